@@ -1,0 +1,145 @@
+"""Text to exact decimals. No value passes through a float."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass
+from fractions import Fraction
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from prereg.model.errors import TableError
+from prereg.tables.table import Column, Table, shown
+
+MOST_DIGITS = 1100  # the exact expansion of any double fits
+_EMPTY, _NAN, _INFINITE = 1, 2, 3
+_WORDS = {
+    **dict.fromkeys(("", "na", "n/a", "#n/a", "<na>", "null", "none"), (0, 0, _EMPTY)),
+    **dict.fromkeys(("nan", "+nan", "-nan"), (0, 0, _NAN)),
+    **dict.fromkeys(("inf", "+inf", "infinity", "+infinity"), (1, 0, _INFINITE)),
+    **dict.fromkeys(("-inf", "-infinity"), (-1, 0, _INFINITE)),
+}
+_NUMBER = re.compile(r"([+-]?)(?=[.,]?[0-9])([0-9]*)(?:[.,]([0-9]*))?(?:e([+-]?[0-9]{1,9}))?")
+_GROUPED = re.compile(r"[+-]?[1-9][0-9]{0,2}([., '’\u00a0\u202f])[0-9]{3}(?:\1[0-9]{3})*(?:(?!\1)[.,][0-9]+)?")
+# Both Python and Arrow run these two, with the decimal mark put in for "_".
+_EITHER = r"[+\-−]?[1-9][0-9]{0,2}[_][0-9]{3}"
+_SURELY_DECIMAL = r"[+\-−]?([0-9]+[_]([0-9]{1,2}|[0-9]{4,}|[0-9]+[eE][+\-]?[0-9]+)|(0?|[0-9]{4,})[_][0-9]+)"
+
+
+@dataclass(frozen=True, eq=False)
+class Numbers:
+    """Row i is exactly `scaled[i] * 10**exponent`. Where it is empty, NaN or infinite, `scaled[i]` is 0."""
+
+    scaled: NDArray[Any]  # int64 if every value is below 10**18 in size, otherwise Python integers
+    exponent: int  # at most 0, and no lower than the values need: 1.50 and 1.5 give the same
+    empty: NDArray[np.bool_]  # blank, NA, N/A, #N/A, null or None
+    nan: NDArray[np.bool_]
+    inf: NDArray[np.int8]  # -1, 0 or 1
+
+    def __len__(self) -> int:
+        return len(self.scaled)
+
+    @property
+    def finite(self) -> NDArray[np.bool_]:
+        return ~(self.empty | self.nan | self.inf.astype(bool))
+
+    def fraction(self, row: int) -> Fraction:
+        return Fraction(int(self.scaled[row]), 10**-self.exponent)
+
+
+def parse(table: Table, column: Column) -> Numbers:
+    _refuse_ambiguity(table, column)
+    rows = len(table)
+    quick = column.cells.plain_decimals()
+    plain, digits, exponents = quick or (np.zeros(rows, bool), np.zeros(rows, np.int64), np.zeros(rows, np.int64))
+    kinds = np.zeros(rows, np.int8)
+    rest = np.flatnonzero(~plain)
+    if len(rest):
+        coded = (column.cells.select(rest) if quick else column.cells).coded()
+        values = []
+        for position, cell in enumerate(coded.values):
+            try:
+                values.append(_decimal(cell))
+            except ValueError as problem:
+                row = rest[np.argmax(coded.positions == position)]
+                hint = "write a plain number such as 1234.5, with no unit, or leave the cell empty"
+                raise _refusal(table, column, int(row), str(problem), hint) from None
+        found, powers, found_kinds = zip(*values, strict=True)
+        if max(map(abs, found)) >= 10**18:
+            digits = digits.astype(object)
+        digits[rest] = np.array(found, digits.dtype)[coded.positions]
+        exponents[rest] = np.array(powers)[coded.positions]
+        kinds[rest] = np.array(found_kinds)[coded.positions]
+    infinite = np.flatnonzero(kinds == _INFINITE)
+    signs = np.zeros(rows, np.int8)
+    signs[infinite], digits[infinite] = digits[infinite], 0
+    return Numbers(*_on_one_scale(digits, exponents), kinds == _EMPTY, kinds == _NAN, signs)
+
+
+def _decimal(cell: str) -> tuple[int, int, int]:
+    """Digits, exponent and kind. A lone point or comma is the decimal mark: doubtful ones were refused before."""
+    text = cell.strip().lower().replace("−", "-")
+    if text in _WORDS:
+        return _WORDS[text]
+    number = _NUMBER.fullmatch(text)
+    if not number and (grouped := _GROUPED.fullmatch(text)):
+        number = _NUMBER.fullmatch(text.replace(grouped[1], ""))
+    if not number:
+        raise ValueError("is not a number")
+    sign, whole, fraction, power = number.groups("")
+    exponent = int(power or 0) - len(fraction)
+    if max(len(whole + fraction), abs(exponent)) > MOST_DIGITS:
+        raise ValueError(f"has more than {MOST_DIGITS} digits when written out")
+    return int(sign + whole + fraction), exponent, 0
+
+
+def _on_one_scale(digits: NDArray[Any], exponents: NDArray[np.int64]) -> tuple[NDArray[Any], int]:
+    exponent = int(exponents.min(initial=0))
+    shifts = exponents - exponent
+    if widest := int(shifts.max(initial=0)):
+        powers = np.array([10**shift for shift in range(max(widest, 18) + 1)], object)
+        small = powers[:19].astype(np.int64)
+        if digits.dtype != object and widest <= 18 and (np.abs(digits) < small[18 - shifts]).all():
+            digits = digits * small[shifts]
+        else:
+            digits = digits.astype(object) * powers[shifts]
+    while exponent < 0 and not (digits[:100] % 10).any() and not (digits % 10).any():
+        digits, exponent = digits // 10, exponent + 1
+    if digits.dtype == object and all(abs(value) < 10**18 for value in digits):
+        digits = digits.astype(np.int64)
+    return digits, exponent
+
+
+def _refuse_ambiguity(table: Table, column: Column) -> None:
+    """1,234 and 1.234 are decimals only if other cells show that mark in use, or the format has no other."""
+    cells = column.cells
+    regional = table.origin.delimiter not in ("", ",")
+    if not regional and not cells.holds(","):
+        return
+    for mark, other in (",.", ".,"):
+        row = cells.find(_EITHER.replace("_", mark)) if cells.holds(mark) else None
+        if row is None:
+            continue
+        marks = _decimal_marks([column]) or (_decimal_marks(table.parts) if regional else set())
+        usual = mark == "." and table.origin.delimiter != ";" and not cells.holds(other)
+        if marks != {mark} and (marks or not usual):
+            cell = cells.text(row, row + 1)[0].strip()
+            problem = f"could mean {cell.replace(mark, '')} or {cell.replace(mark, '.')}"
+            hint = f"save numbers without thousands separators; if this is a decimal, write it as {cell}0"
+            raise _refusal(table, column, row, problem, hint)
+
+
+def _decimal_marks(columns: list[Column] | tuple[Column, ...]) -> set[str]:
+    return {
+        mark
+        for mark in ".,"
+        for column in columns
+        if column.cells.holds(mark) and column.cells.find(_SURELY_DECIMAL.replace("_", mark)) is not None
+    }
+
+
+def _refusal(table: Table, column: Column, row: int, problem: str, hint: str) -> TableError:
+    cell = shown(column.cells.text(row, row + 1)[0])
+    return TableError(f"{table.where(row)}: {cell} in column {shown(column.name)} {problem}", hint)
