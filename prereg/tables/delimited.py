@@ -12,7 +12,7 @@ from itertools import islice
 from prereg.model.errors import TableError
 from prereg.tables import grid, text
 from prereg.tables.column import Cells
-from prereg.tables.table import Column, Origin, Table, suffix
+from prereg.tables.table import Origin, Table, suffix
 
 LONG_BYTES = 300_000  # below these sizes, importing Arrow costs more than it saves
 LONG_ROWS = 20_000
@@ -61,7 +61,10 @@ class Source(Origin):
         return len(names) > 1 and all(name.startswith(" ") for name in names[1:])
 
     def body(self, name: str = "") -> Iterator[tuple[int, int, list[str]]]:
-        return (row for row in islice(self.rows(name), self.header.body, None) if any(map(str.strip, row[2])))
+        """The rows that are not blank. In a table of one column, "" is a row with an empty cell."""
+        rows = islice(self.rows(name), self.header.body, None)
+        alone = len(self.head[self.header.row]) == 1
+        return (row for row in rows if any(map(str.strip, row[2])) or (alone and len(row[2]) == 1))
 
     def offset(self, row: int) -> int:
         return next(islice(self.rows(strict=False), row - 1, None))[1] if row else self.start
@@ -84,10 +87,7 @@ def read(data: bytes, name: str, expect: Sequence[str]) -> Table:
             body = memoryview(source.content[start:].encode())
         quick = arrow.read_delimited(body, source.delimiter, len(names))
     cells, rows = quick or _columns(source, name, names)
-    parts = [Column(title, cells[position], position) for position, title in enumerate(names)]
-    return Table(
-        name, [part for part in parts if part.name.strip() or part.cells.find("(?s).+") is not None], rows, source
-    )
+    return grid.table(name, names, cells, rows, source)
 
 
 def _dialect(content: str, encoding: str, name: str, expect: Sequence[str]) -> Source:
@@ -130,7 +130,7 @@ def write(table: Table, name: str, keep_layout: bool) -> bytes:
     source = table.origin if isinstance(table.origin, Source) else None
     delimiter = "\t" if suffix(name or table.name) == ".tsv" else ","
     encoding, newline, top = "utf-8", "\n", ""
-    header = [[part.name for part in table.parts]]
+    further = []
     if source:
         if suffix(name) in ("", suffix(table.name)) or (source.delimiter != "\t" and delimiter == ","):
             delimiter = source.delimiter
@@ -138,10 +138,12 @@ def write(table: Table, name: str, keep_layout: bool) -> bytes:
         newline = "\r\n" if source.content.endswith("\r\n", 0, source.offset(source.header.row + 1)) else "\n"
         if keep_layout and delimiter == source.delimiter:
             top = source.content[: source.offset(source.header.row)]
-            header += grid.further_headers(table, source.head[source.header.row + 1 : source.header.body])
+            table = grid.with_blank_columns(table)
+            further = grid.further_headers(table, source.head[source.header.row + 1 : source.header.body])
+    header = [[part.name for part in table.parts], *further]
     special = delimiter + '"\r\n'
     top += _lines(([quoted(cell, special) for cell in row] for row in header), delimiter, newline)
-    if len(table) >= LONG_ROWS and table.parts:
+    if len(table) >= LONG_ROWS and len(table.parts) > 1:
         from prereg.tables import arrow
 
         with suppress(UnicodeError):
@@ -158,4 +160,4 @@ def quoted(cell: str, special: str) -> str:
 
 
 def _lines(rows: Iterable[Sequence[str]], delimiter: str, newline: str) -> str:
-    return "".join(delimiter.join(row) + newline for row in rows)
+    return "".join((delimiter.join(row) or '""') + newline for row in rows)

@@ -7,7 +7,8 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from prereg.tables.table import Table, fold
+from prereg.tables.column import Cells
+from prereg.tables.table import Column, Origin, Table, fold
 
 HEAD = 100  # the header is among this many first rows
 Row = Sequence[str]
@@ -58,8 +59,21 @@ def _further_headers(rows: Sequence[Row]) -> int:
     return int({("StartDate", "Start Date"), ("EndDate", "End Date")} <= pairs)
 
 
+def table(name: str, names: Row, cells: Sequence[Cells], rows: int, origin: Origin) -> Table:
+    """The table without its columns that have neither a name nor a value."""
+    parts = [Column(title, cells[position], position) for position, title in enumerate(names)]
+    origin.blank = tuple(part for part in parts if not part.name.strip() and part.cells.find("(?s).+") is None)
+    return Table(name, [part for part in parts if part not in origin.blank], rows, origin)
+
+
+def with_blank_columns(table: Table) -> Table:
+    """Those columns put back, for a script that counts columns."""
+    parts = sorted([*table.parts, *table.origin.blank], key=lambda part: (part.position is None, part.position or 0))
+    return Table(table.name, parts, len(table), table.origin)
+
+
 def further_headers(table: Table, rows: Sequence[Row]) -> list[list[str]]:
-    """Those rows again, for the columns that the table has now."""
+    """The rows between header and body, for the columns that the table has now."""
     return [
         [row[part.position] if part.position is not None and part.position < len(row) else "" for part in table.parts]
         for row in rows

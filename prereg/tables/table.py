@@ -39,6 +39,7 @@ class Origin:
 
     delimiter = ""
     skipped: tuple[str, ...] = ()
+    blank: tuple[Column, ...] = ()
 
     def __init__(self, format: str) -> None:
         self.format = format
