@@ -1,0 +1,46 @@
+"""What the resampling procedures return. Fields named `exact_*` are the fractions behind the floats."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from fractions import Fraction
+
+from prereg.stats.exact import to_float
+
+
+@dataclass(frozen=True)
+class Randomization:
+    """`count` of `total` arrangements were at least as extreme as the data, ties included.
+
+    If `exact`, those are all the arrangements and p = count / total. If not, they are random draws and
+    p = (count + 1) / (total + 1).
+    """
+
+    p: float
+    estimate: float
+    count: int
+    total: int
+    exact: bool
+    exact_p: Fraction = field(repr=False)
+    exact_estimate: Fraction = field(repr=False)
+
+    @classmethod
+    def of(cls, estimate: Fraction, count: int, total: int, exact: bool) -> Randomization:
+        p = Fraction(count + (not exact), total + (not exact))
+        return cls(float(p), to_float(estimate), count, total, exact, p, estimate)
+
+
+@dataclass(frozen=True)
+class Interval:
+    """An estimate and its closed interval. An end that the data do not bound is an infinite float in both forms."""
+
+    estimate: float
+    low: float
+    high: float
+    exact_estimate: Fraction = field(repr=False)
+    exact_low: Fraction | float = field(repr=False)
+    exact_high: Fraction | float = field(repr=False)
+
+    @classmethod
+    def of(cls, estimate: Fraction, low: Fraction | float, high: Fraction | float) -> Interval:
+        return cls(to_float(estimate), to_float(low), to_float(high), estimate, low, high)
