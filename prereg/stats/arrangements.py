@@ -9,7 +9,7 @@ from itertools import accumulate
 
 import numpy as np
 
-from prereg.stats.randomization import Budget, Distribution
+from prereg.stats.randomization import Budget, Distribution, subset_sums
 from prereg.stats.strata import Batch
 from prereg.stats.stream import BLOCK, Stream, blocks
 from prereg.stats.wide import Array, Limbs, magnitude
@@ -75,8 +75,8 @@ def draw(batches: list[Batch], limbs: Limbs, draws: int, stream: Stream) -> Iter
     for block in blocks(draws, 2 * BLOCK):
         sums = np.zeros((limbs.count, block.stop - block.start), dtype=np.int64)
         for batch, scores in zip(batches, pieces, strict=True):
-            small = sum(batch.counts) <= 64 and _multinomial(batch.counts) <= _LARGEST_TABLE
-            (_add_from_tables if small else _add_shuffled)(sums, scores, batch.counts, stream)
+            small = sum(batch.counts) <= 24 and _multinomial(batch.counts) <= _LARGEST_TABLE
+            (_add_from_tables if small else _add_dealt)(sums, scores, batch.counts, stream)
         yield sums
 
 
@@ -95,18 +95,23 @@ def _add_from_tables(sums: Array, scores: Array, counts: Counts, stream: Stream)
             sums += table.take(stream.integers(size, sums.shape[1]), axis=1, mode="wrap")
 
 
-def _add_shuffled(sums: Array, scores: Array, counts: Counts, stream: Stream) -> None:
-    """Shuffles the roles by sorting random keys that carry them in their lowest bits."""
-    roles = np.repeat(np.arange(len(counts)), counts)
-    mask = (1 << (len(counts) - 1).bit_length()) - 1
-    places = np.arange(len(roles)) * len(counts)
-    for stratum in scores.swapaxes(0, 1):
-        for some in blocks(sums.shape[1], BLOCK // len(roles)):
-            keys = stream.words((some.stop - some.start) * len(roles)).view("<i8").reshape(-1, len(roles))
-            keys &= ~mask
-            keys |= roles
-            keys.sort(axis=1)
-            keys &= mask
-            keys += places
-            for limb, table in zip(sums, stratum, strict=True):
-                limb[some] += table.take(keys, mode="wrap").sum(axis=1)
+def _add_dealt(sums: Array, scores: Array, counts: Counts, stream: Stream) -> None:
+    """Deals the roles to one unit after another, in every draw at once.
+
+    A unit's score is that of the last role plus a step for each boundary between roles that its card falls below.
+    So each boundary picks a subset of the units, which is added up eight at a time.
+    """
+    size, draws = sum(counts), sums.shape[1]
+    sums += scores[..., -1].sum(axis=(1, 2))[:, None]
+    for steps in (scores[..., :-1] - scores[..., 1:]).transpose(1, 0, 3, 2):
+        boundaries = np.repeat(np.cumsum(counts[:-1])[:, None], draws, axis=1).astype(np.min_scalar_type(size))
+        left = size
+        for tables in subset_sums(steps):
+            subsets = np.zeros(boundaries.shape, dtype=np.uint8)
+            for bit in range(min(left, 8)):
+                below = (stream.compact(left, draws).astype(boundaries.dtype, copy=False) < boundaries).view(np.uint8)
+                boundaries -= below
+                subsets += below * np.uint8(1 << bit)
+                left -= 1
+            for boundary, subset in enumerate(subsets):
+                sums += tables[:, boundary].take(subset, axis=1, mode="wrap")

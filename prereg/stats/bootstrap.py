@@ -89,13 +89,14 @@ def _resample(columns: list[tuple[Array, Array]], replicates: int, stream: Strea
     rows = max(magnitude(sizes) for _, sizes in columns) * clusters
     packed = np.array([pack(sums, sizes, rows) for sums, sizes in columns])
     limbs = Limbs(magnitude(packed), clusters)
-    tables = limbs.split(packed).reshape(-1, clusters)
-    totals = np.empty((len(tables), replicates), dtype=np.int64)
-    for block in blocks(replicates, BLOCK // clusters):
-        picks = stream.integers(clusters, (block.stop - block.start) * clusters).reshape(-1, clusters)
-        for table, into in zip(tables, totals, strict=True):
-            into[block] = table.take(picks, mode="wrap").sum(axis=1)
-    return [unpack(column, rows) for column in limbs.join(totals.reshape(limbs.count, len(columns), -1))]
+    table = limbs.split(packed).reshape(-1, clusters).T.copy()
+    totals = np.zeros((replicates, table.shape[1]), dtype=np.int64)
+    for block in blocks(replicates, BLOCK // 16):
+        width = block.stop - block.start
+        for some in blocks(clusters, BLOCK // width):
+            picks = stream.compact(clusters, (some.stop - some.start) * width).reshape(-1, width)
+            totals[block] += table.take(picks, axis=0, mode="wrap").sum(axis=0)
+    return [unpack(column, rows) for column in limbs.join(totals.T.reshape(limbs.count, len(columns), -1))]
 
 
 def _percentiles(estimate: Fraction, tops: Array, bottoms: Array, unit: int, level: Fraction, type: int) -> Interval:

@@ -40,7 +40,7 @@ def position(size: int, q: Fraction, type: int) -> tuple[int, int, Fraction]:
     offset = {3: -half, 5: half, 6: q, 7: 1 - q, 8: (q + 1) / 3, 9: q / 4 + Fraction(3, 8)}.get(type, 0)
     rank, weight = divmod(size * q + offset, 1)
     if type <= 3:
-        weight = Fraction(1 if weight else {1: 0, 2: half, 3: rank % 2}[type])
+        weight = Fraction(1) if weight else (Fraction(0), half, Fraction(rank % 2))[type - 1]
     below, above = (min(max(index, 0), size - 1) for index in (rank - 1 + math.floor(weight), rank - 1 + (weight > 0)))
     return below, above, weight
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from fractions import Fraction
 from functools import partial
 from typing import Any, NamedTuple
@@ -13,7 +13,10 @@ import numpy as np
 from prereg.stats.checks import MAX_INTERVAL_ARRANGEMENTS, StatsError
 from prereg.stats.quantiles import rank_ratios
 from prereg.stats.results import Interval
+from prereg.stats.stream import blocks
 from prereg.stats.wide import SAFE, Array, Limbs, magnitude
+
+_BITS = np.arange(256) >> np.arange(8)[:, None] & 1
 
 
 class Distribution(NamedTuple):
@@ -41,6 +44,15 @@ class Distribution(NamedTuple):
         return int((self.ways[::-1] * ways_from[other.sums.searchsorted(threshold - self.sums[::-1])]).sum())
 
 
+def subset_sums(pieces: Array) -> Iterator[Array]:
+    """For each eight numbers along the last axis, the sums of their 256 subsets. Bit i of the index takes number i."""
+    for some in blocks(pieces.shape[-1], 8 * max(256 * pieces.shape[-1] // pieces.size, 1)):
+        part = pieces[..., some]
+        padding = np.zeros((*part.shape[:-1], -part.shape[-1] % 8), dtype=np.int64)
+        octets = np.concatenate([part, padding], axis=-1).reshape(*part.shape[:-1], -1, 8)
+        yield from np.moveaxis(octets @ _BITS, -2, 0)
+
+
 def count_extreme(
     at_least: Callable[[int], int], observed: int, alternative: str, total: int, centre: Fraction | int = 0
 ) -> int:
@@ -49,7 +61,7 @@ def count_extreme(
         return at_least(observed)
     if alternative == "less":
         return total - at_least(observed + 1)
-    distance = abs(observed - centre)
+    distance = abs(observed - Fraction(centre))
     if not distance:
         return total
     return at_least(math.ceil(centre + distance)) + total - at_least(math.floor(centre - distance) + 1)

@@ -18,12 +18,18 @@ from prereg.stats.checks import (
 )
 from prereg.stats.exact import Number, Numbers, proportion
 from prereg.stats.groups import Clusters, Names
-from prereg.stats.randomization import Budget, Distribution, check_enumerable, count_drawn, count_extreme, invert
+from prereg.stats.randomization import (
+    Budget,
+    Distribution,
+    check_enumerable,
+    count_drawn,
+    count_extreme,
+    invert,
+    subset_sums,
+)
 from prereg.stats.results import Interval, Randomization
 from prereg.stats.stream import BLOCK, Seed, Stream, blocks
 from prereg.stats.wide import Array, Limbs, magnitude, pack, unpack
-
-_SIGNS = 1 - 2 * (np.arange(256) >> np.arange(8)[:, None] & 1)
 
 
 def sign_flip(
@@ -96,12 +102,9 @@ def _enumerate(sums: Array, every: Array) -> Distribution:
 
 
 def _draw(pieces: Array, draws: int, stream: Stream) -> Iterator[Array]:
-    """Blocks of flipped sums, as limbs. One random byte signs eight clusters, by a table of their 256 sums."""
-    octets = np.pad(pieces, ((0, 0), (0, -pieces.shape[1] % 8))).reshape(len(pieces), -1, 8)
+    """Blocks of flipped sums, as limbs. One random byte picks the clusters to flip among eight."""
     for block in blocks(draws, BLOCK):
-        size = block.stop - block.start
-        sums = np.zeros((len(pieces), size), dtype=np.int64)
-        for some in blocks(octets.shape[1], 256):
-            for tables in (octets[:, some] @ _SIGNS).swapaxes(0, 1):
-                sums += tables.take(stream.words(size, 1), axis=1, mode="wrap")
-        yield sums
+        flipped = np.zeros((len(pieces), block.stop - block.start), dtype=np.int64)
+        for tables in subset_sums(pieces):
+            flipped += tables.take(stream.words(flipped.shape[1], 1), axis=1, mode="wrap")
+        yield pieces.sum(axis=1)[:, None] - 2 * flipped

@@ -36,27 +36,29 @@ class Stream:
             seed = int(seed)
         if isinstance(seed, bool) or not isinstance(seed, Integral) or int(seed) < 0:
             raise StatsError(f"seed is {seed!r}", "random draws need a whole number from 0; subseed() makes one")
-        self._source = np.random.PCG64(int(seed))
+        self._source: np.random.PCG64 = np.random.PCG64(int(seed))
 
     def words(self, size: int, width: int = 8) -> Array:
         """Unsigned integers of `width` bytes, cut from the raw output low end first."""
-        raw = self._source.random_raw(-(-size * width // 8))
+        raw: Array = self._source.random_raw(-(-size * width // 8))
         return raw.astype("<u8", copy=False).view(f"<u{width}")[:size]
 
     def integers(self, bound: int, size: int) -> Array:
         """Integers from 0 to `bound` - 1, all equally likely."""
+        return self.compact(bound, size).astype(np.int64)
+
+    def compact(self, bound: int, size: int) -> Array:
+        """`integers`, in the unsigned dtype that they were drawn in."""
         if not 1 <= bound < 2**63:
             raise StatsError(f"bound is {bound}", "give a whole number from 1 to 2**63 - 1")
         width = 2 if bound <= 2**11 else 4 if bound <= 2**27 else 8
-        step = (256**width - 1) // bound
-        step = np.dtype(f"u{width}").type(step)
-        drawn = self.words(size, width) // step
-        again = np.flatnonzero(drawn >= bound)
+        step = np.array((256**width - 1) // bound, dtype=f"u{width}")
+        drawn: Array = self.words(size, width) // step
+        again = (drawn >= bound).nonzero()[0]
         while len(again):
             drawn[again] = self.words(len(again), width) // step
             again = again[drawn[again] >= bound]
-        result: Array = drawn.astype(np.int64)
-        return result
+        return drawn
 
     def uniform(self, size: int) -> Array:
         """Floats in [0, 1)."""
