@@ -13,9 +13,10 @@ from typing import Protocol, cast
 
 from prereg.model.errors import TableError
 from prereg.tables.column import Coded
+from prereg.tables.merge import merged
 from prereg.tables.table import Origin, Table, suffix
 
-__all__ = ["Coded", "Table", "from_columns", "is_table", "read", "write", "write_sheet"]
+__all__ = ["Coded", "Table", "from_columns", "is_table", "merged", "read", "write", "write_sheet"]
 
 _FORMATS = {
     ".csv": "delimited",
@@ -53,6 +54,7 @@ def read(data: bytes, name: str, *, expect: Sequence[str] = ()) -> Table:
     `expect` names the columns that the caller wants. It helps to find the header under title rows, the sheet of a
     workbook and the rows of a JSON document. It is no error if they are absent.
     """
+    name = "standard input" if name == "-" else name
     if not data or data.isspace():
         raise TableError(f"{name} is empty", "check that the program that writes it has finished")
     by_content = next((module for module, start in _SIGNATURES.items() if re.match(start, data)), "delimited")
@@ -68,11 +70,16 @@ def write(table: Table, name: str | None = None, *, keep_layout: bool = False) -
     In its own format, untouched cells keep their value and type; in another, every cell is text. Nothing of a replaced
     or dropped column is written, nor anything in `table.skipped`, which could give a condition away.
 
-    `keep_layout` puts back what was skipped (title rows, other sheets, keys beside the rows), for a script that expects
+    `keep_layout` puts back what was skipped (title rows, extra header rows, other sheets), for a script that expects
     the file as it was. Use it to turn codes into names, and never to hide names.
     """
     target = name if name and is_table(name) else ""
-    return _format(_FORMATS.get(suffix(target), table.origin.format)).write(table, target, keep_layout)
+    try:
+        return _format(_FORMATS.get(suffix(target), table.origin.format)).write(table, target, keep_layout)
+    except UnicodeError:
+        raise TableError(
+            f"{table.name} holds half of a Unicode character", "only JSON can hold that: write JSON"
+        ) from None
 
 
 def write_sheet(table: Table, name: str) -> bytes:

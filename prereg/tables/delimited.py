@@ -5,7 +5,6 @@ from __future__ import annotations
 import csv
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice
 
@@ -146,11 +145,10 @@ def write(table: Table, name: str, keep_layout: bool) -> bytes:
     if len(table) >= LONG_ROWS and len(table.parts) > 1:
         from prereg.tables import arrow
 
-        with suppress(UnicodeError):
-            body = arrow.write_delimited([part.cells for part in table.parts], delimiter, newline)
-            if encoding.startswith("utf-8"):
-                return b"".join([top.encode(encoding), *body])
-            return text.encode(top + b"".join(body).decode(), encoding)
+        body = arrow.write_delimited([part.cells for part in table.parts], delimiter, newline)
+        if encoding.startswith("utf-8"):
+            return b"".join([top.encode(encoding), *body])
+        return text.encode(top + b"".join(body).decode(), encoding)
     columns = [[quoted(cell, special) for cell in part.cells.text()] for part in table.parts]
     return text.encode(top + _lines(zip(*columns, strict=True), delimiter, newline), encoding)
 

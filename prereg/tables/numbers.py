@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 from typing import Any
@@ -23,9 +24,12 @@ _WORDS = {
 }
 _NUMBER = re.compile(r"([+-]?)(?=[.,]?[0-9])([0-9]*)(?:[.,]([0-9]*))?(?:e([+-]?[0-9]{1,9}))?")
 _GROUPED = re.compile(r"[+-]?[1-9][0-9]{0,2}([., '’\u00a0\u202f])[0-9]{3}(?:\1[0-9]{3})*(?:(?!\1)[.,][0-9]+)?")
-# Both Python and Arrow run these two, with the decimal mark put in for "_".
+# Python and Arrow both run these, with the decimal mark put in for "_" and the other mark for "#".
 _EITHER = r"[+\-−]?[1-9][0-9]{0,2}[_][0-9]{3}"
-_SURELY_DECIMAL = r"[+\-−]?([0-9]+[_]([0-9]{1,2}|[0-9]{4,}|[0-9]+[eE][+\-]?[0-9]+)|(0?|[0-9]{4,})[_][0-9]+)"
+_SURELY_DECIMAL = (
+    r"[+\-−]?([0-9]+[_]([0-9]{1,2}|[0-9]{4,}|[0-9]+[eE][+\-]?[0-9]+)|(0?|[0-9]{4,})[_][0-9]+"
+    r"|[0-9]{1,3}([#][0-9]{3})+([#][0-9]{3}|[_][0-9]+))"
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,15 +47,16 @@ class Numbers:
 
     @property
     def finite(self) -> NDArray[np.bool_]:
-        return ~(self.empty | self.nan | self.inf.astype(bool))
+        missing: NDArray[np.bool_] = self.empty | self.nan | (self.inf != 0)
+        return ~missing
 
     def fraction(self, row: int) -> Fraction:
         return Fraction(int(self.scaled[row]), 10**-self.exponent)
 
 
 def parse(table: Table, column: Column) -> Numbers:
-    _refuse_ambiguity(table, column)
     rows = len(table)
+    separators = column.cells.holds(",")
     quick = column.cells.plain_decimals()
     plain, digits, exponents = quick or (np.zeros(rows, bool), np.zeros(rows, np.int64), np.zeros(rows, np.int64))
     kinds = np.zeros(rows, np.int8)
@@ -66,12 +71,15 @@ def parse(table: Table, column: Column) -> Numbers:
                 row = rest[np.argmax(coded.positions == position)]
                 hint = "write a plain number such as 1234.5, with no unit, or leave the cell empty"
                 raise _refusal(table, column, int(row), str(problem), hint) from None
+        separators = separators or any(cell.count(".") > 1 for cell in coded.values)
         found, powers, found_kinds = zip(*values, strict=True)
         if max(map(abs, found)) >= 10**18:
             digits = digits.astype(object)
         digits[rest] = np.array(found, digits.dtype)[coded.positions]
         exponents[rest] = np.array(powers)[coded.positions]
         kinds[rest] = np.array(found_kinds)[coded.positions]
+    if separators or table.origin.delimiter not in ("", ","):
+        _refuse_ambiguity(table, column, separators)
     infinite = np.flatnonzero(kinds == _INFINITE)
     signs = np.zeros(rows, np.int8)
     signs[infinite], digits[infinite] = digits[infinite], 0
@@ -79,7 +87,7 @@ def parse(table: Table, column: Column) -> Numbers:
 
 
 def _decimal(cell: str) -> tuple[int, int, int]:
-    """Digits, exponent and kind. A lone point or comma is the decimal mark: doubtful ones were refused before."""
+    """Digits, exponent and kind. A lone point or comma is the decimal mark: doubtful ones are refused later."""
     text = cell.strip().lower().replace("−", "-")
     if text in _WORDS:
         return _WORDS[text]
@@ -112,32 +120,29 @@ def _on_one_scale(digits: NDArray[Any], exponents: NDArray[np.int64]) -> tuple[N
     return digits, exponent
 
 
-def _refuse_ambiguity(table: Table, column: Column) -> None:
-    """1,234 and 1.234 are decimals only if other cells show that mark in use, or the format has no other."""
-    cells = column.cells
-    regional = table.origin.delimiter not in ("", ",")
-    if not regional and not cells.holds(","):
-        return
-    for mark, other in (",.", ".,"):
+def _refuse_ambiguity(table: Table, column: Column, separators: bool) -> None:
+    """1,234 is a decimal only if other cells show that mark in use. So is 1.234, wherever there is cause for doubt."""
+    cells, delimiter = column.cells, table.origin.delimiter
+    for mark in ",.":
         row = cells.find(_EITHER.replace("_", mark)) if cells.holds(mark) else None
         if row is None:
             continue
-        marks = _decimal_marks([column]) or (_decimal_marks(table.parts) if regional else set())
-        usual = mark == "." and table.origin.delimiter != ";" and not cells.holds(other)
-        if marks != {mark} and (marks or not usual):
+        marks = _decimal_marks([column])
+        if not marks and delimiter == ";":
+            marks = _decimal_marks(table.parts)
+        elif not marks and mark == "." and not separators:
+            marks = _decimal_marks(table.parts) or {"."}
+        if marks != {mark}:
             cell = cells.text(row, row + 1)[0].strip()
             problem = f"could mean {cell.replace(mark, '')} or {cell.replace(mark, '.')}"
             hint = f"save numbers without thousands separators; if this is a decimal, write it as {cell}0"
             raise _refusal(table, column, row, problem, hint)
 
 
-def _decimal_marks(columns: list[Column] | tuple[Column, ...]) -> set[str]:
-    return {
-        mark
-        for mark in ".,"
-        for column in columns
-        if column.cells.holds(mark) and column.cells.find(_SURELY_DECIMAL.replace("_", mark)) is not None
-    }
+def _decimal_marks(columns: Sequence[Column]) -> set[str]:
+    patterns = {mark: _SURELY_DECIMAL.replace("_", mark).replace("#", other) for mark, other in (".,", ",.")}
+    marked = [column.cells for column in columns if column.cells.holds(".,")]
+    return {mark for mark, pattern in patterns.items() if any(cells.find(pattern) is not None for cells in marked)}
 
 
 def _refusal(table: Table, column: Column, row: int, problem: str, hint: str) -> TableError:

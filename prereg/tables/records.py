@@ -43,14 +43,35 @@ class Source(Origin):
     lines: Sequence[int] = ()
     wrapper: Record | None = None
     path: tuple[str, ...] = ()  # to the rows inside the wrapper
-    names: Sequence[str] = ()
-    skipped: tuple[str, ...] = ()
+    parts: Sequence[Column] = ()
     format: str = "records"
 
     def place(self, row: int) -> str:
         if self.shape == "lines":
             return f"line {self.lines[row]}"
         return "" if self.shape == "object" else f"item {row + 1}"
+
+    def left_out(self, table: Table) -> tuple[str, ...]:
+        count = len(self.telling(table))
+        return (f"{count} value{'s' * (count > 1)} beside the rows",) if count else ()
+
+    def telling(self, table: Table) -> set[tuple[str, ...]]:
+        """The keys beside the rows that mention a replaced or dropped column, or one of its values."""
+        if not self.wrapper:
+            return set()
+        untouched = {part.position for part in table.parts if not part.edited}
+        gone = [part for part in self.parts if part.position not in untouched]
+        words = {fold(word) for part in gone for word in {part.name, *part.cells.text()}} - {""}
+        words |= {encode_basestring(word)[1:-1] for word in words}
+        found, level = set(), self.wrapper
+        for depth, step in enumerate(self.path):
+            for key in level.keys() - {step}:
+                content = fold(_dump({key: level[key]}))
+                short = set(re.findall(r"[^\W_]+", content))
+                if any(word in (short if len(word) < 3 and word.isalnum() else content) for word in words):
+                    found.add((*self.path[:depth], key))
+            level = level[step]
+        return found
 
 
 def read(data: bytes, name: str, expect: Sequence[str]) -> Table:
@@ -65,7 +86,7 @@ def read(data: bytes, name: str, expect: Sequence[str]) -> Table:
         parts = _columns(source.records)
     except RecursionError:
         raise TableError(f"{name} is nested too deeply to be a table", "write each row as a flat object") from None
-    source.names = [part.name for part in parts]
+    source.parts = parts
     return Table(name, parts, len(source.records), source)
 
 
@@ -116,9 +137,6 @@ def _find_rows(values: list[Any], lines: list[int], name: str, expect: Sequence[
     if len(best) > 1:
         places = " and ".join(shown(".".join(option.path)) if option.path else "the top level" for option in best)
         raise TableError(f"{name} has the same columns in {places}", "keep them in one place, or use one file for each")
-    if best[0].path:
-        beside = sum(path != best[0].path for path, _ in _leaves(document))
-        best[0].skipped = (f"{beside} value{'s' * (beside > 1)} beside the rows",) if beside else ()
     return best[0]
 
 
@@ -173,21 +191,22 @@ def write(table: Table, name: str, keep_layout: bool) -> bytes:
     if suffix(name) not in ("", suffix(table.name)):
         shape = "lines" if suffix(name) != ".json" else "array" if shape == "lines" else shape
     edits = {fold(part.name): (part.name, part.cells.text()) for part in table.parts if part.edited}
-    dropped = set(map(fold, source.names)) - set(map(fold, table.columns))
+    known = {fold(part.name) for part in source.parts}
+    dropped = known - {fold(part.name) for part in table.parts if not part.edited}
     records = []
     for row, record in enumerate(source.records):
         pending = {key: cells[row] for key, (_, cells) in edits.items()}
         record = _edited(record, "", pending, dropped)
-        record.update({edits[key][0]: cell for key, cell in pending.items() if cell or not source.names})
+        record.update({edits[key][0]: cell for key, cell in pending.items() if cell or key not in known})
         records.append(record)
     if shape == "lines":
         content = "".join(_dump(record) + "\n" for record in records)
     elif shape == "object":
         content = _dump(records[0]) + "\n"
     else:
-        rows = "[" + ",".join("\n" + _dump(record) for record in records) + "\n]"
+        rows = ("[" + ",".join("\n" + _dump(record) for record in records) + "\n]").encode(errors="backslashreplace")
         content = (
-            _dump(_wrapped(source.wrapper, source.path, rows.encode(errors="backslashreplace"), keep_layout)) + "\n"
+            _dump(_wrapped(source.wrapper, source.path, rows, set() if keep_layout else source.telling(table))) + "\n"
         )
     return content.encode(errors="backslashreplace")  # half a surrogate pair goes back to its JSON escape
 
@@ -207,7 +226,8 @@ def _edited(record: Record, prefix: str, pending: dict[str, str], dropped: set[s
     return result
 
 
-def _wrapped(wrapper: Any, path: tuple[str, ...], rows: bytes, keep_layout: bool) -> Any:
+def _wrapped(wrapper: Any, path: tuple[str, ...], rows: bytes, omit: set[tuple[str, ...]]) -> Any:
     if not path:
         return rows
-    return {**(wrapper if keep_layout else {}), path[0]: _wrapped(wrapper[path[0]], path[1:], rows, keep_layout)}
+    inner = _wrapped(wrapper[path[0]], path[1:], rows, {keys[1:] for keys in omit})
+    return {key: inner if key == path[0] else value for key, value in wrapper.items() if (key,) not in omit}

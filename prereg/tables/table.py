@@ -47,6 +47,9 @@ class Origin:
     def place(self, row: int) -> str:
         return f"row {row + 1}"
 
+    def left_out(self, table: Table) -> tuple[str, ...]:
+        return self.skipped
+
 
 class Column(NamedTuple):
     name: str
@@ -70,8 +73,8 @@ class Table:
 
     @property
     def skipped(self) -> tuple[str, ...]:
-        """What the file holds beside the table, such as "2 title rows". `write` leaves it out."""
-        return self.origin.skipped
+        """What `write` leaves out of the file, such as "2 title rows". Worth telling the user."""
+        return self.origin.left_out(self)
 
     def has(self, column: str) -> bool:
         return fold(column) in map(fold, self.columns)

@@ -7,28 +7,30 @@ import re
 
 from prereg.model.errors import TableError
 
+_NOT_WESTERN = rb"[\xc2-\xc5][\x80-\xbf]|\xe2\x80|[\x80-\xff]{4}|[\x81\x8d\x8f\x90\x9d]"
+
 
 def decode(data: bytes, name: str) -> tuple[str, str]:
     """The text and its encoding: Unicode in any form, or else Western Windows."""
-    encoding = json.detect_encoding(data)
-    # Runs of high bytes belong to another script's code page, or to UTF-8 that is damaged elsewhere.
-    for attempt in (encoding, "cp1252"):
-        try:
-            text = data.decode(attempt)
-        except UnicodeError:
-            if encoding != "utf-8" or re.search(rb"[\xc2-\xc5][\x80-\xbf]|\xe2\x80|[\x80-\xff]{4}", data):
-                break
-        else:
-            if "\0" not in text:
-                return text, attempt
-    raise TableError(
-        f"{name} is not text in UTF-8, UTF-16 or Windows-1252, or mixes encodings",
-        'save it again as UTF-8 (in Excel, "CSV UTF-8")',
-    )
+    encoding: str = json.detect_encoding(data)
+    try:
+        text = data.decode(encoding)
+    except UnicodeError:
+        # Such runs of high bytes belong to another script's code page, or to UTF-8 that is damaged elsewhere.
+        if encoding != "utf-8" or re.search(_NOT_WESTERN, data):
+            raise TableError(
+                f"{name} is not text in UTF-8, UTF-16 or Windows-1252, or mixes encodings",
+                'save it again as UTF-8 (in Excel, "CSV UTF-8")',
+            ) from None
+        text, encoding = data.decode("cp1252"), "cp1252"
+    if "\0" in text:
+        line = text.count("\n", 0, text.index("\0")) + 1
+        raise TableError(f"{name}, line {line} holds a NUL byte", "the file is damaged or is not text: export it again")
+    return text, encoding
 
 
 def encode(text: str, encoding: str) -> bytes:
     try:
         return text.encode(encoding)
     except UnicodeError:
-        return text.encode("utf-8-sig", "backslashreplace")
+        return text.encode("utf-8-sig")

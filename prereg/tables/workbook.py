@@ -22,7 +22,7 @@ from prereg.tables.table import Column, Origin, Table, shown
 
 MOST_ROWS, MOST_CHARACTERS, MOST_BYTES = 1_048_576, 32_767, 500_000_000
 _FORMULA = re.compile(rb"<(?:\w+:)?f[ >]")
-_UNSAFE_IN_XML = re.compile(r"[\x00-\x08\x0b-\x1f\ufffe\uffff]|_(?=x[0-9A-Fa-f]{4})")
+_UNSAFE_IN_XML = re.compile(r"[\x00-\x08\x0b-\x1f\ud800-\udfff\ufffe\uffff]|_(?=x[0-9A-Fa-f]{4})")
 
 
 class Cell(NamedTuple):
@@ -77,7 +77,7 @@ def _load(data: bytes, name: str) -> tuple[Any, Any]:
                 computed = any(_FORMULA.search(archive.read(part)) for part in archive.namelist() if "sheets/" in part)
                 values = openpyxl.load_workbook(BytesIO(data), data_only=True, keep_links=False)
                 return values, openpyxl.load_workbook(BytesIO(data), keep_links=False) if computed else None
-    except Exception:  # noqa: BLE001 (openpyxl has no error type of its own for a damaged file)
+    except Exception:  # openpyxl has no error type of its own for a damaged file
         raise TableError(
             f"{name} is not an xlsx workbook, or is damaged or protected by a password",
             "save it again as .xlsx without a password, or as CSV",
