@@ -123,7 +123,7 @@ def read_delimited(body: memoryview, delimiter: str, width: int) -> tuple[list[C
     from pyarrow import csv
 
     quotes = _quotes_are_regular(body, delimiter)
-    if quotes is False or width < 2 or not delimiter.isascii() or bytes(body[:3]) == b"\xef\xbb\xbf":
+    if quotes is False or not delimiter.isascii() or bytes(body[:3]) == b"\xef\xbb\xbf":
         return None
     names = [str(position) for position in range(width)]
     try:

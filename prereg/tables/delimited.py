@@ -75,18 +75,23 @@ class Source(Origin):
 def read(data: bytes, name: str, expect: Sequence[str]) -> Table:
     source = _dialect(*text.decode(data, name), name, expect)
     names = list(next(islice(source.rows(name), source.header.row, None))[2])
-    quick = None
-    if len(data) >= LONG_BYTES and not source.spaced:
-        from prereg.tables import arrow
-
-        start = source.offset(source.header.body)
-        if source.encoding.startswith("utf-8"):
-            body = memoryview(data)[len(source.content[:start].encode(source.encoding)) :]
-        else:
-            body = memoryview(source.content[start:].encode())
-        quick = arrow.read_delimited(body, source.delimiter, len(names))
+    quick = _long_columns(source, data, names) if len(data) >= LONG_BYTES and not source.spaced else None
     cells, rows = quick or _columns(source, name, names)
     return grid.table(name, names, cells, rows, source)
+
+
+def _long_columns(source: Source, data: bytes, names: list[str]) -> tuple[list[Cells], int] | None:
+    from prereg.tables import arrow
+
+    start = source.offset(source.header.body)
+    if source.encoding.startswith("utf-8"):
+        body = memoryview(data)[len(source.content[:start].encode(source.encoding)) :]
+    else:
+        body = memoryview(source.content[start:].encode())
+    # Some programs end each row with the delimiter, but not the header.
+    width = max(map(len, [names, *source.head[source.header.body :]]))
+    found = arrow.read_delimited(body, source.delimiter, width) if len(names) > 1 else None
+    return found if found and all(cells.find("(?s).+") is None for cells in found[0][len(names) :]) else None
 
 
 def _dialect(content: str, encoding: str, name: str, expect: Sequence[str]) -> Source:
