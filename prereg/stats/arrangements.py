@@ -23,6 +23,10 @@ def units(batches: list[Batch]) -> int:
     return sum(batch.roles.size for batch in batches)
 
 
+def steps_per_draw(batches: list[Batch]) -> int:
+    return sum(batch.roles.size * (len(batch.counts) - 1) for batch in batches)
+
+
 def limbs_for(batches: list[Batch]) -> Limbs:
     return Limbs(max(magnitude(batch.scores) for batch in batches), units(batches))
 
@@ -72,11 +76,15 @@ def halves(batches: list[Batch]) -> list[tuple[Distribution, Distribution]]:
 def draw(batches: list[Batch], limbs: Limbs, draws: int, stream: Stream) -> Iterator[Array]:
     """Blocks of sums over random arrangements, as limbs."""
     pieces = [limbs.split(batch.scores) for batch in batches]
-    for block in blocks(draws, 2 * BLOCK):
+    for block in blocks(draws, min(2 * BLOCK, 64 * BLOCK // max(len(batch.counts) for batch in batches))):
         sums = np.zeros((limbs.count, block.stop - block.start), dtype=np.int64)
         for batch, scores in zip(batches, pieces, strict=True):
-            small = sum(batch.counts) <= 24 and _multinomial(batch.counts) <= _LARGEST_TABLE
-            (_add_from_tables if small else _add_dealt)(sums, scores, batch.counts, stream)
+            if len(batch.counts) == 1:
+                sums += scores.sum(axis=(1, 2, 3))[:, None]
+            elif sum(batch.counts) <= 24 and _multinomial(batch.counts) <= _LARGEST_TABLE:
+                _add_from_tables(sums, scores, batch.counts, stream)
+            else:
+                _add_dealt(sums, scores, batch.counts, stream)
         yield sums
 
 

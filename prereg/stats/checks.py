@@ -41,7 +41,7 @@ def repetitions(name: str, value: Any, limit: int, units: int) -> int:
         raise StatsError(f"{name} is {value!r}", f"give a whole number from 1 to {limit:,}")
     if int(value) * units > MAX_WORK:
         raise StatsError(
-            f"{value:,} {name} of {units:,} units pass the limit of {MAX_WORK:,} steps",
+            f"{value:,} {name} of {units:,} steps each pass the limit of {MAX_WORK:,} steps",
             f"use at most {MAX_WORK // units:,} {name}",
         )
     return int(value)

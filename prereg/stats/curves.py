@@ -7,10 +7,13 @@ from typing import NamedTuple
 import numpy as np
 
 from prereg.stats.elementary import add_up, expit, log
+from prereg.stats.stream import BLOCK, blocks
 from prereg.stats.wide import Array
 
 _ITERATIONS = 200
 _SETTLED = 1e-9
+_GRAIN = 2**14
+_LOGITS = (-4.0, -2.5, -1.5, -0.7, 0.0, 0.7, 1.5, 2.5, 4.0)
 
 
 class Curves(NamedTuple):
@@ -47,9 +50,9 @@ def fit(x: Array, shares: Array, trials: Array, method: str) -> Curves:
     found = np.full((2, shares.shape[1]), np.nan)
     overlap = np.flatnonzero(steps.rss > 0)
     with np.errstate(all="ignore"):
-        if method == "mle":
+        if len(overlap) and method == "mle":
             found[:, overlap] = _likelihood(x, shares[:, overlap], trials)
-        else:
+        elif len(overlap):
             found[:, overlap] = _least_squares(x, shares[:, overlap], steps.rss[overlap])
     return Curves(*found)
 
@@ -97,21 +100,23 @@ def _least_squares(x: Array, shares: Array, step_rss: Array) -> Array:
 
 
 def _starts(x: Array, shares: Array) -> list[Array]:
-    """For gentle, middling and steep curves, the best of a grid."""
-    levels = x[np.arange(min(len(x), 33)) * (len(x) - 1) // (min(len(x), 33) - 1), 0]
-    gaps = np.diff(levels)
-    logits = np.array([-4.0, -2.5, -1.5, -0.7, 0.0, 0.7, 1.5, 2.5, 4.0])
+    """For gentle, middling and steep curves, the best of a grid. Over 64 levels are pooled with their neighbours."""
+    edges = np.arange(min(len(x), 64) + 1) * len(x) // min(len(x), 64)
+    levels = x[(edges[:-1] + edges[1:]) // 2]
+    # Whole numbers below 2**53, so sums and products of them are exact in any order.
+    heights = np.rint(np.add.reduceat(np.rint(shares * _GRAIN), edges[:-1]) / np.diff(edges)[:, None])
+    heights = np.vstack([-2 * heights, np.ones_like(heights[0])]).T
     slopes = [0.5]
-    while slopes[-1] * gaps.min() < 6 and len(slopes) < 60:
+    while slopes[-1] * np.diff(levels[:, 0]).min() < 6 and len(slopes) < 60:
         slopes.append(slopes[-1] * 1.6)
     starts = []
-    rounded = np.rint(shares.T * 2**14)
     for band in np.array_split(np.array(slopes), 3):
-        slope, level, logit = (axis.ravel() for axis in np.meshgrid(np.concatenate([band, -band]), levels, logits))
+        slope, level, logit = (axis.ravel() for axis in np.meshgrid(np.concatenate([band, -band]), levels, _LOGITS))
         grid = np.array([logit - slope * level, slope])
-        curves = np.rint(expit(grid[0] + grid[1] * x)[0] * 2**14)
-        # Whole numbers below 2**53, so this product is exact in any order.
-        starts.append(grid[:, (add_up(curves * curves) / 2 - rounded @ curves).argmin(axis=1)])
+        curves = np.rint(expit(grid[0] + grid[1] * levels)[0] * _GRAIN)
+        curves = np.vstack([curves, add_up(curves * curves)])
+        nearest = [(heights[some] @ curves).argmin(axis=1) for some in blocks(len(heights), BLOCK // len(slope))]
+        starts.append(grid[:, np.concatenate(nearest)])
     return starts
 
 

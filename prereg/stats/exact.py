@@ -84,7 +84,10 @@ def scale(values: Numbers, name: str = "values", *, vectors: bool = False) -> Sc
         if denominator != 1 or not isinstance(values.denominator, Integral) or values.denominator < 1:
             raise StatsError(f"{name} is not integers over a positive whole denominator", "pass the numbers themselves")
         denominator = int(values.denominator)
-    return Scaled(narrow(integers).reshape(array.shape), denominator)
+    integers = narrow(integers)
+    if max(denominator, magnitude(integers) // denominator) > _TOO_LONG:
+        raise StatsError(f"{name} has a number with over {MAX_DIGITS:,} digits", "round it, or change its unit")
+    return Scaled(integers.reshape(array.shape), denominator)
 
 
 def _rows(array: Array, name: str) -> Array:
@@ -115,12 +118,12 @@ def _integers(array: Array, name: str) -> tuple[Array, int]:
 def _ratio(value: Any, name: str) -> tuple[int, int]:
     if isinstance(value, np.bool_):
         return int(value), 1
-    if isinstance(value, Rational):
+    if isinstance(value, Rational) and not isinstance(value, np.timedelta64):
         return int(value.numerator), int(value.denominator)
     try:
         if isinstance(value, np.floating):  # its str() obeys numpy's print options
             value = np.format_float_scientific(value, unique=True)
-        number = Decimal(str(value)) if isinstance(value, float | str | Decimal) else None
+        number = Decimal(str(value)) if isinstance(value, float | str | Decimal) and "_" not in str(value) else None
     except ArithmeticError:
         number = None
     if number is None or not number.is_finite():

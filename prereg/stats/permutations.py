@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from prereg.stats.arrangements import arrangements, draw, halves, limbs_for, units
+from prereg.stats.arrangements import arrangements, draw, halves, limbs_for, steps_per_draw
 from prereg.stats.checks import MAX_DRAWS, MAX_INTERVAL_ARRANGEMENTS, StatsError, check_alternative, repetitions
 from prereg.stats.exact import Number, Numbers, proportion, scale
 from prereg.stats.groups import Names
@@ -53,7 +53,7 @@ def permutation(
             lambda least: sum(a.count_at_least(b, least) for a, b in pairs), observed, alternative, total, centre
         )
     else:
-        total, limbs = repetitions("draws", draws, MAX_DRAWS, units(batches)), limbs_for(batches)
+        total, limbs = repetitions("draws", draws, MAX_DRAWS, steps_per_draw(batches)), limbs_for(batches)
         count = count_drawn(limbs, draw(batches, limbs, total, Stream(seed)), observed, alternative, centre)
     return Randomization.of(Fraction(observed, design.weight_unit * design.value_unit), count, total, draws is None)
 
@@ -90,7 +90,10 @@ def permutation_interval(
         check_enumerable(arrangements(batches))
         sums = np.concatenate([np.add.outer(np.repeat(*a), np.repeat(*b)).ravel() for a, b in halves(batches)])
     else:
-        draws, limbs = repetitions("draws", draws, MAX_INTERVAL_ARRANGEMENTS, units(batches)), limbs_for(batches)
+        draws, limbs = (
+            repetitions("draws", draws, MAX_INTERVAL_ARRANGEMENTS, steps_per_draw(batches)),
+            limbs_for(batches),
+        )
         sums = limbs.join(np.hstack(list(draw(batches, limbs, draws, Stream(seed)))))
     observed = sum(batch.observed for batch in design.batches)
     return invert(*unpack(sums, unit), (observed, unit), design.value_unit, coverage, alternative, draws is None)

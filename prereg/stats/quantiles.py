@@ -53,5 +53,11 @@ def interpolate(ranked: Ranked, size: int, q: Fraction, type: int) -> Fraction:
 def rank_ratios(tops: Array, bottoms: Array) -> Ranked:
     """Looks up the fractions `tops / bottoms` by rank. The bottoms are positive."""
     resolution = magnitude(bottoms) ** 2  # unequal fractions differ by at least 1 / resolution
-    order = np.argsort(widen(tops, resolution) * resolution // bottoms, kind="stable")
-    return lambda rank: Fraction(int(tops[order[rank]]), int(bottoms[order[rank]]))
+    keys = widen(tops, resolution) * resolution // bottoms
+    ordered = sorted(keys.tolist()) if keys.dtype == object else np.sort(keys)
+
+    def ranked(rank: int) -> Fraction:
+        index = np.argmax(keys == ordered[rank])
+        return Fraction(int(tops[index]), int(bottoms[index]))
+
+    return ranked

@@ -96,6 +96,8 @@ def _weight_vectors(weights: Mapping[Any, Any], names: list[Any], columns: int) 
         if len(given) != columns:
             raise StatsError(f"the label {name!r} has {len(given)} weights", f"give {columns}: one for each column")
         vectors.append(tuple(fraction(weight, f"the weight of {name!r}") for weight in given))
+    if not any(map(any, vectors)):
+        raise StatsError("every weight is 0", "give the labels to compare a positive and a negative weight")
     return vectors
 
 

@@ -40,6 +40,8 @@ class Stream:
 
     def words(self, size: int, width: int = 8) -> Array:
         """Unsigned integers of `width` bytes, cut from the raw output low end first."""
+        if not isinstance(size, int | np.integer) or size < 0:
+            raise StatsError(f"size is {size!r}", "give a whole number from 0")
         raw: Array = self._source.random_raw(-(-size * width // 8))
         return raw.astype("<u8", copy=False).view(f"<u{width}")[:size]
 

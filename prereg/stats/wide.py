@@ -21,7 +21,8 @@ def narrow(integers: Array) -> Array:
 
 def widen(integers: Array, factor: int) -> Array:
     """The same integers, in a dtype that also holds `factor` times the largest."""
-    return integers.astype(np.int64 if magnitude(integers) * factor < SAFE else object, copy=False)
+    fits = all(magnitude(part) * factor < SAFE for part in (integers.flat[:8], integers))  # a few often settle it
+    return integers.astype(np.int64 if fits else object, copy=False)
 
 
 def total(integers: Array) -> int:
