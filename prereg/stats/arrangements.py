@@ -9,7 +9,7 @@ from itertools import accumulate
 
 import numpy as np
 
-from prereg.stats.randomization import Budget, Distribution, subset_sums
+from prereg.stats.randomization import Budget, Distribution, add_picked, subset_sums
 from prereg.stats.strata import Batch
 from prereg.stats.stream import BLOCK, Stream, blocks
 from prereg.stats.wide import Array, Limbs, magnitude
@@ -100,7 +100,7 @@ def _add_from_tables(sums: Array, scores: Array, counts: Counts, stream: Stream)
                     sources[rest].append(partial + scores[:, some, unit, role, None])
             reached = {rest: np.concatenate(parts, axis=2) for rest, parts in sources.items()}
         for table in reached.popitem()[1].swapaxes(0, 1):
-            sums += table.take(stream.integers(size, sums.shape[1]), axis=1, mode="wrap")
+            add_picked(sums, table, stream.compact(size, sums.shape[1]))
 
 
 def _add_dealt(sums: Array, scores: Array, counts: Counts, stream: Stream) -> None:
@@ -111,15 +111,17 @@ def _add_dealt(sums: Array, scores: Array, counts: Counts, stream: Stream) -> No
     """
     size, draws = sum(counts), sums.shape[1]
     sums += scores[..., -1].sum(axis=(1, 2))[:, None]
-    for steps in (scores[..., :-1] - scores[..., 1:]).transpose(1, 0, 3, 2):
-        boundaries = np.repeat(np.cumsum(counts[:-1])[:, None], draws, axis=1).astype(np.min_scalar_type(size))
-        left = size
-        for tables in subset_sums(steps):
+    for some in blocks(scores.shape[1], 4 * BLOCK // (draws * (len(counts) - 1))):
+        steps = (scores[:, some, :, :-1] - scores[:, some, :, 1:]).transpose(0, 3, 1, 2)
+        boundaries = np.cumsum(counts[:-1]).astype(np.min_scalar_type(size))[:, None]
+        boundaries, left = boundaries.repeat((some.stop - some.start) * draws, axis=1), size
+        for tables in subset_sums(steps.reshape(len(sums), -1, size)):
             subsets = np.zeros(boundaries.shape, dtype=np.uint8)
             for bit in range(min(left, 8)):
-                below = (stream.compact(left, draws).astype(boundaries.dtype, copy=False) < boundaries).view(np.uint8)
+                cards = stream.compact(left, boundaries.shape[1]).astype(boundaries.dtype, copy=False)
+                below = (cards < boundaries).view(np.uint8)
                 boundaries -= below
                 subsets += below * np.uint8(1 << bit)
                 left -= 1
-            for boundary, subset in enumerate(subsets):
-                sums += tables[:, boundary].take(subset, axis=1, mode="wrap")
+            for index, subset in enumerate(subsets.reshape(-1, draws)):
+                add_picked(sums, tables[:, index], subset)

@@ -53,6 +53,12 @@ def subset_sums(pieces: Array) -> Iterator[Array]:
         yield from np.moveaxis(octets @ _BITS, -2, 0)
 
 
+def add_picked(sums: Array, table: Array, picks: Array) -> None:
+    """Adds the picked columns of a table, in pieces small enough that the allocator reuses their memory."""
+    for some in blocks(len(picks), 2**15):
+        sums[:, some] += table.take(picks[some], axis=1, mode="wrap")
+
+
 def count_extreme(
     at_least: Callable[[int], int], observed: int, alternative: str, total: int, centre: Fraction | int = 0
 ) -> int:

@@ -21,6 +21,7 @@ from prereg.stats.groups import Clusters, Names
 from prereg.stats.randomization import (
     Budget,
     Distribution,
+    add_picked,
     check_enumerable,
     count_drawn,
     count_extreme,
@@ -106,5 +107,5 @@ def _draw(pieces: Array, draws: int, stream: Stream) -> Iterator[Array]:
     for block in blocks(draws, BLOCK):
         flipped = np.zeros((len(pieces), block.stop - block.start), dtype=np.int64)
         for tables in subset_sums(pieces):
-            flipped += tables.take(stream.words(flipped.shape[1], 1), axis=1, mode="wrap")
+            add_picked(flipped, tables, stream.words(flipped.shape[1], 1))
         yield pieces.sum(axis=1)[:, None] - 2 * flipped

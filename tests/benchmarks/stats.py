@@ -29,7 +29,7 @@ def cases():
     x = np.array([0, 0.01, 0.015, 0.018, 0.02, 0.022, 0.025, 0.028, 0.03, 0.05, 0.5])
     successes = rng.binomial(30, special.expit(80 * (x - 0.024)))
     yield logistic("2,000 logistic refits, likelihood", x, successes, "mle")
-    yield logistic("2,000 logistic refits, least squares", x, successes, "least-squares")
+    yield logistic("2,000 logistic refits, least squares from three starts", x, successes, "least-squares")
 
 
 def bootstrap(name, values, clusters):
