@@ -158,16 +158,21 @@ class _Levels:
         hits, tries = (sums_by(codes, column[tries > 0], len(levels))[:, None] for column in (hits, tries))
         if tries.max() > MAX_TRIALS:
             raise StatsError(f"a level has over {MAX_TRIALS:,} trials", "check the trials")
-        centre = int(levels[len(levels) // 2])
+        hits, tries = hits.astype(float), tries.astype(float)
+        centre = int(levels[curves.best_steps(hits / tries).first[0]])  # floats are finest where the curve turns
         reach = max(int(levels[-1]) - centre, centre - int(levels[0]))
+        if reach > 10**30 * int(np.diff(levels).min()):
+            raise StatsError("the range of x is over 1e30 times its smallest gap", "fit on a logarithmic scale")
         scaled = np.array([[(level - centre) / reach] for level in levels.tolist()])
         unit = doses.denominator
-        return cls(scaled, hits.astype(float), tries.astype(float), Fraction(centre, unit), Fraction(reach, unit))
+        return cls(scaled, hits, tries, Fraction(centre, unit), Fraction(reach, unit))
 
     def fit(self, method: str) -> tuple[float, float]:
         one_of("method", method, "mle", "least-squares")
         line = curves.fit(self.x, self.successes / self.trials, self.trials, method)
         intercept, slope = float(line.intercept[0]), float(line.slope[0])
+        if math.isnan(slope) and method == "mle" and curves.best_steps(self.successes / self.trials).rss[0]:
+            raise NotEstimable("not estimable: the fit did not converge", "check x for extreme values")
         if math.isnan(slope):
             raise NotEstimable(
                 "not estimable: the outcomes are separated, so no finite slope fits better than a step",

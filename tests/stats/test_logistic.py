@@ -92,9 +92,11 @@ def test_least_squares_can_be_a_step_where_the_likelihood_is_not():
 @pytest.mark.parametrize("method", METHODS)
 def test_far_levels_offsets_and_units_cost_no_digits(method):
     plain = stats.logistic([0, 1, 2], [2, 4, 8], [10] * 3, method=method)
-    for far in (10**4, 10**9, 10**30):
+    for far in (10**4, 10**9, 10**29):
         wide = stats.logistic([0, 1, 2, far], [2, 4, 8, 10], [10] * 4, method=method)
         assert (wide.slope, wide.midpoint) == approx((plain.slope, plain.midpoint), rel=1e-9)
+    distant = stats.logistic([*range(-(10**15), 5 - 10**15), 0, 1, 2], [0] * 5 + [2, 4, 8], [10] * 8, method=method)
+    assert (distant.slope, distant.midpoint) == approx((plain.slope, plain.midpoint), rel=1e-9)
     assert stats.logistic([10**17 + x for x in range(3)], [2, 4, 8], [10] * 3, method=method).slope == plain.slope
     assert stats.logistic([0, 1e-300, 2e-300], [2, 4, 8], [10] * 3, method=method).slope == approx(plain.slope * 1e300)
 

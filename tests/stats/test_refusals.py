@@ -67,6 +67,7 @@ TOO_LARGE = [
     ("over 5,000 digits", lambda: stats.sign_flip(["1e999999999"])),
     ("over 5,000 digits", lambda: stats.sign_flip([10**6000, 1])),
     ("over 5,000 digits", lambda: stats.sign_flip([Fraction(1, n) for n in range(1, 20_000)])),
+    ("smallest gap", lambda: stats.logistic([0, 1, 1e40], [1, 5, 9], [9, 9, 9])),
     ("trials", lambda: stats.logistic([1, 2], [1, 5], [9, 10**30])),
 ]
 NOT_ESTIMABLE = [
