@@ -8,6 +8,17 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from prereg.model.findings import Finding
 
+__all__ = [
+    "AnalysisFailed",
+    "PreregError",
+    "Refused",
+    "SetupError",
+    "StudyFileError",
+    "TableError",
+    "UsageError",
+    "VaultError",
+]
+
 
 class PreregError(Exception):
     exit_code = 1
