@@ -1,0 +1,100 @@
+"""The commit graph as the commits themselves state it."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Collection, Iterable, Mapping
+from typing import NamedTuple
+
+from prereg.git.objects import ObjectAltered, Objects
+from prereg.git.trees import Watch, differences
+from prereg.model.history import Commit, History
+
+_COMMIT = re.compile(rb"tree ([0-9a-f]{40,64})\n((?:parent [0-9a-f]{40,64}\n)*)(?:author [^\n]*> (\d{1,11}) )?")
+_TAG_TARGET = re.compile(rb"object ([0-9a-f]{40,64})\n")
+
+
+class Node(NamedTuple):
+    tree: str
+    parents: tuple[str, ...]
+    authored: int
+
+
+class Target(NamedTuple):
+    """Where a ref leads."""
+
+    commit: str  # "" if it leads to a tree or a blob
+    tag: bytes = b""  # the annotated tag that it names, if it does
+
+
+def _node(oid: str, kind: bytes, data: bytes) -> Node:
+    parsed = _COMMIT.match(data)
+    if kind != b"commit" or not parsed:
+        raise ObjectAltered(f"git object {oid} stands where a commit should")
+    tree, parents, authored = parsed.groups()
+    return Node(tree.decode(), tuple(parents.decode().split()[1::2]), int(authored or 0))
+
+
+def peel(objects: Objects, oids: Collection[str], nodes: dict[str, Node]) -> dict[str, Target]:
+    """Follow tags to commits, which are added to `nodes`. A missing object stands for itself."""
+    targets = {oid: Target(oid) for oid in oids}
+    tagged = {}
+    for oid, kind, data in objects.read(targets):
+        if kind == b"commit":
+            nodes[oid] = _node(oid, kind, data)
+        elif kind == b"tag" and (target := _TAG_TARGET.match(data)):
+            tagged[oid] = target[1].decode(), data
+        else:
+            targets[oid] = Target("")
+    inner = peel(objects, {target for target, _ in tagged.values()}, nodes) if tagged else {}
+    return targets | {oid: Target(inner[target].commit, data) for oid, (target, data) in tagged.items()}
+
+
+def read_graph(objects: Objects, tips: Iterable[str]) -> dict[str, Node]:
+    """Every commit that the tips reach and the repository has, parents before children."""
+    tips = wanted = list(dict.fromkeys(tips))
+    nodes: dict[str, Node] = {}
+    while wanted:
+        for oid, kind, data in objects.ancestors(wanted):
+            nodes[oid] = _node(oid, kind, data)
+        stated = {parent for node in nodes.values() for parent in node.parents}.union(tips)
+        unlisted = {oid: _node(oid, kind, data) for oid, kind, data in objects.read(stated - nodes.keys())}
+        nodes |= unlisted
+        wanted = [parent for node in unlisted.values() for parent in node.parents if parent not in nodes]
+
+    ordered: dict[str, Node] = {}
+    stack = [tip for tip in reversed(tips) if tip in nodes]
+    while stack:
+        node = nodes[stack[-1]]
+        for parent in node.parents:
+            if parent not in ordered and parent in nodes:
+                stack.append(parent)
+                break
+        else:
+            ordered[stack.pop()] = node
+    return ordered
+
+
+def read_history(objects: Objects, graph: Mapping[str, Node], watch: Watch, keep: Collection[str]) -> History:
+    """What each commit did to the watched paths. Commits in `keep` stay even if they did nothing."""
+    shallow = False
+    edges: dict[str, list[tuple[str, str]]] = {}
+    for name, node in reversed(list(graph.items())):  # newest first, the order in which packs are quick to read
+        pairs = edges[name] = [(graph[parent].tree, node.tree) for parent in node.parents if parent in graph]
+        shallow = shallow or len(pairs) < len(node.parents)
+        if not pairs:
+            pairs.append(("", node.tree))
+    missing = len(objects.missing)
+    found = differences(objects, (pair for pairs in edges.values() for pair in pairs), watch)
+
+    commits: dict[str, Commit] = {}
+    stand_in: dict[str, str] = {}
+    for name, node in graph.items():
+        pairs = edges[name]
+        parents = [stand_in[parent] for parent in node.parents if parent in graph]
+        if len(set(parents)) == 1 and pairs[0] not in found and name not in keep:
+            stand_in[name] = parents[0]
+        else:
+            stand_in[name] = name
+            commits[name] = Commit(tuple(parents), node.authored, tuple([found.get(pair, ()) for pair in pairs]))
+    return History(commits, len(graph), shallow, damaged=len(objects.missing) > missing)
