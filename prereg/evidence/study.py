@@ -1,0 +1,172 @@
+"""Draws one study's evidence out of a survey."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import cache
+from pathlib import Path
+from typing import TypeVar
+
+from prereg.evidence import attestations
+from prereg.evidence.growth import compare_versions
+from prereg.evidence.ledgers import FETCH_OBJECTS, Ledger, latest_draw
+from prereg.evidence.survey import Survey
+from prereg.evidence.trust import users_own_keys
+from prereg.git.objects import Objects
+from prereg.ledger.records import NewerFormat, read_draw, read_pointer, read_receipt
+from prereg.model.evidence import EXTERNAL, UNKNOWN, Event, Evidence, Introduction, Trust
+from prereg.model.fields import MAX_TOML_BYTES
+from prereg.model.findings import Finding, finding
+from prereg.model.history import Change, Entry, Files, History
+from prereg.model.records import ledger_path, pointed_outcome
+from prereg.model.study import StudyFile, in_ledger
+from prereg.rules import open_findings
+from prereg.rules.timeline import Timeline, tagged_commit
+
+T = TypeVar("T")
+MIN_TELLING_BYTES = 64  # shorter content, such as "ok", recurs by chance
+
+
+def timeline_of(survey: Survey, study: str, trust: Trust, tsa_roots: Sequence[Path] = ()) -> Timeline:
+    """Raises ObjectAltered if an object that the evidence rests on is not what its name says."""
+    objects, ledgers = survey.objects, survey.ledgers
+    ledger, versions = ledgers.by_study.get(study, Ledger()), survey.versions.get(study, ())
+    if any(event.record.new_signer for event in ledger.events):
+        trust = trust._replace(known=users_own_keys(objects.repo))
+    history, files, introductions = _own_part(survey, study, versions)
+    current = files.get(survey.revision, {})
+    own_ledger = {path: entry for path, entry in current.items() if in_ledger(path)}
+    events = [
+        attestations.with_tokens(objects, event, own_ledger, ledgers.tag_objects, tsa_roots)
+        for event in _anchored(history, attestations.with_signatures(ledger, ledgers.tag_objects, trust))
+    ]
+    others = {other: found.events for other, found in ledgers.by_study.items() if other != study}
+    evidence = Evidence(study, survey.revision, history, files, tuple(events), ledger.tags, versions, introductions)
+    timeline = Timeline(evidence)
+
+    # A dry run of the rules shows which content they ask about, so that nothing else has to be read.
+    asked: dict[str, str] = defaultdict(lambda: UNKNOWN)
+    pairs: dict[tuple[str, str], str] = defaultdict(lambda: UNKNOWN)
+    timeline.evidence = evidence._replace(digests=asked, growth=pairs)
+    open_findings(timeline)
+
+    defects = list(ledger.defects)
+    earlier = _seen_before_freeze(survey, timeline) if history.whole else set()
+    held = (entry.oid for entry in current.values())
+    pointed = {oid for group in (asked, held, *pairs) for oid in group if oid.startswith(EXTERNAL)}
+    pointers = _parsed(objects, {oid: oid.removeprefix(EXTERNAL) for oid in pointed}, read_pointer, defects)
+    contents = objects.contents([oid for oid in (*asked, *earlier) if oid not in pointed])
+    freeze = timeline.freeze
+    draw = ledger_path(study, latest_draw(study, freeze.record.attachments if freeze else own_ledger))
+    runs = {path: entry.oid for path, entry in own_ledger.items() if path.startswith(ledger_path(study, "runs/"))}
+    evidence = evidence._replace(
+        digests=dict(asked) | {oid: found.sha256 for group in (contents, pointers) for oid, found in group.items()},
+        growth=compare_versions(objects, list(pairs), pointers),
+        earlier=frozenset(oid for oid in earlier if oid in contents and contents[oid].size >= MIN_TELLING_BYTES),
+        pointers=pointers,
+        releases=attestations.signed_releases(objects, events, own_ledger),
+        draw=_parsed(objects, {draw: current[draw].oid}, read_draw, defects).get(draw) if draw in current else None,
+        receipts=_parsed(objects, runs, read_receipt, defects),
+        others=others,
+        trust=trust,
+    )
+    if objects.missing and not history.shallow:
+        message = f"{len(objects.missing)} git object(s) that the check needs are not here"
+        defects.append(finding("history-shallow", message, hint=FETCH_OBJECTS))
+    timeline.evidence = evidence._replace(defects=tuple(defects))
+    return timeline
+
+
+def _own_part(
+    survey: Survey, study: str, versions: Sequence[StudyFile]
+) -> tuple[History, dict[str, Files], tuple[Introduction, ...]]:
+    """The survey without other studies' paths, and with each pointer at the path of its outcome."""
+
+    @cache
+    def outcome_at(path: str) -> str:
+        """Another study's pointer also shows that an outcome existed."""
+        path = pointed_outcome(path.split("/")[1], path) if in_ledger(path) else path
+        return path if path and any(version.is_outcome(path) for version in versions) else ""
+
+    @cache
+    def place(path: str) -> str:
+        if in_ledger(path):
+            return (outcome_at(path) or path) if path.startswith(ledger_path(study)) else ""
+        return path if any(version.concerns(path, True) for version in versions) else ""
+
+    def pointer(entry: Entry | None) -> Entry | None:
+        return entry and Entry(EXTERNAL + entry.oid)
+
+    def own(changes: Iterable[Change]) -> tuple[Change, ...]:
+        return tuple(
+            [
+                change if path == change.path else Change(path, pointer(change.old), pointer(change.new))
+                for change in changes
+                if (path := place(change.path))
+            ]
+        )
+
+    commits, introductions = {}, []
+    for name, commit in survey.history.commits.items():
+        commits[name] = commit._replace(changes=tuple(map(own, commit.changes)))
+        for path, entry in commit.introduced():
+            if outcome := outcome_at(path):
+                introductions.append(
+                    Introduction(name, outcome, entry.oid if outcome == path else EXTERNAL + entry.oid)
+                )
+    tagged = {tag.commit for tag in survey.ledgers.by_study.get(study, Ledger()).tags}
+    files: dict[str, Files] = {}
+    for name in {survey.revision, *tagged} & survey.files.keys():
+        held = survey.files[name]
+        recorded = {at: Entry(EXTERNAL + held[path].oid) for path in held if (at := place(path)) not in ("", path)}
+        files[name] = recorded | {path: entry for path, entry in held.items() if place(path) == path}
+    return survey.history._replace(commits=commits), files, tuple(introductions)
+
+
+def _anchored(history: History, events: Sequence[Event]) -> list[Event]:
+    holders: dict[tuple[str, str], list[str]] = {(event.record.path, event.blob): [] for event in events}
+    for name, commit in history.commits.items():
+        for path, _, new in commit.changes[0]:
+            if new and (path, new.oid) in holders:
+                holders[path, new.oid].append(name)
+    return [event._replace(anchors=history.first_of(holders[event.record.path, event.blob])) for event in events]
+
+
+def _seen_before_freeze(survey: Survey, timeline: Timeline) -> set[str]:
+    """Outcome objects that are at any path in a commit, within the audited history, that lacks the freeze."""
+    introduced = {one.oid for one in timeline.evidence.introductions if one.commit in timeline.after_freeze}
+    if not introduced or not timeline.freeze:
+        return set()
+    frozen, starts = set(timeline.anchors), set[str]()
+    for name, node in survey.graph.items():
+        if name in frozen or not frozen.isdisjoint(node.parents):
+            frozen.add(name)
+            if name in timeline.scope or len(node.parents) > 1:
+                starts.update(parent for parent in node.parents if parent not in frozen)
+    searches = [survey.before_freeze[timeline.evidence.id]] if tagged_commit(timeline.freeze) else []
+    if starts := starts - ({timeline.freeze.record.parent} if searches else set()):
+        audited = {survey.revision}
+        for name in reversed(survey.graph):
+            if name in audited:
+                audited.update(survey.graph[name].parents)
+        if starts & audited:
+            searches.append(survey.objects.reachable(starts & audited))
+    found = [among(introduced) for among in searches]
+    if None in found:
+        survey.objects.missing.add("a tree before the freeze")
+    return set().union(*filter(None, found))
+
+
+def _parsed(
+    objects: Objects, oids: Mapping[str, str], read: Callable[[bytes], T], defects: list[Finding]
+) -> dict[str, T]:
+    blobs, found = objects.blobs(oids.values(), MAX_TOML_BYTES), {}
+    for name, oid in oids.items():
+        try:
+            if oid in blobs:
+                found[name] = read(blobs[oid])
+        except ValueError as error:
+            code = "format-unknown" if isinstance(error, NewerFormat) else "ledger-changed"
+            defects.append(finding(code, f"{name} cannot be used: {error}", path=name))
+    return found
