@@ -1,0 +1,333 @@
+"""The Python interface. It does all that the commands do, returns values, and raises `PreregError`s.
+
+Each function imports what it needs, so that a script pays only for what it calls.
+"""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from functools import cache
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from prereg.model.errors import SetupError, UsageError
+
+if TYPE_CHECKING:
+    from prereg.blinding.mapping import Key
+    from prereg.lifecycle.external import Progress
+    from prereg.lifecycle.workspace import Workspace
+    from prereg.model.results import Status, Step, StudyReport, Verification
+    from prereg.plan import Preflight, Problem
+
+__all__ = [
+    "Study", "export_keys", "import_keys", "init", "install_hooks", "mapping", "public_key", "release", "require",
+    "uninstall_hooks", "verify",
+]  # fmt: skip
+
+PathLike = str | os.PathLike[str]
+
+
+@contextmanager
+def typed_errors() -> Iterator[None]:
+    try:
+        yield
+    except BrokenPipeError:
+        raise
+    except OSError as error:
+        where = f"{error.filename}: " if error.filename else ""
+        raise SetupError(f"{where}{error.strerror or error}", "mend that, then run the command again") from error
+
+
+def _path(path: PathLike | None) -> Path | None:
+    return None if path is None else Path(path)
+
+
+def _silent(done: int, total: int) -> None:
+    pass
+
+
+class Study:
+    """One study in a checkout. `id` may be left out if the repository has only one."""
+
+    @typed_errors()
+    def __init__(
+        self, id: str | None = None, path: PathLike = ".", *, offline: bool = False, progress: Progress = _silent
+    ) -> None:
+        from prereg.git.repository import Repository
+        from prereg.lifecycle.workspace import Workspace
+
+        self.path = Path(path).resolve()
+        self._offline, self._progress = offline, progress
+        self._repo = Repository(self.path)
+        self._unused = [Workspace(self._repo, id, offline=offline)]
+        self.id = self._unused[0].id
+
+    def __repr__(self) -> str:
+        return f"Study({self.id!r}, {str(self.path)!r})"
+
+    @property
+    def _workspace(self) -> Workspace:
+        """A new one for each call, since files may have moved."""
+        from prereg.lifecycle.workspace import Workspace
+
+        return self._unused.pop() if self._unused else Workspace(self._repo, self.id, offline=self._offline)
+
+    @staticmethod
+    @typed_errors()
+    def ids(path: PathLike = ".") -> list[str]:
+        """Of the repository's studies, drafts included."""
+        from prereg.git.repository import Repository
+        from prereg.lifecycle.workspace import registered_studies, study_files
+
+        repo = Repository(Path(path))
+        repo.require_work_tree()
+        return sorted({*study_files(repo), *registered_studies(repo)})
+
+    @typed_errors()
+    def status(self) -> Status:
+        from prereg.lifecycle.status import status
+
+        return status(self._workspace)
+
+    @typed_errors()
+    def report(self) -> StudyReport:
+        """The verdict at HEAD, without reading external outcomes."""
+        from prereg.rules.summary import judge
+
+        return judge(self._workspace.inspect())
+
+    @typed_errors()
+    def check(self) -> list[Problem]:
+        """What the plan and the protocol leave open. `freeze` refuses while one has the severity "error"."""
+        from prereg.lifecycle.check import problems
+
+        workspace = self._workspace
+        return problems(workspace, workspace.study_file())
+
+    @typed_errors()
+    def preflight(self, *, effect: float | None = None, sd: float = 1, simulations: int = 200) -> Preflight:
+        from prereg.lifecycle.check import preflight
+
+        return preflight(self._workspace.study_file(), effect, sd, simulations)
+
+    @typed_errors()
+    def blind(self, *, envelopes: PathLike | None = None, redraw: bool = False) -> Step:
+        from prereg.lifecycle.blind import blind
+
+        return blind(self._workspace, _path(envelopes), redraw=redraw)
+
+    @typed_errors()
+    def codes(self) -> dict[str, list[str]]:
+        """For each blinded column, sorted, so that their order tells nothing."""
+        from prereg.lifecycle.blind import drawn
+
+        return {column: sorted(codes) for column, codes in drawn(self._workspace).codes.items()}
+
+    @typed_errors()
+    def mask(
+        self,
+        source: PathLike,
+        out: PathLike,
+        *,
+        drop: Sequence[str] = (),
+        identity: PathLike | None = None,
+        vault: PathLike | None = None,
+    ) -> Step:
+        """ "-" is standard input or output."""
+        from prereg.lifecycle.mask import mask
+        from prereg.lifecycle.opening import Access
+
+        return mask(self._workspace, os.fspath(source), os.fspath(out), drop, Access(_path(identity), _path(vault)))
+
+    @typed_errors()
+    def with_mapping(
+        self, command: Sequence[str], *, identity: PathLike | None = None, vault: PathLike | None = None
+    ) -> int:
+        """Run a frozen script that reads `prereg.mapping()`. Gives its exit status."""
+        from prereg.lifecycle.mask import with_mapping
+        from prereg.lifecycle.opening import Access
+
+        return with_mapping(self._workspace, command, Access(_path(identity), _path(vault)), self.path)
+
+    @typed_errors()
+    def leakcheck(self, *paths: PathLike, exclude: Sequence[str] = ()) -> Step:
+        from prereg.lifecycle.leakcheck import leakcheck
+
+        return leakcheck(self._workspace, list(map(Path, paths)), exclude)
+
+    @typed_errors()
+    def freeze(self) -> Step:
+        from prereg.lifecycle.freeze import freeze
+
+        return freeze(self._workspace)
+
+    @typed_errors()
+    def amend(self, reason: str = "", *, dry_run: bool = False, new_signer: bool = False) -> Step:
+        from prereg.lifecycle.amend import amend
+
+        return amend(self._workspace, reason, dry_run=dry_run, new_signer=new_signer)
+
+    @typed_errors()
+    def gate(self) -> StudyReport:
+        """Raises Refused unless the study is frozen and sound, and the protocol on disk is the registered one."""
+        from prereg.lifecycle.gate import gate
+        from prereg.rules.summary import judge
+
+        return judge(gate(self._workspace)[0])
+
+    @typed_errors()
+    def record(self, *, forget_absent: bool = False) -> Step:
+        from prereg.lifecycle.record import record
+
+        return record(self._workspace, forget_absent=forget_absent, progress=self._progress)
+
+    @typed_errors()
+    def analyze(self) -> Step:
+        from prereg.lifecycle.analyze import analyze
+
+        return analyze(self._workspace, self._progress)
+
+    @typed_errors()
+    def seal(self) -> Step:
+        from prereg.lifecycle.seal import seal
+
+        return seal(self._workspace, self._progress)
+
+    @typed_errors()
+    def unblind(
+        self,
+        *,
+        yes: bool | Callable[[], bool] = True,
+        releases: Sequence[PathLike] = (),
+        identity: PathLike | None = None,
+    ) -> Step:
+        """This cannot be undone. If `yes` is a function, it is asked once every check has passed."""
+        from prereg.lifecycle.unblind import unblind
+
+        confirm = yes if callable(yes) else lambda: yes
+        return unblind(self._workspace, confirm, list(map(Path, releases)), _path(identity), self._progress)
+
+    @typed_errors()
+    def witness(self) -> Step:
+        from prereg.lifecycle.witness import witness
+
+        return witness(self._workspace)
+
+    @typed_errors()
+    def push(self, remote: str | None = None) -> Step:
+        from prereg.lifecycle.push import push
+
+        return push(self._workspace, remote)
+
+    def verify(self, *, strict: bool = False, reproduce: bool = False) -> Verification:
+        return verify(self.path, study=self.id, strict=strict, reproduce=reproduce, progress=self._progress)
+
+
+@typed_errors()
+def init(
+    id: str, path: PathLike = ".", *, template: str = "", protocol: Sequence[str] = (), outcomes: Sequence[str] = ()
+) -> Step:
+    from prereg.lifecycle.init import init
+
+    return init(Path(path), id, template, protocol, outcomes)
+
+
+def require(id: str | None = None, path: PathLike | None = None) -> StudyReport:
+    """The gate, for scripts and notebooks. Inside `prereg analyze` it checks the repository that the copy came from."""
+    if path is None and "PREREG_REPO" in os.environ:
+        return Study(id or os.environ.get("PREREG_STUDY"), os.environ["PREREG_REPO"]).gate()
+    return Study(id, path or ".").gate()
+
+
+@typed_errors()
+def verify(
+    repo: PathLike = ".",
+    *,
+    study: str | None = None,
+    rev: str = "HEAD",
+    expect: str | Sequence[str] = (),
+    signers: PathLike | None = None,
+    tsa_roots: Sequence[PathLike] = (),
+    strict: bool = False,
+    reproduce: bool = False,
+    progress: Progress = _silent,
+) -> Verification:
+    """`repo` is a folder, a bundle or a URL. A study that fails is a result, which is false, and not an error."""
+    from prereg.lifecycle.verify import Request, audited, verdict_on
+
+    expected = [expect] if isinstance(expect, str) else expect
+    request = Request(study, rev, expected, _path(signers), list(map(Path, tsa_roots)), reproduce, progress)
+    with audited(os.fspath(repo), request) as (_, results):
+        return verdict_on(results, request, strict)
+
+
+@typed_errors()
+def release(
+    repo: PathLike,
+    *,
+    envelope: PathLike,
+    identity: PathLike,
+    out: PathLike,
+    confirm: Callable[[StudyReport, Sequence[str]], bool] = lambda report, sealed: True,
+    study: str | None = None,
+    rev: str = "HEAD",
+    expect: Sequence[str] = (),
+    signers: PathLike | None = None,
+) -> Step:
+    """A custodian's command. `confirm` is shown the study and the sealed paths before anything is written."""
+    from prereg.lifecycle.release import release
+    from prereg.lifecycle.verify import Request
+
+    request = Request(study, rev, expect, _path(signers))
+    return release(os.fspath(repo), request, Path(envelope), Path(identity), Path(out), confirm)
+
+
+@cache
+@typed_errors()
+def mapping() -> Key:
+    """In a script that `prereg with-mapping` runs: `mapping().code("control")`, `mapping().condition(code)`."""
+    from prereg.blinding.mapping import read_key
+
+    if not os.environ.get("PREREG_MAPPING_FD", "").isdigit():
+        raise UsageError("no mapping was handed to this script", "run it as `prereg with-mapping -- COMMAND`")
+    with os.fdopen(int(os.environ.pop("PREREG_MAPPING_FD")), "rb") as pipe:
+        return read_key(pipe.read())
+
+
+@typed_errors()
+def install_hooks(path: PathLike = ".") -> Step:
+    from prereg.git.repository import Repository
+    from prereg.lifecycle.hooks import install
+
+    return install(Repository(Path(path)))
+
+
+@typed_errors()
+def uninstall_hooks(path: PathLike = ".") -> Step:
+    from prereg.git.repository import Repository
+    from prereg.lifecycle.hooks import uninstall
+
+    return uninstall(Repository(Path(path)))
+
+
+@typed_errors()
+def public_key(path: PathLike = ".") -> str:
+    from prereg.lifecycle.keys import show_key
+
+    return show_key(Path(path))
+
+
+@typed_errors()
+def export_keys(out: PathLike, *, recipient: str = "", passphrase: str = "") -> Step:
+    from prereg.lifecycle.keys import export_keys
+
+    return export_keys(Path(out), recipient, passphrase)
+
+
+@typed_errors()
+def import_keys(backup: PathLike, *, identity: PathLike | None = None, passphrase: str = "") -> Step:
+    from prereg.lifecycle.keys import import_keys
+
+    return import_keys(Path(backup), _path(identity), passphrase)

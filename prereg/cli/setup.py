@@ -1,0 +1,86 @@
+"""The commands that concern this machine rather than one study."""
+
+from __future__ import annotations
+
+import sys
+from pathlib import Path
+
+import click
+
+import prereg
+from prereg.cli.shared import EXISTING_FILE, FILE, Call, command
+
+
+@command("prereg demo", "prereg demo factorial --dir /tmp/factorial", study=False)
+@click.argument("name", default="quickstart")
+@click.option(
+    "--dir", "folder", type=click.Path(path_type=Path), help="Where to make it. By default, a temporary folder."
+)
+def demo(call: Call, name: str, folder: Path | None) -> int:
+    """Run a whole example study, offline, with its own keys.
+
+    NAME is quickstart, factorial, phase-boundary or names-hidden.
+    """
+    from prereg.api import typed_errors
+    from prereg.lifecycle.demo import demo
+    from prereg.render import terminal, text
+
+    def show(kind: str, said: str) -> None:
+        terminal.write(text.demo_lines(kind, said), sys.stderr if call.as_json else None)
+
+    with typed_errors():
+        return call.done(demo(name, folder, show))
+
+
+@command("prereg hooks install", study=False)
+def install(call: Call) -> int:
+    """Install them, keeping any that are there. A bare repository gets pre-receive."""
+    return call.done(prereg.install_hooks())
+
+
+@command("prereg hooks uninstall", study=False)
+def uninstall(call: Call) -> int:
+    """Remove them, and put back those that were there."""
+    return call.done(prereg.uninstall_hooks())
+
+
+@command("prereg key show", study=False)
+def show(call: Call) -> int:
+    """Print your public key, for a study's `signers`. Makes one if you have none."""
+    key = prereg.public_key()
+    return call.answer([key], {"key": key})
+
+
+@command("prereg key export --out /media/stick/prereg-keys.age", name="export", study=False)
+@click.argument("file", type=FILE, required=False)
+@click.option("--out", type=FILE, help="The backup to write; the same as FILE.")
+@click.option("--recipient", default="", metavar="KEY", help="Encrypt to this public SSH key, not to a passphrase.")
+def export_keys(call: Call, file: str | None, out: str | None, recipient: str) -> int:
+    """Back up your key and vaults, encrypted.
+
+    Without a terminal, the passphrase comes from PREREG_PASSPHRASE.
+    """
+    if not (target := out or file):
+        raise click.UsageError("name the backup with --out FILE")
+    return call.done(prereg.export_keys(target, recipient=recipient))
+
+
+@command("prereg key import /media/stick/prereg-keys.age", name="import", study=False)
+@click.argument("file", type=EXISTING_FILE)
+@click.option("--identity", type=EXISTING_FILE, help="The private SSH key, if it was exported with --recipient.")
+def import_keys(call: Call, file: str, identity: str | None) -> int:
+    """Restore a backup. Nothing that is here is lost."""
+    return call.done(prereg.import_keys(file, identity=identity))
+
+
+hooks = click.Group(
+    "hooks", [install, uninstall], help="Install or remove the git hooks.", epilog="Example: prereg hooks install"
+)
+key = click.Group(
+    "key",
+    [show, export_keys, import_keys],
+    help="Show, back up or restore your keys.",
+    epilog="Example: prereg key show",
+)
+
+COMMANDS = [demo, hooks, key]

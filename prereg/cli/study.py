@@ -1,0 +1,123 @@
+"""The commands that take a study from draft to seal."""
+
+from __future__ import annotations
+
+import click
+
+import prereg
+from prereg.cli.shared import Call, command
+
+
+@command("prereg init p1", "prereg init p2 --protocol docs/plan.md --outcomes 'runs/*.json'", study=False)
+@click.argument("id")
+@click.option("--protocol", multiple=True, metavar="PATH", help="Adopt this protocol file or folder. Repeats.")
+@click.option("--outcomes", multiple=True, metavar="PATTERN", help="Where the outcomes will be. Repeats.")
+def init(call: Call, id: str, protocol: tuple[str, ...], outcomes: tuple[str, ...]) -> int:
+    """Write a study file and a protocol, and install the hooks."""
+    return call.done(prereg.init(id, protocol=protocol, outcomes=outcomes))
+
+
+@command("prereg status", offline=True)
+def status(call: Call) -> int:
+    """Show the stage, what is owed, and the next command."""
+    from prereg.model.findings import worst
+    from prereg.render.text import status_lines
+
+    ids = [call.study_id] if call.study_id else prereg.Study.ids() or [call.study.id]
+    found = [prereg.Study(id, offline=call.offline).status() for id in ids]
+    lines = [line for one in found for line in status_lines(one)]
+    return call.answer(lines, {"verdict": worst(one.study.verdict for one in found), "studies": found})
+
+
+@command("prereg check")
+def check(call: Call) -> int:
+    """Find what the plan and the protocol leave open."""
+    from prereg.render.text import problem_lines
+
+    problems = call.study.check()
+    return call.answer(
+        problem_lines(problems), {"problems": problems}, int(any(one.severity == "error" for one in problems))
+    )
+
+
+@command("prereg preflight", "prereg preflight --effect 0.5 --sd 1")
+@click.option("--effect", type=float, help="Also simulate the power for this effect, in the outcome's unit.")
+@click.option(
+    "--sd",
+    type=click.FloatRange(0, min_open=True),
+    default=1.0,
+    show_default=True,
+    help="The noise in that simulation.",
+)
+@click.option(
+    "--simulations",
+    type=click.IntRange(1, 100_000),
+    default=200,
+    show_default=True,
+    help="How many studies to simulate.",
+)
+def preflight(call: Call, effect: float | None, sd: float, simulations: int) -> int:
+    """Try the plan on synthetic data."""
+    from prereg.render.terminal import plain
+
+    trial = call.study.preflight(effect=effect, sd=sd, simulations=simulations)
+    return call.answer(map(plain, trial.lines()), {"preflight": trial.as_dict()}, int(not trial.passed))
+
+
+@command("prereg freeze", offline=True)
+def freeze(call: Call) -> int:
+    """Commit the protocol and sign its tag, before any outcome exists."""
+    return call.done(call.study.freeze())
+
+
+@command('prereg amend -m "The scorer crashed on empty answers"', "prereg amend --dry-run", offline=True)
+@click.option("-m", "--message", "reason", default="", metavar="REASON", help="Why. Every auditor reads it.")
+@click.option("--dry-run", is_flag=True, help="List what would be declared, and write nothing.")
+@click.option("--new-signer", is_flag=True, help="Replace a lost key with yours. Auditors must confirm it.")
+def amend(call: Call, reason: str, dry_run: bool, new_signer: bool) -> int:
+    """Commit, sign and declare a change. After a seal, reopen the study."""
+    return call.done(call.study.amend(reason, dry_run=dry_run, new_signer=new_signer))
+
+
+@command("prereg gate && ./collect.sh")
+def gate(call: Call) -> int:
+    """Succeed only if the study is frozen, sound and unchanged."""
+    report = call.study.gate()
+    return call.answer([f"{report.id}: {report.verdict}; go ahead"], {"verdict": report.verdict, "studies": [report]})
+
+
+@command("prereg record")
+@click.option(
+    "--forget-absent", is_flag=True, help="Also drop recorded files that are not here. That must be declared."
+)
+def record(call: Call, forget_absent: bool) -> int:
+    """Commit the digests of external outcomes."""
+    return call.done(call.study.record(forget_absent=forget_absent))
+
+
+@command("prereg analyze")
+def analyze(call: Call) -> int:
+    """Run the registered analysis, and commit its output with a receipt."""
+    return call.done(call.study.analyze())
+
+
+@command("prereg seal", offline=True)
+def seal(call: Call) -> int:
+    """Bind the outcomes, the code and the report, and sign."""
+    return call.done(call.study.seal())
+
+
+@command("prereg witness")
+def witness(call: Call) -> int:
+    """Get the timestamps that are owed."""
+    return call.done(call.study.witness())
+
+
+@command("prereg push")
+@click.argument("remote", required=False)
+def push(call: Call, remote: str | None) -> int:
+    """Push the branch and the study's tags together."""
+    return call.done(call.study.push(remote))
+
+
+COMMANDS = [init, status, check, preflight, freeze, amend, gate, record, analyze, seal, witness, push]

@@ -1,0 +1,92 @@
+"""Declares a change, for every auditor to see."""
+
+from __future__ import annotations
+
+from prereg.git.commits import new_commit
+from prereg.lifecycle import registering
+from prereg.lifecycle.check import registered_plan
+from prereg.lifecycle.events import add_event, listed_key, resumed
+from prereg.lifecycle.external import external_files
+from prereg.lifecycle.gate import refuse_on
+from prereg.lifecycle.uncommitted import outcomes_on_disk
+from prereg.lifecycle.witness import witnessed
+from prereg.lifecycle.workspace import Workspace
+from prereg.model.errors import StudyFileError, UsageError
+from prereg.model.findings import finding
+from prereg.model.records import AMENDMENT, Declaration, timing_after
+from prereg.model.results import Step
+from prereg.model.study import StudyFile
+from prereg.rules import open_findings
+from prereg.rules.timeline import Timeline
+
+# With one of these open, the next link of the chain cannot be made safely.
+_BROKEN_CHAIN = (
+    "not-frozen", "ledger-changed", "signature-invalid", "signature-unchecked", "tag-moved", "tag-missing",
+    "revision-behind", "history-shallow", "format-unknown",
+)  # fmt: skip
+
+
+def amend(workspace: Workspace, reason: str, *, dry_run: bool = False, new_signer: bool = False) -> Step:
+    repo = workspace.repo
+    if not reason.strip() and not dry_run:
+        raise UsageError("an amendment needs a reason", 'give one with -m "REASON"; every auditor reads it')
+    with workspace.writing() as interrupted:
+        if interrupted and interrupted.verb == AMENDMENT:
+            return resumed(workspace, interrupted)
+        study = workspace.study_file()
+        timeline = workspace.inspect(study)
+        findings = open_findings(timeline)
+        refuse_on([one for one in findings if one.code in _BROKEN_CHAIN], f"study {study.id} cannot be amended yet")
+        last = timeline.events[-1]
+        assert last.study
+        _refuse_new_blinding(last.study, study)
+        with new_commit(repo, timeline.evidence.revision) as commit:
+            paths, frozen = registering.stage_protocol(workspace, timeline, commit, study)
+            declared = [one for one in findings if one.declarable]
+            declared += [
+                finding("protocol-changed", f"{path} is changed by this amendment", path=path)
+                for path in paths
+                if all(one.path != path for one in declared)
+            ]
+            existed = any(
+                outcomes_on_disk(root, version) for root in repo.work_trees() for version in timeline.evidence.versions
+            ) or bool(timeline.evidence.introductions or external_files(repo, study))
+            plan, notes = registered_plan(workspace, study)
+            notes += [f"still open: {one.message} [{one.code}]" for one in findings if not one.declarable]
+            when = timing_after([event.record.event for event in timeline.events], existed).replace("-", " ")
+            if dry_run:
+                summary = f"would declare {len(declared)} change(s), {when}; nothing was written"
+                return Step(study.id, summary, files=tuple(paths), declared=tuple(declared), notes=tuple(notes))
+            if new_signer:
+                key, signers, made = registering.new_signers(workspace, study)
+                notes += made
+            else:
+                key = listed_key(workspace, timeline)
+                signers = registering.checked_signers(study, _kept_signers(timeline, last.study))
+            step = add_event(
+                workspace, timeline, commit, study, AMENDMENT, "amend the study", workspace.digests(timeline, frozen), key,
+                signers=signers, plan=plan, reason=reason.strip(), outcomes_existed=existed, new_signer=new_signer,
+                follows=registering.followed(timeline, study),
+                declares=tuple(Declaration(one.code, one.path, one.content, one.message) for one in declared),
+            )  # fmt: skip
+        step = step._replace(
+            summary=f"amended study {study.id} as {step.tag}, {when}",
+            files=tuple(paths),
+            declared=tuple(declared),
+            notes=tuple(notes),
+            next="prereg push",
+        )
+        return witnessed(workspace, study, step)
+
+
+def _kept_signers(timeline: Timeline, before: StudyFile) -> list[str]:
+    """Those who are signers by having frozen the study. The rest come and go with `signers`."""
+    return [key for key in timeline.events[-1].record.signers if key not in before.signers]
+
+
+def _refuse_new_blinding(before: StudyFile, after: StudyFile) -> None:
+    if (before.blinding and before.blinding.design()) != (after.blinding and after.blinding.design()):
+        raise StudyFileError(
+            f"{after.path}: `blinding` was fixed when the codes were drawn",
+            "undo that change; only `within`, `unit`, attributes and the leak settings can be amended",
+        )

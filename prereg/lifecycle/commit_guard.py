@@ -1,0 +1,186 @@
+"""What pre-commit and pre-merge-commit check.
+
+An outcome on top of the freeze is judged from HEAD alone, at any length of history. Anything else that touches a study
+is made into a provisional commit and put to the rules.
+"""
+
+from __future__ import annotations
+
+import io
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+
+from prereg.evidence.growth import compare_versions
+from prereg.evidence.ledgers import Ledgers
+from prereg.git import staged, worktree
+from prereg.git.objects import Objects, lfs_content
+from prereg.git.repository import Repository
+from prereg.lifecycle.gate import refuse_on
+from prereg.lifecycle.key_material import KEY_MATERIAL, staged_key_material
+from prereg.lifecycle.uncommitted import pathspecs
+from prereg.model.evidence import REWRITTEN, Event, Trust, versions_of
+from prereg.model.findings import Finding, finding
+from prereg.model.history import Change
+from prereg.model.records import FREEZE, SEAL, UNBLIND, ledger_path
+from prereg.model.study import LEDGER, SUFFIX, StudyFile, in_ledger, parse_study, study_id_of
+
+_BLOCKING = ("order-lost", "tag-missing", "outcome-on-other-branch", "format-unknown")  # besides every failure
+
+
+def check_commit(repo: Repository) -> list[str]:
+    """Raises Refused if the commit must not be made. Gives warnings."""
+    head, refs, merged = repo.head(), repo.refs(), staged.merged_heads(repo)
+    base = staged.base_tree(repo, head)
+    changes = staged.staged_changes(repo, base)
+    with Objects(repo) as objects:
+        ledgers = Ledgers(objects, refs, head)
+        studies = {study: versions_of(ledger.events) for study, ledger in ledgers.by_study.items()}
+        for draft in _drafts(repo, {study for study, versions in studies.items() if versions}):
+            studies[draft.id] = (*studies.get(draft.id, ()), draft)
+        if not studies:
+            return []
+        blocked, warnings, unsettled = list(staged_key_material(repo, objects, base, changes)), [], []
+        for study, versions in studies.items():
+            own = [
+                one
+                for one in changes
+                if one.path.startswith(ledger_path(study)) or any(v.concerns(one.path, True) for v in versions)
+            ]
+            outcomes = [one for one in own if any(version.is_outcome(one.path) for version in versions)]
+            added = [one for one in outcomes if one.new]
+            held = ledgers.held(study)
+            if not (merged and study in ledgers.by_study):
+                blocked += _early(study, added, held, study in ledgers.by_study, repo)
+            blocked += _exposed(objects, versions, added, held)
+            plain = all(not (one.new and one.new.is_link) and not _is_bound(one, versions) for one in own)
+            is_open = bool(held) and held[-1].record.event not in (SEAL, UNBLIND)
+            if (merged and study in ledgers.by_study) or (own and not (plain and is_open)):
+                unsettled.append(study)
+            else:
+                warnings += _rewrites(objects, outcomes)
+        refuse_on(blocked, "this commit is blocked")
+        if unsettled and head:
+            warnings += _put_to_rules(objects, refs, [head, *merged], changes, unsettled)
+    if not any(in_ledger(change.path) or study_id_of(change.path) for change in changes):
+        _remember_watched_paths(repo, [version for versions in studies.values() for version in versions])
+    return warnings
+
+
+def _is_bound(change: Change, versions: Sequence[StudyFile]) -> bool:
+    return in_ledger(change.path) or any(version.is_frozen(change.path) for version in versions)
+
+
+def _drafts(repo: Repository, registered: set[str]) -> Iterator[StudyFile]:
+    for path, state in worktree.visible_files(repo, "*" + SUFFIX).items():
+        if study_id_of(path) and study_id_of(path) not in registered:
+            if (repo.root / path).is_file():
+                yield parse_study(path, (repo.root / path).read_bytes())
+            elif state != "?":
+                yield parse_study(path, repo.run("cat-file", "blob", f":0:{path}"))
+
+
+def _early(study: str, added: list[Change], held: Sequence[Event], frozen: bool, repo: Repository) -> list[Finding]:
+    if not added:
+        return []
+    if not frozen:
+        code, why = "outcome-before-freeze", "which is not frozen yet"
+        hint = 'run `prereg freeze` before collecting; if it is pilot data, exclude it from `outcomes` with "!PATH"'
+    elif not held or held[0].record.event != FREEZE:
+        code, why = "outcome-unordered", "and this branch does not have its freeze"
+        hint = (
+            f"unstage it, run `git merge {study}-preregistered`, then commit it; never squash the freeze with outcomes"
+        )
+    elif staged.is_amending() and repo.ask("diff-tree", "-r", "--name-only", "HEAD", "--", held[-1].record.path):
+        code, why = "order-lost", f"and --amend would put it into the commit of {held[-1].record.tag}"
+        hint = "commit it without --amend"
+    else:
+        return []
+    return [
+        finding(code, f"{one.path} is an outcome of study {study}, {why}", path=one.path, hint=hint) for one in added
+    ]
+
+
+def _exposed(
+    objects: Objects, versions: Sequence[StudyFile], added: list[Change], held: Sequence[Event]
+) -> Iterator[Finding]:
+    """Private bytes, and condition names while the study is blind. Once pushed, neither can be taken back."""
+    if not added:
+        return
+    study = versions[-1]
+    for path in (one.path for one in added if study.is_external(one.path)):
+        hint = "unstage it, add it to .gitignore, and run `prereg record`"
+        yield Finding("external-staged", f"{path} is an external outcome, whose bytes stay out of git", hint, path=path)
+    if study.blinding and all(event.record.event != UNBLIND for event in held):
+        from prereg.lifecycle.leakcheck import find_leaks, outcomes_to_search
+
+        oids = {one.path: one.new.oid for one in added if one.new and not one.new.is_link}
+        names = outcomes_to_search(study, oids)
+        read = zip(names, objects.read([oids[path] for path in names.values()], 2**32), strict=False)
+        files = (
+            (name, objects.from_lfs(lfs) or b"" if (lfs := lfs_content(data)) else data) for name, (_, _, data) in read
+        )
+        yield from find_leaks(study, ((name, io.BytesIO(data)) for name, data in files))[0]
+
+
+def _rewrites(objects: Objects, outcomes: list[Change]) -> list[str]:
+    pairs = {path: (old.oid, new.oid) for path, old, new in outcomes if old and new}
+    growth = compare_versions(objects, list(pairs.values()), {}) if pairs else {}
+    kept = {new.oid for _, _, new in outcomes if new}
+    return [
+        f'{path} loses committed content; if you keep this, declare it: `prereg amend -m "REASON"`'
+        for path, old, new in outcomes
+        if old and old.oid not in kept and (not new or growth[pairs[path]] == REWRITTEN)
+    ]
+
+
+def _put_to_rules(
+    objects: Objects, refs: dict[str, str], parents: list[str], changes: list[Change], studies: list[str]
+) -> list[str]:
+    """Only what this commit adds counts, so that a study with a finding can still be mended."""
+    from prereg.evidence.study import timeline_of
+    from prereg.evidence.survey import Survey
+    from prereg.rules import open_findings
+
+    commit = staged.provisional_commit(objects.repo, parents)
+    before, after = (
+        Survey(objects, refs, revision, studies, further_tips=parents) for revision in (parents[0], commit)
+    )
+    known = {pair for one in before.history.commits.values() for pair in one.introduced()}
+    new = [
+        finding("ledger-changed", f"{path} was not written by prereg", path=path, hint="unstage it, and remove it")
+        for path, _, entry in changes
+        if in_ledger(path) and path.count("/") > 1 and entry and (path, entry) not in known
+    ]
+    for study in studies:
+        old = {(one.code, one.path, one.content) for one in open_findings(timeline_of(before, study, Trust()))}
+        found = open_findings(timeline_of(after, study, Trust()))
+        new += [_reworded(one, commit) for one in found if (one.code, one.path, one.content) not in old]
+    refuse_on([one for one in new if one.verdict == "failed" or one.code in _BLOCKING], "this commit is blocked")
+    return [f"{one.message}; {one.hint}" for one in new if one.declarable]
+
+
+def _reworded(found: Finding, commit: str) -> Finding:
+    """The commit does not exist yet, and the way out is not to make it."""
+    hints = {
+        "protocol-changed": 'undo the change, or let `prereg amend -m "REASON"` commit and declare it',
+        "sealed-content-changed": 'undo the change, or first reopen the study: `prereg amend -m "REASON"`',
+        "outcome-unordered": "run `git merge --abort`: merged, these outcomes would fail the study for good",
+    }
+    message = found.message.replace(f"commit {commit[:10]}", "this commit")
+    return found._replace(message=message, hint=hints.get(found.code, found.hint))
+
+
+def _remember_watched_paths(repo: Repository, versions: Sequence[StudyFile]) -> None:
+    """For the hook script, which passes a commit that touches none of these while the studies' state is the same."""
+    from prereg.git.disk import write_durably
+
+    state = os.environ.get("PREREG_HOOK_STATE")
+    roles = [role for one in versions for role in (one.protocol, one.inputs, one.outcomes, one.external)]
+    # The Kelvin sign and the dotted capital I fold to ASCII letters, which git does not know.
+    always = [LEDGER, f"*{SUFFIX}", "*\u212a*", "*\u0130*"]
+    lines = [state or "", KEY_MATERIAL, *always, *pathspecs(roles, [one.report for one in versions])]
+    file, text = repo.git_dir / "prereg-watched", "".join(f"{line}\n" for line in lines).encode()
+    with suppress(OSError):
+        if state and not (file.exists() and file.read_bytes() == text):
+            write_durably(file, text)

@@ -1,0 +1,106 @@
+"""Where a study stands, what is owed, and what comes next."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from prereg.ledger.manifests import sha256
+from prereg.lifecycle import hooks, outcomes
+from prereg.lifecycle.external import external_files
+from prereg.lifecycle.gate import is_blind
+from prereg.lifecycle.push import unpushed_tags
+from prereg.lifecycle.uncommitted import changed_outcomes, changed_protocol, some
+from prereg.lifecycle.witness import owed_tokens
+from prereg.lifecycle.workspace import Workspace
+from prereg.model.records import SEAL, UNBLIND, last_run
+from prereg.model.results import Status, StudyReport
+from prereg.rules.summary import judge
+from prereg.rules.timeline import Timeline
+
+_AMEND = 'prereg amend -m "REASON"'
+
+
+def status(workspace: Workspace) -> Status:
+    timeline = workspace.inspect()
+    report = judge(timeline)
+    if not timeline.evidence.events and not timeline.evidence.defects:
+        report = report._replace(title=workspace.study_file().title)
+    step, undoable = _next(workspace, timeline, report)
+    return Status(report, tuple(_owed(workspace, timeline)), step, undoable)
+
+
+def _next(workspace: Workspace, timeline: Timeline, report: StudyReport) -> tuple[str, bool]:
+    repo, evidence = workspace.repo, timeline.evidence
+    if [one.code for one in report.findings] == ["not-frozen"]:
+        blinding, draw = workspace.study_file().blinding, evidence.draw
+        if blinding and (not draw or draw.design != blinding.design()):
+            return "prereg blind" + " --redraw" * bool(draw) + " --envelopes DIR" * bool(blinding.custodians), True
+        return "prereg freeze", False
+    if report.findings:
+        return (_AMEND, False) if all(one.declarable for one in report.findings) else ("prereg verify", True)
+    last, study = timeline.events[-1].record.event, timeline.events[-1].study
+    assert study
+    automated = bool(study.command or study.plan)
+    if changed_protocol(repo, evidence, study):
+        return _AMEND, False
+    if (last == SEAL and is_blind(timeline)) or (last == UNBLIND and automated):
+        releases = study.blinding.threshold if study.blinding and last == SEAL else 0
+        return "prereg unblind --yes" + " --release FILE" * releases, False
+    if last in (SEAL, UNBLIND):
+        return "prereg verify", True
+    if any(path not in evidence.current for path in external_files(repo, study)):
+        return "prereg record", False
+    if changed_outcomes(repo, evidence, study):
+        return "commit the outcomes", False
+    if not any(map(study.is_outcome, evidence.current)):
+        return "collect the outcomes" + (", and pass them through `prereg mask`" if is_blind(timeline) else ""), False
+    if not automated:
+        has_report = (repo.root / study.report).is_dir()
+        return "prereg seal" if has_report else f"write the report under {study.report}/, then `prereg seal`", False
+    receipt = last_run(evidence.receipts)
+    current = (
+        receipt
+        and (receipt.labels == "dummy") == is_blind(timeline)
+        and receipt.inputs
+        == outcomes.inputs_digest(workspace.digests(timeline, outcomes.analysis_inputs(study, evidence.current)))
+    )
+    return "prereg seal" if current else "prereg analyze", False
+
+
+def _owed(workspace: Workspace, timeline: Timeline) -> Iterator[str]:
+    if workspace.journal.exists():
+        yield "a command was interrupted; run it again to complete it"
+    if not hooks.are_installed(workspace.repo):
+        yield "install the hooks in this clone: `prereg hooks install`"
+    if tags := unpushed_tags(workspace, timeline):
+        yield f"push {some(tags)}, which no remote is known to have: `prereg push`"
+    if trunk := _trunk_without_freeze(workspace, timeline):
+        yield f"merge the freeze into {trunk} before any outcome is committed"
+    if tags := list(dict.fromkeys(event.record.tag for event, _ in owed_tokens(timeline))):
+        yield f"get a timestamp for {some(tags)}: `prereg witness`"
+    if _needs_backup(workspace, timeline):
+        yield "back up this machine's key and vault: `prereg key export --out FILE`"
+
+
+def _trunk_without_freeze(workspace: Workspace, timeline: Timeline) -> str:
+    repo = workspace.repo
+    if timeline.freeze not in timeline.events or not timeline.freeze:
+        return ""
+    refs = repo.refs()
+    trunks = [ref for ref in ("refs/remotes/origin/HEAD", "refs/heads/main", "refs/heads/master") if ref in refs]
+    if any(
+        refs[ref] == timeline.evidence.revision or repo.resolve(f"{ref}:{timeline.freeze.record.path}")
+        for ref in trunks
+    ):
+        return ""
+    return trunks[-1].removeprefix("refs/heads/").removeprefix("refs/remotes/") if trunks else ""
+
+
+def _needs_backup(workspace: Workspace, timeline: Timeline) -> bool:
+    home, draw = workspace.home, timeline.evidence.draw
+    revealed = any(event.record.event == UNBLIND for event in timeline.events)
+    files = [home.signing_key] * bool(timeline.events) + (
+        [home.vault_key(draw.commitment)] if draw and not revealed else []
+    )
+    saved = home.backed_up.read_text().split() if home.backed_up.exists() else []
+    return any(file.exists() and sha256(file.read_bytes()) not in saved for file in files)

@@ -1,0 +1,59 @@
+"""No test sees the real home folder, its git settings or its keys, and none reaches a public witness."""
+
+import os
+import shutil
+import tempfile
+from unittest import mock
+
+import pytest
+
+from tests.support.people import Checkout, Person
+from tests.support.studies import STAGES, advance
+
+
+@pytest.fixture(autouse=True)
+def me(tmp_path):
+    """The person who runs the test, in this process too."""
+    person = Person(tmp_path / "home")
+    with mock.patch.dict(os.environ, person.env, clear=True), mock.patch.object(tempfile, "tempdir", None):
+        yield person
+
+
+@pytest.fixture
+def other(tmp_path):
+    """Makes further people, each with nothing of yours."""
+    return lambda name: Person(tmp_path / name, name)
+
+
+@pytest.fixture
+def repo(me, tmp_path):
+    return me.init(tmp_path / "repo")
+
+
+@pytest.fixture(scope="session")
+def _built(tmp_path_factory):
+    """Each stage is built once, from a copy of the one before."""
+    root = tmp_path_factory.mktemp("stages")
+
+    def built(stage, blinded):
+        folder = root / f"{stage}-{blinded}"
+        if not folder.exists():
+            if stage == "draft":
+                Person(folder / "home").init(folder / "repo")
+            else:
+                shutil.copytree(built(STAGES[STAGES.index(stage) - 1], blinded), folder, symlinks=True)
+            advance(Checkout(folder / "repo", Person(folder / "home")), stage, blinded)
+        return folder
+
+    return built
+
+
+@pytest.fixture
+def study_at(_built, me, tmp_path):
+    """`study_at("sealed", blinded=True)` gives your checkout of study s1, with its hooks, key and vault."""
+
+    def copy(stage, blinded=False):
+        shutil.copytree(_built(stage, blinded or stage == "unblinded"), tmp_path, symlinks=True, dirs_exist_ok=True)
+        return Checkout(tmp_path / "repo", me)
+
+    return copy
