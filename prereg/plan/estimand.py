@@ -1,0 +1,109 @@
+"""From rows to an exact estimate: units, then a weighted contrast within groups, then averages in stages."""
+
+from __future__ import annotations
+
+import math
+from fractions import Fraction
+from functools import reduce
+from typing import NamedTuple
+
+import numpy as np
+
+from prereg.plan.contract import MEND
+from prereg.plan.frame import Frame
+from prereg.plan.schema import Hypothesis, Variant, show
+from prereg.plan.vector import Array, Groups, Mask, Vector, plus, times
+
+
+class Estimate(NamedTuple):
+    value: Fraction | None
+    observations: Vector  # one for each row, or each `unit`
+    units: Vector  # what counts as independent: the first `within` column's groups, or else the observations
+
+
+class Layout:
+    """Which rows one result uses and how they are grouped. Outcomes play no part in it."""
+
+    def __init__(self, frame: Frame, hypothesis: Hypothesis, variant: Variant, rows: Mask) -> None:
+        self.frame, self.hypothesis = frame, hypothesis
+        self.weights, self.names = [Fraction(1)], [""]
+        if hypothesis.separate and variant.level is not None:
+            rows = rows & frame.among(hypothesis.separate, [variant.level])
+        placing = (*variant.contrast, *hypothesis.unit, *hypothesis.within, *filter(None, [hypothesis.cluster]))
+        placed = reduce(np.logical_and, [frame.columns[name].known for name in placing], rows)
+        self.unplaced = int(np.count_nonzero(rows)) - int(np.count_nonzero(placed))
+        rows, labels = placed, np.zeros(frame.rows, np.int8)
+        for column, terms in variant.contrast.items():
+            found = np.zeros(frame.rows, np.int8)
+            for index, term in enumerate(terms):
+                found += frame.among(column, term.levels) * np.int8(index + 1)
+            rows, labels = rows & (found > 0), labels * np.int8(len(terms)) + np.maximum(found - 1, 0)
+            self.weights = [weight * term.weight for weight in self.weights for term in terms]
+            self.names = [f"{name}, {'|'.join(map(show, term.levels))}" for name in self.names for term in terms]
+        self.names = [name.removeprefix(", ") for name in self.names]
+        self.rows = np.flatnonzero(rows)
+        self.row_labels = self.labels = labels[self.rows]
+
+        # `at` always holds one row of the frame for each thing at the present stage.
+        at, self.assigned = self.rows, None
+        if hypothesis.unit:
+            self.assigned = self._group((*hypothesis.within, *hypothesis.unit), at)
+            why = "puts one `unit` in two of the groups compared; if it is measured in both, name it in `within`"
+            self.labels = self._constant(self.assigned, at, self.labels, (*hypothesis.unit, *variant.contrast), why)
+            at = self.assigned.pick(at)
+        self.stages: list[Groups] = []
+        for depth in range(len(hypothesis.within), 0, -1):
+            self.stages.append(self._group(hypothesis.within[:depth], at))
+            at = self.stages[-1].pick(at)
+        inner = self.stages[0] if self.stages else Groups(np.zeros(len(self.labels), np.int64), 1)
+        self.cells = Groups(inner.ids * len(self.weights) + self.labels, inner.size * len(self.weights))
+        self.clusters = np.arange(len(at))
+        if hypothesis.cluster:
+            named = (*(hypothesis.within[:1] or hypothesis.unit), hypothesis.cluster)
+            clusters = frame.groups(hypothesis.cluster).ids[self.rows]
+            why = "conflicts with another row: each unit belongs to one cluster"
+            self.clusters = self._constant(self.unit_of_rows(), self.rows, clusters, named, why)
+
+    def _group(self, names: tuple[str, ...], at: Array) -> Groups:
+        return Groups.of(self.frame.groups(*names).ids[at])
+
+    def _constant(self, groups: Groups, at: Array, values: Array, names: tuple[str, ...], why: str) -> Array:
+        picked, differs = groups.pick(values), np.zeros(self.frame.rows, bool)
+        differs[at[picked[groups.ids] != values]] = True
+        self.frame.refuse(differs, names, why, MEND, "not-nested")
+        return picked
+
+    def unit_of_rows(self) -> Groups:
+        steps = [*([self.assigned] if self.assigned else []), *self.stages]
+        if not steps:
+            return Groups(np.arange(len(self.rows)), len(self.rows))
+        return reduce(lambda inner, outer: Groups(outer.ids[inner.ids], outer.size), steps)
+
+    def estimate(self, outcome: Vector, present: Mask | None = None) -> Estimate:
+        """`outcome` has whole numbers, one for each of `rows`. Rows that are not `present` are as if never planned.
+
+        A unit is complete if, in each of its groups, every level with a weight has a value. Others are left out.
+        """
+        present = np.ones(len(self.rows), bool) if present is None else present
+        observations = outcome._replace(known=outcome.known & present)
+        if self.assigned:
+            observations, present = self.assigned.means(observations), self.assigned.any(present)
+        means = self.cells.means(observations)
+        count, common = len(self.weights), math.lcm(*(weight.denominator for weight in self.weights))
+        weighed = [(label, int(weight * common)) for label, weight in enumerate(self.weights) if weight]
+        if not weighed:
+            return Estimate(None, observations, observations)
+        contrasts = Vector(
+            reduce(plus, [times(means.values[label::count], weight) for label, weight in weighed]),
+            reduce(np.logical_and, [means.known[label::count] for label, _ in weighed]),
+            means.scale * common,
+        )
+        units = observations
+        if self.stages:
+            units, broken = contrasts, self.stages[0].any(present) & ~contrasts.known
+            for stage in self.stages[1:]:
+                units, broken = stage.means(units), stage.any(broken)
+            units = units._replace(known=units.known & ~broken)
+            contrasts = Groups(np.zeros(len(broken), np.int64), 1).means(units)
+        value = Fraction(contrasts.values.item(0), contrasts.scale) if contrasts.known[0] else None
+        return Estimate(value, observations, units)

@@ -1,0 +1,78 @@
+"""From checked rows to those that are analysed: imputation, derived columns, reruns, then exclusions in order."""
+
+from __future__ import annotations
+
+from fractions import Fraction
+from typing import Any
+
+import numpy as np
+
+from prereg.plan.contract import MEND, check_grid, check_rows
+from prereg.plan.expression import Value
+from prereg.plan.frame import Frame
+from prereg.plan.schema import Plan, Rerun
+from prereg.plan.vector import Mask, Vector, align
+
+
+def select(plan: Plan, frame: Frame) -> tuple[Mask, dict[str, Any]]:
+    """The rows to analyse, and the account of all the others."""
+    check_rows(plan, frame)
+    derive(plan, frame)
+    kept, exclusions = frame.everything(), []
+
+    def exclude(rule: str, when: str, rows: Mask, per: tuple[str, ...]) -> None:
+        units = int(frame.groups(*per).any(rows & kept).sum()) if per else None
+        exclusions.append({"rule": rule, "when": when, "rows": int((rows & kept).sum()), "units": units})
+        kept[rows] = False
+
+    if rerun := plan.rerun:
+        replaced, failed = _reruns(frame, rerun)
+        exclude("replaced by a rerun", rerun.when.text, replaced, rerun.per)
+    check_grid(plan, frame, kept)
+    collected = kept.copy()
+    if rerun:
+        exclude("failed twice", rerun.when.text, failed, rerun.per)
+    for name, rule in plan.exclude.items():
+        rows = frame.value(rule.expression, rule.per).true()
+        if rule.per:
+            rows = frame.groups(*rule.per).any(rows & collected)[frame.groups(*rule.per).ids]
+        exclude(name, rule.expression.text, rows, rule.per)
+    statuses = []
+    if status := plan.status:
+        for policy, names in (("measured", status.measured), ("imputed", status.imputed), ("missing", status.missing)):
+            for name in names:
+                count = int((kept & frame.among(status.column, [name])).sum())
+                statuses.append({"status": name, "policy": policy, "rows": count})
+    sizes = {
+        "planned": plan.design.total,
+        "read": frame.rows,
+        "actual": int(collected.sum()),
+        "analysed": int(kept.sum()),
+    }
+    return kept, {"sample": sizes, "exclusions": exclusions, "statuses": statuses}
+
+
+def derive(plan: Plan, frame: Frame) -> None:
+    if status := plan.status:
+        for name, value in status.imputed.items():
+            rows = frame.among(status.column, [name])
+            frame.columns[status.outcome] = fill(frame.columns[status.outcome], rows, value)
+    for name, rule in plan.derived.items():
+        frame.columns[name] = frame.value(rule.expression, rule.per)
+
+
+def fill(vector: Vector, rows: Mask, value: Value) -> Vector:
+    vector, constant = align(vector, Vector.of([value]))
+    return Vector(np.where(rows, constant.values, vector.values), vector.known | rows, vector.scale, vector.names)
+
+
+def _reruns(frame: Frame, rerun: Rerun) -> tuple[Mask, Mask]:
+    """The first attempts that a rerun replaces, and the reruns that failed too."""
+    key = (*rerun.per, rerun.attempt)
+    units, attempts = frame.groups(*rerun.per), frame.groups(*key)
+    second = frame.among(rerun.attempt, [Fraction(2)])
+    failed = attempts.any(frame.value(rerun.when, key).true())[attempts.ids]
+    due, done = units.any(failed & ~second)[units.ids], units.any(second)[units.ids]
+    frame.refuse(second & ~due, key, "is a rerun, but no first attempt failed", MEND, "rerun-not-allowed")
+    frame.refuse(due & ~done, key, "failed and has no rerun", "run it once more, as attempt 2", "rerun-missing")
+    return due & ~second, failed & second
