@@ -5,7 +5,7 @@ from __future__ import annotations
 import sys
 from pathlib import Path
 
-from prereg.api import typed_errors
+from prereg.api.shared import typed_errors
 from prereg.git.process import decode
 from prereg.git.repository import Repository
 from prereg.model.errors import PreregError, UsageError

@@ -21,7 +21,7 @@ def demo(call: Call, name: str, folder: Path | None) -> int:
 
     NAME is quickstart, factorial, phase-boundary or names-hidden.
     """
-    from prereg.api import typed_errors
+    from prereg.api.shared import typed_errors
     from prereg.lifecycle.demo import demo
     from prereg.render import terminal, text
 

@@ -63,8 +63,9 @@ def amend(workspace: Workspace, reason: str, *, dry_run: bool = False, new_signe
             else:
                 key = listed_key(workspace, timeline)
                 signers = registering.checked_signers(study, _kept_signers(timeline, last.study))
+            manifest = workspace.digests(timeline, frozen)
             step = add_event(
-                workspace, timeline, commit, study, AMENDMENT, "amend the study", workspace.digests(timeline, frozen), key,
+                workspace, timeline, commit, study, AMENDMENT, "amend the study", manifest, key,
                 signers=signers, plan=plan, reason=reason.strip(), outcomes_existed=existed, new_signer=new_signer,
                 follows=registering.followed(timeline, study),
                 declares=tuple(Declaration(one.code, one.path, one.content, one.message) for one in declared),

@@ -1,18 +1,16 @@
-"""The Python interface. It does all that the commands do, returns values, and raises `PreregError`s.
-
-Each function imports what it needs, so that a script pays only for what it calls.
-"""
+"""Working on a study in a checkout."""
 
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
 from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from prereg.model.errors import SetupError, UsageError
+from prereg.api.auditing import verify
+from prereg.api.shared import PathLike, optional_path, silent, typed_errors
+from prereg.model.errors import UsageError
 
 if TYPE_CHECKING:
     from prereg.blinding.mapping import Key
@@ -21,39 +19,13 @@ if TYPE_CHECKING:
     from prereg.model.results import Status, Step, StudyReport, Verification
     from prereg.plan import Preflight, Problem
 
-__all__ = [
-    "Study", "export_keys", "import_keys", "init", "install_hooks", "mapping", "public_key", "release", "require",
-    "uninstall_hooks", "verify",
-]  # fmt: skip
-
-PathLike = str | os.PathLike[str]
-
-
-@contextmanager
-def typed_errors() -> Iterator[None]:
-    try:
-        yield
-    except BrokenPipeError:
-        raise
-    except OSError as error:
-        where = f"{error.filename}: " if error.filename else ""
-        raise SetupError(f"{where}{error.strerror or error}", "mend that, then run the command again") from error
-
-
-def _path(path: PathLike | None) -> Path | None:
-    return None if path is None else Path(path)
-
-
-def _silent(done: int, total: int) -> None:
-    pass
-
 
 class Study:
     """One study in a checkout. `id` may be left out if the repository has only one."""
 
     @typed_errors()
     def __init__(
-        self, id: str | None = None, path: PathLike = ".", *, offline: bool = False, progress: Progress = _silent
+        self, id: str | None = None, path: PathLike = ".", *, offline: bool = False, progress: Progress = silent
     ) -> None:
         from prereg.git.repository import Repository
         from prereg.lifecycle.workspace import Workspace
@@ -116,7 +88,7 @@ class Study:
     def blind(self, *, envelopes: PathLike | None = None, redraw: bool = False) -> Step:
         from prereg.lifecycle.blind import blind
 
-        return blind(self._workspace, _path(envelopes), redraw=redraw)
+        return blind(self._workspace, optional_path(envelopes), redraw=redraw)
 
     @typed_errors()
     def codes(self) -> dict[str, list[str]]:
@@ -139,7 +111,13 @@ class Study:
         from prereg.lifecycle.mask import mask
         from prereg.lifecycle.opening import Access
 
-        return mask(self._workspace, os.fspath(source), os.fspath(out), drop, Access(_path(identity), _path(vault)))
+        return mask(
+            self._workspace,
+            os.fspath(source),
+            os.fspath(out),
+            drop,
+            Access(optional_path(identity), optional_path(vault)),
+        )
 
     @typed_errors()
     def with_mapping(
@@ -149,7 +127,7 @@ class Study:
         from prereg.lifecycle.mask import with_mapping
         from prereg.lifecycle.opening import Access
 
-        return with_mapping(self._workspace, command, Access(_path(identity), _path(vault)), self.path)
+        return with_mapping(self._workspace, command, Access(optional_path(identity), optional_path(vault)), self.path)
 
     @typed_errors()
     def leakcheck(self, *paths: PathLike, exclude: Sequence[str] = ()) -> Step:
@@ -207,7 +185,7 @@ class Study:
         from prereg.lifecycle.unblind import unblind
 
         confirm = yes if callable(yes) else lambda: yes
-        return unblind(self._workspace, confirm, list(map(Path, releases)), _path(identity), self._progress)
+        return unblind(self._workspace, confirm, list(map(Path, releases)), optional_path(identity), self._progress)
 
     @typed_errors()
     def witness(self) -> Step:
@@ -241,49 +219,6 @@ def require(id: str | None = None, path: PathLike | None = None) -> StudyReport:
     return Study(id, path or ".").gate()
 
 
-@typed_errors()
-def verify(
-    repo: PathLike = ".",
-    *,
-    study: str | None = None,
-    rev: str = "HEAD",
-    expect: str | Sequence[str] = (),
-    signers: PathLike | None = None,
-    tsa_roots: Sequence[PathLike] = (),
-    strict: bool = False,
-    reproduce: bool = False,
-    progress: Progress = _silent,
-) -> Verification:
-    """`repo` is a folder, a bundle or a URL. A study that fails is a result, which is false, and not an error."""
-    from prereg.lifecycle.verify import Request, audited, verdict_on
-
-    expected = [expect] if isinstance(expect, str) else expect
-    request = Request(study, rev, expected, _path(signers), list(map(Path, tsa_roots)), reproduce, progress)
-    with audited(os.fspath(repo), request) as (_, results):
-        return verdict_on(results, request, strict)
-
-
-@typed_errors()
-def release(
-    repo: PathLike,
-    *,
-    envelope: PathLike,
-    identity: PathLike,
-    out: PathLike,
-    confirm: Callable[[StudyReport, Sequence[str]], bool] = lambda report, sealed: True,
-    study: str | None = None,
-    rev: str = "HEAD",
-    expect: Sequence[str] = (),
-    signers: PathLike | None = None,
-) -> Step:
-    """A custodian's command. `confirm` is shown the study and the sealed paths before anything is written."""
-    from prereg.lifecycle.release import release
-    from prereg.lifecycle.verify import Request
-
-    request = Request(study, rev, expect, _path(signers))
-    return release(os.fspath(repo), request, Path(envelope), Path(identity), Path(out), confirm)
-
-
 @cache
 @typed_errors()
 def mapping() -> Key:
@@ -294,40 +229,3 @@ def mapping() -> Key:
         raise UsageError("no mapping was handed to this script", "run it as `prereg with-mapping -- COMMAND`")
     with os.fdopen(int(os.environ.pop("PREREG_MAPPING_FD")), "rb") as pipe:
         return read_key(pipe.read())
-
-
-@typed_errors()
-def install_hooks(path: PathLike = ".") -> Step:
-    from prereg.git.repository import Repository
-    from prereg.lifecycle.hooks import install
-
-    return install(Repository(Path(path)))
-
-
-@typed_errors()
-def uninstall_hooks(path: PathLike = ".") -> Step:
-    from prereg.git.repository import Repository
-    from prereg.lifecycle.hooks import uninstall
-
-    return uninstall(Repository(Path(path)))
-
-
-@typed_errors()
-def public_key(path: PathLike = ".") -> str:
-    from prereg.lifecycle.keys import show_key
-
-    return show_key(Path(path))
-
-
-@typed_errors()
-def export_keys(out: PathLike, *, recipient: str = "", passphrase: str = "") -> Step:
-    from prereg.lifecycle.keys import export_keys
-
-    return export_keys(Path(out), recipient, passphrase)
-
-
-@typed_errors()
-def import_keys(backup: PathLike, *, identity: PathLike | None = None, passphrase: str = "") -> Step:
-    from prereg.lifecycle.keys import import_keys
-
-    return import_keys(Path(backup), _path(identity), passphrase)

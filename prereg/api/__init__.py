@@ -1,0 +1,14 @@
+"""The Python interface. It does all that the commands do, returns values, and raises `PreregError`s.
+
+Each function imports what it needs, so that a script pays only for what it calls.
+"""
+
+from prereg.api.auditing import verify
+from prereg.api.custody import release
+from prereg.api.machine import export_keys, import_keys, install_hooks, public_key, uninstall_hooks
+from prereg.api.study import Study, init, mapping, require
+
+__all__ = [
+    "Study", "export_keys", "import_keys", "init", "install_hooks", "mapping", "public_key", "release", "require",
+    "uninstall_hooks", "verify",
+]  # fmt: skip
