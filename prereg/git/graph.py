@@ -77,24 +77,27 @@ def read_graph(objects: Objects, tips: Iterable[str]) -> dict[str, Node]:
 
 def read_history(objects: Objects, graph: Mapping[str, Node], watch: Watch, keep: Collection[str]) -> History:
     """What each commit did to the watched paths. Commits in `keep` stay even if they did nothing."""
-    shallow = False
-    edges: dict[str, list[tuple[str, str]]] = {}
-    for name, node in reversed(list(graph.items())):  # newest first, the order in which packs are quick to read
-        pairs = edges[name] = [(graph[parent].tree, node.tree) for parent in node.parents if parent in graph]
-        shallow = shallow or len(pairs) < len(node.parents)
-        if not pairs:
-            pairs.append(("", node.tree))
     missing = len(objects.missing)
-    found = differences(objects, (pair for pairs in edges.values() for pair in pairs), watch)
+    trees = {name: node.tree for name, node in graph.items()}
+    # Newest first, the order in which packs are quick to read. A commit without parents here is compared with nothing.
+    nodes = reversed(list(graph.values()))
+    found = differences(
+        objects, [(trees.get(one, ""), tree) for tree, parents, _ in nodes for one in parents or ("",)], watch
+    )
 
     commits: dict[str, Commit] = {}
     stand_in: dict[str, str] = {}
-    for name, node in graph.items():
-        pairs = edges[name]
-        parents = [stand_in[parent] for parent in node.parents if parent in graph]
-        if len(set(parents)) == 1 and pairs[0] not in found and name not in keep:
-            stand_in[name] = parents[0]
+    shallow = False
+    for name, (tree, parents, authored) in graph.items():
+        if len(parents) == 1 and parents[0] in trees and (trees[parents[0]], tree) not in found and name not in keep:
+            stand_in[name] = stand_in[parents[0]]  # by far the most common case
+            continue
+        present = [parent for parent in parents if parent in trees]
+        shallow = shallow or len(present) < len(parents)
+        changes = tuple([found.get((trees.get(parent, ""), tree), ()) for parent in present or ("",)])
+        kept = tuple([stand_in[parent] for parent in present])
+        if len(set(kept)) == 1 and not changes[0] and name not in keep:
+            stand_in[name] = kept[0]
         else:
-            stand_in[name] = name
-            commits[name] = Commit(tuple(parents), node.authored, tuple([found.get(pair, ()) for pair in pairs]))
+            stand_in[name], commits[name] = name, Commit(kept, authored, changes)
     return History(commits, len(graph), shallow, damaged=len(objects.missing) > missing)

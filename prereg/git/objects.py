@@ -5,15 +5,20 @@ from __future__ import annotations
 import hashlib
 import re
 import subprocess
+import sys
 import tempfile
 from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
+from itertools import repeat
 from pathlib import Path
 from typing import IO, NamedTuple, Self
 
 from prereg.git import process
 from prereg.git.repository import Repository
 from prereg.model.errors import PreregError
+
+if sys.platform == "linux":
+    import fcntl
 
 CHUNK = 2**20
 MAX_PARSED_BYTES = 2**27  # for a commit, tag or tree
@@ -25,6 +30,10 @@ _LFS_POINTER = re.compile(
 
 class ObjectAltered(PreregError):
     code = "object-altered"
+
+
+def _altered(oid: str) -> ObjectAltered:
+    return ObjectAltered(f"git object {oid} does not have the content that its name stands for")
 
 
 class Content(NamedTuple):
@@ -106,6 +115,9 @@ class Objects:
         child = subprocess.Popen(
             ["git", *args], 2**16, stdin=stdin, stdout=stdout, stderr=subprocess.DEVNULL, env=self._env
         )
+        if sys.platform == "linux" and child.stdout:
+            with suppress(OSError):  # a wide pipe lets git run ahead; the system may refuse one
+                fcntl.fcntl(child.stdout, fcntl.F_SETPIPE_SZ, CHUNK)
         self._cleanup.enter_context(child)
         self._cleanup.callback(child.kill)
         return child
@@ -131,19 +143,13 @@ class Objects:
             header = replies.readline().split()
             if len(header) == 3:
                 yield oid, header[1], int(header[2])
-            elif header:
-                self.missing.add(oid)
             else:
-                raise ObjectAltered(f"git object {oid}, or one stored beside it, cannot be read")
+                self._note_absent(oid, header)
 
-    def _body(self, replies: IO[bytes], oid: str, kind: bytes, size: int) -> bytes:
-        data = replies.read(size)
-        replies.read(1)
-        check = self._hash(b"%b %d\0" % (kind, size))
-        check.update(data)
-        if check.hexdigest() != oid:
-            raise ObjectAltered(f"git object {oid} does not have the content that its name stands for")
-        return data
+    def _note_absent(self, oid: str, header: list[bytes]) -> None:
+        if not header:
+            raise ObjectAltered(f"git object {oid}, or one stored beside it, cannot be read")
+        self.missing.add(oid)
 
     def _chunks(self, replies: IO[bytes], oid: str, kind: bytes, size: int) -> Iterator[bytes]:
         check = self._hash(b"%b %d\0" % (kind, size))
@@ -153,17 +159,35 @@ class Objects:
             yield chunk
         replies.read(1)
         if check.hexdigest() != oid:
-            raise ObjectAltered(f"git object {oid} does not have the content that its name stands for")
+            raise _altered(oid)
 
     def read(self, oids: Collection[str], limit: int = MAX_PARSED_BYTES) -> Iterator[tuple[str, bytes, bytes]]:
         """Each object that is present: its name, kind and content. One over the limit comes out empty, as "huge"."""
         with self._replies(oids) as replies:
-            for oid, kind, size in self._headers(replies, oids):
-                if size <= limit:
-                    yield oid, kind, self._body(replies, oid, kind, size)
-                else:
-                    all(self._chunks(replies, oid, kind, size))
-                    yield oid, b"huge", b""
+            yield from self._checked(replies, oids, limit)
+
+    def _checked(self, replies: IO[bytes], oids: Iterable[str], limit: int) -> Iterator[tuple[str, bytes, bytes]]:
+        """This loop runs for every commit and tree, so it calls nothing that it need not. "" stands for any object."""
+        readline, read, hashed = replies.readline, replies.read, self._hash
+        for oid in oids:
+            header = readline().split()
+            if len(header) != 3:
+                if not oid:
+                    return
+                self._note_absent(oid, header)
+                continue
+            oid, kind, size = oid or header[0].decode(), header[1], int(header[2])
+            if size > limit:
+                all(self._chunks(replies, oid, kind, size))
+                yield oid, b"huge", b""
+                continue
+            data = read(size)
+            read(1)
+            name = hashed(b"%b %d\0" % (kind, size))
+            name.update(data)
+            if name.hexdigest() != oid:
+                raise _altered(oid)
+            yield oid, kind, data
 
     def blobs(self, oids: Iterable[str], limit: int = MAX_PARSED_BYTES) -> dict[str, bytes]:
         return {oid: data for oid, _, data in self.read(dict.fromkeys(oids), limit)}
@@ -173,9 +197,7 @@ class Objects:
         with self.start("rev-list", "--ignore-missing", "--stdin", lines=tips) as names:
             replies = self.start("cat-file", "--batch", "--buffer", stdin=names)
         with replies:
-            while len(header := replies.readline().split()) == 3 and int(header[2]) <= MAX_PARSED_BYTES:
-                oid = header[0].decode()
-                yield oid, header[1], self._body(replies, oid, header[1], int(header[2]))
+            yield from self._checked(replies, repeat(""), MAX_PARSED_BYTES)
 
     def contents(self, oids: Iterable[str]) -> dict[str, Content]:
         """Hashed in constant memory."""
