@@ -26,4 +26,24 @@ def verify(call: Call, repo: str, **options: Any) -> int:
     return call.answer(text.verification_lines(result), machine.verification_fields(result), result.exit_code)
 
 
-COMMANDS = [verify]
+@command("prereg audit", "prereg audit --protocol PREREGISTRATION.md --outcomes results/ --diff", study=False)
+@click.argument("repo", default=".")
+@click.option("--protocol", multiple=True, metavar="PATH", help="A file, folder or pattern of the protocol. Repeats.")
+@click.option("--outcomes", multiple=True, metavar="PATH", help="The same for outcomes; '!PATH' excludes. Repeats.")
+@click.option("--tag", help="The tag that marks the registration, if there is one.")
+@click.option("--rev", default="HEAD", show_default=True, help="The branch, tag or commit to check.")
+@click.option("--signers", type=EXISTING_FILE, help="Public keys that you know to be the authors'.")
+@click.option("--diff", is_flag=True, help="Show the text of each edit.")
+def audit(call: Call, repo: str, diff: bool, **options: Any) -> int:
+    """Check the order of protocol and outcomes in any repository."""
+    from prereg.render import auditing
+
+    if not diff and not any(value for name, value in options.items() if name != "rev"):
+        found = prereg.audit_candidates(repo, rev=options["rev"])
+        return call.answer(auditing.candidate_lines(found), {"verdict": "incomplete", "candidates": found}, 3)
+    result = prereg.audit(repo, **options)
+    lines, fields = auditing.audit_lines(result, diff=diff), auditing.audit_fields(result, diff=diff)
+    return call.answer(lines, fields, result.exit_code)
+
+
+COMMANDS = [verify, audit]

@@ -18,6 +18,14 @@ def count(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
+def utc(time: str) -> str:
+    return time.replace("T", " ")[:16] + " UTC"
+
+
+def limit_lines(limits: Sequence[str]) -> Iterator[str]:
+    return (paint(line, "dim") for line in ("Not proved:", *(f"  - {limit}" for limit in limits)))
+
+
 def verdict_sentence(study: StudyReport) -> str:
     changes = count(len(study.amendments), "declared change")
     if study.verdict == "failed":
@@ -58,7 +66,7 @@ def event_row(event: EventReport) -> list[str]:
     detail = f"{event.timing}: {event.reason}" if event.timing else ""
     return [
         plain(event.tag),
-        event.time.replace("T", " ")[:16] + " UTC",
+        utc(event.time),
         paint(source, "green" if event.witnessed_by else "dim"),
         plain(detail),
     ]
@@ -107,8 +115,7 @@ def verification_lines(verification: Verification) -> Iterator[str]:
     if verification.strict and any(study.verdict == "deviated" for study in verification.studies):
         yield f"{paint('refused:', 'red')} --strict accepts no change made after outcomes existed"
     if any(study.events for study in verification.studies):
-        yield paint("Not proved:", "dim")
-        yield from (paint(f"  - {limit}", "dim") for limit in NOT_PROVED)
+        yield from limit_lines(NOT_PROVED)
 
 
 def status_lines(status: Status) -> Iterator[str]:
