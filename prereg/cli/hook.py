@@ -2,17 +2,19 @@
 
 from __future__ import annotations
 
+import gc
 import sys
 from pathlib import Path
 
 from prereg.api.shared import typed_errors
 from prereg.git.process import decode
 from prereg.git.repository import Repository
-from prereg.model.errors import PreregError, UsageError
+from prereg.model.errors import PreregError, Refused, UsageError
 from prereg.render import terminal
 
 
 def run_hook(name: str) -> int:
+    gc.disable()  # a short life, on every commit
     try:
         with typed_errors():
             warnings = _check(Repository(Path(), in_hook=True), name)
@@ -20,6 +22,7 @@ def run_hook(name: str) -> int:
         terminal.write(terminal.error_lines(error), sys.stderr)
         return error.exit_code
     terminal.write(terminal.note_lines(warnings, "prereg:"), sys.stderr)
+    gc.freeze()
     return 0
 
 
@@ -27,9 +30,15 @@ def _check(repo: Repository, name: str) -> list[str]:
     if name in ("pre-commit", "pre-merge-commit"):
         from prereg.lifecycle.commit_guard import check_commit
 
-        return check_commit(repo)
-    if name in ("pre-push", "pre-receive"):
+        what, (blocked, warnings) = "commit", check_commit(repo)
+    elif name in ("pre-push", "pre-receive"):
         from prereg.lifecycle.push_guard import check_push, read_updates
 
-        return check_push(repo, read_updates(decode(sys.stdin.buffer.read())), receiving=name == "pre-receive")
-    raise UsageError(f"there is no hook {name!r}", "name pre-commit, pre-merge-commit, pre-push or pre-receive")
+        updates = read_updates(decode(sys.stdin.buffer.read()))
+        remote = None if name == "pre-receive" else "".join(sys.argv[4:5])
+        what, (blocked, warnings) = "push", check_push(repo, updates, remote)
+    else:
+        raise UsageError(f"there is no hook {name!r}", "name pre-commit, pre-merge-commit, pre-push or pre-receive")
+    if blocked:
+        raise Refused(f"this {what} is blocked", findings=blocked)
+    return warnings

@@ -30,8 +30,8 @@ def staged_changes(repo: Repository, base: str) -> list[Change]:
 
 
 def staged_matches(repo: Repository, base: str, pattern: str) -> list[str]:
-    """Staged files in which the number of matches of an extended regular expression changes."""
-    return nul_split(repo.run(*_OPTIONS, "--name-only", "--pickaxe-regex", f"-S{pattern}", base, "--"))
+    """Staged files that gain or lose a line which matches an extended regular expression."""
+    return nul_split(repo.run(*_OPTIONS, "--name-only", "--text", f"-G{pattern}", base, "--"))
 
 
 def merged_heads(repo: Repository) -> list[str]:

@@ -8,15 +8,17 @@ from __future__ import annotations
 
 import io
 import os
-from collections.abc import Iterator, Sequence
+import re
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 
 from prereg.evidence.growth import compare_versions
-from prereg.evidence.ledgers import Ledgers
+from prereg.evidence.ledgers import Ledger, Ledgers
 from prereg.git import staged, worktree
+from prereg.git.disk import write_durably
 from prereg.git.objects import Objects, lfs_content
+from prereg.git.process import encode
 from prereg.git.repository import Repository
-from prereg.lifecycle.gate import refuse_on
 from prereg.lifecycle.key_material import KEY_MATERIAL, staged_key_material
 from prereg.lifecycle.uncommitted import pathspecs
 from prereg.model.evidence import REWRITTEN, Event, Trust, versions_of
@@ -25,50 +27,55 @@ from prereg.model.history import Change
 from prereg.model.records import FREEZE, SEAL, UNBLIND, ledger_path
 from prereg.model.study import LEDGER, SUFFIX, StudyFile, in_ledger, parse_study, study_id_of
 
-_BLOCKING = ("order-lost", "tag-missing", "outcome-on-other-branch", "format-unknown")  # besides every failure
+_BLOCKING = ("order-lost", "outcome-on-other-branch", "format-unknown")  # besides every failure
 
 
-def check_commit(repo: Repository) -> list[str]:
-    """Raises Refused if the commit must not be made. Gives warnings."""
+def check_commit(repo: Repository) -> tuple[list[Finding], list[str]]:
+    """What blocks the commit, and warnings."""
     head, refs, merged = repo.head(), repo.refs(), staged.merged_heads(repo)
     base = staged.base_tree(repo, head)
     changes = staged.staged_changes(repo, base)
     with Objects(repo) as objects:
         ledgers = Ledgers(objects, refs, head)
-        studies = {study: versions_of(ledger.events) for study, ledger in ledgers.by_study.items()}
+        # A pull can bring a freeze without its tag.
+        registered = {study: one for tip in merged for study, one in Ledgers(objects, refs, tip).by_study.items()}
+        registered = ledgers.by_study | registered
+        studies = {study: versions_of(ledger.events) for study, ledger in registered.items()}
         for draft in _drafts(repo, {study for study, versions in studies.items() if versions}):
             studies[draft.id] = (*studies.get(draft.id, ()), draft)
         if not studies:
-            return []
+            return [], []
+        if all(not one.defects and all(event.tag for event in one.events) for one in registered.values()):
+            _remember_watched_paths(repo, [version for versions in studies.values() for version in versions])
+
         blocked, warnings, unsettled = list(staged_key_material(repo, objects, base, changes)), [], []
         for study, versions in studies.items():
-            own = [
-                one
-                for one in changes
-                if one.path.startswith(ledger_path(study)) or any(v.concerns(one.path, True) for v in versions)
-            ]
+            ledger, held = registered.get(study), ledgers.held(study)
+            own = [one for one in changes if _concerns(one.path, study, versions)]
             outcomes = [one for one in own if any(version.is_outcome(one.path) for version in versions)]
-            added = [one for one in outcomes if one.new]
-            held = ledgers.held(study)
-            if not (merged and study in ledgers.by_study):
-                blocked += _early(study, added, held, study in ledgers.by_study, repo)
-            blocked += _exposed(objects, versions, added, held)
-            plain = all(not (one.new and one.new.is_link) and not _is_bound(one, versions) for one in own)
+            if added := [one for one in outcomes if one.new]:
+                blocked += [] if merged and ledger else _early(repo, study, added, ledger, held)
+                blocked += _exposed(objects, versions[-1], added, ledger.events if ledger else ())
             is_open = bool(held) and held[-1].record.event not in (SEAL, UNBLIND)
-            if (merged and study in ledgers.by_study) or (own and not (plain and is_open)):
+            if ledger and (merged or (own and not is_open) or not all(_is_plain(one, versions) for one in own)):
                 unsettled.append(study)
-            else:
+            elif ledger:
                 warnings += _rewrites(objects, outcomes)
-        refuse_on(blocked, "this commit is blocked")
-        if unsettled and head:
-            warnings += _put_to_rules(objects, refs, [head, *merged], changes, unsettled)
-    if not any(in_ledger(change.path) or study_id_of(change.path) for change in changes):
-        _remember_watched_paths(repo, [version for versions in studies.values() for version in versions])
-    return warnings
+        if head and not blocked and (unsettled or any(in_ledger(one.path) for one in changes)):
+            new = _put_to_rules(objects, refs, [head, *merged], changes, unsettled)
+            blocked = [one for one in new if one.verdict == "failed" or one.code in _BLOCKING]
+            warnings += [f"{one.message}; {one.hint}" for one in new if one.declarable or one.code == "tag-missing"]
+    return blocked, warnings
 
 
-def _is_bound(change: Change, versions: Sequence[StudyFile]) -> bool:
-    return in_ledger(change.path) or any(version.is_frozen(change.path) for version in versions)
+def _concerns(path: str, study: str, versions: Sequence[StudyFile]) -> bool:
+    return path.startswith(ledger_path(study)) or any(version.concerns(path, True) for version in versions)
+
+
+def _is_plain(change: Change, versions: Sequence[StudyFile]) -> bool:
+    """Neither a link, nor a file that the freeze binds."""
+    bound = in_ledger(change.path) or any(version.is_frozen(change.path) for version in versions)
+    return not bound and not (change.new and change.new.is_link)
 
 
 def _drafts(repo: Repository, registered: set[str]) -> Iterator[StudyFile]:
@@ -80,13 +87,15 @@ def _drafts(repo: Repository, registered: set[str]) -> Iterator[StudyFile]:
                 yield parse_study(path, repo.run("cat-file", "blob", f":0:{path}"))
 
 
-def _early(study: str, added: list[Change], held: Sequence[Event], frozen: bool, repo: Repository) -> list[Finding]:
-    if not added:
-        return []
-    if not frozen:
+def _early(
+    repo: Repository, study: str, added: list[Change], ledger: Ledger | None, held: Sequence[Event]
+) -> Sequence[Finding]:
+    if not ledger:
         code, why = "outcome-before-freeze", "which is not frozen yet"
         hint = 'run `prereg freeze` before collecting; if it is pilot data, exclude it from `outcomes` with "!PATH"'
     elif not held or held[0].record.event != FREEZE:
+        if ledger.defects:
+            return ledger.defects
         code, why = "outcome-unordered", "and this branch does not have its freeze"
         hint = (
             f"unstage it, run `git merge {study}-preregistered`, then commit it; never squash the freeze with outcomes"
@@ -101,17 +110,12 @@ def _early(study: str, added: list[Change], held: Sequence[Event], frozen: bool,
     ]
 
 
-def _exposed(
-    objects: Objects, versions: Sequence[StudyFile], added: list[Change], held: Sequence[Event]
-) -> Iterator[Finding]:
+def _exposed(objects: Objects, study: StudyFile, added: list[Change], events: Sequence[Event]) -> Iterator[Finding]:
     """Private bytes, and condition names while the study is blind. Once pushed, neither can be taken back."""
-    if not added:
-        return
-    study = versions[-1]
     for path in (one.path for one in added if study.is_external(one.path)):
         hint = "unstage it, add it to .gitignore, and run `prereg record`"
         yield Finding("external-staged", f"{path} is an external outcome, whose bytes stay out of git", hint, path=path)
-    if study.blinding and all(event.record.event != UNBLIND for event in held):
+    if study.blinding and all(event.record.event != UNBLIND for event in events):
         from prereg.lifecycle.leakcheck import find_leaks, outcomes_to_search
 
         oids = {one.path: one.new.oid for one in added if one.new and not one.new.is_link}
@@ -135,8 +139,8 @@ def _rewrites(objects: Objects, outcomes: list[Change]) -> list[str]:
 
 
 def _put_to_rules(
-    objects: Objects, refs: dict[str, str], parents: list[str], changes: list[Change], studies: list[str]
-) -> list[str]:
+    objects: Objects, refs: dict[str, str], parents: list[str], changes: list[Change], studies: Collection[str]
+) -> list[Finding]:
     """Only what this commit adds counts, so that a study with a finding can still be mended."""
     from prereg.evidence.study import timeline_of
     from prereg.evidence.survey import Survey
@@ -147,25 +151,29 @@ def _put_to_rules(
         Survey(objects, refs, revision, studies, further_tips=parents) for revision in (parents[0], commit)
     )
     known = {pair for one in before.history.commits.values() for pair in one.introduced()}
+    undo = "the ledger is append-only, and only prereg adds to it: `git restore --staged --worktree PATH`"
     new = [
-        finding("ledger-changed", f"{path} was not written by prereg", path=path, hint="unstage it, and remove it")
+        finding("ledger-changed", f"{path} was not written by prereg", path=path, hint=undo)
         for path, _, entry in changes
         if in_ledger(path) and path.count("/") > 1 and entry and (path, entry) not in known
     ]
     for study in studies:
         old = {(one.code, one.path, one.content) for one in open_findings(timeline_of(before, study, Trust()))}
         found = open_findings(timeline_of(after, study, Trust()))
-        new += [_reworded(one, commit) for one in found if (one.code, one.path, one.content) not in old]
-    refuse_on([one for one in new if one.verdict == "failed" or one.code in _BLOCKING], "this commit is blocked")
-    return [f"{one.message}; {one.hint}" for one in new if one.declarable]
+        new += [
+            _reworded(one, commit, len(parents) > 1) for one in found if (one.code, one.path, one.content) not in old
+        ]
+    return new
 
 
-def _reworded(found: Finding, commit: str) -> Finding:
+def _reworded(found: Finding, commit: str, merging: bool) -> Finding:
     """The commit does not exist yet, and the way out is not to make it."""
+    undo = "run `git merge --abort`" if merging else "undo the change"
+    declare = "declare it on the branch that made it" if merging else "let prereg commit and declare it"
     hints = {
-        "protocol-changed": 'undo the change, or let `prereg amend -m "REASON"` commit and declare it',
-        "sealed-content-changed": 'undo the change, or first reopen the study: `prereg amend -m "REASON"`',
-        "outcome-unordered": "run `git merge --abort`: merged, these outcomes would fail the study for good",
+        "protocol-changed": f'{undo}, {"and" if merging else "or"} {declare}: `prereg amend -m "REASON"`',
+        "sealed-content-changed": f'{undo}; to make it, first reopen the study: `prereg amend -m "REASON"`',
+        "outcome-unordered": f"{undo}: merged, these outcomes would fail the study for good",
     }
     message = found.message.replace(f"commit {commit[:10]}", "this commit")
     return found._replace(message=message, hint=hints.get(found.code, found.hint))
@@ -173,14 +181,16 @@ def _reworded(found: Finding, commit: str) -> Finding:
 
 def _remember_watched_paths(repo: Repository, versions: Sequence[StudyFile]) -> None:
     """For the hook script, which passes a commit that touches none of these while the studies' state is the same."""
-    from prereg.git.disk import write_durably
-
-    state = os.environ.get("PREREG_HOOK_STATE")
-    roles = [role for one in versions for role in (one.protocol, one.inputs, one.outcomes, one.external)]
+    if not (state := os.environ.get("PREREG_HOOK_STATE")):
+        return
     # The Kelvin sign and the dotted capital I fold to ASCII letters, which git does not know.
-    always = [LEDGER, f"*{SUFFIX}", "*\u212a*", "*\u0130*"]
-    lines = [state or "", KEY_MATERIAL, *always, *pathspecs(roles, [one.report for one in versions])]
-    file, text = repo.git_dir / "prereg-watched", "".join(f"{line}\n" for line in lines).encode()
+    watched = [LEDGER, f"*{SUFFIX}", "*\u212a*", "*\u0130*", *pathspecs([], [one.report for one in versions])]
+    for role in (role for one in versions for role in (one.protocol, one.inputs, one.outcomes, one.external)):
+        for pattern in role.each():
+            ending = re.search(r"\*([\w.-]+)$", pattern.written[0], re.ASCII)  # or "*.csv" would watch every path
+            watched += [f"{start}{ending[1]}*" if ending else start for start in pathspecs([pattern])]
+    file = repo.git_dir / "prereg-watched"
+    text = encode("".join(f"{line}\n" for line in (state, __file__, KEY_MATERIAL, *dict.fromkeys(watched))))
     with suppress(OSError):
-        if state and not (file.exists() and file.read_bytes() == text):
+        if not (file.exists() and file.read_bytes() == text):
             write_durably(file, text)

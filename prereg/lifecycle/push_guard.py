@@ -12,9 +12,9 @@ from prereg.git.graph import peel
 from prereg.git.objects import Objects
 from prereg.git.repository import Repository
 from prereg.ledger.tags import read_tag
-from prereg.lifecycle.gate import refuse_on
 from prereg.model.evidence import Trust
 from prereg.model.findings import Finding, finding
+from prereg.model.records import Record
 from prereg.rules import open_findings
 from prereg.rules.timeline import Timeline
 
@@ -32,30 +32,60 @@ def read_updates(lines: str) -> list[Update]:
     return [Update(ref, *(oid if oid.strip("0") else "" for oid in oids)) for ref, *oids in triples]
 
 
-def check_push(repo: Repository, updates: Sequence[Update], *, receiving: bool) -> list[str]:
-    """Raises Refused if the push must not happen. Gives warnings."""
-    refs = repo.refs()
-    after = (
-        {ref: oid for ref, oid in (refs | {one.ref: one.new for one in updates}).items() if oid} if receiving else refs
-    )
+def check_push(repo: Repository, updates: Sequence[Update], remote: str | None) -> tuple[list[Finding], list[str]]:
+    """What blocks the push, and warnings. `remote` is None on the server.
+
+    A finding that is published already stops nothing, so that it can be mended.
+    """
+    refs, receiving = repo.refs(), remote is None
+    changed = {one.ref: one.new for one in updates if receiving or study_of_tag(one.ref)}
+    after = {ref: oid for ref, oid in (refs | changed).items() if oid}
+    before = refs if receiving else {ref: oid for ref, oid in refs.items() if ref not in changed}
+    branches = "refs/heads/" if receiving else f"refs/remotes/{remote}/"
+    published = [oid for ref, oid in refs.items() if ref.startswith(branches)]
+    new: list[Finding] = []
+    unsent: set[str] = set()
     with Objects(repo) as objects:
-        blocked = list(_moved_tags(objects, refs, updates))
-        pushed = [one for one in updates if one.new and (one.ref.startswith("refs/heads/") or study_of_tag(one.ref))]
-        unsent: set[str] = set()
-        for update in pushed if not blocked else ():
-            known = {oid for oid, _, _ in objects.read([update.old])} if update.old else set()
-            objects.missing.clear()
-            now = _timelines(
-                objects, after | {update.ref: update.new} if study_of_tag(update.ref) else after, update.new
-            )
-            then = _timelines(objects, refs, update.old) if known and now else {}
+        if moved := list(_moved_tags(objects, refs, updates)):
+            return moved, []
+        for update in _to_audit(repo, updates):
+            only = study_of_tag(update.ref)
+            now = _timelines(objects, after, update.new, only)
+            starts = _starting_points(repo, update, published) if now else []
+            earlier = [_timelines(objects, before, start, only) for start in starts]
             for study, timeline in now.items():
-                blocked += _worsened(update, timeline, then.get(study))
-                sent = {event.record.tag for event in then[study].events} if study in then else set()
-                unsent |= {event.record.tag for event in timeline.events} - sent if update.old else set()
-    refuse_on(list(dict.fromkeys(blocked)), "this push is blocked")
-    unsent -= {one.ref.removeprefix("refs/tags/") for one in updates}
-    return [f"{', '.join(sorted(unsent))} must be pushed too: `prereg push`"] if unsent and not receiving else []
+                then = [one[study] for one in earlier if study in one]
+                old = {(one.code, one.path, one.content) for each in then for one in open_findings(each)}
+                new += [one for one in open_findings(timeline) if (one.code, one.path, one.content) not in old]
+                had = {event.fingerprint: event.record for each in then for event in each.events}
+                has = {event.fingerprint: event.record for event in timeline.events}
+                new += [_lost(update, had[fingerprint]) for fingerprint in had if fingerprint not in has]
+                unsent |= {has[fingerprint].tag for fingerprint in has if fingerprint not in had}
+    new = list(dict.fromkeys(new))
+    warnings = [f"{one.message}; {one.hint}" for one in new if one.declarable or one.code == "order-lost"]
+    if not receiving and (left := sorted(tag for tag in unsent if f"refs/tags/{tag}" not in changed)):
+        warnings.append(f"{', '.join(left)} must be pushed too: `prereg push`")
+    return [one for one in new if one.verdict == "failed"], warnings
+
+
+def _to_audit(repo: Repository, updates: Sequence[Update]) -> list[Update]:
+    """Each branch, and each of our tags that comes with none of them."""
+    branches = [one for one in updates if one.new and one.ref.startswith("refs/heads/")]
+    tags = [one for one in updates if one.new and study_of_tag(one.ref)]
+    return branches + [
+        tag
+        for tag in tags
+        if not any(repo.is_ancestor(repo.resolve(tag.new + "^{commit}"), branch.new) for branch in branches)
+    ]
+
+
+def _starting_points(repo: Repository, update: Update, published: Sequence[str]) -> list[str]:
+    """Where the ref was; for a new one, the published commits from which it sets out."""
+    if update.old and repo.resolve(update.old + "^{commit}"):
+        return [update.old]
+    tips = "".join(f"{tip}\n" for tip in (update.new, *(f"^{oid}" for oid in published)))
+    listed = repo.text("rev-list", "--boundary", "--stdin", stdin=tips.encode()).split()
+    return [name[1:] for name in listed if name.startswith("-")] if listed else [update.new]
 
 
 def _moved_tags(objects: Objects, refs: Mapping[str, str], updates: Sequence[Update]) -> Iterator[Finding]:
@@ -70,22 +100,13 @@ def _moved_tags(objects: Objects, refs: Mapping[str, str], updates: Sequence[Upd
             )
 
 
-def _timelines(objects: Objects, refs: Mapping[str, str], revision: str) -> dict[str, Timeline]:
-    survey = Survey(objects, refs, revision)
+def _timelines(objects: Objects, refs: Mapping[str, str], revision: str, only: str) -> dict[str, Timeline]:
+    objects.missing.clear()
+    survey = Survey(objects, refs, revision, [only] if only else [])
     studies = sorted({*survey.ledgers.by_study, *survey.once_registered}) if survey.revision else []
-    return {study: timeline_of(survey, study, Trust()) for study in studies}
+    return {study: timeline_of(survey, study, Trust()) for study in studies if only in ("", study)}
 
 
-def _worsened(update: Update, now: Timeline, then: Timeline | None) -> Iterator[Finding]:
-    """A failure that the remote has already does not stop the push that may mend it."""
-    old = {(one.code, one.path, one.content) for one in open_findings(then)} if then else set()
-    yield from (
-        one for one in open_findings(now) if one.verdict == "failed" and (one.code, one.path, one.content) not in old
-    )
-    kept = {event.fingerprint for event in now.events}
-    for event in then.events if then else ():
-        if event.fingerprint not in kept:
-            message = f"{update.ref} would lose {event.record.tag}"
-            yield finding(
-                "ledger-changed", message, path=event.record.path, hint="merge the remote's branch; do not force"
-            )
+def _lost(update: Update, record: Record) -> Finding:
+    hint = "merge the remote's branch; do not force"
+    return finding("ledger-changed", f"{update.ref} would lose {record.tag}", path=record.path, hint=hint)
