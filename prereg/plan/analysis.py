@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from fractions import Fraction
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -35,21 +36,26 @@ def analyse(plan: Plan, tables: Sequence[Table]) -> dict[str, Any]:
 def findings(plan: Plan, frame: Frame, kept: Mask) -> dict[str, Any]:
     results: list[Result] = []
     for name, hypothesis in plan.hypotheses.items():
+        if hypothesis.elsewhere:
+            results.append(Result(name, name, hypothesis.statement, hypothesis.role, note=hypothesis.elsewhere))
+            continue
         rows = kept & frame.value(hypothesis.where).true() if hypothesis.where else kept
-        outcomes = [plan.hypotheses[member].outcome for member in hypothesis.mean_of or [name]]
-        whole = [frame.value(outcome) for outcome in outcomes if outcome]
-        for variant in plan.variants(name):
-            if hypothesis.elsewhere:
-                results.append(Result(name, name, hypothesis.statement, hypothesis.role, note=hypothesis.elsewhere))
-                continue
-            layout = Layout(frame, hypothesis, variant, rows)
-            taken = [outcome.take(layout.rows).whole() for outcome in whole]
-            result, estimate = measure(plan, variant, layout, taken, results)
-            if estimate:
-                describe(plan, layout, taken[0], estimate, result)
-            results.append(result)
+        expressions = [plan.hypotheses[member].outcome for member in hypothesis.mean_of or [name]]
+        outcomes = [frame.value(expression) for expression in expressions if expression]
+        results += frame.each(partial(_result, plan, frame, rows, outcomes, results), plan.variants(name))
     conclude(plan, results)
     return {"hypotheses": results, **decide(plan, results)}
+
+
+def _result(
+    plan: Plan, frame: Frame, rows: Mask, outcomes: Sequence[Vector], earlier: Sequence[Result], variant: Variant
+) -> Result:
+    layout = Layout(frame, plan.hypotheses[variant.hypothesis], variant, rows)
+    taken = [outcome.take(layout.rows).whole() for outcome in outcomes]
+    result, estimate = measure(plan, variant, layout, taken, earlier)
+    if estimate:
+        describe(plan, layout, taken[0], estimate, result)
+    return result
 
 
 def measure(

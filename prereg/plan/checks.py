@@ -29,8 +29,9 @@ def check_plan(plan: Plan) -> list[Problem]:
     if any(problem.code == "parts-overlap" for problem in problems):
         return problems
     synthetic = Synthetic(plan)
-    strangers = list(_levels(plan, synthetic))
+    strangers: list[Problem] = []
     try:
+        strangers += _levels(plan, synthetic)
         check_rows(plan, synthetic.frame)
         simulation = Simulation(plan, synthetic)
         best = simulation.extreme(1)

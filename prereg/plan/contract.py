@@ -25,16 +25,18 @@ def read(plan: Plan, tables: Sequence[Table]) -> Frame:
     if not tables:
         raise TableError("no table holds a row for the plan", "check `plan.files` and `outcomes`", code="no-data")
     frame = Frame({}, sum(map(len, tables)), tables)
-    for name, column in plan.contract.items():
-        # A file for one run may leave out what that run lacks; a column that no file has is a mistake.
-        may_lack = column.optional and any(table.has(name) for table in tables)
-        parts = [read_column(table, name, column) if table.has(name) or not may_lack else None for table in tables]
-        some = next(part for part in parts if part)
-        blank = some._replace(values=some.values[:1], known=np.zeros(1, bool))
-        frame.columns[name] = join(
-            [part or blank.spread(len(table)) for part, table in zip(parts, tables, strict=True)]
-        )
+    columns = frame.each(lambda name: _joined(tables, name, plan.contract[name]), plan.contract)
+    frame.columns.update(zip(plan.contract, columns, strict=True))
     return frame
+
+
+def _joined(tables: Sequence[Table], name: str, column: Column) -> Vector:
+    """A file for one run may leave out what that run lacks; a column that no file has is a mistake."""
+    may_lack = column.optional and any(table.has(name) for table in tables)
+    parts = [read_column(table, name, column) if table.has(name) or not may_lack else None for table in tables]
+    some = next(part for part in parts if part)
+    blank = some._replace(values=some.values[:1], known=np.zeros(1, bool))
+    return join([part or blank.spread(len(table)) for part, table in zip(parts, tables, strict=True)])
 
 
 def read_column(table: Table, name: str, column: Column) -> Vector:
@@ -44,10 +46,16 @@ def read_column(table: Table, name: str, column: Column) -> Vector:
     texts, index = table.levels(name)
     listed = column.levels or column.type == "boolean"
     blanks = ("", "NA") if listed and "NA" not in column.levels else ("",)
-    known = np.array([text not in blanks for text in texts])[index]
+    filled = np.array([text not in blanks for text in texts])
+    known = np.ones(len(index), bool) if filled.all() else filled[index]
     if column.type == "text":
         order = sorted(range(len(texts)), key=texts.__getitem__)
-        return Vector(np.argsort(order)[index], known, 1, [texts[position] for position in order])
+        return Vector(
+            np.argsort(order).astype(np.min_scalar_type(-len(texts)))[index],
+            known,
+            1,
+            [texts[position] for position in order],
+        )
     truths = np.array([_TRUTHS.get(text.lower(), -1) for text in texts])[index]
     for row in np.flatnonzero(known & (truths < 0))[:1]:
         message = f"{table.where(row)}: {name} = {shown(texts[index[row]])} is neither true nor false"

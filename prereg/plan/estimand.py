@@ -18,6 +18,7 @@ from prereg.plan.vector import Array, Groups, Mask, Vector, plus, times
 class Estimate(NamedTuple):
     value: Fraction | None
     observations: Vector  # one for each row, or each `unit`
+    contrasts: Vector  # one for each innermost `within` group
     units: Vector  # what counts as independent: the first `within` column's groups, or else the observations
 
 
@@ -57,12 +58,14 @@ class Layout:
             at = self.stages[-1].pick(at)
         inner = self.stages[0] if self.stages else Groups(np.zeros(len(self.labels), np.int64), 1)
         self.cells = Groups(inner.ids * len(self.weights) + self.labels, inner.size * len(self.weights))
+        if len(self.labels) == self.cells.size and self.cells.counts().all():
+            self.cells = self.cells._replace(alone=True)
         self.clusters = np.arange(len(at))
         if hypothesis.cluster:
             named = (*(hypothesis.within[:1] or hypothesis.unit), hypothesis.cluster)
             clusters = frame.groups(hypothesis.cluster).ids[self.rows]
             why = "conflicts with another row: each unit belongs to one cluster"
-            self.clusters = self._constant(self.unit_of_rows(), self.rows, clusters, named, why)
+            self.clusters = self._constant(self.of_rows(), self.rows, clusters, named, why)
 
     def _group(self, names: tuple[str, ...], at: Array) -> Groups:
         return Groups.of(self.frame.groups(*names).ids[at])
@@ -73,37 +76,48 @@ class Layout:
         self.frame.refuse(differs, names, why, MEND, "not-nested")
         return picked
 
-    def unit_of_rows(self) -> Groups:
-        steps = [*([self.assigned] if self.assigned else []), *self.stages]
+    def of_rows(self, stages: int | None = None) -> Groups:
+        """Each row's group after so many stages; after all of them, that is its unit."""
+        steps = [*([self.assigned] if self.assigned else []), *self.stages[:stages]]
         if not steps:
             return Groups(np.arange(len(self.rows)), len(self.rows))
-        return reduce(lambda inner, outer: Groups(outer.ids[inner.ids], outer.size), steps)
+        ids = steps[-1].ids
+        for inner in reversed(steps[:-1]):
+            ids = ids[inner.ids]
+        return Groups(ids, steps[-1].size)
 
     def estimate(self, outcome: Vector, present: Mask | None = None) -> Estimate:
         """`outcome` has whole numbers, one for each of `rows`. Rows that are not `present` are as if never planned.
 
         A unit is complete if, in each of its groups, every level with a weight has a value. Others are left out.
         """
-        present = np.ones(len(self.rows), bool) if present is None else present
-        observations = outcome._replace(known=outcome.known & present)
+        observations = outcome if present is None else outcome._replace(known=outcome.known & present)
         if self.assigned:
-            observations, present = self.assigned.means(observations), self.assigned.any(present)
+            observations = self.assigned.means(observations)
         means = self.cells.means(observations)
         count, common = len(self.weights), math.lcm(*(weight.denominator for weight in self.weights))
         weighed = [(label, int(weight * common)) for label, weight in enumerate(self.weights) if weight]
         if not weighed:
-            return Estimate(None, observations, observations)
+            return Estimate(None, observations, means, observations)
         contrasts = Vector(
             reduce(plus, [times(means.values[label::count], weight) for label, weight in weighed]),
             reduce(np.logical_and, [means.known[label::count] for label, _ in weighed]),
             means.scale * common,
         )
-        units = observations
-        if self.stages:
-            units, broken = contrasts, self.stages[0].any(present) & ~contrasts.known
-            for stage in self.stages[1:]:
-                units, broken = stage.means(units), stage.any(broken)
-            units = units._replace(known=units.known & ~broken)
-            contrasts = Groups(np.zeros(len(broken), np.int64), 1).means(units)
-        value = Fraction(contrasts.values.item(0), contrasts.scale) if contrasts.known[0] else None
-        return Estimate(value, observations, units)
+        if not self.stages:
+            return Estimate(_only(contrasts), observations, contrasts, observations)
+        value, units = self.average(contrasts, None if present is None else self.of_rows(1).any(present))
+        return Estimate(value, observations, contrasts, units)
+
+    def average(self, contrasts: Vector, present: Mask | None) -> tuple[Fraction | None, Vector]:
+        """From the innermost groups' contrasts to the estimate, and the complete units behind it."""
+        broken = ~contrasts.known if present is None else present & ~contrasts.known
+        units = contrasts if present is None else contrasts._replace(known=contrasts.known & present)
+        for stage in self.stages[1:]:
+            units, broken = stage.means(units), stage.any(broken)
+        units = units._replace(known=units.known & ~broken)
+        return _only(Groups(np.zeros(len(broken), np.int64), 1).means(units)), units
+
+
+def _only(vector: Vector) -> Fraction | None:
+    return Fraction(vector.values.item(0), vector.scale) if vector.known[0] else None

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from typing import TypeVar
 
 import numpy as np
 
@@ -14,6 +15,10 @@ from prereg.plan.vector import Groups, Mask, Vector
 from prereg.tables import Table
 from prereg.tables.table import shown
 
+T = TypeVar("T")
+R = TypeVar("R")
+_LONG = 100_000
+
 
 class Frame:
     def __init__(self, columns: dict[str, Vector], rows: int, tables: Sequence[Table] = ()) -> None:
@@ -21,6 +26,15 @@ class Frame:
         self.rows = rows
         self.tables = tables
         self._groups: dict[tuple[str, ...], Groups] = {}
+
+    def each(self, work: Callable[[T], R], items: Iterable[T]) -> list[R]:
+        """In order, and on two cores if the table is long. Any error is that of the first item that has one."""
+        if self.rows < _LONG:
+            return list(map(work, items))
+        from concurrent.futures import ThreadPoolExecutor
+
+        with ThreadPoolExecutor(2) as pool:
+            return list(pool.map(work, items))
 
     def groups(self, *names: str) -> Groups:
         """Rows that agree in these columns. Those with no value make a group too."""

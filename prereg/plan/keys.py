@@ -69,8 +69,11 @@ class Keys(Fields):
     def wrong(self, key: str, why: str) -> ValueError:
         return WrongKey((*self.path, key), why)
 
-    def table(self, key: str) -> Keys:
-        return Keys(self.get(key, dict, {}), (*self.path, key))
+    def table(self, key: str, *, required: bool = False) -> Keys:
+        return Keys(self.get(key, dict, None if required else {}), (*self.path, key))
+
+    def unread(self) -> list[str]:
+        return [key for key in self.raw if key not in self._known]
 
     def each(self, key: str) -> dict[str, Keys]:
         table = self.table(key)

@@ -17,7 +17,7 @@ TYPES = ("text", "number", "integer", "boolean")
 
 
 def load_contract(plan: Keys, blinding: Blinding | None) -> dict[str, Column]:
-    table = plan.table("columns")
+    table = plan.table("columns", required=True)
     known = {}
     for blinded in blinding.columns if blinding else ():
         known[blinded.column] = blinded.conditions
@@ -40,7 +40,7 @@ def load_contract(plan: Keys, blinding: Blinding | None) -> dict[str, Column]:
         ):
             raise table.wrong(name, "lacks a level that [blinding] gives it; leave its levels to [blinding]")
     if not contract:
-        raise plan.wrong("columns", 'is missing; declare each column that the plan uses, as in score = "number"')
+        raise plan.wrong("columns", 'is empty; declare each column that the plan uses, as in score = "number"')
     return contract
 
 

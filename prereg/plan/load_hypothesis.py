@@ -47,6 +47,8 @@ def load_hypothesis(
             trials=keys.name("trials", numbers),
             fit=keys.choice("fit", ("mle", "least-squares"), "mle"),
         )
+        if found.outcome and found.outcome.kind == NUMBER and not found.trials:
+            raise keys.wrong("outcome", "of a curve must be a condition such as x == 1, or a count with `trials`")
         return _interval(keys, found, ["bootstrap", "none"], alpha)
     found = found._replace(unit=keys.names("unit", kinds), within=keys.names("within", kinds))
     if "pairs" in keys.raw:

@@ -41,7 +41,7 @@ def _load(keys: Keys, source: Source, blinding: Blinding | None) -> Plan:
     if status:
         contract[status.column] = Column("text", (*status.measured, *status.imputed, *status.missing))
         contract[status.outcome] = contract[status.outcome]._replace(optional=True)
-    design = load_design(keys.table("design"), contract)
+    design = load_design(keys.table("design", required=True), contract)
     kinds = {name: column.kind for name, column in contract.items()}
     derived, table = {}, keys.table("derived")
     for name in table.raw:
@@ -107,9 +107,13 @@ def _hypotheses(
         merged = Keys(written[name], own.path)
         merged.has("like")
         found[name] = load_hypothesis(merged, contract, kinds, found, alpha)
+        for key in (key for key in merged.unread() if key in Hypothesis._fields):
+            origin = "" if key in own.raw else "comes from `like`, and "
+            advice = "; with this test, name the cluster in `unit` or first in `within`" if key == "cluster" else ""
+            raise merged.wrong(key, f"{origin}has no effect given the hypothesis's other keys{advice}")
         merged.refuse_unknown()
     if not found:
-        raise keys.wrong("hypotheses", "is missing; add a table such as [plan.hypotheses.H1]")
+        raise keys.wrong("hypotheses", "is missing or empty; add a table such as [plan.hypotheses.H1]")
     return found
 
 

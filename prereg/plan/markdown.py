@@ -23,9 +23,7 @@ def markdown(report: Report) -> str:
 def _text(value: object) -> str:
     """A user's text, kept from becoming markup."""
     line = " ".join(re.sub(r"[\x00-\x1f\x7f-\x9f]", " ", str(value)).split())
-    return re.sub(
-        r"[\\`*\[\]|~&$#]|<(?![ =])|(?<![^\W_])_|_(?![^\W_])|^[>+-](?!\d)|(?<=^\d)[.)](?= )", r"\\\g<0>", line
-    )
+    return re.sub(r"[\\`*\[\]|~&$#]|<(?![ =])|(?<![^\W_])_|_(?![^\W_])", r"\\\g<0>", line)
 
 
 def _number(value: Any) -> str:
@@ -92,7 +90,7 @@ def _data(report: Report) -> Iterator[str]:
 
 def _details(result: Report) -> Iterator[str]:
     yield f"### {_text(result['id'])}"
-    yield _text(result["statement"])
+    yield re.sub(r"^(\d+(?=[.)])|(?=[>+-]))", r"\1\\", _text(result["statement"]))  # not a list or a quotation
     yield "\n".join(f"- {fact}" for fact in _facts(result))
     yield _table(
         ("Group", "Weight", "n", "Mean"), [(g["level"], g["weight"], g["n"], g["mean"]) for g in result["groups"]]

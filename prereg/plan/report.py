@@ -49,7 +49,8 @@ def run(plan: Plan, tables: Sequence[Table], title: str, labels: str) -> dict[st
     head = {"format": 1, "algorithm": VERSION, "title": title, "labels": labels}
     report = jsonable({**head, "warning": DUMMY if labels == "dummy" else None, **analyse(plan, tables)})
     text = json.dumps(report, sort_keys=True, indent=1, ensure_ascii=False, allow_nan=False) + "\n"
-    return {"report.json": text.encode(), "report.md": markdown(report).encode()}
+    texts = {"report.json": text, "report.md": markdown(report)}
+    return {name: content.encode(errors="backslashreplace") for name, content in texts.items()}
 
 
 def jsonable(value: Any) -> Any:

@@ -38,9 +38,9 @@ def describe(plan: Plan, layout: Layout, outcome: Vector, estimate: Estimate, re
             for low, high in (limits[::-1], limits)
         ]
     if hypothesis.simple_effects or hypothesis.subgroups:
-        complete = estimate.units.known[layout.unit_of_rows().ids]
+        complete = estimate.units.known[layout.of_rows().ids]
         if hypothesis.simple_effects:
-            split, values = _split(layout, outcome, complete, hypothesis.simple_effects)
+            split, values = _split(layout, outcome, estimate, complete, hypothesis.simple_effects)
             stable = "stable nonnegative" if min(values, default=0) >= 0 else "stable nonpositive"
             mixed = min(values, default=0) < 0 < max(values, default=0)
             result.simple_effects = {
@@ -48,7 +48,7 @@ def describe(plan: Plan, layout: Layout, outcome: Vector, estimate: Estimate, re
                 "label": "not estimable" if len(values) < 2 else "discordant" if mixed else stable,
             }
         for name in hypothesis.subgroups:
-            split, values = _split(layout, outcome, complete, name)
+            split, values = _split(layout, outcome, estimate, complete, name)
             material = min(max(values, default=0), -min(values, default=0)) >= (hypothesis.reversal or 0)
             result.subgroups.append({**split, "material_reversal": material})
 
@@ -62,7 +62,9 @@ def _range(plan: Plan, outcome: Expression) -> tuple[Fraction, Fraction] | None:
     return (column.min, column.max) if column and column.min is not None and column.max is not None else None
 
 
-def _split(layout: Layout, outcome: Vector, complete: Mask, name: str) -> tuple[dict[str, Any], list[Fraction]]:
+def _split(
+    layout: Layout, outcome: Vector, estimate: Estimate, complete: Mask, name: str
+) -> tuple[dict[str, Any], list[Fraction]]:
     """The estimate at each level of a column, from the units that the main estimate uses."""
     frame, estimates = layout.frame, []
     groups = frame.groups(name)
@@ -73,9 +75,16 @@ def _split(layout: Layout, outcome: Vector, complete: Mask, name: str) -> tuple[
             f"{frame.files()}: {name} has {len(found):,} values, and at most {MAX_SUBGROUPS} subgroups are reported"
         )
         raise TableError(message, "group them in a derived column, with `prereg amend`")
+    inner = layout.of_rows(1)
+    inner_levels, inner_complete = inner.pick(levels.ids), inner.pick(complete)
+    # Where the column splits no innermost group, their contrasts can be used again.
+    intact = bool(layout.stages) and (name in layout.hypothesis.within or (inner_levels[inner.ids] == levels.ids).all())
     for index, row in zip(found, levels.pick(layout.rows)[found], strict=True):
-        part = layout.estimate(outcome, complete & (levels.ids == index))
+        if intact:
+            value, units = layout.average(estimate.contrasts, inner_complete & (inner_levels == index))
+        else:
+            value, _, _, units = layout.estimate(outcome, complete & (levels.ids == index))
         if (level := frame.columns[name].at(row)) is not None:
-            estimates.append({"level": show(level), "estimate": part.value, "n": int(part.units.known.sum())})
+            estimates.append({"level": show(level), "estimate": value, "n": int(units.known.sum())})
     values = [each["estimate"] for each in estimates]
     return {"column": name, "estimates": estimates}, [value for value in values if isinstance(value, Fraction)]

@@ -8,6 +8,7 @@ from fractions import Fraction
 
 import numpy as np
 
+from prereg.model.errors import Refused
 from prereg.plan.evaluate import Scope, evaluate
 from prereg.plan.expression import Expression
 from prereg.plan.frame import Frame
@@ -45,7 +46,10 @@ class Synthetic:
         columns = {
             name: v if name in self.planned else _unknown(v) for name, v in (frame or self.frame).columns.items()
         }
-        picked = evaluate(where.tree, Scope(columns)).spread(self.frame.rows)
+        try:
+            picked = evaluate(where.tree, Scope(columns)).spread(self.frame.rows)
+        except OverflowError:
+            raise Refused(f"`{where.text}` gives a number that is too large to work with") from None
         return picked.true() | ~picked.known
 
     def _constant(self, name: str, value: Vector) -> None:

@@ -61,6 +61,11 @@ class Vector(NamedTuple):
         return np.logical_and(self.known, self.values)
 
     def among(self, levels: Iterable[Value]) -> Mask:
+        if self.names is not None:
+            texts = set(levels)
+            codes = [code for code, name in enumerate(self.names) if name in texts]
+            # "sort" compares with each of a few codes in turn, which beats a look-up table.
+            return self.known & np.isin(self.values, np.array(codes, self.values.dtype), kind="sort")
         mine, wanted = align(self, Vector.of(list(levels)))
         if mine.values.dtype == object or wanted.values.dtype == object:
             chosen = set(wanted.values.tolist())
@@ -138,11 +143,13 @@ class Groups(NamedTuple):
 
     ids: Array
     size: int
+    alone: bool = False  # whether each group is known to have exactly one row
 
     @classmethod
     def of(cls, values: Array) -> Groups:
         if values.dtype != object and len(values):
-            values = values.astype(np.int64, copy=False) - int(values.min())
+            values, low = values.astype(np.int64, copy=False), int(values.min())
+            values = values - low if low else values
             if (span := int(values.max()) + 1) <= 4 * len(values):
                 used = np.zeros(span, bool)
                 used[values] = True
@@ -183,7 +190,10 @@ class Groups(NamedTuple):
 
     def means(self, vector: Vector) -> Vector:
         """Each group's mean of the known values, which are whole numbers."""
-        counts = self.sums(vector.known.astype(np.int64))
+        if self.alone:
+            return Vector(self.pick(vector.values), self.pick(vector.known), vector.scale)
+        counts = np.zeros(self.size, np.int64)
+        np.add.at(counts, self.ids, vector.known.astype(np.int64))
         sums = self.sums(vector.values * vector.known)
         most = int(counts.max(initial=1))
         sizes = [1] if most == 1 else (np.flatnonzero(np.bincount(counts)[1:]) + 1).tolist()
