@@ -118,6 +118,8 @@ def parse_study(path: str, data: bytes) -> StudyFile:
     except ValueError as error:
         raise StudyFileError(f"{path}: {error}", "mend the study file, then run the command again") from None
     study.refuse_two_roles(path)
+    for name in ("...", "final/report.json", "final/report.md") if study.plan else ("...",):
+        study.refuse_two_roles(f"{study.report}/{name}")
     for role in (study.protocol, study.inputs, study.outcomes, study.external):
         for written in role.written:
             if not re.search(r"^!|[*?\[]", written):
@@ -172,6 +174,8 @@ def _parse(path: str, data: bytes) -> StudyFile:
     fields.refuse_unknown()
     if not study.report or in_ledger(study.report + "/") or re.search(r"[*?]", study.report):
         raise fields.wrong("report", "must name one folder of its own")
+    if "plan" in fields.raw and not study.plan:
+        raise fields.wrong("plan", "is empty")
     if not all(re.fullmatch(r"https?://[!-~]+", url) for url in study.witnesses):
         raise fields.wrong("witnesses", "must list http:// or https:// addresses of timestamp authorities")
     if study.follows and (study.follows == study.id or not is_study_id(study.follows)):
