@@ -113,6 +113,9 @@ def _levels(plan: Plan, synthetic: Synthetic) -> Iterator[Problem]:
             named = {column: tuple(v for term in terms for v in term.levels) for column, terms in each.contrast.items()}
             rows = synthetic.possible(each.where)
             for column, levels in {**named, **each.pairs}.items():
+                if (declared := plan.contract.get(column)) and declared.type == "text" and not declared.levels:
+                    message = f"{column} is compared but has no levels, so a misspelt value would drop out unnoticed"
+                    yield plan.problem("levels-unlisted", ("columns", column), message, "list its levels")
                 for level in levels:
                     yield from absent(
                         column, level, rows, ("hypotheses", name, "pairs" if each.pairs else "contrast", column)

@@ -36,6 +36,10 @@ class Frame:
         with ThreadPoolExecutor(2) as pool:
             return list(pool.map(work, items))
 
+    def put(self, name: str, vector: Vector) -> None:
+        self.columns[name] = vector
+        self._groups = {names: groups for names, groups in self._groups.items() if name not in names}
+
     def groups(self, *names: str) -> Groups:
         """Rows that agree in these columns. Those with no value make a group too."""
         if names not in self._groups:

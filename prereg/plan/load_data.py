@@ -136,6 +136,6 @@ def load_status(keys: Keys, contract: Mapping[str, Column]) -> Status:
     named = [*status.measured, *imputed, *status.missing]
     if len(set(named)) < len(named) or any(not name or name != name.strip() for name in named):
         raise keys.wrong("measured", "`imputed` and `missing` must name each status once, with no spaces around it")
-    if not column.strip() or fold(column) in map(fold, contract):
+    if not column.strip() or "`" in column or fold(column) in map(fold, contract):
         raise keys.wrong("column", "must name a column of its own; leave it out of [plan.columns]")
     return status

@@ -10,17 +10,20 @@ import numpy as np
 from prereg.plan.contract import MEND, check_grid, check_rows
 from prereg.plan.expression import Value
 from prereg.plan.frame import Frame
-from prereg.plan.schema import Plan, Rerun
+from prereg.plan.schema import Names, Plan, Rerun
 from prereg.plan.vector import Mask, Vector, align
+
+_REPLACED = "`replaced`"  # no column of a plan can have a backtick in its name
 
 
 def select(plan: Plan, frame: Frame) -> tuple[Mask, dict[str, Any]]:
     """The rows to analyse, and the account of all the others."""
     check_rows(plan, frame)
-    derive(plan, frame)
+    apart: Names = (plan.rerun.attempt,) if plan.rerun else ()
+    derive(plan, frame, apart)
     kept, exclusions = frame.everything(), []
 
-    def exclude(rule: str, when: str, rows: Mask, per: tuple[str, ...]) -> None:
+    def exclude(rule: str, when: str, rows: Mask, per: Names) -> None:
         units = int(frame.groups(*per).any(rows & kept).sum()) if per else None
         exclusions.append({"rule": rule, "when": when, "rows": int((rows & kept).sum()), "units": units})
         kept[rows] = False
@@ -28,12 +31,16 @@ def select(plan: Plan, frame: Frame) -> tuple[Mask, dict[str, Any]]:
     if rerun := plan.rerun:
         replaced, failed = _reruns(frame, rerun)
         exclude("replaced by a rerun", rerun.when.text, replaced, rerun.per)
+        # From here on, no summary may see an attempt that was replaced.
+        frame.put(_REPLACED, Vector(replaced, frame.everything()))
+        apart = (_REPLACED,)
+        derive(plan, frame, apart)
     check_grid(plan, frame, kept)
     collected = kept.copy()
     if rerun:
         exclude("failed twice", rerun.when.text, failed, rerun.per)
     for name, rule in plan.exclude.items():
-        rows = frame.value(rule.expression, rule.per).true()
+        rows = frame.value(rule.expression, rule.per and (*rule.per, *apart)).true()
         if rule.per:
             rows = frame.groups(*rule.per).any(rows & collected)[frame.groups(*rule.per).ids]
         exclude(name, rule.expression.text, rows, rule.per)
@@ -52,13 +59,14 @@ def select(plan: Plan, frame: Frame) -> tuple[Mask, dict[str, Any]]:
     return kept, {"sample": sizes, "exclusions": exclusions, "statuses": statuses}
 
 
-def derive(plan: Plan, frame: Frame) -> None:
+def derive(plan: Plan, frame: Frame, apart: Names = ()) -> None:
+    """Summaries never mix rows that differ in `apart`."""
     if status := plan.status:
         for name, value in status.imputed.items():
             rows = frame.among(status.column, [name])
-            frame.columns[status.outcome] = fill(frame.columns[status.outcome], rows, value)
+            frame.put(status.outcome, fill(frame.columns[status.outcome], rows, value))
     for name, rule in plan.derived.items():
-        frame.columns[name] = frame.value(rule.expression, rule.per)
+        frame.put(name, frame.value(rule.expression, rule.per and (*rule.per, *apart)))
 
 
 def fill(vector: Vector, rows: Mask, value: Value) -> Vector:

@@ -16,6 +16,12 @@ PAIRED = edited(
     *('participant = "text"', "participant = { count = 30 }", 'unique = "participant"\n', ""),
     *('test = "t"', 'test = "t"\nwithin = "participant"'),
 )
+COUNTS = """
+    [plan]
+    columns = { dose = "number", n = "integer", killed = "integer" }
+    design.total = 8
+    hypotheses.H = { statement = "", outcome = "killed", trials = "n", curve = "dose" }
+"""
 SCHOOLS = edited(
     TWO_ARMS,
     *('participant = "text"', 'participant = "text"\nschool = { count = 6 }'),
@@ -29,6 +35,7 @@ SCHOOLS = edited(
         PHASES,
         NAMES,
         TWO_ARMS,
+        COUNTS,
         BLIND + TWO_ARMS,
         BLIND + 'within = ["participant"]' + PAIRED,
         BLIND + 'unit = "school"' + SCHOOLS,
@@ -37,7 +44,7 @@ SCHOOLS = edited(
         edited(FACTORIAL, '"bootstrap"\nreplicates = 2000', '"inverted"', '"condition"]', '"board", "list"]'),
         edited(NAMES, "[plan.decisions]", 'no = "0.05 <= H1.p"\n[plan.decisions]', "not favours and not", "no and not"),
     ],
-    ids=range(10),
+    ids=range(11),
 )
 def test_sound_plans_pass(text):
     assert problems(text) == []
@@ -65,10 +72,11 @@ def test_sound_plans_pass(text):
         (BLIND + PAIRED, (), "blinding-breaks-design", "[blinding]", "pairing"),
         (BLIND + SCHOOLS, (), "blinding-breaks-design", "[blinding]", "several conditions"),
         (TWO_ARMS, ('"text"', "{ count = 50 }"), "design-impossible", "[plan.design]", "repeats"),
+        (TWO_ARMS, ('["control", "treatment"]', '"text"'), "levels-unlisted", "arm =", "misspelt"),
         (TWO_ARMS, ("60", "2"), "never-estimable", "[plan.hyp", "not estimable"),
         (TWO_ARMS, ("-1", "-2", '"t"', '"permutation"'), "weights-unbalanced", "contrast", "add up to 0"),
     ],
-    ids=range(20),
+    ids=range(21),
 )
 def test_errors(text, edits, code, at, says):
     text = edited(text, *edits)

@@ -142,6 +142,18 @@ def test_a_rerun_replaces_a_failure_and_a_second_failure_excludes():
     assert [(row["rule"], row["units"]) for row in found] == [("replaced by a rerun", 1), ("failed twice", 1)]
 
 
+def test_summaries_do_not_see_a_replaced_attempt():
+    rules = """
+        [plan.derived]
+        worst = { value = "min(score)", per = "arm" }
+        [plan.exclude]
+        by_column = "worst < 10"
+        by_summary = { when = "mean(score) < 30", per = "participant" }
+    """
+    found = report(RERUNS + rules, with_attempts((0, 1, "no"), (50, 2, "yes")))
+    assert [row["rows"] for row in found["exclusions"]] == [1, 0, 0, 0]
+
+
 @pytest.mark.parametrize(
     ("attempts", "code"),
     [

@@ -53,6 +53,14 @@ def test_unbalanced_strata_against_brute_force():
     assert (found["estimate"], found["n"], found["incomplete"]) == (float(sums[0] / 3), 3, 1)
 
 
+def test_a_permutation_with_too_many_sums_to_count_is_drawn():
+    draw = random.Random(7)
+    text = edited(OPEN, '"t"', f'"permutation"\ninterval = "none"\nexact_up_to = {10**18}')
+    a, b = ([draw.random() for _ in range(30)] for _ in "ab")
+    found = results(text, two_arms(a, b))["H1"]
+    assert (found["test"]["exact"], found["p"]) == (False, approx(stats.ttest_ind(a, b).pvalue, abs=0.02))
+
+
 def test_units_weigh_the_same_however_many_rows_they_have():
     rows = [("a", "control", 0)] * 9 + [("b", "control", 10), ("c", "treatment", 20), ("d", "treatment", 22)]
     text = edited(OPEN, 'unique = "participant"\n', "") + 'unit = "participant"\ninterval = "bootstrap"'

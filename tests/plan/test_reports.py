@@ -12,7 +12,8 @@ import numpy as np
 import pytest
 from markdown_it import MarkdownIt
 
-from prereg import plan
+from prereg import plan, tables
+from prereg.blinding.labels import with_dummy_labels
 from prereg.model.study import parse_study
 from tests.plan.support import EXAMPLES, ROOT, TWO_ARMS, collected, csv, edited, load, problems, results, run, study
 
@@ -78,8 +79,11 @@ def test_the_earlier_run_is_what_its_script_prints():
     assert subprocess.check_output([sys.executable, script, "shown"], text=True) == collected("names-hidden")[1]
 
 
-def test_a_dummy_report_says_so_first():
-    found = run(study("factorial"), *collected("factorial"), labels="dummy")
+@pytest.mark.parametrize("name", ["factorial", "names-hidden"])
+def test_the_plan_runs_on_dummy_labels_and_says_so_first(name):
+    loaded, read = load(study(name)), [tables.read(data.encode(), f"{len(data)}.csv") for data in collected(name)]
+    codes = {blinded.column: blinded.conditions for blinded in loaded.blinding.columns}
+    found = plan.run(loaded, with_dummy_labels(read, loaded.blinding, codes, 1), title="", labels="dummy")
     assert "MEAN NOTHING" in found["report.md"].decode()[:100]
     assert "MEAN NOTHING" in json.loads(found["report.json"])["warning"]
 
