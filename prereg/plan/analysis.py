@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from fractions import Fraction
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -42,7 +41,7 @@ def findings(plan: Plan, frame: Frame, kept: Mask) -> dict[str, Any]:
         rows = kept & frame.value(hypothesis.where).true() if hypothesis.where else kept
         expressions = [plan.hypotheses[member].outcome for member in hypothesis.mean_of or [name]]
         outcomes = [frame.value(expression) for expression in expressions if expression]
-        results += frame.each(partial(_result, plan, frame, rows, outcomes, results), plan.variants(name))
+        results += [_result(plan, frame, rows, outcomes, results, variant) for variant in plan.variants(name)]
     conclude(plan, results)
     return {"hypotheses": results, **decide(plan, results)}
 

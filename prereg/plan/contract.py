@@ -24,10 +24,8 @@ def read(plan: Plan, tables: Sequence[Table]) -> Frame:
     tables = merged(sorted((table for table in tables if len(table)), key=lambda table: table.name))
     if not tables:
         raise TableError("no table holds a row for the plan", "check `plan.files` and `outcomes`", code="no-data")
-    frame = Frame({}, sum(map(len, tables)), tables)
-    columns = frame.each(lambda name: _joined(tables, name, plan.contract[name]), plan.contract)
-    frame.columns.update(zip(plan.contract, columns, strict=True))
-    return frame
+    columns = {name: _joined(tables, name, column) for name, column in plan.contract.items()}
+    return Frame(columns, sum(map(len, tables)), tables)
 
 
 def _joined(tables: Sequence[Table], name: str, column: Column) -> Vector:

@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Sequence
-from typing import TypeVar
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
@@ -15,10 +14,6 @@ from prereg.plan.vector import Groups, Mask, Vector
 from prereg.tables import Table
 from prereg.tables.table import shown
 
-T = TypeVar("T")
-R = TypeVar("R")
-_LONG = 100_000
-
 
 class Frame:
     def __init__(self, columns: dict[str, Vector], rows: int, tables: Sequence[Table] = ()) -> None:
@@ -26,15 +21,6 @@ class Frame:
         self.rows = rows
         self.tables = tables
         self._groups: dict[tuple[str, ...], Groups] = {}
-
-    def each(self, work: Callable[[T], R], items: Iterable[T]) -> list[R]:
-        """In order, and on two cores if the table is long. Any error is that of the first item that has one."""
-        if self.rows < _LONG:
-            return list(map(work, items))
-        from concurrent.futures import ThreadPoolExecutor
-
-        with ThreadPoolExecutor(2) as pool:
-            return list(pool.map(work, items))
 
     def put(self, name: str, vector: Vector) -> None:
         self.columns[name] = vector

@@ -11,7 +11,6 @@ from scipy import stats
 from statsmodels.stats.multitest import multipletests
 
 from prereg import plan
-from prereg.plan import frame
 from tests.benchmarks import plan as benchmark
 from tests.plan.support import TWO_ARMS, collected, csv, edited, load, report, results, run, study
 
@@ -77,7 +76,7 @@ def test_ratios_with_many_denominators():
     assert found["p"] == approx(stats.ttest_ind(1 / np.array(b), 1 / np.array(a), equal_var=False).pvalue, 1e-9)
 
 
-def test_the_factorial_plan_agrees_with_pandas(tmp_path, monkeypatch):
+def test_the_factorial_plan_agrees_with_pandas(tmp_path):
     (tmp_path / "t.csv").write_bytes(benchmark.make_table(384))
     ours, theirs = benchmark.with_plan(tmp_path / "t.csv"), benchmark.with_pandas(tmp_path / "t.csv")
     assert ours.keys() == theirs.keys()
@@ -89,8 +88,6 @@ def test_the_factorial_plan_agrees_with_pandas(tmp_path, monkeypatch):
             found = [[row["estimate"] for row in split["estimates"]] for split in splits]
             assert found == [approx(want[key]) for key in ("simple_effects", "by_order", "by_route")]
             assert [ours[name]["interval"][end] for end in ("low", "high")] == approx(want["interval"], abs=0.01)
-    monkeypatch.setattr(frame, "_LONG", 0)
-    assert benchmark.with_plan(tmp_path / "t.csv") == ours
 
 
 @pytest.mark.parametrize("method", ["holm", "bonferroni"])
