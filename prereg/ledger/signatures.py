@@ -47,7 +47,8 @@ def _check_openpgp(payload: bytes, signature: Path, keys: list[str]) -> Checked:
     signers = {}
     for key in keys:
         signature.with_name("keyring.gpg").write_bytes(_unarmoured(key))
-        command = ["gpgv", "--homedir", ".", "--keyring", "./keyring.gpg", "--status-fd", "1", signature.name, "-"]
+        options = ["--homedir", ".", "--keyring", "./keyring.gpg", "--ignore-time-conflict", "--status-fd", "1"]
+        command = ["gpgv", *options, signature.name, "-"]
         status = decode(run(command, cwd=signature.parent, stdin=payload).stdout)
         # A key that has expired since still shows who signed; a revoked one does not.
         valid = re.findall(r"^\[GNUPG:\] VALIDSIG .* (\w+)$", status, re.MULTILINE)

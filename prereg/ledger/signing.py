@@ -2,10 +2,15 @@
 
 from __future__ import annotations
 
+import base64
+import os
+import re
+import shutil
 import sys
 import tempfile
 from collections.abc import Collection
 from pathlib import Path
+from subprocess import CompletedProcess
 from typing import NamedTuple
 
 from prereg.git.process import complaint, decode, run
@@ -27,20 +32,29 @@ class SigningKey(NamedTuple):
             message, signature, agent_key = (Path(folder, name) for name in ("message", "message.sig", "key.pub"))
             message.write_bytes(payload)
             agent_key.write_text(self.public + "\n")
-            at_terminal = sys.stdin is not None and sys.stdin.isatty()
             options: list[str | Path]
             if is_openpgp(self.public):
-                quiet = [] if at_terminal else ["--batch", "--no-tty"]
-                options = [*quiet, "--armor", "--detach-sign", "--local-user", self.locator, "--output", signature]
+                options = ["--batch", "--armor", "--detach-sign", "--local-user", self.locator, "--output", signature]
             else:
                 options = ["-Y", "sign", "-n", namespace, "-f", self.locator or agent_key]
-            done = run([self.program, *options, message], detached=not at_terminal)
+            done = _asking_only_at_a_terminal([self.program, *options, message])
             if done.returncode or not signature.exists():
                 raise SetupError(
                     f"the signing key {self.locator or 'in the SSH agent'} is locked or unusable: {complaint(done)}",
                     "unlock it first (`ssh-add KEY`, or gpg-agent), or run this in a terminal",
                 )
             return signature.read_bytes().replace(b"\r\n", b"\n")
+
+
+def _asking_only_at_a_terminal(command: list[str | Path]) -> CompletedProcess[bytes]:
+    """Both programs look at their standard input, which is a pipe here, to decide where to ask for a passphrase."""
+    env = {name: value for name, value in os.environ.items() if name != "GPG_TTY"}
+    if "SSH_ASKPASS" not in env:
+        env["SSH_ASKPASS_REQUIRE"] = "never"
+    at_terminal = sys.stdin is not None and sys.stdin.isatty()
+    if at_terminal and sys.platform != "win32":
+        env["GPG_TTY"] = os.ttyname(sys.stdin.fileno())
+    return run(command, env=env, detached=not at_terminal)
 
 
 def ssh_key(path: Path, program: str = "ssh-keygen") -> SigningKey:
@@ -50,10 +64,25 @@ def ssh_key(path: Path, program: str = "ssh-keygen") -> SigningKey:
     for file in (path, path.with_name(path.name + ".pub")):
         if file.is_file() and (keys := public_keys(file.read_text(errors="replace"))):
             return SigningKey(keys[0], str(path), program)
-    done = run(["ssh-keygen", "-y", "-f", path], detached=sys.stdin is None or not sys.stdin.isatty())
-    if not (keys := public_keys(decode(done.stdout))):
+    done = _asking_only_at_a_terminal(["ssh-keygen", "-e", "-f", path])  # unlike -y, this needs no passphrase
+    encoded = "".join(re.findall(r"^[A-Za-z0-9+/=]+(?=\r?$)", decode(done.stdout), re.MULTILINE))
+    blob = base64.b64decode(encoded)
+    if not (keys := public_keys(f"{decode(blob[4 : 4 + int.from_bytes(blob[:4])])} {encoded}")):
         raise SetupError(f"the signing key {path} is locked or is no SSH key: {complaint(done)}", _MEND_SETTING)
     return SigningKey(keys[0], str(path), program)
+
+
+def _openpgp_key(name: str, program: str) -> SigningKey:
+    """The first that can sign. An address may also match expired keys and other people's, which must not be listed."""
+    if not shutil.which("gpgv"):
+        raise SetupError("`gpgv` was not found, so an OpenPGP signature could not be checked", "install it")
+    listing = decode(run([program, "--batch", "--with-colons", "--list-secret-keys", "--", name]).stdout)
+    usable = re.search(r"^sec(?::[^:\n]*){10}:[a-zA-Z]*S.*\nfpr:+(\w+):", listing, re.MULTILINE)
+    export = [program, "--batch", "--armor", "--export-options", "export-minimal", "--export"]
+    if not usable or not (keys := public_keys(decode(run([*export, usable[1]]).stdout))):
+        problem = "has expired, is revoked or cannot sign" if listing else "is not in your keyring"
+        raise SetupError(f"the OpenPGP signing key {name} {problem}", _MEND_SETTING)
+    return SigningKey(keys[0], name if name.endswith("!") else usable[1], program)
 
 
 def configured_key(repo: Repository) -> SigningKey | None:
@@ -68,10 +97,7 @@ def configured_key(repo: Repository) -> SigningKey | None:
         program = repo.config("gpg.ssh.program", "--type=path") or "ssh-keygen"
         return SigningKey(literal[0], "", program) if literal else ssh_key(path, program)
     program = repo.config("gpg.openpgp.program", "--type=path") or repo.config("gpg.program", "--type=path") or "gpg"
-    exported = run([program, "--batch", "--armor", "--export-options", "export-minimal", "--export", "--", setting])
-    if not (keys := public_keys(decode(exported.stdout))):
-        raise SetupError(f"the OpenPGP signing key {setting} is not in your keyring", _MEND_SETTING)
-    return SigningKey(keys[0], setting, program)
+    return _openpgp_key(setting, program)
 
 
 def own_key(repo: Repository | None, home: Home, listed: Collection[str] = ()) -> SigningKey | None:
@@ -84,9 +110,9 @@ def own_key(repo: Repository | None, home: Home, listed: Collection[str] = ()) -
         if not usable:
             raise
         return usable
-    return (
-        configured if configured and (configured.public in listed or not usable) else usable or next(iter(made), None)
-    )
+    if configured and configured.public in listed:
+        return configured
+    return usable or configured or next(iter(made), None)
 
 
 def make_key(home: Home) -> SigningKey:
