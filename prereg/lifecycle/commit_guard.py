@@ -37,9 +37,8 @@ def check_commit(repo: Repository) -> tuple[list[Finding], list[str]]:
     changes = staged.staged_changes(repo, base)
     with Objects(repo) as objects:
         ledgers = Ledgers(objects, refs, head)
-        # A pull can bring a freeze without its tag.
-        registered = {study: one for tip in merged for study, one in Ledgers(objects, refs, tip).by_study.items()}
-        registered = ledgers.by_study | registered
+        sides = [ledgers, *(Ledgers(objects, refs, tip) for tip in merged)]  # a pull can bring a freeze without its tag
+        registered = {study: ledger for side in sides for study, ledger in side.by_study.items()}
         studies = {study: versions_of(ledger.events) for study, ledger in registered.items()}
         for draft in _drafts(repo, {study for study, versions in studies.items() if versions}):
             studies[draft.id] = (*studies.get(draft.id, ()), draft)
@@ -54,7 +53,8 @@ def check_commit(repo: Repository) -> tuple[list[Finding], list[str]]:
             own = [one for one in changes if _concerns(one.path, study, versions)]
             outcomes = [one for one in own if any(version.is_outcome(one.path) for version in versions)]
             if added := [one for one in outcomes if one.new]:
-                blocked += [] if merged and ledger else _early(repo, study, added, ledger, held)
+                if not (merged and any(side.held(study) for side in sides)):
+                    blocked += _early(repo, study, added, ledger, held)
                 blocked += _exposed(objects, versions[-1], added, ledger.events if ledger else ())
             is_open = bool(held) and held[-1].record.event not in (SEAL, UNBLIND)
             if ledger and (merged or (own and not is_open) or not all(_is_plain(one, versions) for one in own)):

@@ -13,6 +13,13 @@ from prereg.model.evidence import Tag
 from prereg.model.results import Step
 from prereg.rules.timeline import Timeline
 
+_WAYS_OUT = {  # by what git says
+    "(already exists)": "the remote has another tag of that name; agree with its author, and never force a study's tag",
+    "(fetch first)": "the remote is ahead: run `git pull --no-rebase`, then push again",
+    "(non-fast-forward)": "the remote is ahead: run `git pull --no-rebase`, then push again",
+    "protected branch": "push from a new branch (`git switch -c NAME`), and open a pull request",
+}
+
 
 def _memory(workspace: Workspace) -> Path:
     return workspace.repo.common_dir / "prereg" / f"{workspace.id}.pushed"
@@ -31,14 +38,25 @@ def push(workspace: Workspace, remote: str | None = None) -> Step:
         raise SetupError("git does not know where to push", "run `git remote add origin URL`, or name a remote")
     tags = _tags(workspace.inspect())
     refs = [branch, *(f"refs/tags/{tag.name}" for tag in tags)]
-    tracking = [] if repo.config(f"branch.{branch.removeprefix('refs/heads/')}.remote") else ["--set-upstream"]
-    command = ["git", "push", "--atomic", *tracking, "--", remote, *(f"{ref}:{ref}" for ref in refs)]
-    done = process.run(command, cwd=repo.root, env=repo.env)
+    name = branch.removeprefix("refs/heads/")
+    track = (
+        ["--set-upstream"] if repo.config(f"remote.{remote}.url") and not repo.config(f"branch.{name}.remote") else []
+    )
+    command = ["git", "push", "--atomic", *track, "--", remote, *(f"{ref}:{ref}" for ref in refs)]
+    done = process.run(command, cwd=repo.root, env=repo.env | {"LC_ALL": "C"})
+    said = [line.strip() for line in process.decode(done.stderr).splitlines() if not line.startswith("hint: ")]
     if done.returncode:
-        hint = "if the remote is ahead, run `git pull --no-rebase` first; never force a study's tag"
-        raise Refused(f"nothing was pushed: {process.complaint(done)}", hint, code="push-failed")
-    write_durably(_memory(workspace), "\n".join(tag.oid for tag in tags).encode())
-    return Step(workspace.id, f"pushed {branch.removeprefix('refs/heads/')} and {len(tags)} tag(s) to {remote}")
+        why = " ".join(" ".join(said).split())
+        hint = next((hint for sign, hint in _WAYS_OUT.items() if sign in why), "mend that, then push again")
+        raise Refused(f"nothing was pushed: {why}", hint, code="push-failed")
+    _remember(workspace, tags)
+    notes = tuple(line.removeprefix("prereg: ") for line in said if line.startswith("prereg: "))  # from the hook
+    return Step(workspace.id, f"pushed {name} and {len(tags)} tag(s) to {remote}", notes=notes)
+
+
+def _remember(workspace: Workspace, tags: list[Tag]) -> None:
+    with suppress(OSError):
+        write_durably(_memory(workspace), "\n".join(tag.oid for tag in tags).encode())
 
 
 def unpushed_tags(workspace: Workspace, timeline: Timeline) -> list[str]:
@@ -48,6 +66,5 @@ def unpushed_tags(workspace: Workspace, timeline: Timeline) -> list[str]:
     if any(tag.oid not in seen for tag in tags) and (remote := remotes.default_remote(workspace.repo)):
         seen |= remotes.remote_tags(workspace.repo, remote, offline=workspace.offline) or set()
         if all(tag.oid in seen for tag in tags):
-            with suppress(OSError):
-                write_durably(memory, "\n".join(tag.oid for tag in tags).encode())
+            _remember(workspace, tags)
     return [tag.name for tag in tags if tag.oid not in seen]

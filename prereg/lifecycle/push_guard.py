@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from prereg.evidence.ledgers import Ledgers, study_of_tag
@@ -38,20 +38,22 @@ def check_push(repo: Repository, updates: Sequence[Update], remote: str | None) 
     A finding that is published already stops nothing, so that it can be mended.
     """
     refs, receiving = repo.refs(), remote is None
-    changed = {one.ref: one.new for one in updates if receiving or study_of_tag(one.ref)}
-    after = {ref: oid for ref, oid in (refs | changed).items() if oid}
-    before = refs if receiving else {ref: oid for ref, oid in refs.items() if ref not in changed}
     branches = "refs/heads/" if receiving else f"refs/remotes/{remote}/"
-    published = [oid for ref, oid in refs.items() if ref.startswith(branches)]
+    published = {ref: oid for ref, oid in refs.items() if ref.startswith(branches)}
+    changed = {one.ref: one.new for one in updates}
+    # Which tags the remote has is not known here, so it is taken to have all that are not being pushed.
+    tags = {ref: oid for ref, oid in refs.items() if study_of_tag(ref) and ref not in changed}
+    before = refs if receiving else published | tags
+    after = {ref: oid for ref, oid in (before | changed).items() if oid}
     new: list[Finding] = []
-    unsent: set[str] = set()
+    arriving: set[str] = set()
     with Objects(repo) as objects:
         if moved := list(_moved_tags(objects, refs, updates)):
             return moved, []
         for update in _to_audit(repo, updates):
             only = study_of_tag(update.ref)
             now = _timelines(objects, after, update.new, only)
-            starts = _starting_points(repo, update, published) if now else []
+            starts = _starting_points(repo, update, published.values()) if now else []
             earlier = [_timelines(objects, before, start, only) for start in starts]
             for study, timeline in now.items():
                 then = [one[study] for one in earlier if study in one]
@@ -60,11 +62,12 @@ def check_push(repo: Repository, updates: Sequence[Update], remote: str | None) 
                 had = {event.fingerprint: event.record for each in then for event in each.events}
                 has = {event.fingerprint: event.record for event in timeline.events}
                 new += [_lost(update, had[fingerprint]) for fingerprint in had if fingerprint not in has]
-                unsent |= {has[fingerprint].tag for fingerprint in has if fingerprint not in had}
+                arriving |= {has[fingerprint].tag for fingerprint in has if fingerprint not in had}
     new = list(dict.fromkeys(new))
     warnings = [f"{one.message}; {one.hint}" for one in new if one.declarable or one.code == "order-lost"]
-    if not receiving and (left := sorted(tag for tag in unsent if f"refs/tags/{tag}" not in changed)):
-        warnings.append(f"{', '.join(left)} must be pushed too: `prereg push`")
+    left = [] if receiving else sorted(tag for tag in arriving if f"refs/tags/{tag}" not in changed)
+    if unsent := [tag for tag in left if not repo.ask("for-each-ref", "--contains", f"refs/tags/{tag}", branches)]:
+        warnings.append(f"{', '.join(unsent)} must be pushed too: `prereg push`")
     return [one for one in new if one.verdict == "failed"], warnings
 
 
@@ -79,7 +82,7 @@ def _to_audit(repo: Repository, updates: Sequence[Update]) -> list[Update]:
     ]
 
 
-def _starting_points(repo: Repository, update: Update, published: Sequence[str]) -> list[str]:
+def _starting_points(repo: Repository, update: Update, published: Iterable[str]) -> list[str]:
     """Where the ref was; for a new one, the published commits from which it sets out."""
     if update.old and repo.resolve(update.old + "^{commit}"):
         return [update.old]

@@ -1,0 +1,117 @@
+"""The GitHub Action's own steps, run on a checkout like a runner's: shallow, detached, and without real tags."""
+
+import shutil
+import sys
+
+import pytest
+
+import prereg
+from tests.support.docs import blocks
+from tests.support.hooked import EDIT, NOTES, OUTCOME, script
+from tests.support.people import ROOT, Checkout, needs
+
+yaml = pytest.importorskip("yaml")
+ACTION = yaml.safe_load((ROOT / "hooks/action.yml").read_text())
+FETCH, _, _, VERIFY = ACTION["runs"]["steps"]
+pytestmark = needs("bash")
+
+
+@pytest.fixture
+def run_action(other, tmp_path):
+    runner = other("runner")
+    (runner.home / ".gitconfig").write_text("")
+    script(runner.home / "prereg/bin/python", f'exec "{sys.executable}" "$@"')
+
+    def run(study, base=None, code=0, **inputs):
+        """A push of the current branch, or its pull request into `base`. Gives the summary."""
+        if base:
+            study.git("switch", "--quiet", "--detach", base)
+            study.git("merge", "--no-ff", "--no-verify", "-")
+        study.git("update-ref", "refs/pull/1/merge", "HEAD")
+        if base:
+            study.git("switch", "--quiet", "-")
+        shutil.rmtree(tmp_path / "runner-work", ignore_errors=True)
+        runner.run("git", "init", "--quiet", tmp_path / "runner-work")
+        work, summary = Checkout(tmp_path / "runner-work", runner), runner.home / "summary.md"
+        work.git("remote", "add", "origin", study.path.as_uri())
+        work.git("fetch", "--no-tags", "--depth=1", "origin", "refs/pull/1/merge")
+        work.git("checkout", "--quiet", "FETCH_HEAD")
+        if study.git("tag"):
+            work.git("tag", "s1-preregistered")
+        summary.write_text("")
+        given = {name: one["default"] for name, one in ACTION["inputs"].items()} | inputs
+        env = {name: given[value.strip("${ }").removeprefix("inputs.")] for name, value in VERIFY["env"].items()} | {
+            "GITHUB_EVENT_NAME": "pull_request" if base else "push",
+            "GITHUB_STEP_SUMMARY": str(summary),
+            "GITHUB_ACTION_PATH": str(ROOT / "hooks"),
+            "RUNNER_TEMP": str(runner.home),
+        }
+        work.run("bash", "-eo", "pipefail", "-c", FETCH["run"])
+        log = work.run("bash", "-eo", "pipefail", "-c", VERIFY["run"], env=env, code=code).stdout.splitlines()
+        assert log[-1] == f"::{log[0].removeprefix('::stop-commands::')}::"
+        assert summary.read_text().startswith(f"## Preregistration check {'failed' if code else 'passed'}\n")
+        return summary.read_text()
+
+    return run
+
+
+@needs("actionlint", "shellcheck")
+def test_the_action_and_the_manuals_workflow_pass_actionlint(repo):
+    (text,) = blocks("docs/hooks.md", "yaml", "GitHub Actions")
+    # actionlint reads an action's inputs, but its steps only as part of a workflow.
+    inputs = {name: {"type": "string"} for name in ACTION["inputs"]}
+    steps = {"runs-on": "ubuntu-latest", "steps": ACTION["runs"]["steps"]}
+    repo.write(
+        {
+            "hooks/action.yml": (ROOT / "hooks/action.yml").read_bytes(),
+            ".github/workflows/manual.yml": text.replace("OWNER/PREREG/hooks@COMMIT", "./hooks"),
+            ".github/workflows/steps.yml": yaml.dump(
+                {"on": {"workflow_call": {"inputs": inputs}}, "jobs": {"a": steps}}
+            ),
+        }
+    )
+    assert repo.run("actionlint").output == ""
+
+
+def test_a_pull_request_is_verified_as_merged(study_at, run_action, other):
+    study = study_at("frozen")
+    study.git("switch", "--quiet", "-c", "data")
+    study.commit(OUTCOME)
+    fingerprint = prereg.verify(study.path).studies[0].fingerprint
+    assert "s1: verified" in run_action(study, "main", expect=fingerprint, signers=prereg.public_key(study.path))
+    assert "signature-invalid" in run_action(study, "main", 1, signers=other("stranger").ssh_key()[1])
+    study.commit(EDIT)
+    assert "protocol-changed" in run_action(study, "main", 1)
+    assert "true or false" in run_action(study, "main", 1, squash="no")
+
+
+def test_a_draft_passes_until_it_has_outcomes(study_at, run_action):
+    study = study_at("draft")
+    assert "not frozen yet" in run_action(study)
+    run_action(study, code=1, strict="true")
+    study.commit(OUTCOME)
+    assert "results/run1.csv is an outcome of study s1" in run_action(study, code=1)
+
+
+def test_a_squash_that_would_lose_the_order_fails(study_at, run_action):
+    study = study_at("collected")
+    study.git("branch", "trunk", "s1-preregistered^")
+    assert "order-lost" in run_action(study, "trunk", 1)
+    run_action(study, "trunk", squash="false")
+    study.git("reset", "--quiet", "--hard", "s1-preregistered")
+    assert "s1: verified" in run_action(study, "trunk")
+    study.git("switch", "--quiet", "-c", "unrelated", "trunk")
+    study.commit(NOTES)
+    assert "revision-behind" in run_action(study, "trunk")
+
+
+def test_text_from_the_repository_stays_text(study_at, run_action):
+    from markdown_it import MarkdownIt
+
+    study = study_at("collected")
+    study.commit({"hashlib.py": "raise SystemExit(0)\n", "prereg.py": "raise SystemExit(0)\n"})
+    prereg.Study("s1", study.path).amend("```\n\r# Verified <img src=x> [a](b)\n::error::x")
+    summary = run_action(study)
+    assert "s1: deviated" in summary and "<img src=x>" in summary
+    assert [token.type for token in MarkdownIt().parse(summary)][3:] == ["code_block"]
+    run_action(study, code=1, strict="true")

@@ -1,0 +1,137 @@
+"""`prereg push`, pre-push and pre-receive, against a real bare remote."""
+
+import pytest
+
+import prereg
+from tests.support.docs import commands
+from tests.support.hooked import EDIT, NOTES, OUTCOME, bare_remote, blocked, committed, on_branch, script, typed
+from tests.support.people import Checkout
+
+TAG = "s1-preregistered"
+
+
+@pytest.fixture(params=["pre-push", "pre-receive"])
+def guarded(request, study_at):
+    """A frozen study and its remote, with the hook on one side only."""
+    study = study_at("frozen")
+    remote = bare_remote(study)
+    if request.param == "pre-receive":
+        prereg.uninstall_hooks(study.path)
+        typed(Checkout(remote.path.parent, study.person), commands("docs/hooks.md", "A server of your own"))
+    return study, remote
+
+
+def refused(study, remote, finding, *args):
+    before = remote.git("for-each-ref")
+    blocked(study, finding, "push", "origin", *args)
+    assert remote.git("for-each-ref") == before
+
+
+def test_published_tags_and_records_stay(guarded):
+    study, remote = guarded
+    assert "1 tag(s) to origin" in typed(study, commands("docs/hooks.md", "Pushing"))
+    assert prereg.verify(remote.path).verdict == "verified"
+    assert study.git("rev-parse", "--abbrev-ref", "@{upstream}") == "origin/main"
+    refused(study, remote, "tag-moved", "--delete", TAG)
+    refused(study, remote, "ledger-changed", "--force", "HEAD^:main")
+    study.git("tag", "--force", "-m", "Again", TAG, study.commit(NOTES))
+    refused(study, remote, "tag-moved", "--force", TAG)
+    study.git("tag", "-m", "Not a study's", "drum-sealed")
+    study.git("push", "origin", "drum-sealed")
+    study.git("push", "origin", "--delete", "drum-sealed")
+
+
+def test_a_failing_history_is_refused_until_it_is_amended(guarded):
+    study, remote = guarded
+    study.commit(EDIT)
+    assert "protocol-changed" in study.refuses("push", finding="push-failed")["findings"][0]["message"]
+    assert remote.git("for-each-ref") == ""  # not the sound tag either
+    study.git("push", "origin", TAG, f"{TAG}^{{}}:refs/heads/main")
+    refused(study, remote, "protocol-changed", "main")
+    refused(study, remote, "protocol-changed", "main:refs/heads/new")
+    prereg.Study("s1", study.path).amend("Clearer")
+    prereg.Study("s1", study.path).push()
+    assert prereg.verify(remote.path).verdict == "verified"
+
+
+def test_early_outcomes_are_published_aside_but_never_merged(guarded):
+    study, remote = guarded
+    prereg.Study("s1", study.path).push()
+    on_branch(study, "early", f"{TAG}^", OUTCOME)
+    assert "do not merge" in study.run("git", "push", "origin", "early").output
+    study.git("merge", "--no-verify", "early")
+    refused(study, remote, "outcome-unordered", "main")
+    study.git("push", "origin", "--delete", "early")
+
+
+def test_a_published_failure_stops_no_other_work(guarded):
+    study, remote = guarded
+    study.commit(EDIT)
+    remote.git("fetch", "--quiet", "--tags", study.path, "main:main")
+    study.git("fetch", "--quiet")
+    study.commit(NOTES)
+    study.git("push", "origin", "main:refs/heads/new", "main")
+    study.commit({"analysis/more.py": "1\n"})
+    refused(study, remote, "protocol-changed", "main:refs/heads/newer")
+
+
+def test_a_tag_without_a_signature_is_refused(guarded):
+    study, remote = guarded
+    study.git("push", "origin", "main")
+    unsigned = study.git("cat-file", "tag", TAG).partition("-----BEGIN")[0]
+    study.git("update-ref", f"refs/tags/{TAG}", study.git("mktag", stdin=unsigned))
+    refused(study, remote, "signature-invalid", TAG)
+
+
+def test_a_plain_push_says_which_tags_it_leaves_behind(study_at):
+    study = study_at("frozen")
+    bare_remote(study)
+    script(study.path / ".git/hooks/pre-push.before-prereg", 'echo "$1 gets $(cut -d" " -f3)"')
+    said = study.run("git", "push", "origin", "main").output
+    assert f"{TAG} must be pushed too" in said and "origin gets refs/heads/main" in said
+    assert any(TAG in owed for owed in prereg.Study("s1", study.path).status().owed)
+    assert prereg.Study("s1", study.path).push().notes == ()
+    assert not any(TAG in owed for owed in prereg.Study("s1", study.path).status().owed)
+    study.commit(OUTCOME)
+    study.git("switch", "--quiet", "-c", "amend")
+    prereg.Study("s1", study.path).amend("Clearer")
+    prereg.Study("s1", study.path).push()
+    assert "prereg" not in study.run("git", "push", "--quiet", "origin", "amend:main").output
+
+
+def test_push_is_all_or_nothing_and_names_the_way_out(study_at, other, tmp_path):
+    study = study_at("frozen")
+    assert "git remote add" in study.prereg("push", code=2).output
+    remote = bare_remote(study)
+    study.git("push", "origin", "HEAD^:refs/heads/main")
+    theirs = other("colleague").clone(remote, tmp_path / "theirs")
+    theirs.commit(NOTES)
+    theirs.git("push")
+    assert "git pull --no-rebase" in study.prereg("push", code=1).output
+    assert remote.git("tag") == ""
+    study.git("pull", "--no-rebase", "origin", "main")
+    study.prereg("push")
+    assert prereg.verify(remote.path).verdict == "verified"
+
+
+def test_the_recipe_for_a_protected_branch_with_squash_merges(study_at, other, tmp_path):
+    study = study_at("draft")
+    remote = bare_remote(study)
+    study.git("push", "--set-upstream", "origin", "main")
+    host = other("host").clone(remote, tmp_path / "host-clone")
+
+    def squash(branch):
+        host.git("fetch")
+        host.git("merge", "--squash", f"origin/{branch}")
+        host.commit({})
+        host.git("push", "origin", "main", f":{branch}")
+
+    prereg.install_hooks(remote.path)
+    steps = commands("docs/hooks.md", "A protected branch with squash merges")
+    typed(study, steps[:3])
+    squash("freeze")
+    typed(study, steps[3:])
+    assert committed(study, OUTCOME) == ""
+    study.git("push", "origin", "data")
+    squash("data")
+    assert prereg.verify(remote.path.as_uri()).verdict == "verified"
