@@ -8,11 +8,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from prereg.api.shared import PathLike, optional_path, silent, typed_errors
+from prereg.model.errors import UsageError
 
 if TYPE_CHECKING:
     from prereg.lifecycle.external import Progress
     from prereg.model.audit import Audit, Candidates
-    from prereg.model.results import Verification
+    from prereg.model.results import Step, Verification
+    from prereg.model.review import Diff, Log
 
 
 @typed_errors()
@@ -26,15 +28,27 @@ def verify(
     tsa_roots: Sequence[PathLike] = (),
     strict: bool = False,
     reproduce: bool = False,
+    html: PathLike | None = None,
+    anonymous: bool = False,
     progress: Progress = silent,
 ) -> Verification:
     """`repo` is a folder, a bundle or a URL. A study that fails is a result, which is false, and not an error."""
     from prereg.lifecycle.verify import Request, audited, verdict_on
 
-    expected = [expect] if isinstance(expect, str) else expect
-    request = Request(study, rev, expected, optional_path(signers), list(map(Path, tsa_roots)), reproduce, progress)
-    with audited(os.fspath(repo), request) as (_, results):
-        return verdict_on(results, request, strict)
+    _require_page(html, anonymous)
+    roots = list(map(Path, tsa_roots))
+    request = Request(study, rev, _listed(expect), optional_path(signers), roots, reproduce, progress)
+    with audited(os.fspath(repo), request) as (objects, results):
+        verification = verdict_on(results, request, strict)
+        if html is not None:
+            from prereg.lifecycle import dossier
+            from prereg.render import page
+
+            shown = dossier.dossiers(objects, results, request)
+            if anonymous:
+                shown = [dossier.anonymous(one, dossier.places(objects.repo)) for one in shown]
+            page.save(page.verification_page(verification, shown, page.public_name(repo), anonymous), Path(html))
+    return verification
 
 
 @typed_errors()
@@ -46,11 +60,21 @@ def audit(
     tag: str | None = None,
     rev: str = "HEAD",
     signers: PathLike | None = None,
+    html: PathLike | None = None,
+    anonymous: bool = False,
 ) -> Audit:
     """For a repository that never used this tool. True only if the protocol came first and then stayed as it was."""
     from prereg.lifecycle.audit import audit
 
-    return audit(os.fspath(repo), _listed(protocol), _listed(outcomes), tag, rev, optional_path(signers))
+    _require_page(html, anonymous)
+    result = audit(os.fspath(repo), _listed(protocol), _listed(outcomes), tag, rev, optional_path(signers))
+    if html is not None:
+        from prereg.lifecycle.dossier import anonymous_audit
+        from prereg.render import page
+
+        shown = anonymous_audit(result) if anonymous else result
+        page.save(page.audit_page(shown, page.public_name(repo), anonymous), Path(html))
+    return result
 
 
 @typed_errors()
@@ -59,6 +83,61 @@ def audit_candidates(repo: PathLike = ".", *, rev: str = "HEAD") -> Candidates:
     from prereg.lifecycle.candidates import candidates
 
     return candidates(os.fspath(repo), rev)
+
+
+@typed_errors()
+def log(
+    repo: PathLike = ".", *, study: str | None = None, rev: str = "HEAD", tsa_roots: Sequence[PathLike] = ()
+) -> Log:
+    """The events, first outcome and analysis runs of each study, after those of the studies that it follows."""
+    from prereg.lifecycle.log import timelines, with_earlier_phases
+    from prereg.lifecycle.verify import Request, audited, verdict_on
+    from prereg.model.review import Log
+
+    request = Request(study, rev, tsa_roots=list(map(Path, tsa_roots)))
+    with audited(os.fspath(repo), request) as (objects, results):
+        results = with_earlier_phases(objects, results, request)
+        return Log(tuple(timelines(results)), verdict_on(results, request, strict=False))
+
+
+@typed_errors()
+def diff(old: str | None = None, new: str | None = None, *, study: str | None = None, path: PathLike = ".") -> Diff:
+    """From one event to another. By default, from the registered protocol to the work tree."""
+    from prereg.git.repository import Repository
+    from prereg.lifecycle.diff import diff
+
+    return diff(Repository(Path(path)), study, old, new)
+
+
+@typed_errors()
+def export(
+    out: PathLike, *, study: str | None = None, path: PathLike = ".", tsa_roots: Sequence[PathLike] = ()
+) -> Step:
+    """Fills a new folder with a git bundle, the reviewer's page, a table of deviations and a methods paragraph."""
+    from prereg.lifecycle.export import BUNDLE, deposit
+    from prereg.lifecycle.verify import Request
+    from prereg.model.results import Step, Verification
+    from prereg.render import deposit as render
+    from prereg.render.page import verification_page
+
+    request = Request(study, tsa_roots=list(map(Path, tsa_roots)))
+    with deposit(Path(path), Path(out), request) as (folder, shown, notes):
+        verification = Verification(tuple(one.report for one in shown))
+        files = {
+            "review.html": verification_page(verification, shown, BUNDLE, anonymous=False),
+            "deviations.csv": render.deviations(shown),
+            "methods.txt": "\n".join(render.methods(one, BUNDLE) for one in shown),
+        }
+        for name, text in files.items():
+            (folder / name).write_bytes(text.encode())
+    verdicts = ", ".join(f"{one.id} is {one.verdict}" for one in verification.studies)
+    summary = f"wrote {', '.join([BUNDLE, *files])} to {out}; in the bundle, {verdicts}"
+    return Step(", ".join(one.id for one in verification.studies), summary, files=(BUNDLE, *files), notes=tuple(notes))
+
+
+def _require_page(html: PathLike | None, anonymous: bool) -> None:
+    if anonymous and html is None:
+        raise UsageError("--anonymous applies only to the page", "add --html FILE")
 
 
 def _listed(given: str | Sequence[str]) -> list[str]:

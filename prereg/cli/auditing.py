@@ -1,4 +1,4 @@
-"""The commands that only read."""
+"""The commands for those who check a study, and for showing one to them."""
 
 from __future__ import annotations
 
@@ -7,43 +7,120 @@ from typing import Any
 import click
 
 import prereg
-from prereg.cli.shared import EXISTING_FILE, Call, command
+from prereg.cli.shared import EXISTING_FILE, FILE, Call, command
+
+_repo = click.argument("repo", default=".", type=click.Path(readable=False))
+_rev = click.option("--rev", default="HEAD", show_default=True, help="The branch, tag or commit to check.")
+_signers = click.option("--signers", type=EXISTING_FILE, help="Public keys that you know to be the authors'.")
+_roots = click.option(
+    "--tsa-root", "tsa_roots", multiple=True, type=EXISTING_FILE, help="A further timestamp root to trust."
+)
+_html = click.option("--html", type=FILE, help="Also write a page for a reviewer to this file.")
+_anonymous = click.option("--anonymous", is_flag=True, help="Leave authors, keys, remotes and paths out of the page.")
 
 
-@command("prereg verify", "prereg verify https://example.org/study.git --expect FINGERPRINT")
-@click.argument("repo", default=".")
-@click.option("--rev", default="HEAD", show_default=True, help="The branch, tag or commit to check.")
+@command("prereg verify --html review.html", "prereg verify https://example.org/study.git --expect FINGERPRINT")
+@_repo
+@_rev
 @click.option("--expect", multiple=True, metavar="FINGERPRINT", help="A fingerprint that the study must have. Repeats.")
-@click.option("--signers", type=EXISTING_FILE, help="Public keys that you know to be the authors'.")
-@click.option("--tsa-root", "tsa_roots", multiple=True, type=EXISTING_FILE, help="A further timestamp root to trust.")
+@_signers
+@_roots
 @click.option("--strict", is_flag=True, help="Fail a study that changed after outcomes existed.")
 @click.option("--reproduce", is_flag=True, help="Compute the plan's reports again, and compare.")
+@_html
+@_anonymous
 def verify(call: Call, repo: str, **options: Any) -> int:
     """Check a study from a folder, a bundle or a URL."""
     from prereg.render import machine, terminal, text
 
     result = prereg.verify(repo, study=call.study_id, progress=terminal.progress_bar, **options)
-    return call.answer(text.verification_lines(result), machine.verification_fields(result), result.exit_code)
+    lines = [*text.verification_lines(result), *text.page_lines(options["html"])]
+    return call.answer(lines, machine.verification_fields(result), result.exit_code)
 
 
 @command("prereg audit", "prereg audit --protocol PREREGISTRATION.md --outcomes results/ --diff", study=False)
-@click.argument("repo", default=".")
-@click.option("--protocol", multiple=True, metavar="PATH", help="A file, folder or pattern of the protocol. Repeats.")
-@click.option("--outcomes", multiple=True, metavar="PATH", help="The same for outcomes; '!PATH' excludes. Repeats.")
+@_repo
+@click.option(
+    "--protocol", multiple=True, type=click.Path(), help="A file, folder or pattern of the protocol. Repeats."
+)
+@click.option("--outcomes", multiple=True, type=click.Path(), help="The same for outcomes; '!PATH' excludes. Repeats.")
 @click.option("--tag", help="The tag that marks the registration, if there is one.")
-@click.option("--rev", default="HEAD", show_default=True, help="The branch, tag or commit to check.")
-@click.option("--signers", type=EXISTING_FILE, help="Public keys that you know to be the authors'.")
+@_rev
+@_signers
 @click.option("--diff", is_flag=True, help="Show the text of each edit.")
+@_html
+@_anonymous
 def audit(call: Call, repo: str, diff: bool, **options: Any) -> int:
     """Check the order of protocol and outcomes in any repository."""
-    from prereg.render import auditing
+    from prereg.render import auditing, text
 
     if not diff and not any(value for name, value in options.items() if name != "rev"):
         found = prereg.audit_candidates(repo, rev=options["rev"])
         return call.answer(auditing.candidate_lines(found), {"verdict": "incomplete", "candidates": found}, 3)
     result = prereg.audit(repo, **options)
-    lines, fields = auditing.audit_lines(result, diff=diff), auditing.audit_fields(result, diff=diff)
-    return call.answer(lines, fields, result.exit_code)
+    lines = [*auditing.audit_lines(result, diff=diff), *text.page_lines(options["html"])]
+    return call.answer(lines, auditing.audit_fields(result, diff=diff), result.exit_code)
 
 
-COMMANDS = [verify, audit]
+@command("prereg log")
+@_repo
+@_rev
+@_roots
+def log(call: Call, repo: str, **options: Any) -> int:
+    """Show what happened in each study, in order."""
+    from prereg.render import auditing, machine
+
+    result = prereg.log(repo, study=call.study_id, **options)
+    fields = machine.verification_fields(result.verification) | {"timelines": result.timelines}
+    return call.answer(auditing.log_lines(result), fields)
+
+
+def _events(_: click.Context, __: click.Parameter, typed: str) -> list[str]:
+    from pathlib import Path
+
+    from prereg.evidence.ledgers import study_of_tag
+    from prereg.git.repository import Repository
+
+    try:
+        tags = [ref.removeprefix("refs/tags/") for ref in Repository(Path()).refs() if study_of_tag(ref)]
+    except prereg.PreregError:
+        return []
+    return [tag for tag in tags if tag.startswith(typed)]
+
+
+@command("prereg diff", "prereg diff freeze amendment-1")
+@click.argument("old", required=False, shell_complete=_events)
+@click.argument("new", required=False, shell_complete=_events)
+def diff(call: Call, old: str | None, new: str | None) -> int:
+    """Compare the protocol on disk with the registered one, or two events.
+
+    An event is a tag, with or without the study's id, or `freeze`, or the start of a fingerprint. NEW is the work
+    tree unless given. Between two seals, outcomes and reports are compared too.
+    """
+    from prereg.render.auditing import diff_lines
+
+    result = prereg.diff(old, new, study=call.study_id)
+    return call.answer(diff_lines(result), result._asdict())
+
+
+@command("prereg export --out ../deposit")
+@click.option("--out", required=True, type=click.Path(file_okay=False), help="A new or empty folder.")
+@_roots
+def export(call: Call, out: str, **options: Any) -> int:
+    """Write a bundle, the reviewer's page, a deviations table and a methods paragraph, to deposit."""
+    return call.done(prereg.export(out, study=call.study_id, **options))
+
+
+@command('eval "$(prereg completion bash)"', study=False)
+@click.argument("shell", type=click.Choice(["bash", "zsh", "fish"]))
+def completion(call: Call, shell: str) -> int:
+    """Print the script that lets a shell complete commands, options and tags."""
+    from click.shell_completion import get_completion_class
+
+    completer = get_completion_class(shell)
+    assert completer
+    script = completer(click.get_current_context().find_root().command, {}, "prereg", "_PREREG_COMPLETE").source()
+    return call.answer([script], {"script": script})
+
+
+COMMANDS = [verify, audit, log, diff, export, completion]

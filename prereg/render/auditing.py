@@ -8,10 +8,11 @@ from typing import TYPE_CHECKING, Any
 
 from prereg.model.audit import NOT_PROVED, Audit, AuditedTag, Candidates, Edit
 from prereg.render.terminal import VERDICT_COLOURS, aligned, finding_lines, note_lines, paint, plain
-from prereg.render.text import count, limit_lines, utc
+from prereg.render.text import count, heading, limit_lines, utc
 
 if TYPE_CHECKING:
     from prereg.model.changes import FileChange
+    from prereg.model.review import Diff, Log
 
 _ORDERS = {
     "protocol-first": "The protocol was committed before any outcome",
@@ -133,6 +134,38 @@ def candidate_lines(found: Candidates) -> Iterator[str]:
         yield from (f"  {plain(name)}" for name in names or ["(none found)"])
     yield f"\nCheck these against the paper, then run:\n  {paint(found.command, 'bold')}"
     yield from note_lines(f"{path} is a study file, which `prereg verify` checks in full" for path in found.studies)
+
+
+def log_lines(log: Log) -> Iterator[str]:
+    studies = {study.id: study for study in log.verification.studies}
+    for entries in log.timelines:
+        rows = [
+            [
+                utc(entry.time),
+                paint(entry.time_source, "green" if entry.time_source == "witnessed" else "dim"),
+                paint(entry.title, "bold") if entry.tag else plain(entry.title),
+                plain(entry.tag),
+                entry.fingerprint[:12],
+                plain(entry.detail + (f": {entry.reason}" if entry.reason else "")),
+            ]
+            for entry in entries
+        ]
+        for entry, row in zip(entries, aligned(rows), strict=True):
+            if entry.study in studies:
+                yield heading(studies.pop(entry.study))
+            yield row
+        yield ""
+    yield from map(heading, studies.values())
+    yield from finding_lines(log.verification.findings)
+    if any(study.findings for study in log.verification.studies):
+        yield from note_lines(["there are open findings; `prereg verify` lists them"])
+
+
+def diff_lines(diff: Diff) -> Iterator[str]:
+    yield plain(f"{diff.old} to {diff.new}: {count(len(diff.files), 'file')} changed")
+    for change in diff.files:
+        yield ""
+        yield from change_lines([change])
 
 
 def change_lines(changes: Iterable[FileChange]) -> Iterator[str]:

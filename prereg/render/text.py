@@ -55,7 +55,7 @@ def step_lines(step: Step) -> Iterator[str]:
         yield f"  {paint('next:', 'dim')} {plain(step.next)}"
 
 
-def _heading(study: StudyReport, *, verdict: bool = True) -> str:
+def heading(study: StudyReport, *, verdict: bool = True) -> str:
     title = f"  {paint(study.title, 'dim')}" if study.title and study.title != study.id else ""
     state = f"{paint(study.verdict, VERDICT_COLOURS[study.verdict])} ({study.stage})" if verdict else study.stage
     return f"{paint(study.id, 'bold')}: {state}{title}"
@@ -73,7 +73,7 @@ def event_row(event: EventReport) -> list[str]:
 
 
 def study_lines(study: StudyReport) -> Iterator[str]:
-    yield _heading(study)
+    yield heading(study)
     yield f"  {verdict_sentence(study)}"
     yield from finding_lines(study.findings)
     if study.events:
@@ -118,10 +118,14 @@ def verification_lines(verification: Verification) -> Iterator[str]:
         yield from limit_lines(NOT_PROVED)
 
 
+def page_lines(file: str | None) -> list[str]:
+    return [] if file is None else ["", f"wrote the reviewer's page to {plain(file)}"]
+
+
 def status_lines(status: Status) -> Iterator[str]:
     study = status.study
     findings = [one for one in study.findings if one.code != "not-frozen"]
-    yield _heading(study, verdict=bool(study.events or findings))
+    yield heading(study, verdict=bool(study.events or findings))
     yield from finding_lines(findings)
     yield from note_lines(status.owed, "owed:")
     yield f"  {paint('next:', 'dim')} {plain(status.next)} ({'can' if status.undoable else 'cannot'} be undone)"

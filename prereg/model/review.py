@@ -1,0 +1,92 @@
+"""What a reader is shown of a study, besides its verdict."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from prereg.model.changes import FileChange, Version
+from prereg.model.results import StudyReport, Verification
+
+
+class LogEntry(NamedTuple):
+    study: str
+    kind: str  # an event, "outcomes" or "analysis"
+    title: str
+    time: str  # UTC, ISO 8601
+    time_source: str = "author-stated"
+    detail: str = ""
+    tag: str = ""
+    fingerprint: str = ""
+    reason: str = ""
+
+
+class Log(NamedTuple):
+    timelines: tuple[tuple[LogEntry, ...], ...]  # studies linked by `follows` share one, the earlier phase first
+    verification: Verification
+
+
+class Diff(NamedTuple):
+    old: str
+    new: str
+    files: tuple[FileChange, ...]
+
+
+class Curve(NamedTuple):
+    x: str
+    points: tuple[tuple[float, float, float], ...]  # x, successes, trials
+    slope: float | None
+    midpoint: float | None
+
+
+class Result(NamedTuple):
+    variant: str  # "" for a hypothesis with one result
+    label: str
+    note: str
+    estimate: float | None
+    interval: tuple[float | None, float | None] | None  # an open end is None
+    level: float | None
+    p: float | None
+    adjusted_p: float | None  # None outside a family
+    n: float | None
+    curve: Curve | None
+
+
+class Claim(NamedTuple):
+    """A registered hypothesis."""
+
+    id: str
+    statement: str
+    role: str
+    method: str
+    scale: str  # claims with the same one can share an axis
+    against_zero: bool
+    margin: float | None
+    history: tuple[tuple[str, int], ...] = ()  # "added", "changed" or "dropped", and by which event, counted from 0
+    results: tuple[Result, ...] = ()
+
+
+class Analysis(NamedTuple):
+    claims: tuple[Claim, ...] = ()
+    withheld: str = ""  # why there are no results to show
+    planned: int | None = None
+    planned_at_freeze: int | None = None
+    actual: float | None = None
+    analysed: float | None = None
+    exclusions: tuple[tuple[str, str, float | None], ...] = ()  # rule, condition, rows
+    statuses: tuple[tuple[str, str, float | None], ...] = ()  # status, policy, rows
+    criteria: tuple[tuple[str, str, float | None, bool | None], ...] = ()  # name, rule, its left side, whether met
+    decision: str | None = None  # "" if the results settle none
+    outputs: Mapping[str, Version] = {}  # of the study's own command
+
+
+class Dossier(NamedTuple):
+    report: StudyReport
+    timeline: tuple[LogEntry, ...]
+    protocols: Mapping[str, Mapping[str, Version]]  # by the tag of the freeze and of each amendment
+    current: Mapping[str, Version] | None  # the protocol at the audited revision, if that can be told
+    inputs: frozenset[str]  # the frozen paths that are data seen before registration
+    analysis: Analysis
+    runs: Mapping[str, int]  # by the labels that they saw
+    reproduced: bool
+    options: tuple[str, ...]  # with which `verify` gives this verdict again
