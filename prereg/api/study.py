@@ -15,6 +15,7 @@ from prereg.model.errors import UsageError
 if TYPE_CHECKING:
     from prereg.blinding.mapping import Key
     from prereg.lifecycle.external import Progress
+    from prereg.lifecycle.opening import Access
     from prereg.lifecycle.workspace import Workspace
     from prereg.model.results import Status, Step, StudyReport, Verification
     from prereg.plan import Preflight, Problem
@@ -107,33 +108,44 @@ class Study:
         identity: PathLike | None = None,
         vault: PathLike | None = None,
     ) -> Step:
-        """ "-" is standard input or output."""
+        """Either path may be "-", for standard input or output."""
         from prereg.lifecycle.mask import mask
-        from prereg.lifecycle.opening import Access
 
-        return mask(
-            self._workspace,
-            os.fspath(source),
-            os.fspath(out),
-            drop,
-            Access(optional_path(identity), optional_path(vault)),
-        )
+        return mask(self._workspace, os.fspath(source), os.fspath(out), drop, _access(identity, vault))
 
     @typed_errors()
     def with_mapping(
-        self, command: Sequence[str], *, identity: PathLike | None = None, vault: PathLike | None = None
+        self,
+        command: Sequence[str],
+        *,
+        identity: PathLike | None = None,
+        vault: PathLike | None = None,
+        stdout: int | None = None,
     ) -> int:
         """Run a frozen script that reads `prereg.mapping()`. Gives its exit status."""
         from prereg.lifecycle.mask import with_mapping
-        from prereg.lifecycle.opening import Access
 
-        return with_mapping(self._workspace, command, Access(optional_path(identity), optional_path(vault)), self.path)
+        return with_mapping(self._workspace, command, _access(identity, vault), self.path, stdout)
 
     @typed_errors()
     def leakcheck(self, *paths: PathLike, exclude: Sequence[str] = ()) -> Step:
         from prereg.lifecycle.leakcheck import leakcheck
 
         return leakcheck(self._workspace, list(map(Path, paths)), exclude)
+
+    @typed_errors()
+    def sheet(self, *sources: PathLike, out: PathLike, show: Sequence[str], ask: Sequence[str] = ()) -> Step:
+        """Write a coder's sheet, with the columns of `show` and an empty one for each of `ask`."""
+        from prereg.lifecycle.sheet import write_sheet
+
+        return write_sheet(self._workspace, list(map(Path, sources)), Path(out), show, ask)
+
+    @typed_errors()
+    def join_sheet(self, *sources: PathLike, sheet: PathLike, out: PathLike, ask: Sequence[str] = ()) -> Step:
+        """Write the same tables with the coder's columns. Those of `ask`, or else all, must be complete."""
+        from prereg.lifecycle.sheet import join_sheet
+
+        return join_sheet(self.id, list(map(Path, sources)), Path(sheet), Path(out), ask)
 
     @typed_errors()
     def freeze(self) -> Step:
@@ -180,12 +192,13 @@ class Study:
         yes: bool | Callable[[], bool] = True,
         releases: Sequence[PathLike] = (),
         identity: PathLike | None = None,
+        vault: PathLike | None = None,
     ) -> Step:
         """This cannot be undone. If `yes` is a function, it is asked once every check has passed."""
         from prereg.lifecycle.unblind import unblind
 
         confirm = yes if callable(yes) else lambda: yes
-        return unblind(self._workspace, confirm, list(map(Path, releases)), optional_path(identity), self._progress)
+        return unblind(self._workspace, confirm, list(map(Path, releases)), _access(identity, vault), self._progress)
 
     @typed_errors()
     def witness(self) -> Step:
@@ -201,6 +214,12 @@ class Study:
 
     def verify(self, *, strict: bool = False, reproduce: bool = False) -> Verification:
         return verify(self.path, study=self.id, strict=strict, reproduce=reproduce, progress=self._progress)
+
+
+def _access(identity: PathLike | None, vault: PathLike | None) -> Access:
+    from prereg.lifecycle.opening import Access
+
+    return Access(optional_path(identity), optional_path(vault))
 
 
 @typed_errors()
@@ -228,4 +247,6 @@ def mapping() -> Key:
     if not os.environ.get("PREREG_MAPPING_FD", "").isdigit():
         raise UsageError("no mapping was handed to this script", "run it as `prereg with-mapping -- COMMAND`")
     with os.fdopen(int(os.environ.pop("PREREG_MAPPING_FD")), "rb") as pipe:
-        return read_key(pipe.read())
+        if not (data := pipe.read()):
+            raise UsageError("another process has read the mapping, which comes only once", "read it in one script")
+    return read_key(data)

@@ -13,6 +13,7 @@ from prereg.blinding import vault
 from prereg.git.disk import write_durably
 from prereg.ledger.home import Home
 from prereg.ledger.manifests import sha256
+from prereg.ledger.signing import ssh_key
 from prereg.model.errors import Refused, UsageError, VaultError
 from prereg.model.keys import public_keys
 
@@ -31,6 +32,8 @@ def export_secrets(home: Home, out: Path, passphrase: str, recipient: str) -> li
         keys = public_keys(Path(recipient).read_text() if recipient.endswith(".pub") else recipient)
         if not keys:
             raise UsageError(f"{recipient} is not an SSH public key", "give the key's text, or its .pub file")
+        if all(key in [ssh_key(path).public for path in home.signing_keys()] for key in keys):
+            raise Refused("the key that opens this backup would be inside it", "use a passphrase, or another key")
         sealed = vault.encrypt(plain, keys)
     else:
         sealed = pyrage.passphrase.encrypt(plain, passphrase or _new_passphrase())
@@ -66,8 +69,9 @@ def import_secrets(home: Home, backup: Path, passphrase: str, identity: Path | N
     for name, content in secrets.items():
         path = home.path / name
         if path.exists() and (present := path.read_bytes()) != content:
-            if name.startswith("released/"):
-                continue  # what this machine remembers is at least as recent
-            home.write(path.with_name(f"{path.name}.{sha256(present)[:8]}"), present)
+            if name.startswith("released/"):  # a custodian forgets no seal
+                content = b"".join(dict.fromkeys((content + present).splitlines(keepends=True)))
+            else:
+                home.write(path.with_name(f"{path.name}.{sha256(present)[:8]}"), present)
         home.write(path, content)
     return list(secrets)

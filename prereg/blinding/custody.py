@@ -11,8 +11,10 @@ from typing import NamedTuple
 import shamir_mnemonic
 
 from prereg.blinding.vault import Identity, decrypt, encrypt
+from prereg.ledger.manifests import sha256
 from prereg.model.blinding import Blinding
 from prereg.model.errors import VaultError
+from prereg.model.records import Draw
 
 MAX_FILE_BYTES = 2**26
 
@@ -22,6 +24,7 @@ class Share(NamedTuple):
 
     study: str
     commitment: str
+    draw: str  # its digest, so that nobody can later claim other custodians, another threshold or another drawer
     words: str
     vault: str  # base64
 
@@ -42,13 +45,18 @@ class ReleaseFile(NamedTuple):
         return json.dumps({"prereg_release": 1, **dict(zip(self._fields, fields, strict=True))}, indent=1).encode()
 
 
-def envelopes(study: str, commitment: str, vault: bytes, key: bytes, blinding: Blinding) -> list[bytes]:
+def draw_digest(draw: Draw) -> str:
+    return sha256(json.dumps(draw, sort_keys=True).encode())
+
+
+def envelopes(study: str, draw: Draw, vault: bytes, key: bytes, blinding: Blinding) -> list[bytes]:
     """One for each custodian, in their order in the study file."""
     count, threshold = len(blinding.custodians), blinding.threshold
     # SLIP-39 has no 1-of-n; that is one share, which everybody gets.
     (words,) = shamir_mnemonic.generate_mnemonics(1, [(threshold, count if threshold > 1 else 1)], key)
+    share = Share(study, draw.commitment, draw_digest(draw), "", base64.b64encode(vault).decode())
     return [
-        Share(study, commitment, words[index % len(words)], base64.b64encode(vault).decode()).encrypted_to([custodian])
+        share._replace(words=words[index % len(words)]).encrypted_to([custodian])
         for index, custodian in enumerate(blinding.custodians)
     ]
 

@@ -12,6 +12,7 @@ from prereg.blinding.mapping import Key
 from prereg.model.blinding import BlindedColumn, Blinding
 from prereg.model.errors import TableError
 from prereg.tables import Coded, Table
+from prereg.tables.table import shown
 
 if TYPE_CHECKING:
     from prereg.tables.column import Index
@@ -33,7 +34,7 @@ def _positions(table: Table, column: str, known: Sequence[str], kind: str, hint:
     for level, value in enumerate(levels):
         if _fold(value) not in place:
             where = table.where(int(np.argmax(index == level)))
-            message = f"{where}: {value!r} in column {column!r} is not {kind}"
+            message = f"{where}: {shown(value) if value else 'the empty cell'} in column {column!r} is not {kind}"
             raise TableError(message, hint or f"the study has: {', '.join(sorted(known)[:20])}")
     return np.array([place[_fold(value)] for value in levels], dtype=np.intp)[index]
 
@@ -43,8 +44,16 @@ def _codes_in(table: Table, blinded: BlindedColumn, codes: Sequence[str]) -> Ind
     return _positions(table, blinded.column, codes, "one of the study's codes", hint)
 
 
+def _strata_in(table: Table, blinded: BlindedColumn) -> Index:
+    return _positions(table, blinded.per, blinded.strata, "one of the study's strata")
+
+
+def _conditions_in(table: Table, blinded: BlindedColumn) -> Index:
+    return _positions(table, blinded.column, blinded.conditions, "one of the study's conditions")
+
+
 def _translated(table: Table, blinded: BlindedColumn, by_stratum: list[list[int]], rows: Index) -> Index:
-    strata = _positions(table, blinded.per, blinded.strata, "one of the study's strata") if blinded.per else 0
+    strata = _strata_in(table, blinded) if blinded.per else 0
     translated: Index = np.array(by_stratum, dtype=np.intp)[strata, rows]
     return translated
 
@@ -60,12 +69,14 @@ def _named(table: Table, blinded: BlindedColumn, conditions: Index) -> Table:
     return table.changed(columns)
 
 
-def check_maskable(table: Table, blinding: Blinding) -> None:
+def check_maskable(table: Table, blinding: Blinding, codes: Mapping[str, Sequence[str]]) -> None:
     """Everything that `masked` could refuse, found without opening the vault."""
     for blinded in _present(table, blinding):
-        _positions(table, blinded.column, blinded.conditions, "one of the study's conditions")
+        if set(table.levels(blinded.column)[0]) & set(codes[blinded.column]):
+            raise TableError(f"{table.name} has codes in column {blinded.column!r} already", "mask a table only once")
+        _conditions_in(table, blinded)
         if blinded.per:
-            _positions(table, blinded.per, blinded.strata, "one of the study's strata")
+            _strata_in(table, blinded)
 
 
 def _present(table: Table, blinding: Blinding) -> list[BlindedColumn]:
@@ -81,8 +92,7 @@ def masked(table: Table, blinding: Blinding, key: Key) -> Table:
             [codes.index(code) for name in blinded.conditions for code in pairs if pairs[code] == name]
             for pairs in _pairs(key, blinded)
         ]
-        rows = _positions(table, blinded.column, blinded.conditions, "one of the study's conditions")
-        coded = Coded(codes, _translated(table, blinded, by_stratum, rows))
+        coded = Coded(codes, _translated(table, blinded, by_stratum, _conditions_in(table, blinded)))
         table = table.changed({blinded.column: coded}, drop=[name for name in blinded.attributes if table.has(name)])
     return table
 
@@ -105,18 +115,16 @@ def with_dummy_labels(
     # Columns that occur in the same tables move together, which keeps their crossing.
     together: dict[tuple[int, ...], list[BlindedColumn]] = {}
     for blinded in blinding.columns:
-        holders = tuple(number for number, table in enumerate(tables) if table.has(blinded.column) and len(table))
+        holders = tuple(number for number, table in enumerate(tables) if table.has(blinded.column))
         together.setdefault(holders, []).append(blinded)
     for holders, columns in together.items():
-        if not holders:
-            continue
         parts = [tables[number] for number in holders]
-        for part in parts:
-            for blinded in columns:
-                if blinded.per:
-                    _positions(part, blinded.per, blinded.strata, "one of the study's strata")
+        if not any(map(len, parts)):
+            continue
+        strata = [np.concatenate([_strata_in(part, one) for part in parts]) for one in columns if one.per]
+        groups = _joined([_groups(parts, blinding.within), *strata])
         drawn = [np.concatenate([_codes_in(part, one, codes[one.column]) for part in parts]) for one in columns]
-        donors = _donors(_joined(drawn), _groups(parts, blinding.within), parts, blinding.unit, stream)
+        donors = _donors(_joined(drawn), groups, parts, blinding.unit, stream)
         ends = np.cumsum([len(part) for part in parts])
         for blinded, rows in zip(columns, drawn, strict=True):
             names = np.argsort(stream.random_raw(len(blinded.conditions)), kind="stable")[rows[donors]]
@@ -161,7 +169,7 @@ def _donors(codes: Index, groups: Index, tables: Sequence[Table], unit: str, str
 def _shuffled_within(codes: Index, groups: Index, stream: np.random.PCG64) -> Index:
     bits = np.uint64(int(groups.max()).bit_length() + 1)
     keys = groups.astype(np.uint64) << (np.uint64(64) - bits) | stream.random_raw(len(groups)) >> bits
-    ordered = np.argsort(groups, kind="stable")
+    ordered = np.argsort(groups.astype(np.min_scalar_type(groups.max())), kind="stable")  # narrow types sort faster
     donors = np.empty_like(ordered)
     donors[ordered] = np.argsort(keys, kind="stable")
     # A shuffle inside a group with one code would leave its true effect in view, so such groups swap as wholes.

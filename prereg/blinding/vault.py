@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import sys
+import warnings
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -34,7 +35,7 @@ def encrypt(data: bytes, public_keys: Iterable[str]) -> bytes:
         ]
     except pyrage.RecipientError as error:
         hint = "use ssh-ed25519 keys, or ssh-rsa keys of 2048 to 4096 bits"
-        raise SetupError(f"age cannot encrypt to one of the study's keys: {error}", hint) from None
+        raise SetupError(f"age cannot encrypt to one of the keys: {error}", hint) from None
     return bytes(pyrage.encrypt(data, recipients))
 
 
@@ -93,6 +94,12 @@ def unlock(path: Path) -> Identity:
 def ask_secret(prompt: str, why: str) -> str:
     import getpass
 
-    if sys.stdin is None or not sys.stdin.isatty():
-        raise SetupError(f"{why}, and there is no terminal at which to ask for a passphrase", "run this in a terminal")
-    return getpass.getpass(prompt + ": ")
+    absent = SetupError(f"{why}, and there is no terminal at which to ask for a passphrase", "run this in a terminal")
+    # getpass talks to the terminal itself, so a table may come through a pipe meanwhile.
+    if not any(stream and stream.isatty() for stream in (sys.stdin, sys.stderr)):
+        raise absent
+    with warnings.catch_warnings(action="error", category=getpass.GetPassWarning):  # never take it from the pipe
+        try:
+            return getpass.getpass(prompt + ": ")
+        except (getpass.GetPassWarning, EOFError):
+            raise absent from None

@@ -28,6 +28,8 @@ def blind(call: Call, codes: bool, envelopes: str | None, redraw: bool) -> int:
 
     if not codes:
         return call.done(call.study.blind(envelopes=envelopes, redraw=redraw))
+    if envelopes or redraw:
+        raise click.UsageError("--codes only lists; draw the codes first, without it")
     columns = call.study.codes()
     lines = [
         plain(code if len(columns) == 1 else f"{column}: {code}") for column in columns for code in columns[column]
@@ -62,7 +64,7 @@ def mask(call: Call, source: str, out: str, drop: tuple[str, ...], identity: str
 @_operator_vault
 def with_mapping(call: Call, words: tuple[str, ...], identity: str | None, vault: str | None) -> int:
     """Run a frozen collection script, with the mapping on a pipe."""
-    status = call.study.with_mapping(words, identity=identity, vault=vault)
+    status = call.study.with_mapping(words, identity=identity, vault=vault, stdout=2 if call.as_json else None)
     return call.answer([], {"exit_status": status}, status if status >= 0 else 128 - status)
 
 
@@ -72,6 +74,26 @@ def with_mapping(call: Call, words: tuple[str, ...], identity: str | None, vault
 def leakcheck(call: Call, paths: tuple[str, ...], exclude: tuple[str, ...]) -> int:
     """Search the outcomes, or any files, for condition names."""
     return call.done(call.study.leakcheck(*paths, exclude=exclude))
+
+
+@command(
+    "prereg sheet results/tasks.csv --column reason --ask kind --out ../sheet.xlsx",
+    "prereg sheet results/tasks.csv --join ../sheet.xlsx --out report/coded.csv",
+)
+@click.argument("sources", metavar="TABLE...", nargs=-1, required=True, type=EXISTING_FILE)
+@click.option("--column", "show", multiple=True, metavar="COLUMN", help="A column that the coder sees. Repeats.")
+@click.option("--ask", multiple=True, metavar="COLUMN", help="A column that the coder must fill. Repeats.")
+@click.option("--join", type=EXISTING_FILE, metavar="SHEET", help="The finished sheet, to join back to the tables.")
+@click.option("--out", required=True, type=FILE, help="The new sheet (.xlsx or .csv), or the joined table.")
+def sheet(
+    call: Call, sources: tuple[str, ...], show: tuple[str, ...], ask: tuple[str, ...], join: str | None, out: str
+) -> int:
+    """Write shuffled rows for a blind coder, or join the finished sheet back."""
+    if bool(show) == bool(join):
+        raise click.UsageError("give either --column, to write a sheet, or --join, to read one back")
+    if join:
+        return call.done(call.study.join_sheet(*sources, sheet=join, out=out, ask=ask))
+    return call.done(call.study.sheet(*sources, out=out, show=show, ask=ask))
 
 
 @command("prereg release study.bundle --envelope p1.custodian-1.age --identity ~/.ssh/id_ed25519 --out p1.release")
@@ -113,12 +135,13 @@ def release(
 @click.option("--yes", is_flag=True, help="Do not ask.")
 @click.option("--release", "releases", multiple=True, type=EXISTING_FILE, help="A custodian's release. Repeats.")
 @click.option("--identity", type=EXISTING_FILE, help="A signer's private SSH key, to open the releases.")
-def unblind(call: Call, yes: bool, releases: tuple[str, ...], identity: str | None) -> int:
+@_operator_vault
+def unblind(call: Call, yes: bool, releases: tuple[str, ...], identity: str | None, vault: str | None) -> int:
     """After the seal, reveal the mapping and analyse the true labels."""
     question = "Reveal the mapping? This cannot be undone"
     return call.done(
-        call.study.unblind(yes=lambda: call.confirmed(yes, question), releases=releases, identity=identity)
+        call.study.unblind(yes=lambda: call.confirmed(yes, question), releases=releases, identity=identity, vault=vault)
     )
 
 
-COMMANDS = [blind, mask, with_mapping, leakcheck, release, unblind]
+COMMANDS = [blind, mask, with_mapping, leakcheck, sheet, release, unblind]

@@ -25,6 +25,8 @@ def blind(workspace: Workspace, envelopes: Path | None = None, *, redraw: bool =
         study = workspace.study_file()
         if not study.blinding:
             raise UsageError(f"{study.path} has no [blinding]", "add it, with `column` and `conditions`")
+        if envelopes and not study.blinding.custodians and not study.blinding.operator:
+            raise UsageError(f"{study.path} names nobody to give an envelope to", "list `custodians` in [blinding]")
         timeline = workspace.inspect(study)
         require_never_frozen(timeline, "codes are drawn before the freeze; `prereg blind --codes` lists them")
         earlier = timeline.evidence.draw
@@ -35,16 +37,16 @@ def blind(workspace: Workspace, envelopes: Path | None = None, *, redraw: bool =
             posted = _post(envelopes, earlier.commitment) if envelopes else []
             summary = f"study {study.id} has its codes already; --redraw would replace them"
             return Step(study.id, summary, files=tuple(posted), next="prereg freeze")
-        if bool(study.blinding.custodians) and not envelopes:
+        if study.blinding.custodians and not envelopes:
             raise UsageError("the custodians need their envelopes", "give --envelopes DIR, outside the repository")
         if envelopes:
             refuse_inside(workspace.repo, envelopes, "the folder for the envelopes")
 
         mapping_file = mapping.draw(study.id, study.blinding)
         commitment = sha256(mapping_file)
-        notes = _lock_away(workspace, study.blinding, mapping_file, envelopes)
         drawn_by = workspace.repo.identity()[0].rsplit(" ", 2)[0]
         draw = Draw(commitment, drawn_by, study.blinding.design(), mapping.read_key(mapping_file).codes())
+        notes = _lock_away(workspace, study.blinding, draw, mapping_file, envelopes)
         number = 1 + sum(path.startswith(ledger_path(study.id, "blinding-")) for path in timeline.evidence.current)
         commit = commit_entries(workspace, "blind", "draw the codes", {f"blinding-{number}.toml": records.write(draw)})
         posted = _post(envelopes, commitment) if envelopes else []
@@ -59,14 +61,20 @@ def blind(workspace: Workspace, envelopes: Path | None = None, *, redraw: bool =
     )
 
 
-def _lock_away(workspace: Workspace, blinding: Blinding, mapping_file: bytes, folder: Path | None) -> list[str]:
+def _lock_away(
+    workspace: Workspace, blinding: Blinding, draw: Draw, mapping_file: bytes, folder: Path | None
+) -> list[str]:
     """All of it is on disk before the ledger refers to it. Gives what the user must now do."""
-    home, commitment = workspace.home, sha256(mapping_file)
+    home, commitment = workspace.home, draw.commitment
     sealed, key = vault.new_vault(mapping_file, blinding.operator)
     letters, notes = {}, []
     if blinding.custodians:
-        shares = custody.envelopes(workspace.id, commitment, sealed, key, blinding)
+        shares = custody.envelopes(workspace.id, draw, sealed, key, blinding)
         letters = {f"custodian-{n}": pair for n, pair in enumerate(zip(blinding.custodians, shares, strict=True), 1)}
+        if 2 * blinding.threshold <= len(shares):
+            notes.append(
+                "`threshold` is no majority, so some custodians could release early without the others knowing"
+            )
     else:
         home.write(home.vault_key(commitment), key + b"\n")
         notes.append(f"only {home.path} holds the mapping; back it up with `prereg key export`")

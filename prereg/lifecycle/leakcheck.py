@@ -2,25 +2,31 @@
 
 from __future__ import annotations
 
+import os
+import shlex
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import BinaryIO
 
 from prereg import tables
-from prereg.blinding.leaks import Search, Unsearchable, other_columns, telling_columns
+from prereg.blinding.leaks import Search, Unsearchable, telling_columns
 from prereg.git import worktree
 from prereg.lifecycle.external import external_files, external_root
 from prereg.lifecycle.gate import refuse_on
 from prereg.lifecycle.uncommitted import outcomes_on_disk, some
 from prereg.lifecycle.workspace import Workspace
+from prereg.model.blinding import Blinding
 from prereg.model.errors import TableError, UsageError
 from prereg.model.findings import Finding
 from prereg.model.patterns import Patterns
 from prereg.model.results import Step
 from prereg.model.study import StudyFile, in_ledger
 
-_HINT = "pass tables through `prereg mask`, with --drop if need be; list a harmless file in `leak_exclude`"
+_HINT = (
+    "pass tables through `prereg mask`, with --drop if need be; "
+    "list a harmless file in `leak_exclude`, or a column in `leak_exclude_columns`"
+)
 _LEAKS = "the conditions of study {} could be read from these files"
 
 
@@ -67,16 +73,20 @@ def refuse_leaks(workspace: Workspace, study: StudyFile, outcomes: Iterable[str]
     refuse_on(find_leaks(study, _opened(_located(workspace, study, outcomes)))[0], _LEAKS.format(study.id))
 
 
-def vet_masking(study: StudyFile, table: tables.Table, out: str) -> list[str]:
-    """Refuses a table that would name the conditions even when masked. Gives warnings."""
+def refuse_shown_leaks(workspace: Workspace, study: StudyFile, table: tables.Table, out: str, hint: str) -> None:
+    """For a table that is about to be written."""
     assert study.blinding
-    if not _exclusions(study, study.folder).matches(out):
-        leaks = Search(study.blinding).in_table(table, other_columns(table, study.blinding))
-        hint = "leave the column out with --drop COLUMN; if it is harmless, list the output file in `leak_exclude`"
-        refuse_on(
-            [Finding("blinding-leak", message, hint) for message in leaks], "masking would not hide the conditions"
-        )
-    return list(telling_columns(table, study.blinding))
+    if not _exclusions(study, study.folder).matches(Path(os.path.relpath(out, workspace.repo.root)).as_posix()):
+        hint += "; if the word means something else there, list the column in `leak_exclude_columns`"
+        leaks = [Finding("blinding-leak", message, hint) for message in Search(study.blinding).in_table(table)]
+        refuse_on(leaks, f"{'the output' if out == '-' else out} would not hide the conditions")
+
+
+def arm_warnings(table: tables.Table, blinding: Blinding, *, coded: bool = True) -> list[str]:
+    return [
+        f"{table.name}: column {column!r} may give the arm away; `mask --drop {shlex.quote(column)}` removes it"
+        for column in dict.fromkeys(telling_columns(table, blinding, coded=coded))
+    ]
 
 
 def leakcheck(workspace: Workspace, paths: Sequence[Path], exclude: Sequence[str]) -> Step:
@@ -90,14 +100,13 @@ def leakcheck(workspace: Workspace, paths: Sequence[Path], exclude: Sequence[str
         files = _located(workspace, study, [path for path in outcomes if not excluded.matches(path)])
     leaks, binary = find_leaks(study, _opened(files))
     refuse_on(leaks, _LEAKS.format(study.id))
-    notes = [f"binary, so only the names were searched: {some(binary)}"] if binary else []
+    notes = [f"binary, so a name could be hidden in them: {some(binary)}"] if binary else []
     read = []
     for name, stream in _opened(pair for pair in files if tables.is_table(pair[0])):
         with suppress(TableError):
             read.append(tables.read(stream.read(), name, expect=[one.column for one in study.blinding.columns]))
-    for table in tables.merged(read):
-        with suppress(TableError):
-            notes += telling_columns(table, study.blinding)
+    for table in tables.merged(sorted(read, key=lambda table: table.columns)):
+        notes += arm_warnings(table, study.blinding)
     return Step(study.id, f"found no leak in {len(files)} file(s)", notes=tuple(notes))
 
 
@@ -105,7 +114,7 @@ def _files_under(
     workspace: Workspace, study: StudyFile, path: Path, exclude: Sequence[str]
 ) -> Iterator[tuple[str, Path]]:
     """Exclusions apply from the study's folder and from the searched one. The protocol may name the conditions."""
-    path.stat()
+    path.stat()  # a mistyped path is an error, not a clean result
     if not path.is_dir():
         yield path.name, path
         return
@@ -117,4 +126,4 @@ def _files_under(
             study.is_frozen(inside) or study.is_report(inside) or in_ledger(inside) or from_study.matches(inside)
         )
         if not registered and not from_here.matches(name):
-            yield name, path / name
+            yield (Path(path.name) / name).as_posix(), path / name

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import os
+import re
 import subprocess
 import sys
 from collections.abc import Sequence
@@ -22,33 +23,40 @@ def mask(workspace: Workspace, source: str, out: str, drop: Sequence[str], acces
     """Bad input is refused before the vault opens."""
     from prereg import tables
     from prereg.blinding import labels
-    from prereg.lifecycle.leakcheck import vet_masking
+    from prereg.blinding.leaks import without_conditions
+    from prereg.lifecycle.leakcheck import arm_warnings, refuse_shown_leaks
 
     timeline = workspace.inspect()
     evidence = timeline.evidence
     study = (timeline.events[-1].study if timeline.events else None) or workspace.study_file()
-    if not study.blinding:
+    if not (blinding := study.blinding):
         raise UsageError(f"study {study.id} is not blinded", "there is nothing to mask")
-    if not evidence.draw or evidence.draw.design != study.blinding.design():
+    if not evidence.draw or evidence.draw.design != blinding.design():
         raise Refused(f"study {study.id} has no codes for these conditions", "run `prereg blind`", code="not-blinded")
     data, name = (sys.stdin.buffer.read(), "standard input") if source == "-" else (Path(source).read_bytes(), source)
-    table = tables.read(data, name, expect=labels.columns_needed(study.blinding)).changed({}, drop)
-    labels.check_maskable(table, study.blinding)
-    warnings = vet_masking(study, table, Path(os.path.relpath(out, workspace.repo.root)).as_posix()) + [
-        f"left out: {part}" for part in table.skipped
+    table = tables.read(data, name, expect=labels.columns_needed(blinding)).changed({}, drop)
+    labels.check_maskable(table, blinding, evidence.draw.codes)
+    rest = without_conditions(table, blinding)
+    refuse_shown_leaks(workspace, study, rest, out, "leave the column out with --drop COLUMN")
+    in_place = "-" not in (source, out) and Path(out).exists() and Path(source).samefile(out)
+    if in_place and rest.skipped:
+        raise Refused(f"masking {source} in place would lose {' and '.join(rest.skipped)}", "give --out a new file")
+    warnings = arm_warnings(rest, blinding, coded=False) + [f"left out: {part}" for part in rest.skipped]
+    warnings += [
+        f"{name} has no column {one.column!r} to mask" for one in blinding.columns if not table.has(one.column)
     ]
-    key = use_mapping(workspace, evidence, study.blinding, "mask", access)
-    masked = tables.write(labels.masked(table, study.blinding, key), out)
+    key = use_mapping(workspace, evidence, blinding, "mask", access)
+    masked = tables.write(labels.masked(table, blinding, key), out)
     if out == "-":
         sys.stdout.buffer.write(masked)
     else:
         write_durably(Path(out), masked)
-    if "-" not in (source, out) and workspace.repo.contains(Path(source)) and not Path(source).samefile(out):
+    if source != "-" and not in_place and workspace.repo.contains(Path(source)):
         warnings.append(f"{source} still names the conditions; move it out of the repository")
     return Step(study.id, f"masked {len(table):,} row(s) into {out}", files=(out,), notes=tuple(warnings))
 
 
-def with_mapping(workspace: Workspace, command: Sequence[str], access: Access, folder: Path) -> int:
+def with_mapping(workspace: Workspace, command: Sequence[str], access: Access, folder: Path, stdout: int | None) -> int:
     """Run a command in a folder, with the mapping on the pipe that PREREG_MAPPING_FD names. Gives its exit status."""
     timeline, study = gate(workspace)
     if not study.blinding:
@@ -56,33 +64,32 @@ def with_mapping(workspace: Workspace, command: Sequence[str], access: Access, f
     if os.name != "posix":
         raise SetupError("this system cannot hand a pipe to a command", "use `prereg mask`")
     frozen = {workspace.repo.root / path: path for path in timeline.evidence.current if study.is_frozen(path)}
-    script = next(
-        (frozen[file] for word in _program_words(command, folder) if (file := (folder / word).resolve()) in frozen), ""
-    )
+    script = frozen.get(_script(command, folder, workspace.repo.root))
     if not script:
-        hint = "list the script under `protocol`, amend, and run it as `PROGRAM SCRIPT ...`"
+        hint = "run it as `PROGRAM SCRIPT ...`, without -c, -e or -m; if it is new, list it under `protocol` and amend"
         raise Refused(
             "the mapping goes only to a frozen script, and this command runs none", hint, code="script-not-frozen"
         )
     key = use_mapping(workspace, timeline.evidence, study.blinding, script, access)
     reading, writing = os.pipe()
-    with suppress(BrokenPipeError), os.fdopen(writing, "wb", buffering=0) as pipe:
+    with suppress(BrokenPipeError), os.fdopen(writing, "wb") as pipe:
         try:
             env = os.environ | {"PREREG_MAPPING_FD": str(reading)}
-            child = subprocess.Popen(command, cwd=folder, env=env, pass_fds=[reading])
+            child = subprocess.Popen(command, cwd=folder, env=env, stdout=stdout, pass_fds=[reading])
         finally:
             os.close(reading)
         pipe.write(json.dumps({"table": key.columns}).encode() + b"\n")
     return child.wait()
 
 
-def _program_words(command: Sequence[str], folder: Path) -> list[str]:
-    """Up to the first argument that is a file, or that brings code of its own. What follows is only data."""
-    words = list(command[:1])
-    for word in command[1:]:
-        if word in ("-c", "-e", "-m", "-"):
+def _script(command: Sequence[str], folder: Path, root: Path) -> Path:
+    """The first file that the command runs, or else the folder. What follows it is only data."""
+    for position, word in enumerate(command):
+        if re.match(r"-[A-Za-z]*[cem]|--(eval|command)|-$", word):  # the code comes from somewhere else
             break
-        words.append(word)
         if os.path.isfile(folder / word):  # noqa: PTH113 (this one accepts any text)
-            break
-    return words
+            file = (folder / word).resolve()
+            with file.open("rb") as stream:
+                if position or ("/" in word and file.is_relative_to(root) and stream.read(2) == b"#!"):
+                    return file
+    return folder

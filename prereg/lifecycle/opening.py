@@ -46,7 +46,7 @@ def _usual_keys(workspace: Workspace, wanted: Collection[str]) -> Iterator[Path]
                 yield path
 
 
-def open_own_vault(workspace: Workspace, commitment: str) -> bytes:
+def _open_own_vault(workspace: Workspace, commitment: str) -> bytes:
     file, key = workspace.home.vault(commitment), workspace.home.vault_key(commitment)
     for needed, what in ((file, "vault"), (key, "vault's key")):
         if not needed.is_file():
@@ -67,7 +67,18 @@ def _open_as_operator(workspace: Workspace, blinding: Blinding, commitment: str,
     if not file.is_file():
         hint = "give the operator's envelope with --vault"
         raise VaultError(f"the vault is missing: there is no {file}", hint, code="vault-missing")
-    return vault.open_vault(file.read_bytes(), identity.secret, commitment, f"the vault {file}")
+    data = file.read_bytes()
+    mapping_file = vault.open_vault(data, identity.secret, commitment, f"the vault {file}")
+    if access.vault:  # so that it is needed only once
+        workspace.home.write(workspace.home.vault(commitment), data)
+    return mapping_file
+
+
+def open_here(workspace: Workspace, blinding: Blinding, commitment: str, access: Access) -> tuple[bytes, str]:
+    """The mapping file, and whose key opened it."""
+    if blinding.custodians or (blinding.operator and not workspace.home.vault_key(commitment).exists()):
+        return _open_as_operator(workspace, blinding, commitment, access), ssh_fingerprint(blinding.operator)
+    return _open_own_vault(workspace, commitment), "the vault's key"
 
 
 def use_mapping(workspace: Workspace, evidence: Evidence, blinding: Blinding, purpose: str, access: Access) -> Key:
@@ -76,13 +87,7 @@ def use_mapping(workspace: Workspace, evidence: Evidence, blinding: Blinding, pu
         return read_key(workspace.read({revealed: evidence.current[revealed]})[revealed])
     assert evidence.draw
     commitment, home = evidence.draw.commitment, workspace.home
-    as_operator = blinding.custodians or (blinding.operator and not home.vault_key(commitment).exists())
-    mapping_file = (
-        _open_as_operator(workspace, blinding, commitment, access)
-        if as_operator
-        else open_own_vault(workspace, commitment)
-    )
-    by = ssh_fingerprint(blinding.operator) if as_operator else "the vault's key"
+    mapping_file, by = open_here(workspace, blinding, commitment, access)
     note = records.write({"time": int(time.time()), "purpose": purpose, "by": by})
     home.write(home.uses(commitment) / f"{secrets.token_hex(8)}.toml", note)
     # If no commit can be made now, as in one of many parallel jobs, the next one that prereg makes here takes the note.

@@ -31,16 +31,15 @@ def record(
             raise Refused("no file matches `external`", "put the data there, link its folder, or set PREREG_EXTERNAL")
         cuts = {path: [before[path].size] if path in before else [] for path in paths}
         hashed = external.hash_files(external.external_root(repo), cuts, progress)
+        absent = sorted(before.keys() - hashed.keys())
+        gone = {before[path].sha256: before[path] for path in absent}
         pointers = {
-            path: _pointer(found, before.get(path))
+            path: _pointer(found, before[path]) if path in before else gone.get(found.sha256) or Pointer(*found[:2])
             for path, found in sorted(hashed.items())
             if path not in before or before[path].sha256 != found.sha256
         }
-        absent = sorted(before.keys() - hashed.keys())
-        digests = {pointer.sha256 for path, pointer in pointers.items() if path not in before}
-        dropped = [
-            path for path in absent if forget_absent or before[path].sha256 in digests
-        ]  # the latter were renamed
+        renamed = {pointer.sha256 for path, pointer in pointers.items() if path not in before}
+        dropped = [path for path in absent if forget_absent or before[path].sha256 in renamed]
         if not pointers and not dropped:
             return Step(study.id, f"all {len(paths)} external file(s) here are recorded already")
         require_open(timeline)
@@ -49,13 +48,13 @@ def record(
             commit.remove([pointer_path(study.id, path) for path in dropped])
             written = publish(workspace, commit, "record", f"record {len(pointers)} external outcome(s)")
     lost = [path for path, one in pointers.items() if path in before and not one.extends]
-    lost += [path for path in dropped if before[path].sha256 not in digests]
+    lost += [path for path in dropped if before[path].sha256 not in renamed]
     notes = [f'{some(lost)} did not only grow; declare that with `prereg amend -m "REASON"`'] if lost else []
     summary = f"recorded {len(pointers)} external file(s)"
     return Step(study.id, summary, commit=written, files=tuple(pointers), notes=tuple(notes))
 
 
-def _pointer(found: external.Hashed, before: Pointer | None) -> Pointer:
-    if before and before.sha256 in found.starts:
+def _pointer(found: external.Hashed, before: Pointer) -> Pointer:
+    if before.sha256 in found.starts:
         return Pointer(found.sha256, found.size, {**before.extends, before.sha256: before.size})
     return Pointer(found.sha256, found.size)

@@ -15,13 +15,17 @@ from prereg.lifecycle.gate import refuse_on
 from prereg.lifecycle.verify import Request, audited
 from prereg.model.errors import Refused, UsageError, VaultError
 from prereg.model.evidence import Event
-from prereg.model.records import SEAL, UNBLIND, Release
+from prereg.model.records import SEAL, UNBLIND, Release, stage
 from prereg.model.results import Step, StudyReport
+from prereg.rules.summary import overlapping
+from prereg.rules.timeline import Timeline
 
 Confirm = Callable[[StudyReport, Sequence[str]], bool]  # shown the study and what its seal binds
 
 
 def release(source: str | Path, request: Request, envelope: Path, key_file: Path, out: Path, confirm: Confirm) -> Step:
+    if out.exists() and not out.read_bytes().startswith(b'{\n "prereg_release"'):
+        raise Refused(f"{out} exists, and is no release", "give --out a new name")
     identity = vault.unlock(key_file)
     shares = _own_shares(envelope, identity)
     with audited(source, request) as (_, results):
@@ -36,11 +40,15 @@ def release(source: str | Path, request: Request, envelope: Path, key_file: Path
             one for _, report in results if report.id in {share.study for share in shares} for one in report.findings
         ]
         refuse_on(named, "the study does not verify, so your share stays with you")
-        raise Refused("your envelope is for no frozen study of this repository", "check both with the researcher")
+        hint = "ask the researcher for the right repository, and whether the codes were drawn again"
+        raise Refused("your envelope is for no frozen study of this repository", hint, code="envelope-foreign")
     if len(matching) > 1:
         raise UsageError("your envelopes fit several studies here", "choose one with --study")
     ((timeline, report, share),) = matching
     refuse_on(report.findings, f"study {report.id} does not verify, so your share stays with you")
+    if not timeline.evidence.draw or custody.draw_digest(timeline.evidence.draw) != share.draw:
+        message = f"study {report.id} misstates how your envelope was made, so your share stays with you"
+        raise Refused(message, "its custodians, threshold or codes were edited; tell the others", code="draw-changed")
     seal = timeline.events[-1]
     if seal.record.event != SEAL or any(event.record.event == UNBLIND for event in timeline.events):
         state = "is unblinded already" if report.stage == "unblinded" else "is not sealed"
@@ -49,6 +57,7 @@ def release(source: str | Path, request: Request, envelope: Path, key_file: Path
             "it is due after `prereg seal`",
             code="not-sealed",
         )
+    refuse_unsealed_overlap(timeline)
 
     home = Home(None)
     memory = home.released(share.commitment)
@@ -67,6 +76,14 @@ def release(source: str | Path, request: Request, envelope: Path, key_file: Path
     write_durably(out, answer.to_bytes())
     summary = f"released your share for {seal.record.tag}; send {out} to the researcher"
     return Step(report.id, summary, seal.record.tag, fingerprint=seal.fingerprint, files=(str(out),))
+
+
+def refuse_unsealed_overlap(timeline: Timeline) -> None:
+    """The mapping would unblind that study too."""
+    for other in overlapping(timeline):
+        if stage([event.record.event for event in timeline.evidence.others[other]]) == "frozen":
+            message = f"study {other} has the same outcomes, and is not sealed"
+            raise Refused(message, f"`prereg seal --study {other}` must come first", code="overlap-unsealed")
 
 
 def _continued_seals(memory: Path, events: Sequence[Event]) -> list[str]:

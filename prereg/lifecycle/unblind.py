@@ -13,26 +13,28 @@ from prereg.lifecycle.analyze import analysed, stage_run
 from prereg.lifecycle.events import add_event, add_to_ledger, listed_key, resumed
 from prereg.lifecycle.external import Progress, no_progress
 from prereg.lifecycle.gate import gate, is_blind
-from prereg.lifecycle.opening import open_own_vault, own_identity
+from prereg.lifecycle.opening import Access, open_here, own_identity
+from prereg.lifecycle.release import refuse_unsealed_overlap
 from prereg.lifecycle.seal import sealed_manifest
 from prereg.lifecycle.uncommitted import changed_report, some
 from prereg.lifecycle.witness import witnessed
 from prereg.lifecycle.workspace import Workspace
 from prereg.model.blinding import Blinding
-from prereg.model.errors import PreregError, Refused, SetupError, UsageError
+from prereg.model.errors import PreregError, Refused, SetupError, UsageError, VaultError
 from prereg.model.evidence import Event
-from prereg.model.records import MAPPING, SEAL, UNBLIND, ledger_path, stage
+from prereg.model.records import MAPPING, SEAL, UNBLIND, ledger_path
 from prereg.model.results import Step
 from prereg.model.study import StudyFile
-from prereg.rules.summary import overlapping
 from prereg.rules.timeline import Timeline
+
+_AGAIN = "ask the custodian to release again"
 
 
 def unblind(
     workspace: Workspace,
     confirm: Callable[[], bool],
-    releases: Sequence[Path] = (),
-    identity: Path | None = None,
+    releases: Sequence[Path],
+    access: Access,
     progress: Progress = no_progress,
 ) -> Step:
     with workspace.writing() as interrupted:
@@ -42,7 +44,7 @@ def unblind(
         step = resumed(workspace, interrupted) if interrupted else None
         if is_blind(timeline):
             _require_sealed(workspace, timeline, study, progress)
-            step = _reveal(workspace, timeline, study, study.blinding, confirm, releases, identity)
+            step = _reveal(workspace, timeline, study, study.blinding, confirm, releases, access)
             timeline, _ = gate(workspace)
         if timeline.events[-1].record.event == UNBLIND and (study.command or study.plan):
             try:
@@ -62,10 +64,7 @@ def _require_sealed(workspace: Workspace, timeline: Timeline, study: StudyFile, 
     if timeline.events[-1].record.event != SEAL:
         message = f"study {study.id} is not sealed, so the mapping stays closed"
         raise Refused(message, "write the report while blind, then run `prereg seal`", code="unblinded-before-seal")
-    for other in overlapping(timeline):
-        if stage([event.record.event for event in timeline.evidence.others[other]]) == "frozen":
-            message = f"study {other} has the same outcomes, and is not sealed"
-            raise Refused(message, f"run `prereg seal --study {other}` first", code="overlap-unsealed")
+    refuse_unsealed_overlap(timeline)
     if edited := changed_report(workspace.repo, timeline.evidence, study):
         hint = 'undo that, or `prereg amend -m "REASON"` and seal again'
         raise Refused(f"the report has changed since the seal: {some(edited)}", hint, code="sealed-content-changed")
@@ -80,18 +79,19 @@ def _reveal(
     blinding: Blinding,
     confirm: Callable[[], bool],
     releases: Sequence[Path],
-    identity: Path | None,
+    access: Access,
 ) -> Step:
     seal, key = timeline.events[-1], listed_key(workspace, timeline)
     commitment = seal.record.commitment
     if releases and not blinding.custodians:
         raise UsageError(f"study {study.id} has no custodians", "run it without --release")
     accepted = _accepted(releases, seal, blinding)
+    if accepted:
+        mapping_file = _restore(workspace, accepted, seal, blinding, access.identity)
+    else:
+        mapping_file, _ = open_here(workspace, blinding, commitment, access)
     if not confirm():
         raise Refused("the study stays blind", "run it again when you are ready")
-    mapping_file = (
-        _restore(workspace, accepted, seal, blinding, identity) if accepted else open_own_vault(workspace, commitment)
-    )
     statements: dict[str, bytes] = {}
     for number, answer in enumerate(accepted.values(), 1):
         statements |= {f"releases/{number}.toml": answer.statement, f"releases/{number}.toml.sig": answer.signature}
@@ -110,9 +110,11 @@ def _accepted(files: Sequence[Path], seal: Event, blinding: Blinding) -> dict[Pa
     senders: dict[str, Path] = {}
     for file in files:
         answer = custody.read_release_file(file)
-        stated, again = signed_release(answer.statement, answer.signature), "ask the custodian to release again"
+        stated = signed_release(answer.statement, answer.signature)
         if not stated:
-            raise Refused(f"{file} is damaged: its signature does not fit its statement", again, code="release-damaged")
+            raise Refused(
+                f"{file} is damaged: its signature does not fit its statement", _AGAIN, code="release-damaged"
+            )
         if (stated.study, stated.commitment) != (seal.record.study, seal.record.commitment):
             raise Refused(
                 f"{file} is a release for another study or draw, {stated.study}", "leave it out", code="release-foreign"
@@ -122,7 +124,7 @@ def _accepted(files: Sequence[Path], seal: Event, blinding: Blinding) -> dict[Pa
                 f"{file} is signed by someone who is no custodian of this study", "leave it out", code="release-foreign"
             )
         if stated.seal != seal.fingerprint:
-            raise Refused(f"{file} is for another seal than {seal.record.tag}", again, code="release-stale")
+            raise Refused(f"{file} is for another seal than {seal.record.tag}", _AGAIN, code="release-stale")
         if stated.custodian in senders:
             message = f"{senders[stated.custodian]} and {file} are from the same custodian"
             raise Refused(message, "each custodian counts once", code="release-repeated")
@@ -144,11 +146,15 @@ def _restore(
 ) -> bytes:
     hint = "give the private key of one of the study's signers with --identity"
     identity = own_identity(workspace, key_file, seal.record.signers)
-    if not identity:
-        raise SetupError("the shares are encrypted to the study's signers, and no such key file was found", hint)
-    shares = [
-        custody.open_share(answer.share, identity, f"the share in {file}", hint) for file, answer in accepted.items()
-    ]
+    if not identity or identity.public not in seal.record.signers:
+        problem = f"{key_file} is not the key of one" if identity else "no such key file was found"
+        raise SetupError(f"the shares are encrypted to the study's signers, and {problem}", hint, code="wrong-key")
+    shares = []
+    for file, answer in accepted.items():
+        try:
+            shares.append(custody.open_share(answer.share, identity, "", ""))
+        except VaultError:
+            raise Refused(f"{file} is damaged: its share does not open", _AGAIN, code="release-damaged") from None
     sealed, key = custody.combine(shares[: blinding.threshold])
     return vault.open_vault(
         sealed, vault.vault_secret(key, "the restored key"), seal.record.commitment, "the restored vault"

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import unicodedata
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -30,6 +31,7 @@ class Blinding(NamedTuple):
     operator: str = ""
     leak_patterns: tuple[str, ...] = ()
     leak_exclude: tuple[str, ...] = ()
+    leak_exclude_columns: tuple[str, ...] = ()  # those in which a condition's name means something else
 
     def design(self) -> dict[str, Any]:
         """What a drawn mapping depends on. It cannot change after the freeze; the rest can be amended."""
@@ -65,6 +67,7 @@ def parse_blinding(fields: Fields) -> Blinding:
         operator and _recipient(fields, "operator", operator),
         fields.texts("leak_patterns"),
         fields.texts("leak_exclude"),
+        fields.texts("leak_exclude_columns"),
     )
     fields.refuse_unknown()
     hidden = [name for blinded in columns for name in (blinded.column, *blinded.attributes)]
@@ -76,7 +79,8 @@ def parse_blinding(fields: Fields) -> Blinding:
         raise fields.wrong("threshold", f"must lie between 1 and the number of `custodians`, {len(custodians)}")
     for pattern in blinding.leak_patterns:
         try:
-            re.compile(pattern)
+            if re.search(pattern, ""):
+                raise fields.wrong("leak_patterns", f"holds {pattern!r}, which matches even empty text")
         except (re.error, RecursionError, OverflowError) as error:
             raise fields.wrong("leak_patterns", f"holds {pattern!r}, no regular expression: {error}") from None
     return blinding
@@ -116,9 +120,9 @@ def _refuse_repeats(fields: Fields, key: str, names: Sequence[str], why: str = "
     for name in names:
         if not name or name != name.strip():
             raise fields.wrong(key, f"holds {name!r}, which is empty or has spaces around it")
-        if name.casefold() in seen:
+        if (folded := unicodedata.normalize("NFKC", name).casefold()) in seen:
             raise fields.wrong(key, f"holds {name!r}, which {why}")
-        seen.add(name.casefold())
+        seen.add(folded)
 
 
 def _recipient(fields: Fields, key: str, text: str) -> str:
