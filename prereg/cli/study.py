@@ -8,13 +8,18 @@ import prereg
 from prereg.cli.shared import Call, command
 
 
-@command("prereg init p1", "prereg init p2 --protocol docs/plan.md --outcomes 'runs/*.json'", study=False)
+@command(
+    "prereg init p1 --template short", "prereg init p2 --protocol docs/plan.md --outcomes 'runs/*.json'", study=False
+)
 @click.argument("id")
+@click.option(
+    "--template", type=click.Choice(["general", "short", "ml-eval", "agent"]), help="Start with a working plan."
+)
 @click.option("--protocol", multiple=True, metavar="PATH", help="Adopt this protocol file or folder. Repeats.")
 @click.option("--outcomes", multiple=True, metavar="PATTERN", help="Where the outcomes will be. Repeats.")
-def init(call: Call, id: str, protocol: tuple[str, ...], outcomes: tuple[str, ...]) -> int:
+def init(call: Call, id: str, template: str | None, protocol: tuple[str, ...], outcomes: tuple[str, ...]) -> int:
     """Write a study file and a protocol, and install the hooks."""
-    return call.done(prereg.init(id, protocol=protocol, outcomes=outcomes))
+    return call.done(prereg.init(id, template=template or "", protocol=protocol, outcomes=outcomes))
 
 
 @command("prereg status", offline=True)

@@ -7,7 +7,9 @@ from tests.support.studies import RAW
 
 def start(repo, *args):
     command = [sys.executable, "-P", "-m", "prereg", *args]
-    return subprocess.Popen(command, cwd=repo.path, env=repo.person.env, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
+    return subprocess.Popen(
+        command, cwd=repo.path, env=repo.person.env, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True
+    )
 
 
 def test_of_two_commands_one_wins_and_the_other_says_so(repo, tmp_path):

@@ -18,7 +18,17 @@ from prereg.cli.root import run
 from tests.support.studies import BLINDING, EFFECT, RAW, STUDY_FILE
 
 pytestmark = pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
-GIT_WRITES = {"update-index", "fast-import", "write-tree", "commit-tree", "mktag", "hash-object", "update-ref", "checkout-index", "--local"}
+GIT_WRITES = {
+    "update-index",
+    "fast-import",
+    "write-tree",
+    "commit-tree",
+    "mktag",
+    "hash-object",
+    "update-ref",
+    "checkout-index",
+    "--local",
+}
 
 
 def is_write(event, args, scratch):
@@ -61,7 +71,9 @@ def verdict(repo):
 def blind(study_at, _):
     def finished(repo):
         assert len(list(repo.path.glob(".prereg/s1/blinding-*"))) == 1
-        assert run_forked(repo, ["mask", repo.path.parent / "raw.csv", "--out", repo.path.parent / "masked.csv"])[0] == 0
+        assert (
+            run_forked(repo, ["mask", repo.path.parent / "raw.csv", "--out", repo.path.parent / "masked.csv"])[0] == 0
+        )
 
     repo = study_at("draft", blinded=True)
     repo.write({"../raw.csv": RAW})
@@ -99,7 +111,11 @@ def release(study_at, tmp_path):
         study.unblind(releases=[tmp_path / "answer"])
         assert abs(float(repo.read("report/final/effect.txt"))) == EFFECT
 
-    return repo, ["release", ".", "--envelope", envelopes, "--identity", key, "--out", tmp_path / "answer", "--yes"], finished
+    return (
+        repo,
+        ["release", ".", "--envelope", envelopes, "--identity", key, "--out", tmp_path / "answer", "--yes"],
+        finished,
+    )
 
 
 def ends_as(*expected):
@@ -167,7 +183,9 @@ def hooks_install(study_at, _):
 def assert_no_mapping_in_the_clear(repo):
     """Unless the signed reveal is on record, or journalled so that the next command puts it there."""
     journal = repo.path / ".git/prereg/s1.journal"
-    if repo.git("tag", "--list", "s1-unblinded") or (journal.exists() and json.loads(journal.read_text())["verb"] == "unblind"):
+    if repo.git("tag", "--list", "s1-unblinded") or (
+        journal.exists() and json.loads(journal.read_text())["verb"] == "unblind"
+    ):
         return
     assert "prereg_mapping" not in repo.git("cat-file", "--batch-all-objects", "--batch")
     for file in repo.path.parent.rglob("*"):

@@ -21,7 +21,11 @@ def random_history(repo, chance):
         stream += "".join(f"{word} :{parent}\n" for word, parent in zip(("from", "merge"), parents, strict=False))
         for name in chance.sample(names, 500 if mark == 1 else chance.choice([0, 1, 1, 2, 30])):
             mode = chance.choice(["100644", "100644", "120000"])
-            stream += f"D {name}\n" if chance.random() < 0.2 else f"M {mode} inline {name}\ndata 2\n{chance.randint(10, 14)}\n"
+            stream += (
+                f"D {name}\n"
+                if chance.random() < 0.2
+                else f"M {mode} inline {name}\ndata 2\n{chance.randint(10, 14)}\n"
+            )
     repo.git("fast-import", "--quiet", stdin=stream)
     return repo.git("for-each-ref", "--format=%(objectname)", "refs/heads/b*").split()
 
@@ -40,7 +44,9 @@ def test_changes_are_those_that_git_reports(me, tmp_path, hash_name):
     for name, commit in history.commits.items():
         for parent, changes in zip(commit.parents or ["--root"], commit.changes, strict=True):
             rows = [line.split() for line in repo.git("diff-tree", "-r", "--no-commit-id", parent, name).splitlines()]
-            expected = {(row[5], row[2].strip("0") and row[2], row[3].strip("0") and row[3]) for row in rows if watch(row[5])}
+            expected = {
+                (row[5], row[2].strip("0") and row[2], row[3].strip("0") and row[3]) for row in rows if watch(row[5])
+            }
             assert {(path, old.oid if old else "", new.oid if new else "") for path, old, new in changes} == expected
 
 

@@ -12,7 +12,9 @@ from tests.support.studies import RAW
 @pytest.fixture
 def study(repo):
     def registered(script, settings="", command=("sh", "run.sh"), files=None):
-        text = f'protocol = ["run.sh"]\noutcomes = ["results/"]\n{settings}\n[analysis]\ncommand = {json.dumps(command)}\n'
+        text = (
+            f'protocol = ["run.sh"]\noutcomes = ["results/"]\n{settings}\n[analysis]\ncommand = {json.dumps(command)}\n'
+        )
         repo.commit({"s1.prereg.toml": text, "run.sh": script, **(files or {})})
         repo.prereg("freeze")
         repo.commit({"results/data.csv": RAW})

@@ -240,7 +240,11 @@ def test_a_stranger_cannot_sign(study_at, other, tmp_path):
 
 @pytest.mark.parametrize(
     "files",
-    [{"results/data.csv": RAW + "900,control,1\n"}, {"results/new.csv": RAW}, {".gitignore": "*.log", "results/a.log": ""}],
+    [
+        {"results/data.csv": RAW + "900,control,1\n"},
+        {"results/new.csv": RAW},
+        {".gitignore": "*.log", "results/a.log": ""},
+    ],
 )
 @pytest.mark.parametrize("command", ["analyze", "seal"])
 def test_outcomes_must_be_committed(study_at, command, files):

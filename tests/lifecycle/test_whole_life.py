@@ -162,7 +162,9 @@ def test_a_dry_run_lists_and_writes_nothing(study_at):
 
 def test_a_final_analysis_that_fails_is_resumed(repo, tmp_path):
     files = draft_files(blinded=True)
-    files["analysis/run.py"] += f"assert 'blinded' in os.environ['PREREG_OUT'] or os.path.exists({str(tmp_path / 'ok')!r})\n"
+    files["analysis/run.py"] += (
+        f"assert 'blinded' in os.environ['PREREG_OUT'] or os.path.exists({str(tmp_path / 'ok')!r})\n"
+    )
     repo.write(files)
     repo.prereg("blind")
     repo.prereg("freeze")

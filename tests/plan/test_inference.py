@@ -11,7 +11,7 @@ from scipy import stats
 from statsmodels.stats.multitest import multipletests
 
 from prereg import plan
-from tests.benchmarks import plan as benchmark
+from tests.benchmarks import factorial as benchmark
 from tests.plan.support import TWO_ARMS, collected, csv, edited, load, report, results, run, study
 
 ARMS = ("control", "treatment")

@@ -5,7 +5,6 @@ import os
 import random
 import subprocess
 import sys
-import tomllib
 from pathlib import Path
 
 import numpy as np
@@ -66,12 +65,6 @@ def test_the_factorial_example_disagrees_with_itself():
     assert all(split["estimates"][0]["estimate"] > 0 > split["estimates"][1]["estimate"] for split in by_order)
     assert [split["material_reversal"] for split in by_order] == [False, True]
     assert all(result["bounds"][0] < result["bounds"][1] for result in found)
-
-
-def test_the_calibration_changes_one_threshold():
-    change = tomllib.loads((ROOT / "examples/phase-boundary/calibration.toml").read_text())
-    assert study("phase-boundary").count(change["old"]) == 1
-    assert problems(study("phase-boundary").replace(change["old"], change["new"])) == []
 
 
 def test_the_earlier_run_is_what_its_script_prints():

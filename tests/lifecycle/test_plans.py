@@ -1,0 +1,101 @@
+"""A plan's way through freeze, analyze and `verify --reproduce`."""
+
+import json
+import re
+import tomllib
+
+import pytest
+
+from tests.support.studies import EFFECT, RAW
+
+STUDY = """\
+protocol = ["README.md"]
+outcomes = ["results/"]
+
+[plan.columns]
+id = "text"
+condition = ["control", "treatment"]
+score = "number"
+
+[plan.design]
+unique = "id"
+total = 200
+
+[plan.hypotheses.H1]
+statement = "The treatment raises the score."
+outcome = "score"
+contrast.condition = { treatment = 1, control = -1 }
+test = "t"
+"""
+
+
+@pytest.fixture
+def analysed(repo):
+    repo.write({"s1.prereg.toml": STUDY})
+    repo.prereg("freeze")
+    repo.commit({"results/data.csv": RAW})
+    repo.prereg("analyze")
+    return repo
+
+
+def test_the_record_holds_every_choice_and_the_preflight(analysed):
+    plan = tomllib.loads(analysed.read(".prereg/s1/001-freeze.toml"))["plan"]
+    report = json.loads(analysed.read("report/final/report.json"))
+    assert (plan["choices"]["algorithm"], plan["preflight"]["passed"]) == (report["algorithm"], True)
+    assert "welch" in json.dumps(plan["choices"])
+    assert report["hypotheses"][0]["estimate"] == EFFECT
+
+
+def test_freeze_refuses_what_check_calls_an_error(repo):
+    repo.write({"s1.prereg.toml": STUDY.replace("treatment = 1", "treated = 1")})
+    assert "s1.prereg.toml:16: error level-not-in-design" in repo.prereg("check", code=1).stdout
+    repo.refuses("freeze", finding="level-not-in-design")
+    repo.refuses("preflight", finding="level-not-in-design")
+
+
+def test_preflight_simulates_power_and_leaves_no_outcome(repo):
+    repo.write({"s1.prereg.toml": STUDY})
+    before = repo.state()
+    said = repo.prereg("preflight", "--effect", "0.4").stdout
+    assert "SYNTHETIC" in said
+    assert 70 <= int(re.search(r"H1: (\d+)", said)[1]) <= 90  # 80% in theory
+    assert repo.state() == before
+
+
+def test_a_broken_contract_names_file_and_line(analysed):
+    analysed.commit({"results/more.csv": "id,condition,score\n900,control,1\n007,control,1\n"})
+    assert "results/more.csv, line 3" in analysed.refuses("analyze", finding="duplicate-cell")["error"]["message"]
+
+
+def test_an_edited_report_does_not_reproduce(analysed):
+    assert "byte for byte" in analysed.prereg("verify", "--reproduce").stdout
+    analysed.commit({"report/final/report.md": analysed.read("report/final/report.md").replace("100", "101")})
+    analysed.prereg("verify")
+    analysed.refuses("verify", "--reproduce", finding="report-differs")
+
+
+def test_a_report_of_earlier_outcomes_is_not_accused(analysed):
+    analysed.commit({"results/data.csv": RAW + "900,control,1\n"})
+    analysed.refuses("verify", "--reproduce", finding="not-reproduced", code=3)
+    analysed.prereg("analyze")
+    analysed.prereg("verify", "--reproduce")
+
+
+def test_each_seal_is_reproduced_under_its_own_plan(analysed, other, tmp_path):
+    analysed.prereg("seal")
+    analysed.write({"s1.prereg.toml": STUDY + 'variance = "pooled"\n'})
+    analysed.prereg("amend", "-m", "Pooled")
+    analysed.prereg("analyze")
+    analysed.prereg("seal")
+    clone = other("auditor").clone(analysed, tmp_path / "bare", "--bare")
+    assert clone.prereg("verify", "--reproduce").stdout.count("byte for byte") == 2
+
+
+def test_a_command_beside_the_plan_is_never_run_by_an_auditor(repo, tmp_path):
+    command = json.dumps(["sh", "-c", f'echo ran >> {tmp_path}/log; touch "$PREREG_OUT/figure.txt"'])
+    repo.write({"s1.prereg.toml": f"{STUDY}\n[analysis]\ncommand = {command}\n"})
+    repo.prereg("freeze")
+    repo.commit({"results/data.csv": RAW})
+    assert len(repo.json("analyze")["files"]) == 3
+    assert "was not run" in repo.prereg("verify", "--reproduce").stdout
+    assert (tmp_path / "log").read_text() == "ran\n"
