@@ -1,0 +1,86 @@
+import json
+import sys
+
+import pytest
+
+from tests.support.docs import blocks, commands
+from tests.support.people import needs
+from tests.support.studies import EFFECT, RAW
+
+PAGE = "docs/recipes.md"
+PATHS = 'protocol = ["{}"]\noutcomes = ["results/"]\n'
+COLLECT = "import sys; print('seed'); print(sys.argv[1])"
+
+
+@needs("make")
+def test_make(study_at):
+    repo = study_at("draft")
+    repo.write({"Makefile": blocks(PAGE, "make", "Make")[0], "collect.py": COLLECT})
+    (command,) = commands(PAGE, "Make")
+    repo.run("sh", "-c", command, code=2)
+    assert not (repo.path / "results").exists()
+    repo.prereg("freeze")
+    repo.run("sh", "-c", command)
+    assert repo.read("results/run-2.csv") == "seed\n2\n"
+    assert "collect.py" not in repo.run("sh", "-c", command).stdout
+
+
+@needs("Rscript")
+def test_r(repo):
+    gate, analysis = blocks(PAGE, "r", "R")
+    study = PATHS.format("analysis.R") + '[analysis]\ncommand = ["Rscript", "analysis.R"]\n'
+    repo.write({"s1.prereg.toml": study, "analysis.R": analysis, "gate.R": gate})
+    assert "gate is shut" in repo.run("Rscript", "gate.R", code=1).output
+    repo.prereg("freeze")
+    repo.run("Rscript", "gate.R")
+    repo.commit({"results/data.csv": RAW})
+    repo.prereg("analyze")
+    assert repo.read("report/final/effect.txt") == f"{EFFECT}\n"
+
+
+def test_a_notebook(repo):
+    pytest.importorskip("nbclient")
+    sources = [blocks(PAGE, "python", "Notebooks")[0], "print(len(open('results/data.csv').readlines()))"]
+    cell = {"cell_type": "code", "metadata": {}, "outputs": [], "execution_count": None}
+    notebook = {
+        "cells": [cell | {"source": text} for text in sources],
+        "metadata": {},
+        "nbformat": 4,
+        "nbformat_minor": 4,
+    }
+    study = PATHS.format("analysis.ipynb") + blocks(PAGE, "toml", "Notebooks")[0]
+    repo.write({"s1.prereg.toml": study, "analysis.ipynb": json.dumps(notebook)})
+    repo.prereg("freeze")
+    repo.commit({"results/data.csv": RAW})
+    repo.prereg("analyze")
+    assert json.loads(repo.read("report/final/analysis.ipynb"))["cells"][1]["outputs"][0]["text"] == ["201\n"]
+
+
+def test_the_slurm_script_as_one_of_its_jobs(study_at):
+    """Slurm itself needs a cluster; this is the script as it would start it."""
+    repo = study_at("draft")
+    repo.write({"job.sh": blocks(PAGE, "sh", "Slurm")[0], "collect.py": COLLECT})
+    repo.run("sh", "job.sh", env={"SLURM_ARRAY_TASK_ID": "7"}, code=1)
+    repo.prereg("freeze")
+    repo.run("sh", "job.sh", env={"SLURM_ARRAY_TASK_ID": "7"})
+    assert repo.read("results/run-7.csv") == "seed\n7\n"
+
+
+def test_phases(study_at):
+    repo = study_at("sealed")
+    repo.write({"s2.prereg.toml": blocks(PAGE, "toml", "Phases")[0], "PRODUCTION.md": "The next phase.\n"})
+    log = [repo.run("sh", "-c", command).stdout for command in commands(PAGE, "Phases")][-1]
+    assert log.index("s1-preregistered") < log.index("s1-sealed") < log.index("s2-preregistered")
+    repo.commit({"production/data.csv": RAW})  # a rerun may give what the earlier phase gave
+    first, second = repo.json("verify", "--strict")["studies"]
+    assert second["follows"] == "s1"
+    assert first["latest"] in repo.read(".prereg/s2/001-freeze.toml")
+
+
+def test_the_python_page(study_at):
+    repo = study_at("collected")
+    fingerprint, verdict, refusal = repo.run(
+        sys.executable, "-c", blocks("docs/python.md", "python")[0]
+    ).stdout.splitlines()
+    assert (fingerprint, verdict) == (repo.json("verify")["studies"][0]["latest"], "s1 verified []")
+    assert refusal.startswith("sealed ")
