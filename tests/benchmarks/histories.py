@@ -22,7 +22,9 @@ class _Stream:
 
     def finish(self):
         command = ["git", "fast-import", "--quiet"]
-        subprocess.run(command, cwd=self.checkout.path, env=self.checkout.person.env, input=b"".join(self.parts), check=True)
+        subprocess.run(
+            command, cwd=self.checkout.path, env=self.checkout.person.env, input=b"".join(self.parts), check=True
+        )
         self.checkout.git("reset", "--quiet", "--hard")
 
 
@@ -57,7 +59,10 @@ def build(person, path, shape, commits, outcomes, *, before=0.2, seed=1):
 
     stream, left, rows = _Stream(checkout), commits - int(commits * before), []
     places = {place: number for number, place in enumerate(sorted(chance.sample(range(left), outcomes)))}
-    edits = (_outcome(shape, studies, places[at], rows, chance) if at in places else _source_edit(chance) for at in range(left))
+    edits = (
+        _outcome(shape, studies, places[at], rows, chance) if at in places else _source_edit(chance)
+        for at in range(left)
+    )
     for files in edits:
         if shape == "merge-heavy":  # a third of all commits are merges
             side, trunk = stream.commit(files, [stream.tip]), next(edits, {})

@@ -1,15 +1,10 @@
 """The factorial example at any size, on synthetic data, and the same analysis in pandas and scipy.
 
-python tests/benchmarks/plan.py [ROWS ...]      times both, each in a process of its own
-python tests/benchmarks/plan.py pandas TABLE    the rival alone; prints JSON
-python tests/benchmarks/plan.py plan TABLE      the plan alone, from reading the table to its report
+As a script, it is that rival: it takes a table, and prints JSON.
 """
 
 import json
-import subprocess
 import sys
-import tempfile
-import time
 from pathlib import Path
 
 STUDY = Path(__file__).parents[2] / "examples/factorial/factorial.prereg.toml"
@@ -117,21 +112,5 @@ def with_pandas(path):
     return found
 
 
-def compare(rows):
-    with tempfile.TemporaryDirectory() as folder:
-        table, seconds = Path(folder, "results.csv"), {"plan": [], "pandas": []}
-        table.write_bytes(make_table(rows))
-        for which in [*seconds] * 3:
-            start = time.perf_counter()
-            subprocess.run([sys.executable, __file__, which, table], check=True, stdout=subprocess.DEVNULL)
-            seconds[which].append(time.perf_counter() - start)
-    ours, theirs = map(min, seconds.values())
-    print(f"{rows:>9,} rows: plan {ours:.2f} s, pandas and scipy {theirs:.2f} s, {theirs / ours:.1f} times faster")
-
-
 if __name__ == "__main__":
-    if len(sys.argv) == 3 and sys.argv[1] in ("plan", "pandas"):
-        print(json.dumps((with_plan if sys.argv[1] == "plan" else with_pandas)(sys.argv[2])))
-    else:
-        for size in sys.argv[1:] or (256, 1_000_000):
-            compare(int(size))
+    print(json.dumps(with_pandas(sys.argv[1])))
