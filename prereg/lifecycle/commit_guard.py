@@ -151,19 +151,20 @@ def _put_to_rules(
         Survey(objects, refs, revision, studies, further_tips=parents) for revision in (parents[0], commit)
     )
     known = {pair for one in before.history.commits.values() for pair in one.introduced()}
-    undo = "the ledger is append-only, and only prereg adds to it: `git restore --staged --worktree PATH`"
-    new = [
-        finding("ledger-changed", f"{path} was not written by prereg", path=path, hint=undo)
-        for path, _, entry in changes
-        if in_ledger(path) and path.count("/") > 1 and entry and (path, entry) not in known
-    ]
+    new: list[Finding] = []
     for study in studies:
         old = {(one.code, one.path, one.content) for one in open_findings(timeline_of(before, study, Trust()))}
         found = open_findings(timeline_of(after, study, Trust()))
         new += [
             _reworded(one, commit, len(parents) > 1) for one in found if (one.code, one.path, one.content) not in old
         ]
-    return new
+    reported = {one.path for one in new if one.code == "ledger-changed"}
+    hint = "only prereg writes there: `git restore --staged --worktree PATH`"
+    return new + [
+        finding("ledger-changed", f"{path} was not written by prereg", path=path, hint=hint)
+        for path, _, entry in changes
+        if in_ledger(path) and path.count("/") > 1 and entry and (path, entry) not in known and path not in reported
+    ]
 
 
 def _reworded(found: Finding, commit: str, merging: bool) -> Finding:

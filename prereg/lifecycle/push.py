@@ -13,6 +13,7 @@ from prereg.model.evidence import Tag
 from prereg.model.results import Step
 from prereg.rules.timeline import Timeline
 
+_NOISE = ("To ", "error: failed to push", "hint: ")  # unlike the hooks' hints, git's are not indented
 _WAYS_OUT = {  # by what git says
     "(already exists)": "the remote has another tag of that name; agree with its author, and never force a study's tag",
     "(fetch first)": "the remote is ahead: run `git pull --no-rebase`, then push again",
@@ -44,11 +45,13 @@ def push(workspace: Workspace, remote: str | None = None) -> Step:
     )
     command = ["git", "push", "--atomic", *track, "--", remote, *(f"{ref}:{ref}" for ref in refs)]
     done = process.run(command, cwd=repo.root, env=repo.env | {"LC_ALL": "C"})
-    said = [line.strip() for line in process.decode(done.stderr).splitlines() if not line.startswith("hint: ")]
+    lines = [line for line in process.decode(done.stderr).splitlines() if not line.startswith(_NOISE)]
+    said = [" ".join(line.removeprefix("remote:").split()).removeprefix("refused: ") for line in lines]
     if done.returncode:
-        why = " ".join(" ".join(said).split())
-        hint = next((hint for sign, hint in _WAYS_OUT.items() if sign in why), "mend that, then push again")
-        raise Refused(f"nothing was pushed: {why}", hint, code="push-failed")
+        why = "; ".join(line for line in said if line and not line.startswith("hint: "))
+        hints = [line.removeprefix("hint: ") for line in said if line.startswith("hint: ")]
+        hints += [hint for sign, hint in _WAYS_OUT.items() if sign in why]
+        raise Refused(f"nothing was pushed: {why}", next(iter(hints), "mend that, then push again"), code="push-failed")
     _remember(workspace, tags)
     notes = tuple(line.removeprefix("prereg: ") for line in said if line.startswith("prereg: "))  # from the hook
     return Step(workspace.id, f"pushed {name} and {len(tags)} tag(s) to {remote}", notes=notes)

@@ -132,3 +132,13 @@ def test_the_tool_is_found_without_its_environment_or_its_absence_blocks(draft, 
         draft.git("config", "prereg.python", python)
         guards(draft)
         assert "cannot find prereg" in committed(draft, OUTCOME, env=without_prereg(), code=1)
+
+
+def test_an_ordinary_commit_is_blocked_too_once_the_tool_is_gone(draft, me):
+    shutil.copytree(ROOT / "prereg", me.home / "site/prereg")
+    script(me.home / "python", f'PYTHONPATH="$HOME/site" exec "{Path(sys.executable).resolve()}" -S "$@"')
+    prereg.install_hooks(draft.path)
+    draft.git("config", "prereg.python", me.home / "python")
+    assert committed(draft, NOTES, env=without_prereg()) == ""
+    shutil.rmtree(me.home / "site")
+    assert "cannot find prereg" in committed(draft, {"more.txt": "1\n"}, env=without_prereg(), code=1)

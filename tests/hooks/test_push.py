@@ -44,7 +44,8 @@ def test_published_tags_and_records_stay(guarded):
 def test_a_failing_history_is_refused_until_it_is_amended(guarded):
     study, remote = guarded
     study.commit(EDIT)
-    assert "protocol-changed" in study.refuses("push", finding="push-failed")["findings"][0]["message"]
+    why = study.refuses("push", finding="push-failed")["findings"][0]
+    assert "protocol-changed" in why["message"] and "prereg amend" in why["hint"]
     assert remote.git("for-each-ref") == ""  # not the sound tag either
     study.git("push", "origin", TAG, f"{TAG}^{{}}:refs/heads/main")
     refused(study, remote, "protocol-changed", "main")
