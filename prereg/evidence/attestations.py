@@ -7,6 +7,7 @@ from pathlib import Path
 
 from prereg.evidence.ledgers import Ledger
 from prereg.git.objects import Objects
+from prereg.git.threads import side_by_side
 from prereg.ledger import signatures, witnesses
 from prereg.ledger.records import read_release
 from prereg.ledger.tags import read_tag
@@ -21,14 +22,15 @@ _MAX_STATEMENT_BYTES = 2**16
 
 def with_signatures(ledger: Ledger, tag_objects: Mapping[str, bytes], trust: Trust) -> tuple[Event, ...]:
     keys = {key for event in ledger.events for key in event.record.signers} | trust.known | (trust.pinned or set())
-    events = []
-    for event in ledger.events:
-        if event.tag:
-            tag = read_tag(tag_objects[event.tag.oid])
-            signed_by, key_id = signatures.check(tag.payload, tag.signature, keys)
-            event = event._replace(tag=event.tag._replace(signed_by=signed_by, key_id=key_id))
-        events.append(event)
-    return tuple(events)
+
+    def checked(event: Event) -> Event:
+        if not event.tag:
+            return event
+        tag = read_tag(tag_objects[event.tag.oid])
+        signed_by, key_id = signatures.check(tag.payload, tag.signature, keys)
+        return event._replace(tag=event.tag._replace(signed_by=signed_by, key_id=key_id))
+
+    return tuple(side_by_side(checked, ledger.events))
 
 
 def with_tokens(

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from prereg.evidence.ledgers import Ledgers
+from prereg.evidence.ledgers import Ledgers, study_of_tag
 from prereg.evidence.study import timeline_of
 from prereg.evidence.survey import Survey
 from prereg.git import worktree
@@ -18,7 +18,7 @@ from prereg.ledger.home import Home
 from prereg.model.errors import Refused, StudyFileError, UsageError
 from prereg.model.evidence import Trust
 from prereg.model.history import Files
-from prereg.model.study import SUFFIX, StudyFile, parse_study, study_id_of
+from prereg.model.study import LEDGER, SUFFIX, StudyFile, parse_study, study_id_of
 from prereg.rules.timeline import Timeline
 
 if TYPE_CHECKING:
@@ -34,9 +34,14 @@ def study_files(repo: Repository) -> dict[str, list[str]]:
     return found
 
 
-def registered_studies(repo: Repository) -> list[str]:
+def registered_studies(repo: Repository, besides: Collection[str] = ()) -> list[str]:
+    """Those in `besides` may be left out, which usually saves reading any ledger."""
+    refs = repo.refs()
+    hinted = {*map(study_of_tag, refs), *(folder.name for folder in repo.root.glob(f"{LEDGER}/[!.]*"))}
+    if besides and hinted <= {"", *besides}:
+        return []
     with Objects(repo) as objects:
-        return list(Ledgers(objects, repo.refs(), repo.head()).by_study)
+        return list(Ledgers(objects, refs, repo.head()).by_study)
 
 
 def choose_study(repo: Repository, wanted: str | None, files: Collection[str]) -> str:

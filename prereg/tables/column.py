@@ -40,6 +40,13 @@ def encode(cells: Sequence[str]) -> Coded:
     """The distinct cells, in order of first appearance."""
     import numpy as np
 
+    if isinstance(cells, Coded):  # its values may repeat, or occur in no row
+        first = np.full(len(cells.values), len(cells))
+        np.minimum.at(first, cells.positions, np.arange(len(cells)))
+        used = np.argsort(first, kind="stable")[: np.count_nonzero(first < len(cells))]
+        merged, renumbered = encode([cells.values[position] for position in used]), np.zeros_like(first)
+        renumbered[used] = merged.positions
+        return Coded(merged.values, renumbered[cells.positions])
     distinct = {cell: position for position, cell in enumerate(dict.fromkeys(cells))}
     return Coded(list(distinct), np.fromiter(map(distinct.__getitem__, cells), np.intp, len(cells)))
 

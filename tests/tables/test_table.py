@@ -102,3 +102,11 @@ def test_a_file_per_run_merges_and_still_names_its_file():
     assert (first.numbers("x").scaled.tolist(), first.where(1), second.columns) == ([15, 20], "1.json", ("y",))
     with pytest.raises(TableError, match=r"4\.json: 'many' in column 'x'"):
         third.numbers("x")
+
+
+def test_coded_cells_give_the_levels_of_their_text():
+    import numpy as np
+
+    coded = tables.Coded(["unused", "b", "a", "b"], np.array([2, 3, 1, 2]))
+    levels, index = tables.from_columns("t.csv", {"x": coded}).levels("x")
+    assert (levels, index.tolist()) == (["a", "b"], [0, 1, 1, 0])
