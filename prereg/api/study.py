@@ -56,7 +56,8 @@ class Study:
 
         repo = Repository(Path(path))
         repo.require_work_tree()
-        return sorted({*study_files(repo), *registered_studies(repo)})
+        files = study_files(repo)
+        return sorted({*files, *registered_studies(repo, besides=files)})
 
     @typed_errors()
     def status(self) -> Status:

@@ -36,7 +36,9 @@ def blind(workspace: Workspace, envelopes: Path | None = None, *, redraw: bool =
                 raise Refused("[blinding] has changed since the codes were drawn", hint, code="already-blinded")
             posted = _post(envelopes, earlier.commitment) if envelopes else []
             summary = f"study {study.id} has its codes already; --redraw would replace them"
-            return Step(study.id, summary, files=tuple(posted), next="prereg freeze")
+            elsewhere = not study.blinding.custodians and not workspace.home.vault_key(earlier.commitment).exists()
+            notes = [f"their vault is not on this machine; {earlier.drawn_by} must still have it"] * elsewhere
+            return Step(study.id, summary, files=tuple(posted), notes=tuple(notes), next="prereg freeze")
         if study.blinding.custodians and not envelopes:
             raise UsageError("the custodians need their envelopes", "give --envelopes DIR, outside the repository")
         if envelopes:

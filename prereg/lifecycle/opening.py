@@ -16,7 +16,7 @@ from prereg.ledger.signing import ssh_key
 from prereg.lifecycle.events import commit_entries
 from prereg.lifecycle.workspace import Workspace
 from prereg.model.blinding import Blinding
-from prereg.model.errors import PreregError, SetupError, VaultError
+from prereg.model.errors import PreregError, Refused, SetupError, VaultError
 from prereg.model.evidence import Evidence
 from prereg.model.keys import ssh_fingerprint
 from prereg.model.records import MAPPING, ledger_path
@@ -89,10 +89,21 @@ def use_mapping(workspace: Workspace, evidence: Evidence, blinding: Blinding, pu
     commitment, home = evidence.draw.commitment, workspace.home
     mapping_file, by = open_here(workspace, blinding, commitment, access)
     note = records.write({"time": int(time.time()), "purpose": purpose, "by": by})
-    home.write(home.uses(commitment) / f"{secrets.token_hex(8)}.toml", note)
-    # If no commit can be made now, as in one of many parallel jobs, the next one that prereg makes here takes the note.
-    with suppress(PreregError):
-        if not workspace.journal.exists():
-            with workspace.writing():
-                commit_entries(workspace, "use", f"the vault was opened for {purpose}", {}, commitment)
+    name = f"{secrets.token_hex(8)}.toml"
+    home.write(home.uses(commitment) / name, note)
+    with suppress(PreregError):  # if no commit can be made now, the next one that prereg makes here takes the note
+        _commit_use(workspace, commitment, name, purpose)
     return read_key(mapping_file)
+
+
+def _commit_use(workspace: Workspace, commitment: str, name: str, purpose: str) -> None:
+    """Of parallel jobs, each commits the notes so far, and waits a little for its turn."""
+    deadline, committed = time.monotonic() + 5, workspace.repo.root / ledger_path(workspace.id, f"uses/{name}")
+    while not committed.exists() and time.monotonic() < deadline:
+        with suppress(Refused):
+            if not workspace.journal.exists():  # an interrupted step is for its own command to complete
+                with workspace.writing():
+                    if not committed.exists():
+                        commit_entries(workspace, "use", f"the vault was opened for {purpose}", {}, commitment)
+                return
+        time.sleep(0.05)

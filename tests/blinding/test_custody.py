@@ -222,9 +222,8 @@ def test_a_custodian_draws_and_the_researcher_cannot_restate_the_draw(repo, tmp_
     assert unblinded_rightly(repo) and api(repo).report().blinding.drawn_by == "first <first@example.invalid>"
 
 
-@pytest.mark.parametrize("stage", ["collected", "sealed"])
-def test_the_laptop_is_lost_with_every_key_on_it(two_of_three, other, me, tmp_path, stage):
-    study = two_of_three(stage)
+def test_the_laptop_is_lost_before_the_seal(two_of_three, other, me, tmp_path):
+    study = two_of_three("collected")
     laptop = other("new-laptop")
     repo = study.repo = laptop.clone(study.repo, tmp_path / "recovered")
     shutil.rmtree(me.secrets)

@@ -7,7 +7,6 @@ import subprocess
 import pytest
 
 import prereg
-from prereg.ledger.manifests import sha256
 from tests.blinding.support import (
     PREREG,
     api,
@@ -19,7 +18,6 @@ from tests.blinding.support import (
     rows,
     secrets_in,
 )
-from tests.support.people import needs
 from tests.support.studies import BLINDING, EFFECT, RAW
 
 MASK = ("mask", "-", "--out", "results/data.csv")
@@ -51,6 +49,8 @@ def test_codes_are_listed_sorted_and_a_second_blind_destroys_nothing(repo, me):
     repo.refuses(*MASK, stdin=RAW, finding="not-blinded")
     repo.prereg("blind", "--redraw")
     assert len(api(repo).codes()["condition"]) == 3 and set(files) < set(vault_files(me))
+    shutil.rmtree(me.secrets)
+    assert "not on this machine" in api(repo).blind().notes[0]
     api(repo).freeze()
     repo.refuses("blind", "--redraw", finding="already-frozen")
 
@@ -125,15 +125,6 @@ def test_a_missing_damaged_or_foreign_vault_and_key_are_told_apart(study_at, me,
     repo.refuses(*MASK, stdin=RAW, finding="mapping-mismatch")
 
 
-@needs("age")
-def test_stock_age_opens_the_vault(study_at, me):
-    repo = study_at("frozen", blinded=True)
-    vault, key = vault_files(me)
-    mapping_file = me.run("age", "--decrypt", "--identity", key, vault).stdout
-    assert sha256(mapping_file.encode()) == api(repo).report().blinding.commitment
-    assert sorted(json.loads(mapping_file)["table"]["condition"][""].values()) == ["control", "treatment"]
-
-
 def test_nothing_shows_the_mapping_before_the_unblinding_even_after_failures(repo, me):
     drafted(repo, files={"analysis/collect.py": COLLECT})
     said = [repo.prereg("blind", "--json"), repo.prereg("freeze"), repo.prereg(*MASK, "--json", stdin=RAW)]
@@ -187,9 +178,16 @@ def test_every_use_by_parallel_jobs_is_counted(study_at, me):
     names = [f"results/{job}.csv" for job in range(4)]
     jobs = [subprocess.Popen([*PREREG, "mask", me.home / "raw.csv", "--out", name], cwd=repo.path) for name in names]
     assert [job.wait() for job in jobs] == [0] * 4
+    assert api(repo).report().blinding.vault_uses == 4
     repo.commit({name: repo.read(name) for name in names})
-    api(repo).analyze()
-    assert api(repo).report().blinding.vault_uses == 4 and not repo.git("status", "--porcelain")
+    repo.git("switch", "--quiet", "--detach")  # where no commit can be made, the next one takes the use
+    repo.prereg("mask", "-", "--out", "-", stdin=RAW)
+    repo.git("switch", "--quiet", "main")
+    api(repo).analyze(), api(repo).seal()
+    repo.prereg("mask", "-", "--out", "-", stdin=RAW)
+    api(repo).unblind()
+    (report,) = api(repo).verify().studies
+    assert (report.verdict, report.blinding.vault_uses, repo.git("status", "--porcelain")) == ("verified", 6, "")
 
 
 def test_a_backup_restores_a_lost_laptop(study_at, me, other, tmp_path):

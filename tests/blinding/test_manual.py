@@ -1,0 +1,119 @@
+"""The commands and settings of the manual, taken from its pages, and the example study."""
+
+import json
+import shutil
+
+import openpyxl
+
+from prereg.ledger.manifests import sha256
+from tests.blinding.support import (
+    Custody,
+    api,
+    at_terminal,
+    blinding_of,
+    custody,
+    drafted,
+    frozen,
+    rows,
+    seal,
+    with_codes,
+)
+from tests.plan.support import collected, results, study
+from tests.support.docs import blocks, commands
+from tests.support.people import Checkout, needs
+from tests.support.studies import EFFECT, RAW
+
+PAGE = "docs/blinding.md"
+
+
+def follow(checkout, heading, page=PAGE, **options):
+    return "".join(checkout.run("sh", "-c", line, **options).stdout for line in commands(page, heading))
+
+
+def test_a_self_held_study(repo):
+    drafted(repo, blocks(PAGE, "toml", "Blinding")[0])
+    repo.write({"../raw.csv": RAW})
+    follow(repo, "Blinding")
+    assert float(repo.read("report/final/effect.txt")) == EFFECT
+    assert len(blinding_of(blocks(PAGE, "toml", "Richer mappings")[0]).columns) == 2
+    assert "restored 3" in follow(repo, "Backups", env={"PREREG_PASSPHRASE": "open sesame"})
+
+
+def test_collecting_checking_and_coding(repo):
+    frozen(repo, files={"analysis/collect.py": blocks(PAGE, "python", "Collecting while blind")[0]})
+    follow(repo, "Collecting while blind")
+    assert sorted(row["condition"] for row in rows(repo.read("results/day2.csv"))) == api(repo).codes()["condition"]
+    repo.write({"../sessions/docs/a.md": "control", "../tasks.csv": "task,reason\n1,a\n2,b\n"})
+    assert follow(repo, "Leak checks").count("no leak") == 2
+    follow(repo, "Coding sheets")
+    book = openpyxl.load_workbook(repo.path / "../sheet.xlsx")
+    for _, reason, kind in book.active.iter_rows(min_row=2):
+        kind.value = reason.value.upper()
+    book.save(repo.path / "../sheet.xlsx")
+    follow(repo, "Joining it back")
+    assert repo.read("report/coded.csv") == "task,reason,kind\n1,a,A\n2,b,B\n"
+
+
+def test_a_custodian_who_has_never_used_git(repo, tmp_path):
+    study = Custody(tmp_path)
+    person, (make_key, release) = study.people[0], commands("docs/custodian.md")
+    assert at_terminal(person, make_key, ["open sesame"] * 2, person.home)[0] == 0
+    drafted(repo, custody([(person.home / "custodian-key.pub").read_text(), *study.keys()[1:]], 2))
+    follow(repo, "Custodians")
+    api(repo).freeze()
+    repo.commit({"results/data.csv": with_codes(repo)})
+    seal(repo)
+    follow(repo, "After the seal")
+    for file in (tmp_path / "study.bundle", min(study.envelopes.iterdir())):
+        shutil.copy(file, person.home)
+    (person.home / ".gitconfig").unlink()
+    status, screen = at_terminal(person, release, ["open sesame", "y", "open sesame"], person.home)
+    assert status == 0 and "report/reading.md" in screen, screen
+    shutil.copy(person.home / "my.release", tmp_path / "first.release")
+    study.release(2, out=tmp_path / "third.release")
+    follow(repo, "With their releases")
+    assert api(repo).verify().verdict == "verified"
+
+
+def test_the_laptop_is_lost_with_every_key_on_it(two_of_three, other, me, tmp_path):
+    study, laptop = two_of_three("sealed"), other("new-laptop")
+    repo = study.repo = laptop.clone(study.repo, tmp_path / "recovered")
+    shutil.rmtree(me.secrets)
+    follow(repo, "If the laptop is lost")
+    assert "signed by a new key" in study.release(0, code=1).stderr
+    repo.prereg("unblind", "--yes", *study.released(0, 2, signers=laptop.home / "signers"))
+    assert abs(float(repo.read("report/final/effect.txt"))) == EFFECT and repo.json("verify")["verdict"] == "deviated"
+
+
+@needs("age")
+def test_stock_age_opens_the_vault(study_at):
+    repo = study_at("frozen", blinded=True)
+    mapping_file = follow(repo, "With stock tools")
+    assert sha256(mapping_file.encode()) == api(repo).report().blinding.commitment
+    assert sorted(json.loads(mapping_file)["table"]["condition"][""].values()) == ["control", "treatment"]
+
+
+@needs("age")
+def test_stock_tools_restore_the_mapping_from_two_envelopes(two_of_three, me):
+    study, home = two_of_three("collected"), Checkout(me.home, me)
+    for person, envelope in list(zip(study.people, sorted(study.envelopes.iterdir()), strict=True))[1:]:
+        home.write({f"{person.home.name}.share": person.run("age", "-d", "-i", person.ssh_key()[0], envelope).stdout})
+    home.run("python3", "-c", blocks(PAGE, "python", "From envelopes")[0])
+    assert sha256(follow(home, "From envelopes").encode()) == api(study.repo).report().blinding.commitment
+
+
+def test_external_data(repo):
+    page = "docs/external-data.md"
+    analysis = '[analysis]\ncommand = ["python3", "analysis/run.py"]\n'
+    frozen(repo, "", {"s1.prereg.toml": blocks(page, "toml")[0] + analysis, ".gitignore": "/results\n"})
+    repo.write({"results/data.csv": RAW})
+    assert "s1: verified" in follow(repo, None, page)
+
+
+def test_the_names_hidden_example_equals_a_run_on_the_true_names(me, tmp_path):
+    said = Checkout(me.home, me).prereg("demo", "names-hidden", "--dir", tmp_path / "a folder").stdout
+    assert "any 2 of 3 custodians" in said and said.count("byte for byte") == 3 and "opened 1 time" in said
+    demo = Checkout(tmp_path / "a folder", me)
+    final = {one["id"]: one for one in json.loads(demo.read("report/final/report.json"))["hypotheses"]}
+    assert final == results(study("names-hidden"), *collected("names-hidden"))
+    assert {row["kind"] for row in rows(demo.read("report/reasons.csv"))} == {"skill", "cost-speed", "balance"}
