@@ -46,7 +46,7 @@ def verify(
 
             shown = dossier.dossiers(objects, results, request)
             if anonymous:
-                shown = [dossier.anonymous(one, dossier.places(objects.repo)) for one in shown]
+                shown = [dossier.anonymous(one, os.fspath(repo)) for one in shown]
             page.save(page.verification_page(verification, shown, page.public_name(repo), anonymous), Path(html))
     return verification
 
@@ -72,7 +72,7 @@ def audit(
         from prereg.lifecycle.dossier import anonymous_audit
         from prereg.render import page
 
-        shown = anonymous_audit(result) if anonymous else result
+        shown = anonymous_audit(result, os.fspath(repo)) if anonymous else result
         page.save(page.audit_page(shown, page.public_name(repo), anonymous), Path(html))
     return result
 
@@ -111,7 +111,12 @@ def diff(old: str | None = None, new: str | None = None, *, study: str | None = 
 
 @typed_errors()
 def export(
-    out: PathLike, *, study: str | None = None, path: PathLike = ".", tsa_roots: Sequence[PathLike] = ()
+    out: PathLike,
+    *,
+    study: str | None = None,
+    path: PathLike = ".",
+    tsa_roots: Sequence[PathLike] = (),
+    progress: Progress = silent,
 ) -> Step:
     """Fills a new folder with a git bundle, the reviewer's page, a table of deviations and a methods paragraph."""
     from prereg.lifecycle.export import BUNDLE, deposit
@@ -120,7 +125,7 @@ def export(
     from prereg.render import deposit as render
     from prereg.render.page import verification_page
 
-    request = Request(study, tsa_roots=list(map(Path, tsa_roots)))
+    request = Request(study, tsa_roots=list(map(Path, tsa_roots)), progress=progress)
     with deposit(Path(path), Path(out), request) as (folder, shown, notes):
         verification = Verification(tuple(one.report for one in shown))
         files = {

@@ -108,7 +108,9 @@ def diff(call: Call, old: str | None, new: str | None) -> int:
 @_roots
 def export(call: Call, out: str, **options: Any) -> int:
     """Write a bundle, the reviewer's page, a deviations table and a methods paragraph, to deposit."""
-    return call.done(prereg.export(out, study=call.study_id, **options))
+    from prereg.render.terminal import progress_bar
+
+    return call.done(prereg.export(out, study=call.study_id, progress=progress_bar, **options))
 
 
 @command('eval "$(prereg completion bash)"', study=False)

@@ -8,7 +8,7 @@ import shlex
 from collections import Counter
 
 from prereg.git import remotes
-from prereg.git.graph import read_graph
+from prereg.git.graph import Node, peel
 from prereg.git.objects import Objects
 from prereg.git.trees import snapshots
 from prereg.lifecycle.audit import commit_of, folder_in
@@ -26,9 +26,9 @@ _MOST = 8
 def candidates(source: str, rev: str) -> Candidates:
     with remotes.opened(source) as repo, Objects(repo) as objects:
         refs, folder = repo.refs(), folder_in(repo, source)
-        revision = commit_of(objects, refs, rev)
-        tree = {revision: read_graph(objects, [revision])[revision].tree}
-        inside = [path for path in snapshots(objects, tree, _visible)[revision] if f"/{path}".startswith(f"/{folder}")]
+        revision, nodes = commit_of(objects, refs, rev), dict[str, Node]()
+        peel(objects, [revision], nodes)
+        inside = snapshots(objects, {name: node.tree for name, node in nodes.items()}, _visible).get(revision, {})
     paths = [path for path in (posixpath.relpath(path, folder or ".") for path in inside) if not path.startswith("../")]
     documents = {path: path.rpartition("/")[2] for path in paths if re.search(_DOCUMENT, path, re.IGNORECASE)}
     protocols = _ranked(documents, _PROTOCOL) or _ranked({path: path for path in documents}, _PROTOCOL)
@@ -49,7 +49,7 @@ def _visible(path: str, _: bool) -> bool:
 
 
 def _ranked(names: dict[str, str], signs: tuple[str, ...]) -> tuple[str, ...]:
-    by_depth = sorted(names, key=lambda path: path.rstrip("/").count("/"))
+    by_depth = sorted(names, key=lambda path: ("*" in path, path.rstrip("/").count("/")))
     found = (path for sign in signs for path in by_depth if re.search(sign, names[path], re.IGNORECASE))
     return tuple(dict.fromkeys(found))[:_MOST]
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections import Counter
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 
 from prereg.evidence.texts import bound_versions, held_versions
@@ -19,7 +19,7 @@ from prereg.model.findings import Finding
 from prereg.model.records import AMENDMENT, FREEZE
 from prereg.model.review import Dossier
 
-WITHHELD = "[withheld]"
+_ADDRESS = r"(?<![\w.+-])[\w.+-]+@[\w.-]+"
 _TRACES = (
     r"(?:sk-)?(?:ssh|ecdsa)-[\w@.-]+\s+AAAA[^\"'\n]*",  # with its comment, which is often an address
     r"-----BEGIN PGP PUBLIC KEY BLOCK-----(?:(?!-----)[\s\S])*(?:-----END PGP PUBLIC KEY BLOCK-----)?",
@@ -29,8 +29,8 @@ _TRACES = (
 
 
 def dossiers(objects: Objects, results: Results, request: Request) -> list[Dossier]:
-    chains = timelines(with_earlier_phases(objects, results, request))
-    found = []
+    phases = with_earlier_phases(objects, results, request)
+    chains, found = timelines(phases), []
     for timeline, report in results:
         evidence = timeline.evidence
         registrations = [one for one in evidence.events if one.record.event in (FREEZE, AMENDMENT) and one.manifest]
@@ -47,6 +47,7 @@ def dossiers(objects: Objects, results: Results, request: Request) -> list[Dossi
             Dossier(
                 report,
                 next((chain for chain in chains if any(one.study == report.id for one in chain)), ()),
+                {phase.id: phase.verdict for _, phase in phases},
                 {one.record.tag: bound_versions(objects, evidence, one.manifest or {}) for one in registrations},
                 held_versions(objects, evidence, filter(study.is_frozen, evidence.current)) if study else None,
                 frozenset(
@@ -67,24 +68,21 @@ def dossiers(objects: Objects, results: Results, request: Request) -> list[Dossi
     return found
 
 
-def places(repo: Repository) -> list[str]:
-    """The remotes and folders that would give the authors away."""
-    urls = [line.partition(" ")[2] for line in repo.ask("config", "--get-regexp", r"^remote\..*url$").split("\n")]
-    return [
-        place
-        for place in (*(url.removesuffix(".git") for url in urls), str(repo.root), str(Path.home()))
-        if len(place) > 5
-    ]
+def _places(source: str) -> list[str]:
+    """Patterns for the remotes and folders that would give the authors away, however an address is spelt."""
+    places = [source, str(Path.home())]
+    if Path(source).is_dir():
+        repo = Repository(Path(source))
+        remotes = repo.ask("config", "--get-regexp", r"^remote\..*url$").split("\n")
+        places[:1] = [str(repo.root), *(line.partition(" ")[2] for line in remotes)]
+    bare = (re.sub(r"^(\w+://)?([^/]*@)?|(\.git)?/*$", "", place) for place in places)
+    return ["[:/]".join(map(re.escape, re.split("[:/]", place))) + r"[^\s\"']*" for place in bare if len(place) > 5]
 
 
-def _hider(places: Iterable[str], people: Iterable[str] | None = None) -> Callable[[str], str]:
-    """Without `people`, names and addresses stay, as they must in a protocol."""
-    patterns = [*_TRACES, *(re.escape(place) + r"[^\s\"']*" for place in places)]
-    if people is not None:
-        names = {word for person in people for word in re.findall(r"\w{3,}", person.partition("<")[0])}
-        patterns += [r"(?<![\w.+-])[\w.+-]+@[\w.-]+", *(rf"\b{re.escape(name)}\b" for name in names)]
-    pattern = re.compile("|".join(patterns))
-    return lambda text: pattern.sub(WITHHELD, text)
+def _hider(*patterns: str) -> Callable[[str], str]:
+    """Each thing that is hidden keeps its own number, so that a difference still shows that it changed."""
+    pattern, seen = re.compile("|".join([*_TRACES, *patterns])), dict[str, int]()
+    return lambda text: pattern.sub(lambda found: f"[withheld {seen.setdefault(found[0], len(seen) + 1)}]", text)
 
 
 def _texts(files: Mapping[str, Version], hide: Callable[[str], str]) -> dict[str, Version]:
@@ -95,11 +93,14 @@ def _findings(findings: Iterable[Finding], hide: Callable[[str], str]) -> tuple[
     return tuple(one._replace(message=hide(one.message), hint=hide(one.hint)) for one in findings)
 
 
-def anonymous(dossier: Dossier, places: Sequence[str]) -> Dossier:
+def anonymous(dossier: Dossier, source: str) -> Dossier:
     report, blinding, analysis = dossier.report, dossier.report.blinding, dossier.analysis
     people = [event.signer for event in report.events] + [blinding.drawn_by if blinding else ""]
-    in_protocol, hide = _hider(places), _hider(places, people)
-    keys = list(dict.fromkeys(event.key for event in report.events))
+    keys = list(dict.fromkeys(event.key for event in report.events if event.key))
+    names = {word for person in people for word in re.findall(r"\w{3,}", person.partition("<")[0])}
+    places = _places(source)
+    in_protocol = _hider(*places)
+    hide = _hider(*places, _ADDRESS, *(rf"\b{re.escape(word)}\b" for word in (*keys, *names)))
     events = tuple(
         event._replace(
             signer="",
@@ -111,7 +112,7 @@ def anonymous(dossier: Dossier, places: Sequence[str]) -> Dossier:
     )
     if blinding:
         summary = blinding.summary.replace(blinding.drawn_by, "one person") if blinding.drawn_by else blinding.summary
-        blinding = blinding._replace(summary=hide(summary), released_by=(WITHHELD,) * len(blinding.released_by))
+        blinding = blinding._replace(summary=hide(summary), released_by=("",) * len(blinding.released_by))
     return dossier._replace(
         report=report._replace(
             events=events,
@@ -126,14 +127,16 @@ def anonymous(dossier: Dossier, places: Sequence[str]) -> Dossier:
     )
 
 
-def anonymous_audit(audit: Audit) -> Audit:
+def anonymous_audit(audit: Audit, source: str) -> Audit:
     """Commit messages go too, since a merge's names accounts and branches."""
-    hide = _hider([])
+    hide = _hider(*_places(source))
     edits = tuple(
         edit._replace(
             subject="",
             files=tuple(
-                file._replace(hunks=tuple(one._replace(lines=tuple(map(hide, one.lines))) for one in file.hunks))
+                file._replace(
+                    hunks=tuple(one._replace(lines=tuple(hide("\n".join(one.lines)).split("\n"))) for one in file.hunks)
+                )
                 for file in edit.files
             ),
         )

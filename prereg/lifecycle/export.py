@@ -101,7 +101,8 @@ def _chosen_refs(objects: Objects, results: Results) -> tuple[dict[str, str], li
         if study_of_tag(ref) or (targets[oid].commit in bearing and not ref.endswith("/HEAD")):
             # A clone of a bundle would drop remote-tracking branches.
             chosen[ref.replace("refs/remotes/", "refs/heads/remotes/", 1)] = oid
-    rest = [ref for ref, oid in refs.items() if not study_of_tag(ref) and targets[oid].commit not in bearing | merged]
+    held = bearing | merged
+    rest = [ref for ref, oid in refs.items() if not study_of_tag(ref) and targets[oid].commit not in held]
     return chosen, [ref.split("/", 2)[2] for ref in rest]
 
 

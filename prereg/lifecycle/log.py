@@ -50,8 +50,8 @@ def _entries(timeline: Timeline, report: StudyReport) -> Iterator[LogEntry]:
     for event, described in (*zip(evidence.events, report.events, strict=True), (None, None)):
         if earlier := outcomes.intersection(timeline.in_order(event)[1]) if event else outcomes:
             time = iso_time(min(history.commits[one.commit].authored for one in earlier))
-            detail = "not shown to follow the freeze" if event and event.record.event == FREEZE else ""
-            yield LogEntry(report.id, "outcomes", "First outcome committed", time, detail=detail)
+            detail = "not after the freeze" if event and event.record.event == FREEZE else "committed"
+            yield LogEntry(report.id, "outcomes", "First outcome", time, detail=detail)
             outcomes = set()
         bound = [ledger_path(report.id, name) for name in event.record.attachments] if event else runs
         yield from _runs(report.id, [runs.pop(path) for path in list(runs) if path in bound])
@@ -62,14 +62,16 @@ def _entries(timeline: Timeline, report: StudyReport) -> Iterator[LogEntry]:
 def _runs(study: str, receipts: list[Receipt]) -> Iterator[LogEntry]:
     for labels, group in groupby(receipts, key=lambda receipt: receipt.labels):
         first, *_, last = [*group] * 2
-        title = f"Analysis run {last.number}" if first is last else f"Analysis runs {first.number} to {last.number}"
+        title = f"Analysis {last.number}" if first is last else f"Analyses {first.number}-{last.number}"
         yield LogEntry(study, "analysis", title, iso_time(last.time), detail=_LABELS.get(labels, ""))
 
 
 def _event(timeline: Timeline, event: Event, report: EventReport) -> LogEntry:
     record = event.record
-    number = sum(one.record.event == record.event for one in timeline.evidence.events[: record.number])
-    title = f"Amendment {number}" if record.event == AMENDMENT else _TITLES[record.event]
+    earlier = [one.record.event for one in timeline.evidence.events if one.record.number < record.number]
+    title = f"Amendment {earlier.count(AMENDMENT) + 1}" if record.event == AMENDMENT else _TITLES[record.event]
+    if record.event == SEAL and SEAL in earlier:
+        title = "Results sealed" if earlier[-1] == UNBLIND else "Sealed again"
     followed = [
         other.record.tag
         for study, fingerprint in record.follows.items()
@@ -79,7 +81,7 @@ def _event(timeline: Timeline, event: Event, report: EventReport) -> LogEntry:
     return LogEntry(
         record.study,
         record.event,
-        title + (" again" if record.event == SEAL and number > 1 else ""),
+        title,
         report.time,
         report.time_source,
         report.timing.replace("-", " ") or "".join(f"follows {tag}" for tag in followed[:1] if record.event == FREEZE),

@@ -91,7 +91,9 @@ def _claim(name: str, one: Hypothesis) -> Claim:
     )
     method = [
         scale,
-        f"{one.test} test, {one.alternative or 'two-sided'}, alpha {float(one.alpha):g}" if one.alpha else "",
+        f"{one.test} test{f' ({one.alternative})' if one.alternative else ''}, alpha {float(one.alpha):g}"
+        if one.alpha
+        else "",
     ]
     return Claim(
         name,
@@ -151,10 +153,15 @@ def _result(row: Any) -> Result:
         points = [[_number(point[key]) or 0 for key in ("x", "successes", "trials")] for point in curve["points"]]
         shown = tuple((x, successes, trials) for x, successes, trials in points if 0 <= successes <= trials > 0)
         curve = Curve(_text(curve["x"]), shown, _number(curve["slope"]), _number(curve["midpoint"]))
+    caveats = [
+        _text(row["note"]),
+        f"left out as incomplete: {_number(row['incomplete'])}" if row["incomplete"] else "",
+        *(f"reverses by {_text(split['column'])}" for split in row["subgroups"] if split["material_reversal"]),
+    ]
     return Result(
         variant=_text(row["id"]).removeprefix(row["hypothesis"]).removeprefix("/"),
         label=_text(row["label"]),
-        note=_text(row["note"]),
+        note="; ".join(filter(None, caveats)),
         estimate=_number(row["estimate"]),
         interval=(_number(interval["low"]), _number(interval["high"])) if interval else None,
         level=_number(interval["level"]) if interval else None,

@@ -27,6 +27,7 @@ class Edit(NamedTuple):
     subject: str
     timing: str  # "before-outcomes" only if every outcome descends from it, else "after-outcomes"
     merge: bool
+    in_tag: bool  # made after outcomes, but before the tag, which therefore includes it
     kind: str  # "addition" if no line was removed or altered, "rewrite" if one was, else that of its files
     added: int | None  # lines; None if they could not be counted
     removed: int | None

@@ -83,6 +83,7 @@ class Analysis(NamedTuple):
 class Dossier(NamedTuple):
     report: StudyReport
     timeline: tuple[LogEntry, ...]
+    phases: Mapping[str, str]  # the verdict on each study in the timeline
     protocols: Mapping[str, Mapping[str, Version]]  # by the tag of the freeze and of each amendment
     current: Mapping[str, Version] | None  # the protocol at the audited revision, if that can be told
     inputs: frozenset[str]  # the frozen paths that are data seen before registration

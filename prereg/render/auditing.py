@@ -39,7 +39,8 @@ def audit_sentence(audit: Audit) -> str:
         order = order.replace("protocol was committed", "protocol was tagged")
         order += " was tagged" if audit.order == "outcomes-first" else ""
     if late:
-        kinds = ", ".join(f"{KINDS[kind]}: {times}" for kind, times in Counter(edit.kind for edit in late).items())
+        tally = Counter(KINDS[edit.kind] for edit in late)
+        kinds = ", ".join(f"{kind}: {times}" if len(tally) > 1 else kind for kind, times in tally.items())
         order += f". It was edited {count(len(late), 'time')} after outcomes existed ({kinds})"
     elif audit.order == "protocol-first":
         order += ", and was not edited once outcomes existed"
@@ -73,7 +74,7 @@ def audit_fields(audit: Audit, *, diff: bool) -> dict[str, Any]:
     if not diff:
         edits = (edit._replace(files=tuple(one._replace(hunks=()) for one in edit.files)) for edit in audit.edits)
         audit = audit._replace(edits=tuple(edits))
-    derived = ("verdict", "protocol_commit", "first_outcome_commit", "edits_after_outcomes")
+    derived = ("protocol_commit", "first_outcome_commit", "edits_after_outcomes")
     fields = {name: getattr(audit, name) for name in (*derived, *audit._fields) if name != "texts"}
     return fields | {"signature": signature_sentence(audit.tag), "not_proved": NOT_PROVED}
 

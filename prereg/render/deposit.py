@@ -66,7 +66,7 @@ def methods(dossier: Dossier, bundle: str) -> str:
         f"The verdict of prereg on its history is '{report.verdict}'.",
         verdict_sentence(report),
         *(
-            f'Amendment {n} ({one.timing.replace("-", " ")}): "{one.reason}".'
+            f'Amendment {n} ({one.timing.replace("-", " ")}): "{one.reason.rstrip(".")}".'
             for n, one in enumerate(report.amendments, 1)
         ),
         f"Open findings: {', '.join(sorted({one.code for one in report.findings}))}." if report.findings else "",

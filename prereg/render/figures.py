@@ -31,7 +31,7 @@ def axis(values: Iterable[float]) -> Axis:
     values = list(values) or [0.0]
     low, high = min(values), max(values)
     if high - low <= max(abs(high) * 1e-3, 1e-100):
-        low, high = (end + side * max(abs(high) / 10, 1e-100 if high else 1) for end, side in ((low, -1), (high, 1)))
+        low, high = (min(low, 0), max(high, 0)) if abs(high) > 1e-100 else (-1, 1)  # a lone value is seen beside zero
     span = high - low
     power = 10.0 ** math.floor(math.log10(span / 3))
     step = next(power * factor for factor in (1, 2, 5, 10) if span / (power * factor) <= 4)

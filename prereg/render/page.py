@@ -47,16 +47,21 @@ def audit_page(audit: Audit, source: str, anonymous: bool) -> str:
     ]
     entries.sort(key=lambda entry: entry.detail != "before outcomes")
     if first := audit.first_outcome:
-        detail = {"same-commit": "in the same commit", "unordered": "on a separate branch"}.get(audit.order, "")
-        outcomes = LogEntry("", "outcomes", "First outcome committed", first.time, detail=detail)
+        detail = {"same-commit": "in the same commit", "unordered": "on a separate branch"}.get(
+            audit.order, "committed"
+        )
+        outcomes = LogEntry("", "outcomes", "First outcome", first.time, detail=detail)
         entries.insert(len(audit.edits) - len(audit.late_edits), outcomes)
     if audit.registered:
-        registered = LogEntry("", "freeze", f"Protocol {'tagged' if audit.tag else 'committed'}", audit.registered.time)
-        entries.insert(int(audit.order == "outcomes-first"), registered)
+        registered = LogEntry(
+            "", "freeze", "Protocol", audit.registered.time, detail="tagged" if audit.tag else "committed"
+        )
+        entries.insert((audit.order == "outcomes-first") + sum(edit.in_tag for edit in audit.edits), registered)
     command = ["prereg", "audit", PLACEHOLDER if anonymous else source, "--rev", audit.revision]
     command += [word for pattern in audit.protocol for word in ("--protocol", pattern)]
     command += [word for pattern in audit.outcomes for word in ("--outcomes", pattern)]
     command += ["--tag", audit.tag.name] if audit.tag else []
+    command += ["--signers", "KEYS"] if audit.tag and audit.tag.signature == "trusted" else []
     return _render(
         "audit.html",
         audit=audit,

@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from prereg.model.errors import PreregError
     from prereg.model.findings import Finding
 
-_UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+_UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\U000e0000-\U000e007f]")
 _COLOURS = {"red": 31, "green": 32, "yellow": 33, "cyan": 36, "bold": 1, "dim": 2}
 _OWN_COLOUR = re.compile(r"\x1b\[\d+m")
 VERDICT_COLOURS = {"verified": "green", "deviated": "cyan", "incomplete": "yellow", "failed": "red"}
@@ -37,9 +37,15 @@ def write(lines: Iterable[str], stream: TextIO | None = None) -> None:
     stream.flush()
 
 
+def _width(text: str) -> int:
+    from unicodedata import combining, east_asian_width
+
+    return sum(0 if combining(one) else 2 if east_asian_width(one) in "WF" else 1 for one in text)
+
+
 def aligned(rows: Sequence[Sequence[str]], indent: str = "  ") -> Iterator[str]:
     """Cells must be `plain` or painted already."""
-    lengths = [[len(_OWN_COLOUR.sub("", cell)) for cell in row] for row in rows]
+    lengths = [[_width(_OWN_COLOUR.sub("", cell)) for cell in row] for row in rows]
     widths = [max(column) for column in zip(*lengths, strict=True)]
     for row, used in zip(rows, lengths, strict=True):
         cells = (cell + " " * (width - length) for cell, width, length in zip(row, widths, used, strict=True))
