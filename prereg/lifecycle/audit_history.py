@@ -14,7 +14,7 @@ from prereg.git.trees import snapshots
 from prereg.model.audit import Audit, Edit, Moment
 from prereg.model.changes import Version, compare
 from prereg.model.errors import UsageError
-from prereg.model.findings import finding
+from prereg.model.findings import Finding, finding
 from prereg.model.history import Change, Entry, Files, History
 from prereg.model.patterns import Patterns
 from prereg.model.records import iso_time

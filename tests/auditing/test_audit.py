@@ -90,13 +90,18 @@ def test_an_edit_on_a_branch_beside_the_outcomes_is_late_and_counted_once(honest
     assert [one.commit for one in audit(honest).late_edits] == [edit]
 
 
-def test_merging_an_old_branch_is_no_edit(repo):
+@pytest.fixture
+def with_old_branch(repo):
+    """The branch `code` still has the draft."""
     repo.commit({"PREREG.md": "Draft.\n"})
     repo.git("switch", "--quiet", "--create", "code")
     repo.commit({"run.py": ""})
     repo.git("switch", "--quiet", "main")
     repo.commit({"PREREG.md": PLAN})
     repo.commit(RESULT)
+
+
+def test_merging_an_old_branch_is_no_edit(repo, with_old_branch):
     merge(repo, "code")
     assert audit(repo)
     repo.git("switch", "--quiet", "code")
@@ -105,13 +110,7 @@ def test_merging_an_old_branch_is_no_edit(repo):
 
 
 @pytest.mark.parametrize("text", ["Something new.\n", "Draft.\n"])
-def test_a_merge_cannot_hide_an_edit(repo, text):
-    repo.commit({"PREREG.md": "Draft.\n"})
-    repo.git("switch", "--quiet", "--create", "code")
-    repo.commit({"run.py": ""})
-    repo.git("switch", "--quiet", "main")
-    repo.commit({"PREREG.md": PLAN})
-    repo.commit(RESULT)
+def test_a_merge_cannot_hide_an_edit(repo, with_old_branch, text):
     merge(repo, "--no-commit", "code")
     commit = repo.commit({"PREREG.md": text})
     found = audit(repo)

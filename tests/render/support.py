@@ -9,9 +9,15 @@ PLAN = """
 [plan]
 seed = 1
 alpha = 0.05
-columns = { score = "number", dose = "integer", cured = "boolean", id = "integer", condition = ["control", "treatment"] }
 design = { total = 40, unique = ["id"] }
 exclude = { too_high = "score > 500" }
+
+[plan.columns]
+id = "integer"
+condition = ["control", "treatment"]
+score = "number"
+dose = [1, 2, 3, 4]
+cured = "boolean"
 
 [plan.hypotheses.raise]
 statement = "The treatment raises the score."
@@ -34,7 +40,7 @@ TABLE = "id,condition,score,dose,cured\n" + "".join(
 
 def analysed(repo, *, blinded=False, plan=PLAN, protocol=PROTOCOL, head=""):
     if blinded:
-        plan = BLINDING + plan.replace(', condition = ["control", "treatment"]', "")
+        plan = BLINDING + plan.replace('condition = ["control", "treatment"]', "")
     repo.commit({"s1.prereg.toml": head + STUDY + plan, "PROTOCOL.md": protocol})
     study, table = prereg.Study(path=repo.path), TABLE
     if blinded:
