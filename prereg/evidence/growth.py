@@ -35,15 +35,14 @@ def compare_versions(
     for old, new in reversed(pairs):
         uses[new] -= 1
         if old.startswith(EXTERNAL) or new.startswith(EXTERNAL):
-            claimed = old in pointers and new in pointers and pointers[old].sha256 in pointers[new].extends
-            growth[old, new] = APPENDED if claimed else REWRITTEN
+            growth[old, new] = _claimed(old, new, pointers)
         elif old not in sizes or sizes.get(new, MAX_COMPARED_BYTES + 1) > MAX_COMPARED_BYTES:
             growth[old, new] = UNKNOWN
         else:
             later = proved.get(new) if uses[new] else proved.pop(new, None)
             later = objects.blobs([new], MAX_COMPARED_BYTES)[new] if later is None else later
             start = memoryview(later)[: sizes[old]]
-            if ends_a_line(later, len(start)) and objects.blob_name(start) == old:
+            if ends_a_line(later, len(start)) and objects.blob_name(start) == old and not _is_lfs(start):
                 growth[old, new] = APPENDED
                 if uses[old]:
                     proved[old] = start
@@ -52,6 +51,21 @@ def compare_versions(
             else:
                 growth[old, new] = _compare(objects, objects.blobs([old], MAX_COMPARED_BYTES)[old], bytes(later))
     return growth
+
+
+def _claimed(old: str, new: str, pointers: Mapping[str, Pointer]) -> str:
+    """A pointer must name every earlier version, since only the last one can be checked against the file."""
+    if any(oid.startswith(EXTERNAL) and oid not in pointers for oid in (old, new)):
+        return UNKNOWN
+    if old not in pointers or new not in pointers:
+        return REWRITTEN
+    earlier = {**pointers[old].extends, pointers[old].sha256: pointers[old].size}
+    return APPENDED if earlier.items() <= pointers[new].extends.items() else REWRITTEN
+
+
+def _is_lfs(data: _Bytes) -> bool:
+    """Text added to an LFS pointer does not add to its file, but loses it."""
+    return lfs_content(bytes(data[:256])) is not None
 
 
 def ends_a_line(data: _Bytes, position: int) -> bool:

@@ -20,7 +20,7 @@ from prereg.model.records import RECORD_NAME, TAG_NAME, Record, ledger_path
 from prereg.model.study import LEDGER, StudyFile, in_ledger, is_study_id, parse_study
 
 MAX_EVENTS = 2000
-FETCH_OBJECTS = "clone again without --filter or --depth"
+FETCH_OBJECTS = "run `git fetch --refetch --no-filter origin`, or clone again without --filter"
 
 
 class Ledger(NamedTuple):
@@ -44,6 +44,7 @@ def study_of_record(path: str) -> str:
 class Ledgers:
     def __init__(self, objects: Objects, refs: Mapping[str, str], revision: str) -> None:
         self._objects = objects
+        absent_before = set(objects.missing)
         self.nodes: dict[str, Node] = {}
         ours = {ref: oid for ref, oid in refs.items() if study_of_tag(ref)}
         targets = peel(objects, {revision, *ours.values()} - {""}, self.nodes)
@@ -70,6 +71,7 @@ class Ledgers:
             for study, ledger in found.items()
             if ledger.events or ledger.defects or any(tag.fingerprint for tag in ledger.tags)
         }
+        objects.missing = absent_before  # a missing file is a defect by now; whoever reads history must find the rest
 
     def held(self, study: str) -> list[Event]:
         """The events whose records the revision holds, which is to say that it descends from their anchors."""
@@ -118,6 +120,10 @@ class Ledgers:
                 code = "format-unknown" if isinstance(error, NewerFormat) else "ledger-changed"
                 defects.append(finding(code, f"{path} cannot be used: {error.args[0]}", path=path))
         events.sort(key=lambda event: (event.record.number, event.record.event))
+        # What follows a record that is not here, or is too new to read, cannot be judged without it.
+        unread = {one.path for one in defects if one.verdict == "incomplete"} - {one.record.path for one in events}
+        gap = min((int(path.rpartition("/")[2].partition("-")[0]) for path in unread), default=None)
+        events = [event for event in events if gap is None or event.record.number < gap]
         return Ledger(tuple(events), tuple(tags), tuple(defects))
 
     def _matching(self, path: str, digest: str, places: list[Files], limit: int) -> Iterator[tuple[str, bytes]]:

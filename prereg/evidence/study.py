@@ -19,7 +19,7 @@ from prereg.model.evidence import EXTERNAL, UNKNOWN, Event, Evidence, Introducti
 from prereg.model.fields import MAX_TOML_BYTES
 from prereg.model.findings import Finding, finding
 from prereg.model.history import Change, Entry, Files, History
-from prereg.model.records import ledger_path, pointed_outcome
+from prereg.model.records import AMENDMENT, ledger_path, pointed_outcome
 from prereg.model.study import StudyFile, in_ledger
 from prereg.rules import open_findings
 from prereg.rules.timeline import Timeline, tagged_commit
@@ -34,6 +34,7 @@ def timeline_of(survey: Survey, study: str, trust: Trust, tsa_roots: Sequence[Pa
     ledger, versions = ledgers.by_study.get(study, Ledger()), survey.versions.get(study, ())
     if any(event.record.new_signer for event in ledger.events):
         trust = trust._replace(known=users_own_keys(objects.repo))
+    absent_before = set(objects.missing)
     history, files, introductions = _own_part(survey, study, versions)
     current = files.get(survey.revision, {})
     own_ledger = {path: entry for path, entry in current.items() if in_ledger(path)}
@@ -52,7 +53,7 @@ def timeline_of(survey: Survey, study: str, trust: Trust, tsa_roots: Sequence[Pa
     open_findings(timeline)
 
     defects = list(ledger.defects)
-    earlier = _seen_before_freeze(survey, timeline) if history.whole else set()
+    earlier = _seen_earlier(survey, timeline) if history.whole else {}
     held = (entry.oid for entry in current.values())
     pointed = {oid for group in (asked, held, *pairs) for oid in group if oid.startswith(EXTERNAL)}
     pointers = _parsed(objects, {oid: oid.removeprefix(EXTERNAL) for oid in pointed}, read_pointer, defects)
@@ -63,7 +64,7 @@ def timeline_of(survey: Survey, study: str, trust: Trust, tsa_roots: Sequence[Pa
     evidence = evidence._replace(
         digests=dict(asked) | {oid: found.sha256 for group in (contents, pointers) for oid, found in group.items()},
         growth=compare_versions(objects, list(pairs), pointers),
-        earlier=frozenset(oid for oid in earlier if oid in contents and contents[oid].size >= MIN_TELLING_BYTES),
+        earlier={oid: n for oid, n in earlier.items() if oid in contents and contents[oid].size >= MIN_TELLING_BYTES},
         pointers=pointers,
         releases=attestations.signed_releases(objects, events, own_ledger),
         draw=_parsed(objects, {draw: current[draw].oid}, read_draw, defects).get(draw) if draw in current else None,
@@ -71,9 +72,10 @@ def timeline_of(survey: Survey, study: str, trust: Trust, tsa_roots: Sequence[Pa
         others=others,
         trust=trust,
     )
-    if objects.missing and not history.shallow:
+    if history.damaged or (objects.missing and not history.shallow):
         message = f"{len(objects.missing)} git object(s) that the check needs are not here"
         defects.append(finding("history-shallow", message, hint=FETCH_OBJECTS))
+    objects.missing = absent_before  # what this study lacks says nothing about the next
     timeline.evidence = evidence._replace(defects=tuple(defects))
     return timeline
 
@@ -133,29 +135,41 @@ def _anchored(history: History, events: Sequence[Event]) -> list[Event]:
     return [event._replace(anchors=history.first_of(holders[event.record.path, event.blob])) for event in events]
 
 
-def _seen_before_freeze(survey: Survey, timeline: Timeline) -> set[str]:
-    """Outcome objects that are at any path in a commit, within the audited history, that lacks the freeze."""
+def _seen_earlier(survey: Survey, timeline: Timeline) -> dict[str, int]:
+    """Outcome objects that were at any path before the freeze, or before an amendment that claims to precede them."""
+    freeze, found = timeline.freeze, dict[str, int]()
     introduced = {one.oid for one in timeline.evidence.introductions if one.commit in timeline.after_freeze}
-    if not introduced or not timeline.freeze:
-        return set()
-    frozen, starts = set(timeline.anchors), set[str]()
+    if not introduced or not freeze:
+        return found
+    started = survey.before_freeze.get(timeline.evidence.id) if tagged_commit(freeze) else None
+
+    def note(event: Event, among: Callable[[set[str]], set[str] | None]) -> None:
+        if (seen := among(introduced)) is None:
+            survey.objects.missing.add(f"a tree before {event.record.tag}")
+        found.update(dict.fromkeys((seen or set()) - found.keys(), event.record.number))
+
+    if started:
+        note(freeze, started)
+    if starts := _unfrozen_tips(survey, timeline) - ({freeze.record.parent} if started else set()):
+        note(freeze, survey.objects.reachable(starts))
+    searched = [tagged_commit(freeze)] if started else []
+    for event in timeline.events:
+        if event.record.event == AMENDMENT and not event.record.outcomes_existed and tagged_commit(event):
+            note(event, survey.objects.reachable([tagged_commit(event), "--not", *searched]))
+            searched = [tagged_commit(event)]
+    return found
+
+
+def _unfrozen_tips(survey: Survey, timeline: Timeline) -> set[str]:
+    """The last commits without the freeze, in the audited history and in the originals that it relies on."""
+    frozen, relied_on = set(timeline.anchors), set(timeline.scope)
     for name, node in survey.graph.items():
-        if name in frozen or not frozen.isdisjoint(node.parents):
+        if not frozen.isdisjoint(node.parents):
             frozen.add(name)
-            if name in timeline.scope or len(node.parents) > 1:
-                starts.update(parent for parent in node.parents if parent not in frozen)
-    searches = [survey.before_freeze[timeline.evidence.id]] if tagged_commit(timeline.freeze) else []
-    if starts := starts - ({timeline.freeze.record.parent} if searches else set()):
-        audited = {survey.revision}
-        for name in reversed(survey.graph):
-            if name in audited:
-                audited.update(survey.graph[name].parents)
-        if starts & audited:
-            searches.append(survey.objects.reachable(starts & audited))
-    found = [among(introduced) for among in searches]
-    if None in found:
-        survey.objects.missing.add("a tree before the freeze")
-    return set().union(*filter(None, found))
+    for name in reversed(survey.graph):
+        if name in frozen and name in relied_on:
+            relied_on.update(survey.graph[name].parents)
+    return {parent for name in relied_on & frozen for parent in survey.graph[name].parents} - frozen
 
 
 def _parsed(
@@ -166,6 +180,8 @@ def _parsed(
         try:
             if oid in blobs:
                 found[name] = read(blobs[oid])
+            else:
+                defects.append(finding("history-shallow", f"{name} was not fetched", path=name, hint=FETCH_OBJECTS))
         except ValueError as error:
             code = "format-unknown" if isinstance(error, NewerFormat) else "ledger-changed"
             defects.append(finding(code, f"{name} cannot be used: {error}", path=name))

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+from prereg.git import worktree
 from prereg.git.commits import new_commit
+from prereg.git.repository import Repository
 from prereg.lifecycle import registering
 from prereg.lifecycle.check import registered_plan
 from prereg.lifecycle.events import add_event, listed_key, resumed
@@ -43,14 +45,12 @@ def amend(workspace: Workspace, reason: str, *, dry_run: bool = False, new_signe
         with new_commit(repo, timeline.evidence.revision) as commit:
             paths, frozen = registering.stage_protocol(workspace, timeline, commit, study)
             declared = [one for one in findings if one.declarable]
-            declared += [
-                finding("protocol-changed", f"{path} is changed by this amendment", path=path)
-                for path in paths
-                if all(one.path != path for one in declared)
-            ]
-            existed = any(
-                outcomes_on_disk(root, version) for root in repo.work_trees() for version in timeline.evidence.versions
-            ) or bool(timeline.evidence.introductions or external_files(repo, study))
+            listed = {one.path for one in declared if one.code == "protocol-changed"}
+            for path in sorted(set(paths) - listed):
+                content = frozen[path].oid if path in frozen else ""
+                message = f"{path} is changed by this amendment"
+                declared.append(finding("protocol-changed", message, path=path, content=content))
+            existed = _outcomes_exist(workspace, timeline, study)
             plan, notes = registered_plan(workspace, study)
             notes += [f"still open: {one.message} [{one.code}]" for one in findings if not one.declarable]
             when = timing_after([event.record.event for event in timeline.events], existed).replace("-", " ")
@@ -78,6 +78,22 @@ def amend(workspace: Workspace, reason: str, *, dry_run: bool = False, new_signe
             next="prereg push",
         )
         return witnessed(workspace, study, step)
+
+
+def _outcomes_exist(workspace: Workspace, timeline: Timeline, study: StudyFile) -> bool:
+    """Also where no auditor can look: on disk, in an index, in a stash, on a detached HEAD or behind a link."""
+    repo, evidence = workspace.repo, timeline.evidence
+    hidden = (entry.is_link and evidence.hides_outcomes(path) for path, entry in evidence.current.items())
+    if evidence.introductions or any(hidden) or external_files(repo, study):
+        return True
+    tips = set(repo.ask("rev-list", "--walk-reflogs", "refs/stash", "--").split())
+    for checkout in (repo, *map(Repository, repo.work_trees()[1:])):
+        on_disk = (outcomes_on_disk(checkout.root, version) for version in evidence.versions)
+        if any(on_disk) or any(map(evidence.is_outcome, worktree.index_entries(checkout))):
+            return True
+        tips.add(checkout.head())
+    tips -= {"", *timeline.history.commits}
+    return bool(tips and workspace.inspect(study, tips).evidence.introductions)
 
 
 def _kept_signers(timeline: Timeline, before: StudyFile) -> list[str]:

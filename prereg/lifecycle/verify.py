@@ -71,7 +71,10 @@ def verdict_on(results: Results, request: Request, strict: bool) -> Verification
 
 def chosen_revision(repo: Repository, refs: Mapping[str, str], rev: str) -> str:
     """ "" in a repository without commits. A bundle or a bare repository may have no HEAD, but only one branch."""
-    if revision := repo.resolve(rev):
+    rivals = [f"refs/{kind}/{rev}" for kind in ("heads", "remotes", "tags") if f"refs/{kind}/{rev}" in refs]
+    if rev != "HEAD" and len({refs[ref] for ref in rivals}) > 1:  # `git switch` would take one, and the audit the other
+        raise UsageError(f"{rev!r} names {' and '.join(rivals)}", "give one of them in full with --rev")
+    if (revision := repo.resolve(rev)).isalnum():
         return revision
     branches = {oid for ref, oid in refs.items() if ref.startswith("refs/heads/")}
     if rev == "HEAD" and (len(branches) == 1 or not refs):
@@ -98,7 +101,7 @@ def _timelines(
         timeline_of(
             survey,
             study,
-            trust._replace(expect=tuple(one for one in trust.expect if owners.get(one) not in studies)),
+            trust._replace(expect=tuple(one for one in trust.expect if owners.get(one) not in {*studies} - {study})),
             request.tsa_roots,
         )
         for study in studies

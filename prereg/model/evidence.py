@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from prereg.model.findings import Finding
 from prereg.model.history import Files, History
-from prereg.model.records import Draw, Pointer, Receipt, Record, Release
+from prereg.model.records import RECORD_NAME, Draw, Pointer, Receipt, Record, Release
 from prereg.model.study import StudyFile
 
 # How a later version of an outcome relates to an earlier one.
@@ -80,7 +80,7 @@ class Evidence(NamedTuple):
     introductions: tuple[Introduction, ...] = ()
     digests: Mapping[str, str] = {}  # git object -> SHA-256 of the content that it stands for, or UNKNOWN
     growth: Mapping[tuple[str, str], str] = {}  # (old object, new object) -> how they relate
-    earlier: frozenset[str] = frozenset()  # outcome objects that were somewhere in history before the freeze
+    earlier: Mapping[str, int] = {}  # outcome object -> number of the first event whose history had it at some path
     pointers: Mapping[str, Pointer] = {}  # by the name under which `history` and `files` list them
     releases: tuple[Release, ...] = ()  # only those that their custodian signed
     draw: Draw | None = None
@@ -93,6 +93,12 @@ class Evidence(NamedTuple):
     def current(self) -> Files:
         return self.files.get(self.revision, {})
 
+    @property
+    def lacks_a_record(self) -> bool:
+        """One was not fetched or is in a newer format, so nobody here knows what it says."""
+        names = (one.path.rpartition("/")[2] for one in self.defects if one.verdict == "incomplete")
+        return any(map(RECORD_NAME.fullmatch, names))
+
     def differs(self, oid: str, digest: str) -> bool:
         """False also for an object that is not here; `defects` reports that."""
         return self.digests[oid] not in (digest, UNKNOWN)
@@ -102,3 +108,6 @@ class Evidence(NamedTuple):
 
     def is_frozen(self, path: str) -> bool:
         return any(version.is_frozen(path) for version in self.versions)
+
+    def hides_outcomes(self, link: str) -> bool:
+        return any(version.hides_outcomes(link) for version in self.versions)

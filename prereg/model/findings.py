@@ -10,6 +10,8 @@ EXIT_CODES = {"failed": 1, "incomplete": 3, "deviated": 0, "verified": 0}
 _AMEND = 'declare it: `prereg amend -m "REASON"`'
 _NEW_STUDY = "nothing clears this; treat these data as seen, and register a new study on new outcomes"
 FETCH_TAGS = "git fetch --force origin 'refs/tags/*:refs/tags/*'"
+# A shallow clone follows one branch, and outcomes on the others count too.
+_FETCH_HISTORY = "git fetch --unshallow --force --tags origin '+refs/heads/*:refs/remotes/origin/*'"
 
 
 class Kind(NamedTuple):
@@ -34,6 +36,9 @@ KINDS = {
     "protocol-changed": Kind("failed", _AMEND, True),
     "sealed-content-changed": Kind("failed", f"restore what was sealed, or {_AMEND}", True),
     "ledger-changed": Kind("failed", "the ledger is append-only: restore it as it was first committed"),
+    "ledger-forked": Kind(
+        "incomplete", f"if that branch is the published one, audit it and give up this one; otherwise {_AMEND}", True
+    ),
     "signature-invalid": Kind("failed", f"if the published tag is sound, fetch it: `{FETCH_TAGS}`"),
     "signature-unchecked": Kind("incomplete", "install GnuPG, which provides `gpgv`"),
     "tag-moved": Kind("failed", f"restore the tag from where it was published: `{FETCH_TAGS}`"),
@@ -44,7 +49,7 @@ KINDS = {
     ),
     "tag-missing": Kind("incomplete", f"run `{FETCH_TAGS}`; if it is not there, the author must run `prereg push`"),
     "revision-behind": Kind("incomplete", "run `git pull`, or merge the branch that holds it"),
-    "history-shallow": Kind("incomplete", "run `git fetch --unshallow --tags`"),
+    "history-shallow": Kind("incomplete", f"run `{_FETCH_HISTORY}`"),
     "object-altered": Kind("failed", "this copy is damaged or was tampered with; check a new clone from its URL"),
     "format-unknown": Kind("incomplete", "a newer prereg wrote this; upgrade"),
     "fingerprint-mismatch": Kind("failed", "check the fingerprint, and that this is the repository that it cites"),

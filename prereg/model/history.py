@@ -48,14 +48,32 @@ class History(NamedTuple):
 
     def at_or_after(self, starts: Iterable[str]) -> set[str]:
         found = set(starts)
-        for name, commit in self.commits.items():
-            if not found.isdisjoint(commit.parents):
+        return found | self.after(found)
+
+    def after(self, starts: Iterable[str]) -> set[str]:
+        origins, found = set(starts), set[str]()
+        for name, commit in self.commits.items() if origins else ():
+            if not (found.isdisjoint(commit.parents) and origins.isdisjoint(commit.parents)):
                 found.add(name)
         return found
 
-    def after(self, starts: Iterable[str]) -> set[str]:
-        reached = self.at_or_after(starts)
-        return {name for name, commit in self.commits.items() if not reached.isdisjoint(commit.parents)}
+    def marks_behind(self, marks: Mapping[str, int]) -> dict[str, int]:
+        """For each commit, the union of the bits with which its ancestors are marked."""
+        found: dict[str, int] = {}
+        for name, commit in self.commits.items():
+            bits = 0
+            for parent in commit.parents:
+                bits |= found[parent] | marks.get(parent, 0)
+            found[name] = bits
+        return found
+
+    def marks_ahead(self, marks: Mapping[str, int]) -> dict[str, int]:
+        """For each commit, the union of the bits with which it and its descendants are marked."""
+        found = dict.fromkeys(self.commits, 0) | dict(marks)
+        for name in reversed(list(self.commits)):
+            for parent in self.commits[name].parents:
+                found[parent] |= found[name]
+        return found
 
     def at_or_before(self, starts: Iterable[str]) -> set[str]:
         found: set[str] = set()

@@ -28,6 +28,7 @@ RULES: tuple[Callable[[Timeline], Iterable[Finding]], ...] = (
     order.paths_are_transparent,
     continuity.outcomes_are_only_added_to,
     content.protocol_is_unchanged,
+    content.amendments_list_their_changes,
     content.sealed_content_is_unchanged,
     reveal.mapping_is_the_committed_one,
     reveal.reveal_follows_a_seal,
@@ -37,4 +38,6 @@ RULES: tuple[Callable[[Timeline], Iterable[Finding]], ...] = (
 
 def open_findings(timeline: Timeline) -> tuple[Finding, ...]:
     found = dict.fromkeys(finding for rule in RULES for finding in rule(timeline))
+    if timeline.evidence.lacks_a_record:  # it may be the amendment that declares them
+        return tuple(finding for finding in found if not finding.declarable)
     return tuple(finding for finding in found if not timeline.is_declared(finding))

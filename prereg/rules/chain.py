@@ -6,8 +6,8 @@ from collections.abc import Iterator
 
 from prereg.model.evidence import Event
 from prereg.model.findings import Finding, finding
-from prereg.model.records import FREEZE, RECORD_NAME, UNBLIND, ledger_path, tag_name
-from prereg.rules.timeline import Timeline, short, tagged_commit
+from prereg.model.records import AMENDMENT, FREEZE, RECORD_NAME, UNBLIND, Record, ledger_path, tag_name
+from prereg.rules.timeline import Timeline, restore_command, short, tagged_commit
 
 
 def evidence_is_whole(timeline: Timeline) -> Iterator[Finding]:
@@ -31,7 +31,9 @@ def records_form_a_chain(timeline: Timeline) -> Iterator[Finding]:
             fault = "is an event that cannot come at this point"
         elif record.tag != tag_name(evidence.id, record.event, kinds):
             fault = f"names the wrong tag, {record.tag}"
-        elif previous and commit and timeline.history.whole and commit not in timeline.history.after(previous.anchors):
+        elif previous and record.event != AMENDMENT and _terms(record) != _terms(previous.record):
+            fault = "changes the study file or the signers, which only an amendment may do"
+        elif previous and commit and timeline.history.whole and not timeline.follows(commit, previous):
             fault = f"was made on a history that does not hold {previous.record.tag}"
         else:
             kinds.append(record.event)
@@ -42,60 +44,81 @@ def records_form_a_chain(timeline: Timeline) -> Iterator[Finding]:
         return
 
 
-def later_records(timeline: Timeline) -> Iterator[tuple[str, str]]:
-    """Commits on other refs, and the records in them, that lie beyond the known chain."""
-    for commit, name, _ in timeline.added_to_ledger:
-        numbered = RECORD_NAME.fullmatch(name)
-        if numbered and int(numbered[1]) > len(timeline.evidence.events) and commit not in timeline.audited:
-            yield commit, name
+def _terms(record: Record) -> tuple[str, frozenset[str]]:
+    return record.study_file, frozenset(record.signers)
+
+
+def records_aside(timeline: Timeline) -> Iterator[tuple[str, str, str, bool]]:
+    """Records on other refs that are not the chain's: commit, path, object, and whether it lies beyond the chain."""
+    evidence = timeline.evidence
+    known = {event.blob for event in evidence.events}
+    for commit, name, oid in timeline.added_to_ledger:
+        if (numbered := RECORD_NAME.fullmatch(name)) and oid not in known and commit not in timeline.scope:
+            yield commit, ledger_path(evidence.id, name), oid, int(numbered[1]) > len(evidence.events)
 
 
 def revision_holds_every_event(timeline: Timeline) -> Iterator[Finding]:
     evidence = timeline.evidence
-    for event in evidence.events:
-        if event not in timeline.events and event.record.path not in evidence.current and not timeline.history.damaged:
-            yield finding("revision-behind", f"{event.record.tag} is not in the audited history", tagged_commit(event))
-    for commit, name in later_records(timeline):
-        path = ledger_path(evidence.id, name)
-        yield finding("revision-behind", f"another branch holds a later record, {path}", commit, path)
+    for event in evidence.events if evidence.revision in evidence.files else ():
+        if event not in timeline.events and event.record.path not in evidence.current:
+            yield _behind(f"{event.record.tag} is not in the audited history", min(event.anchors, default=""))
+    for commit, path, oid, is_later in records_aside(timeline) if not evidence.defects else ():
+        if is_later:
+            message = f"commit {short(commit)}, on another branch, holds a later record, {path}"
+            yield _behind(message, commit, path)
+        else:
+            message = f"commit {short(commit)}, on another branch, holds a rival record, {path}"
+            yield finding("ledger-forked", message, commit, path, content=oid)
+
+
+def _behind(message: str, commit: str, path: str = "") -> Finding:
+    hint = f"run `git pull`; if it is on another branch, audit that with --rev, or run `git merge {short(commit)}`"
+    return finding("revision-behind", message, commit, path, hint=hint)
 
 
 def ledger_is_append_only(timeline: Timeline) -> Iterator[Finding]:
     evidence = timeline.evidence
     if timeline.history.damaged:
         return
-    current, sources = evidence.current, {}
+    current, sources = evidence.current, dict[str, Event | str]()
     for event in evidence.events:
-        if event in timeline.events or event.record.path in current:
-            record = event.record
+        record = event.record
+        if event in timeline.events or record.path in current:
             bound = {ledger_path(evidence.id, name): digest for name, digest in record.attachments.items()}
-            for path, digest in {
-                record.path: event.fingerprint,
-                record.manifest_path: record.manifest,
-                **bound,
-            }.items():
+            for path, digest in (
+                bound | {record.path: event.fingerprint, record.manifest_path: record.manifest}
+            ).items():
                 entry = current.get(path)
                 if not entry or entry.is_link or evidence.differs(entry.oid, digest):
-                    sources[path] = record.tag
+                    sources[path] = event
+    created: dict[str, dict[str, str]] = {}
     for commit, name, oid in timeline.added_to_ledger:
-        path = ledger_path(evidence.id, name)
-        counts = commit in timeline.audited and (commit in timeline.latest or RECORD_NAME.fullmatch(name))
-        if counts and current.get(path) != (oid, False):
-            sources.setdefault(path, short(commit))
+        if commit in timeline.scope and (commit in timeline.latest or RECORD_NAME.fullmatch(name)):
+            created.setdefault(ledger_path(evidence.id, name), {})[commit] = oid
+    for path, versions in created.items():
+        if lost := [commit for commit, oid in versions.items() if current.get(path) != (oid, False)]:
+            # Two authors may each have fetched a timestamp of one tag, and a merge can keep only one.
+            rivals = timeline.history.first_of(versions) if path.endswith(".tsr") else frozenset()
+            if rivals.issubset(lost):
+                sources.setdefault(path, short(lost[0]))
     for path, source in sources.items():
-        hint = f"the ledger is append-only: `git restore --source={source} --staged --worktree -- {path}`, then commit"
-        message = f"{path} {'differs from' if path in current else 'is gone, but is in'} {source}"
+        origin = source if isinstance(source, str) else source.record.tag
+        message = f"{path} {'differs from' if path in current else 'is gone, but is in'} {origin}"
+        hint = f"the ledger is append-only: run `{restore_command(source, path)}`, then commit"
         yield finding("ledger-changed", message, evidence.revision, path, hint=hint)
 
 
 def fingerprints_are_the_expected_ones(timeline: Timeline) -> Iterator[Finding]:
     evidence = timeline.evidence
+    if evidence.lacks_a_record or timeline.history.damaged:
+        return
     own = {event.fingerprint for event in evidence.events}
     for expected in evidence.trust.expect:
         if expected not in own:
             yield finding("fingerprint-mismatch", f"no record of study {evidence.id} has the fingerprint {expected}")
-    for event in timeline.events:
-        for study, fingerprint in event.record.follows.items():
-            if all(other.fingerprint != fingerprint for other in evidence.others.get(study, ())):
-                message = f"{event.record.tag} follows study {study}, but no record of that study has {fingerprint}"
-                yield finding("fingerprint-mismatch" if timeline.history.whole else "history-shallow", message)
+    if timeline.history.whole and all(event.tag for event in evidence.events):  # else the other's may be unfetched
+        for event in timeline.events:
+            for study, fingerprint in event.record.follows.items():
+                if all(other.fingerprint != fingerprint for other in evidence.others.get(study, ())):
+                    message = f"{event.record.tag} follows study {study}, which has no record {fingerprint}"
+                    yield finding("fingerprint-mismatch", message, tagged_commit(event), event.record.path)

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from itertools import zip_longest
+from itertools import pairwise, zip_longest
 
-from prereg.model.evidence import Event
+from prereg.model.evidence import EXTERNAL, Event
 from prereg.model.findings import Finding, finding
 from prereg.model.history import Files
-from prereg.model.records import AMENDMENT, SEAL, UNBLIND
-from prereg.rules.timeline import Timeline, short, tagged_commit
+from prereg.model.records import AMENDMENT, SEAL, UNBLIND, pointer_path
+from prereg.rules.timeline import Timeline, restore_command, short, tagged_commit
 
 
 def _how(event: Event, path: str, oid: str) -> str:
@@ -48,6 +48,16 @@ def protocol_is_unchanged(timeline: Timeline) -> Iterator[Finding]:
             yield finding("protocol-changed", message, name, path, content=oid, since=number)
 
 
+def amendments_list_their_changes(timeline: Timeline) -> Iterator[Finding]:
+    """An amendment's commit matches its own manifest, so what it changes must be read against the one before."""
+    for before, amendment in pairwise(timeline.events):
+        commit, earlier = tagged_commit(amendment), timeline.registration(before)
+        if amendment.record.event == AMENDMENT and commit in timeline.evidence.files:
+            for path, oid in timeline.differences(earlier, timeline.evidence.files[commit]).items():
+                message = f"{path} is {_how(earlier, path, oid)} in {amendment.record.tag}, which does not declare it"
+                yield finding("protocol-changed", message, commit, path, content=oid, since=earlier.record.number)
+
+
 def sealed_content_is_unchanged(timeline: Timeline) -> Iterator[Finding]:
     evidence = timeline.evidence
     for event, following in zip_longest(timeline.events, timeline.events[1:]):
@@ -63,8 +73,10 @@ def sealed_content_is_unchanged(timeline: Timeline) -> Iterator[Finding]:
         for path, oid in timeline.differences(event, evidence.files[commit]).items():
             if not any(study and study.is_frozen(path) for study in amended):
                 message = f"{path} is {_how(event, path, oid)}, compared with {event.record.tag}"
-                restore = f"git restore --source={event.record.tag} --staged --worktree -- PATH"
-                hint = f'restore it (`{restore}`) and commit, or declare it: `prereg amend -m "REASON"`'
+                is_pointer = oid.startswith(EXTERNAL) or (not oid and event.study.is_external(path))
+                restore = restore_command(event, pointer_path(evidence.id, path) if is_pointer else path)
+                hint = 'declare it: `prereg amend -m "REASON"`'
+                hint = hint if following else f"run `{restore}`, then commit; or {hint}"
                 yield finding(
                     "sealed-content-changed", message, commit, path, content=oid, since=event.record.number, hint=hint
                 )

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
+from prereg.model.evidence import Event
 from prereg.model.findings import Finding, finding
 from prereg.rules.timeline import Timeline, short, tagged_commit
 
@@ -37,41 +38,39 @@ def outcomes_follow_the_freeze(timeline: Timeline) -> Iterator[Finding]:
 
 
 def outcomes_are_new(timeline: Timeline) -> Iterator[Finding]:
-    freeze, evidence = timeline.freeze, timeline.evidence
-    if not freeze or not timeline.history.whole:
-        return
-    # A wrong clock at the freeze must not make every later commit look early.
-    frozen_at = min([freeze.record.time, *(token.time for token in freeze.tokens if token.state == "trusted")])
-    registered = {
-        digest for event in timeline.events for digest in (timeline.registration(event).manifest or {}).values()
-    }
-    seen = set()
-    for commit, path, oid in timeline.in_order(freeze)[0]:
+    if timeline.freeze and timeline.history.whole:
+        yield from signs_of_earlier_outcomes(timeline, timeline.freeze)
+
+
+def signs_of_earlier_outcomes(timeline: Timeline, event: Event) -> Iterator[Finding]:
+    """Of outcomes that follow an event by ancestry, those whose content or date says that they came first."""
+    evidence, tag = timeline.evidence, event.record.tag
+    # A fast clock at the event must not make every later commit look early.
+    made_at = min([event.record.time, *(token.time for token in event.tokens if token.state == "trusted")])
+    unreported = {oid for oid, number in evidence.earlier.items() if number <= event.record.number}
+    for commit, path, oid in timeline.in_order(event)[0]:
         if commit not in timeline.scope:
             continue
-        if oid in evidence.earlier and oid not in seen and evidence.digests[oid] not in registered:
-            seen.add(oid)
-            message = f"the content of {path} was already in the repository before the freeze"
+        if oid in unreported and evidence.digests[oid] not in timeline.frozen_digests:
+            unreported.remove(oid)
+            message = f"the content of {path} was already in the repository before {tag}"
             yield finding("outcome-existed-earlier", message, commit, path, content=oid)
-        if (early := frozen_at - timeline.history.commits[commit].authored) > DAY:
-            message = (
-                f"{path} follows the freeze, but commit {short(commit)} is dated {early / DAY:.0f} day(s) before it"
-            )
+        if (early := made_at - timeline.history.commits[commit].authored) > DAY:
+            message = f"{path} follows {tag}, but commit {short(commit)} is dated {early // DAY} day(s) before it"
             yield finding("outcome-dated-earlier", message, commit, path, content=oid)
 
 
 def paths_are_transparent(timeline: Timeline) -> Iterator[Finding]:
+    """A link that could hide outcomes counts at any time; one that could hide other files, from the freeze on."""
+    evidence = timeline.evidence
     if not timeline.history.whole:
         return
-    versions, current = timeline.evidence.versions, timeline.evidence.current
+    held = {pair for files in evidence.files.values() for pair in files.items() if pair[1].is_link}
     for name, commit in timeline.commits_in_scope():
         for path, entry in commit.introduced():
-            if entry.is_link and (
-                any(version.hides_outcomes(path) for version in versions)
-                or (
-                    (name in timeline.latest or current.get(path) == entry)
-                    and any(version.hides_files(path) for version in versions)
-                )
-            ):
+            if not entry.is_link:
+                continue
+            is_bound = name in timeline.latest or (path, entry) in held
+            if evidence.hides_outcomes(path) or (is_bound and any(one.hides_files(path) for one in evidence.versions)):
                 message = f"{path} is a symbolic link or a submodule, so what lies behind it cannot be checked"
                 yield finding("path-opaque", message, name, path, content=entry.oid)

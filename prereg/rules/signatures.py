@@ -15,6 +15,8 @@ def tags_are_in_place(timeline: Timeline) -> Iterator[Finding]:
         if not tag:
             if all(other.name != name for other in evidence.tags):
                 yield finding("tag-missing", f"the signed tag {name} is not here", path=event.record.path)
+        elif not tag.commit:
+            yield finding("tag-moved", f"{name} is not on a commit", path=event.record.path)
         elif tag.commit in evidence.files:
             files = evidence.files[tag.commit]
             if not tagged_commit(event) or files.get(event.record.path) != (event.blob, False):
@@ -38,20 +40,22 @@ def tags_are_in_place(timeline: Timeline) -> Iterator[Finding]:
 def tags_are_signed_by_listed_keys(timeline: Timeline) -> Iterator[Finding]:
     events, trust = timeline.evidence.events, timeline.evidence.trust
     signatures = [event.tag.signed_by if event.tag else None for event in events]
+    trusted = trust.known | (trust.pinned or frozenset())
     for position, (event, keys) in enumerate(zip(events, signatures, strict=True)):
         if not event.tag:
             continue
         name, commit = event.record.tag, event.tag.commit
+        listed = frozenset(events[max(position - 1, 0)].record.signers)
         if keys is None:
             yield finding("signature-unchecked", f"{name} has an OpenPGP signature that cannot be checked here", commit)
-        elif keys.intersection(events[max(position - 1, 0)].record.signers):
+        elif keys & listed:
             continue
         elif not (event.record.new_signer and keys.intersection(event.record.signers)):
             by = f"by {event.tag.key_id}, a key that the study does not list"
             message = f"{name} is signed {by}" if event.tag.key_id else f"{name} has no valid signature by a listed key"
             yield finding("signature-invalid", message, commit)
         # Whoever signs a record vouches for all that came before it.
-        elif not any(later & (trust.known | (trust.pinned or set())) for later in signatures[position:] if later):
+        elif not any(later & (listed | trusted) for later in signatures[position:] if later):
             message = f"{name} is signed by a new key, {event.tag.key_id}, that no earlier signer vouches for"
             yield finding("signer-changed", message, commit)
 

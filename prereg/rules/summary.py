@@ -7,11 +7,12 @@ from collections.abc import Iterator, Sequence
 from prereg.model.evidence import Event, Introduction, Token, versions_of
 from prereg.model.findings import Finding, worst
 from prereg.model.keys import ssh_fingerprint
-from prereg.model.records import AMENDMENT, RECORD_NAME, iso_time, ledger_path, stage, timing_after
+from prereg.model.records import AMENDMENT, iso_time, stage, timing_after
 from prereg.model.results import BlindingReport, EventReport, StudyReport
 from prereg.rules import open_findings
+from prereg.rules.order import signs_of_earlier_outcomes
 from prereg.rules.reveal import valid_releases
-from prereg.rules.timeline import Timeline, short, tagged_commit
+from prereg.rules.timeline import Timeline, tagged_commit
 
 _CLOCK_SLACK = 15 * 60
 
@@ -46,8 +47,15 @@ def judge(timeline: Timeline, further: Sequence[Finding] = ()) -> StudyReport:
 
 
 def timing(timeline: Timeline, amendment: Event) -> str:
-    earlier = [one.record.event for one in timeline.evidence.events if one.record.number < amendment.record.number]
-    return timing_after(earlier, amendment.record.outcomes_existed or bool(timeline.in_order(amendment)[1]))
+    """`before-outcomes` only if nothing speaks against it: not the record, ancestry, content or a date."""
+    evidence, record = timeline.evidence, amendment.record
+    existed = (
+        record.outcomes_existed
+        or any(one.code == "path-opaque" and evidence.hides_outcomes(one.path) for one in record.declares)
+        or bool(timeline.in_order(amendment)[1])
+        or any(signs_of_earlier_outcomes(timeline, amendment))
+    )
+    return timing_after([one.record.event for one in evidence.events if one.record.number < record.number], existed)
 
 
 def overlapping(timeline: Timeline) -> list[str]:
@@ -116,7 +124,6 @@ def _blinding(timeline: Timeline) -> BlindingReport | None:
 
 
 def _notes(timeline: Timeline) -> Iterator[str]:
-    evidence = timeline.evidence
     for event in timeline.events:
         for token in event.tokens:
             if token.state == "untrusted":
@@ -127,15 +134,30 @@ def _notes(timeline: Timeline) -> Iterator[str]:
         if _came_late(timeline, event):
             yield f"{event.record.tag} was witnessed only after outcomes were committed"
 
-    held = {one.path for one in evidence.introductions if one.commit in timeline.scope}
-    if aside := {one.path for one in evidence.introductions if one.commit in timeline.after_freeze} - held:
-        yield f"{len(aside)} outcome file(s), such as {min(aside)}, are only on branches that were not merged"
-    known = {event.blob for event in evidence.events}
-    for commit, name, oid in timeline.added_to_ledger:
-        if RECORD_NAME.fullmatch(name) and oid not in known and commit not in timeline.audited:
-            yield f"unmerged commit {short(commit)} holds another record, {ledger_path(evidence.id, name)}"
+    yield from _outcome_notes(timeline)
+    opaque = {one.path for event in timeline.events for one in event.record.declares if one.code == "path-opaque"}
+    for path in sorted(opaque):
+        yield f"{path} was declared to be a link or a submodule; nothing behind it was checked"
     if early := sum(release.first_seal != release.seal for release in valid_releases(timeline).values()):
         yield f"{early} custodian(s) had already released their share for an earlier seal"
+
+
+def _outcome_notes(timeline: Timeline) -> Iterator[str]:
+    """What breaks no rule, and could still change how a reader takes the results."""
+    evidence = timeline.evidence
+    ordered = [one for one in evidence.introductions if one.commit in timeline.after_freeze]
+    held = [one for one in ordered if one.commit in timeline.scope]
+    versions = {(one.path, one.oid) for one in held}
+    copies = {oid for oid in evidence.earlier if evidence.digests[oid] in timeline.frozen_digests}
+    remarks = {
+        "have content only on branches that were not merged": [one for one in ordered if one[1:] not in versions],
+        "have been renamed or removed": [one for one in held if one.path not in evidence.current],
+        "were changed while the study was sealed": [one for one in held if timeline.seal_over(one.commit)],
+        "are copies of frozen files": [one for one in held if one.oid in copies],
+    }
+    for remark, found in remarks.items():
+        if timeline.history.whole and (paths := {one.path for one in found}):
+            yield f"{len(paths)} outcome file(s), such as {min(paths)}, {remark}"
 
 
 def _came_late(timeline: Timeline, event: Event) -> bool:
