@@ -113,16 +113,4 @@ def export(call: Call, out: str, **options: Any) -> int:
     return call.done(prereg.export(out, study=call.study_id, progress=progress_bar, **options))
 
 
-@command('eval "$(prereg completion bash)"', study=False)
-@click.argument("shell", type=click.Choice(["bash", "zsh", "fish"]))
-def completion(call: Call, shell: str) -> int:
-    """Print the script that lets a shell complete commands, options and tags."""
-    from click.shell_completion import get_completion_class
-
-    completer = get_completion_class(shell)
-    assert completer
-    script = completer(click.get_current_context().find_root().command, {}, "prereg", "_PREREG_COMPLETE").source()
-    return call.answer([script], {"script": script})
-
-
-COMMANDS = [verify, audit, log, diff, export, completion]
+COMMANDS = [verify, audit, log, diff, export]

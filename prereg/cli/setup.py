@@ -73,6 +73,18 @@ def import_keys(call: Call, file: str, identity: str | None) -> int:
     return call.done(prereg.import_keys(file, identity=identity))
 
 
+@command('eval "$(prereg completion bash)"', study=False)
+@click.argument("shell", type=click.Choice(["bash", "zsh", "fish"]))
+def completion(call: Call, shell: str) -> int:
+    """Print the script that lets a shell complete commands, options and tags."""
+    from click.shell_completion import get_completion_class
+
+    completer = get_completion_class(shell)
+    assert completer
+    script = completer(click.get_current_context().find_root().command, {}, "prereg", "_PREREG_COMPLETE").source()
+    return call.answer([script], {"script": script})
+
+
 hooks = click.Group(
     "hooks", [install, uninstall], help="Install or remove the git hooks.", epilog="Example: prereg hooks install"
 )
@@ -83,4 +95,4 @@ key = click.Group(
     epilog="Example: prereg key show",
 )
 
-COMMANDS = [demo, hooks, key]
+COMMANDS = [demo, hooks, key, completion]

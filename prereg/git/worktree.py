@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import hashlib
 import os
+import re
 import tempfile
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from prereg.git.process import nul_joined, nul_split
+from prereg.git.process import encode, nul_joined, nul_split
 from prereg.git.repository import Repository
 from prereg.model.history import Entry, Files
 
@@ -113,3 +114,15 @@ def check_out(repo: Repository, commit: str, paths: Collection[str], folder: Pat
     with scratch_index(repo, commit) as index:
         options = ("--force", f"--prefix={folder}/", "-z", "--stdin")
         edit_index(repo, index, "checkout-index", *options, stdin=nul_joined(paths))
+
+
+def exclude(repo: Repository, file: Path) -> None:
+    """Keep `git add` from taking an untracked file of this work tree, by a setting that stays on this machine."""
+    if file.resolve().is_relative_to(repo.root):
+        line = b"/" + encode(re.sub(r"[][*?\\ ]", r"\\\g<0>", file.resolve().relative_to(repo.root).as_posix()))
+        settings = repo.common_dir / "info" / "exclude"
+        settings.parent.mkdir(exist_ok=True)
+        with settings.open("a+b") as stream:  # appended, so that parallel jobs do not lose each other's lines
+            stream.seek(0)
+            if line not in stream.read().splitlines():
+                stream.write(b"\n" + line + b"\n")

@@ -21,7 +21,7 @@ from prereg.lifecycle.gate import gate, is_blind, require_open
 from prereg.lifecycle.labelling import Labels, labels_for, plan_report
 from prereg.lifecycle.uncommitted import some
 from prereg.lifecycle.workspace import Workspace
-from prereg.model.errors import AnalysisFailed, Refused, UsageError
+from prereg.model.errors import AnalysisFailed, Refused, Unavailable, UsageError
 from prereg.model.records import Receipt
 from prereg.model.results import Step
 from prereg.model.study import StudyFile
@@ -66,13 +66,13 @@ def analysed(workspace: Workspace, timeline: Timeline, study: StudyFile, progres
     ]
     if absent:
         hint = "put them there, or set PREREG_EXTERNAL to a folder laid out like the repository"
-        raise outcomes.Unavailable(f"some recorded outcomes are not on this machine: {some(absent)}", hint)
+        raise Unavailable(f"some recorded outcomes are not on this machine: {some(absent)}", hint)
     environment = scratch.committed_environment(workspace, evidence, study)
     digests = workspace.digests(timeline, outcomes.analysis_inputs(study, evidence.current))
     with tempfile.TemporaryDirectory(prefix="prereg-") as folder, Objects(workspace.repo) as objects:
         root = Path(folder, "output")
         labels = labels_for(objects, evidence, study, blind=is_blind(timeline), seed=str(secrets.randbits(64)))
-        report = plan_report(objects, evidence, evidence.current, study, labels) if study.plan else {}
+        report = plan_report(objects, timeline, timeline.events[-1], evidence.current, labels) if study.plan else {}
         (root / labels.folder(study)).mkdir(parents=True)
         if study.command:
             scratch.run_command(

@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
+import json
 from typing import TYPE_CHECKING, Any
 
 from prereg import plan as plans
 from prereg.git import worktree
 from prereg.lifecycle.uncommitted import pathspecs
 from prereg.lifecycle.workspace import Workspace
-from prereg.model.errors import Refused, UsageError
+from prereg.model.errors import Refused, Unavailable, UsageError
 from prereg.model.findings import Finding
+from prereg.model.records import Record
 from prereg.model.study import StudyFile
 
 if TYPE_CHECKING:
@@ -63,3 +65,16 @@ def registered_plan(workspace: Workspace, study: StudyFile) -> tuple[dict[str, A
     if not trial.passed:
         raise Refused("the plan fails on synthetic data", "`prereg preflight` shows where", code="preflight-failed")
     return {"choices": plans.resolved(plan), "preflight": trial.as_dict()}, warnings
+
+
+def plan_as_registered(study: StudyFile, record: Record) -> Plan:
+    """Refuses to compute anything under other choices than those that the record holds."""
+    plan, registered = load_plan(study), record.plan.get("choices")
+    assert plan
+    choices = json.loads(json.dumps(plans.resolved(plan)))
+    algorithm = registered.get("algorithm") if isinstance(registered, dict) else choices["algorithm"]
+    if algorithm != choices["algorithm"]:
+        raise Unavailable(f"{record.tag} registered the plan under algorithm {algorithm}", "upgrade prereg")
+    if registered != choices:
+        raise Refused(f"the choices in {record.path} are not those of its plan", "amend, to record them anew")
+    return plan

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import hashlib
-import re
 import shutil
 import tempfile
 from collections.abc import Iterator, Mapping
@@ -17,7 +16,7 @@ from prereg.git.graph import peel, read_graph
 from prereg.git.objects import Objects, lfs_content
 from prereg.git.process import decode, encode
 from prereg.lifecycle.dossier import dossiers
-from prereg.lifecycle.key_material import _SECRETS, _is_vault
+from prereg.lifecycle.key_material import secret_in
 from prereg.lifecycle.uncommitted import some
 from prereg.lifecycle.verify import Request, Results, audited
 from prereg.model.errors import Refused, UsageError
@@ -131,9 +130,7 @@ def _search(objects: Objects, results: Results, paths: Mapping[str, str]) -> Ite
     }
     in_lfs, unread = 0, []
     for oid, kind, data in objects.read(paths.keys() - revealed, _SEARCHED_BYTES):
-        found = next((what for what, pattern in _SECRETS.items() if re.search(pattern, data)), "")
-        if data.startswith(b"age-encryption.org/v1\n") and _is_vault(paths[oid], data):
-            found = "a vault or an envelope"
+        found = secret_in(paths[oid], data)
         if lfs_content(data):
             in_lfs += 1
         elif oid in committed or (recorded and hashlib.sha256(data).hexdigest() in recorded):

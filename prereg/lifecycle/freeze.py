@@ -13,7 +13,7 @@ from prereg.lifecycle.gate import refuse_on
 from prereg.lifecycle.uncommitted import outcomes_on_disk
 from prereg.lifecycle.witness import witnessed
 from prereg.lifecycle.workspace import Workspace
-from prereg.model.errors import Refused
+from prereg.model.errors import Refused, VaultError
 from prereg.model.findings import finding
 from prereg.model.records import FREEZE, RECORD_NAME
 from prereg.model.results import Step
@@ -39,6 +39,7 @@ def freeze(workspace: Workspace) -> Step:
             _refuse_outcomes(timeline, study, [repo, *checkouts])
             commitment = _commitment(timeline, study)
             plan, warnings = registered_plan(workspace, study)
+            _require_vault(workspace, timeline, study)
             follows = registering.followed(timeline, study)
             manifest = workspace.digests(timeline, frozen)
             key, signers, notes = registering.new_signers(workspace, study)
@@ -94,3 +95,20 @@ def _commitment(timeline: Timeline, study: StudyFile) -> str:
             "[blinding] has changed since the codes were drawn", "run `prereg blind --redraw`", code="not-blinded"
         )
     return draw.commitment
+
+
+def _require_vault(workspace: Workspace, timeline: Timeline, study: StudyFile) -> None:
+    """After the freeze, lost codes cannot be drawn again. A co-author who drew them holds the vault themselves."""
+    draw = timeline.evidence.draw
+    if (
+        draw
+        and study.blinding
+        and not study.blinding.custodians
+        and workspace.repo.identity()[0].startswith(draw.drawn_by)
+    ):
+        for file in (workspace.home.vault(draw.commitment), workspace.home.vault_key(draw.commitment)):
+            if not file.is_file():
+                hint = "restore it with `prereg key import BACKUP`, or draw new codes with `prereg blind --redraw`"
+                raise VaultError(
+                    f"the mapping that you drew is missing: there is no {file}", hint, code="vault-missing"
+                )

@@ -29,13 +29,16 @@ def staged_key_material(repo: Repository, objects: Objects, base: str, changes: 
     oids = {path: new.oid for path, _, new in changes if new and not new.is_link and path in suspects}
     blobs = objects.blobs(oids.values(), 2**32) if oids else {}
     for path, oid in oids.items():
-        data = blobs.get(oid, b"")
-        kind = next((kind for kind, pattern in _SECRETS.items() if re.search(pattern, data)), "")
-        if data.startswith(b"age-encryption.org/v1\n") and _is_vault(path, data):
-            kind = "a vault or an envelope"
-        if kind and not _is_revealed(repo, path, oid):
+        if (kind := secret_in(path, blobs.get(oid, b""))) and not _is_revealed(repo, path, oid):
             hint = "unstage it, and move it out of the repository"
             yield Finding("key-material", f"{path} holds {kind}", hint, path=path)
+
+
+def secret_in(path: str, data: bytes) -> str:
+    """The kind of secret that a file holds, or ""."""
+    if data.startswith(b"age-encryption.org/v1\n") and _is_vault(path, data):
+        return "a vault or an envelope"
+    return next((kind for kind, pattern in _SECRETS.items() if re.search(pattern, data)), "")
 
 
 def _is_vault(path: str, data: bytes) -> bool:

@@ -11,14 +11,15 @@ from prereg import tables
 from prereg.blinding.labels import columns_needed, with_dummy_labels, with_true_labels
 from prereg.blinding.mapping import Key, read_key
 from prereg.git.objects import Objects
-from prereg.lifecycle.check import load_plan
+from prereg.lifecycle.check import plan_as_registered
 from prereg.lifecycle.outcomes import contents
 from prereg.model.errors import Refused, TableError
-from prereg.model.evidence import Evidence
+from prereg.model.evidence import Event, Evidence
 from prereg.model.history import Files
 from prereg.model.patterns import Patterns
 from prereg.model.records import MAPPING, ledger_path
 from prereg.model.study import StudyFile
+from prereg.rules.timeline import Timeline
 from prereg.tables import Table
 
 
@@ -60,12 +61,11 @@ def read_table(study: StudyFile, path: str, data: bytes, expect: Sequence[str] =
     return tables.read(data, posixpath.relpath(path, study.folder or "."), expect=columns)
 
 
-def plan_report(
-    objects: Objects, evidence: Evidence, files: Files, study: StudyFile, labels: Labels
-) -> dict[str, bytes]:
-    """The report's files, by path. `analyze` and `verify --reproduce` both come here."""
-    plan = load_plan(study)
-    assert plan
+def plan_report(objects: Objects, timeline: Timeline, event: Event, files: Files, labels: Labels) -> dict[str, bytes]:
+    """The files, by path, that the plan in force at an event gives. `analyze` and `--reproduce` both come here."""
+    evidence, study = timeline.evidence, event.study
+    assert study
+    plan = plan_as_registered(study, timeline.registration(event).record)
     named = Patterns(plan.files, study.folder, ignore_case=True)
     chosen = {
         path: entry

@@ -11,6 +11,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
+from prereg.git import worktree
 from prereg.git.disk import write_durably
 from prereg.lifecycle.gate import gate
 from prereg.lifecycle.opening import Access, use_mapping
@@ -52,7 +53,10 @@ def mask(workspace: Workspace, source: str, out: str, drop: Sequence[str], acces
     else:
         write_durably(Path(out), masked)
     if source != "-" and not in_place and workspace.repo.contains(Path(source)):
-        warnings.append(f"{source} still names the conditions; move it out of the repository")
+        worktree.exclude(workspace.repo, Path(source))  # beside the masked table, it would spell the mapping out
+        warnings.append(
+            f"{source} still names the conditions, so git now ignores it here; move it out of the repository"
+        )
     return Step(study.id, f"masked {len(table):,} row(s) into {out}", files=(out,), notes=tuple(warnings))
 
 

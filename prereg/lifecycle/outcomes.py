@@ -10,17 +10,13 @@ from prereg.lifecycle import external
 from prereg.lifecycle.gate import is_blind, refuse_on
 from prereg.lifecycle.uncommitted import changed_outcomes, some
 from prereg.lifecycle.workspace import Workspace
-from prereg.model.errors import Refused
+from prereg.model.errors import Refused, Unavailable
 from prereg.model.evidence import Evidence
 from prereg.model.history import Files
 from prereg.model.study import StudyFile
 from prereg.rules.timeline import Timeline
 
 MAX_READ_BYTES = 2**33
-
-
-class Unavailable(Refused):
-    code = "data-unavailable"
 
 
 def require_committed(

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from contextlib import suppress
 
 from prereg.git import worktree
 from prereg.git.commits import NewCommit
@@ -12,6 +13,7 @@ from prereg.lifecycle.workspace import Workspace
 from prereg.model.errors import Refused, StudyFileError
 from prereg.model.evidence import versions_of
 from prereg.model.history import Files
+from prereg.model.patterns import resolve
 from prereg.model.study import StudyFile
 from prereg.rules.timeline import Timeline
 
@@ -47,11 +49,26 @@ def stage_protocol(
             hint = 'put the real files there, or exclude it with a "!" pattern'
             raise Refused(f"{path} is a symbolic link or a submodule, which binds nothing", hint, code="path-opaque")
     _refuse_shared_report(timeline, study)
+    _refuse_unregistered_script(workspace, study, frozen)
     return sorted(set(paths)), frozen
 
 
 def _is_gone(workspace: Workspace, path: str) -> bool:
     return not (workspace.repo.root / path).exists()
+
+
+def _refuse_unregistered_script(workspace: Workspace, study: StudyFile, frozen: Files) -> None:
+    """The analysis could not see it, and that would come out only when the data are in."""
+    for word in study.command if "/" in "".join(study.command[:1]) else study.command[1:]:
+        with suppress(ValueError, OSError):  # most words are no path
+            path = resolve(study.folder, word)
+            if (
+                (workspace.repo.root / path).is_file()
+                and path not in frozen
+                and study.roles(path) in ([], ["protocol"])
+            ):
+                message = f"{study.path}: `analysis.command` names {word}, which is not frozen"
+                raise StudyFileError(message, "add it to `protocol`, and check that git does not ignore it")
 
 
 def _refuse_shared_report(timeline: Timeline, study: StudyFile) -> None:

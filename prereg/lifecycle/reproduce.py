@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from prereg.git.objects import Objects
 from prereg.ledger.manifests import sha256
 from prereg.lifecycle.labelling import labels_for, plan_report
-from prereg.lifecycle.outcomes import Unavailable, analysis_inputs, inputs_digest
-from prereg.model.errors import PreregError
+from prereg.lifecycle.outcomes import analysis_inputs, inputs_digest
+from prereg.model.errors import PreregError, Unavailable
 from prereg.model.evidence import Event
 from prereg.model.findings import Finding, finding
 from prereg.model.history import Files
@@ -62,7 +62,7 @@ def _compare(objects: Objects, timeline: Timeline, event: Event, commit: str, na
     blind = all(one.record.event != UNBLIND for one in timeline.events[: event.record.number])
     try:
         labels = labels_for(objects, evidence, study, blind=blind, seed=(receipt and receipt.seed) or "0")
-        report = plan_report(objects, evidence, files, study, labels)
+        report = plan_report(objects, timeline, event, files, labels)
     except Unavailable as error:
         yield finding(
             "not-reproduced", f"the report of {name} cannot be computed: {error.message}", commit, hint=error.hint

@@ -10,10 +10,10 @@ from typing import TYPE_CHECKING
 from prereg.git import process, worktree
 from prereg.git.objects import lfs_content
 from prereg.lifecycle import external
-from prereg.lifecycle.outcomes import Unavailable, analysis_inputs
+from prereg.lifecycle.outcomes import analysis_inputs
 from prereg.lifecycle.uncommitted import pathspecs, some
 from prereg.lifecycle.workspace import Workspace
-from prereg.model.errors import AnalysisFailed, Refused, TableError
+from prereg.model.errors import AnalysisFailed, Refused, TableError, Unavailable
 from prereg.model.evidence import Evidence
 from prereg.model.history import Files
 from prereg.model.study import StudyFile

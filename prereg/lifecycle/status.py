@@ -70,6 +70,11 @@ def _next(workspace: Workspace, timeline: Timeline, report: StudyReport) -> tupl
 def _owed(workspace: Workspace, timeline: Timeline) -> Iterator[str]:
     if workspace.journal.exists():
         yield "a command was interrupted; run it again to complete it"
+    if not timeline.evidence.events and not timeline.evidence.defects:
+        from prereg.lifecycle.check import problems
+
+        if found := problems(workspace, workspace.study_file()):
+            yield f"look at {len(found)} open point(s) in the protocol or plan before freezing: `prereg check`"
     if not hooks.are_installed(workspace.repo):
         yield "install the hooks in this clone: `prereg hooks install`"
     if tags := unpushed_tags(workspace, timeline):

@@ -20,7 +20,7 @@ from prereg.lifecycle.uncommitted import changed_report, some
 from prereg.lifecycle.witness import witnessed
 from prereg.lifecycle.workspace import Workspace
 from prereg.model.blinding import Blinding
-from prereg.model.errors import PreregError, Refused, SetupError, UsageError, VaultError
+from prereg.model.errors import PreregError, Refused, SetupError, Unavailable, UsageError, VaultError
 from prereg.model.evidence import Event
 from prereg.model.records import MAPPING, SEAL, UNBLIND, ledger_path
 from prereg.model.results import Step
@@ -69,7 +69,7 @@ def _require_sealed(workspace: Workspace, timeline: Timeline, study: StudyFile, 
         hint = 'undo that, or `prereg amend -m "REASON"` and seal again'
         raise Refused(f"the report has changed since the seal: {some(edited)}", hint, code="sealed-content-changed")
     if (absent := outcomes.require_committed(workspace, timeline, study, progress)) and (study.command or study.plan):
-        raise outcomes.Unavailable(f"the final analysis needs {some(absent)}", "unblind where those files are")
+        raise Unavailable(f"the final analysis needs {some(absent)}", "unblind where those files are")
 
 
 def _reveal(

@@ -49,6 +49,12 @@ class TableError(Refused):
     code = "table-invalid"
 
 
+class Unavailable(Refused):
+    """Something that the study binds is not on this machine."""
+
+    code = "data-unavailable"
+
+
 class AnalysisFailed(PreregError):
     """The study's own command did not finish."""
 

@@ -51,6 +51,7 @@ def test_codes_are_listed_sorted_and_a_second_blind_destroys_nothing(repo, me):
     assert len(api(repo).codes()["condition"]) == 3 and set(files) < set(vault_files(me))
     shutil.rmtree(me.secrets)
     assert "not on this machine" in api(repo).blind().notes[0]
+    api(repo).blind(redraw=True)
     api(repo).freeze()
     repo.refuses("blind", "--redraw", finding="already-frozen")
 

@@ -54,6 +54,7 @@ def test_each_template_has_a_working_plan(repo, template):
 
 def test_a_bare_start_can_be_frozen_and_blocks_early_outcomes(repo):
     assert repo.json("init", "p1")["files"] == ["PROTOCOL.md", "p1.prereg.toml"]
+    assert "6 open point(s)" in repo.prereg("status").stdout
     repo.stage({"results/a.csv": "1"})
     assert "outcome-before-freeze" in repo.run("git", "commit", "-m", "Early", code=1).output
     repo.git("rm", "--force", "results/a.csv")

@@ -6,6 +6,7 @@ import tomllib
 
 import pytest
 
+import prereg.plan
 from tests.support.studies import EFFECT, RAW
 
 STUDY = """\
@@ -89,6 +90,18 @@ def test_each_seal_is_reproduced_under_its_own_plan(analysed, other, tmp_path):
     analysed.prereg("seal")
     clone = other("auditor").clone(analysed, tmp_path / "bare", "--bare")
     assert clone.prereg("verify", "--reproduce").stdout.count("byte for byte") == 2
+
+
+@pytest.mark.parametrize(
+    ("change", "finding", "code"), [({"algorithm": "9.9"}, "not-reproduced", 3), ({"seed": 5}, "report-differs", 1)]
+)
+def test_a_plan_runs_only_under_the_choices_on_record(analysed, monkeypatch, change, finding, code):
+    """As if another version of prereg had made the amendment."""
+    resolved = prereg.plan.resolved
+    monkeypatch.setattr(prereg.plan, "resolved", lambda plan: resolved(plan) | change)
+    prereg.Study(path=analysed.path).amend("Nothing else changes")
+    analysed.refuses("verify", "--reproduce", finding=finding, code=code)
+    analysed.prereg("analyze", code=1)
 
 
 def test_a_command_beside_the_plan_is_never_run_by_an_auditor(repo, tmp_path):

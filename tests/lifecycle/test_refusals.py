@@ -169,12 +169,37 @@ def test_freeze_refuses_a_link_in_the_protocol(study_at):
     repo.refuses("freeze", finding="path-opaque")
 
 
+def test_freeze_refuses_a_command_whose_script_is_not_frozen(study_at):
+    repo = study_at("draft")
+    repo.write({"s1.prereg.toml": STUDY_FILE.replace(', "analysis/"', "")})
+    assert "analysis/run.py" in repo.refuses("freeze", finding="study-file-invalid", code=2)["error"]["message"]
+
+
 def test_freeze_needs_the_codes_of_this_design(study_at):
     repo = study_at("draft", blinded=True)
     repo.refuses("freeze", finding="not-blinded")
     repo.prereg("blind")
     repo.write({"s1.prereg.toml": STUDY_FILE + BLINDING.replace('"control"', '"placebo"')})
     repo.refuses("freeze", finding="not-blinded")
+
+
+def test_freeze_refuses_codes_whose_vault_is_lost(study_at):
+    repo = study_at("draft", blinded=True)
+    repo.prereg("blind")
+    next(repo.person.secrets.glob("vaults/*.key")).unlink()
+    repo.refuses("freeze", finding="vault-missing")
+    repo.prereg("blind", "--redraw")
+    repo.prereg("freeze")
+
+
+def test_a_raw_table_does_not_follow_its_masked_copy_into_git(study_at):
+    repo = study_at("frozen", blinded=True)
+    repo.write({"raw [1] .csv": RAW, "raw 1 .csv": "Another file"})
+    for _ in range(2):
+        repo.prereg("mask", "raw [1] .csv", "--out", "results/data.csv")
+    repo.git("add", "--all")
+    assert repo.git("diff", "--cached", "--name-only").splitlines() == ["raw 1 .csv", "results/data.csv"]
+    assert repo.read(".git/info/exclude").count("raw") == 1
 
 
 def test_secrets_never_lie_inside_the_repository(study_at):
