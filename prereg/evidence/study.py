@@ -18,7 +18,7 @@ from prereg.ledger.records import NewerFormat, read_draw, read_pointer, read_rec
 from prereg.model.evidence import EXTERNAL, UNKNOWN, Event, Evidence, Introduction, Trust
 from prereg.model.fields import MAX_TOML_BYTES
 from prereg.model.findings import Finding, finding
-from prereg.model.history import Change, Entry, Files, History
+from prereg.model.history import Change, Commit, Entry, Files, History
 from prereg.model.records import AMENDMENT, ledger_path, pointed_outcome
 from prereg.model.study import StudyFile, in_ledger
 from prereg.rules import open_findings
@@ -83,7 +83,11 @@ def timeline_of(survey: Survey, study: str, trust: Trust, tsa_roots: Sequence[Pa
 def _own_part(
     survey: Survey, study: str, versions: Sequence[StudyFile]
 ) -> tuple[History, dict[str, Files], tuple[Introduction, ...]]:
-    """The survey without other studies' paths, and with each pointer at the path of its outcome."""
+    """The survey without other studies' paths and commits, and with each pointer at the path of its outcome."""
+
+    @cache
+    def may_hold(folder: str) -> bool:
+        return not folder or any(version.may_hold(folder) for version in versions)
 
     @cache
     def outcome_at(path: str) -> str:
@@ -95,7 +99,8 @@ def _own_part(
     def place(path: str) -> str:
         if in_ledger(path):
             return (outcome_at(path) or path) if path.startswith(ledger_path(study)) else ""
-        return path if any(version.concerns(path, True) for version in versions) else ""
+        is_own = may_hold(path.rpartition("/")[0]) and any(version.concerns(path, True) for version in versions)
+        return path if is_own else ""
 
     def pointer(entry: Entry | None) -> Entry | None:
         return entry and Entry(EXTERNAL + entry.oid)
@@ -109,17 +114,22 @@ def _own_part(
             ]
         )
 
-    commits, introductions = {}, []
+    marked = {survey.revision, *(tag.commit for tag in survey.ledgers.by_study.get(study, Ledger()).tags)}
+    commits, introductions, stand_in = dict[str, Commit](), list[Introduction](), dict[str, str]()
     for name, commit in survey.history.commits.items():
-        commits[name] = commit._replace(changes=tuple(map(own, commit.changes)))
-        for path, entry in commit.introduced():
-            if outcome := outcome_at(path):
-                introductions.append(
-                    Introduction(name, outcome, entry.oid if outcome == path else EXTERNAL + entry.oid)
-                )
-    tagged = {tag.commit for tag in survey.ledgers.by_study.get(study, Ledger()).tags}
+        changes, parents = tuple(map(own, commit.changes)), tuple([stand_in[parent] for parent in commit.parents])
+        found = [
+            Introduction(name, outcome, entry.oid if outcome == path else EXTERNAL + entry.oid)
+            for path, entry in commit.introduced()
+            if (place(path) or in_ledger(path)) and (outcome := outcome_at(path))
+        ]
+        if changes[0] or found or name in marked or len(set(parents)) != 1:
+            stand_in[name], commits[name] = name, Commit(parents, commit.authored, changes)
+            introductions += found
+        else:
+            stand_in[name] = parents[0]
     files: dict[str, Files] = {}
-    for name in {survey.revision, *tagged} & survey.files.keys():
+    for name in marked & survey.files.keys():
         held = survey.files[name]
         recorded = {at: Entry(EXTERNAL + held[path].oid) for path in held if (at := place(path)) not in ("", path)}
         files[name] = recorded | {path: entry for path, entry in held.items() if place(path) == path}
@@ -141,35 +151,33 @@ def _seen_earlier(survey: Survey, timeline: Timeline) -> dict[str, int]:
     introduced = {one.oid for one in timeline.evidence.introductions if one.commit in timeline.after_freeze}
     if not introduced or not freeze:
         return found
-    started = survey.before_freeze.get(timeline.evidence.id) if tagged_commit(freeze) else None
 
     def note(event: Event, among: Callable[[set[str]], set[str] | None]) -> None:
         if (seen := among(introduced)) is None:
             survey.objects.missing.add(f"a tree before {event.record.tag}")
         found.update(dict.fromkeys((seen or set()) - found.keys(), event.record.number))
 
-    if started:
+    searched = set()
+    if tagged_commit(freeze) and (started := survey.before_freeze.get(timeline.evidence.id)):
         note(freeze, started)
-    if starts := _unfrozen_tips(survey, timeline) - ({freeze.record.parent} if started else set()):
-        note(freeze, survey.objects.reachable(starts))
-    searched = [tagged_commit(freeze)] if started else []
-    for event in timeline.events:
-        if event.record.event == AMENDMENT and not event.record.outcomes_existed and tagged_commit(event):
-            note(event, survey.objects.reachable([tagged_commit(event), "--not", *searched]))
-            searched = [tagged_commit(event)]
+        searched.add(freeze.record.parent)
+    amendments = [one for one in timeline.events if one.record.event == AMENDMENT and not one.record.outcomes_existed]
+    for event in (freeze, *amendments):
+        if tips := _last_without(event, survey, timeline) - searched:
+            note(event, survey.objects.reachable([*tips, "--not", *searched]))
+            searched |= tips
     return found
 
 
-def _unfrozen_tips(survey: Survey, timeline: Timeline) -> set[str]:
-    """The last commits without the freeze, in the audited history and in the originals that it relies on."""
-    frozen, relied_on = set(timeline.anchors), set(timeline.scope)
-    for name, node in survey.graph.items():
-        if not frozen.isdisjoint(node.parents):
-            frozen.add(name)
-    for name in reversed(survey.graph):
-        if name in frozen and name in relied_on:
-            relied_on.update(survey.graph[name].parents)
-    return {parent for name in relied_on & frozen for parent in survey.graph[name].parents} - frozen
+def _last_without(event: Event, survey: Survey, timeline: Timeline) -> set[str]:
+    """The last commits that lack an event, in the audited history and in the originals that it relies on."""
+    holding = timeline.history.at_or_after(event.anchors)
+    return {
+        parent
+        for name in timeline.scope & holding
+        for parent, stand_in in zip(survey.graph[name].parents, timeline.history.commits[name].parents, strict=True)
+        if stand_in not in holding
+    }
 
 
 def _parsed(

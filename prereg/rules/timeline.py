@@ -27,7 +27,11 @@ class Timeline:
         for event in evidence.events:
             for name in event.anchors:
                 self._anchored[name] = self._anchored.get(name, 0) | self._bit[event.fingerprint]
-        self._behind, self._ahead = history.marks_behind(self._anchored), history.marks_ahead(self._anchored)
+        self._behind = history.marks_behind(self._anchored)
+
+    @cached_property
+    def _ahead(self) -> dict[str, int]:
+        return self.history.marks_ahead(self._anchored)
 
     def follows(self, commit: str, event: Event) -> bool:
         """Whether it strictly descends from an anchor of the event."""

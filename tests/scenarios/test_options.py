@@ -7,7 +7,7 @@ import pytest
 
 import prereg
 from prereg.model.findings import KINDS
-from tests.scenarios.builder import DATA, EDIT, FREEZE, FROZEN, ROWS, SEALED, STUDY, rows
+from tests.scenarios.builder import DATA, EDIT, FREEZE, FROZEN, ROWS, SEALED, STUDY, Lab, rows, store
 from tests.scenarios.catalogue import follow_hints, summary
 from tests.support.docs import commands
 from tests.support.people import ROOT
@@ -123,14 +123,22 @@ def test_a_new_key_is_accepted_in_either_way_that_the_hint_names(lab):
     study.prereg("verify")
 
 
-def test_a_new_clone_mends_an_altered_object(lab):
+def test_a_new_clone_mends_a_damaged_pack(lab):
     study = lab("collected")
-    copy = study.clone("--config=transfer.unpackLimit=1000")
+    copy = study.clone()
     (pack,) = (copy.path / ".git/objects/pack").glob("*.pack")
     pack.chmod(0o644)
     pack.write_bytes(pack.read_bytes()[:200].ljust(pack.stat().st_size - 20, b"\xff") + pack.read_bytes()[-20:])
-    assert not prereg.verify(copy.path).ok
+    assert copy.prereg("verify", code=None).returncode in (1, 2, 3)
     assert prereg.verify(copy.git("remote", "get-url", "origin")).ok
+
+
+def test_a_new_clone_mends_an_altered_object(lab):
+    study = lab("collected")
+    copy = Lab(study.person.clone(study, study.path.parent / "copy", "--no-hardlinks").path, study.person)
+    store(copy.path / ".git", "blob", b"Other rows\n", copy.oid(f"HEAD:{DATA}"))
+    assert summary(prereg.verify(copy.path)) == ("failed", ["object-altered"])
+    assert prereg.verify(study.path.as_uri()).ok
 
 
 def test_recording_mends_an_external_outcome_that_grew(lab):

@@ -251,6 +251,16 @@ def outcomes_rebased_to_after_the_freeze(lab):
     lab.rebase("data")
 
 
+@history("empty", "failed", BEFORE)
+def outcomes_first_recorded_by_another_study(lab):
+    lab.commit({"s0.prereg.toml": 'protocol = ["README.md"]\noutcomes = ["x/"]\nexternal = ["results/"]\n'})
+    lab.freeze("s0")
+    lab.write({DATA: ROWS})
+    lab.study("s0").record()
+    lab.draft()
+    lab.forge("freeze")
+
+
 def _squashed_with_outcomes(lab):
     with lab.on("study"):
         lab.freeze()
@@ -448,6 +458,15 @@ def older_outcomes_rebased_to_after_an_amendment(lab):
 def an_amendment_made_while_outcomes_were_parked_elsewhere(lab):
     lab.collect(path="scratch/run.csv")
     lab.amend(EDIT)
+    lab.move("scratch/run.csv", DATA)
+
+
+@history("frozen", "deviated", timings=["after-outcomes"])
+def an_amendment_made_beside_parked_outcomes(lab):
+    with lab.on("change"):
+        lab.amend(EDIT)
+    lab.collect(path="scratch/run.csv")
+    lab.merge("change")
     lab.move("scratch/run.csv", DATA)
 
 
