@@ -40,12 +40,13 @@ def default_remote(repo: Repository) -> str:
     return next((name for name in (*map(repo.config, settings), "origin") if name in remotes), "")
 
 
-def remote_tags(repo: Repository, remote: str, *, offline: bool) -> set[str] | None:
-    """The tag objects that a remote has, or None if it does not say soon and unprompted."""
+def remote_tags(repo: Repository, remote: str, *, offline: bool) -> dict[str, str] | None:
+    """A remote's tags by their full names, or None if it does not say soon and unprompted."""
     env = repo.env | {"GIT_TERMINAL_PROMPT": "0"} | ({"GIT_ALLOW_PROTOCOL": "file"} if offline else {})
     try:
-        command = ["git", "ls-remote", "--tags", "--", remote]
+        command = ["git", "ls-remote", "--tags", "--refs", "--", remote]
         done = process.run(command, cwd=repo.root, env=env, detached=True, timeout=_ANSWER_WITHIN)
     except subprocess.TimeoutExpired:
         return None
-    return None if done.returncode else set(process.decode(done.stdout).split()[::2])
+    words = process.decode(done.stdout).split()
+    return None if done.returncode else dict(zip(words[1::2], words[::2], strict=False))

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import re
+from collections.abc import Iterable
 from pathlib import Path
 
 from prereg.git import process
@@ -32,6 +33,13 @@ def staged_changes(repo: Repository, base: str) -> list[Change]:
 def staged_matches(repo: Repository, base: str, pattern: str) -> list[str]:
     """Staged files that gain or lose a line which matches an extended regular expression."""
     return nul_split(repo.run(*_OPTIONS, "--name-only", "--text", f"-G{pattern}", base, "--"))
+
+
+def found_in(repo: Repository, commit: str, folder: str, words: Iterable[str]) -> set[str]:
+    """Those of the words that occur in a commit's files under a folder."""
+    command = ["git", "grep", "--no-color", "--no-line-number", "--no-column", "-hoFa", "-f", "-", commit, "--", folder]
+    done = process.run(command, cwd=repo.root, env=repo.env, stdin="\n".join(words).encode())
+    return set(process.decode(done.stdout).split())
 
 
 def merged_heads(repo: Repository) -> list[str]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import secrets
 import tempfile
 from collections.abc import Iterator, Mapping
@@ -35,6 +36,7 @@ class Run(NamedTuple):
     commit: str
     inputs: str
     environment: Mapping[str, str]
+    notes: tuple[str, ...]
 
 
 def analyze(workspace: Workspace, progress: Progress = no_progress) -> Step:
@@ -55,7 +57,7 @@ def analyze(workspace: Workspace, progress: Progress = no_progress) -> Step:
             written = publish(workspace, commit, "analyze", f"analysis run {number}")
     how = " on dummy labels" if run.labels.kind == "dummy" else ""
     summary = f"analysis run {number}{how} is in {run.labels.folder(study)}"
-    return Step(study.id, summary, commit=written, files=tuple(run.outputs), next="prereg seal")
+    return Step(study.id, summary, commit=written, files=tuple(run.outputs), notes=run.notes, next="prereg seal")
 
 
 @contextmanager
@@ -93,14 +95,15 @@ def analysed(workspace: Workspace, timeline: Timeline, study: StudyFile, progres
                 raise AnalysisFailed(
                     f"the analysis left a link or a stray file, {path}", "write plain files into $PREREG_OUT"
                 )
-        yield Run(
-            root,
-            outputs,
-            labels,
-            evidence.revision,
-            outcomes.inputs_digest(digests),
-            workspace.digests(timeline, environment),
-        )
+        inputs, hashed = outcomes.inputs_digest(digests), workspace.digests(timeline, environment)
+        yield Run(root, outputs, labels, evidence.revision, inputs, hashed, tuple(_shortfall(report)))
+
+
+def _shortfall(report: Mapping[str, bytes]) -> Iterator[str]:
+    """So that nobody seals half a sample without noticing."""
+    for sample in (json.loads(data)["sample"] for path, data in report.items() if path.endswith("/report.json")):
+        if sample["actual"] != sample["planned"]:
+            yield f"the outcomes have {sample['actual']:,} rows, and the plan has {sample['planned']:,}"
 
 
 def stage_run(workspace: Workspace, timeline: Timeline, study: StudyFile, commit: NewCommit, run: Run) -> int:

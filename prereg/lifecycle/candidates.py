@@ -16,10 +16,11 @@ from prereg.model.audit import Candidates
 from prereg.model.study import may_be_outcome, study_id_of
 
 # Each in order of likelihood.
-_PROTOCOL = (r"pre.?reg", r"analysis.?plan|registration|aspredicted", r"protocol", r"hypothes|\.study\.")
+_PROTOCOL = (r"pre.?reg", r"analysis.?plan|registration|aspredicted", r"protocol", r"hypothes|\.study\.", r"amendment")
 _TAG = (r"pre.?reg", r"regist|osf|freez|frozen|protocol")
 _OUTCOMES = (r"results?|outcomes?", r"runs|outputs?|responses|measurements", r"data")
 _DOCUMENT = r"\.(md|rmd|qmd|txt|rst|org|tex|typ|pdf|docx?|odt|ya?ml|toml|json)$"
+_SAMPLE = r"example|template|fixture"
 _MOST = 8
 
 
@@ -51,7 +52,7 @@ def _visible(path: str, _: bool) -> bool:
 def _ranked(names: dict[str, str], signs: tuple[str, ...]) -> tuple[str, ...]:
     by_depth = sorted(names, key=lambda path: ("*" in path, path.rstrip("/").count("/")))
     found = (path for sign in signs for path in by_depth if re.search(sign, names[path], re.IGNORECASE))
-    return tuple(dict.fromkeys(found))[:_MOST]
+    return tuple(sorted(dict.fromkeys(found), key=lambda path: bool(re.search(_SAMPLE, path, re.IGNORECASE))))[:_MOST]
 
 
 def _literal(path: str) -> str:

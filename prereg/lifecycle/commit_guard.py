@@ -56,6 +56,8 @@ def check_commit(repo: Repository) -> tuple[list[Finding], list[str]]:
                 if not (merged and any(side.held(study) for side in sides)):
                     blocked += _early(repo, study, added, ledger, held)
                 blocked += _exposed(objects, versions[-1], added, ledger.events if ledger else ())
+            if ledger and any(version.external for version in versions):
+                blocked += _copies_of_external(objects, study, head, changes)
             is_open = bool(held) and held[-1].record.event not in (SEAL, UNBLIND)
             if ledger and (merged or (own and not is_open) or not all(_is_plain(one, versions) for one in own)):
                 unsettled.append(study)
@@ -127,6 +129,17 @@ def _exposed(objects: Objects, study: StudyFile, added: list[Change], events: Se
         yield from find_leaks(study, ((name, io.BytesIO(data)) for name, data in files))[0]
 
 
+def _copies_of_external(objects: Objects, study: str, head: str, changes: list[Change]) -> Iterator[Finding]:
+    """Under any name."""
+    from prereg.evidence.study import MIN_TELLING_BYTES
+
+    paths = {new.oid: path for path, _, new in changes if new and not new.is_link and not in_ledger(path)}
+    digests = {one.sha256: oid for oid, one in objects.contents(paths).items() if one.size >= MIN_TELLING_BYTES}
+    for digest in staged.found_in(objects.repo, head, ledger_path(study, "external"), digests) if digests else ():
+        path, hint = paths[digests[digest]], "unstage it, and keep it where git ignores it"
+        yield Finding("external-staged", f"{path} is a copy of an external outcome of study {study}", hint, path=path)
+
+
 def _rewrites(objects: Objects, outcomes: list[Change]) -> list[str]:
     pairs = {path: (old.oid, new.oid) for path, old, new in outcomes if old and new}
     growth = compare_versions(objects, list(pairs.values()), {}) if pairs else {}
@@ -186,6 +199,7 @@ def _remember_watched_paths(repo: Repository, versions: Sequence[StudyFile]) -> 
         return
     # The Kelvin sign and the dotted capital I fold to ASCII letters, which git does not know.
     watched = [LEDGER, f"*{SUFFIX}", "*\u212a*", "*\u0130*", *pathspecs([], [one.report for one in versions])]
+    watched += ["*" for one in versions if one.external]  # a copy of private data can have any name
     for role in (role for one in versions for role in (one.protocol, one.inputs, one.outcomes, one.external)):
         for pattern in role.each():
             ending = re.search(r"\*([\w.-]+)$", pattern.written[0], re.ASCII)  # or "*.csv" would watch every path

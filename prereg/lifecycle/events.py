@@ -5,11 +5,13 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any
 
+from prereg.git import remotes
 from prereg.git.commits import Journal, NewCommit, new_commit
 from prereg.ledger import records, signatures
 from prereg.ledger.manifests import sha256, write_manifest
 from prereg.ledger.signing import SigningKey, own_key
 from prereg.ledger.tags import read_tag, tag_payload
+from prereg.lifecycle.push import require_up_to_date
 from prereg.lifecycle.workspace import Workspace
 from prereg.model.errors import Refused, SetupError
 from prereg.model.fields import MAX_TOML_BYTES
@@ -79,6 +81,8 @@ def add_event(
     tag = tag_name(study.id, event, [record.event for record in earlier])
     if repo.resolve(f"refs/tags/{tag}"):
         raise Refused(f"a tag named {tag} exists already", "it is not one of this study's; rename it, or the study")
+    if previous and not workspace.offline and (remote := remotes.default_remote(repo)):
+        require_up_to_date(workspace, timeline, remote)
     commitment = fields.pop("commitment", previous.record.commitment if previous else "")
     add_to_ledger(workspace, commit, {}, commitment)
     attached = {name for record in earlier for name in record.attachments}.union(secrets)

@@ -6,7 +6,7 @@ from prereg.git.commits import new_commit
 from prereg.ledger import records
 from prereg.lifecycle import external
 from prereg.lifecycle.events import publish, resumed
-from prereg.lifecycle.gate import gate, require_open
+from prereg.lifecycle.gate import gate, is_blind, require_open
 from prereg.lifecycle.uncommitted import some
 from prereg.lifecycle.workspace import Workspace
 from prereg.model.errors import Refused, UsageError
@@ -43,6 +43,10 @@ def record(
         if not pointers and not dropped:
             return Step(study.id, f"all {len(paths)} external file(s) here are recorded already")
         require_open(timeline)
+        if is_blind(timeline):  # masking it afterwards would be a rewrite
+            from prereg.lifecycle.leakcheck import refuse_leaks
+
+            refuse_leaks(workspace, study, pointers)
         with new_commit(repo, repo.head()) as commit:
             commit.add_exact({pointer_path(study.id, path): records.write(one) for path, one in pointers.items()})
             commit.remove([pointer_path(study.id, path) for path in dropped])

@@ -42,6 +42,8 @@ def audit_sentence(audit: Audit) -> str:
         tally = Counter(KINDS[edit.kind] for edit in late)
         kinds = ", ".join(f"{kind}: {times}" if len(tally) > 1 else kind for kind, times in tally.items())
         order += f". It was edited {count(len(late), 'time')} after outcomes existed ({kinds})"
+        if audit.tag and (drafting := sum(edit.in_tag for edit in late)):
+            order += f", {drafting} of them before the tag"
     elif audit.order == "protocol-first":
         order += ", and was not edited once outcomes existed"
     return order + (". But see the findings." if audit.findings and audit.order == "protocol-first" else ".")
@@ -82,6 +84,9 @@ def audit_fields(audit: Audit, *, diff: bool) -> dict[str, Any]:
 def audit_lines(audit: Audit, *, diff: bool) -> Iterator[str]:
     yield f"{paint(audit.order, VERDICT_COLOURS[audit.verdict])}: {audit_sentence(audit)}"
     yield from finding_lines(audit.findings)
+    if audit.verdict == "failed":
+        caveat = "this describes the commits at the paths given, not anyone's honesty; pilot or simulated files count"
+        yield from note_lines([f"{caveat} as outcomes unless you exclude them, with --outcomes '!PATH'"])
     marked = [
         (
             "protocol",

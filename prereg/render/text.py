@@ -11,6 +11,7 @@ from prereg.render.terminal import VERDICT_COLOURS, aligned, finding_lines, note
 if TYPE_CHECKING:
     from prereg.plan import Problem
 
+_MAYBE_EARLIER = ("outcome-existed-earlier", "outcome-dated-earlier", "outcome-on-other-branch")
 _EXAMINED = ("commit", "outcome", "analysis run")
 
 
@@ -35,6 +36,9 @@ def verdict_sentence(study: StudyReport) -> str:
     if study.verdict == "incomplete":
         return "This copy cannot show whether the study kept to its registration."
     order = "The protocol was frozen before any outcome was committed"
+    if early := {one.path for event in study.amendments for one in event.declares if one.code in _MAYBE_EARLIER}:
+        order = f"The authors declare that {count(len(early), 'outcome file')} existed, or may have, before the freeze"
+        return f"{order}. The study has {changes}."
     if study.verdict == "deviated":
         late = sum(one.timing != "before-outcomes" for one in study.amendments)
         return f"{order}. It has {changes}, {late} of them made after outcomes existed."
