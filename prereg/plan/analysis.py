@@ -14,7 +14,7 @@ from prereg.plan import contract, inference
 from prereg.plan.decisions import decide
 from prereg.plan.estimand import Estimate, Layout
 from prereg.plan.frame import Frame
-from prereg.plan.results import Result, conclude
+from prereg.plan.results import NOT_ESTIMABLE, Result, conclude
 from prereg.plan.schema import Plan, Variant
 from prereg.plan.selection import select
 from prereg.plan.sensitivity import describe
@@ -38,7 +38,8 @@ def findings(plan: Plan, frame: Frame, kept: Mask) -> dict[str, Any]:
         if hypothesis.elsewhere:
             results.append(Result(name, name, hypothesis.statement, hypothesis.role, note=hypothesis.elsewhere))
             continue
-        rows = kept & frame.value(hypothesis.where).true() if hypothesis.where else kept
+        where = frame.value(hypothesis.where) if hypothesis.where else Vector(kept, frame.everything())
+        rows = Vector(kept & where.true(), where.known | ~kept)
         expressions = [plan.hypotheses[member].outcome for member in hypothesis.mean_of or [name]]
         outcomes = [frame.value(expression) for expression in expressions if expression]
         results += [_result(plan, frame, rows, outcomes, results, variant) for variant in plan.variants(name)]
@@ -47,7 +48,7 @@ def findings(plan: Plan, frame: Frame, kept: Mask) -> dict[str, Any]:
 
 
 def _result(
-    plan: Plan, frame: Frame, rows: Mask, outcomes: Sequence[Vector], earlier: Sequence[Result], variant: Variant
+    plan: Plan, frame: Frame, rows: Vector, outcomes: Sequence[Vector], earlier: Sequence[Result], variant: Variant
 ) -> Result:
     layout = Layout(frame, plan.hypotheses[variant.hypothesis], variant, rows)
     taken = [outcome.take(layout.rows).whole() for outcome in outcomes]
@@ -63,6 +64,8 @@ def measure(
     """The estimate, test and interval of one result."""
     hypothesis, seeds, estimate = layout.hypothesis, (plan.seed, *variant.seed_parts), None
     result = Result(variant.id, variant.hypothesis, hypothesis.statement, hypothesis.role, alpha=hypothesis.alpha)
+    result.n_of = "trials" if hypothesis.curve else ", ".join(hypothesis.within[:1] or hypothesis.unit) or "rows"
+    result.missing_rows = layout.unplaced + int((~np.logical_and.reduce([each.known for each in outcomes])).sum())
     try:
         if hypothesis.curve:
             inference.fit_curve(layout, outcomes[0], seeds, result)
@@ -77,12 +80,12 @@ def measure(
             estimate = layout.estimate(outcomes[0])
             known = estimate.units.known
             result.estimate, result.n, result.incomplete = estimate.value, int(known.sum()), int((~known).sum())
-            result.missing_rows = int((~outcomes[0].known).sum()) + layout.unplaced
             if hypothesis.cluster:
                 result.clusters = int(np.count_nonzero(np.bincount(layout.clusters[known])))
             if estimate.value is None:
                 raise stats.NotEstimable("not estimable: no complete unit, or a group with no value")
             inference.infer(layout, estimate, seeds, result)
     except stats.NotEstimable as error:
-        result.note = error.message
+        only_interval = result.estimate is not None and (result.p is not None or not hypothesis.alpha)
+        result.note = error.message.replace(NOT_ESTIMABLE, "no interval") if only_interval else error.message
     return result, estimate

@@ -5,20 +5,22 @@ from __future__ import annotations
 import math
 from collections.abc import Iterator
 from fractions import Fraction
-from itertools import combinations
+from itertools import combinations, islice
 
 from prereg.model.errors import Refused
 from prereg.plan.check_blinding import check_blinding
 from prereg.plan.check_decisions import check_decisions, threshold
+from prereg.plan.check_independence import check_independence
 from prereg.plan.contract import check_rows
 from prereg.plan.estimand import Layout
 from prereg.plan.expression import Expression, Value
 from prereg.plan.problems import Problem
 from prereg.plan.results import Result
 from prereg.plan.schema import Names, Plan, show
+from prereg.plan.sensitivity import outcome_range
 from prereg.plan.simulation import Simulation
 from prereg.plan.synthetic import Synthetic
-from prereg.plan.vector import Groups, Mask
+from prereg.plan.vector import Mask
 
 FEW_CLUSTERS = 20
 _DESCRIBE = "describe the rows with `cells`, `unique`, and the columns' `levels`, `count` and `per`"
@@ -72,6 +74,12 @@ def _weights(plan: Plan) -> Iterator[Problem]:
             yield plan.problem(
                 "weights-unbalanced", ("hypotheses", name, "contrast"), message, hint, hypothesis.test == "permutation"
             )
+        if hypothesis.outcome and hypothesis.alternative and not hypothesis.compared:
+            low, high = outcome_range(plan, hypothesis.outcome) or (Fraction(-1), Fraction(1))
+            if low >= 0 or high <= 0:
+                message = f"{name} tests a mean against 0, but its outcome lies between {show(low)} and {show(high)}"
+                hint = 'add a contrast, or subtract the value to test against, as in outcome = "correct - 0.5"'
+                yield plan.problem("null-impossible", ("hypotheses", name, "outcome"), message, hint)
 
 
 def _unadjusted(plan: Plan) -> Iterator[Problem]:
@@ -101,6 +109,11 @@ def _levels(plan: Plan, synthetic: Synthetic) -> Iterator[Problem]:
             message = f"`{'.'.join(path)}` uses {column} = {show(level)}, which is in no arm of the design"
             yield plan.problem("level-not-in-design", path, message, "correct the level, or add it to the design")
 
+    def unlisted(column: str, error: bool) -> Iterator[Problem]:
+        if (declared := plan.contract.get(column)) and declared.type == "text" and not declared.levels:
+            message = f"{column} is compared but has no levels, so a misspelt value would go unnoticed"
+            yield plan.problem("levels-unlisted", ("columns", column), message, "list its levels", error)
+
     expressions: list[tuple[Names, Expression | None]] = [(("rerun", "when"), plan.rerun.when if plan.rerun else None)]
     for key, rules in (("derived", plan.derived), ("exclude", plan.exclude)):
         expressions += [((key, name), rule.expression) for name, rule in rules.items()]
@@ -111,11 +124,9 @@ def _levels(plan: Plan, synthetic: Synthetic) -> Iterator[Problem]:
                 (("hypotheses", name, "where"), each.where),
             ]
             named = {column: tuple(v for term in terms for v in term.levels) for column, terms in each.contrast.items()}
-            rows = synthetic.possible(each.where)
+            rows = synthetic.possible(each.where).values
             for column, levels in {**named, **each.pairs}.items():
-                if (declared := plan.contract.get(column)) and declared.type == "text" and not declared.levels:
-                    message = f"{column} is compared but has no levels, so a misspelt value would drop out unnoticed"
-                    yield plan.problem("levels-unlisted", ("columns", column), message, "list its levels")
+                yield from unlisted(column, True)
                 for level in levels:
                     yield from absent(
                         column, level, rows, ("hypotheses", name, "pairs" if each.pairs else "contrast", column)
@@ -124,6 +135,8 @@ def _levels(plan: Plan, synthetic: Synthetic) -> Iterator[Problem]:
         for node in expression.tree.walk() if expression else ():
             if node.op in ("==", "!=") and (found := threshold(node)) and found[0].op == "name":
                 yield from absent(str(found[0].value), found[1], synthetic.frame.everything(), path)
+                if found[0].value not in plan.design.unique:
+                    yield from unlisted(str(found[0].value), False)
 
 
 def _open(plan: Plan, derived: str) -> bool:
@@ -148,7 +161,7 @@ def _reach(plan: Plan, layout: Layout, best: Result) -> Iterator[Problem]:
         yield plan.problem(
             "threshold-unreachable", path, message, "plan more units or draws, or a smaller family", binding
         )
-    if hypothesis.interval == "inverted" and best.p and hypothesis.level and best.p > 1 - hypothesis.level:
+    if hypothesis.interval == "inverted" and best.p and hypothesis.level and best.p >= 1 - hypothesis.level:
         message = f"with {units}, the {show(100 * hypothesis.level)}% interval of {best.id} has no ends"
         yield plan.problem("too-few-clusters", (*path, "interval"), message, "plan more, or lower `level`", binding)
     if hypothesis.interval == "bootstrap" and count < FEW_CLUSTERS:
@@ -159,12 +172,8 @@ def _reach(plan: Plan, layout: Layout, best: Result) -> Iterator[Problem]:
     if (column := plan.contract.get(name)) and not (column.size() or column.per or name in plan.design.unique):
         message = f"the plan does not say how many values {name} has, so the checks assume the best"
         yield plan.problem("count-unknown", ("columns", name), message, "give it a `count`", False)
-    if hypothesis.alpha and not (hypothesis.unit or hypothesis.within or hypothesis.cluster):
-        for name in plan.design.unique:
-            identifier = plan.contract[name].type == "text" and not plan.contract[name].levels
-            if identifier and Groups.of(layout.frame.groups(name).ids[layout.rows]).size < len(layout.rows):
-                message = f"{best.hypothesis} takes each row as independent, but several rows share one {name}"
-                yield plan.problem("rows-not-independent", path, message, f"name {name} in `unit` or `within`", False)
+    if hypothesis.alpha or hypothesis.level:
+        yield from islice(check_independence(plan, layout, best.hypothesis), 1)
 
 
 def _criteria_reach(plan: Plan, best: list[Result]) -> Iterator[Problem]:

@@ -18,31 +18,34 @@ from prereg.plan.vector import Array, Groups, Mask, Vector, plus, times
 class Estimate(NamedTuple):
     value: Fraction | None
     observations: Vector  # one for each row, or each `unit`
-    contrasts: Vector  # one for each innermost `within` group
+    means: Vector  # one for each level in each innermost `within` group
+    contrasts: Vector  # one for each of those groups
     units: Vector  # what counts as independent: the first `within` column's groups, or else the observations
 
 
 class Layout:
     """Which rows one result uses and how they are grouped. Outcomes play no part in it."""
 
-    def __init__(self, frame: Frame, hypothesis: Hypothesis, variant: Variant, rows: Mask) -> None:
+    def __init__(self, frame: Frame, hypothesis: Hypothesis, variant: Variant, picked: Vector) -> None:
+        """`picked` tells of each row whether it is to be used, where that is known."""
         self.frame, self.hypothesis = frame, hypothesis
         self.weights, self.names = [Fraction(1)], [""]
-        if hypothesis.separate and variant.level is not None:
-            rows = rows & frame.among(hypothesis.separate, [variant.level])
-        placing = (*variant.contrast, *hypothesis.unit, *hypothesis.within, *filter(None, [hypothesis.cluster]))
-        placed = reduce(np.logical_and, [frame.columns[name].known for name in placing], rows)
-        self.unplaced = int(np.count_nonzero(rows)) - int(np.count_nonzero(placed))
-        rows, labels = placed, np.zeros(frame.rows, np.int8)
+        rows, labels = picked.true() | ~picked.known, np.zeros(frame.rows, np.int8)
+        if variant.level is not None:
+            rows &= frame.among(hypothesis.separate, [variant.level]) | ~frame.columns[hypothesis.separate].known
         for column, terms in variant.contrast.items():
             found = np.zeros(frame.rows, np.int8)
             for index, term in enumerate(terms):
                 found += frame.among(column, term.levels) * np.int8(index + 1)
-            rows, labels = rows & (found > 0), labels * np.int8(len(terms)) + np.maximum(found - 1, 0)
+            rows &= (found > 0) | ~frame.columns[column].known
+            labels = labels * np.int8(len(terms)) + found - 1
             self.weights = [weight * term.weight for weight in self.weights for term in terms]
             self.names = [f"{name}, {'|'.join(map(show, term.levels))}" for name in self.names for term in terms]
         self.names = [name.removeprefix(", ") for name in self.names]
-        self.rows = np.flatnonzero(rows)
+        placing = (*variant.contrast, *hypothesis.unit, *hypothesis.within, hypothesis.cluster, hypothesis.separate)
+        known = [frame.columns[name].known for name in placing if name]
+        self.rows = np.flatnonzero(reduce(np.logical_and, known, rows & picked.known))
+        self.unplaced = int(np.count_nonzero(rows)) - len(self.rows)  # they may belong, but lack a value that says so
         self.row_labels = self.labels = labels[self.rows]
 
         # `at` always holds one row of the frame for each thing at the present stage.
@@ -52,6 +55,12 @@ class Layout:
             why = "puts one `unit` in two of the groups compared; if it is measured in both, name it in `within`"
             self.labels = self._constant(self.assigned, at, self.labels, (*hypothesis.unit, *variant.contrast), why)
             at = self.assigned.pick(at)
+            if hypothesis.within:
+                top = hypothesis.cluster or hypothesis.within[0]
+                why = f"puts one `unit` in several values of {top}, which are taken to be independent of each other; "
+                why += f"if those are different units with one name, add {top} to `unit`"
+                units, tops = self._group(hypothesis.unit, at), frame.groups(top).ids[at]
+                self._constant(units, at, tops, (*hypothesis.unit, top), why)
         self.stages: list[Groups] = []
         for depth in range(len(hypothesis.within), 0, -1):
             self.stages.append(self._group(hypothesis.within[:depth], at))
@@ -98,16 +107,16 @@ class Layout:
         count, common = len(self.weights), math.lcm(*(weight.denominator for weight in self.weights))
         weighed = [(label, int(weight * common)) for label, weight in enumerate(self.weights) if weight]
         if not weighed:
-            return Estimate(None, observations, means, observations)
+            return Estimate(None, observations, means, means, observations)
         contrasts = Vector(
             reduce(plus, [times(means.values[label::count], weight) for label, weight in weighed]),
             reduce(np.logical_and, [means.known[label::count] for label, _ in weighed]),
             means.scale * common,
         )
         if not self.stages:
-            return Estimate(_only(contrasts), observations, contrasts, observations)
+            return Estimate(_only(contrasts), observations, means, contrasts, observations)
         value, units = self.average(contrasts, None if present is None else self.of_rows(1).any(present))
-        return Estimate(value, observations, contrasts, units)
+        return Estimate(value, observations, means, contrasts, units)
 
     def average(self, contrasts: Vector, present: Mask | None) -> tuple[Fraction | None, Vector]:
         """From the innermost groups' contrasts to the estimate, and the complete units behind it."""

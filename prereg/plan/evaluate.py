@@ -117,6 +117,7 @@ def _each(function: Callable[[Fraction], Fraction | None], vector: Vector) -> Ve
 def _summary(op: str, args: list[Vector], rows: Groups | None) -> Vector:
     """Over rows, missing values are skipped. Over results, one that could not be computed leaves the summary open."""
     vector = args[0] if args else Vector.of([True])
+    counting = vector.values.dtype == bool
     groups = rows or Groups(np.zeros(len(vector.values), np.int64), 1)
     vector = vector.spread(len(groups.ids)).whole()
     present, values = Groups(groups.ids[vector.known], groups.size), vector.values[vector.known]
@@ -129,7 +130,7 @@ def _summary(op: str, args: list[Vector], rows: Groups | None) -> Vector:
     elif op in ("any", "all"):
         found, known = present.any(values == (op == "any")) == (op == "any"), np.ones_like(known)
     else:
-        found, known = present.sums(values), np.ones_like(known)
+        found, known = present.sums(values), known | counting  # a count of nothing is 0, but a total is not
     if rows is None:
         settled = op in ("any", "all") and bool(found[0]) == (op == "any")
         return Vector(found, known & (settled or bool(vector.known.all())), scale)

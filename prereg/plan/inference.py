@@ -29,7 +29,7 @@ def infer(layout: Layout, estimate: Estimate, seeds: Seeds, result: Result) -> N
     alternative = hypothesis.alternative or "two-sided"
     if hypothesis.test == "none" and not level:
         return
-    if (result.clusters or result.n) < 2:
+    if (result.clusters or result.n) < 2 and hypothesis.test != "permutation":
         raise stats.NotEstimable("not estimable: fewer than two independent units are left")
     if hypothesis.test == "sign-flip":
         draws = hypothesis.draws if (result.clusters or result.n) > (hypothesis.exact_up_to or 0) else None
@@ -67,6 +67,8 @@ def _two_groups(layout: Layout) -> bool:
 
 def _interval(found: stats.Interval, hypothesis: Hypothesis, result: Result, **details: object) -> None:
     ends = {"low": found.exact_low, "high": found.exact_high}
+    if {*ends.values()} - {-math.inf, math.inf} == {found.exact_estimate}:
+        raise stats.NotEstimable("not estimable: the values vary too little to show how uncertain the estimate is")
     result.interval = {"method": hypothesis.interval, "level": hypothesis.level, **ends, **details}
 
 
@@ -116,6 +118,7 @@ def infer_jointly(layout: Layout, members: Sequence[tuple[Contrast, Vector]], se
     columns = align(*(layout.estimate(outcome).observations for _, outcome in members))
     used = np.logical_and.reduce([column.known for column in columns])
     result.n = int(Groups.of(layout.stages[0].ids[used]).size if layout.stages else used.sum())
+    result.rows = int((used[layout.of_rows(0).ids] & np.logical_and.reduce([each.known for _, each in members])).sum())
     ((name, own),) = layout.hypothesis.contrast.items()
     shares = [
         {value: term.weight / len(term.levels) / len(members) for term in contrast[name] for value in term.levels}
@@ -152,7 +155,11 @@ def fit_curve(layout: Layout, outcome: Vector, seeds: Seeds, result: Result) -> 
         {"x": Fraction(dose, x.scale), "successes": count, "trials": tried}
         for dose, count, tried in zip(doses.tolist(), counts.tolist(), tries.tolist(), strict=True)
     ]
-    result.n, result.missing_rows = sum(tries.tolist()), int((~used).sum())
+    result.n, result.rows, result.missing_rows = (
+        sum(tries.tolist()),
+        int(used.sum()),
+        layout.unplaced + int((~used).sum()),
+    )
     result.curve = {"x": hypothesis.curve, "fit": hypothesis.fit, "points": points, "slope": None, "midpoint": None}
     if not points:
         raise stats.NotEstimable("not estimable: no row has a value")

@@ -111,10 +111,11 @@ def _mean_of(keys: Keys, found: Hypothesis, earlier: Mapping[str, Hypothesis]) -
         for m in members
         for column, terms in m.contrast.items()
     }
-    if len(shapes) != 1 or any(m.separate or m.mean_of or m.test != "permutation" for m in members):
+    if len(shapes) != 1 or any(m.separate or m.pairs or m.mean_of or m.test != "permutation" for m in members):
         raise keys.wrong(
             "mean_of",
-            "must list permutation tests with the same `where`, `unit`, `within` and levels, and no `separate`",
+            "must list permutation tests with the same `where`, `unit`, `within` and levels, and no `separate` "
+            "or `pairs`",
         )
     first = members[0]
     each = {

@@ -28,6 +28,8 @@ CONVENTIONS = {
     "bootstrap": "percentile interval, Hyndman-Fan quantile type 7",
     "sub_seeds": "first 8 bytes of SHA-256(seed|level|hypothesis|pair|test), big-endian, into PCG64",
     "incomplete": "a unit that lacks a value for any weighted level is left out, and counted",
+    "inversion": "an inverted interval holds every value with p >= 1 - level; one of no width is not reported",
+    "summaries": "they skip missing values and replaced attempts, and see excluded rows",
     "families": "a test that cannot be computed stays in its family with p = 1",
 }
 

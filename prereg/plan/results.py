@@ -30,6 +30,8 @@ class Result:
     family: str | None = None
     test: dict[str, Any] | None = None
     n: int = 0
+    n_of: str = ""  # what n counts
+    rows: int = 0  # those whose values enter the estimate
     clusters: int | None = None
     incomplete: int = 0
     missing_rows: int = 0

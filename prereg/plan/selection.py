@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from fractions import Fraction
 from typing import Any
 
@@ -55,8 +56,26 @@ def select(plan: Plan, frame: Frame) -> tuple[Mask, dict[str, Any]]:
         "read": frame.rows,
         "actual": int(collected.sum()),
         "analysed": int(kept.sum()),
+        "departures": list(_departures(plan, frame, collected)),
     }
     return kept, {"sample": sizes, "exclusions": exclusions, "statuses": statuses}
+
+
+def _departures(plan: Plan, frame: Frame, rows: Mask) -> Iterator[str]:
+    """Where the rows differ in number from the design, in ways that the contract allows."""
+    design = plan.design
+    if (actual := int(rows.sum())) != design.total:
+        yield f"{actual:,} rows were collected, not the planned {design.total:,}"
+    if design.cells:
+        sizes = np.bincount(frame.groups(*design.cells).ids[rows])
+        if len(odd := sizes[(sizes != design.rows_per_cell) & (sizes > 0)]):
+            yield (
+                f"{len(odd):,} of {np.count_nonzero(sizes):,} cells do not have the planned {design.rows_per_cell:,} "
+                f"rows; they have {' to '.join(f'{size:,}' for size in sorted({odd.min(), odd.max()}))}"
+            )
+    for name, column in plan.contract.items():
+        if column.count and (found := frame.groups(name).any(rows & frame.columns[name].known).sum()) != column.count:
+            yield f"{name} takes {found:,} values, not the planned {column.count:,}"
 
 
 def derive(plan: Plan, frame: Frame, apart: Names = ()) -> None:

@@ -10,7 +10,7 @@ import numpy as np
 from prereg.model.errors import TableError
 from prereg.plan.estimand import Estimate, Layout
 from prereg.plan.expression import TRUTH, Expression
-from prereg.plan.results import Result
+from prereg.plan.results import NOT_ESTIMABLE, Result
 from prereg.plan.schema import Plan, show
 from prereg.plan.selection import fill
 from prereg.plan.vector import Groups, Mask, Vector
@@ -21,39 +21,47 @@ MAX_SUBGROUPS = 200
 def describe(plan: Plan, layout: Layout, outcome: Vector, estimate: Estimate, result: Result) -> None:
     hypothesis, frame = layout.hypothesis, layout.frame
     assert hypothesis.outcome
+    complete = estimate.units.known[layout.of_rows().ids]
+    result.rows = int(np.count_nonzero(complete & outcome.known))
     if hypothesis.compared:
-        groups, seen = Groups(layout.labels, len(layout.weights)), estimate.observations
-        means, sizes = groups.means(seen), groups.sums(seen.known.astype(np.int64)).tolist()
-        result.groups = [
-            {"level": name, "weight": layout.weights[label], "n": sizes[label], "mean": means.at(label)}
-            for label, name in enumerate(layout.names)
-        ]
-    if plan.status and plan.status.imputed and plan.status.outcome in plan.sources(hypothesis.outcome):
+        result.groups = _groups(layout, estimate, complete)
+    sources = plan.sources(hypothesis.outcome)
+    # A summary has mixed imputed values into the measured rows already.
+    summarised = any(rule.per for name, rule in plan.derived.items() if name in sources)
+    if plan.status and plan.status.imputed and plan.status.outcome in sources and not summarised:
         measured = frame.among(plan.status.column, plan.status.measured)[layout.rows]
         result.success_only = layout.estimate(outcome._replace(known=outcome.known & measured)).value
-    if result.missing_rows and not layout.unplaced and (limits := _range(plan, hypothesis.outcome)):
+    if result.missing_rows and not layout.unplaced and (limits := outcome_range(plan, hypothesis.outcome)):
         raising = np.array([weight > 0 for weight in layout.weights])[layout.row_labels]
         result.bounds = [
             layout.estimate(fill(fill(outcome, ~outcome.known, low), ~outcome.known & raising, high)).value
             for low, high in (limits[::-1], limits)
         ]
-    if hypothesis.simple_effects or hypothesis.subgroups:
-        complete = estimate.units.known[layout.of_rows().ids]
-        if hypothesis.simple_effects:
-            split, values = _split(layout, outcome, estimate, complete, hypothesis.simple_effects)
-            stable = "stable nonnegative" if min(values, default=0) >= 0 else "stable nonpositive"
-            mixed = min(values, default=0) < 0 < max(values, default=0)
-            result.simple_effects = {
-                **split,
-                "label": "not estimable" if len(values) < 2 else "discordant" if mixed else stable,
-            }
-        for name in hypothesis.subgroups:
-            split, values = _split(layout, outcome, estimate, complete, name)
-            material = min(max(values, default=0), -min(values, default=0)) >= (hypothesis.reversal or 0)
-            result.subgroups.append({**split, "material_reversal": material})
+    if hypothesis.simple_effects:
+        split, values = _split(layout, outcome, estimate, complete, hypothesis.simple_effects)
+        stable = "stable nonnegative" if min(values, default=0) >= 0 else "stable nonpositive"
+        label = NOT_ESTIMABLE if len(values) < 2 else "discordant" if min(values) < 0 < max(values) else stable
+        result.simple_effects = {**split, "label": label}
+    for name in hypothesis.subgroups:
+        split, values = _split(layout, outcome, estimate, complete, name)
+        material = min(max(values), -min(values)) >= (hypothesis.reversal or 0) if len(values) > 1 else None
+        result.subgroups.append({**split, "material_reversal": material})
 
 
-def _range(plan: Plan, outcome: Expression) -> tuple[Fraction, Fraction] | None:
+def _groups(layout: Layout, estimate: Estimate, complete: Mask) -> list[dict[str, Any]]:
+    """Each level's mean, from the same units and in the same stages as the estimate, so that they add up to it."""
+    count, groups = len(layout.weights), []
+    used = estimate.observations.known & layout.of_rows(0).any(complete)
+    sizes = np.bincount(layout.labels[used], minlength=count).tolist()
+    present = layout.of_rows(1).any(complete)
+    for label, name in enumerate(layout.names):
+        means = estimate.means.take(np.arange(label, layout.cells.size, count))
+        mean = layout.average(means, present & means.known)[0] if layout.stages else means.at(0)
+        groups.append({"level": name, "weight": layout.weights[label], "n": sizes[label], "mean": mean})
+    return groups
+
+
+def outcome_range(plan: Plan, outcome: Expression) -> tuple[Fraction, Fraction] | None:
     if outcome.kind == TRUTH:
         return Fraction(0), Fraction(1)
     column = plan.contract.get(str(outcome.tree.value)) if outcome.tree.op == "name" else None
@@ -83,7 +91,7 @@ def _split(
         if intact:
             value, units = layout.average(estimate.contrasts, inner_complete & (inner_levels == index))
         else:
-            value, _, _, units = layout.estimate(outcome, complete & (levels.ids == index))
+            value, *_, units = layout.estimate(outcome, complete & (levels.ids == index))
         if (level := frame.columns[name].at(row)) is not None:
             estimates.append({"level": show(level), "estimate": value, "n": int(units.known.sum())})
     values = [each["estimate"] for each in estimates]

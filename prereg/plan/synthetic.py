@@ -13,7 +13,7 @@ from prereg.plan.evaluate import Scope, evaluate
 from prereg.plan.expression import Expression
 from prereg.plan.frame import Frame
 from prereg.plan.schema import Column, Names, Plan
-from prereg.plan.vector import Array, Mask, Vector, align, join, plus, times
+from prereg.plan.vector import Array, Vector, align, join, plus, times
 from prereg.stats import Stream
 
 
@@ -39,10 +39,10 @@ class Synthetic:
             if plan.sources(rule.expression).union(rule.per) <= self.planned:
                 self.planned.add(name)
 
-    def possible(self, where: Expression | None, frame: Frame | None = None) -> Mask:
+    def possible(self, where: Expression | None, frame: Frame | None = None) -> Vector:
         """The rows that `where` could pick, whatever is measured."""
         if not where:
-            return self.frame.everything()
+            return Vector(self.frame.everything(), self.frame.everything())
         columns = {
             name: v if name in self.planned else _unknown(v) for name, v in (frame or self.frame).columns.items()
         }
@@ -50,7 +50,7 @@ class Synthetic:
             picked = evaluate(where.tree, Scope(columns)).spread(self.frame.rows)
         except OverflowError:
             raise Refused(f"`{where.text}` gives a number that is too large to work with") from None
-        return picked.true() | ~picked.known
+        return Vector(picked.true() | ~picked.known, self.frame.everything())
 
     def _constant(self, name: str, value: Vector) -> None:
         self.frame.columns.setdefault(name, value.spread(self.frame.rows))

@@ -69,10 +69,10 @@ def permutation_interval(
     draws: int | None = None,
     seed: Seed = None,
 ) -> Interval:
-    """The difference between two labels, weighted 1 and -1, and every shift at which `permutation` has p > 1 - level.
+    """The difference between two labels, weighted 1 and -1, and each shift at which `permutation` has p >= 1 - level.
 
     It assumes that the label adds one constant to every unit. With the same draws and seed, it leaves out zero exactly
-    when the test gives p <= 1 - level. `draws=None` is exact, up to MAX_INTERVAL_ARRANGEMENTS.
+    when the test gives p < 1 - level. `draws=None` is exact, up to MAX_INTERVAL_ARRANGEMENTS.
     """
     check_alternative(alternative)
     coverage = proportion(level, "level")

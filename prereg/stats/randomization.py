@@ -93,7 +93,7 @@ def check_enumerable(arrangements: int) -> None:
 def invert(
     statistics: Array, responses: Array, observed: tuple[int, int], unit: int, level: Fraction, side: str, exact: bool
 ) -> Interval:
-    """The shifts d that the test does not reject (p > 1 - level), when an arrangement scores statistic - d * response.
+    """The shifts d that the test does not reject (p >= 1 - level), when an arrangement scores statistic - d * response.
 
     No response is larger in size than the observed one. So each arrangement is as extreme as the data on one closed
     range of d, the p-value falls steadily away from the estimate, and the ends are order statistics of those ranges.
@@ -103,7 +103,7 @@ def invert(
     statistics, responses = (a.astype(np.int64 if room * response < SAFE else object) for a in (statistics, responses))
     movable = (np.abs(responses) if side == "two-sided" else responses) != response  # the others always tie
     always = int(np.count_nonzero(~movable)) + (not exact)
-    needed = math.floor((1 - level) * (len(movable) + (not exact))) + 1 - always
+    needed = math.ceil((1 - level) * (len(movable) + (not exact))) - always
     low: Fraction | float = -math.inf
     high: Fraction | float = math.inf
     if needed > 0:

@@ -73,9 +73,9 @@ def sign_flip_interval(
     draws: int | None = None,
     seed: Seed = None,
 ) -> Interval:
-    """The mean, and every centre at which `sign_flip` gives p > 1 - level. With too few clusters it is unbounded.
+    """The mean, and every centre at which `sign_flip` gives p >= 1 - level. With too few clusters it is unbounded.
 
-    With the same draws and seed, it leaves out zero exactly when the test gives p <= 1 - level. `draws=None` is exact,
+    With the same draws and seed, it leaves out zero exactly when the test gives p < 1 - level. `draws=None` is exact,
     up to 20 clusters (MAX_INTERVAL_ARRANGEMENTS).
     """
     check_alternative(alternative)

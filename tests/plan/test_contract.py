@@ -119,7 +119,7 @@ def test_exclusions_apply_in_order_and_count_each_row_once():
         """
     found = report(TWO_ARMS + rules, csv(HEADER, [*ROWS, ("012", "control", 62)]))
     assert [(row["rows"], row["units"]) for row in found["exclusions"]] == [(3, None), (3, None), (4, 1)]
-    assert found["sample"] == {"planned": 60, "read": 13, "actual": 13, "analysed": 3}
+    assert [found["sample"][key] for key in ("planned", "read", "actual", "analysed")] == [60, 13, 13, 3]
     assert found["hypotheses"][0]["label"] == "not estimable"
 
 

@@ -32,9 +32,9 @@ def assert_inverts(interval, p_at, alpha):
     for end, outward in ((interval.exact_low, -1), (interval.exact_high, 1)):
         if isinstance(end, float):
             assert end * outward == float("inf")
-            assert p_at(outward * 10**400) > alpha
+            assert p_at(outward * 10**400) >= alpha
         else:
-            assert p_at(end) > alpha >= p_at(end + Fraction(outward, 10**400))
+            assert p_at(end) >= alpha > p_at(end + Fraction(outward, 10**400))
 
 
 def assert_near(drawn, exact):

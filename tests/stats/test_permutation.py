@@ -131,10 +131,10 @@ def test_drawn_interval_leaves_out_zero_exactly_when_the_test_rejects(kind):
         rows = sample(rng, kind, len(labels)), labels, strata
         how = {"weights": TWO, "alternative": side, "draws": 199, "seed": seed}
         p = stats.permutation(*rows, **how).exact_p
-        for alpha in (p, p - Fraction(1, 1000)):
+        for alpha in (p, p + Fraction(1, 1000)):
             if alpha < 1:
                 interval = stats.permutation_interval(*rows, level=1 - alpha, **how)
-                assert (interval.exact_low <= 0 <= interval.exact_high) == (p > alpha)
+                assert (interval.exact_low <= 0 <= interval.exact_high) == (p >= alpha)
 
 
 def test_a_large_stratum_with_one_label_is_left_out():

@@ -68,10 +68,10 @@ def test_drawn_interval_leaves_out_zero_exactly_when_the_test_rejects(kind):
         values, clusters = clustered(rng, kind, 30)
         how = {"alternative": side, "draws": 199, "seed": seed}
         p = stats.sign_flip(values, clusters, **how).exact_p
-        for alpha in (p, p - Fraction(1, 1000)):
+        for alpha in (p, p + Fraction(1, 1000)):
             if alpha < 1:
                 interval = stats.sign_flip_interval(values, clusters, level=1 - alpha, **how)
-                assert (interval.exact_low <= 0 <= interval.exact_high) == (p > alpha)
+                assert (interval.exact_low <= 0 <= interval.exact_high) == (p >= alpha)
 
 
 def test_five_clusters_cannot_bound_a_95_percent_interval_and_six_can():
