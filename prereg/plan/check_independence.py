@@ -7,7 +7,8 @@ from collections.abc import Iterator
 from prereg.plan.estimand import Layout
 from prereg.plan.problems import Problem
 from prereg.plan.schema import Plan
-from prereg.plan.vector import Array, Groups
+from prereg.plan.vector import Groups
+from prereg.stats.wide import Array
 
 
 def check_independence(plan: Plan, layout: Layout, name: str) -> Iterator[Problem]:
@@ -26,6 +27,7 @@ def check_independence(plan: Plan, layout: Layout, name: str) -> Iterator[Proble
 
     def problem(shared: str, why: str, sure: bool) -> Problem:
         hint = f"name {shared} in `unit`, `cluster` or first in `within`; if it is a fixed factor, list its levels"
+        hint = 'a curve has no interval for such rows; set interval = "none"' if hypothesis.curve else hint
         message = f"{name} takes rows as independent, but {why}"
         return plan.problem(
             "rows-not-independent", ("hypotheses", name), message, hint, sure and hypothesis.role == "confirmatory"

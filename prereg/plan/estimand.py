@@ -12,7 +12,8 @@ import numpy as np
 from prereg.plan.contract import MEND
 from prereg.plan.frame import Frame
 from prereg.plan.schema import Hypothesis, Variant, show
-from prereg.plan.vector import Array, Groups, Mask, Vector, plus, times
+from prereg.plan.vector import Groups, Mask, Vector, plus, times
+from prereg.stats.wide import Array
 
 
 class Estimate(NamedTuple):

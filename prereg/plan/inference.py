@@ -14,7 +14,8 @@ from prereg import stats
 from prereg.plan.estimand import Estimate, Layout
 from prereg.plan.results import Result
 from prereg.plan.schema import Contrast, Hypothesis
-from prereg.plan.vector import Array, Groups, Mask, Vector, align
+from prereg.plan.vector import Groups, Mask, Vector, align
+from prereg.stats.wide import Array
 
 Seeds = tuple[object, ...]
 

@@ -51,11 +51,11 @@ def describe(plan: Plan, layout: Layout, outcome: Vector, estimate: Estimate, re
 def _groups(layout: Layout, estimate: Estimate, complete: Mask) -> list[dict[str, Any]]:
     """Each level's mean, from the same units and in the same stages as the estimate, so that they add up to it."""
     count, groups = len(layout.weights), []
-    used = estimate.observations.known & layout.of_rows(0).any(complete)
+    used = estimate.observations.known & (layout.assigned.any(complete) if layout.assigned else complete)
     sizes = np.bincount(layout.labels[used], minlength=count).tolist()
-    present = layout.of_rows(1).any(complete)
+    present = layout.of_rows(1).pick(complete)
     for label, name in enumerate(layout.names):
-        means = estimate.means.take(np.arange(label, layout.cells.size, count))
+        means = estimate.means.take(slice(label, None, count))
         mean = layout.average(means, present & means.known)[0] if layout.stages else means.at(0)
         groups.append({"level": name, "weight": layout.weights[label], "n": sizes[label], "mean": mean})
     return groups

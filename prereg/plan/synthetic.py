@@ -13,8 +13,9 @@ from prereg.plan.evaluate import Scope, evaluate
 from prereg.plan.expression import Expression
 from prereg.plan.frame import Frame
 from prereg.plan.schema import Column, Names, Plan
-from prereg.plan.vector import Array, Vector, align, join, plus, times
+from prereg.plan.vector import Vector, align, join, plus, times
 from prereg.stats import Stream
+from prereg.stats.wide import Array
 
 
 class Synthetic:

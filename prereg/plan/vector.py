@@ -6,16 +6,16 @@ import math
 from bisect import bisect_left
 from collections.abc import Iterable, Sequence
 from fractions import Fraction
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from prereg.plan.expression import Value
+from prereg.stats.groups import sums_by
+from prereg.stats.wide import SAFE, Array, magnitude
 
-Array = NDArray[Any]
 Mask = NDArray[np.bool_]
-_ROOM = 2**62
 MAX_BITS = 20_000
 
 
@@ -50,7 +50,7 @@ class Vector(NamedTuple):
             return str(self.names[value])
         return value if isinstance(value, bool) else Fraction(value) / self.scale
 
-    def take(self, rows: Array) -> Vector:
+    def take(self, rows: Array | slice) -> Vector:
         return self._replace(values=self.values[rows], known=self.known[rows])
 
     def spread(self, rows: int) -> Vector:
@@ -88,11 +88,7 @@ class Vector(NamedTuple):
 
 
 def integers(values: Sequence[int]) -> Array:
-    return np.array(values, np.int64 if max(map(abs, values), default=0) < _ROOM else object)
-
-
-def _largest(values: Array) -> int:
-    return max(int(values.max(initial=0)), -int(values.min(initial=0)), 1)
+    return np.array(values, np.int64 if max(map(abs, values), default=0) < SAFE else object)
 
 
 def times(left: Array, right: Array | int) -> Array:
@@ -100,13 +96,13 @@ def times(left: Array, right: Array | int) -> Array:
     if isinstance(right, int) and right == 1:
         return left
     right = integers([right]) if isinstance(right, int) else right
-    if object in (left.dtype, right.dtype) or _largest(left) * _largest(right) >= _ROOM:
+    if object in (left.dtype, right.dtype) or magnitude(left) * magnitude(right) >= SAFE:
         return np.asarray(left.astype(object) * right.astype(object))
     return np.asarray(left.astype(np.int64, copy=False) * right)
 
 
 def plus(left: Array, right: Array) -> Array:
-    if object in (left.dtype, right.dtype) or _largest(left) + _largest(right) >= _ROOM:
+    if object in (left.dtype, right.dtype) or magnitude(left) + magnitude(right) >= SAFE:
         left, right = left.astype(object), right.astype(object)
     return np.asarray(left + right)
 
@@ -162,7 +158,7 @@ class Groups(NamedTuple):
     def crossing(cls, rows: int, parts: Sequence[Groups]) -> Groups:
         found = cls(np.zeros(rows, np.int64), 1)
         for part in parts:
-            if found.size * part.size >= _ROOM:
+            if found.size * part.size >= SAFE:
                 found = cls.of(found.ids)
             found = cls(found.ids * part.size + part.ids, found.size * part.size) if found.size > 1 else part
         return cls.of(found.ids)
@@ -182,11 +178,7 @@ class Groups(NamedTuple):
         return found
 
     def sums(self, values: Array) -> Array:
-        if values.dtype != object and _largest(values) * len(values) >= _ROOM:
-            values = values.astype(object)
-        sums = np.zeros(self.size, values.dtype)
-        np.add.at(sums, self.ids, values)
-        return sums
+        return sums_by(self.ids, values, self.size)
 
     def means(self, vector: Vector) -> Vector:
         """Each group's mean of the known values, which are whole numbers."""

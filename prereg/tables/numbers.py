@@ -4,9 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
-from fractions import Fraction
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,13 +13,7 @@ from prereg.model.errors import TableError
 from prereg.tables.table import Column, Table, shown
 
 MOST_DIGITS = 1100  # the exact expansion of any double fits
-_EMPTY, _NAN, _INFINITE = 1, 2, 3
-_WORDS = {
-    **dict.fromkeys(("", "na", "n/a", "#n/a", "<na>", "null", "none"), (0, 0, _EMPTY)),
-    **dict.fromkeys(("nan", "+nan", "-nan"), (0, 0, _NAN)),
-    **dict.fromkeys(("inf", "+inf", "infinity", "+infinity"), (1, 0, _INFINITE)),
-    **dict.fromkeys(("-inf", "-infinity"), (-1, 0, _INFINITE)),
-}
+_NO_VALUE = re.compile(r"|na|#?n/a|<na>|null|none|[+-]?(nan|inf|infinity)")
 _NUMBER = re.compile(r"([+-]?)(?=[.,]?[0-9])([0-9]*)(?:[.,]([0-9]*))?(?:e([+-]?[0-9]{1,9}))?")
 _GROUPED = re.compile(r"[+-]?[1-9][0-9]{0,2}([., '’\u00a0\u202f])[0-9]{3}(?:\1[0-9]{3})*(?:(?!\1)[.,][0-9]+)?")
 # Python and Arrow both run these, with the decimal mark put in for "_" and the other mark for "#".
@@ -32,35 +24,20 @@ _SURELY_DECIMAL = (
 )
 
 
-@dataclass(frozen=True, eq=False)
-class Numbers:
-    """Row i is exactly `scaled[i] * 10**exponent`. Where it is empty, NaN or infinite, `scaled[i]` is 0."""
+class Numbers(NamedTuple):
+    """Row i is exactly `scaled[i] * 10**exponent` where it is `finite`. Elsewhere `scaled[i]` is 0."""
 
     scaled: NDArray[Any]  # int64 if every value is below 10**18 in size, otherwise Python integers
     exponent: int  # at most 0, and no lower than the values need: 1.50 and 1.5 give the same
-    empty: NDArray[np.bool_]  # blank, NA, N/A, #N/A, null or None
-    nan: NDArray[np.bool_]
-    inf: NDArray[np.int8]  # -1, 0 or 1
-
-    def __len__(self) -> int:
-        return len(self.scaled)
-
-    @property
-    def finite(self) -> NDArray[np.bool_]:
-        missing: NDArray[np.bool_] = self.empty | self.nan | (self.inf != 0)
-        return ~missing
-
-    def fraction(self, row: int) -> Fraction:
-        return Fraction(int(self.scaled[row]), 10**-self.exponent)
+    finite: NDArray[np.bool_]  # false for a blank, a word such as NA, NaN and the infinities
 
 
 def parse(table: Table, column: Column) -> Numbers:
     rows = len(table)
     separators = column.cells.holds(",")
     quick = column.cells.plain_decimals()
-    plain, digits, exponents = quick or (np.zeros(rows, bool), np.zeros(rows, np.int64), np.zeros(rows, np.int64))
-    kinds = np.zeros(rows, np.int8)
-    rest = np.flatnonzero(~plain)
+    finite, digits, exponents = quick or (np.zeros(rows, bool), np.zeros(rows, np.int64), np.zeros(rows, np.int64))
+    rest = np.flatnonzero(~finite)
     if len(rest):
         coded = (column.cells.select(rest) if quick else column.cells).coded()
         values = []
@@ -72,25 +49,22 @@ def parse(table: Table, column: Column) -> Numbers:
                 hint = "write a plain number such as 1234.5, with no unit, or leave the cell empty"
                 raise _refusal(table, column, int(row), str(problem), hint) from None
         separators = separators or any(cell.count(".") > 1 for cell in coded.values)
-        found, powers, found_kinds = zip(*values, strict=True)
+        found, powers, valued = zip(*values, strict=True)
         if max(map(abs, found)) >= 10**18:
             digits = digits.astype(object)
         digits[rest] = np.array(found, digits.dtype)[coded.positions]
         exponents[rest] = np.array(powers)[coded.positions]
-        kinds[rest] = np.array(found_kinds)[coded.positions]
+        finite[rest] = np.array(valued)[coded.positions]
     if separators or table.origin.delimiter not in ("", ","):
         _refuse_ambiguity(table, column, separators)
-    infinite = np.flatnonzero(kinds == _INFINITE)
-    signs = np.zeros(rows, np.int8)
-    signs[infinite], digits[infinite] = digits[infinite], 0
-    return Numbers(*_on_one_scale(digits, exponents), kinds == _EMPTY, kinds == _NAN, signs)
+    return Numbers(*_on_one_scale(digits, exponents), finite)
 
 
-def _decimal(cell: str) -> tuple[int, int, int]:
-    """Digits, exponent and kind. A lone point or comma is the decimal mark: doubtful ones are refused later."""
+def _decimal(cell: str) -> tuple[int, int, bool]:
+    """Digits, exponent, and whether it is finite. A lone point or comma is the decimal mark; doubt comes later."""
     text = cell.strip().lower().replace("−", "-")
-    if text in _WORDS:
-        return _WORDS[text]
+    if _NO_VALUE.fullmatch(text):
+        return 0, 0, False
     number = _NUMBER.fullmatch(text)
     if not number and (grouped := _GROUPED.fullmatch(text)):
         number = _NUMBER.fullmatch(text.replace(grouped[1], ""))
@@ -100,7 +74,7 @@ def _decimal(cell: str) -> tuple[int, int, int]:
     exponent = int(power or 0) - len(fraction)
     if max(len(whole + fraction), abs(exponent)) > MOST_DIGITS:
         raise ValueError(f"has more than {MOST_DIGITS} digits when written out")
-    return int(sign + whole + fraction), exponent, 0
+    return int(sign + whole + fraction), exponent, True
 
 
 def _on_one_scale(digits: NDArray[Any], exponents: NDArray[np.int64]) -> tuple[NDArray[Any], int]:

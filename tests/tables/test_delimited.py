@@ -45,7 +45,7 @@ def check(table):
     values, index = table.levels("arm")
     assert (values, index.tolist()) == (["Zürich", "b"], [0, 1, 1])
     score = table.numbers("score")
-    assert (score.scaled.tolist(), score.exponent, score.empty.tolist()) == ([15, -20, 0], -1, [False, False, True])
+    assert (score.scaled.tolist(), score.exponent, score.finite.tolist()) == ([15, -20, 0], -1, [True, True, False])
 
 
 @pytest.mark.usefixtures("either_reader")

@@ -66,5 +66,5 @@ def test_a_field_inside_a_struct():
 
 def test_no_rows():
     table = tables.read(saved(pa.table({"a": pa.array([], pa.float64())})), "a.parquet")
-    assert (table.levels("a")[0], len(table.numbers("a"))) == ([], 0)
+    assert (table.levels("a")[0], len(table.numbers("a").scaled)) == ([], 0)
     assert len(tables.read(tables.write(table.changed({"a": []})), "a.parquet")) == 0
