@@ -124,7 +124,7 @@ def _own_part(
             if (place(path) or in_ledger(path)) and (outcome := outcome_at(path))
         ]
         if changes[0] or found or name in marked or len(set(parents)) != 1:
-            stand_in[name], commits[name] = name, Commit(parents, commit.authored, changes)
+            stand_in[name], commits[name] = name, Commit(parents, commit.authored, changes, commit.committed)
             introductions += found
         else:
             stand_in[name] = parents[0]

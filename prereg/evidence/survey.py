@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Mapping, Sequence
-from functools import cached_property
+from functools import cache, cached_property
 
 from prereg.evidence.ledgers import Ledgers, study_of_record
 from prereg.git.graph import peel, read_graph, read_history
@@ -44,8 +44,14 @@ class Survey:
         }
         watched = [version for versions in self.versions.values() for version in versions]
 
+        @cache
+        def holders(folder: str) -> list[StudyFile]:
+            return [one for one in watched if not folder or one.may_hold(folder)]
+
+        @cache
         def watch(path: str, is_folder: bool) -> bool:
-            return path == LEDGER or in_ledger(path) or any(one.concerns(path, is_folder) for one in watched)
+            concerned = (one.concerns(path, is_folder) for one in holders(path.rpartition("/")[0]))
+            return path == LEDGER or in_ledger(path) or any(concerned)
 
         named = {oid for ref, oid in refs.items() if ref.startswith(AUDITED_REFS)}.union(further_tips)
         tips = [self.revision, *sorted({target.commit for target in peel(objects, named, {}).values()})]

@@ -7,17 +7,29 @@ from collections.abc import Collection, Iterable, Mapping
 from typing import NamedTuple
 
 from prereg.git.objects import ObjectAltered, Objects
-from prereg.git.trees import Watch, differences
+from prereg.git.trees import MAX_DEPTH, Watch, differences
+from prereg.model.errors import Refused
 from prereg.model.history import Commit, History
 
-_COMMIT = re.compile(rb"tree ([0-9a-f]{40,64})\n((?:parent [0-9a-f]{40,64}\n)*)(?:author [^\n]*> (\d{1,11}) )?")
+_COMMIT = re.compile(rb"tree ([0-9a-f]{40,64})\n((?:parent [0-9a-f]{40,64}\n)*+)(.*\n?.*)")
+_TIME = re.compile(rb"> (\d{1,11}) ")
 _TAG_TARGET = re.compile(rb"object ([0-9a-f]{40,64})\n")
 
 
 class Node(NamedTuple):
     tree: str
     parents: tuple[str, ...]
-    authored: int
+    people: bytes  # the author and committer lines, which few commits need parsed
+
+    @property
+    def times(self) -> tuple[int, int]:
+        """When it was authored and when committed, as it states."""
+        authored, committed, *_ = (*map(int, _TIME.findall(self.people)), 0, 0)
+        return authored, committed
+
+    @property
+    def authored(self) -> int:
+        return self.times[0]
 
 
 class Target(NamedTuple):
@@ -31,11 +43,11 @@ def _node(oid: str, kind: bytes, data: bytes) -> Node:
     parsed = _COMMIT.match(data)
     if kind != b"commit" or not parsed:
         raise ObjectAltered(f"git object {oid} stands where a commit should")
-    tree, parents, authored = parsed.groups()
-    return Node(tree.decode(), tuple(parents.decode().split()[1::2]), int(authored or 0))
+    tree, parents, people = parsed.groups()
+    return Node(tree.decode(), tuple(parents.decode().split()[1::2]), people)
 
 
-def peel(objects: Objects, oids: Collection[str], nodes: dict[str, Node]) -> dict[str, Target]:
+def peel(objects: Objects, oids: Collection[str], nodes: dict[str, Node], depth: int = 0) -> dict[str, Target]:
     """Follow tags to commits, which are added to `nodes`. A missing object stands for itself."""
     targets = {oid: Target(oid) for oid in oids}
     tagged = {}
@@ -46,7 +58,9 @@ def peel(objects: Objects, oids: Collection[str], nodes: dict[str, Node]) -> dic
             tagged[oid] = target[1].decode(), data
         else:
             targets[oid] = Target("")
-    inner = peel(objects, {target for target, _ in tagged.values()}, nodes) if tagged else {}
+    if depth > MAX_DEPTH:
+        raise Refused(f"the repository has tags of tags, more than {MAX_DEPTH} deep", "no real study does; distrust it")
+    inner = peel(objects, {target for target, _ in tagged.values()}, nodes, depth + 1) if tagged else {}
     return targets | {oid: Target(inner[target].commit, data) for oid, (target, data) in tagged.items()}
 
 
@@ -77,7 +91,7 @@ def read_graph(objects: Objects, tips: Iterable[str]) -> dict[str, Node]:
 
 def read_history(objects: Objects, graph: Mapping[str, Node], watch: Watch, keep: Collection[str]) -> History:
     """What each commit did to the watched paths. Commits in `keep` stay even if they did nothing."""
-    missing = len(objects.missing)
+    missing_before, objects.missing = objects.missing, set()
     trees = {name: node.tree for name, node in graph.items()}
     # Newest first, the order in which packs are quick to read. A commit without parents here is compared with nothing.
     nodes = reversed(list(graph.values()))
@@ -85,10 +99,13 @@ def read_history(objects: Objects, graph: Mapping[str, Node], watch: Watch, keep
         objects, [(trees.get(one, ""), tree) for tree, parents, _ in nodes for one in parents or ("",)], watch
     )
 
+    damaged = bool(objects.missing)
+    objects.missing |= missing_before
+
     commits: dict[str, Commit] = {}
     stand_in: dict[str, str] = {}
     shallow = False
-    for name, (tree, parents, authored) in graph.items():
+    for name, (tree, parents, _) in graph.items():
         if len(parents) == 1 and parents[0] in trees and (trees[parents[0]], tree) not in found and name not in keep:
             stand_in[name] = stand_in[parents[0]]  # by far the most common case
             continue
@@ -99,5 +116,6 @@ def read_history(objects: Objects, graph: Mapping[str, Node], watch: Watch, keep
         if len(set(kept)) == 1 and not changes[0] and name not in keep:
             stand_in[name] = kept[0]
         else:
-            stand_in[name], commits[name] = name, Commit(kept, authored, changes)
-    return History(commits, len(graph), shallow, damaged=len(objects.missing) > missing)
+            authored, committed = graph[name].times
+            stand_in[name], commits[name] = name, Commit(kept, authored, changes, committed)
+    return History(commits, len(graph), shallow, damaged)

@@ -72,7 +72,6 @@ class Objects:
         self._env |= process.TRUE_HISTORY | {
             "GIT_DIR": str(self._scratch),
             "GIT_OBJECT_DIRECTORY": str(repo.objects_dir),
-            "GIT_SHALLOW_FILE": str(repo.common_dir / "shallow"),
         }
         self._idle: list[subprocess.Popen[bytes]] = []
 
@@ -94,18 +93,20 @@ class Objects:
         return output
 
     def reachable(self, commits: Iterable[str]) -> Callable[[set[str]], set[str] | None]:
-        """Start listing all that these commits reach. The result finds objects among it, or None if git failed."""
+        """Start listing the blobs that these commits reach. The result finds blobs among them, or None if git failed.
+
+        Blobs are named without being looked for, so git fails only on a missing commit or tree.
+        """
         listing = self._cleanup.enter_context(tempfile.TemporaryFile(dir=self._scratch))  # noqa: SIM115
-        options = ["--objects", "--no-object-names", "--missing=allow-any"]
-        child = self._spawn(
-            ["-c", "core.commitGraph=false", "rev-list", *options, *commits], subprocess.DEVNULL, listing
-        )
+        options = ["--objects", "--quiet", "--filter=blob:none", "--filter-print-omitted"]
+        command = ["-c", "core.commitGraph=false", "rev-list", *options, *commits]
+        child = self._spawn(command, subprocess.DEVNULL, listing)
 
         def among(oids: set[str]) -> set[str] | None:
             if child.wait():
                 return None
             listing.seek(0)
-            return {line.decode().strip() for line in {f"{oid}\n".encode() for oid in oids}.intersection(listing)}
+            return {line[1:-1].decode() for line in {f"~{oid}\n".encode() for oid in oids}.intersection(listing)}
 
         return among
 
@@ -194,7 +195,8 @@ class Objects:
 
     def ancestors(self, tips: Iterable[str]) -> Iterator[tuple[str, bytes, bytes]]:
         """Commits that git says are reachable. Only a hint: the caller follows the parents that they state."""
-        with self.start("rev-list", "--ignore-missing", "--stdin", lines=tips) as names:
+        shallow = ("--shallow-file", str(self.repo.common_dir / "shallow"))
+        with self.start(*shallow, "rev-list", "--ignore-missing", "--stdin", lines=tips) as names:
             replies = self.start("cat-file", "--batch", "--buffer", stdin=names)
         with replies:
             yield from self._checked(replies, repeat(""), MAX_PARSED_BYTES)

@@ -10,7 +10,7 @@ from prereg.git.objects import ObjectAltered, Objects
 from prereg.model.errors import Refused
 from prereg.model.history import Change, Entry
 
-__all__ = ["Watch", "differences", "snapshots"]
+__all__ = ["MAX_DEPTH", "Watch", "differences", "snapshots"]
 
 MAX_DEPTH = 200
 MAX_FILES = 2_000_000

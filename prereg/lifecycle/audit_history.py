@@ -113,7 +113,9 @@ class Reading:
     ) -> list[Finding]:
         """Outcomes whose content was at another path by the registration, as after a rename."""
         places = {new.oid: (name, path) for name, path, new in own if self._is_outcome(path) and not new.is_link}
-        found = self.objects.reachable(anchors)(places.keys() - protocol) or set()
+        found = self.objects.reachable(anchors)(places.keys() - protocol)
+        if found is None:
+            return [finding("history-shallow", "part of the history is not in this copy", hint=FETCH_OBJECTS)]
         hint = "`git log --all --find-object=OBJECT` shows where; if it is no outcome, exclude it with '!PATH'"
         return [
             finding(

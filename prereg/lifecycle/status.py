@@ -15,7 +15,7 @@ from prereg.lifecycle.workspace import Workspace
 from prereg.model.records import SEAL, UNBLIND, last_run
 from prereg.model.results import Status, StudyReport
 from prereg.rules.summary import judge
-from prereg.rules.timeline import Timeline
+from prereg.rules.timeline import Timeline, short, tagged_commit
 
 _AMEND = 'prereg amend -m "REASON"'
 
@@ -81,6 +81,8 @@ def _owed(workspace: Workspace, timeline: Timeline) -> Iterator[str]:
         yield f"push {some(tags)}, which no remote is known to have: `prereg push`"
     if trunk := _trunk_without_freeze(workspace, timeline):
         yield f"merge the freeze into {trunk} before any outcome is committed"
+    if original := _unpublished_original(workspace, timeline):
+        yield f"push the branch that has commit {short(original)}: only it shows the order of what was squashed"
     if tags := list(dict.fromkeys(event.record.tag for event, _ in owed_tokens(timeline))):
         yield f"get a timestamp for {some(tags)}: `prereg witness`"
     if _needs_backup(workspace, timeline):
@@ -99,6 +101,17 @@ def _trunk_without_freeze(workspace: Workspace, timeline: Timeline) -> str:
     ):
         return ""
     return trunks[-1].removeprefix("refs/heads/").removeprefix("refs/remotes/") if trunks else ""
+
+
+def _unpublished_original(workspace: Workspace, timeline: Timeline) -> str:
+    """A commit on which the verdict rests, and which only a local branch keeps."""
+    aside = timeline.scope - timeline.history.at_or_before(
+        [timeline.evidence.revision, *map(tagged_commit, timeline.events)]
+    )
+    last = aside - {parent for name in aside for parent in timeline.history.commits[name].parents}
+    return next(
+        (name for name in sorted(last) if not workspace.repo.ask("branch", "--remotes", "--contains", name)), ""
+    )
 
 
 def _needs_backup(workspace: Workspace, timeline: Timeline) -> bool:

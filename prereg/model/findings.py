@@ -25,7 +25,7 @@ KINDS = {
     "outcome-unordered": Kind("failed", _NEW_STUDY),
     "order-lost": Kind(
         "incomplete",
-        "fetch the commits that were squashed; on GitHub: "
+        "the author can push the squashed branch again; or fetch its commits, on GitHub with "
         "`git fetch origin '+refs/pull/*/head:refs/remotes/origin/pull/*'`",
     ),
     "outcome-on-other-branch": Kind("incomplete", f"do not merge that branch; {_AMEND}", True),

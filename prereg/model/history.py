@@ -24,6 +24,7 @@ class Commit(NamedTuple):
     parents: tuple[str, ...]
     authored: int
     changes: tuple[tuple[Change, ...], ...]  # against each parent; a root commit has one, against nothing
+    committed: int = 0
 
     def introduced(self) -> list[tuple[str, Entry]]:
         """Content that this commit holds at a path where none of its parents does."""

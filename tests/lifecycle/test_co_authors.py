@@ -1,5 +1,7 @@
 """Two people who share a remote, and slips that must not end in a false statement or a leak."""
 
+import time
+
 import pytest
 
 from tests.support.studies import BLINDING, RAW, STUDY_FILE, draft_files
@@ -81,3 +83,33 @@ def test_private_data_stays_out_under_any_name_and_is_masked_before_it_is_record
         repo.git("commit", "-m", "Notes")
     repo.stage({"a copy.txt": repo.read("results/data.csv")})
     assert "external-staged: a copy.txt" in repo.run("git", "commit", "-m", "Oops", code=1).output
+
+
+@pytest.mark.parametrize("how", ["--rebase", "--no-rebase"])
+def test_an_amendment_after_unpushed_outcomes_is_late_however_they_are_pulled(study_at, tmp_path, how):
+    repo = study_at("frozen")
+    collector = repo.person.clone(repo, tmp_path / "collector")
+    minute = {n: {"GIT_AUTHOR_DATE": f"{int(time.time()) + 60 * n} +0000"} for n in (1, 2, 3)}
+    at = {n: date | {"GIT_COMMITTER_DATE": date["GIT_AUTHOR_DATE"]} for n, date in minute.items()}
+    collector.commit({"results/data.csv": RAW}, env=at[1])
+    repo.prereg("amend", "-m", "Unaware of those data", env=at[2])
+    collector.git("pull", how, env={"GIT_COMMITTER_DATE": at[3]["GIT_COMMITTER_DATE"]})
+    assert collector.json("verify")["studies"][0]["amendments"][0]["timing"] == "after-outcomes"
+
+
+def test_the_author_is_told_when_only_their_own_branch_shows_the_order(repo, tmp_path):
+    repo.git("init", "--quiet", "--bare", tmp_path / "remote")
+    repo.git("remote", "add", "origin", tmp_path / "remote")
+    repo.git("switch", "--quiet", "-c", "work")
+    repo.write(draft_files())
+    repo.prereg("freeze")
+    repo.commit({"results/data.csv": RAW})
+    repo.git("switch", "--quiet", "main")
+    repo.git("merge", "--squash", "work")
+    repo.commit({})
+    repo.prereg("push")
+    assert "order-lost" in repo.prereg("verify", tmp_path / "remote", code=3).stdout
+    assert "push the branch" in repo.prereg("status").stdout
+    repo.git("push", "origin", "work")
+    assert "push the branch" not in repo.prereg("status").stdout
+    repo.prereg("verify", tmp_path / "remote")

@@ -162,7 +162,6 @@ def test_tags_of_trees_and_blobs_do_no_harm(lab):
     assert summary(audit(study)) == ("verified", [])
 
 
-@pytest.mark.xfail(strict=True, reason="graph.peel recurses once for each tag")
 def test_a_long_chain_of_tags_is_followed_or_refused(lab):
     study = lab("collected")
     target, kind = study.oid("HEAD"), "commit"
@@ -295,7 +294,6 @@ def test_git_variables_in_the_environment_change_no_answer(lab, monkeypatch):
     assert summary(audit(study)) == ("failed", ["protocol-changed PROTOCOL.md"])
 
 
-@pytest.mark.xfail(strict=True, reason="Objects.reachable obeys the shallow file")
 def test_a_false_shallow_file_hides_no_earlier_content(lab):
     study = lab("draft")
     study.collect(path="scratch/run.csv")
@@ -306,7 +304,6 @@ def test_a_false_shallow_file_hides_no_earlier_content(lab):
     assert summary(audit(study)) == ("incomplete", [f"outcome-existed-earlier {DATA}"])
 
 
-@pytest.mark.xfail(strict=True, reason="Objects.reachable passes over missing objects in silence")
 @pytest.mark.parametrize("path", ["scratch", "scratch/run.csv"])
 def test_a_missing_object_hides_no_earlier_content(lab, path):
     study = lab("draft")
