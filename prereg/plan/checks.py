@@ -15,7 +15,7 @@ from prereg.plan.contract import check_rows
 from prereg.plan.estimand import Layout
 from prereg.plan.expression import Expression, Value
 from prereg.plan.problems import Problem
-from prereg.plan.results import Result
+from prereg.plan.results import NOT_ESTIMABLE, Result
 from prereg.plan.schema import Names, Plan, show
 from prereg.plan.sensitivity import outcome_range
 from prereg.plan.simulation import Simulation
@@ -83,10 +83,13 @@ def _weights(plan: Plan) -> Iterator[Problem]:
 
 
 def _unadjusted(plan: Plan) -> Iterator[Problem]:
-    """Gates control the error rate by order, so what they use needs no family."""
+    """Gates control the error rate by order, so a test that has a later gate to itself needs no family."""
     covered = {member for family in plan.families.values() for member in family.members}
-    for criterion in (plan.criteria[member] for members in list(plan.gates.values())[1:] for member in members):
-        covered.update(used.rpartition(".")[0] for used in criterion.tree.names())
+    for members in list(plan.gates.values())[1:]:
+        used = {name.rpartition(".")[0] for member in members for name in plan.criteria[member].tree.names()}
+        tests = [name for name, each in plan.hypotheses.items() if each.alpha and name in used - covered]
+        if sum(len(plan.variants(name)) for name in tests) == 1:
+            covered.update(tests)
     loose = [
         variant
         for name, hypothesis in plan.hypotheses.items()
@@ -150,7 +153,7 @@ def _reach(plan: Plan, layout: Layout, best: Result) -> Iterator[Problem]:
     binding, count = hypothesis.role == "confirmatory", best.clusters or best.n
     units = f"{count:,} {'clusters' if best.clusters else 'units'}"
     # Whether a curve fits depends on the draw; only its levels are a matter of design.
-    if len(best.curve["points"]) < 2 if best.curve else best.note:
+    if len(best.curve["points"]) < 2 if best.curve else best.label == NOT_ESTIMABLE:
         yield plan.problem("never-estimable", path, f"on the planned rows, {best.id} is {best.note}", _DESCRIBE)
         return
     if best.significant is False and best.adjusted_p:

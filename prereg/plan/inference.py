@@ -53,6 +53,8 @@ def infer(layout: Layout, estimate: Estimate, seeds: Seeds, result: Result) -> N
         tost = stats.tost(*samples, method=method, margin=hypothesis.margin)
         parts = {name: getattr(tost, name) for name in ("t_lower", "p_lower", "t_upper", "p_upper", "df")}
         result.p, result.test = stats.fraction(tost.p), {"name": "tost", "margin": hypothesis.margin, **parts}
+    if sides and (hypothesis.test == "permutation" or method == "pooled") and _spread_misleads(samples):
+        result.note = "the smaller group varies much more, so this test's p is too small and its interval too narrow"
     if level and hypothesis.interval == "t":
         t = stats.t_test(*samples, method=method, alternative=alternative, level=level)
         result.interval = {"method": "t", "level": level, "low": t.low, "high": t.high}
@@ -60,6 +62,17 @@ def infer(layout: Layout, estimate: Estimate, seeds: Seeds, result: Result) -> N
         options = {"replicates": hypothesis.replicates, "level": level, "seed": stats.subseed(*seeds)}
         resample: Any = stats.cluster_bootstrap_difference if sides else stats.cluster_bootstrap
         _interval(resample(*samples, *clusters, **options), hypothesis, result, seed=str(options["seed"]))
+
+
+def _spread_misleads(samples: Sequence[stats.Scaled]) -> bool:
+    """Whether taking two groups to vary alike understates the standard error by a fifth, which doubles false alarms."""
+    if len(samples[0]) == len(samples[1]):
+        return False
+    try:
+        welch, pooled = (stats.t_test(*samples, method=method).standard_error for method in ("welch", "pooled"))
+    except stats.NotEstimable:
+        return False
+    return pooled < 0.8 * welch
 
 
 def _two_groups(layout: Layout) -> bool:

@@ -125,6 +125,8 @@ def _families(keys: Keys, hypotheses: Mapping[str, Hypothesis]) -> dict[str, Fam
         taken = {member for other in families.values() for member in other.members}
         if not family.members or any(member in taken or hypotheses[member].alpha is None for member in family.members):
             raise table.wrong("members", "must list hypotheses that have a test and are in no other family")
+        if len({hypotheses[member].alpha for member in family.members}) > 1:
+            raise table.wrong("members", "must share one `alpha`, which is the family's error rate")
         families[name] = family
     return families
 

@@ -58,7 +58,7 @@ def _results(report: Report) -> Iterator[str]:
             (
                 r["id"],
                 *_interval(r["interval"], r["estimate"]),
-                *(_number(r[key], r["alpha"]) for key in ("p", "adjusted_p")),
+                *("< 1e-300" if r[key] == 0 else _number(r[key], r["alpha"]) for key in ("p", "adjusted_p")),
                 f"{r['n']:,} ({r['n_of']})" if r["n"] else "",
                 r["label"],
             )
@@ -97,8 +97,8 @@ def _data(report: Report) -> Iterator[str]:
     yield "Rows: {planned:,} planned, {actual:,} collected, {analysed:,} left after exclusions.".format(
         **report["sample"]
     )
-    rows = [(row["rule"], row["when"], row["rows"], row["units"]) for row in report["exclusions"]]
-    yield _table(("Exclusion, in order", "When", "Rows", "Units"), rows)
+    rows = [(row["rule"], row["when"], row["rows"], row["units"], row["undetermined"]) for row in report["exclusions"]]
+    yield _table(("Exclusion, in order", "When", "Rows", "Units", "Rows not judged"), rows)
     yield _table(
         ("Status", "Policy", "Rows"), [(row["status"], row["policy"], row["rows"]) for row in report["statuses"]]
     )

@@ -24,9 +24,11 @@ def select(plan: Plan, frame: Frame) -> tuple[Mask, dict[str, Any]]:
     derive(plan, frame, apart)
     kept, exclusions = frame.everything(), []
 
-    def exclude(rule: str, when: str, rows: Mask, per: Names) -> None:
+    def exclude(rule: str, when: str, rows: Mask, per: Names, unknown: int = 0) -> None:
         units = int(frame.groups(*per).any(rows & kept).sum()) if per else None
-        exclusions.append({"rule": rule, "when": when, "rows": int((rows & kept).sum()), "units": units})
+        exclusions.append(
+            {"rule": rule, "when": when, "rows": int((rows & kept).sum()), "units": units, "undetermined": unknown}
+        )
         kept[rows] = False
 
     if rerun := plan.rerun:
@@ -41,10 +43,11 @@ def select(plan: Plan, frame: Frame) -> tuple[Mask, dict[str, Any]]:
     if rerun:
         exclude("failed twice", rerun.when.text, failed, rerun.per)
     for name, rule in plan.exclude.items():
-        rows = frame.value(rule.expression, rule.per and (*rule.per, *apart)).true()
+        met = frame.value(rule.expression, rule.per and (*rule.per, *apart))
+        rows = met.true()
         if rule.per:
             rows = frame.groups(*rule.per).any(rows & collected)[frame.groups(*rule.per).ids]
-        exclude(name, rule.expression.text, rows, rule.per)
+        exclude(name, rule.expression.text, rows, rule.per, int((kept & ~rows & ~met.known).sum()))
     statuses = []
     if status := plan.status:
         for policy, names in (("measured", status.measured), ("imputed", status.imputed), ("missing", status.missing)):

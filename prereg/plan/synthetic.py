@@ -44,11 +44,15 @@ class Synthetic:
         """The rows that `where` could pick, whatever is measured."""
         if not where:
             return Vector(self.frame.everything(), self.frame.everything())
-        columns = {
-            name: v if name in self.planned else _unknown(v) for name, v in (frame or self.frame).columns.items()
+        columns = (frame or self.frame).columns
+        # Of a measured column, it is not known either whether it will be missing.
+        given = {
+            node: _unknown(columns[str(node.value)] if node.op == "name" else Vector.of([False]))
+            for node in where.tree.walk()
+            if node.op in ("name", "missing") and not self.planned.issuperset(node.names())
         }
         try:
-            picked = evaluate(where.tree, Scope(columns)).spread(self.frame.rows)
+            picked = evaluate(where.tree, Scope(columns, given=given)).spread(self.frame.rows)
         except OverflowError:
             raise Refused(f"`{where.text}` gives a number that is too large to work with") from None
         return Vector(picked.true() | ~picked.known, self.frame.everything())

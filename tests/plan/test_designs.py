@@ -317,3 +317,48 @@ def test_check_finds_a_test_against_a_zero_that_cannot_be(outcome, found):
 def test_check_finds_a_share_of_text_that_could_be_misspelt():
     text = edited(TWO_ARMS, '"score"', "\"answer == 'yes'\"", "[plan.design]", 'answer = "text"\n[plan.design]')
     assert [(each.code, each.severity) for each in problems(text)] == [("levels-unlisted", "warning")]
+
+
+AGED = edited(TWO_ARMS, "[plan.design]", "age = { min = 0, optional = true }\n[plan.design]")
+
+
+@pytest.mark.parametrize("where", ["not missing(age) and age > 17", "missing(age)", "not missing(age + score)"])
+def test_check_does_not_guess_what_will_be_missing(where):
+    assert problems(f'{AGED}where = "{where}"') == []
+
+
+def test_rows_that_a_rule_cannot_judge_are_counted():
+    rows = [(n, ARMS[n % 2], n, age) for n, age in enumerate([12, "", "", 30, 40, ""])]
+    found = report(
+        AGED + '[plan.exclude]\nlow = "score < 2"\nminor = "age < 18"', csv("participant,arm,score,age", rows)
+    )
+    assert [(row["rows"], row["undetermined"]) for row in found["exclusions"]] == [(2, 0), (0, 2)]
+
+
+@pytest.mark.parametrize(
+    ("test", "noted"), [('"permutation"', True), ('"t"\nvariance = "pooled"', True), ('"t"', False)]
+)
+def test_a_small_group_that_varies_more_is_noted(test, noted):
+    text = edited(TWO_ARMS, '"t"', test)
+    assert bool(results(text, two_arms([49, 50, 51] * 8, [10, 60, 90, 99]))["H1"]["note"]) == noted
+    assert not results(text, two_arms([49, 50, 51, 50], [10, 60, 90, 99]))["H1"]["note"]
+
+
+SECOND = TWO_ARMS + "".join(f'[plan.hypotheses.{name}]\nstatement = ""\nlike = "H1"\n' for name in ("H2", "H3"))
+
+
+@pytest.mark.parametrize(
+    ("gates", "codes"), [('two = ["b", "c"]', ["tests-unadjusted"]), ('two = "b"\nthree = "c"', [])]
+)
+def test_a_gate_stands_in_for_a_family_of_one_only(gates, codes):
+    criteria = '[plan.criteria]\na = "H1.significant"\nb = "H2.significant"\nc = "H3.significant"\n'
+    assert [each.code for each in problems(f'{SECOND}{criteria}[plan.gates]\none = "a"\n{gates}')] == codes
+
+
+def test_a_family_has_one_error_rate():
+    with pytest.raises(StudyFileError, match="one `alpha`"):
+        load(SECOND + 'alpha = 0.2\n[plan.families]\nall = { method = "holm", members = ["H1", "H3"] }')
+
+
+def test_a_p_too_small_for_a_double_is_not_shown_as_zero():
+    assert "| < 1e-300 |" in page(TWO_ARMS, two_arms([0, 1] * 200, [99, 100] * 200))
