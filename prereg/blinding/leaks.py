@@ -114,14 +114,17 @@ class Search:
                 yield f"{name} holds {_NAME}"
             raise Unsearchable
         encoding = json.detect_encoding(start) if wide else "utf-8"
-        lines = {} if packed else _first_lines(self._names + self._patterns, stream, encoding)
-        if tables.is_table(name) and lines.keys() <= {_NAME} and (lines or packed or self._needs_columns):
+        by_columns = tables.is_table(name) and self._needs_columns  # then the names need no pass of their own
+        lines = {} if packed else _first_lines(self._patterns + self._names * (not by_columns), stream, encoding)
+        if tables.is_table(name) and lines.keys() <= {_NAME} and (lines or packed or by_columns):
             stream.seek(0)
             try:
                 table = tables.read(stream.read(), name, expect=[one.column for one in self._blinding.columns])
             except TableError:
                 if packed:
                     raise Unsearchable from None
+                stream.seek(0)
+                lines = _first_lines(self._names, stream, encoding)
             else:
                 yield from self.in_table(table)
                 if what := self.in_text(_around(table)):
@@ -146,8 +149,9 @@ class Search:
 
 def _in_column(part: Column, needles: Sequence[_Needle], whole: set[str]) -> tuple[int, str] | None:
     """The first row with a hit, or with a cell that is one of `whole`."""
-    if not whole and len(part.cells.text(_SAMPLE, _SAMPLE + 1)) and all(one.word for one in needles):
-        # A long column is asked first, which spares a Python string for each cell.
+    sample = part.cells.text(0, _SAMPLE)
+    if not whole and len(set(sample)) > _SAMPLE / 2 and all(one.word for one in needles):
+        # A long column of many values is asked first, which spares a Python string for each cell.
         words = "|".join(re.escape(one.word) for one in needles)
         if not needles or part.cells.find(f"(?is).*(?:{words}).*") is None:
             return None

@@ -36,12 +36,6 @@ class Survey:
         self.versions = {study: versions_of(ledger.events) for study, ledger in chosen.items()}
         for study in proposed:
             self.versions[study.id] = (*self.versions.get(study.id, ()), study)
-        self.before_freeze = {  # git works on these while history is read
-            study: objects.reachable([event.tag.commit])
-            for study, ledger in chosen.items()
-            for event in ledger.events[:1]
-            if event.record.event == FREEZE and event.tag and event.tag.commit in ledgers.nodes
-        }
         watched = [version for versions in self.versions.values() for version in versions]
 
         @cache
@@ -56,6 +50,12 @@ class Survey:
         named = {oid for ref, oid in refs.items() if ref.startswith(AUDITED_REFS)}.union(further_tips)
         tips = [self.revision, *sorted({target.commit for target in peel(objects, named, {}).values()})]
         self.graph = read_graph(objects, filter(None, tips))
+        self.before_freeze = {  # git works on these while history is read
+            study: objects.reachable([event.tag.commit])
+            for study, ledger in chosen.items()
+            for event in ledger.events[:1]
+            if event.record.event == FREEZE and event.tag and event.tag.commit in ledgers.nodes
+        }
         marked = {self.revision, *(tag.commit for ledger in chosen.values() for tag in ledger.tags)} & self.graph.keys()
         self.history = read_history(objects, self.graph, watch, marked)
         trees = {commit: self.graph[commit].tree for commit in marked}

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import threading
 from collections.abc import Callable, Iterable
-from typing import TypeVar
+from typing import Any, TypeVar
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -37,3 +37,8 @@ def side_by_side(work: Callable[[Item], Result], items: Iterable[Item]) -> list[
     if failures:
         raise failures[0]
     return [results[position] for position in range(len(results))]
+
+
+def both(first: Callable[[], Item], second: Callable[[], Result]) -> tuple[Item, Result]:
+    done: list[Any] = side_by_side(lambda work: work(), (first, second))
+    return done[0], done[1]

@@ -13,6 +13,7 @@ from typing import NamedTuple
 from prereg.git import worktree
 from prereg.git.commits import NewCommit, new_commit
 from prereg.git.objects import Objects
+from prereg.git.threads import both
 from prereg.ledger import records
 from prereg.ledger.manifests import sha256
 from prereg.lifecycle import outcomes, scratch
@@ -70,11 +71,13 @@ def analysed(workspace: Workspace, timeline: Timeline, study: StudyFile, progres
         hint = "put them there, or set PREREG_EXTERNAL to a folder laid out like the repository"
         raise Unavailable(f"some recorded outcomes are not on this machine: {some(absent)}", hint)
     environment = scratch.committed_environment(workspace, evidence, study)
-    digests = workspace.digests(timeline, outcomes.analysis_inputs(study, evidence.current))
     with tempfile.TemporaryDirectory(prefix="prereg-") as folder, Objects(workspace.repo) as objects:
         root = Path(folder, "output")
         labels = labels_for(objects, evidence, study, blind=is_blind(timeline), seed=str(secrets.randbits(64)))
-        report = plan_report(objects, timeline, timeline.events[-1], evidence.current, labels) if study.plan else {}
+        report, digests = both(
+            lambda: plan_report(objects, timeline, timeline.events[-1], evidence.current, labels) if study.plan else {},
+            lambda: workspace.digests(timeline, outcomes.analysis_inputs(study, evidence.current)),
+        )
         (root / labels.folder(study)).mkdir(parents=True)
         if study.command:
             scratch.run_command(
