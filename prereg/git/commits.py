@@ -20,6 +20,8 @@ from prereg.git.repository import Repository
 from prereg.model.errors import Refused, SetupError
 from prereg.model.history import Entry
 
+# Otherwise glibc gives zlib's buffers back to the system after each small object, which is most of the time taken.
+_KEEP_HEAP = {"MALLOC_TRIM_THRESHOLD_": str(2**24)}
 _DURABLE = ("-c", "core.fsync=committed")
 
 
@@ -54,20 +56,24 @@ class NewCommit:
         """Store these very bytes, with no filter."""
         if not files:
             return
-        stream = b"".join(b"blob\nmark :1\ndata %d\n%b\nget-mark :1\n" % (len(data), data) for data in files.values())
-        oids = self.repo.text(*_DURABLE, "fast-import", "--quiet", stdin=stream).split()
-        self._list(dict(zip(files, oids, strict=True)))
+        stream = b"".join(b"blob\ndata %d\n%b\n" % (len(data), data) for data in files.values())
+        self.repo.run(*_DURABLE, "fast-import", "--quiet", "--depth=0", stdin=stream, env=_KEEP_HEAP)
+        self._list(files)
 
     def add_secret(self, path: str, data: bytes) -> None:
         """These bytes reach the object store only once the tag is signed, so a failure before that leaks nothing."""
         self._secret = data
-        self._list({path: hashlib.new(self.repo.hash_name, b"blob %d\0%b" % (len(data), data)).hexdigest()})
+        self._list({path: data})
 
     def remove(self, paths: Collection[str]) -> None:
         if paths:
             self._edit("update-index", "--force-remove", "-z", "--stdin", stdin=nul_joined(paths))
 
-    def _list(self, blobs: Mapping[str, str]) -> None:
+    def _list(self, files: Mapping[str, bytes]) -> None:
+        blobs = {
+            path: hashlib.new(self.repo.hash_name, b"blob %d\0%b" % (len(data), data)).hexdigest()
+            for path, data in files.items()
+        }
         lines = nul_joined(f"100644 {oid}\t{path}" for path, oid in blobs.items())
         self._edit("update-index", "-z", "--index-info", stdin=lines)
 

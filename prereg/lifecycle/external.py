@@ -3,21 +3,24 @@
 from __future__ import annotations
 
 import hashlib
+import io
 import os
+import stat
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
 from prereg.evidence.growth import ends_a_line
 from prereg.git import worktree
-from prereg.git.objects import CHUNK
 from prereg.git.repository import Repository
+from prereg.git.threads import side_by_side
 from prereg.model.evidence import Evidence
 from prereg.model.findings import Finding, finding
 from prereg.model.history import Files
 from prereg.model.records import Pointer
 from prereg.model.study import StudyFile
 
+_CHUNK = 120 * 2**10  # stays in the cache, and below the size for which the allocator asks the system
 Progress = Callable[[int, int], None]  # bytes done, bytes in all; called from several threads
 
 
@@ -40,7 +43,7 @@ def external_files(repo: Repository, study: StudyFile) -> list[str]:
     if not study.external or not root.is_dir():
         return []
     found = worktree.on_disk(root, study.external.may_hold, follow_links=True)
-    return [path for path in found if study.is_external(path) and (root / path).is_file()]
+    return list(sizes_here(root, filter(study.is_external, found)))
 
 
 def recorded(evidence: Evidence, files: Files) -> dict[str, Pointer]:
@@ -49,43 +52,41 @@ def recorded(evidence: Evidence, files: Files) -> dict[str, Pointer]:
 
 def hash_files(root: Path, cuts: Mapping[str, Iterable[int]], progress: Progress) -> dict[str, Hashed]:
     """In parallel and in constant memory. `cuts` gives, for each file, the lengths of the beginnings to hash too."""
-    from concurrent.futures import ThreadPoolExecutor
+    sizes = sizes_here(root, cuts)
+    total, done = sum(sizes.values()), 0
 
-    sizes = {path: (root / path).stat().st_size for path in cuts}
-    total, workers = sum(sizes.values()), min(os.cpu_count() or 1, 8)
-    done = [0] * workers
-    pending = sorted(sizes, key=sizes.__getitem__)  # taken from the end, so no worker is left alone with a large one
-    found: dict[str, Hashed] = {}
+    def advance(count: int) -> None:
+        nonlocal done
+        done += count  # only for show, so a lost update does no harm
+        progress(done, total)
 
-    def work(worker: int) -> None:
-        def advance(count: int) -> None:
-            done[worker] += count
-            progress(sum(done), total)
+    largest_first = sorted(cuts, key=lambda path: -sizes.get(path, 0))  # so that no thread is left alone with one
+    hashed = side_by_side(lambda path: _hash_file(f"{root}/{path}", sorted(cuts[path]), advance), largest_first)
+    progress(total, total)
+    return dict(zip(largest_first, hashed, strict=True))
 
-        buffer = memoryview(bytearray(CHUNK // 4))
-        while True:
-            try:
-                path = pending.pop()
-            except IndexError:
-                return
-            found[path] = _hash_file(root / path, sorted(cuts[path]), buffer, advance)
 
-    with ThreadPoolExecutor(workers) as pool:
+def sizes_here(root: Path, paths: Iterable[str]) -> dict[str, int]:
+    """Of those that are plain files. Without pathlib, which would cost more than hashing a small file."""
+    sizes = {}
+    for path in paths:
         try:
-            list(pool.map(work, range(workers)))
-        finally:
-            pending.clear()
-    return found
+            status = os.stat(f"{root}/{path}")  # noqa: PTH116
+        except (FileNotFoundError, NotADirectoryError):
+            continue
+        if stat.S_ISREG(status.st_mode):
+            sizes[path] = status.st_size
+    return sizes
 
 
-def _hash_file(file: Path, cuts: list[int], buffer: memoryview, advance: Callable[[int], None]) -> Hashed:
+def _hash_file(file: str, cuts: list[int], advance: Callable[[int], None]) -> Hashed:
     digest, size, starts = hashlib.sha256(), 0, set()
-    with file.open("rb", buffering=0) as stream:
+    with io.FileIO(file) as stream:
         for cut in [*cuts, 2**63]:
-            while size < cut and (count := stream.readinto(buffer[: cut - size])):
-                digest.update(buffer[:count])
-                size += count
-                advance(count)
+            while size < cut and (chunk := stream.read(min(cut - size, _CHUNK))):
+                digest.update(chunk)
+                size += len(chunk)
+                advance(len(chunk))
             if size == cut:
                 stream.seek(max(cut - 1, 0))
                 if ends_a_line(stream.read(2), min(cut, 1)):
@@ -97,8 +98,9 @@ def _hash_file(file: Path, cuts: list[int], buffer: memoryview, advance: Callabl
 def check_recorded(repo: Repository, evidence: Evidence, progress: Progress) -> tuple[list[Finding], list[str]]:
     """Findings for the recorded files that are here and differ, and the paths of those that are not here."""
     root, pointers = external_root(repo), recorded(evidence, evidence.current)
-    here = {path: pointer for path, pointer in pointers.items() if (root / path).is_file()}
-    comparable = {path: one.extends.values() for path, one in here.items() if (root / path).stat().st_size == one.size}
+    sizes = sizes_here(root, pointers)
+    here = {path: pointers[path] for path in sizes}
+    comparable = {path: one.extends.values() for path, one in here.items() if sizes[path] == one.size}
     hashed = hash_files(root, comparable, progress) if comparable else {}
     return list(_mismatches(here, hashed)), sorted(pointers.keys() - here.keys())
 
