@@ -104,9 +104,8 @@ def analysed(workspace: Workspace, timeline: Timeline, study: StudyFile, progres
 
 def _shortfall(report: Mapping[str, bytes]) -> Iterator[str]:
     """So that nobody seals half a sample without noticing."""
-    for sample in (json.loads(data)["sample"] for path, data in report.items() if path.endswith("/report.json")):
-        if sample["actual"] != sample["planned"]:
-            yield f"the outcomes have {sample['actual']:,} rows, and the plan has {sample['planned']:,}"
+    samples = (json.loads(data)["sample"] for path, data in report.items() if path.endswith("/report.json"))
+    return (f"not as planned: {departure}" for sample in samples for departure in sample["departures"])
 
 
 def stage_run(workspace: Workspace, timeline: Timeline, study: StudyFile, commit: NewCommit, run: Run) -> int:

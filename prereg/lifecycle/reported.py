@@ -128,6 +128,7 @@ def _with_results(analysis: Analysis, stated: Any, labels: str) -> Analysis:
         claims=tuple(claim._replace(results=tuple(results[claim.id])) for claim in analysis.claims),
         actual=_number(stated["sample"]["actual"]),
         analysed=_number(stated["sample"]["analysed"]),
+        departures=tuple(map(_text, stated["sample"]["departures"])),
         exclusions=tuple(
             (_text(row["rule"]), _text(row["when"]), _number(row["rows"])) for row in stated["exclusions"]
         ),
@@ -155,6 +156,7 @@ def _result(row: Any) -> Result:
         curve = Curve(_text(curve["x"]), shown, _number(curve["slope"]), _number(curve["midpoint"]))
     caveats = [
         _text(row["note"]),
+        f"rows with no value: {_number(row['missing_rows'])}" if row["missing_rows"] else "",
         f"left out as incomplete: {_number(row['incomplete'])}" if row["incomplete"] else "",
         *(f"reverses by {_text(split['column'])}" for split in row["subgroups"] if split["material_reversal"]),
     ]
@@ -168,5 +170,6 @@ def _result(row: Any) -> Result:
         p=_number(row["p"]),
         adjusted_p=_number(row["adjusted_p"]) if row["family"] else None,
         n=_number(row["n"]),
+        n_of=_text(row["n_of"] or ""),
         curve=curve or None,
     )

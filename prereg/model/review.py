@@ -49,6 +49,7 @@ class Result(NamedTuple):
     p: float | None
     adjusted_p: float | None  # None outside a family
     n: float | None
+    n_of: str  # what `n` counts
     curve: Curve | None
 
 
@@ -73,6 +74,7 @@ class Analysis(NamedTuple):
     planned_at_freeze: int | None = None
     actual: float | None = None
     analysed: float | None = None
+    departures: tuple[str, ...] = ()  # from the planned numbers
     exclusions: tuple[tuple[str, str, float | None], ...] = ()  # rule, condition, rows
     statuses: tuple[tuple[str, str, float | None], ...] = ()  # status, policy, rows
     criteria: tuple[tuple[str, str, float | None, bool | None], ...] = ()  # name, rule, its left side, whether met

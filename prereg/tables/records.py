@@ -101,7 +101,7 @@ def _documents(content: str, name: str) -> tuple[list[Any], list[int]]:
             value, end = _DECODER.raw_decode(content, start)
         except json.JSONDecodeError as error:
             raise TableError(
-                f"{name}, line {error.lineno}, character {error.colno} is not valid JSON: {error.msg}",
+                f"{name}, line {error.lineno}, character {error.colno} is not JSON: {error.msg.removesuffix(' at')}",
                 "check that the file was written to its end; JSON allows no comments, single quotes or trailing commas",
             ) from None
         except _RepeatedKey as error:

@@ -78,7 +78,7 @@ def test_an_edited_report_does_not_reproduce(analysed):
 def test_a_report_of_earlier_outcomes_is_not_accused(analysed):
     analysed.commit({"results/data.csv": RAW + "900,control,1\n"})
     analysed.refuses("verify", "--reproduce", finding="not-reproduced", code=3)
-    assert "201 rows, and the plan has 200" in analysed.prereg("analyze").stdout
+    assert "201 rows were collected, not the planned 200" in analysed.prereg("analyze").stdout
     analysed.prereg("verify", "--reproduce")
 
 
