@@ -14,7 +14,6 @@ from prereg.render import terminal
 
 
 def run_hook(name: str) -> int:
-    gc.disable()  # a short life, on every commit
     try:
         with typed_errors():
             warnings = _check(Repository(Path(), in_hook=True), name)
@@ -37,8 +36,12 @@ def _check(repo: Repository, name: str) -> list[str]:
         updates = read_updates(decode(sys.stdin.buffer.read()))
         remote = None if name == "pre-receive" else "".join(sys.argv[4:5])
         what, (blocked, warnings) = "push", check_push(repo, updates, remote)
+    elif name == "pre-rebase":
+        from prereg.lifecycle.rebase_guard import check_rebase
+
+        what, blocked, warnings = "rebase", check_rebase(repo, "".join(sys.argv[4:5]), "".join(sys.argv[5:6])), []
     else:
-        raise UsageError(f"there is no hook {name!r}", "name pre-commit, pre-merge-commit, pre-push or pre-receive")
+        raise UsageError(f"there is no hook {name!r}", "`prereg hooks install` installs those that there are")
     if blocked:
         raise Refused(f"this {what} is blocked", findings=blocked)
     return warnings

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Sequence
 from itertools import takewhile
 
@@ -38,7 +39,7 @@ def prereg() -> None:
 
 
 def run(args: Sequence[str]) -> int:
-    from prereg.model.errors import PreregError, UsageError
+    from prereg.model.errors import PreregError, SetupError, UsageError
 
     call = Call(as_json="--json" in takewhile(lambda word: word != "--", args))
     try:
@@ -53,6 +54,9 @@ def run(args: Sequence[str]) -> int:
         return call.failed(
             UsageError(error.format_message(), f"see `{context.command_path if context else 'prereg'} --help`")
         )
+    except OSError as error:  # only writing the answer itself is left to raise one
+        call.as_json, sys.stdout = False, None
+        return call.failed(SetupError(f"the output could not be written: {error.strerror}", "send it elsewhere"))
     except click.Abort:
         call.failed(PreregError("interrupted", "run the command again to complete it"))
         return 130

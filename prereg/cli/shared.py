@@ -29,9 +29,12 @@ class Call:
 
     @property
     def study(self) -> Study:
+        import signal
+
         from prereg.api import Study
         from prereg.render.terminal import progress_bar
 
+        signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that scratch copies of the data are removed
         self._study = self._study or Study(self.study_id, offline=self.offline, progress=progress_bar)
         return self._study
 

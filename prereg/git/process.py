@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 import subprocess
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
@@ -49,7 +50,8 @@ def run(
 def git(*args: str | Path, cwd: Path, env: Mapping[str, str], stdin: bytes = b"") -> bytes:
     done = run(["git", *args], cwd=cwd, env={**env, **TRUE_HISTORY}, stdin=stdin)
     if done.returncode:
-        raise GitFailed(f"`git {args[0]}` failed: {complaint(done)}", "mend that, then run the command again")
+        verb = next((word for word in map(str, args) if re.fullmatch(r"[a-z][a-z-]+", word)), "")
+        raise GitFailed(f"`git {verb}` failed: {complaint(done)}", "mend that, then run the command again")
     return done.stdout
 
 

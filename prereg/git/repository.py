@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -22,6 +23,8 @@ class Repository:
     def __init__(self, path: Path, *, in_hook: bool = False) -> None:
         if not path.is_dir():
             raise SetupError(f"{path} is not a folder", "name the folder of a git repository")
+        if sys.getfilesystemencoding() != "utf-8":
+            raise SetupError("Python does not read file names as UTF-8 here, as git does", "set PYTHONUTF8=1")
         self.env = process.environment(in_hook=in_hook)
         self.root = path.resolve()
         try:

@@ -10,14 +10,20 @@ import sys
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from prereg.git import worktree
 from prereg.git.disk import write_durably
 from prereg.lifecycle.gate import gate
 from prereg.lifecycle.opening import Access, use_mapping
 from prereg.lifecycle.workspace import Workspace
-from prereg.model.errors import Refused, SetupError, UsageError
+from prereg.model.errors import Refused, SetupError, TableError, UsageError
+from prereg.model.evidence import Evidence
 from prereg.model.results import Step
+from prereg.model.study import StudyFile
+
+if TYPE_CHECKING:
+    from prereg.tables import Table
 
 
 def mask(workspace: Workspace, source: str, out: str, drop: Sequence[str], access: Access) -> Step:
@@ -39,6 +45,7 @@ def mask(workspace: Workspace, source: str, out: str, drop: Sequence[str], acces
     labels.check_maskable(table, blinding, evidence.draw.codes)
     rest = without_conditions(table, blinding)
     refuse_shown_leaks(workspace, study, rest, out, "leave the column out with --drop COLUMN")
+    _refuse_loss(workspace, evidence, study, Path(out), rest if source == "-" else None)
     in_place = "-" not in (source, out) and Path(out).exists() and Path(source).samefile(out)
     if in_place and rest.skipped:
         raise Refused(f"masking {source} in place would lose {' and '.join(rest.skipped)}", "give --out a new file")
@@ -58,6 +65,26 @@ def mask(workspace: Workspace, source: str, out: str, drop: Sequence[str], acces
             f"{source} still names the conditions, so git now ignores it here; move it out of the repository"
         )
     return Step(study.id, f"masked {len(table):,} row(s) into {out}", files=(out,), notes=tuple(warnings))
+
+
+def _refuse_loss(workspace: Workspace, evidence: Evidence, study: StudyFile, out: Path, piped: Table | None) -> None:
+    """Of a frozen file, or of rows that came through a pipe earlier and exist nowhere else."""
+    from prereg import tables
+
+    assert study.blinding
+    path = Path(os.path.relpath(out, workspace.repo.root)).as_posix()
+    lost = out.is_file() and study.is_frozen(path)
+    if piped is not None and out.is_file() and out.stat().st_size and study.is_outcome(path):
+        lost = bool(worktree.uncommitted(workspace.repo, evidence.revision, evidence.current, [path]))
+        with suppress(TableError):
+            earlier = tables.read(out.read_bytes(), str(out))
+            earlier = earlier.changed({}, [one.column for one in study.blinding.columns if earlier.has(one.column)])
+            kept = (
+                earlier.text(name) == piped.text(name)[: len(earlier)] for name in earlier.columns if piped.has(name)
+            )
+            lost = lost and not (any(map(piped.has, earlier.columns)) and all(kept))
+    if lost:
+        raise Refused(f"{out} exists, and masking would overwrite it", "give --out a new file, or remove that one")
 
 
 def with_mapping(workspace: Workspace, command: Sequence[str], access: Access, folder: Path, stdout: int | None) -> int:

@@ -79,7 +79,7 @@ class StudyFile(NamedTuple):
         claims = {
             "protocol": path == self.path or self.protocol.matches(path),
             "inputs": self.inputs.matches(path),
-            "outcomes": self.is_outcome(path),
+            "external" if self.is_external(path) else "outcomes": self.is_outcome(path),
             "environment": self.environment.matches(path),
             "report": self.is_report(path),
         }

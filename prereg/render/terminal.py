@@ -30,6 +30,8 @@ def paint(text: str, colour: str) -> str:
 
 def write(lines: Iterable[str], stream: TextIO | None = None) -> None:
     stream = stream or sys.stdout
+    if stream is None:  # it was closed; the exit code still tells
+        return
     text = "".join(f"{line}\n" for line in lines)
     if not stream.isatty() or os.environ.get("NO_COLOR") or os.environ.get("TERM") == "dumb":
         text = _OWN_COLOUR.sub("", text)

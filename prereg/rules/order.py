@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from prereg.model.evidence import Event, Introduction
+from prereg.model.evidence import Event
 from prereg.model.findings import Finding, finding
 from prereg.rules.timeline import Timeline, short, tagged_commit
 
@@ -55,16 +55,13 @@ def signs_of_earlier_outcomes(timeline: Timeline, event: Event) -> Iterator[Find
             unreported.remove(oid)
             message = f"the content of {path} was already in the repository before {tag}"
             yield finding("outcome-existed-earlier", message, commit, path, content=oid)
-        if (early := made_at - timeline.history.commits[commit].authored) > DAY:
-            message = f"{path} follows {tag}, but commit {short(commit)} is dated {early // DAY} day(s) before it"
+        _, authored, _, committed = timeline.history.commits[commit]
+        # A slow clock makes both of a commit's times early. A rebase leaves one on either side of the event.
+        if made_at - authored > DAY or authored < made_at <= committed:
+            days = (made_at - authored) // DAY
+            when = f"is dated {days} day(s) before it" if days else "was begun before it, and made again afterwards"
+            message = f"{path} follows {tag}, but commit {short(commit)} {when}"
             yield finding("outcome-dated-earlier", message, commit, path, content=oid)
-
-
-def rebased_past(timeline: Timeline, event: Event) -> list[Introduction]:
-    """Outcomes authored before an event and committed again after it. A slow clock would make both times early."""
-    commits, time = timeline.history.commits, event.record.time
-    held = (one for one in timeline.in_order(event)[0] if one.commit in timeline.scope)
-    return [one for one in held if commits[one.commit].authored < time <= commits[one.commit].committed]
 
 
 def paths_are_transparent(timeline: Timeline) -> Iterator[Finding]:

@@ -10,7 +10,7 @@ from prereg.model.keys import ssh_fingerprint
 from prereg.model.records import AMENDMENT, iso_time, stage, timing_after
 from prereg.model.results import BlindingReport, EventReport, StudyReport
 from prereg.rules import open_findings
-from prereg.rules.order import rebased_past, signs_of_earlier_outcomes
+from prereg.rules.order import signs_of_earlier_outcomes
 from prereg.rules.reveal import valid_releases
 from prereg.rules.timeline import Timeline, tagged_commit
 
@@ -54,7 +54,6 @@ def timing(timeline: Timeline, amendment: Event) -> str:
         or any(one.code == "path-opaque" and evidence.hides_outcomes(one.path) for one in record.declares)
         or bool(timeline.in_order(amendment)[1])
         or any(signs_of_earlier_outcomes(timeline, amendment))
-        or bool(rebased_past(timeline, amendment))
     )
     return timing_after([one.record.event for one in evidence.events if one.record.number < record.number], existed)
 
@@ -154,9 +153,6 @@ def _outcome_notes(timeline: Timeline) -> Iterator[str]:
         "have content only on branches that were not merged": [one for one in ordered if one[1:] not in versions],
         "have been renamed or removed": [one for one in held if one.path not in evidence.current],
         "were changed while the study was sealed": [one for one in held if timeline.seal_over(one.commit)],
-        "are in commits begun before the freeze and made again after it, as by a rebase": (
-            rebased_past(timeline, timeline.freeze) if timeline.freeze else []
-        ),
         "are copies of frozen files": [one for one in held if one.oid in copies],
     }
     for remark, found in remarks.items():

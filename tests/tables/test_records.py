@@ -52,7 +52,7 @@ def test_expected_columns_tell_a_run_from_a_wrapper():
     ("data", "message"),
     [
         (b'{"arm": "a", "arm": "b"}', "the key 'arm' twice"),
-        (b'{"arm": 1}\n{"arm": ', "line 2, character 9 is not valid JSON"),
+        (b'{"arm": 1}\n{"arm": ', "line 2, character 9 is not JSON"),
         (b'[{"arm": 1}, 2]', "item 2 is not a JSON object"),
         (b'{"one": [{"arm": 1}], "two": [{"arm": 2}]}', "same columns in 'one' and 'two'"),
         (b'{"arm": 1, "steps": [{"arm": 1}]}', "same columns in the top level and 'steps'"),
