@@ -22,7 +22,7 @@ class Folder:
     def __init__(self, prefix: str, watch: Watch, oid_bytes: int) -> None:
         self._prefix, self._watch, self._oid_bytes = prefix, watch, oid_bytes
         self._described: dict[bytes, tuple[str, int, bool]] = {}
-        self._watched: set[bytes] = set()
+        self._watched: dict[bytes, bytes] = {}  # each to itself, so that versions share one copy
         self._views: dict[View, View] = {}
         # Of the last version:
         self._view: View = ()
@@ -57,22 +57,25 @@ class Folder:
             self._parse(tree)
             return
         present = set(entries)
-        self._watched.update([entry for entry in present - self._entries if self._describe(entry)[2]])
+        self._watched |= {entry: entry for entry in present - self._entries if self._describe(entry)[2]}
         self._entries = present
         if len(entries) <= _PIECE:
-            raw[first:last], self._pieces[first:last] = [tree[start:end]], [frozenset(present & self._watched)]
+            raw[first:last], self._pieces[first:last] = [tree[start:end]], [self._piece(entries)]
         else:
             count = len(entries) // _PIECE + 1
             runs = [entries[len(entries) * n // count : len(entries) * (n + 1) // count] for n in range(count)]
             raw[first:last] = map(b"".join, runs)
-            self._pieces[first:last] = [frozenset(self._watched.intersection(run)) for run in runs]
-        if not whole or present <= self._watched:
+            self._pieces[first:last] = map(self._piece, runs)
+        if not whole or present <= self._watched.keys():
             self._layout, self._fixed = _NO_LAYOUT, (b"",)
             return
         skip = self._oid_bytes
         fields = [f"{len(one)}s" if one in self._watched else f"{len(one) - skip}s{skip}x" for one in entries]
         self._layout = struct.Struct("".join(fields))
         self._fixed = self._layout.unpack(tree)
+
+    def _piece(self, entries: list[bytes]) -> frozenset[bytes]:
+        return frozenset(filter(None, map(self._watched.get, entries)))
 
     def _describe(self, entry: bytes) -> tuple[str, int, bool]:
         """Its path, its kind, and whether it is watched."""

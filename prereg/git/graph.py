@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Collection, Iterable, Mapping
+from sys import intern
 from typing import NamedTuple
 
 from prereg.git.objects import ObjectAltered, Objects
@@ -11,25 +12,14 @@ from prereg.git.trees import MAX_DEPTH, Watch, differences
 from prereg.model.errors import Refused
 from prereg.model.history import Commit, History
 
-_COMMIT = re.compile(rb"tree ([0-9a-f]{40,64})\n((?:parent [0-9a-f]{40,64}\n)*+)(.*\n?.*)")
-_TIME = re.compile(rb"> (\d{1,11}) ")
+_COMMIT = re.compile(rb"tree [0-9a-f]{40,64}\n(?:parent [0-9a-f]{40,64}\n)*+")
+_TIMES = re.compile(rb"(?:author .*> (\d{1,11}) .*\n(?:committer .*> (\d{1,11}) )?)?")
 _TAG_TARGET = re.compile(rb"object ([0-9a-f]{40,64})\n")
 
 
 class Node(NamedTuple):
     tree: str
     parents: tuple[str, ...]
-    people: bytes  # the author and committer lines, which few commits need parsed
-
-    @property
-    def times(self) -> tuple[int, int]:
-        """When it was authored and when committed, as it states."""
-        authored, committed, *_ = (*map(int, _TIME.findall(self.people)), 0, 0)
-        return authored, committed
-
-    @property
-    def authored(self) -> int:
-        return self.times[0]
 
 
 class Target(NamedTuple):
@@ -39,12 +29,29 @@ class Target(NamedTuple):
     tag: bytes = b""  # the annotated tag that it names, if it does
 
 
-def _node(oid: str, kind: bytes, data: bytes) -> Node:
+def _head(oid: str, kind: bytes, data: bytes) -> bytes:
+    """A commit's tree and parent lines."""
     parsed = _COMMIT.match(data)
     if kind != b"commit" or not parsed:
         raise ObjectAltered(f"git object {oid} stands where a commit should")
-    tree, parents, people = parsed.groups()
-    return Node(tree.decode(), tuple(parents.decode().split()[1::2]), people)
+    return parsed[0]
+
+
+def _node(oid: str, kind: bytes, data: bytes) -> Node:
+    """Names are interned, since each is held both as a commit and as a parent."""
+    words = _head(oid, kind, data).decode().split()
+    parents = (intern(words[3]),) if len(words) == 4 else tuple(map(intern, words[3::2]))
+    return tuple.__new__(Node, (words[1], parents))
+
+
+def _with_times(objects: Objects, commits: dict[str, Commit]) -> dict[str, Commit]:
+    """Few commits need them, so those few are read again."""
+    for name, kind, data in objects.read(list(commits)):
+        stated = _TIMES.match(data, len(_head(name, kind, data)))
+        assert stated
+        parents, _, changes, _ = commits[name]
+        commits[name] = Commit(parents, int(stated[1] or 0), changes, int(stated[2] or 0))
+    return commits
 
 
 def peel(objects: Objects, oids: Collection[str], nodes: dict[str, Node], depth: int = 0) -> dict[str, Target]:
@@ -70,9 +77,9 @@ def read_graph(objects: Objects, tips: Iterable[str]) -> dict[str, Node]:
     nodes: dict[str, Node] = {}
     while wanted:
         for oid, kind, data in objects.ancestors(wanted):
-            nodes[oid] = _node(oid, kind, data)
-        stated = {parent for node in nodes.values() for parent in node.parents}.union(tips)
-        unlisted = {oid: _node(oid, kind, data) for oid, kind, data in objects.read(stated - nodes.keys())}
+            nodes[intern(oid)] = _node(oid, kind, data)
+        stated = {name for _, parents in (("", tips), *nodes.values()) for name in parents if name not in nodes}
+        unlisted = {oid: _node(oid, kind, data) for oid, kind, data in objects.read(stated)}
         nodes |= unlisted
         wanted = [parent for node in unlisted.values() for parent in node.parents if parent not in nodes]
 
@@ -96,7 +103,7 @@ def read_history(objects: Objects, graph: Mapping[str, Node], watch: Watch, keep
     # Newest first, the order in which packs are quick to read. A commit without parents here is compared with nothing.
     nodes = reversed(list(graph.values()))
     found = differences(
-        objects, [(trees.get(one, ""), tree) for tree, parents, _ in nodes for one in parents or ("",)], watch
+        objects, [(trees.get(one, ""), tree) for tree, parents in nodes for one in parents or ("",)], watch
     )
 
     damaged = bool(objects.missing)
@@ -105,7 +112,7 @@ def read_history(objects: Objects, graph: Mapping[str, Node], watch: Watch, keep
     commits: dict[str, Commit] = {}
     stand_in: dict[str, str] = {}
     shallow = False
-    for name, (tree, parents, _) in graph.items():
+    for name, (tree, parents) in graph.items():
         if len(parents) == 1 and parents[0] in trees and (trees[parents[0]], tree) not in found and name not in keep:
             stand_in[name] = stand_in[parents[0]]  # by far the most common case
             continue
@@ -116,6 +123,5 @@ def read_history(objects: Objects, graph: Mapping[str, Node], watch: Watch, keep
         if len(set(kept)) == 1 and not changes[0] and name not in keep:
             stand_in[name] = kept[0]
         else:
-            authored, committed = graph[name].times
-            stand_in[name], commits[name] = name, Commit(kept, authored, changes, committed)
-    return History(commits, len(graph), shallow, damaged)
+            stand_in[name], commits[name] = name, Commit(kept, 0, changes)
+    return History(_with_times(objects, commits), len(graph), shallow, damaged)

@@ -85,7 +85,7 @@ class Objects:
         """Start a git command, which then works while the caller does, and return its output."""
         if stdin is None:
             with tempfile.TemporaryFile(dir=self._scratch) as requests:
-                requests.write("".join([f"{line}\n" for line in lines]).encode())
+                requests.write("\n".join([*lines, ""]).encode())
                 requests.seek(0)
                 return self.start(*args, stdin=requests)
         output = self._spawn(args, stdin).stdout

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from itertools import chain
 
 from prereg.git.folders import Folder, View, Watch
@@ -20,9 +20,9 @@ _NO_ENTRIES: frozenset[bytes] = frozenset()
 _NO_MORE = "", b"", b""
 
 
-def differences(objects: Objects, pairs: Iterable[_Pair], watch: Watch) -> dict[_Pair, tuple[Change, ...]]:
+def differences(objects: Objects, pairs: Collection[_Pair], watch: Watch) -> dict[_Pair, tuple[Change, ...]]:
     """The changes for each pair of top trees that has any. A missing tree is noted in `objects.missing`."""
-    return _compare(objects, {"": list(pairs)}, watch, 0)[""]
+    return _compare(objects, {"": pairs}, watch, 0)[""]
 
 
 def snapshots(objects: Objects, trees: Mapping[str, str], watch: Watch) -> dict[str, dict[str, Entry]]:
@@ -37,15 +37,11 @@ def _compare(
     """`jobs` gives, for folders of one depth, the pairs of trees to compare there."""
     if depth > MAX_DEPTH:
         raise Refused(f"the repository nests folders more than {MAX_DEPTH} deep", "no real study does; distrust it")
-    own: list[tuple[str, _Pair, list[Change], _Below]] = []
+    own = list(_compare_level(objects, jobs, watch))
     deeper: dict[str, dict[_Pair, None]] = {}
-    for prefix, folder, views in _read_views(objects, jobs, watch):
-        for pair in [pair for pair in jobs[prefix] if views[pair[0]] is not views[pair[1]]]:
-            changes, below = _compare_views(folder, views[pair[0]], views[pair[1]])
-            own.append((prefix, pair, changes, below))
-            for subfolder, trees in below:
-                deeper.setdefault(subfolder, {})[trees] = None
-            _limit(len(deeper) * 10)
+    for *_, below in own:
+        for subfolder, trees in below:
+            deeper.setdefault(subfolder, {})[trees] = None
     inside = _compare(objects, deeper, watch, depth + 1) if deeper else {}
 
     found: dict[str, dict[_Pair, tuple[Change, ...]]] = {prefix: {} for prefix in jobs}
@@ -58,6 +54,20 @@ def _compare(
     return found
 
 
+def _compare_level(
+    objects: Objects, jobs: Mapping[str, Collection[_Pair]], watch: Watch
+) -> Iterator[tuple[str, _Pair, list[Change], _Below]]:
+    """Each pair that differs. Only one folder's versions are in memory at a time."""
+    subfolders: set[str] = set()
+    for prefix, folder, views in _read_views(objects, jobs, watch):
+        for pair in [pair for pair in jobs[prefix] if views[pair[0]] is not views[pair[1]]]:
+            changes, below = _compare_views(folder, views[pair[0]], views[pair[1]])
+            subfolders.update([name for name, _ in below])
+            _limit(len(subfolders) * 10)
+            yield prefix, pair, changes, below
+        views.clear()
+
+
 def _limit(count: int) -> None:
     if count > MAX_FILES:
         raise Refused(f"the study has over {MAX_FILES:,} files, or a tenth as many folders", "keep them in archives")
@@ -67,13 +77,14 @@ def _read_views(
     objects: Objects, jobs: Mapping[str, Collection[_Pair]], watch: Watch
 ) -> Iterator[tuple[str, Folder, dict[str, View]]]:
     """One request to git serves all the folders."""
-    wanted = {prefix: dict.fromkeys(chain.from_iterable(pairs)) for prefix, pairs in jobs.items()}
+    wanted: dict[str, dict[str, View]] = {
+        prefix: dict.fromkeys(chain.from_iterable(pairs), ()) for prefix, pairs in jobs.items()
+    }
     trees = objects.read(list(filter(None, chain.from_iterable(wanted.values()))))
     name, kind, data = next(trees, _NO_MORE)
-    for prefix, oids in wanted.items():
+    for prefix, views in wanted.items():
         folder = Folder(prefix, watch, objects.oid_bytes)
-        views: dict[str, View] = dict.fromkeys(oids, ())
-        for oid in oids:
+        for oid in views:
             if oid == name != "":  # or it is missing
                 if kind != b"tree":
                     raise ObjectAltered(f"git object {oid} stands where a tree should")

@@ -129,7 +129,7 @@ class Reading:
         ]
 
     def _age(self, commit: str) -> tuple[int, str]:
-        return self.graph[commit].authored, commit
+        return self.history.commits[commit].authored, commit
 
     def _protocol_at(self, commit: str) -> Files:
         files = snapshots(self.objects, {commit: self.graph[commit].tree}, self._watch)[commit] if commit else {}
@@ -181,7 +181,7 @@ class Reading:
         return {
             name: Moment(
                 name,
-                iso_time(self.graph[name].authored),
+                iso_time(self.history.commits[name].authored),
                 data.partition(b"\n\n")[2].partition(b"\n")[0].decode(errors="replace"),
             )
             for name, _, data in self.objects.read(list(commits))

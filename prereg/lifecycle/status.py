@@ -4,13 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
+from prereg.git.threads import both
+from prereg.ledger.home import Home
 from prereg.ledger.manifests import sha256
 from prereg.lifecycle import hooks, outcomes
 from prereg.lifecycle.external import external_files
 from prereg.lifecycle.gate import is_blind
 from prereg.lifecycle.push import unpushed_tags
 from prereg.lifecycle.uncommitted import changed_outcomes, changed_protocol, some
-from prereg.lifecycle.witness import owed_tokens
 from prereg.lifecycle.workspace import Workspace
 from prereg.model.records import SEAL, UNBLIND, last_run
 from prereg.model.results import Status, StudyReport
@@ -25,8 +26,8 @@ def status(workspace: Workspace) -> Status:
     report = judge(timeline)
     if not timeline.evidence.events and not timeline.evidence.defects:
         report = report._replace(title=workspace.study_file().title)
-    step, undoable = _next(workspace, timeline, report)
-    return Status(report, tuple(_owed(workspace, timeline)), step, undoable)
+    owed, step = both(lambda: tuple(_owed(workspace, timeline)), lambda: _next(workspace, timeline, report))
+    return Status(report, owed, *step)
 
 
 def _next(workspace: Workspace, timeline: Timeline, report: StudyReport) -> tuple[str, bool]:
@@ -83,9 +84,12 @@ def _owed(workspace: Workspace, timeline: Timeline) -> Iterator[str]:
         yield f"merge the freeze into {trunk} before any outcome is committed"
     if original := _unpublished_original(workspace, timeline):
         yield f"push the branch that has commit {short(original)}: only it shows the order of what was squashed"
-    if tags := list(dict.fromkeys(event.record.tag for event, _ in owed_tokens(timeline))):
-        yield f"get a timestamp for {some(tags)}: `prereg witness`"
-    if _needs_backup(workspace, timeline):
+    if any(version.witnesses for version in timeline.evidence.versions):
+        from prereg.lifecycle.witness import owed_tokens
+
+        if tags := list(dict.fromkeys(event.record.tag for event, _ in owed_tokens(timeline))):
+            yield f"get a timestamp for {some(tags)}: `prereg witness`"
+    if _needs_backup(timeline):
         yield "back up this machine's key and vault: `prereg key export --out FILE`"
 
 
@@ -114,8 +118,8 @@ def _unpublished_original(workspace: Workspace, timeline: Timeline) -> str:
     )
 
 
-def _needs_backup(workspace: Workspace, timeline: Timeline) -> bool:
-    home, draw = workspace.home, timeline.evidence.draw
+def _needs_backup(timeline: Timeline) -> bool:
+    home, draw = Home(None), timeline.evidence.draw
     revealed = any(event.record.event == UNBLIND for event in timeline.events)
     files = [home.signing_key] * bool(timeline.events) + (
         [home.vault_key(draw.commitment)] if draw and not revealed else []

@@ -9,7 +9,7 @@ from itertools import count
 import prereg
 from tests.benchmarks import factorial, histories
 from tests.benchmarks.timing import PREREG, Case, process
-from tests.support.people import SHARED
+from tests.support.people import ROOT, SHARED
 from tests.support.studies import RAW, STAGES, advance
 
 FRAMEWORK = "repos:\n- repo: local\n  hooks:\n  - {id: trivial, name: trivial, entry: 'true', language: system}\n"
@@ -93,6 +93,10 @@ def start_up(person, folder, _):
             1.5,
             repeats=31,
         )
+    kept = ROOT / "tests/fixtures/format-1/self-held"
+    witnessed = person.clone(kept / "study.bundle", folder / "witnessed")
+    ours = process(witnessed, PREREG, "verify", "--tsa-root", kept / "authority.pem")
+    yield Case("`verify`, with five timestamps", ours, "import click, pygit2", imports, 1.5, repeats=31)
     click = process(repo, sys.executable, "-c", "import click")
     yield Case("`--help`", process(repo, PREREG, "--help"), "import click", click, 1.3, repeats=31)
 
