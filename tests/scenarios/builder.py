@@ -98,7 +98,8 @@ class Lab(Checkout):
         return self.git("rev-parse", name)
 
     def raw(self, *args):
-        return self.run("git", *args).stdout.encode("utf-8", "surrogateescape")
+        """Not through text, which would turn a carriage return inside an object's name into a line feed."""
+        return subprocess.check_output(["git", *args], cwd=self.path, env=self.person.env)
 
     def fingerprint(self, tag):
         return self.git("cat-file", "tag", tag).split("Prereg-Fingerprint: ")[1][:64]
