@@ -55,6 +55,7 @@ def run_forked(repo, command, fault=None, step=0):
 
         status = 99  # a traceback
         try:
+            signal.alarm(120)  # a child that inherited a held lock must not hang the run
             os.chdir(repo.path)
             sys.addaudithook(hook)
             status = run(list(map(str, command)))

@@ -88,6 +88,8 @@ NUMPY_QUANTILES = [
 
 @pytest.mark.parametrize(("number", "method"), list(enumerate(NUMPY_QUANTILES, 1)))
 def test_quantiles(number, method):
+    if number == 3 and np.__version__.startswith("1."):
+        pytest.skip("numpy 1 takes the odd order statistic at a tie, where Hyndman and Fan take the even one")
     for size in (1, 2, 5, 8):
         values = np.random.default_rng(size).normal(size=size)
         for q in np.arange(17) / 16:
