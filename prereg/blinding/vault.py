@@ -24,10 +24,6 @@ class Identity(NamedTuple):
     secret: Any
 
 
-def can_receive(public_key: str) -> bool:
-    return public_key.startswith(("ssh-ed25519 ", "ssh-rsa "))
-
-
 def encrypt(data: bytes, public_keys: Iterable[str]) -> bytes:
     try:
         recipients = [

@@ -80,6 +80,14 @@ def timeline_of(survey: Survey, study: str, trust: Trust, tsa_roots: Sequence[Pa
     return timeline
 
 
+def digests_of(objects: Objects, evidence: Evidence, files: Files) -> dict[str, str]:
+    """The SHA-256 of each file; UNKNOWN for one that was not fetched. Links have none."""
+    oids = {path: entry.oid for path, entry in files.items() if not entry.is_link}
+    unread = {oid for oid in oids.values() if oid not in evidence.digests and not oid.startswith(EXTERNAL)}
+    digests = {**evidence.digests, **{oid: found.sha256 for oid, found in objects.contents(unread).items()}}
+    return {path: digests.get(oid, UNKNOWN) for path, oid in oids.items()}
+
+
 def _own_part(
     survey: Survey, study: str, versions: Sequence[StudyFile]
 ) -> tuple[History, dict[str, Files], tuple[Introduction, ...]]:

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
 
+from prereg.evidence.study import digests_of
 from prereg.git.objects import Objects, lfs_content
 from prereg.model.changes import MAX_TEXT_BYTES, Version, version
-from prereg.model.evidence import EXTERNAL, UNKNOWN, Evidence
+from prereg.model.evidence import EXTERNAL, Evidence
 
 
 def read_versions(objects: Objects, oids: Iterable[str]) -> dict[str, Version]:
@@ -31,11 +32,8 @@ def bound_versions(objects: Objects, evidence: Evidence, manifest: Mapping[str, 
 
 
 def held_digests(objects: Objects, evidence: Evidence, paths: Iterable[str]) -> dict[str, str]:
-    """The SHA-256 of these files at the audited revision; UNKNOWN for one that was not fetched. Links have none."""
-    oids = {path: evidence.current[path].oid for path in paths if not evidence.current[path].is_link}
-    unread = {oid for oid in oids.values() if oid not in evidence.digests and not oid.startswith(EXTERNAL)}
-    digests = {**evidence.digests, **{oid: found.sha256 for oid, found in objects.contents(unread).items()}}
-    return {path: digests.get(oid, UNKNOWN) for path, oid in oids.items()}
+    """Of these files at the audited revision."""
+    return digests_of(objects, evidence, {path: evidence.current[path] for path in paths})
 
 
 def held_versions(objects: Objects, evidence: Evidence, paths: Iterable[str]) -> dict[str, Version]:

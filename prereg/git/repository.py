@@ -77,6 +77,9 @@ class Repository:
         """The full name of the current branch, or "" on a detached HEAD."""
         return self.ask("symbolic-ref", "--quiet", "HEAD")
 
+    def stashes(self) -> list[str]:
+        return self.ask("rev-list", "--walk-reflogs", "refs/stash", "--").split()
+
     def is_ancestor(self, older: str, newer: str) -> bool:
         return self.ask("merge-base", older, newer) == older
 

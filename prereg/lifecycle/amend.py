@@ -86,7 +86,7 @@ def _outcomes_exist(workspace: Workspace, timeline: Timeline, study: StudyFile) 
     hidden = (entry.is_link and evidence.hides_outcomes(path) for path, entry in evidence.current.items())
     if evidence.introductions or any(hidden) or external_files(repo, study):
         return True
-    tips = set(repo.ask("rev-list", "--walk-reflogs", "refs/stash", "--").split())
+    tips = set(repo.stashes())
     for checkout in (repo, *map(Repository, repo.work_trees()[1:])):
         on_disk = (outcomes_on_disk(checkout.root, version) for version in evidence.versions)
         if any(on_disk) or any(map(evidence.is_outcome, worktree.index_entries(checkout))):

@@ -62,9 +62,8 @@ def require_never_frozen(timeline: Timeline, hint: str) -> None:
 
 def _other_tips(repo: Repository, checkouts: list[Repository]) -> set[str]:
     """What an auditor may never see, but the researcher has."""
-    stashes = repo.ask("rev-list", "--walk-reflogs", "refs/stash", "--").split()
     refs = [oid for ref, oid in repo.refs().items() if not ref.startswith("refs/notes/")]
-    return {*stashes, *refs, *(checkout.head() for checkout in checkouts)} - {""}
+    return {*repo.stashes(), *refs, *(checkout.head() for checkout in checkouts)} - {""}
 
 
 def _refuse_outcomes(timeline: Timeline, study: StudyFile, checkouts: list[Repository]) -> None:

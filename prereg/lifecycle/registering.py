@@ -13,6 +13,7 @@ from prereg.lifecycle.workspace import Workspace
 from prereg.model.errors import Refused, StudyFileError
 from prereg.model.evidence import versions_of
 from prereg.model.history import Files
+from prereg.model.keys import can_receive
 from prereg.model.patterns import resolve
 from prereg.model.study import StudyFile
 from prereg.rules.timeline import Timeline
@@ -99,11 +100,7 @@ def checked_signers(study: StudyFile, besides: Sequence[str]) -> tuple[str, ...]
     signers = tuple(dict.fromkeys([*besides, *study.signers]))
     if not signers:
         raise StudyFileError(f"{study.path}: nobody could sign for the study any more", "list a key in `signers`")
-    if (
-        study.blinding
-        and study.blinding.custodians
-        and not any(key.startswith(("ssh-ed25519 ", "ssh-rsa ")) for key in signers)
-    ):
+    if study.blinding and study.blinding.custodians and not any(map(can_receive, signers)):
         raise StudyFileError(
             f"{study.path}: custodians encrypt their shares to the signers, and age can use none of these keys",
             "add an ssh-ed25519 key of yours to `signers`",

@@ -15,6 +15,7 @@ from prereg.lifecycle.gate import refuse_on
 from prereg.lifecycle.verify import Request, audited
 from prereg.model.errors import Refused, UsageError, VaultError
 from prereg.model.evidence import Event
+from prereg.model.keys import can_receive
 from prereg.model.records import SEAL, UNBLIND, Release, stage
 from prereg.model.results import Step, StudyReport
 from prereg.rules.summary import overlapping
@@ -67,9 +68,7 @@ def release(source: str | Path, request: Request, envelope: Path, key_file: Path
     first = seals[0] if seals else seal.fingerprint
     statement = records.write(Release(report.id, share.commitment, seal.fingerprint, first, identity.public))
     signature = SigningKey(identity.public, str(key_file)).sign(statement, RELEASE_NAMESPACE)
-    answer = custody.ReleaseFile(
-        statement, signature, share.encrypted_to(filter(vault.can_receive, seal.record.signers))
-    )
+    answer = custody.ReleaseFile(statement, signature, share.encrypted_to(filter(can_receive, seal.record.signers)))
     with home.locked():
         seals = _continued_seals(memory, timeline.events)
         home.write(memory, "".join(f"{one}\n" for one in dict.fromkeys([*seals, seal.fingerprint])).encode())

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
+from prereg.evidence.study import digests_of
 from prereg.git.objects import Objects
 from prereg.ledger.manifests import sha256
 from prereg.lifecycle.labelling import labels_for, plan_report
@@ -11,7 +12,6 @@ from prereg.lifecycle.outcomes import analysis_inputs, inputs_digest
 from prereg.model.errors import PreregError, Unavailable
 from prereg.model.evidence import Event
 from prereg.model.findings import Finding, finding
-from prereg.model.history import Files
 from prereg.model.records import SEAL, UNBLIND, last_run
 from prereg.rules import open_findings
 from prereg.rules.timeline import Timeline, tagged_commit
@@ -42,20 +42,17 @@ def reproduce(objects: Objects, timeline: Timeline) -> tuple[list[Finding], list
     return findings, notes
 
 
-def _digests(objects: Objects, timeline: Timeline, files: Files) -> dict[str, str]:
-    pointers = timeline.evidence.pointers
-    stored = objects.contents(entry.oid for entry in files.values() if entry.oid not in pointers and not entry.is_link)
-    found = {oid: one.sha256 for group in (stored, pointers) for oid, one in group.items()}
-    return {path: found[entry.oid] for path, entry in files.items() if entry.oid in found}
-
-
 def _compare(objects: Objects, timeline: Timeline, event: Event, commit: str, name: str) -> Iterator[Finding]:
     evidence, study = timeline.evidence, event.study
     assert study
     files = evidence.files[commit]
     receipt = last_run({path: one for path, one in evidence.receipts.items() if path in files})
-    inputs = inputs_digest(_digests(objects, timeline, analysis_inputs(study, files)))
-    if event.record.event != SEAL and receipt and receipt.inputs != inputs:
+    inputs = analysis_inputs(study, files)
+    if (
+        event.record.event != SEAL
+        and receipt
+        and receipt.inputs != inputs_digest(digests_of(objects, evidence, inputs))
+    ):
         message = "the latest report is of an earlier protocol or earlier outcomes"
         yield finding("not-reproduced", message, commit, hint="run `prereg analyze`")
         return
@@ -70,7 +67,7 @@ def _compare(objects: Objects, timeline: Timeline, event: Event, commit: str, na
     except PreregError as error:
         yield finding("report-differs", f"the plan gives no report for {name}: {error.message}", commit)
     else:
-        committed = _digests(objects, timeline, {path: files[path] for path in report if path in files})
+        committed = digests_of(objects, evidence, {path: files[path] for path in report if path in files})
         for path, data in report.items():
             if committed.get(path) != sha256(data):
                 yield finding("report-differs", f"{path} of {name} is not what the plan computes", commit, path)

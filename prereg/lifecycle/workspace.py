@@ -9,14 +9,14 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 from prereg.evidence.ledgers import Ledgers, study_of_tag
-from prereg.evidence.study import timeline_of
+from prereg.evidence.study import digests_of, timeline_of
 from prereg.evidence.survey import Survey
 from prereg.git import worktree
 from prereg.git.objects import Objects
 from prereg.git.repository import Repository
 from prereg.ledger.home import Home
 from prereg.model.errors import Refused, StudyFileError, UsageError
-from prereg.model.evidence import Trust
+from prereg.model.evidence import UNKNOWN, Trust
 from prereg.model.history import Files
 from prereg.model.study import LEDGER, SUFFIX, StudyFile, parse_study, study_id_of
 from prereg.rules.timeline import Timeline
@@ -89,16 +89,11 @@ class Workspace:
 
     def digests(self, timeline: Timeline, files: Files) -> dict[str, str]:
         """The SHA-256 of each file. Links have none."""
-        oids = {path: entry.oid for path, entry in files.items() if not entry.is_link}
-        known = timeline.evidence.digests
-        digests = {oid: known[oid] for oid in oids.values() if len(known.get(oid, "")) == 64}
         with Objects(self.repo) as objects:
-            digests |= {
-                oid: found.sha256 for oid, found in objects.contents(set(oids.values()) - digests.keys()).items()
-            }
-        if absent := [path for path, oid in oids.items() if oid not in digests]:
+            digests = digests_of(objects, timeline.evidence, files)
+        if absent := [path for path, digest in digests.items() if digest == UNKNOWN]:
             raise Refused(f"the content of {absent[0]} was never fetched", "clone again without --filter")
-        return {path: digests[oid] for path, oid in oids.items()}
+        return digests
 
     def read(self, files: Files) -> Mapping[str, bytes]:
         with Objects(self.repo) as objects:

@@ -8,7 +8,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 from prereg.model.fields import Fields
-from prereg.model.keys import public_keys
+from prereg.model.keys import can_receive, public_keys
 
 MAX_CUSTODIANS = 16  # the most shares that SLIP-39 makes
 
@@ -127,6 +127,6 @@ def _refuse_repeats(fields: Fields, key: str, names: Sequence[str], why: str = "
 
 def _recipient(fields: Fields, key: str, text: str) -> str:
     keys = public_keys(text)
-    if len(keys) != 1 or not keys[0].startswith(("ssh-ed25519 ", "ssh-rsa ")):
+    if len(keys) != 1 or not can_receive(keys[0]):
         raise fields.wrong(key, "takes whole ssh-ed25519 or ssh-rsa public keys; age cannot encrypt to other kinds")
     return keys[0]
