@@ -43,4 +43,4 @@ runs:
         INPUT_EXPECT: ${{ inputs.expect }}
         INPUT_SIGNERS: ${{ inputs.signers }}
       run: |
-        "$RUNNER_TEMP/prereg/bin/python" -I "$GITHUB_ACTION_PATH/action.py"
+        "$RUNNER_TEMP/prereg/bin/python" -I -m prereg.cli.action

@@ -5,7 +5,7 @@ Each function imports what it needs, so that a script pays only for what it call
 
 from prereg.api.auditing import audit, audit_candidates, diff, export, log, verify
 from prereg.api.custody import release
-from prereg.api.machine import export_keys, import_keys, install_hooks, public_key, uninstall_hooks
+from prereg.api.setup import export_keys, import_keys, install_hooks, public_key, uninstall_hooks
 from prereg.api.study import Study, init, mapping, require
 
 __all__ = [

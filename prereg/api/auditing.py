@@ -11,7 +11,7 @@ from prereg.api.shared import PathLike, optional_path, silent, typed_errors
 from prereg.model.errors import UsageError
 
 if TYPE_CHECKING:
-    from prereg.lifecycle.external import Progress
+    from prereg.checkout.external import Progress
     from prereg.model.audit import Audit, Candidates
     from prereg.model.results import Step, Verification
     from prereg.model.review import Diff, Log
@@ -33,7 +33,7 @@ def verify(
     progress: Progress = silent,
 ) -> Verification:
     """`repo` is a folder, a bundle or a URL. A study that fails is a result, which is false, and not an error."""
-    from prereg.lifecycle.verify import Request, audited, verdict_on
+    from prereg.review.verify import Request, audited, verdict_on
 
     _require_page(html, anonymous)
     roots = list(map(Path, tsa_roots))
@@ -41,8 +41,8 @@ def verify(
     with audited(os.fspath(repo), request) as (objects, results):
         verification = verdict_on(results, request, strict)
         if html is not None:
-            from prereg.lifecycle import dossier
             from prereg.render import page
+            from prereg.review import dossier
 
             shown = dossier.dossiers(objects, results, request)
             if anonymous:
@@ -64,13 +64,13 @@ def audit(
     anonymous: bool = False,
 ) -> Audit:
     """For a repository that never used this tool. True only if the protocol came first and then stayed as it was."""
-    from prereg.lifecycle.audit import audit
+    from prereg.audits.audit import audit
 
     _require_page(html, anonymous)
     result = audit(os.fspath(repo), _listed(protocol), _listed(outcomes), tag, rev, optional_path(signers))
     if html is not None:
-        from prereg.lifecycle.dossier import anonymous_audit
         from prereg.render import page
+        from prereg.review.dossier import anonymous_audit
 
         shown = anonymous_audit(result, os.fspath(repo)) if anonymous else result
         page.save(page.audit_page(shown, page.public_name(repo), anonymous), Path(html))
@@ -80,7 +80,7 @@ def audit(
 @typed_errors()
 def audit_candidates(repo: PathLike = ".", *, rev: str = "HEAD") -> Candidates:
     """Likely protocol files, tags and outcome paths, to give to `audit`."""
-    from prereg.lifecycle.candidates import candidates
+    from prereg.audits.candidates import candidates
 
     return candidates(os.fspath(repo), rev)
 
@@ -90,9 +90,9 @@ def log(
     repo: PathLike = ".", *, study: str | None = None, rev: str = "HEAD", tsa_roots: Sequence[PathLike] = ()
 ) -> Log:
     """The events, first outcome and analysis runs of each study, after those of the studies that it follows."""
-    from prereg.lifecycle.log import timelines, with_earlier_phases
-    from prereg.lifecycle.verify import Request, audited, verdict_on
     from prereg.model.review import Log
+    from prereg.review.log import timelines, with_earlier_phases
+    from prereg.review.verify import Request, audited, verdict_on
 
     request = Request(study, rev, tsa_roots=list(map(Path, tsa_roots)))
     with audited(os.fspath(repo), request) as (objects, results):
@@ -104,7 +104,7 @@ def log(
 def diff(old: str | None = None, new: str | None = None, *, study: str | None = None, path: PathLike = ".") -> Diff:
     """From one event to another. By default, from the registered protocol to the work tree."""
     from prereg.git.repository import Repository
-    from prereg.lifecycle.diff import diff
+    from prereg.review.diff import diff
 
     return diff(Repository(Path(path)), study, old, new)
 
@@ -119,11 +119,11 @@ def export(
     progress: Progress = silent,
 ) -> Step:
     """Fills a new folder with a git bundle, the reviewer's page, a table of deviations and a methods paragraph."""
-    from prereg.lifecycle.export import BUNDLE, deposit
-    from prereg.lifecycle.verify import Request
     from prereg.model.results import Step, Verification
     from prereg.render import deposit as render
     from prereg.render.page import verification_page
+    from prereg.review.export import BUNDLE, deposit
+    from prereg.review.verify import Request
 
     request = Request(study, tsa_roots=list(map(Path, tsa_roots)), progress=progress)
     with deposit(Path(path), Path(out), request) as (folder, shown, notes):

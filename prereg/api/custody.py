@@ -27,8 +27,8 @@ def release(
     signers: PathLike | None = None,
 ) -> Step:
     """A custodian's command. `confirm` is shown the study and the sealed paths before anything is written."""
-    from prereg.lifecycle.release import release
-    from prereg.lifecycle.verify import Request
+    from prereg.commands.release import release
+    from prereg.review.verify import Request
 
     request = Request(study, rev, expect, optional_path(signers))
     return release(os.fspath(repo), request, Path(envelope), Path(identity), Path(out), confirm)

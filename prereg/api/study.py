@@ -14,9 +14,9 @@ from prereg.model.errors import UsageError
 
 if TYPE_CHECKING:
     from prereg.blinding.mapping import Key
-    from prereg.lifecycle.external import Progress
-    from prereg.lifecycle.opening import Access
-    from prereg.lifecycle.workspace import Workspace
+    from prereg.checkout.external import Progress
+    from prereg.checkout.opening import Access
+    from prereg.checkout.workspace import Workspace
     from prereg.model.results import Status, Step, StudyReport, Verification
     from prereg.plan import Preflight, Problem
 
@@ -28,8 +28,8 @@ class Study:
     def __init__(
         self, id: str | None = None, path: PathLike = ".", *, offline: bool = False, progress: Progress = silent
     ) -> None:
+        from prereg.checkout.workspace import Workspace
         from prereg.git.repository import Repository
-        from prereg.lifecycle.workspace import Workspace
 
         self.path = Path(path).resolve()
         self._offline, self._progress = offline, progress
@@ -43,7 +43,7 @@ class Study:
     @property
     def _workspace(self) -> Workspace:
         """A new one for each call, since files may have moved."""
-        from prereg.lifecycle.workspace import Workspace
+        from prereg.checkout.workspace import Workspace
 
         return self._unused.pop() if self._unused else Workspace(self._repo, self.id, offline=self._offline)
 
@@ -51,8 +51,8 @@ class Study:
     @typed_errors()
     def ids(path: PathLike = ".") -> list[str]:
         """Of the repository's studies, drafts included."""
+        from prereg.checkout.workspace import registered_studies, study_files
         from prereg.git.repository import Repository
-        from prereg.lifecycle.workspace import registered_studies, study_files
 
         repo = Repository(Path(path))
         repo.require_work_tree()
@@ -61,7 +61,7 @@ class Study:
 
     @typed_errors()
     def status(self) -> Status:
-        from prereg.lifecycle.status import status
+        from prereg.commands.status import status
 
         return status(self._workspace)
 
@@ -75,27 +75,27 @@ class Study:
     @typed_errors()
     def check(self) -> list[Problem]:
         """What the plan and the protocol leave open. `freeze` refuses while one has the severity "error"."""
-        from prereg.lifecycle.check import problems
+        from prereg.commands.check import problems
 
         workspace = self._workspace
         return problems(workspace, workspace.study_file())
 
     @typed_errors()
     def preflight(self, *, effect: float | None = None, sd: float = 1, simulations: int = 200) -> Preflight:
-        from prereg.lifecycle.check import preflight
+        from prereg.commands.check import preflight
 
         return preflight(self._workspace.study_file(), effect, sd, simulations)
 
     @typed_errors()
     def blind(self, *, envelopes: PathLike | None = None, redraw: bool = False) -> Step:
-        from prereg.lifecycle.blind import blind
+        from prereg.commands.blind import blind
 
         return blind(self._workspace, optional_path(envelopes), redraw=redraw)
 
     @typed_errors()
     def codes(self) -> dict[str, list[str]]:
         """For each blinded column, sorted, so that their order tells nothing."""
-        from prereg.lifecycle.blind import drawn
+        from prereg.commands.blind import drawn
 
         return {column: sorted(codes) for column, codes in drawn(self._workspace).codes.items()}
 
@@ -110,7 +110,7 @@ class Study:
         vault: PathLike | None = None,
     ) -> Step:
         """Either path may be "-", for standard input or output."""
-        from prereg.lifecycle.mask import mask
+        from prereg.commands.mask import mask
 
         return mask(self._workspace, os.fspath(source), os.fspath(out), drop, _access(identity, vault))
 
@@ -124,65 +124,65 @@ class Study:
         stdout: int | None = None,
     ) -> int:
         """Run a frozen script that reads `prereg.mapping()`. Gives its exit status."""
-        from prereg.lifecycle.mask import with_mapping
+        from prereg.commands.mask import with_mapping
 
         return with_mapping(self._workspace, command, _access(identity, vault), self.path, stdout)
 
     @typed_errors()
     def leakcheck(self, *paths: PathLike, exclude: Sequence[str] = ()) -> Step:
-        from prereg.lifecycle.leakcheck import leakcheck
+        from prereg.commands.leakcheck import leakcheck
 
         return leakcheck(self._workspace, list(map(Path, paths)), exclude)
 
     @typed_errors()
     def sheet(self, *sources: PathLike, out: PathLike, show: Sequence[str], ask: Sequence[str] = ()) -> Step:
         """Write a coder's sheet, with the columns of `show` and an empty one for each of `ask`."""
-        from prereg.lifecycle.sheet import write_sheet
+        from prereg.commands.sheet import write_sheet
 
         return write_sheet(self._workspace, list(map(Path, sources)), Path(out), show, ask)
 
     @typed_errors()
     def join_sheet(self, *sources: PathLike, sheet: PathLike, out: PathLike, ask: Sequence[str] = ()) -> Step:
         """Write the same tables with the coder's columns. Those of `ask`, or else all, must be complete."""
-        from prereg.lifecycle.sheet import join_sheet
+        from prereg.commands.sheet import join_sheet
 
         return join_sheet(self.id, list(map(Path, sources)), Path(sheet), Path(out), ask)
 
     @typed_errors()
     def freeze(self) -> Step:
-        from prereg.lifecycle.freeze import freeze
+        from prereg.commands.freeze import freeze
 
         return freeze(self._workspace)
 
     @typed_errors()
     def amend(self, reason: str = "", *, dry_run: bool = False, new_signer: bool = False) -> Step:
-        from prereg.lifecycle.amend import amend
+        from prereg.commands.amend import amend
 
         return amend(self._workspace, reason, dry_run=dry_run, new_signer=new_signer)
 
     @typed_errors()
     def gate(self) -> StudyReport:
         """Raises Refused unless the study is frozen and sound, and the protocol on disk is the registered one."""
-        from prereg.lifecycle.gate import gate
+        from prereg.checkout.gate import gate
         from prereg.rules.summary import judge
 
         return judge(gate(self._workspace)[0])
 
     @typed_errors()
     def record(self, *, forget_absent: bool = False) -> Step:
-        from prereg.lifecycle.record import record
+        from prereg.commands.record import record
 
         return record(self._workspace, forget_absent=forget_absent, progress=self._progress)
 
     @typed_errors()
     def analyze(self) -> Step:
-        from prereg.lifecycle.analyze import analyze
+        from prereg.commands.analyze import analyze
 
         return analyze(self._workspace, self._progress)
 
     @typed_errors()
     def seal(self) -> Step:
-        from prereg.lifecycle.seal import seal
+        from prereg.commands.seal import seal
 
         return seal(self._workspace, self._progress)
 
@@ -196,20 +196,20 @@ class Study:
         vault: PathLike | None = None,
     ) -> Step:
         """This cannot be undone. If `yes` is a function, it is asked once every check has passed."""
-        from prereg.lifecycle.unblind import unblind
+        from prereg.commands.unblind import unblind
 
         confirm = yes if callable(yes) else lambda: yes
         return unblind(self._workspace, confirm, list(map(Path, releases)), _access(identity, vault), self._progress)
 
     @typed_errors()
     def witness(self) -> Step:
-        from prereg.lifecycle.witness import witness
+        from prereg.commands.witness import witness
 
         return witness(self._workspace)
 
     @typed_errors()
     def push(self, remote: str | None = None) -> Step:
-        from prereg.lifecycle.push import push
+        from prereg.commands.push import push
 
         return push(self._workspace, remote)
 
@@ -218,7 +218,7 @@ class Study:
 
 
 def _access(identity: PathLike | None, vault: PathLike | None) -> Access:
-    from prereg.lifecycle.opening import Access
+    from prereg.checkout.opening import Access
 
     return Access(optional_path(identity), optional_path(vault))
 
@@ -227,7 +227,7 @@ def _access(identity: PathLike | None, vault: PathLike | None) -> Access:
 def init(
     id: str, path: PathLike = ".", *, template: str = "", protocol: Sequence[str] = (), outcomes: Sequence[str] = ()
 ) -> Step:
-    from prereg.lifecycle.init import init
+    from prereg.commands.init import init
 
     return init(Path(path), id, template, protocol, outcomes)
 

@@ -11,11 +11,11 @@ import pyrage
 
 from prereg.blinding import vault
 from prereg.git.disk import write_durably
-from prereg.ledger.home import Home
+from prereg.keystore.home import Home
+from prereg.keystore.signing import ssh_key
 from prereg.ledger.manifests import sha256
-from prereg.ledger.signing import ssh_key
 from prereg.model.errors import Refused, UsageError, VaultError
-from prereg.model.keys import public_keys
+from prereg.model.public_keys import public_keys
 
 _SECRET_NAME = re.compile(r"(signing-key|vaults/[0-9a-f]{64}\.(age|key)|released/[0-9a-f]{64})(\.[0-9a-f]{8})?")
 

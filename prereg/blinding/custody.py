@@ -14,7 +14,7 @@ from prereg.blinding.vault import Identity, decrypt, encrypt
 from prereg.ledger.manifests import sha256
 from prereg.model.blinding import Blinding
 from prereg.model.errors import VaultError
-from prereg.model.records import Draw
+from prereg.model.ledger import Draw
 
 MAX_FILE_BYTES = 2**26
 

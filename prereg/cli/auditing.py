@@ -31,11 +31,11 @@ _anonymous = click.option("--anonymous", is_flag=True, help="Leave authors, keys
 @_anonymous
 def verify(call: Call, repo: str, **options: Any) -> int:
     """Check a study from a folder, a bundle or a URL."""
-    from prereg.render import machine, terminal, text
+    from prereg.render import json_output, terminal, text
 
     result = prereg.verify(repo, study=call.study_id, progress=terminal.progress_bar, **options)
     lines = [*text.verification_lines(result), *text.page_lines(options["html"])]
-    return call.answer(lines, machine.verification_fields(result), result.exit_code)
+    return call.answer(lines, json_output.verification_fields(result), result.exit_code)
 
 
 @command("prereg audit", "prereg audit --protocol PREREGISTRATION.md --outcomes results/ --diff", study=False)
@@ -68,10 +68,10 @@ def audit(call: Call, repo: str, diff: bool, **options: Any) -> int:
 @_roots
 def log(call: Call, repo: str, **options: Any) -> int:
     """Show what happened in each study, in order."""
-    from prereg.render import auditing, machine
+    from prereg.render import auditing, json_output
 
     result = prereg.log(repo, study=call.study_id, **options)
-    fields = machine.verification_fields(result.verification) | {"timelines": result.timelines}
+    fields = json_output.verification_fields(result.verification) | {"timelines": result.timelines}
     return call.answer(auditing.log_lines(result), fields)
 
 

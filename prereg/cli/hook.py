@@ -27,17 +27,17 @@ def run_hook(name: str) -> int:
 
 def _check(repo: Repository, name: str) -> list[str]:
     if name in ("pre-commit", "pre-merge-commit"):
-        from prereg.lifecycle.commit_guard import check_commit
+        from prereg.guards.commit_guard import check_commit
 
         what, (blocked, warnings) = "commit", check_commit(repo)
     elif name in ("pre-push", "pre-receive"):
-        from prereg.lifecycle.push_guard import check_push, read_updates
+        from prereg.guards.push_guard import check_push, read_updates
 
         updates = read_updates(decode(sys.stdin.buffer.read()))
         remote = None if name == "pre-receive" else "".join(sys.argv[4:5])
         what, (blocked, warnings) = "push", check_push(repo, updates, remote)
     elif name == "pre-rebase":
-        from prereg.lifecycle.rebase_guard import check_rebase
+        from prereg.guards.rebase_guard import check_rebase
 
         what, blocked, warnings = "rebase", check_rebase(repo, "".join(sys.argv[4:5]), "".join(sys.argv[5:6])), []
     else:

@@ -8,11 +8,11 @@ from itertools import takewhile
 
 import click
 
-from prereg.cli import auditing, blinding, setup, study
+from prereg.cli import auditing, blinding, life, setup
 from prereg.cli.shared import Call
 
 SECTIONS = {
-    "The life of a study": study.COMMANDS,
+    "The life of a study": life.COMMANDS,
     "Blinding": blinding.COMMANDS,
     "Checking": auditing.COMMANDS,
     "Set-up": setup.COMMANDS,

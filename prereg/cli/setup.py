@@ -22,7 +22,7 @@ def demo(call: Call, name: str, folder: Path | None) -> int:
     NAME is quickstart, factorial, phase-boundary or names-hidden.
     """
     from prereg.api.shared import typed_errors
-    from prereg.lifecycle.demo import demo
+    from prereg.commands.demo import demo
     from prereg.render import terminal, text
 
     def show(kind: str, said: str) -> None:

@@ -52,11 +52,11 @@ class Call:
         if not self.as_json:
             terminal.write(lines)
             return exit_code
-        from prereg.render import machine
+        from prereg.render import json_output
 
         if "studies" not in fields and (reports := self._reports()):
             fields = {"verdict": reports[0].verdict, **fields, "studies": reports}
-        terminal.write([machine.dumps(fields, exit_code)])
+        terminal.write([json_output.dumps(fields, exit_code)])
         return exit_code
 
     def done(self, step: Step) -> int:
@@ -65,10 +65,12 @@ class Call:
         return self.answer(step_lines(step), step._asdict())
 
     def failed(self, error: PreregError) -> int:
-        from prereg.render import machine, terminal
+        from prereg.render import json_output, terminal
 
         terminal.write(terminal.error_lines(error), sys.stderr)
-        return self.answer([], machine.error_fields(error, self._reports() if self.as_json else ()), error.exit_code)
+        return self.answer(
+            [], json_output.error_fields(error, self._reports() if self.as_json else ()), error.exit_code
+        )
 
     def confirmed(self, yes: bool, question: str) -> bool:
         from prereg.model.errors import UsageError

@@ -9,7 +9,7 @@ from typing import Any
 
 from prereg.git.objects import Objects, lfs_content
 from prereg.model.evidence import APPENDED, EXTERNAL, INTERLEAVED, REWRITTEN, UNKNOWN
-from prereg.model.records import Pointer
+from prereg.model.ledger import Pointer
 
 MAX_COMPARED_BYTES = 2**31
 _Bytes = bytes | memoryview

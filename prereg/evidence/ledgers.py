@@ -13,11 +13,11 @@ from prereg.ledger.records import NewerFormat, read_record
 from prereg.ledger.tags import read_tag
 from prereg.model.errors import StudyFileError
 from prereg.model.evidence import Event, Tag
-from prereg.model.fields import MAX_TOML_BYTES
 from prereg.model.findings import Finding, finding
 from prereg.model.history import Files
-from prereg.model.records import RECORD_NAME, TAG_NAME, Record, ledger_path
-from prereg.model.study import LEDGER, StudyFile, in_ledger, is_study_id, parse_study
+from prereg.model.ledger import RECORD_NAME, TAG_NAME, Record, ledger_path
+from prereg.model.study_file import LEDGER, StudyFile, in_ledger, is_study_id, parse_study
+from prereg.studyfile.fields import MAX_TOML_BYTES
 
 MAX_EVENTS = 2000
 FETCH_OBJECTS = "run `git fetch --refetch --no-filter origin`, or clone again without --filter"

@@ -11,8 +11,8 @@ from prereg.git.objects import Objects
 from prereg.git.process import nul_split
 from prereg.git.trees import snapshots
 from prereg.model.evidence import versions_of
-from prereg.model.records import FREEZE
-from prereg.model.study import LEDGER, StudyFile, in_ledger, study_id_of
+from prereg.model.ledger import FREEZE
+from prereg.model.study_file import LEDGER, StudyFile, in_ledger, study_id_of
 
 AUDITED_REFS = ("refs/heads/", "refs/remotes/", "refs/tags/")
 

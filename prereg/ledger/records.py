@@ -7,10 +7,7 @@ from collections.abc import Mapping
 from datetime import datetime
 from typing import Any
 
-from prereg.model.fields import Fields
-from prereg.model.keys import public_keys
-from prereg.model.patterns import resolve
-from prereg.model.records import (
+from prereg.model.ledger import (
     EVENTS,
     FORMAT,
     Declaration,
@@ -22,6 +19,9 @@ from prereg.model.records import (
     iso_time,
     storable,
 )
+from prereg.model.patterns import resolve
+from prereg.model.public_keys import public_keys
+from prereg.studyfile.fields import Fields
 
 # No conversion of line ends, and no filter: a checkout must hold the bytes that were signed.
 ATTRIBUTES = b"* -text -filter -ident !working-tree-encoding\n"

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from prereg.git.process import decode, run
-from prereg.model.keys import is_openpgp, ssh_fingerprint
+from prereg.model.public_keys import is_openpgp, ssh_fingerprint
 
 MAX_OPENPGP_KEYS = 64
 

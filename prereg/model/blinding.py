@@ -7,8 +7,8 @@ import unicodedata
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
-from prereg.model.fields import Fields
-from prereg.model.keys import can_receive, public_keys
+from prereg.model.public_keys import can_receive, public_keys
+from prereg.studyfile.fields import Fields
 
 MAX_CUSTODIANS = 16  # the most shares that SLIP-39 makes
 

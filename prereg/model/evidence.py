@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 from prereg.model.findings import Finding
 from prereg.model.history import Files, History
-from prereg.model.records import RECORD_NAME, Draw, Pointer, Receipt, Record, Release
-from prereg.model.study import StudyFile
+from prereg.model.ledger import RECORD_NAME, Draw, Pointer, Receipt, Record, Release
+from prereg.model.study_file import StudyFile
 
 # How a later version of an outcome relates to an earlier one.
 APPENDED, INTERLEAVED, REWRITTEN, UNKNOWN = "appended", "interleaved", "rewritten", "unknown"

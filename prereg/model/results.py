@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import NamedTuple
 
 from prereg.model.findings import EXIT_CODES, Finding, worst
-from prereg.model.records import Declaration
+from prereg.model.ledger import Declaration
 
 NOT_PROVED = (
     "that nobody saw data that was never committed",

@@ -8,7 +8,7 @@ from itertools import pairwise, zip_longest
 from prereg.model.evidence import EXTERNAL, Event
 from prereg.model.findings import Finding, finding
 from prereg.model.history import Files
-from prereg.model.records import AMENDMENT, SEAL, UNBLIND, pointer_path
+from prereg.model.ledger import AMENDMENT, SEAL, UNBLIND, pointer_path
 from prereg.rules.timeline import Timeline, restore_command, short, tagged_commit
 
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from prereg.model.evidence import APPENDED, INTERLEAVED, UNKNOWN, Evidence
 from prereg.model.findings import Finding, finding
 from prereg.model.history import Change
-from prereg.model.records import SEAL, UNBLIND
+from prereg.model.ledger import SEAL, UNBLIND
 from prereg.rules.timeline import Timeline, short
 
 _Version = tuple[str, str]  # path, object

@@ -7,7 +7,7 @@ from itertools import pairwise
 
 from prereg.model.evidence import Event
 from prereg.model.findings import Finding, finding
-from prereg.model.records import MAPPING, SEAL, UNBLIND, Release, ledger_path
+from prereg.model.ledger import MAPPING, SEAL, UNBLIND, Release, ledger_path
 from prereg.rules.chain import records_aside
 from prereg.rules.timeline import Timeline, short, tagged_commit
 

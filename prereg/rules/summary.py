@@ -6,8 +6,8 @@ from collections.abc import Iterator, Sequence
 
 from prereg.model.evidence import Event, Introduction, Token, versions_of
 from prereg.model.findings import Finding, worst
-from prereg.model.keys import ssh_fingerprint
-from prereg.model.records import AMENDMENT, iso_time, stage, timing_after
+from prereg.model.ledger import AMENDMENT, iso_time, stage, timing_after
+from prereg.model.public_keys import ssh_fingerprint
 from prereg.model.results import BlindingReport, EventReport, StudyReport
 from prereg.rules import open_findings
 from prereg.rules.order import signs_of_earlier_outcomes

@@ -9,7 +9,7 @@ from functools import cached_property
 from prereg.model.evidence import Event, Evidence, Introduction, versions_of
 from prereg.model.findings import Finding
 from prereg.model.history import Commit, Files
-from prereg.model.records import AMENDMENT, FREEZE, SEAL, UNBLIND, ledger_path, storable
+from prereg.model.ledger import AMENDMENT, FREEZE, SEAL, UNBLIND, ledger_path, storable
 
 
 class Timeline:

@@ -20,7 +20,7 @@ from prereg.stats.exact import Scaled, fraction, scale
 from prereg.stats.multiplicity import adjust, adjust_exact
 from prereg.stats.permutations import permutation, permutation_interval
 from prereg.stats.quantiles import quantile, quantile_exact
-from prereg.stats.results import Interval, Randomization
+from prereg.stats.resampled import Interval, Randomization
 from prereg.stats.signflip import sign_flip, sign_flip_interval
 from prereg.stats.stream import Stream, subseed
 from prereg.stats.ttests import Equivalence, TTest, t_test, tost

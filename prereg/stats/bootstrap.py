@@ -10,7 +10,7 @@ from prereg.stats.checks import MAX_REPLICATES, NotEstimable, repetitions
 from prereg.stats.exact import Number, Numbers, proportion, scale
 from prereg.stats.groups import Clusters, Names, encode, require_clusters, sums_by
 from prereg.stats.quantiles import check_type, interpolate, rank_ratios
-from prereg.stats.results import Interval
+from prereg.stats.resampled import Interval
 from prereg.stats.stream import BLOCK, Seed, Stream, blocks
 from prereg.stats.wide import Array, Limbs, magnitude, pack, total, unpack
 

@@ -15,7 +15,7 @@ from prereg.stats.elementary import exp, expit, log, logistic_curve
 from prereg.stats.exact import Number, Numbers, proportion, scale, to_float
 from prereg.stats.groups import sums_by
 from prereg.stats.quantiles import check_type, position
-from prereg.stats.results import Interval
+from prereg.stats.resampled import Interval
 from prereg.stats.stream import BLOCK, Seed, Stream, blocks
 from prereg.stats.wide import Array, narrow, widen
 

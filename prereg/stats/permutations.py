@@ -14,7 +14,7 @@ from prereg.stats.checks import MAX_DRAWS, MAX_INTERVAL_ARRANGEMENTS, StatsError
 from prereg.stats.exact import Number, Numbers, proportion, scale
 from prereg.stats.groups import Names
 from prereg.stats.randomization import check_enumerable, count_drawn, count_extreme, invert
-from prereg.stats.results import Interval, Randomization
+from prereg.stats.resampled import Interval, Randomization
 from prereg.stats.strata import Design
 from prereg.stats.stream import Seed, Stream
 from prereg.stats.wide import narrow, pack, unpack

@@ -12,7 +12,7 @@ import numpy as np
 
 from prereg.stats.checks import MAX_INTERVAL_ARRANGEMENTS, StatsError
 from prereg.stats.quantiles import rank_ratios
-from prereg.stats.results import Interval
+from prereg.stats.resampled import Interval
 from prereg.stats.stream import blocks
 from prereg.stats.wide import SAFE, Array, Limbs, magnitude
 

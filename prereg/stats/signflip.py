@@ -28,7 +28,7 @@ from prereg.stats.randomization import (
     invert,
     subset_sums,
 )
-from prereg.stats.results import Interval, Randomization
+from prereg.stats.resampled import Interval, Randomization
 from prereg.stats.stream import BLOCK, Seed, Stream, blocks
 from prereg.stats.wide import Array, Limbs, magnitude, pack, unpack
 

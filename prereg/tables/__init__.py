@@ -21,16 +21,16 @@ __all__ = ["Coded", "Table", "from_columns", "is_table", "merged", "read", "writ
 _FORMATS = {
     ".csv": "delimited",
     ".tsv": "delimited",
-    ".json": "records",
-    ".jsonl": "records",
-    ".ndjson": "records",
+    ".json": "json_rows",
+    ".jsonl": "json_rows",
+    ".ndjson": "json_rows",
     ".parquet": "parquet",
     ".xlsx": "workbook",
 }
 _SIGNATURES = {
     "parquet": rb"PAR1\x15",
     "workbook": rb"PK\x03\x04|\xd0\xcf\x11\xe0",
-    "records": rb'[\s\0\xef\xbb\xbf\xfe\xff]*(\[[\s\0]*[{\]]|\{[\s\0]*["}])',
+    "json_rows": rb'[\s\0\xef\xbb\xbf\xfe\xff]*(\[[\s\0]*[{\]]|\{[\s\0]*["}])',
 }
 
 

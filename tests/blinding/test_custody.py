@@ -9,7 +9,7 @@ import pytest
 import prereg
 from prereg.blinding import custody as shares
 from prereg.blinding import vault
-from prereg.model.keys import ssh_fingerprint
+from prereg.model.public_keys import ssh_fingerprint
 from tests.blinding.support import (
     PREREG,
     Custody,

@@ -7,7 +7,7 @@ import tracemalloc
 import pytest
 
 import prereg
-from prereg.lifecycle import external
+from prereg.checkout import external
 from tests.blinding.support import api, drafted, everything_visible, frozen
 from tests.support.studies import BLINDING, EFFECT, RAW, SCRIPT, STUDY_FILE
 

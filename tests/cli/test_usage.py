@@ -37,4 +37,6 @@ def test_wrong_usage_is_one_json_object_too(me, args):
 
 def test_help_loads_nothing_heavy(me):
     loaded = Checkout(me.home, me).prereg("--help", env={"PYTHONPROFILEIMPORTTIME": "1"}).stderr
-    assert not any(name in loaded for name in ("numpy", "prereg.lifecycle", "prereg.git", "cryptography"))
+    assert not any(
+        name in loaded for name in ("numpy", "prereg.commands", "prereg.checkout", "prereg.git", "cryptography")
+    )

@@ -10,7 +10,7 @@ import pytest
 
 import prereg
 from prereg.git.repository import Repository
-from prereg.lifecycle.hooks import are_installed
+from prereg.guards.installation import are_installed
 from tests.support.docs import blocks, commands
 from tests.support.hooked import EDIT, NOTES, OUTCOME, bare_remote, blocked, committed, on_branch, script, typed
 from tests.support.people import ROOT, needs

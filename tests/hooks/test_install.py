@@ -9,7 +9,7 @@ import pytest
 
 import prereg
 from prereg.git.repository import Repository
-from prereg.lifecycle.hooks import are_installed
+from prereg.guards.installation import are_installed
 from tests.support.docs import commands
 from tests.support.hooked import NOTES, OUTCOME, bare_remote, blocked, committed, script, typed
 from tests.support.people import ROOT, needs

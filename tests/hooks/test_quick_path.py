@@ -6,7 +6,7 @@ import pytest
 
 import prereg
 from prereg.git.repository import Repository
-from prereg.lifecycle.commit_guard import check_commit
+from prereg.guards.commit_guard import check_commit
 from tests.support.hooked import NOTES, blocked, committed, script
 
 PATTERNS = ["results/", "Out/*.csv", "*.json", "**/k*.tsv", "données/", "run[12]/", "a b/x?.txt", "../up/", "i/*.i"]

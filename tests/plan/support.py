@@ -9,7 +9,7 @@ from pathlib import Path
 
 from prereg import plan, tables
 from prereg.model.blinding import parse_blinding
-from prereg.model.fields import Fields
+from prereg.studyfile.fields import Fields
 
 ROOT = Path(__file__).parents[2]
 EXAMPLES = {"factorial": "factorial", "phase-boundary": "p02.5", "names-hidden": "names-hidden"}

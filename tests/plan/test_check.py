@@ -5,7 +5,7 @@ from scipy import stats
 
 from prereg import plan
 from prereg.model.errors import UsageError
-from prereg.plan import rehearsal
+from prereg.plan.preflight import trial_runs
 from tests.plan.support import EXAMPLES, TWO_ARMS, edited, load, problems, study
 
 FACTORIAL, PHASES, NAMES = map(study, EXAMPLES)
@@ -48,7 +48,7 @@ SCHOOLS = edited(
 )
 def test_sound_plans_pass(text):
     assert problems(text) == []
-    assert plan.preflight(load(text)).passed
+    assert plan.run_preflight(load(text)).passed
 
 
 @pytest.mark.parametrize(
@@ -133,7 +133,7 @@ def test_prose():
 
 
 def test_preflight_shows_each_label_and_refuses_each_fault():
-    found = plan.preflight(load(FACTORIAL))
+    found = plan.run_preflight(load(FACTORIAL))
     assert found.passed and found.as_dict()["data"] == "synthetic" and "SYNTHETIC" in found.lines()[0]
     assert found.labels["list_main_effect/synthetic/model-b"] == {"benefit": True, "harm": True, "null": True}
     assert len(found.rejected) >= 11 and all(found.rejected.values())
@@ -141,17 +141,17 @@ def test_preflight_shows_each_label_and_refuses_each_fault():
 
 
 def test_preflight_fails_a_plan_that_cannot_be_significant():
-    found = plan.preflight(load(edited(FACTORIAL, "count = 8", "count = 7")))
+    found = plan.run_preflight(load(edited(FACTORIAL, "count = 8", "count = 7")))
     assert not found.passed and "can never report 'benefit'" in "\n".join(found.lines())
 
 
 def test_preflight_really_runs_the_contract(monkeypatch):
-    monkeypatch.setattr(rehearsal, "check_grid", lambda *_: None)
-    assert plan.preflight(load(FACTORIAL)).failures == ("a table with a missing cell is not refused",)
+    monkeypatch.setattr(trial_runs, "check_grid", lambda *_: None)
+    assert plan.run_preflight(load(FACTORIAL)).failures == ("a table with a missing cell is not refused",)
 
 
 def test_power_agrees_with_the_noncentral_t():
-    found = plan.preflight(load(TWO_ARMS), effect=6, sd=10, simulations=1000).as_dict()["power"]["significant"]
+    found = plan.run_preflight(load(TWO_ARMS), effect=6, sd=10, simulations=1000).as_dict()["power"]["significant"]
     assert found["H1"] == pytest.approx(stats.nct.sf(stats.t.ppf(0.975, 58), 58, 0.6 * 15**0.5), abs=0.04)
     with pytest.raises(UsageError):
-        plan.preflight(load(TWO_ARMS), effect=float("nan"))
+        plan.run_preflight(load(TWO_ARMS), effect=float("nan"))

@@ -171,5 +171,5 @@ def test_each_test_holds_its_error_rate_on_clustered_null_data():
 
 def test_a_holm_family_holds_its_error_rate():
     text = edited(study("factorial"), "count = 8", "count = 16")
-    shares = plan.preflight(load(text), effect=0, simulations=300).power["significant"]
+    shares = plan.run_preflight(load(text), effect=0, simulations=300).power["significant"]
     assert 0 < sum(share for name, share in shares.items() if "main" in name) < 0.09

@@ -120,7 +120,7 @@ def fuzz(name, seed, rounds):
             loaded = load(changed)
             tomli_w.dumps(plan.resolved(loaded))
             if all(problem.severity == "warning" for problem in plan.check(loaded, {})):
-                tomli_w.dumps(plan.preflight(loaded).as_dict())
+                tomli_w.dumps(plan.run_preflight(loaded).as_dict())
             ran += bool(run(changed, *files))
         except (StudyFileError, TableError) as error:
             assert error.message

@@ -13,14 +13,14 @@ from markdown_it import MarkdownIt
 
 from prereg import plan, tables
 from prereg.blinding.labels import with_dummy_labels
-from prereg.model.study import parse_study
+from prereg.model.study_file import parse_study
 from tests.plan.support import EXAMPLES, ROOT, TWO_ARMS, collected, csv, edited, load, problems, results, run, study
 
 GOLDEN = Path(__file__).parent / "golden"
 
 
 def outputs(name):
-    preflight = json.dumps(plan.preflight(load(study(name)), effect=0.5, simulations=3).as_dict(), indent=1)
+    preflight = json.dumps(plan.run_preflight(load(study(name)), effect=0.5, simulations=3).as_dict(), indent=1)
     return {**run(study(name), *collected(name)), "preflight.json": preflight.encode() + b"\n"}
 
 

@@ -9,7 +9,7 @@ from hypothesis import HealthCheck, given, seed, settings
 from hypothesis import strategies as st
 
 import prereg
-from prereg.model.records import iso_time
+from prereg.model.ledger import iso_time
 from tests.scenarios.builder import FILE, FREEZE, FROZEN, STUDY, sha256, signed, store
 
 OUTCOMES = ("results/a", "results/deep/b")

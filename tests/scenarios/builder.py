@@ -17,8 +17,8 @@ import pyrage
 import tomli_w
 
 import prereg
-from prereg.model.records import RECORD_NAME, iso_time, tag_name
-from prereg.model.study import parse_study
+from prereg.model.ledger import RECORD_NAME, iso_time, tag_name
+from prereg.model.study_file import parse_study
 from tests.support.people import Checkout
 from tests.support.studies import BLINDING, PROTOCOL
 

@@ -1,0 +1,109 @@
+"""Declares a change, for every auditor to see."""
+
+from __future__ import annotations
+
+from prereg.checkout import registering
+from prereg.checkout.events import add_event, listed_key, resumed
+from prereg.checkout.external import external_files
+from prereg.checkout.gate import refuse_on
+from prereg.checkout.uncommitted import outcomes_on_disk
+from prereg.checkout.workspace import Workspace
+from prereg.commands.check import registered_plan
+from prereg.commands.witness import witnessed
+from prereg.git import worktree
+from prereg.git.commits import new_commit
+from prereg.git.repository import Repository
+from prereg.model.errors import StudyFileError, UsageError
+from prereg.model.findings import finding
+from prereg.model.ledger import AMENDMENT, Declaration, timing_after
+from prereg.model.results import Step
+from prereg.model.study_file import StudyFile
+from prereg.rules import open_findings
+from prereg.rules.timeline import Timeline
+
+# With one of these open, the next link of the chain cannot be made safely.
+_BROKEN_CHAIN = (
+    "not-frozen", "ledger-changed", "signature-invalid", "signature-unchecked", "tag-moved", "tag-missing",
+    "revision-behind", "history-shallow", "format-unknown",
+)  # fmt: skip
+
+
+def amend(workspace: Workspace, reason: str, *, dry_run: bool = False, new_signer: bool = False) -> Step:
+    repo = workspace.repo
+    if not reason.strip() and not dry_run:
+        raise UsageError("an amendment needs a reason", 'give one with -m "REASON"; every auditor reads it')
+    with workspace.writing() as interrupted:
+        if interrupted and interrupted.verb == AMENDMENT:
+            return resumed(workspace, interrupted)
+        study = workspace.study_file()
+        timeline = workspace.inspect(study)
+        findings = open_findings(timeline)
+        refuse_on([one for one in findings if one.code in _BROKEN_CHAIN], f"study {study.id} cannot be amended yet")
+        last = timeline.events[-1]
+        assert last.study
+        _refuse_new_blinding(last.study, study)
+        with new_commit(repo, timeline.evidence.revision) as commit:
+            paths, frozen = registering.stage_protocol(workspace, timeline, commit, study)
+            declared = [one for one in findings if one.declarable]
+            listed = {one.path for one in declared if one.code == "protocol-changed"}
+            for path in sorted(set(paths) - listed):
+                content = frozen[path].oid if path in frozen else ""
+                message = f"{path} is changed by this amendment"
+                declared.append(finding("protocol-changed", message, path=path, content=content))
+            existed = _outcomes_exist(workspace, timeline, study)
+            plan, notes = registered_plan(workspace, study)
+            notes += [f"still open: {one.message} [{one.code}]" for one in findings if not one.declarable]
+            when = timing_after([event.record.event for event in timeline.events], existed).replace("-", " ")
+            if dry_run:
+                summary = f"would declare {len(declared)} change(s), {when}; nothing was written"
+                return Step(study.id, summary, files=tuple(paths), declared=tuple(declared), notes=tuple(notes))
+            if new_signer:
+                key, signers, made = registering.new_signers(workspace, study)
+                notes += made
+            else:
+                key = listed_key(workspace, timeline)
+                signers = registering.checked_signers(study, _kept_signers(timeline, last.study))
+            manifest = workspace.digests(timeline, frozen)
+            step = add_event(
+                workspace, timeline, commit, study, AMENDMENT, "amend the study", manifest, key,
+                signers=signers, plan=plan, reason=reason.strip(), outcomes_existed=existed, new_signer=new_signer,
+                follows=registering.followed(timeline, study),
+                declares=tuple(Declaration(one.code, one.path, one.content, one.message) for one in declared),
+            )  # fmt: skip
+        step = step._replace(
+            summary=f"amended study {study.id} as {step.tag}, {when}",
+            files=tuple(paths),
+            declared=tuple(declared),
+            notes=tuple(notes),
+            next="prereg push",
+        )
+        return witnessed(workspace, study, step)
+
+
+def _outcomes_exist(workspace: Workspace, timeline: Timeline, study: StudyFile) -> bool:
+    """Also where no auditor can look: on disk, in an index, in a stash, on a detached HEAD or behind a link."""
+    repo, evidence = workspace.repo, timeline.evidence
+    hidden = (entry.is_link and evidence.hides_outcomes(path) for path, entry in evidence.current.items())
+    if evidence.introductions or any(hidden) or external_files(repo, study):
+        return True
+    tips = set(repo.stashes())
+    for checkout in (repo, *map(Repository, repo.work_trees()[1:])):
+        on_disk = (outcomes_on_disk(checkout.root, version) for version in evidence.versions)
+        if any(on_disk) or any(map(evidence.is_outcome, worktree.index_entries(checkout))):
+            return True
+        tips.add(checkout.head())
+    tips -= {"", *timeline.history.commits}
+    return bool(tips and workspace.inspect(study, tips).evidence.introductions)
+
+
+def _kept_signers(timeline: Timeline, before: StudyFile) -> list[str]:
+    """Those who are signers by having frozen the study. The rest come and go with `signers`."""
+    return [key for key in timeline.events[-1].record.signers if key not in before.signers]
+
+
+def _refuse_new_blinding(before: StudyFile, after: StudyFile) -> None:
+    if (before.blinding and before.blinding.design()) != (after.blinding and after.blinding.design()):
+        raise StudyFileError(
+            f"{after.path}: `blinding` was fixed when the codes were drawn",
+            "undo that change; only `within`, `unit`, attributes and the leak settings can be amended",
+        )
