@@ -6,7 +6,6 @@ import tempfile
 from unittest import mock
 
 import pytest
-
 from tests.support.people import Checkout, Person
 from tests.support.studies import STAGES, advance
 

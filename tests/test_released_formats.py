@@ -3,7 +3,6 @@
 import shutil
 
 import pytest
-
 from tests.support.people import ROOT
 
 FORMAT_1 = ROOT / "tests/fixtures/format-1"

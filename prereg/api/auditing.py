@@ -42,11 +42,11 @@ def verify(
         verification = verdict_on(results, request, strict)
         if html is not None:
             from prereg.render import page
-            from prereg.review import dossier
+            from prereg.review import anonymity, dossier
 
             shown = dossier.dossiers(objects, results, request)
             if anonymous:
-                shown = [dossier.anonymous(one, os.fspath(repo)) for one in shown]
+                shown = [anonymity.anonymous(one, os.fspath(repo)) for one in shown]
             page.save(page.verification_page(verification, shown, page.public_name(repo), anonymous), Path(html))
     return verification
 
@@ -70,7 +70,7 @@ def audit(
     result = audit(os.fspath(repo), _listed(protocol), _listed(outcomes), tag, rev, optional_path(signers))
     if html is not None:
         from prereg.render import page
-        from prereg.review.dossier import anonymous_audit
+        from prereg.review.anonymity import anonymous_audit
 
         shown = anonymous_audit(result, os.fspath(repo)) if anonymous else result
         page.save(page.audit_page(shown, page.public_name(repo), anonymous), Path(html))

@@ -75,7 +75,7 @@ class Study:
     @typed_errors()
     def check(self) -> list[Problem]:
         """What the plan and the protocol leave open. `freeze` refuses while one has the severity "error"."""
-        from prereg.commands.check import problems
+        from prereg.checkout.registered_plan import problems
 
         workspace = self._workspace
         return problems(workspace, workspace.study_file())
@@ -124,7 +124,7 @@ class Study:
         stdout: int | None = None,
     ) -> int:
         """Run a frozen script that reads `prereg.mapping()`. Gives its exit status."""
-        from prereg.commands.mask import with_mapping
+        from prereg.commands.with_mapping import with_mapping
 
         return with_mapping(self._workspace, command, _access(identity, vault), self.path, stdout)
 

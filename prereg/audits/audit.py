@@ -12,13 +12,13 @@ from prereg.git import remotes
 from prereg.git.graph import peel
 from prereg.git.objects import Objects
 from prereg.git.repository import Repository
+from prereg.git.revisions import chosen_revision
 from prereg.ledger import signatures
 from prereg.ledger.tags import read_tag
 from prereg.model.audit import Audit, AuditedTag
 from prereg.model.errors import UsageError
 from prereg.model.findings import FETCH_TAGS, Finding, finding
 from prereg.model.patterns import Patterns, resolve
-from prereg.review.verify import chosen_revision
 
 _SIGNATURES = {b"-----BEGIN SSH": "ssh", b"-----BEGIN PGP": "openpgp", b"-----BEGIN SIG": "x509", b"": "unsigned"}
 

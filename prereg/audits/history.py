@@ -8,11 +8,12 @@ from prereg.evidence.gather import MIN_TELLING_BYTES
 from prereg.evidence.ledgers import FETCH_OBJECTS
 from prereg.evidence.survey import AUDITED_REFS
 from prereg.evidence.texts import read_versions
+from prereg.git.diffs import compare
 from prereg.git.graph import peel, read_graph, read_history
 from prereg.git.objects import Objects
 from prereg.git.trees import snapshots
 from prereg.model.audit import Audit, Edit, Moment
-from prereg.model.changes import Version, compare
+from prereg.model.changes import Version
 from prereg.model.errors import UsageError
 from prereg.model.findings import Finding, finding
 from prereg.model.history import Change, Entry, Files, History

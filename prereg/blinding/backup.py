@@ -15,7 +15,7 @@ from prereg.keystore.home import Home
 from prereg.keystore.signing import ssh_key
 from prereg.ledger.manifests import sha256
 from prereg.model.errors import Refused, UsageError, VaultError
-from prereg.model.public_keys import public_keys
+from prereg.studyfile.key_text import public_keys
 
 _SECRET_NAME = re.compile(r"(signing-key|vaults/[0-9a-f]{64}\.(age|key)|released/[0-9a-f]{64})(\.[0-9a-f]{8})?")
 

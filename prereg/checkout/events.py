@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any
 
+from prereg.checkout.published import require_up_to_date
 from prereg.checkout.workspace import Workspace
-from prereg.commands.push import require_up_to_date
 from prereg.git import remotes
 from prereg.git.commits import Journal, NewCommit, new_commit
 from prereg.keystore.signing import SigningKey, own_key

@@ -11,7 +11,7 @@ from prereg import tables
 from prereg.blinding.labels import columns_needed, with_dummy_labels, with_true_labels
 from prereg.blinding.mapping import Key, read_key
 from prereg.checkout.outcomes import contents
-from prereg.commands.check import plan_as_registered
+from prereg.checkout.registered_plan import plan_as_registered
 from prereg.git.objects import Objects
 from prereg.model.errors import Refused, TableError
 from prereg.model.evidence import Event, Evidence

@@ -36,7 +36,7 @@ def require_committed(
     differing, absent = external.check_recorded(repo, evidence, progress)
     refuse_on(differing, "some external outcomes are not the recorded ones")
     if is_blind(timeline):
-        from prereg.commands.leakcheck import refuse_leaks
+        from prereg.checkout.leak_search import refuse_leaks
 
         refuse_leaks(
             workspace, study, [path for path in evidence.current if study.is_outcome(path) and path not in absent]

@@ -13,6 +13,7 @@ from prereg.keystore.signing import SigningKey, make_key, own_key
 from prereg.model.errors import Refused, StudyFileError
 from prereg.model.evidence import versions_of
 from prereg.model.history import Files
+from prereg.model.ledger import RECORD_NAME
 from prereg.model.patterns import resolve
 from prereg.model.public_keys import can_receive
 from prereg.model.study_file import StudyFile
@@ -118,3 +119,10 @@ def followed(timeline: Timeline, study: StudyFile) -> dict[str, str]:
             f"{study.path}: `follows` names {study.follows}, which is not frozen here", "freeze it first"
         )
     return {study.follows: events[-1].fingerprint}
+
+
+def require_never_frozen(timeline: Timeline, hint: str) -> None:
+    evidence = timeline.evidence
+    recorded = any(RECORD_NAME.fullmatch(name) for _, name, _ in timeline.added_to_ledger)
+    if evidence.events or recorded or any(tag.fingerprint for tag in evidence.tags):
+        raise Refused(f"study {evidence.id} was frozen before", hint, code="already-frozen")

@@ -18,8 +18,9 @@ from prereg.keystore.home import Home
 from prereg.model.errors import Refused, StudyFileError, UsageError
 from prereg.model.evidence import UNKNOWN, Trust
 from prereg.model.history import Files
-from prereg.model.study_file import LEDGER, SUFFIX, StudyFile, parse_study, study_id_of
+from prereg.model.study_file import LEDGER, SUFFIX, StudyFile, study_id_of
 from prereg.rules.timeline import Timeline
+from prereg.studyfile.parse import parse_study
 
 if TYPE_CHECKING:
     from prereg.git.commits import Journal

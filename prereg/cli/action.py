@@ -17,9 +17,10 @@ from prereg.git.repository import Repository
 from prereg.model.errors import PreregError, UsageError
 from prereg.model.evidence import Trust
 from prereg.model.results import StudyReport
-from prereg.model.study_file import parse_study, study_id_of
+from prereg.model.study_file import study_id_of
 from prereg.render import terminal, text
 from prereg.rules.summary import judge
+from prereg.studyfile.parse import parse_study
 
 WAITING = {"not-frozen", "revision-behind"}  # a draft, or an event whose own pull request is still open
 SOMEONE = {f"GIT_{role}_{part}": "prereg" for role in ("AUTHOR", "COMMITTER") for part in ("NAME", "EMAIL")}

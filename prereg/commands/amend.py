@@ -6,10 +6,10 @@ from prereg.checkout import registering
 from prereg.checkout.events import add_event, listed_key, resumed
 from prereg.checkout.external import external_files
 from prereg.checkout.gate import refuse_on
+from prereg.checkout.registered_plan import registered_plan
+from prereg.checkout.timestamps import witnessed
 from prereg.checkout.uncommitted import outcomes_on_disk
 from prereg.checkout.workspace import Workspace
-from prereg.commands.check import registered_plan
-from prereg.commands.witness import witnessed
 from prereg.git import worktree
 from prereg.git.commits import new_commit
 from prereg.git.repository import Repository

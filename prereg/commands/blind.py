@@ -6,8 +6,8 @@ from pathlib import Path
 
 from prereg.blinding import custody, mapping, vault
 from prereg.checkout.events import commit_entries
+from prereg.checkout.registering import require_never_frozen
 from prereg.checkout.workspace import Workspace
-from prereg.commands.freeze import require_never_frozen
 from prereg.git.disk import write_durably
 from prereg.keystore.home import refuse_inside
 from prereg.ledger import records

@@ -6,16 +6,17 @@ from prereg.checkout import registering
 from prereg.checkout.events import add_event, resumed
 from prereg.checkout.external import external_files
 from prereg.checkout.gate import refuse_on
+from prereg.checkout.registered_plan import registered_plan
+from prereg.checkout.registering import require_never_frozen
+from prereg.checkout.timestamps import witnessed
 from prereg.checkout.uncommitted import outcomes_on_disk
 from prereg.checkout.workspace import Workspace
-from prereg.commands.check import registered_plan
-from prereg.commands.witness import witnessed
 from prereg.git import worktree
 from prereg.git.commits import new_commit
 from prereg.git.repository import Repository
 from prereg.model.errors import Refused, VaultError
 from prereg.model.findings import finding
-from prereg.model.ledger import FREEZE, RECORD_NAME
+from prereg.model.ledger import FREEZE
 from prereg.model.results import Step
 from prereg.model.study_file import StudyFile
 from prereg.rules import open_findings
@@ -51,13 +52,6 @@ def freeze(workspace: Workspace) -> Step:
         return witnessed(
             workspace, study, step._replace(summary=summary, notes=(*warnings, *notes), next="prereg push")
         )
-
-
-def require_never_frozen(timeline: Timeline, hint: str) -> None:
-    evidence = timeline.evidence
-    recorded = any(RECORD_NAME.fullmatch(name) for _, name, _ in timeline.added_to_ledger)
-    if evidence.events or recorded or any(tag.fingerprint for tag in evidence.tags):
-        raise Refused(f"study {evidence.id} was frozen before", hint, code="already-frozen")
 
 
 def _other_tips(repo: Repository, checkouts: list[Repository]) -> set[str]:

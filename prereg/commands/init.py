@@ -15,7 +15,8 @@ from prereg.git.repository import Repository
 from prereg.guards import installation
 from prereg.model.errors import Refused, UsageError
 from prereg.model.results import Step
-from prereg.model.study_file import SUFFIX, is_study_id, parse_study
+from prereg.model.study_file import SUFFIX, is_study_id
+from prereg.studyfile.parse import parse_study
 
 _TEMPLATES = Path(__file__).with_name("templates")
 

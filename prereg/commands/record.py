@@ -44,7 +44,7 @@ def record(
             return Step(study.id, f"all {len(paths)} external file(s) here are recorded already")
         require_open(timeline)
         if is_blind(timeline):  # masking it afterwards would be a rewrite
-            from prereg.commands.leakcheck import refuse_leaks
+            from prereg.checkout.leak_search import refuse_leaks
 
             refuse_leaks(workspace, study, pointers)
         with new_commit(repo, repo.head()) as commit:

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from prereg.blinding import custody, vault
 from prereg.checkout.gate import refuse_on
+from prereg.checkout.sealing import refuse_unsealed_overlap
 from prereg.evidence.attestations import RELEASE_NAMESPACE
 from prereg.git.disk import write_durably
 from prereg.keystore.home import Home
@@ -14,12 +15,10 @@ from prereg.keystore.signing import SigningKey
 from prereg.ledger import records
 from prereg.model.errors import Refused, UsageError, VaultError
 from prereg.model.evidence import Event
-from prereg.model.ledger import SEAL, UNBLIND, Release, stage
+from prereg.model.ledger import SEAL, UNBLIND, Release
 from prereg.model.public_keys import can_receive
 from prereg.model.results import Step, StudyReport
 from prereg.review.verify import Request, audited
-from prereg.rules.summary import overlapping
-from prereg.rules.timeline import Timeline
 
 Confirm = Callable[[StudyReport, Sequence[str]], bool]  # shown the study and what its seal binds
 
@@ -75,14 +74,6 @@ def release(source: str | Path, request: Request, envelope: Path, key_file: Path
     write_durably(out, answer.to_bytes())
     summary = f"released your share for {seal.record.tag}; send {out} to the researcher"
     return Step(report.id, summary, seal.record.tag, fingerprint=seal.fingerprint, files=(str(out),))
-
-
-def refuse_unsealed_overlap(timeline: Timeline) -> None:
-    """The mapping would unblind that study too."""
-    for other in overlapping(timeline):
-        if stage([event.record.event for event in timeline.evidence.others[other]]) == "frozen":
-            message = f"study {other} has the same outcomes, and is not sealed"
-            raise Refused(message, f"`prereg seal --study {other}` must come first", code="overlap-unsealed")
 
 
 def _continued_seals(memory: Path, events: Sequence[Event]) -> list[str]:

@@ -8,16 +8,16 @@ from prereg.checkout import outcomes
 from prereg.checkout.events import add_event, listed_key, resumed
 from prereg.checkout.external import Progress, no_progress
 from prereg.checkout.gate import gate, is_blind, require_open
+from prereg.checkout.sealing import sealed_manifest
+from prereg.checkout.timestamps import witnessed
 from prereg.checkout.uncommitted import changed_report
 from prereg.checkout.workspace import Workspace
-from prereg.commands.witness import witnessed
-from prereg.git.commits import NewCommit, new_commit
+from prereg.git.commits import new_commit
 from prereg.model.errors import Refused
 from prereg.model.evidence import Evidence
 from prereg.model.ledger import SEAL, last_run, storable
 from prereg.model.results import Step
 from prereg.model.study_file import StudyFile
-from prereg.rules.timeline import Timeline
 
 
 def seal(workspace: Workspace, progress: Progress = no_progress) -> Step:
@@ -44,22 +44,6 @@ def seal(workspace: Workspace, progress: Progress = no_progress) -> Step:
             next="prereg push, then prereg unblind" if blind else "prereg push",
         )
         return witnessed(workspace, study, step)
-
-
-def sealed_manifest(workspace: Workspace, timeline: Timeline, study: StudyFile, commit: NewCommit) -> dict[str, str]:
-    evidence = timeline.evidence
-    report = {path: entry for path, entry in commit.files().items() if study.is_report(path)}
-    for path, entry in report.items():
-        if evidence.current.get(path) != entry:
-            study.refuse_two_roles(path)
-            if entry.is_link:
-                raise Refused(f"{path} is a link or a submodule, which binds nothing", "put the real file there")
-    rest = {
-        path: entry
-        for path, entry in evidence.current.items()
-        if not study.is_report(path) and (study.is_frozen(path) or evidence.is_outcome(path))
-    }
-    return workspace.digests(timeline, rest | report)
 
 
 def _require_report(evidence: Evidence, study: StudyFile, manifest: Mapping[str, str], blind: bool) -> None:

@@ -13,8 +13,8 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from prereg import tables
+from prereg.checkout.leak_search import refuse_shown_leaks
 from prereg.checkout.workspace import Workspace
-from prereg.commands.leakcheck import refuse_shown_leaks
 from prereg.git.disk import write_durably
 from prereg.ledger.manifests import sha256
 from prereg.model.errors import Refused, TableError, UsageError

@@ -7,9 +7,9 @@ from collections.abc import Iterator
 from prereg.checkout import outcomes
 from prereg.checkout.external import external_files
 from prereg.checkout.gate import is_blind
+from prereg.checkout.published import unpushed_tags
 from prereg.checkout.uncommitted import changed_outcomes, changed_protocol, some
 from prereg.checkout.workspace import Workspace
-from prereg.commands.push import unpushed_tags
 from prereg.git.threads import both
 from prereg.guards import installation
 from prereg.keystore.home import Home
@@ -73,7 +73,7 @@ def _owed(workspace: Workspace, timeline: Timeline) -> Iterator[str]:
     if workspace.journal.exists():
         yield "a command was interrupted; run it again to complete it"
     if not timeline.evidence.events and not timeline.evidence.defects:
-        from prereg.commands.check import problems
+        from prereg.checkout.registered_plan import problems
 
         if found := problems(workspace, workspace.study_file()):
             yield f"look at {len(found)} open point(s) in the protocol or plan before freezing: `prereg check`"
@@ -86,7 +86,7 @@ def _owed(workspace: Workspace, timeline: Timeline) -> Iterator[str]:
     if original := _unpublished_original(workspace, timeline):
         yield f"push the branch that has commit {short(original)}: only it shows the order of what was squashed"
     if any(version.witnesses for version in timeline.evidence.versions):
-        from prereg.commands.witness import owed_tokens
+        from prereg.checkout.timestamps import owed_tokens
 
         if tags := list(dict.fromkeys(event.record.tag for event, _ in owed_tokens(timeline))):
             yield f"get a timestamp for {some(tags)}: `prereg witness`"

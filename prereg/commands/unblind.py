@@ -7,20 +7,26 @@ from pathlib import Path
 
 from prereg.blinding import custody, vault
 from prereg.checkout import outcomes
+from prereg.checkout.analysis_run import analysed, stage_run
 from prereg.checkout.events import add_event, add_to_ledger, listed_key, resumed
 from prereg.checkout.external import Progress, no_progress
 from prereg.checkout.gate import gate, is_blind
 from prereg.checkout.opening import Access, open_here, own_identity
+from prereg.checkout.sealing import refuse_unsealed_overlap, sealed_manifest
+from prereg.checkout.timestamps import witnessed
 from prereg.checkout.uncommitted import changed_report, some
 from prereg.checkout.workspace import Workspace
-from prereg.commands.analyze import analysed, stage_run
-from prereg.commands.release import refuse_unsealed_overlap
-from prereg.commands.seal import sealed_manifest
-from prereg.commands.witness import witnessed
 from prereg.evidence.attestations import signed_release
 from prereg.git.commits import new_commit
 from prereg.model.blinding import Blinding
-from prereg.model.errors import PreregError, Refused, SetupError, Unavailable, UsageError, VaultError
+from prereg.model.errors import (
+    PreregError,
+    Refused,
+    SetupError,
+    Unavailable,
+    UsageError,
+    VaultError,
+)
 from prereg.model.evidence import Event
 from prereg.model.ledger import MAPPING, SEAL, UNBLIND, ledger_path
 from prereg.model.results import Step

@@ -2,61 +2,10 @@
 
 from __future__ import annotations
 
-from prereg.checkout.events import commit_entries
+from prereg.checkout.timestamps import obtain_tokens, owed_tokens
 from prereg.checkout.workspace import Workspace
-from prereg.ledger.witnesses import request_token, token_name, token_prefix
-from prereg.model.errors import PreregError, Refused
-from prereg.model.evidence import Event
-from prereg.model.ledger import ledger_path
+from prereg.model.errors import Refused
 from prereg.model.results import Step
-from prereg.model.study_file import StudyFile
-from prereg.rules.timeline import Timeline, tagged_commit
-
-
-def owed_tokens(timeline: Timeline) -> list[tuple[Event, str]]:
-    """Only for sound tags: a token for one that was tampered with would fail the study once the tag is restored."""
-    study = timeline.events[-1].study if timeline.events else None
-    held = [path for path in timeline.evidence.current if path.endswith(".tsr")]
-    return [
-        (event, url)
-        for event in timeline.events
-        if study and event.tag and event.tag.signed_by and tagged_commit(event)
-        for url in dict.fromkeys(study.witnesses)
-        if not any(path.startswith(ledger_path(study.id, token_prefix(event.record.stem, url))) for path in held)
-    ]
-
-
-def _obtain(workspace: Workspace, timeline: Timeline) -> tuple[list[str], str, list[str]]:
-    """The tags now witnessed, the commit that holds their tokens, and what went wrong."""
-    tokens, tags, problems = {}, [], {}
-    for event, url in owed_tokens(timeline):
-        assert event.tag
-        if url not in problems:
-            try:
-                token = request_token(url, workspace.repo.run("cat-file", "tag", event.tag.oid))
-            except (OSError, ValueError) as error:
-                problems[url] = f"{url} gave no timestamp: {error}"
-            else:
-                tokens[token_name(event.record.stem, url, token)] = token
-                tags.append(event.record.tag)
-    tags = list(dict.fromkeys(tags))
-    commit = commit_entries(workspace, "witness", f"add timestamps of {', '.join(tags)}", tokens) if tokens else ""
-    return tags, commit, list(problems.values())
-
-
-def witnessed(workspace: Workspace, study: StudyFile, step: Step) -> Step:
-    """After an event, which stands whatever happens here."""
-    if not study.witnesses:
-        return step
-    owed = "a timestamp is owed; get it with `prereg witness`"
-    if workspace.offline:
-        return step._replace(notes=(*step.notes, f"offline, so {owed}"))
-    try:
-        tags, _, problems = _obtain(workspace, workspace.inspect())
-    except (PreregError, OSError) as error:
-        tags, problems = [], [error.message if isinstance(error, PreregError) else str(error)]
-    notes = [f"timestamped {tag}" for tag in tags] + [f"{problem}; {owed}" for problem in problems]
-    return step._replace(notes=(*step.notes, *notes))
 
 
 def witness(workspace: Workspace) -> Step:
@@ -65,7 +14,7 @@ def witness(workspace: Workspace) -> Step:
         if workspace.offline and owed_tokens(timeline):
             hint = "leave out --offline, and unset PREREG_OFFLINE"
             raise Refused("timestamps are owed, but prereg is set to stay offline", hint, code="witness-owed")
-        tags, commit, problems = _obtain(workspace, timeline)
+        tags, commit, problems = obtain_tokens(workspace, timeline)
     done = [f"timestamped {', '.join(tags)}"] if tags else []
     if problems:
         raise Refused("; ".join(done + problems), "the timestamp is still owed; try again later", code="witness-owed")

@@ -14,7 +14,7 @@ from prereg.ledger.tags import read_tag
 from prereg.model.evidence import Event, Trust
 from prereg.model.history import Files
 from prereg.model.ledger import UNBLIND, Release, ledger_path
-from prereg.model.public_keys import public_keys
+from prereg.studyfile.key_text import public_keys
 
 RELEASE_NAMESPACE = "prereg-release"
 _MAX_STATEMENT_BYTES = 2**16

@@ -16,8 +16,9 @@ from prereg.model.evidence import Event, Tag
 from prereg.model.findings import Finding, finding
 from prereg.model.history import Files
 from prereg.model.ledger import RECORD_NAME, TAG_NAME, Record, ledger_path
-from prereg.model.study_file import LEDGER, StudyFile, in_ledger, is_study_id, parse_study
+from prereg.model.study_file import LEDGER, StudyFile, in_ledger, is_study_id
 from prereg.studyfile.fields import MAX_TOML_BYTES
+from prereg.studyfile.parse import parse_study
 
 MAX_EVENTS = 2000
 FETCH_OBJECTS = "run `git fetch --refetch --no-filter origin`, or clone again without --filter"

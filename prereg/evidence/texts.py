@@ -5,8 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping
 
 from prereg.evidence.gather import digests_of
+from prereg.git.diffs import version
 from prereg.git.objects import Objects, lfs_content
-from prereg.model.changes import MAX_TEXT_BYTES, Version, version
+from prereg.model.changes import MAX_TEXT_BYTES, Version
 from prereg.model.evidence import EXTERNAL, Evidence
 
 

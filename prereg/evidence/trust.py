@@ -6,7 +6,7 @@ from pathlib import Path
 
 from prereg.git.repository import Repository
 from prereg.model.errors import UsageError
-from prereg.model.public_keys import public_keys
+from prereg.studyfile.key_text import public_keys
 
 
 def pinned_keys(file: Path) -> frozenset[str]:

@@ -25,7 +25,8 @@ from prereg.model.evidence import REWRITTEN, Event, Trust, versions_of
 from prereg.model.findings import Finding, finding
 from prereg.model.history import Change
 from prereg.model.ledger import FREEZE, SEAL, UNBLIND, ledger_path
-from prereg.model.study_file import LEDGER, SUFFIX, StudyFile, in_ledger, parse_study, study_id_of
+from prereg.model.study_file import LEDGER, SUFFIX, StudyFile, in_ledger, study_id_of
+from prereg.studyfile.parse import parse_study
 
 _BLOCKING = ("order-lost", "outcome-on-other-branch", "format-unknown")  # besides every failure
 
@@ -118,7 +119,7 @@ def _exposed(objects: Objects, study: StudyFile, added: list[Change], events: Se
         hint = "unstage it, add it to .gitignore, and run `prereg record`"
         yield Finding("external-staged", f"{path} is an external outcome, whose bytes stay out of git", hint, path=path)
     if study.blinding and all(event.record.event != UNBLIND for event in events):
-        from prereg.commands.leakcheck import find_leaks, outcomes_to_search
+        from prereg.checkout.leak_search import find_leaks, outcomes_to_search
 
         oids = {one.path: one.new.oid for one in added if one.new and not one.new.is_link}
         names = outcomes_to_search(study, oids)

@@ -17,7 +17,8 @@ from prereg.git.process import complaint, decode, run
 from prereg.git.repository import Repository
 from prereg.keystore.home import Home
 from prereg.model.errors import SetupError
-from prereg.model.public_keys import is_openpgp, public_keys
+from prereg.model.public_keys import is_openpgp
+from prereg.studyfile.key_text import public_keys
 
 _MEND_SETTING = "set `git config user.signingkey` to a key that you have, or unset it and prereg makes one"
 

@@ -20,8 +20,8 @@ from prereg.model.ledger import (
     storable,
 )
 from prereg.model.patterns import resolve
-from prereg.model.public_keys import public_keys
 from prereg.studyfile.fields import Fields
+from prereg.studyfile.key_text import public_keys
 
 # No conversion of line ends, and no filter: a checkout must hold the bytes that were signed.
 ATTRIBUTES = b"* -text -filter -ident !working-tree-encoding\n"

@@ -8,7 +8,8 @@ import re
 import shlex
 from collections.abc import Iterator, Sequence
 
-from prereg.model.changes import FileChange, compare
+from prereg.git.diffs import compare
+from prereg.model.changes import FileChange
 from prereg.model.results import EventReport
 from prereg.model.review import Dossier
 from prereg.render.auditing import KINDS, amount

@@ -16,10 +16,11 @@ import jinja2
 from markdown_it import MarkdownIt
 from markupsafe import Markup
 
+from prereg.git.diffs import compare, words
 from prereg.model import audit as auditing_model
 from prereg.model import results
 from prereg.model.audit import Audit
-from prereg.model.changes import Hunk, compare, words
+from prereg.model.changes import Hunk
 from prereg.model.errors import UsageError
 from prereg.model.results import Verification
 from prereg.model.review import Dossier, LogEntry

@@ -10,9 +10,10 @@ from prereg.checkout.uncommitted import changed_protocol
 from prereg.checkout.workspace import Workspace
 from prereg.evidence.ledgers import study_of_tag
 from prereg.evidence.texts import bound_versions, held_versions
+from prereg.git.diffs import compare, version
 from prereg.git.objects import Objects
 from prereg.git.repository import Repository
-from prereg.model.changes import MAX_TEXT_BYTES, Version, compare, version
+from prereg.model.changes import MAX_TEXT_BYTES, Version
 from prereg.model.errors import Refused, StudyFileError, UsageError
 from prereg.model.evidence import Event
 from prereg.model.ledger import SEAL, UNBLIND

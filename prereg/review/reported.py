@@ -11,7 +11,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from prereg.checkout.outcomes import analysis_inputs, inputs_digest
-from prereg.commands.check import load_plan
+from prereg.checkout.registered_plan import load_plan
 from prereg.evidence.texts import bound_versions, held_digests
 from prereg.git.objects import Objects
 from prereg.model.errors import PreregError

@@ -15,7 +15,7 @@ from prereg.evidence.survey import Survey, study_files_at
 from prereg.evidence.trust import pinned_keys
 from prereg.git import remotes, worktree
 from prereg.git.objects import ObjectAltered, Objects
-from prereg.git.repository import Repository
+from prereg.git.revisions import chosen_revision
 from prereg.model.errors import UsageError
 from prereg.model.evidence import EXTERNAL, Evidence, Trust
 from prereg.model.findings import finding
@@ -67,19 +67,6 @@ def verdict_on(results: Results, request: Request, strict: bool) -> Verification
     findings = [finding("not-frozen", "this repository holds no study", hint=hint)]
     findings += [finding("fingerprint-mismatch", f"no record has the fingerprint {one}") for one in request.expect]
     return Verification((), strict, tuple(findings))
-
-
-def chosen_revision(repo: Repository, refs: Mapping[str, str], rev: str) -> str:
-    """ "" in a repository without commits. A bundle or a bare repository may have no HEAD, but only one branch."""
-    rivals = [f"refs/{kind}/{rev}" for kind in ("heads", "remotes", "tags") if f"refs/{kind}/{rev}" in refs]
-    if rev != "HEAD" and len({refs[ref] for ref in rivals}) > 1:  # `git switch` would take one, and the audit the other
-        raise UsageError(f"{rev!r} names {' and '.join(rivals)}", "give one of them in full with --rev")
-    if (revision := repo.resolve(rev)).isalnum():
-        return revision
-    branches = {oid for ref, oid in refs.items() if ref.startswith("refs/heads/")}
-    if rev == "HEAD" and (len(branches) == 1 or not refs):
-        return next(iter(branches), "")
-    raise UsageError(f"the repository has no revision {rev!r}", "name a branch, a tag or a commit with --rev")
 
 
 def _timelines(

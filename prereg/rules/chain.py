@@ -6,7 +6,15 @@ from collections.abc import Iterator
 
 from prereg.model.evidence import Event
 from prereg.model.findings import Finding, finding
-from prereg.model.ledger import AMENDMENT, FREEZE, RECORD_NAME, UNBLIND, Record, ledger_path, tag_name
+from prereg.model.ledger import (
+    AMENDMENT,
+    FREEZE,
+    RECORD_NAME,
+    UNBLIND,
+    Record,
+    ledger_path,
+    tag_name,
+)
 from prereg.rules.timeline import Timeline, restore_command, short, tagged_commit
 
 

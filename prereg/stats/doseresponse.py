@@ -10,7 +10,14 @@ from fractions import Fraction
 import numpy as np
 
 from prereg.stats import curves
-from prereg.stats.checks import MAX_REPLICATES, NotEstimable, StatsError, one_of, repetitions, same_length
+from prereg.stats.checks import (
+    MAX_REPLICATES,
+    NotEstimable,
+    StatsError,
+    one_of,
+    repetitions,
+    same_length,
+)
 from prereg.stats.elementary import exp, expit, log, logistic_curve
 from prereg.stats.exact import Number, Numbers, proportion, scale, to_float
 from prereg.stats.groups import sums_by

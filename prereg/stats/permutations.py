@@ -10,7 +10,13 @@ from typing import Any
 import numpy as np
 
 from prereg.stats.arrangements import arrangements, draw, halves, limbs_for, steps_per_draw
-from prereg.stats.checks import MAX_DRAWS, MAX_INTERVAL_ARRANGEMENTS, StatsError, check_alternative, repetitions
+from prereg.stats.checks import (
+    MAX_DRAWS,
+    MAX_INTERVAL_ARRANGEMENTS,
+    StatsError,
+    check_alternative,
+    repetitions,
+)
 from prereg.stats.exact import Number, Numbers, proportion, scale
 from prereg.stats.groups import Names
 from prereg.stats.randomization import check_enumerable, count_drawn, count_extreme, invert

@@ -2,9 +2,8 @@
 
 import shlex
 
-import pytest
-
 import prereg
+import pytest
 from tests.support.people import needs
 
 PLAN = "# Plan\n\nWe expect an effect.\nWe stop at 100.\n"

@@ -1,7 +1,6 @@
 from hypothesis import given, settings
 from hypothesis import strategies as st
-
-from prereg.model.changes import compare, version, words
+from prereg.git.diffs import compare, version, words
 
 quick = settings(max_examples=150, derandomize=True, database=None, deadline=None)
 

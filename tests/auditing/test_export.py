@@ -1,9 +1,8 @@
 import csv
 import re
 
-import pytest
-
 import prereg
+import pytest
 from tests.support.studies import PROTOCOL, RAW, STUDY_FILE, draft_files
 
 

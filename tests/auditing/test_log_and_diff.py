@@ -1,6 +1,5 @@
-import pytest
-
 import prereg
+import pytest
 from tests.support.studies import PROTOCOL, STUDY_FILE
 
 

@@ -3,10 +3,9 @@
 from functools import partial
 
 import numpy as np
+from prereg import stats
 from scipy import optimize, special
 from scipy import stats as scipy_stats
-
-from prereg import stats
 
 REPLICATES, DRAWS = 2000, 100_000
 

@@ -1,7 +1,6 @@
 import shutil
 
 import pytest
-
 from tests.blinding.support import Custody, acting_as, custody, frozen, seal, with_codes
 
 

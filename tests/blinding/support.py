@@ -12,7 +12,7 @@ import sys
 from unittest import mock
 
 import prereg
-from prereg.model.study_file import parse_study
+from prereg.studyfile.parse import parse_study
 from tests.support.people import Checkout, Person
 from tests.support.studies import BLINDING, RAW, STUDY_FILE, draft_files
 

@@ -4,9 +4,8 @@ import base64
 import json
 import shutil
 
-import pytest
-
 import prereg
+import pytest
 from prereg.blinding import custody as shares
 from prereg.blinding import vault
 from prereg.model.public_keys import ssh_fingerprint

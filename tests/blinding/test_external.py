@@ -4,9 +4,8 @@ import hashlib
 import os
 import tracemalloc
 
-import pytest
-
 import prereg
+import pytest
 from prereg.checkout import external
 from tests.blinding.support import api, drafted, everything_visible, frozen
 from tests.support.studies import BLINDING, EFFECT, RAW, SCRIPT, STUDY_FILE

@@ -6,7 +6,6 @@ from itertools import product
 from statistics import mean
 
 import pytest
-
 from prereg import TableError, tables
 from prereg.blinding import labels, mapping
 from tests.blinding.support import blinding_of, frozen, rows

@@ -9,7 +9,6 @@ import random
 
 import openpyxl
 import pytest
-
 from prereg import tables
 from prereg.blinding import leaks
 from tests.blinding.support import api, blinding_of, frozen

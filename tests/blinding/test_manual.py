@@ -4,7 +4,6 @@ import json
 import shutil
 
 import openpyxl
-
 from prereg.ledger.manifests import sha256
 from tests.blinding.support import (
     Custody,

@@ -3,9 +3,8 @@
 import json
 
 import openpyxl
-import pytest
-
 import prereg
+import pytest
 from prereg import tables
 from tests.blinding.support import drafted, rows
 

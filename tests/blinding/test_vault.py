@@ -4,9 +4,8 @@ import json
 import shutil
 import subprocess
 
-import pytest
-
 import prereg
+import pytest
 from tests.blinding.support import (
     PREREG,
     api,

@@ -3,7 +3,6 @@ import sys
 import zipfile
 
 import pytest
-
 from tests.support.people import ROOT, Checkout
 
 REAL_ENVIRONMENT = dict(os.environ)  # pip needs this machine's settings

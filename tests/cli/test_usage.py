@@ -2,7 +2,6 @@ import json
 
 import click
 import pytest
-
 from prereg.cli.root import prereg as root
 from tests.support.people import ROOT, Checkout
 

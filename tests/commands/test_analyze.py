@@ -4,7 +4,6 @@ import json
 import tomllib
 
 import pytest
-
 from tests.support.people import needs
 from tests.support.studies import RAW
 

@@ -3,7 +3,6 @@
 import time
 
 import pytest
-
 from tests.support.studies import BLINDING, RAW, STUDY_FILE, draft_files
 
 ONLINE = {"PREREG_OFFLINE": ""}  # the study has no witnesses, and its remote is a folder

@@ -4,9 +4,8 @@ import json
 import re
 import tomllib
 
-import pytest
-
 import prereg.plan
+import pytest
 from tests.support.studies import EFFECT, RAW
 
 STUDY = """\

@@ -1,7 +1,6 @@
 """Each refusal has its finding and exit code, and changes nothing."""
 
 import pytest
-
 from tests.support.people import Checkout
 from tests.support.studies import BLINDING, RAW, STUDY_FILE, draft_files
 

@@ -3,9 +3,8 @@
 import hashlib
 import tomllib
 
-import pytest
-
 import prereg
+import pytest
 from tests.support.people import needs
 from tests.support.studies import BLINDING, EFFECT, RAW, STUDY_FILE, draft_files
 

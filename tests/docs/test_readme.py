@@ -1,7 +1,7 @@
 import json
 import re
 
-from prereg.model.study_file import parse_study
+from prereg.studyfile.parse import parse_study
 from tests.support.docs import blocks, commands
 from tests.support.people import ROOT
 

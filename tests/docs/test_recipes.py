@@ -2,7 +2,6 @@ import json
 import sys
 
 import pytest
-
 from tests.support.docs import blocks, commands
 from tests.support.people import needs
 from tests.support.studies import EFFECT, RAW

@@ -1,7 +1,6 @@
 """The script in the ledger's page, which uses nothing of this package."""
 
 import pytest
-
 from tests.support.authority import Authority, serving
 from tests.support.docs import blocks
 from tests.support.people import needs

@@ -5,13 +5,12 @@ import tomllib
 
 import pytest
 import tomli_w
-
 from prereg.ledger import records
 from prereg.ledger.manifests import read_manifest, write_manifest
 from prereg.ledger.tags import read_tag, tag_payload
 from prereg.model.errors import StudyFileError
 from prereg.model.ledger import Declaration, Draw, Pointer, Receipt, Record, Release
-from prereg.model.study_file import parse_study
+from prereg.studyfile.parse import parse_study
 
 DIGEST = "ab" * 32
 KEY = "ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAI" + "A" * 43

@@ -1,7 +1,6 @@
 from itertools import pairwise
 
 import pytest
-
 from prereg.evidence.growth import compare_versions
 from prereg.git.objects import Objects
 from prereg.git.repository import Repository

@@ -11,9 +11,8 @@ import signal
 import sys
 from itertools import count
 
-import pytest
-
 import prereg
+import pytest
 from prereg.cli.root import run
 from tests.support.studies import BLINDING, EFFECT, RAW, STUDY_FILE
 

@@ -4,7 +4,6 @@ import random
 import subprocess
 
 import pytest
-
 from prereg.git.graph import read_graph, read_history
 from prereg.git.objects import ObjectAltered, Objects
 from prereg.git.repository import Repository

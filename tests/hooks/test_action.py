@@ -3,9 +3,8 @@
 import shutil
 import sys
 
-import pytest
-
 import prereg
+import pytest
 from tests.support.docs import blocks
 from tests.support.hooked import EDIT, NOTES, OUTCOME, script
 from tests.support.people import ROOT, Checkout, needs

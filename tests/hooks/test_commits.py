@@ -3,9 +3,8 @@
 import os
 from pathlib import Path
 
-import pytest
-
 import prereg
+import pytest
 from tests.support.hooked import EDIT, NOTES, OUTCOME, blocked, committed, on_branch
 from tests.support.people import Checkout
 from tests.support.studies import PROTOCOL, RAW, STUDY_FILE, draft_files

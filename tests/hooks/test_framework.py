@@ -6,9 +6,8 @@ import shutil
 import subprocess
 import sys
 
-import pytest
-
 import prereg
+import pytest
 from prereg.git.repository import Repository
 from prereg.guards.installation import are_installed
 from tests.support.docs import blocks, commands

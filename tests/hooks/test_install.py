@@ -5,9 +5,8 @@ import shutil
 import sys
 from pathlib import Path
 
-import pytest
-
 import prereg
+import pytest
 from prereg.git.repository import Repository
 from prereg.guards.installation import are_installed
 from tests.support.docs import commands

@@ -1,8 +1,7 @@
 """`prereg push`, pre-push and pre-receive, against a real bare remote."""
 
-import pytest
-
 import prereg
+import pytest
 from tests.support.docs import commands
 from tests.support.hooked import EDIT, NOTES, OUTCOME, bare_remote, blocked, committed, on_branch, script, typed
 from tests.support.people import Checkout

@@ -2,9 +2,8 @@
 
 import random
 
-import pytest
-
 import prereg
+import pytest
 from prereg.git.repository import Repository
 from prereg.guards.commit_guard import check_commit
 from tests.support.hooked import NOTES, blocked, committed, script

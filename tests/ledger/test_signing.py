@@ -4,9 +4,8 @@ import os
 import signal
 import tempfile
 
-import pytest
-
 import prereg
+import pytest
 from tests.support.docs import commands
 from tests.support.hooked import script, typed
 from tests.support.passphrases import prereg_at_terminal

@@ -4,9 +4,8 @@ import shutil
 import tempfile
 from pathlib import Path
 
-import pytest
-
 import prereg
+import pytest
 from prereg.ledger.signatures import check
 from tests.support.docs import commands
 from tests.support.hooked import script, typed

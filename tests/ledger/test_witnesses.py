@@ -5,9 +5,8 @@ import random
 import threading
 import time
 
-import pytest
-
 import prereg
+import pytest
 from prereg.ledger import witnesses
 from prereg.ledger.witnesses import check_token, read_roots, request_token
 from tests.support.authority import Authority, serving

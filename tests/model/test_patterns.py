@@ -1,7 +1,6 @@
 import random
 
 import pytest
-
 from prereg.model.patterns import Patterns
 
 NAMES = ["a", "ab", "b.csv", "c d", "[x]"]

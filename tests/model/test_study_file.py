@@ -1,7 +1,6 @@
 import pytest
-
 from prereg.model.errors import StudyFileError
-from prereg.model.study_file import parse_study
+from prereg.studyfile.parse import parse_study
 
 BASE = 'protocol = ["P.md"]\noutcomes = ["results/"]\n'
 

@@ -8,7 +8,7 @@ from functools import cache
 from pathlib import Path
 
 from prereg import plan, tables
-from prereg.model.blinding import parse_blinding
+from prereg.studyfile.blinding_table import parse_blinding
 from prereg.studyfile.fields import Fields
 
 ROOT = Path(__file__).parents[2]

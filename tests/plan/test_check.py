@@ -1,11 +1,10 @@
 """`check` and the preflight."""
 
 import pytest
-from scipy import stats
-
 from prereg import plan
 from prereg.model.errors import UsageError
 from prereg.plan.preflight import trial_runs
+from scipy import stats
 from tests.plan.support import EXAMPLES, TWO_ARMS, edited, load, problems, study
 
 FACTORIAL, PHASES, NAMES = map(study, EXAMPLES)

@@ -3,7 +3,6 @@
 import json
 
 import pytest
-
 from prereg import plan, tables
 from prereg.model.errors import TableError
 from tests.plan.support import TWO_ARMS, collected, csv, edited, load, report, results, run, study

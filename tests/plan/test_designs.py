@@ -5,11 +5,10 @@ import itertools
 import numpy as np
 import pandas as pd
 import pytest
+from prereg.model.errors import StudyFileError, TableError
 from pytest import approx
 from scipy import stats
 from statsmodels.stats.multitest import multipletests
-
-from prereg.model.errors import StudyFileError, TableError
 from tests.plan.support import TWO_ARMS, collected, csv, edited, load, problems, report, results, run, study
 
 ARMS = ("control", "treatment")

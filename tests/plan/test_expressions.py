@@ -5,7 +5,6 @@ from contextlib import suppress
 from fractions import Fraction
 
 import pytest
-
 from prereg.plan.engine.evaluate import Scope, evaluate
 from prereg.plan.engine.vector import Groups, Vector
 from prereg.plan.spec.expression import parse

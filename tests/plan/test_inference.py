@@ -6,11 +6,10 @@ from fractions import Fraction
 
 import numpy as np
 import pytest
+from prereg import plan
 from pytest import approx
 from scipy import stats
 from statsmodels.stats.multitest import multipletests
-
-from prereg import plan
 from tests.benchmarks import factorial as benchmark
 from tests.plan.support import TWO_ARMS, collected, csv, edited, load, report, results, run, study
 

@@ -4,7 +4,6 @@ import json
 
 import pytest
 from pytest import approx
-
 from tests.plan.support import ROOT, collected, csv, edited, report, results, study
 
 FOLDER = ROOT.parent / "shared" / "known-answers"

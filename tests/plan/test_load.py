@@ -7,7 +7,6 @@ import tomllib
 
 import pytest
 import tomli_w
-
 from prereg import plan
 from prereg.model.errors import StudyFileError, TableError
 from tests.plan.support import EXAMPLES, ROOT, TWO_ARMS, collected, csv, edited, load, problems, run, study

@@ -10,10 +10,9 @@ from pathlib import Path
 import numpy as np
 import pytest
 from markdown_it import MarkdownIt
-
 from prereg import plan, tables
 from prereg.blinding.labels import with_dummy_labels
-from prereg.model.study_file import parse_study
+from prereg.studyfile.parse import parse_study
 from tests.plan.support import EXAMPLES, ROOT, TWO_ARMS, collected, csv, edited, load, problems, results, run, study
 
 GOLDEN = Path(__file__).parent / "golden"

@@ -7,7 +7,6 @@ import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
-
 from tests.render.support import PLAN, Page, analysed, page_of
 from tests.support.people import needs
 

@@ -2,9 +2,8 @@ import hashlib
 import json
 import re
 
-import pytest
-
 import prereg
+import pytest
 from prereg.model.review import Curve
 from prereg.render import figures
 from prereg.render.page import public_name

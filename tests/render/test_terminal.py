@@ -5,7 +5,6 @@ import subprocess
 import sys
 
 import pytest
-
 from prereg.render.terminal import aligned, paint, plain
 from tests.support.people import needs
 

@@ -3,12 +3,11 @@
 import time
 from typing import NamedTuple
 
+import prereg
 import pytest
 import tomli_w
 from hypothesis import HealthCheck, given, seed, settings
 from hypothesis import strategies as st
-
-import prereg
 from prereg.model.ledger import iso_time
 from tests.scenarios.builder import FILE, FREEZE, FROZEN, STUDY, sha256, signed, store
 

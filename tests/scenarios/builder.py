@@ -13,12 +13,11 @@ import zlib
 from contextlib import contextmanager
 from unittest import mock
 
+import prereg
 import pyrage
 import tomli_w
-
-import prereg
 from prereg.model.ledger import RECORD_NAME, iso_time, tag_name
-from prereg.model.study_file import parse_study
+from prereg.studyfile.parse import parse_study
 from tests.support.people import Checkout
 from tests.support.studies import BLINDING, PROTOCOL
 

@@ -1,5 +1,4 @@
 import pytest
-
 from tests.scenarios.builder import lab_at
 
 

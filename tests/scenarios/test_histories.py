@@ -1,6 +1,5 @@
-import pytest
-
 import prereg.rules
+import pytest
 from prereg.model.findings import KINDS
 from tests.scenarios.catalogue import HISTORIES, commands_in, play
 from tests.scenarios.histories import content, honest, ledger, order  # noqa: F401 (they fill the catalogue)

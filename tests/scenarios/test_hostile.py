@@ -5,9 +5,8 @@ import random
 import shlex
 import zlib
 
-import pytest
-
 import prereg
+import pytest
 from tests.scenarios.builder import (
     AMENDED,
     DATA,

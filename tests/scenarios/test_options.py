@@ -3,9 +3,8 @@
 import re
 import shutil
 
-import pytest
-
 import prereg
+import pytest
 from prereg.model.findings import KINDS
 from tests.scenarios.builder import DATA, EDIT, FREEZE, FROZEN, ROWS, SEALED, STUDY, Lab, rows, store
 from tests.scenarios.catalogue import follow_hints, summary

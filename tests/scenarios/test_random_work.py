@@ -3,9 +3,8 @@
 import random
 from contextlib import suppress
 
-import pytest
-
 import prereg
+import pytest
 from tests.scenarios.builder import REPORT, rows
 from tests.scenarios.catalogue import findings_of, summary
 

@@ -3,10 +3,9 @@ from statistics import mean
 
 import numpy as np
 import pytest
+from prereg import stats
 from pytest import approx
 from scipy import stats as scipy_stats
-
-from prereg import stats
 from tests.stats.samples import KINDS, exactly, sample
 
 

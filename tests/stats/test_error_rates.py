@@ -2,10 +2,9 @@
 
 import numpy as np
 import pytest
+from prereg import stats
 from scipy import special
 from scipy import stats as scipy_stats
-
-from prereg import stats
 
 RUNS = 500
 CLUSTERS = np.repeat(range(10), [1, 2, 3, 4, 5] * 2)

@@ -7,9 +7,8 @@ from fractions import Fraction
 from pathlib import Path
 
 import pytest
-from pytest import approx
-
 from prereg import stats
+from pytest import approx
 
 FOLDER = Path(__file__).parents[3] / "shared" / "known-answers"
 pytestmark = pytest.mark.skipif(not FOLDER.is_dir(), reason="the known answers are not beside the repository")

@@ -4,10 +4,9 @@ from itertools import combinations
 import numpy as np
 import pytest
 import statsmodels.api as sm
+from prereg import stats
 from pytest import approx
 from scipy import optimize, special
-
-from prereg import stats
 
 METHODS = ("mle", "least-squares")
 

@@ -7,10 +7,9 @@ from fractions import Fraction
 import numpy as np
 import pandas as pd
 import pytest
-from scipy import stats as scipy_stats
-
 from prereg import stats
 from prereg.stats import elementary
+from scipy import stats as scipy_stats
 
 RNG = np.random.default_rng(1)
 EDGES = np.array([*(2.0 ** np.arange(-30, 60)), *(float(f"1e{power}") for power in range(-9, 24))])

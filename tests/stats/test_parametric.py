@@ -5,12 +5,11 @@ from fractions import Fraction
 
 import numpy as np
 import pytest
+from prereg import stats
+from prereg.stats.student import critical, upper_tail
 from pytest import approx
 from scipy import stats as scipy_stats
 from statsmodels.stats import multitest, weightstats
-
-from prereg import stats
-from prereg.stats.student import critical, upper_tail
 from tests.stats.samples import SIDES
 
 

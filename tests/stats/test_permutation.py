@@ -6,9 +6,8 @@ from statistics import mean
 
 import numpy as np
 import pytest
-from scipy import stats as scipy_stats
-
 from prereg import stats
+from scipy import stats as scipy_stats
 from tests.stats.samples import KINDS, SIDES, assert_inverts, assert_near, exactly, extreme, sample
 
 TWO = {"a": 1, "b": -1}

@@ -5,7 +5,6 @@ from fractions import Fraction
 import numpy as np
 import pandas as pd
 import pytest
-
 from prereg import stats
 
 V, AB, TWO = [1, 2, 4, 8], list("aabb"), {"a": 1, "b": -1}

@@ -6,7 +6,6 @@ from pathlib import Path
 from random import Random
 
 import pytest
-
 from prereg import stats
 
 GOLDEN = Path(__file__).with_name("golden.json")

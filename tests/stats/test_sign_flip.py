@@ -5,9 +5,8 @@ from random import Random
 
 import numpy as np
 import pytest
-from scipy import stats as scipy_stats
-
 from prereg import stats
+from scipy import stats as scipy_stats
 from tests.stats.samples import KINDS, SIDES, assert_inverts, assert_near, exactly, extreme, sample
 
 

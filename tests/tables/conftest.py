@@ -1,5 +1,4 @@
 import pytest
-
 from prereg.tables import delimited
 
 

@@ -6,7 +6,6 @@ import sys
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-
 from prereg import tables
 from prereg.model.errors import TableError
 from prereg.tables import delimited

@@ -2,7 +2,6 @@ import random
 from fractions import Fraction
 
 import pytest
-
 from prereg import tables
 from prereg.model.errors import TableError
 

@@ -5,7 +5,6 @@ from decimal import Decimal
 import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
-
 from prereg import tables
 
 

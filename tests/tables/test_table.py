@@ -3,7 +3,6 @@ import zipfile
 
 import openpyxl
 import pytest
-
 from prereg import tables
 from prereg.model.errors import TableError
 

@@ -5,7 +5,6 @@ import zipfile
 import openpyxl
 import pytest
 from openpyxl.comments import Comment
-
 from prereg import tables
 from prereg.model.errors import TableError
 from tests.tables.test_table import everything

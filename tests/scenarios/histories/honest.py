@@ -5,7 +5,6 @@ import os
 from pathlib import Path
 
 import pytest
-
 from tests.scenarios.builder import DATA, EDIT, FILE, FROZEN, LEDGER, REPORT, ROWS, SCRIPT, SEALED, STUDY, Lab, rows
 from tests.scenarios.catalogue import Audit, history
 from tests.scenarios.histories.ledger import TOKEN, partial_clone, second_study, witness
