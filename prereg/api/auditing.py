@@ -37,7 +37,9 @@ def verify(
 
     _require_page(html, anonymous)
     roots = list(map(Path, tsa_roots))
-    request = Request(study, rev, _listed(expect), optional_path(signers), roots, reproduce, progress)
+    request = Request(
+        study, rev, _listed(expect), optional_path(signers), roots, reproduce, progress
+    )
     with audited(os.fspath(repo), request) as (objects, results):
         verification = verdict_on(results, request, strict)
         if html is not None:
@@ -47,7 +49,10 @@ def verify(
             shown = dossier.dossiers(objects, results, request)
             if anonymous:
                 shown = [anonymity.anonymous(one, os.fspath(repo)) for one in shown]
-            page.save(page.verification_page(verification, shown, page.public_name(repo), anonymous), Path(html))
+            page.save(
+                page.verification_page(verification, shown, page.public_name(repo), anonymous),
+                Path(html),
+            )
     return verification
 
 
@@ -67,7 +72,9 @@ def audit(
     from prereg.audits.audit import audit
 
     _require_page(html, anonymous)
-    result = audit(os.fspath(repo), _listed(protocol), _listed(outcomes), tag, rev, optional_path(signers))
+    result = audit(
+        os.fspath(repo), _listed(protocol), _listed(outcomes), tag, rev, optional_path(signers)
+    )
     if html is not None:
         from prereg.render import page
         from prereg.review.anonymity import anonymous_audit
@@ -87,7 +94,11 @@ def audit_candidates(repo: PathLike = ".", *, rev: str = "HEAD") -> Candidates:
 
 @typed_errors()
 def log(
-    repo: PathLike = ".", *, study: str | None = None, rev: str = "HEAD", tsa_roots: Sequence[PathLike] = ()
+    repo: PathLike = ".",
+    *,
+    study: str | None = None,
+    rev: str = "HEAD",
+    tsa_roots: Sequence[PathLike] = (),
 ) -> Log:
     """The events, first outcome and analysis runs of each study, after those of the studies that it follows."""
     from prereg.model.review import Log
@@ -101,7 +112,13 @@ def log(
 
 
 @typed_errors()
-def diff(old: str | None = None, new: str | None = None, *, study: str | None = None, path: PathLike = ".") -> Diff:
+def diff(
+    old: str | None = None,
+    new: str | None = None,
+    *,
+    study: str | None = None,
+    path: PathLike = ".",
+) -> Diff:
     """From one event to another. By default, from the registered protocol to the work tree."""
     from prereg.git.repository import Repository
     from prereg.review.diff import diff
@@ -137,7 +154,12 @@ def export(
             (folder / name).write_bytes(text.encode())
     verdicts = ", ".join(f"{one.id} is {one.verdict}" for one in verification.studies)
     summary = f"wrote {', '.join([BUNDLE, *files])} to {out}; in the bundle, {verdicts}"
-    return Step(", ".join(one.id for one in verification.studies), summary, files=(BUNDLE, *files), notes=tuple(notes))
+    return Step(
+        ", ".join(one.id for one in verification.studies),
+        summary,
+        files=(BUNDLE, *files),
+        notes=tuple(notes),
+    )
 
 
 def _require_page(html: PathLike | None, anonymous: bool) -> None:

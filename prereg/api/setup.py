@@ -42,7 +42,9 @@ def export_keys(out: PathLike, *, recipient: str = "", passphrase: str = "") -> 
 
 
 @typed_errors()
-def import_keys(backup: PathLike, *, identity: PathLike | None = None, passphrase: str = "") -> Step:
+def import_keys(
+    backup: PathLike, *, identity: PathLike | None = None, passphrase: str = ""
+) -> Step:
     from prereg.commands.key import import_keys
 
     return import_keys(Path(backup), optional_path(identity), passphrase)

@@ -24,7 +24,9 @@ def typed_errors() -> Iterator[None]:
         raise
     except OSError as error:
         where = f"{error.filename}: " if error.filename else ""
-        raise SetupError(f"{where}{error.strerror or error}", "mend that, then run the command again") from error
+        raise SetupError(
+            f"{where}{error.strerror or error}", "mend that, then run the command again"
+        ) from error
 
 
 def optional_path(path: PathLike | None) -> Path | None:

@@ -26,7 +26,12 @@ class Study:
 
     @typed_errors()
     def __init__(
-        self, id: str | None = None, path: PathLike = ".", *, offline: bool = False, progress: Progress = silent
+        self,
+        id: str | None = None,
+        path: PathLike = ".",
+        *,
+        offline: bool = False,
+        progress: Progress = silent,
     ) -> None:
         from prereg.checkout.workspace import Workspace
         from prereg.git.repository import Repository
@@ -45,7 +50,11 @@ class Study:
         """A new one for each call, since files may have moved."""
         from prereg.checkout.workspace import Workspace
 
-        return self._unused.pop() if self._unused else Workspace(self._repo, self.id, offline=self._offline)
+        return (
+            self._unused.pop()
+            if self._unused
+            else Workspace(self._repo, self.id, offline=self._offline)
+        )
 
     @staticmethod
     @typed_errors()
@@ -81,7 +90,9 @@ class Study:
         return problems(workspace, workspace.study_file())
 
     @typed_errors()
-    def preflight(self, *, effect: float | None = None, sd: float = 1, simulations: int = 200) -> Preflight:
+    def preflight(
+        self, *, effect: float | None = None, sd: float = 1, simulations: int = 200
+    ) -> Preflight:
         from prereg.commands.check import preflight
 
         return preflight(self._workspace.study_file(), effect, sd, simulations)
@@ -112,7 +123,9 @@ class Study:
         """Either path may be "-", for standard input or output."""
         from prereg.commands.mask import mask
 
-        return mask(self._workspace, os.fspath(source), os.fspath(out), drop, _access(identity, vault))
+        return mask(
+            self._workspace, os.fspath(source), os.fspath(out), drop, _access(identity, vault)
+        )
 
     @typed_errors()
     def with_mapping(
@@ -135,14 +148,18 @@ class Study:
         return leakcheck(self._workspace, list(map(Path, paths)), exclude)
 
     @typed_errors()
-    def sheet(self, *sources: PathLike, out: PathLike, show: Sequence[str], ask: Sequence[str] = ()) -> Step:
+    def sheet(
+        self, *sources: PathLike, out: PathLike, show: Sequence[str], ask: Sequence[str] = ()
+    ) -> Step:
         """Write a coder's sheet, with the columns of `show` and an empty one for each of `ask`."""
         from prereg.commands.sheet import write_sheet
 
         return write_sheet(self._workspace, list(map(Path, sources)), Path(out), show, ask)
 
     @typed_errors()
-    def join_sheet(self, *sources: PathLike, sheet: PathLike, out: PathLike, ask: Sequence[str] = ()) -> Step:
+    def join_sheet(
+        self, *sources: PathLike, sheet: PathLike, out: PathLike, ask: Sequence[str] = ()
+    ) -> Step:
         """Write the same tables with the coder's columns. Those of `ask`, or else all, must be complete."""
         from prereg.commands.sheet import join_sheet
 
@@ -199,7 +216,13 @@ class Study:
         from prereg.commands.unblind import unblind
 
         confirm = yes if callable(yes) else lambda: yes
-        return unblind(self._workspace, confirm, list(map(Path, releases)), _access(identity, vault), self._progress)
+        return unblind(
+            self._workspace,
+            confirm,
+            list(map(Path, releases)),
+            _access(identity, vault),
+            self._progress,
+        )
 
     @typed_errors()
     def witness(self) -> Step:
@@ -214,7 +237,9 @@ class Study:
         return push(self._workspace, remote)
 
     def verify(self, *, strict: bool = False, reproduce: bool = False) -> Verification:
-        return verify(self.path, study=self.id, strict=strict, reproduce=reproduce, progress=self._progress)
+        return verify(
+            self.path, study=self.id, strict=strict, reproduce=reproduce, progress=self._progress
+        )
 
 
 def _access(identity: PathLike | None, vault: PathLike | None) -> Access:
@@ -225,7 +250,12 @@ def _access(identity: PathLike | None, vault: PathLike | None) -> Access:
 
 @typed_errors()
 def init(
-    id: str, path: PathLike = ".", *, template: str = "", protocol: Sequence[str] = (), outcomes: Sequence[str] = ()
+    id: str,
+    path: PathLike = ".",
+    *,
+    template: str = "",
+    protocol: Sequence[str] = (),
+    outcomes: Sequence[str] = (),
 ) -> Step:
     from prereg.commands.init import init
 
@@ -246,8 +276,13 @@ def mapping() -> Key:
     from prereg.blinding.mapping import read_key
 
     if not os.environ.get("PREREG_MAPPING_FD", "").isdigit():
-        raise UsageError("no mapping was handed to this script", "run it as `prereg with-mapping -- COMMAND`")
+        raise UsageError(
+            "no mapping was handed to this script", "run it as `prereg with-mapping -- COMMAND`"
+        )
     with os.fdopen(int(os.environ.pop("PREREG_MAPPING_FD")), "rb") as pipe:
         if not (data := pipe.read()):
-            raise UsageError("another process has read the mapping, which comes only once", "read it in one script")
+            raise UsageError(
+                "another process has read the mapping, which comes only once",
+                "read it in one script",
+            )
     return read_key(data)

@@ -20,11 +20,21 @@ from prereg.model.errors import UsageError
 from prereg.model.findings import FETCH_TAGS, Finding, finding
 from prereg.model.patterns import Patterns, resolve
 
-_SIGNATURES = {b"-----BEGIN SSH": "ssh", b"-----BEGIN PGP": "openpgp", b"-----BEGIN SIG": "x509", b"": "unsigned"}
+_SIGNATURES = {
+    b"-----BEGIN SSH": "ssh",
+    b"-----BEGIN PGP": "openpgp",
+    b"-----BEGIN SIG": "x509",
+    b"": "unsigned",
+}
 
 
 def audit(
-    source: str, protocol: Sequence[str], outcomes: Sequence[str], tag: str | None, rev: str, signers: Path | None
+    source: str,
+    protocol: Sequence[str],
+    outcomes: Sequence[str],
+    tag: str | None,
+    rev: str,
+    signers: Path | None,
 ) -> Audit:
     if signers and not tag:
         raise UsageError("--signers checks the signature of a tag", "name the tag with --tag")
@@ -32,10 +42,20 @@ def audit(
         refs, folder = repo.refs(), folder_in(repo, source)
         roles = _patterns("--protocol", protocol, folder), _patterns("--outcomes", outcomes, folder)
         revision = commit_of(objects, refs, rev)
-        tagged, described, findings = ("", None, []) if tag is None else _tag(objects, refs, tag, signers)
+        tagged, described, findings = (
+            ("", None, []) if tag is None else _tag(objects, refs, tag, signers)
+        )
         reading = Reading(objects, refs, revision, tagged, *roles)
         history = reading.history
-        result = Audit("unknown", revision, tuple(protocol), tuple(outcomes), described, reading.count, tuple(findings))
+        result = Audit(
+            "unknown",
+            revision,
+            tuple(protocol),
+            tuple(outcomes),
+            described,
+            reading.count,
+            tuple(findings),
+        )
         if history.whole:
             return reading.judge(result)
         hint = "" if history.shallow else FETCH_OBJECTS
@@ -62,7 +82,9 @@ def _patterns(option: str, written: Sequence[str], folder: str) -> Patterns:
             resolve(folder, text.removeprefix("!"))
         except ValueError as error:
             cause = str(error).partition("; write it")[0]
-            raise UsageError(f"{option} {text!r} {cause}", "give it relative to the repository's folder") from None
+            raise UsageError(
+                f"{option} {text!r} {cause}", "give it relative to the repository's folder"
+            ) from None
     if not (patterns := Patterns(written, folder, ignore_case=option == "--outcomes")):
         raise UsageError(f"the audit needs {option} with a path to include", LIST)
     return patterns
@@ -74,7 +96,9 @@ def _tag(
     name = name.removeprefix("refs/tags/")
     oid = refs.get(f"refs/tags/{name}")
     if not oid or not (target := peel(objects, [oid], {})[oid]).commit:
-        raise UsageError(f"no commit has the tag {name!r}", f"run `{FETCH_TAGS}`, or leave --tag out")
+        raise UsageError(
+            f"no commit has the tag {name!r}", f"run `{FETCH_TAGS}`, or leave --tag out"
+        )
     stated = read_tag(target.tag)
     kind = _SIGNATURES[stated.signature[:14]] if target.tag else "lightweight"
     keys = pinned_keys(signers) if signers else frozenset[str]()
@@ -83,11 +107,25 @@ def _tag(
     ask = "ask the authors for their key, and for the tag as they published it"
     findings = []
     if stated.signature and stated.name != name:
-        state, findings = "invalid", [finding("signature-invalid", f"{name} was signed as {stated.name}", hint=ask)]
+        state, findings = (
+            "invalid",
+            [finding("signature-invalid", f"{name} was signed as {stated.name}", hint=ask)],
+        )
     elif kind == "ssh" and not key:
-        state, findings = "invalid", [finding("signature-invalid", f"{name} is not what was signed", hint=ask)]
+        state, findings = (
+            "invalid",
+            [finding("signature-invalid", f"{name} is not what was signed", hint=ask)],
+        )
     elif by is None:
-        findings = [finding("signature-unchecked", f"the signature of {name} cannot be checked here")]
+        findings = [
+            finding("signature-unchecked", f"the signature of {name} cannot be checked here")
+        ]
     elif signers and not by:
-        findings = [finding("signature-invalid", f"{name} is not signed by any key given with --signers", hint=ask)]
+        findings = [
+            finding(
+                "signature-invalid",
+                f"{name} is not signed by any key given with --signers",
+                hint=ask,
+            )
+        ]
     return target.commit, AuditedTag(name, kind, state, stated.tagger, key), findings

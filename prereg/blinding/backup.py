@@ -17,23 +17,34 @@ from prereg.ledger.manifests import sha256
 from prereg.model.errors import Refused, UsageError, VaultError
 from prereg.studyfile.key_text import public_keys
 
-_SECRET_NAME = re.compile(r"(signing-key|vaults/[0-9a-f]{64}\.(age|key)|released/[0-9a-f]{64})(\.[0-9a-f]{8})?")
+_SECRET_NAME = re.compile(
+    r"(signing-key|vaults/[0-9a-f]{64}\.(age|key)|released/[0-9a-f]{64})(\.[0-9a-f]{8})?"
+)
 
 
 def export_secrets(home: Home, out: Path, passphrase: str, recipient: str) -> list[str]:
     secrets = {path.relative_to(home.path).as_posix(): path.read_bytes() for path in home.secrets()}
     secrets = {name: data for name, data in secrets.items() if _SECRET_NAME.fullmatch(name)}
     if not secrets:
-        raise Refused(f"{home.path} holds no key or vault yet", "`prereg blind` and `prereg freeze` make them")
+        raise Refused(
+            f"{home.path} holds no key or vault yet", "`prereg blind` and `prereg freeze` make them"
+        )
     if out.exists():
         raise Refused(f"{out} exists, and may be the only backup of something", "choose a new name")
-    plain = json.dumps({name: base64.b64encode(data).decode() for name, data in secrets.items()}).encode()
+    plain = json.dumps(
+        {name: base64.b64encode(data).decode() for name, data in secrets.items()}
+    ).encode()
     if recipient:
         keys = public_keys(Path(recipient).read_text() if recipient.endswith(".pub") else recipient)
         if not keys:
-            raise UsageError(f"{recipient} is not an SSH public key", "give the key's text, or its .pub file")
+            raise UsageError(
+                f"{recipient} is not an SSH public key", "give the key's text, or its .pub file"
+            )
         if all(key in [ssh_key(path).public for path in home.signing_keys()] for key in keys):
-            raise Refused("the key that opens this backup would be inside it", "use a passphrase, or another key")
+            raise Refused(
+                "the key that opens this backup would be inside it",
+                "use a passphrase, or another key",
+            )
         sealed = vault.encrypt(plain, keys)
     else:
         sealed = pyrage.passphrase.encrypt(plain, passphrase or _new_passphrase())
@@ -58,7 +69,9 @@ def import_secrets(home: Home, backup: Path, passphrase: str, identity: Path | N
             plain = vault.decrypt(data, [vault.unlock(identity).secret], str(backup), hint)
         else:
             why = "the backup needs its passphrase (PREREG_PASSPHRASE) or --identity"
-            plain = pyrage.passphrase.decrypt(data, passphrase or vault.ask_secret("Passphrase of the backup", why))
+            plain = pyrage.passphrase.decrypt(
+                data, passphrase or vault.ask_secret("Passphrase of the backup", why)
+            )
         secrets = {name: base64.b64decode(text) for name, text in json.loads(plain).items()}
     except (pyrage.DecryptError, OSError):
         raise VaultError(f"the passphrase is wrong, or {backup} is damaged", hint) from None

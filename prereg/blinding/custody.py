@@ -41,8 +41,14 @@ class ReleaseFile(NamedTuple):
     share: bytes  # encrypted to the study's signers
 
     def to_bytes(self) -> bytes:
-        fields = [self.statement.decode(), self.signature.decode(), base64.b64encode(self.share).decode()]
-        return json.dumps({"prereg_release": 1, **dict(zip(self._fields, fields, strict=True))}, indent=1).encode()
+        fields = [
+            self.statement.decode(),
+            self.signature.decode(),
+            base64.b64encode(self.share).decode(),
+        ]
+        return json.dumps(
+            {"prereg_release": 1, **dict(zip(self._fields, fields, strict=True))}, indent=1
+        ).encode()
 
 
 def draw_digest(draw: Draw) -> str:
@@ -53,7 +59,9 @@ def envelopes(study: str, draw: Draw, vault: bytes, key: bytes, blinding: Blindi
     """One for each custodian, in their order in the study file."""
     count, threshold = len(blinding.custodians), blinding.threshold
     # SLIP-39 has no 1-of-n; that is one share, which everybody gets.
-    (words,) = shamir_mnemonic.generate_mnemonics(1, [(threshold, count if threshold > 1 else 1)], key)
+    (words,) = shamir_mnemonic.generate_mnemonics(
+        1, [(threshold, count if threshold > 1 else 1)], key
+    )
     share = Share(study, draw.commitment, draw_digest(draw), "", base64.b64encode(vault).decode())
     return [
         share._replace(words=words[index % len(words)]).encrypted_to([custodian])
@@ -76,11 +84,15 @@ def read_release_file(path: Path) -> ReleaseFile:
         with path.open("rb") as stream:
             fields = json.loads(stream.read(MAX_FILE_BYTES))
         return ReleaseFile(
-            fields["statement"].encode(), fields["signature"].encode(), base64.b64decode(fields["share"])
+            fields["statement"].encode(),
+            fields["signature"].encode(),
+            base64.b64decode(fields["share"]),
         )
     except (ValueError, KeyError, TypeError, AttributeError, RecursionError):
         hint = "ask the custodian to send the file that `prereg release` wrote, again"
-        raise VaultError(f"{path} is damaged, or is no release", hint, code="release-damaged") from None
+        raise VaultError(
+            f"{path} is damaged, or is no release", hint, code="release-damaged"
+        ) from None
 
 
 def combine(shares: Sequence[Share]) -> tuple[bytes, bytes]:
@@ -88,5 +100,7 @@ def combine(shares: Sequence[Share]) -> tuple[bytes, bytes]:
     try:
         key = shamir_mnemonic.combine_mnemonics([share.words for share in shares])
     except shamir_mnemonic.MnemonicError:
-        raise VaultError("the released shares do not fit together", "ask the custodians to release again") from None
+        raise VaultError(
+            "the released shares do not fit together", "ask the custodians to release again"
+        ) from None
     return base64.b64decode(shares[0].vault), key

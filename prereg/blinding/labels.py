@@ -52,7 +52,9 @@ def _conditions_in(table: Table, blinded: BlindedColumn) -> Index:
     return _positions(table, blinded.column, blinded.conditions, "one of the study's conditions")
 
 
-def _translated(table: Table, blinded: BlindedColumn, by_stratum: list[list[int]], rows: Index) -> Index:
+def _translated(
+    table: Table, blinded: BlindedColumn, by_stratum: list[list[int]], rows: Index
+) -> Index:
     strata = _strata_in(table, blinded) if blinded.per else 0
     translated: Index = np.array(by_stratum, dtype=np.intp)[strata, rows]
     return translated
@@ -73,7 +75,10 @@ def check_maskable(table: Table, blinding: Blinding, codes: Mapping[str, Sequenc
     """Everything that `masked` could refuse, found without opening the vault."""
     for blinded in _present(table, blinding):
         if set(table.levels(blinded.column)[0]) & set(codes[blinded.column]):
-            raise TableError(f"{table.name} has codes in column {blinded.column!r} already", "mask a table only once")
+            raise TableError(
+                f"{table.name} has codes in column {blinded.column!r} already",
+                "mask a table only once",
+            )
         _conditions_in(table, blinded)
         if blinded.per:
             _strata_in(table, blinded)
@@ -81,7 +86,9 @@ def check_maskable(table: Table, blinding: Blinding, codes: Mapping[str, Sequenc
 
 def _present(table: Table, blinding: Blinding) -> list[BlindedColumn]:
     """With none present, the first, so that reading it names what is missing."""
-    return [blinded for blinded in blinding.columns if table.has(blinded.column)] or [blinding.columns[0]]
+    return [blinded for blinded in blinding.columns if table.has(blinded.column)] or [
+        blinding.columns[0]
+    ]
 
 
 def masked(table: Table, blinding: Blinding, key: Key) -> Table:
@@ -89,11 +96,20 @@ def masked(table: Table, blinding: Blinding, key: Key) -> Table:
     for blinded in _present(table, blinding):
         codes = key.codes()[blinded.column]
         by_stratum = [
-            [codes.index(code) for name in blinded.conditions for code in pairs if pairs[code] == name]
+            [
+                codes.index(code)
+                for name in blinded.conditions
+                for code in pairs
+                if pairs[code] == name
+            ]
             for pairs in _pairs(key, blinded)
         ]
-        coded = Coded(codes, _translated(table, blinded, by_stratum, _conditions_in(table, blinded)))
-        table = table.changed({blinded.column: coded}, drop=[name for name in blinded.attributes if table.has(name)])
+        coded = Coded(
+            codes, _translated(table, blinded, by_stratum, _conditions_in(table, blinded))
+        )
+        table = table.changed(
+            {blinded.column: coded}, drop=[name for name in blinded.attributes if table.has(name)]
+        )
     return table
 
 
@@ -101,8 +117,15 @@ def with_true_labels(table: Table, blinding: Blinding, key: Key) -> Table:
     for blinded in blinding.columns:
         if table.has(blinded.column):
             codes = key.codes()[blinded.column]
-            by_stratum = [[blinded.conditions.index(pairs[code]) for code in codes] for pairs in _pairs(key, blinded)]
-            table = _named(table, blinded, _translated(table, blinded, by_stratum, _codes_in(table, blinded, codes)))
+            by_stratum = [
+                [blinded.conditions.index(pairs[code]) for code in codes]
+                for pairs in _pairs(key, blinded)
+            ]
+            table = _named(
+                table,
+                blinded,
+                _translated(table, blinded, by_stratum, _codes_in(table, blinded, codes)),
+            )
     return table
 
 
@@ -121,13 +144,20 @@ def with_dummy_labels(
         parts = [tables[number] for number in holders]
         if not any(map(len, parts)):
             continue
-        strata = [np.concatenate([_strata_in(part, one) for part in parts]) for one in columns if one.per]
+        strata = [
+            np.concatenate([_strata_in(part, one) for part in parts]) for one in columns if one.per
+        ]
         groups = _joined([_groups(parts, blinding.within), *strata])
-        drawn = [np.concatenate([_codes_in(part, one, codes[one.column]) for part in parts]) for one in columns]
+        drawn = [
+            np.concatenate([_codes_in(part, one, codes[one.column]) for part in parts])
+            for one in columns
+        ]
         donors = _donors(_joined(drawn), groups, parts, blinding.unit, stream)
         ends = np.cumsum([len(part) for part in parts])
         for blinded, rows in zip(columns, drawn, strict=True):
-            names = np.argsort(stream.random_raw(len(blinded.conditions)), kind="stable")[rows[donors]]
+            names = np.argsort(stream.random_raw(len(blinded.conditions)), kind="stable")[
+                rows[donors]
+            ]
             for number, piece in zip(holders, np.split(names, ends[:-1]), strict=True):
                 result[number] = _named(result[number], blinded, piece)
     return result
@@ -142,8 +172,16 @@ def _groups(tables: Sequence[Table], columns: Sequence[str]) -> Index:
         numbers: dict[str | None, int] = {}
         pieces = []
         for table in tables:
-            levels, index = table.levels(column) if table.has(column) else ([None], np.zeros(len(table), dtype=np.intp))
-            pieces.append(np.array([numbers.setdefault(level, len(numbers)) for level in levels], dtype=np.intp)[index])
+            levels, index = (
+                table.levels(column)
+                if table.has(column)
+                else ([None], np.zeros(len(table), dtype=np.intp))
+            )
+            pieces.append(
+                np.array(
+                    [numbers.setdefault(level, len(numbers)) for level in levels], dtype=np.intp
+                )[index]
+            )
         indexes.append(np.concatenate(pieces))
     return _joined(indexes)
 
@@ -157,7 +195,9 @@ def _joined(indexes: Sequence[Index]) -> Index:
     return joined
 
 
-def _donors(codes: Index, groups: Index, tables: Sequence[Table], unit: str, stream: np.random.PCG64) -> Index:
+def _donors(
+    codes: Index, groups: Index, tables: Sequence[Table], unit: str, stream: np.random.PCG64
+) -> Index:
     """For each row, the row whose code it takes."""
     if not unit:
         return _shuffled_within(codes, groups, stream)
@@ -168,8 +208,12 @@ def _donors(codes: Index, groups: Index, tables: Sequence[Table], unit: str, str
 
 def _shuffled_within(codes: Index, groups: Index, stream: np.random.PCG64) -> Index:
     bits = np.uint64(int(groups.max()).bit_length() + 1)
-    keys = groups.astype(np.uint64) << (np.uint64(64) - bits) | stream.random_raw(len(groups)) >> bits
-    ordered = np.argsort(groups.astype(np.min_scalar_type(groups.max())), kind="stable")  # narrow types sort faster
+    keys = (
+        groups.astype(np.uint64) << (np.uint64(64) - bits) | stream.random_raw(len(groups)) >> bits
+    )
+    ordered = np.argsort(
+        groups.astype(np.min_scalar_type(groups.max())), kind="stable"
+    )  # narrow types sort faster
     donors = np.empty_like(ordered)
     donors[ordered] = np.argsort(keys, kind="stable")
     # A shuffle inside a group with one code would leave its true effect in view, so such groups swap as wholes.

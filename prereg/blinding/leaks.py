@@ -41,13 +41,17 @@ class _Needle(NamedTuple):
 def _needles(name: str) -> Iterator[_Needle]:
     """A name as files spell it: in either Unicode form, escaped in JSON, or saved on Windows."""
     forms = {
-        unicodedata.normalize(form, case) for case in (name, name.title(), name.upper()) for form in ("NFC", "NFD")
+        unicodedata.normalize(form, case)
+        for case in (name, name.title(), name.upper())
+        for form in ("NFC", "NFD")
     }
     forms |= {json.dumps(form)[1:-1] for form in forms}
     if name.encode("cp1252", "ignore").decode("cp1252") == name:
         forms.add(name.encode("cp1252").decode(errors="replace"))
     for word in {form.lower() for form in forms}:
-        before, after = (_LETTER, _LETTER) if len(word) >= _RARE else (rf"(?:{_LETTER}|\d)", rf"\d*{_LETTER}")
+        before, after = (
+            (_LETTER, _LETTER) if len(word) >= _RARE else (rf"(?:{_LETTER}|\d)", rf"\d*{_LETTER}")
+        )
         # The word comes first, which lets `re` skip ahead to it. The n of a written \n is no letter.
         alone = rf"(?!{after})(?:(?<!{before}.{{{len(word)}}})|(?<=\\[nrt].{{{len(word)}}}))"
         yield _Needle(_NAME, re.compile(re.escape(word) + alone), word)
@@ -74,7 +78,11 @@ def _first_lines(needles: Sequence[_Needle], stream: BinaryIO, encoding: str) ->
                     found.setdefault(what, line + window.count("\n", 0, position))
             if end == len(window):
                 break
-            window, start, line = window[end - _OVERLAP :], _OVERLAP, line + window.count("\n", 0, end - _OVERLAP)
+            window, start, line = (
+                window[end - _OVERLAP :],
+                _OVERLAP,
+                line + window.count("\n", 0, end - _OVERLAP),
+            )
     finally:
         text.detach()
     return found
@@ -88,9 +96,13 @@ class Search:
         distinctive = [
             name
             for name in names
-            if len(name.encode()) > 2 and any(map(str.isalpha, name)) and name.lower() not in _EVERYWHERE
+            if len(name.encode()) > 2
+            and any(map(str.isalpha, name))
+            and name.lower() not in _EVERYWHERE
         ]
-        self._needs_columns = distinctive != names or any(blinded.attributes for blinded in blinding.columns)
+        self._needs_columns = distinctive != names or any(
+            blinded.attributes for blinded in blinding.columns
+        )
         self._names = [needle for name in distinctive for needle in _needles(name)]
         self._patterns = [
             _Needle(f"a match of {pattern!r}", re.compile(pattern, re.IGNORECASE | re.MULTILINE))
@@ -110,16 +122,26 @@ class Search:
         packed = b"\0" in start and not wide
         stream.seek(0)
         if packed and not tables.is_table(name):
-            if _first_lines([one for one in self._names if len(one.word) >= _RARE], stream, "latin-1"):
+            if _first_lines(
+                [one for one in self._names if len(one.word) >= _RARE], stream, "latin-1"
+            ):
                 yield f"{name} holds {_NAME}"
             raise Unsearchable
         encoding = json.detect_encoding(start) if wide else "utf-8"
-        by_columns = tables.is_table(name) and self._needs_columns  # then the names need no pass of their own
-        lines = {} if packed else _first_lines(self._patterns + self._names * (not by_columns), stream, encoding)
+        by_columns = (
+            tables.is_table(name) and self._needs_columns
+        )  # then the names need no pass of their own
+        lines = (
+            {}
+            if packed
+            else _first_lines(self._patterns + self._names * (not by_columns), stream, encoding)
+        )
         if tables.is_table(name) and lines.keys() <= {_NAME} and (lines or packed or by_columns):
             stream.seek(0)
             try:
-                table = tables.read(stream.read(), name, expect=[one.column for one in self._blinding.columns])
+                table = tables.read(
+                    stream.read(), name, expect=[one.column for one in self._blinding.columns]
+                )
             except TableError:
                 if packed:
                     raise Unsearchable from None
@@ -134,7 +156,11 @@ class Search:
 
     def in_table(self, table: Table) -> Iterator[str]:
         coded = [one for one in self._blinding.columns if table.has(one.column)]
-        own = {fold(name): tuple(values.values()) for one in coded for name, values in one.attributes.items()}
+        own = {
+            fold(name): tuple(values.values())
+            for one in coded
+            for name, values in one.attributes.items()
+        }
         own |= {fold(one.column): one.conditions for one in coded}
         harmless = set(map(fold, self._blinding.leak_exclude_columns))
         for part in table.parts:
@@ -143,7 +169,9 @@ class Search:
             named = next(_hits(needles, part.name), None)
             if named and (not coded or part.name in telling_columns(table, self._blinding)):
                 yield f"{table.name} holds {named[1]}, in the header of column {part.name!r}"
-            elif hit := _in_column(part, needles, set(map(fold, own.get(fold(part.name), ()))) - {""}):
+            elif hit := _in_column(
+                part, needles, set(map(fold, own.get(fold(part.name), ()))) - {""}
+            ):
                 yield f"{table.where(hit[0])} holds {hit[1]}, in column {part.name!r}"
 
 
@@ -158,7 +186,11 @@ def _in_column(part: Column, needles: Sequence[_Needle], whole: set[str]) -> tup
     cells = part.cells.coded()
     if whole or any(_hits(needles, "\n".join(cells.values))):
         for level, cell in enumerate(cells.values):
-            if hit := (0, "a condition's name or attribute") if fold(cell) in whole else next(_hits(needles, cell), ()):
+            if (
+                hit := (0, "a condition's name or attribute")
+                if fold(cell) in whole
+                else next(_hits(needles, cell), ())
+            ):
                 return int((cells.positions == level).argmax()), hit[1]
     return None
 
@@ -168,7 +200,8 @@ def _around(table: Table) -> str:
     source, found = vars(table.origin), list[object]()
     if header := source.get("header"):
         sheets = {
-            title: [[cell.text for cell in row] for row in rows] for title, rows in source.get("sheets", {}).items()
+            title: [[cell.text for cell in row] for row in rows]
+            for title, rows in source.get("sheets", {}).items()
         }
         rows = source.get("head") or sheets.pop(source["title"])
         found += [source.get("title"), rows[: header.row], sheets]
@@ -184,7 +217,9 @@ def without_conditions(table: Table, blinding: Blinding) -> Table:
     for blinded in (one for one in blinding.columns if table.has(one.column)):
         names, rows = table.levels(blinded.column)
         numbers = tables.Coded([f"#{number}" for number in range(len(names))], rows)
-        table = table.changed({blinded.column: numbers}, [name for name in blinded.attributes if table.has(name)])
+        table = table.changed(
+            {blinded.column: numbers}, [name for name in blinded.attributes if table.has(name)]
+        )
     return table
 
 
@@ -197,18 +232,26 @@ def telling_columns(table: Table, blinding: Blinding, *, coded: bool = True) -> 
 
     rows = np.random.default_rng(0).choice(len(table), min(len(table), _SAMPLE), replace=False)
     sample = {fold(part.name): (part.name, part.cells.select(rows).coded()) for part in table.parts}
-    design = [name for one in blinding.columns for name in (one.column, one.per, blinding.unit, *blinding.within)]
+    design = [
+        name
+        for one in blinding.columns
+        for name in (one.column, one.per, blinding.unit, *blinding.within)
+    ]
     others = [sample[key] for key in sample if key not in map(fold, filter(None, design))]
     for blinded in (one for one in blinding.columns if table.has(one.column)):
         arm = sample[fold(blinded.column)][1].positions
         stratum = (
-            sample[fold(blinded.per)][1].positions if coded and blinded.per and table.has(blinded.per) else 0 * arm
+            sample[fold(blinded.per)][1].positions
+            if coded and blinded.per and table.has(blinded.per)
+            else 0 * arm
         )
         strata, arms = count(stratum), count(stratum, arm)
         for name, cells in others if len(rows) >= 3 * arms > 3 * strata else ():
             blank = np.array([not cell.strip() for cell in cells.values], np.intp)[cells.positions]
             for value in (cells.positions, blank):
                 values, pairs = count(stratum, value), count(stratum, arm, value)
-                if values > strata and (pairs == arms or pairs == values <= min(4 * arms, len(rows) // 3)):
+                if values > strata and (
+                    pairs == arms or pairs == values <= min(4 * arms, len(rows) // 3)
+                ):
                     yield name
                     break

@@ -23,13 +23,19 @@ class Key(NamedTuple):
         return "Key(hidden)"  # so that no traceback or log shows it
 
     def codes(self) -> dict[str, list[str]]:
-        return {column: sorted(next(iter(strata.values()))) for column, strata in self.columns.items()}
+        return {
+            column: sorted(next(iter(strata.values()))) for column, strata in self.columns.items()
+        }
 
     def condition(self, code: str, *, stratum: str = "", column: str = "") -> str:
         return _look_up(self._pairs(column, stratum), code, "code")
 
     def code(self, condition: str, *, stratum: str = "", column: str = "") -> str:
-        return _look_up({name: code for code, name in self._pairs(column, stratum).items()}, condition, "condition")
+        return _look_up(
+            {name: code for code, name in self._pairs(column, stratum).items()},
+            condition,
+            "condition",
+        )
 
     def _pairs(self, column: str, stratum: str) -> Mapping[str, str]:
         only = next(iter(self.columns)) if len(self.columns) == 1 else ""
@@ -38,7 +44,9 @@ class Key(NamedTuple):
 
 def _look_up(choices: Mapping[str, T], name: str, kind: str) -> T:
     if name not in choices:
-        raise UsageError(f"{name!r} is not a {kind} of this mapping", f"use one of {sorted(choices)}")
+        raise UsageError(
+            f"{name!r} is not a {kind} of this mapping", f"use one of {sorted(choices)}"
+        )
     return choices[name]
 
 
@@ -64,6 +72,11 @@ def _draw_column(blinded: BlindedColumn) -> dict[str, dict[str, str]]:
 def read_key(mapping_file: bytes) -> Key:
     try:
         table = json.loads(mapping_file)["table"]
-        return Key({column: {name: dict(pairs) for name, pairs in strata.items()} for column, strata in table.items()})
+        return Key(
+            {
+                column: {name: dict(pairs) for name, pairs in strata.items()}
+                for column, strata in table.items()
+            }
+        )
     except (ValueError, KeyError, TypeError, AttributeError, RecursionError):
         raise VaultError("the mapping is malformed", "prereg did not write it") from None

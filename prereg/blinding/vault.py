@@ -27,7 +27,8 @@ class Identity(NamedTuple):
 def encrypt(data: bytes, public_keys: Iterable[str]) -> bytes:
     try:
         recipients = [
-            (pyrage.x25519 if key.startswith("age1") else pyrage.ssh).Recipient.from_str(key) for key in public_keys
+            (pyrage.x25519 if key.startswith("age1") else pyrage.ssh).Recipient.from_str(key)
+            for key in public_keys
         ]
     except pyrage.RecipientError as error:
         hint = "use ssh-ed25519 keys, or ssh-rsa keys of 2048 to 4096 bits"
@@ -64,7 +65,9 @@ def vault_secret(key: bytes, what: str) -> Any:
 def open_vault(vault: bytes, secret: Any, commitment: str, what: str) -> bytes:
     mapping_file = decrypt(vault, [secret], what, RESTORE)
     if sha256(mapping_file) != commitment:
-        raise VaultError(f"{what} holds another mapping than the study's", RESTORE, code="mapping-mismatch")
+        raise VaultError(
+            f"{what} holds another mapping than the study's", RESTORE, code="mapping-mismatch"
+        )
     return mapping_file
 
 
@@ -79,8 +82,12 @@ def unlock(path: Path) -> Identity:
             key = load(data, None)
         except TypeError:  # it needs a passphrase
             key = load(data, ask_secret(f"Passphrase for {path}", f"{path} is locked").encode())
-        public = key.public_key().public_bytes(form.Encoding.OpenSSH, form.PublicFormat.OpenSSH).decode()
-        plain = key.private_bytes(form.Encoding.PEM, form.PrivateFormat.OpenSSH, form.NoEncryption())
+        public = (
+            key.public_key().public_bytes(form.Encoding.OpenSSH, form.PublicFormat.OpenSSH).decode()
+        )
+        plain = key.private_bytes(
+            form.Encoding.PEM, form.PrivateFormat.OpenSSH, form.NoEncryption()
+        )
         return Identity(path, public, pyrage.ssh.Identity.from_buffer(plain))
     except (ValueError, TypeError, UnsupportedAlgorithm, pyrage.IdentityError):
         message = f"{path} is not an ssh-ed25519 or ssh-rsa private key, or the passphrase is wrong"
@@ -90,11 +97,16 @@ def unlock(path: Path) -> Identity:
 def ask_secret(prompt: str, why: str) -> str:
     import getpass
 
-    absent = SetupError(f"{why}, and there is no terminal at which to ask for a passphrase", "run this in a terminal")
+    absent = SetupError(
+        f"{why}, and there is no terminal at which to ask for a passphrase",
+        "run this in a terminal",
+    )
     # getpass talks to the terminal itself, so a table may come through a pipe meanwhile.
     if not any(stream and stream.isatty() for stream in (sys.stdin, sys.stderr)):
         raise absent
-    with warnings.catch_warnings(action="error", category=getpass.GetPassWarning):  # never take it from the pipe
+    with warnings.catch_warnings(
+        action="error", category=getpass.GetPassWarning
+    ):  # never take it from the pipe
         try:
             return getpass.getpass(prompt + ": ")
         except (getpass.GetPassWarning, EOFError):

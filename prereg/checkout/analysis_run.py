@@ -40,56 +40,92 @@ class Run(NamedTuple):
 
 
 @contextmanager
-def analysed(workspace: Workspace, timeline: Timeline, study: StudyFile, progress: Progress) -> Iterator[Run]:
+def analysed(
+    workspace: Workspace, timeline: Timeline, study: StudyFile, progress: Progress
+) -> Iterator[Run]:
     evidence = timeline.evidence
     absent = [
-        path for path in outcomes.require_committed(workspace, timeline, study, progress) if study.is_outcome(path)
+        path
+        for path in outcomes.require_committed(workspace, timeline, study, progress)
+        if study.is_outcome(path)
     ]
     if absent:
         hint = "put them there, or set PREREG_EXTERNAL to a folder laid out like the repository"
         raise Unavailable(f"some recorded outcomes are not on this machine: {some(absent)}", hint)
     environment = script.committed_environment(workspace, evidence, study)
-    with tempfile.TemporaryDirectory(prefix="prereg-") as folder, Objects(workspace.repo) as objects:
+    with (
+        tempfile.TemporaryDirectory(prefix="prereg-") as folder,
+        Objects(workspace.repo) as objects,
+    ):
         root = Path(folder, "output")
-        labels = labels_for(objects, evidence, study, blind=is_blind(timeline), seed=str(secrets.randbits(64)))
+        labels = labels_for(
+            objects, evidence, study, blind=is_blind(timeline), seed=str(secrets.randbits(64))
+        )
         report, digests = both(
-            lambda: plan_report(objects, timeline, timeline.events[-1], evidence.current, labels) if study.plan else {},
+            lambda: (
+                plan_report(objects, timeline, timeline.events[-1], evidence.current, labels)
+                if study.plan
+                else {}
+            ),
             lambda: workspace.digests(timeline, outcomes.analysis_inputs(study, evidence.current)),
         )
         (root / labels.folder(study)).mkdir(parents=True)
         if study.command:
             script.run_command(
-                workspace, evidence, study, labels, environment, Path(folder, "study"), root / labels.folder(study)
+                workspace,
+                evidence,
+                study,
+                labels,
+                environment,
+                Path(folder, "study"),
+                root / labels.folder(study),
             )
         for path, data in report.items():
             if (root / path).exists():
                 raise AnalysisFailed(
-                    f"the command wrote {path}, which is the plan's report", "give its file another name"
+                    f"the command wrote {path}, which is the plan's report",
+                    "give its file another name",
                 )
             (root / path).write_bytes(data)
         outputs = list(worktree.on_disk(root, lambda _: True))
         if not outputs:
-            raise AnalysisFailed("the analysis command wrote nothing", "it must write into the folder $PREREG_OUT")
+            raise AnalysisFailed(
+                "the analysis command wrote nothing", "it must write into the folder $PREREG_OUT"
+            )
         for path in outputs:
             study.refuse_two_roles(path)
             if (root / path).is_symlink() or not path.startswith(labels.folder(study)):
                 raise AnalysisFailed(
-                    f"the analysis left a link or a stray file, {path}", "write plain files into $PREREG_OUT"
+                    f"the analysis left a link or a stray file, {path}",
+                    "write plain files into $PREREG_OUT",
                 )
         inputs, hashed = outcomes.inputs_digest(digests), workspace.digests(timeline, environment)
-        yield Run(root, outputs, labels, evidence.revision, inputs, hashed, tuple(_shortfall(report)))
+        yield Run(
+            root, outputs, labels, evidence.revision, inputs, hashed, tuple(_shortfall(report))
+        )
 
 
 def _shortfall(report: Mapping[str, bytes]) -> Iterator[str]:
     """So that nobody seals half a sample without noticing."""
-    samples = (json.loads(data)["sample"] for path, data in report.items() if path.endswith("/report.json"))
-    return (f"not as planned: {departure}" for sample in samples for departure in sample["departures"])
+    samples = (
+        json.loads(data)["sample"] for path, data in report.items() if path.endswith("/report.json")
+    )
+    return (
+        f"not as planned: {departure}" for sample in samples for departure in sample["departures"]
+    )
 
 
-def stage_run(workspace: Workspace, timeline: Timeline, study: StudyFile, commit: NewCommit, run: Run) -> int:
+def stage_run(
+    workspace: Workspace, timeline: Timeline, study: StudyFile, commit: NewCommit, run: Run
+) -> int:
     """Put the run's output in place of the earlier runs', with its receipt. Gives its number."""
     receipts, before = timeline.evidence.receipts.values(), commit.files()
-    earlier = {path for receipt in receipts for path in receipt.outputs if path.startswith(run.labels.folder(study))}
+    earlier = {
+        path
+        for receipt in receipts
+        for path in receipt.outputs
+        if path.startswith(run.labels.folder(study))
+    }
     touched = sorted((earlier & before.keys()).union(run.outputs))
     present = [path for path in touched if (workspace.repo.root / path).exists()]
     if edited := worktree.uncommitted(workspace.repo, commit.parent, before, present):
@@ -101,7 +137,16 @@ def stage_run(workspace: Workspace, timeline: Timeline, study: StudyFile, commit
     outputs = workspace.digests(timeline, {path: after[path] for path in run.outputs})
     time = workspace.repo.identity()[1]
     receipt = records.write(
-        Receipt(number, time, run.commit, run.labels.kind, run.labels.seed, run.inputs, run.environment, outputs)
+        Receipt(
+            number,
+            time,
+            run.commit,
+            run.labels.kind,
+            run.labels.seed,
+            run.inputs,
+            run.environment,
+            outputs,
+        )
     )
     add_to_ledger(
         workspace,

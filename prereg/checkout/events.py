@@ -27,11 +27,17 @@ _NOT_LISTED = (
 )
 
 
-def add_to_ledger(workspace: Workspace, commit: NewCommit, files: Mapping[str, bytes], commitment: str = "") -> None:
+def add_to_ledger(
+    workspace: Workspace, commit: NewCommit, files: Mapping[str, bytes], commitment: str = ""
+) -> None:
     """`files` are named from the study's ledger folder. Uses of the vault that are not yet on record go with them."""
     held = commit.files()
     uses = workspace.home.uses(commitment).glob("[!.]*") if commitment else ()
-    pending = {f"uses/{use.name}": use for use in uses if ledger_path(workspace.id, f"uses/{use.name}") not in held}
+    pending = {
+        f"uses/{use.name}": use
+        for use in uses
+        if ledger_path(workspace.id, f"uses/{use.name}") not in held
+    }
     named = {**files, **{name: use.read_bytes() for name, use in pending.items()}}
     exact = {ledger_path(workspace.id, name): data for name, data in named.items()}
     if f"{LEDGER}/.gitattributes" not in held:
@@ -59,7 +65,9 @@ def listed_key(workspace: Workspace, timeline: Timeline) -> SigningKey:
     key = own_key(workspace.repo, workspace.home, listed)
     if not key or (key.public not in listed and not key.public.startswith("-----")):
         problem = "your signing key is not one" if key else "this machine has no signing key"
-        raise SetupError(f"{problem} that study {workspace.id} lists", _NOT_LISTED, code="signer-unlisted")
+        raise SetupError(
+            f"{problem} that study {workspace.id} lists", _NOT_LISTED, code="signer-unlisted"
+        )
     return key
 
 
@@ -80,7 +88,10 @@ def add_event(
     previous = timeline.events[-1] if earlier else None
     tag = tag_name(study.id, event, [record.event for record in earlier])
     if repo.resolve(f"refs/tags/{tag}"):
-        raise Refused(f"a tag named {tag} exists already", "it is not one of this study's; rename it, or the study")
+        raise Refused(
+            f"a tag named {tag} exists already",
+            "it is not one of this study's; rename it, or the study",
+        )
     if previous and not workspace.offline and (remote := remotes.default_remote(repo)):
         require_up_to_date(workspace, timeline, remote)
     commitment = fields.pop("commitment", previous.record.commitment if previous else "")
@@ -106,17 +117,23 @@ def add_event(
     )
     record_file = records.write(record)
     if len(record_file) > MAX_TOML_BYTES:
-        raise Refused(f"the record would exceed {MAX_TOML_BYTES >> 20} MiB", "declare fewer changes at a time")
+        raise Refused(
+            f"the record would exceed {MAX_TOML_BYTES >> 20} MiB", "declare fewer changes at a time"
+        )
     fingerprint = sha256(record_file)
     commit.add_exact({record.path: record_file, record.manifest_path: manifest_file})
-    written = commit.write(f"{study.id}: {summary}" + (f"\n\n{record.reason}" if record.reason else ""))
+    written = commit.write(
+        f"{study.id}: {summary}" + (f"\n\n{record.reason}" if record.reason else "")
+    )
 
     payload = tag_payload(tag, written, identity, f"{study.id}: {summary}", fingerprint)
     signature = key.sign(payload)
     allowed = record.signers if record.new_signer or not previous else previous.record.signers
     if not signatures.check(payload, signature, allowed).keys:
         raise SetupError(
-            f"the signature is not by a key that study {study.id} lists", _NOT_LISTED, code="signer-unlisted"
+            f"the signature is not by a key that study {study.id} lists",
+            _NOT_LISTED,
+            code="signer-unlisted",
         )
     commit.publish(workspace.journal, event, written, tag, payload + signature)
     return Step(study.id, f"signed {tag}", tag, written, fingerprint, tuple(sorted(manifest)))
@@ -125,7 +142,9 @@ def add_event(
 def _loose_entries(study: str, files: Files, attached: set[str]) -> Files:
     """Ledger files that no record binds yet, by name. Pointers and manifests are bound in other ways."""
     folder = ledger_path(study)
-    names = {path.removeprefix(folder): entry for path, entry in files.items() if path.startswith(folder)}
+    names = {
+        path.removeprefix(folder): entry for path, entry in files.items() if path.startswith(folder)
+    }
     return {
         name: entry
         for name, entry in names.items()
@@ -136,6 +155,10 @@ def _loose_entries(study: str, files: Files, attached: set[str]) -> Files:
 
 
 def resumed(workspace: Workspace, journal: Journal) -> Step:
-    signed = read_tag(workspace.repo.run("cat-file", "tag", journal.tag_object)).fingerprint if journal.tag else ""
+    signed = (
+        read_tag(workspace.repo.run("cat-file", "tag", journal.tag_object)).fingerprint
+        if journal.tag
+        else ""
+    )
     summary = f"completed the {journal.verb} that was interrupted"
     return Step(workspace.id, summary, journal.tag, journal.commit, signed, next="prereg status")

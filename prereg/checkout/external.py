@@ -20,7 +20,9 @@ from prereg.model.history import Files
 from prereg.model.ledger import Pointer
 from prereg.model.study_file import StudyFile
 
-_CHUNK = 120 * 2**10  # stays in the cache, and below the size for which the allocator asks the system
+_CHUNK = (
+    120 * 2**10
+)  # stays in the cache, and below the size for which the allocator asks the system
 Progress = Callable[[int, int], None]  # bytes done, bytes in all; called from several threads
 
 
@@ -47,10 +49,16 @@ def external_files(repo: Repository, study: StudyFile) -> list[str]:
 
 
 def recorded(evidence: Evidence, files: Files) -> dict[str, Pointer]:
-    return {path: evidence.pointers[entry.oid] for path, entry in files.items() if entry.oid in evidence.pointers}
+    return {
+        path: evidence.pointers[entry.oid]
+        for path, entry in files.items()
+        if entry.oid in evidence.pointers
+    }
 
 
-def hash_files(root: Path, cuts: Mapping[str, Iterable[int]], progress: Progress) -> dict[str, Hashed]:
+def hash_files(
+    root: Path, cuts: Mapping[str, Iterable[int]], progress: Progress
+) -> dict[str, Hashed]:
     """In parallel and in constant memory. `cuts` gives, for each file, the lengths of the beginnings to hash too."""
     sizes = sizes_here(root, cuts)
     total, done = sum(sizes.values()), 0
@@ -60,8 +68,12 @@ def hash_files(root: Path, cuts: Mapping[str, Iterable[int]], progress: Progress
         done += count  # only for show, so a lost update does no harm
         progress(done, total)
 
-    largest_first = sorted(cuts, key=lambda path: -sizes.get(path, 0))  # so that no thread is left alone with one
-    hashed = side_by_side(lambda path: _hash_file(f"{root}/{path}", sorted(cuts[path]), advance), largest_first)
+    largest_first = sorted(
+        cuts, key=lambda path: -sizes.get(path, 0)
+    )  # so that no thread is left alone with one
+    hashed = side_by_side(
+        lambda path: _hash_file(f"{root}/{path}", sorted(cuts[path]), advance), largest_first
+    )
     progress(total, total)
     return dict(zip(largest_first, hashed, strict=True))
 
@@ -95,12 +107,16 @@ def _hash_file(file: str, cuts: list[int], advance: Callable[[int], None]) -> Ha
     return Hashed(digest.hexdigest(), size, frozenset(starts))
 
 
-def check_recorded(repo: Repository, evidence: Evidence, progress: Progress) -> tuple[list[Finding], list[str]]:
+def check_recorded(
+    repo: Repository, evidence: Evidence, progress: Progress
+) -> tuple[list[Finding], list[str]]:
     """Findings for the recorded files that are here and differ, and the paths of those that are not here."""
     root, pointers = external_root(repo), recorded(evidence, evidence.current)
     sizes = sizes_here(root, pointers)
     here = {path: pointers[path] for path in sizes}
-    comparable = {path: one.extends.values() for path, one in here.items() if sizes[path] == one.size}
+    comparable = {
+        path: one.extends.values() for path, one in here.items() if sizes[path] == one.size
+    }
     hashed = hash_files(root, comparable, progress) if comparable else {}
     return list(_mismatches(here, hashed)), sorted(pointers.keys() - here.keys())
 
@@ -108,8 +124,14 @@ def check_recorded(repo: Repository, evidence: Evidence, progress: Progress) -> 
 def _mismatches(pointers: Mapping[str, Pointer], hashed: Mapping[str, Hashed]) -> Iterator[Finding]:
     for path, pointer in pointers.items():
         if path not in hashed or hashed[path].sha256 != pointer.sha256:
-            yield finding("external-changed", f"{path} on this machine is not the file that was recorded", path=path)
+            yield finding(
+                "external-changed",
+                f"{path} on this machine is not the file that was recorded",
+                path=path,
+            )
         elif not hashed[path].starts.issuperset(pointer.extends):
             yield finding(
-                "external-changed", f"{path} does not begin with the version that it claims to extend", path=path
+                "external-changed",
+                f"{path} does not begin with the version that it claims to extend",
+                path=path,
             )

@@ -23,7 +23,10 @@ def require_sound(timeline: Timeline) -> StudyFile:
     """The study file in force, if the verdict is `verified` or `deviated`."""
     findings = open_findings(timeline)
     frozen = bool(timeline.evidence.events)
-    refuse_on(findings, f"study {timeline.evidence.id} {'does not verify' if frozen else 'is not frozen yet'}")
+    refuse_on(
+        findings,
+        f"study {timeline.evidence.id} {'does not verify' if frozen else 'is not frozen yet'}",
+    )
     study = timeline.events[-1].study
     assert study  # or there would be a finding
     return study
@@ -36,7 +39,12 @@ def gate(workspace: Workspace) -> tuple[Timeline, StudyFile]:
     study = require_sound(timeline)
     hint = 'undo the change, or declare it: `prereg amend -m "REASON"`'
     edits = [
-        finding("protocol-changed", f"{path} in the work tree is not as registered", path=path, hint=hint)
+        finding(
+            "protocol-changed",
+            f"{path} in the work tree is not as registered",
+            path=path,
+            hint=hint,
+        )
         for path in changed_protocol(workspace.repo, timeline.evidence, study)
     ]
     refuse_on(edits, f"the protocol of study {study.id} has changed")
@@ -46,10 +54,16 @@ def gate(workspace: Workspace) -> tuple[Timeline, StudyFile]:
 def require_open(timeline: Timeline) -> None:
     last = timeline.events[-1]
     if last.record.event == UNBLIND and last.study and (last.study.command or last.study.plan):
-        raise Refused("the unblinding has not finished its analysis", "run `prereg unblind --yes`", code="sealed")
+        raise Refused(
+            "the unblinding has not finished its analysis",
+            "run `prereg unblind --yes`",
+            code="sealed",
+        )
     if last.record.event in (SEAL, UNBLIND):
         hint = 'to reopen it, declare why: `prereg amend -m "REASON"`'
-        raise Refused(f"study {last.record.study} is sealed, by {last.record.tag}", hint, code="sealed")
+        raise Refused(
+            f"study {last.record.study} is sealed, by {last.record.tag}", hint, code="sealed"
+        )
 
 
 def is_blind(timeline: Timeline) -> bool:

@@ -33,7 +33,9 @@ class Labels(NamedTuple):
         return f"{study.report}/{'blinded' if self.kind == 'dummy' else 'final'}/"
 
 
-def labels_for(objects: Objects, evidence: Evidence, study: StudyFile, *, blind: bool, seed: str) -> Labels:
+def labels_for(
+    objects: Objects, evidence: Evidence, study: StudyFile, *, blind: bool, seed: str
+) -> Labels:
     """Dummy labels need only the public codes; true ones come from the ledger. Neither opens the vault."""
     if not study.blinding or not evidence.draw:
         return Labels("open")
@@ -61,7 +63,9 @@ def read_table(study: StudyFile, path: str, data: bytes, expect: Sequence[str] =
     return tables.read(data, posixpath.relpath(path, study.folder or "."), expect=columns)
 
 
-def plan_report(objects: Objects, timeline: Timeline, event: Event, files: Files, labels: Labels) -> dict[str, bytes]:
+def plan_report(
+    objects: Objects, timeline: Timeline, event: Event, files: Files, labels: Labels
+) -> dict[str, bytes]:
     """The files, by path, that the plan in force at an event gives. `analyze` and `--reproduce` both come here."""
     evidence, study = timeline.evidence, event.study
     assert study
@@ -79,9 +83,20 @@ def plan_report(objects: Objects, timeline: Timeline, event: Event, files: Files
         )
     }
     if not any(map(study.is_outcome, chosen)):
-        raise Refused("no outcome is a table that the plan reads", "check `files` in [plan]", code="no-outcomes")
-    read = {path: read_table(study, path, data, plan.columns) for path, data in contents(objects, evidence, chosen)}
-    outcomes = labelled([table for path, table in read.items() if study.is_outcome(path)], study, labels)
+        raise Refused(
+            "no outcome is a table that the plan reads",
+            "check `files` in [plan]",
+            code="no-outcomes",
+        )
+    read = {
+        path: read_table(study, path, data, plan.columns)
+        for path, data in contents(objects, evidence, chosen)
+    }
+    outcomes = labelled(
+        [table for path, table in read.items() if study.is_outcome(path)], study, labels
+    )
     inputs = [table for path, table in read.items() if not study.is_outcome(path)]
-    report = plans.run(plan, [*outcomes, *inputs], title=study.title or study.id, labels=labels.kind)
+    report = plans.run(
+        plan, [*outcomes, *inputs], title=study.title or study.id, labels=labels.kind
+    )
     return {labels.folder(study) + name: data for name, data in report.items()}

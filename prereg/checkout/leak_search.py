@@ -43,7 +43,9 @@ def opened(files: Iterable[tuple[str, Path]]) -> Iterator[tuple[str, BinaryIO]]:
                 yield name, stream
 
 
-def find_leaks(study: StudyFile, files: Iterable[tuple[str, BinaryIO]]) -> tuple[list[Finding], list[str]]:
+def find_leaks(
+    study: StudyFile, files: Iterable[tuple[str, BinaryIO]]
+) -> tuple[list[Finding], list[str]]:
     """The leaks, and the files that could not be searched."""
     assert study.blinding
     search, found, binary = Search(study.blinding), [], []
@@ -59,24 +61,40 @@ def find_leaks(study: StudyFile, files: Iterable[tuple[str, BinaryIO]]) -> tuple
 def outcomes_to_search(study: StudyFile, paths: Iterable[str]) -> dict[str, str]:
     """By their names from the study's folder, whose own name is no leak."""
     excluded = exclusions(study, study.folder)
-    return {path.removeprefix(study.folder + "/"): path for path in paths if not excluded.matches(path)}
+    return {
+        path.removeprefix(study.folder + "/"): path for path in paths if not excluded.matches(path)
+    }
 
 
 def located(workspace: Workspace, study: StudyFile, paths: Iterable[str]) -> list[tuple[str, Path]]:
     roots = {True: external_root(workspace.repo), False: workspace.repo.root}
-    return [(name, roots[study.is_external(path)] / path) for name, path in outcomes_to_search(study, paths).items()]
+    return [
+        (name, roots[study.is_external(path)] / path)
+        for name, path in outcomes_to_search(study, paths).items()
+    ]
 
 
 def refuse_leaks(workspace: Workspace, study: StudyFile, outcomes: Iterable[str]) -> None:
-    refuse_on(find_leaks(study, opened(located(workspace, study, outcomes)))[0], LEAKS.format(study.id))
+    refuse_on(
+        find_leaks(study, opened(located(workspace, study, outcomes)))[0], LEAKS.format(study.id)
+    )
 
 
-def refuse_shown_leaks(workspace: Workspace, study: StudyFile, table: tables.Table, out: str, hint: str) -> None:
+def refuse_shown_leaks(
+    workspace: Workspace, study: StudyFile, table: tables.Table, out: str, hint: str
+) -> None:
     """For a table that is about to be written."""
     assert study.blinding
-    if not exclusions(study, study.folder).matches(Path(os.path.relpath(out, workspace.repo.root)).as_posix()):
-        hint += "; if the word means something else there, list the column in `leak_exclude_columns`"
-        leaks = [Finding("blinding-leak", message, hint) for message in Search(study.blinding).in_table(table)]
+    if not exclusions(study, study.folder).matches(
+        Path(os.path.relpath(out, workspace.repo.root)).as_posix()
+    ):
+        hint += (
+            "; if the word means something else there, list the column in `leak_exclude_columns`"
+        )
+        leaks = [
+            Finding("blinding-leak", message, hint)
+            for message in Search(study.blinding).in_table(table)
+        ]
         refuse_on(leaks, f"{'the output' if out == '-' else out} would not hide the conditions")
 
 

@@ -29,13 +29,21 @@ class Access(NamedTuple):
     vault: Path | None = None
 
 
-def own_identity(workspace: Workspace, given: Path | None, wanted: Collection[str]) -> vault.Identity | None:
+def own_identity(
+    workspace: Workspace, given: Path | None, wanted: Collection[str]
+) -> vault.Identity | None:
     """The given private key, or one from the usual places whose public half is wanted."""
-    return vault.unlock(given) if given else next(map(vault.unlock, _usual_keys(workspace, wanted)), None)
+    return (
+        vault.unlock(given)
+        if given
+        else next(map(vault.unlock, _usual_keys(workspace, wanted)), None)
+    )
 
 
 def _usual_keys(workspace: Workspace, wanted: Collection[str]) -> Iterator[Path]:
-    configured = workspace.repo.root / workspace.repo.config("user.signingkey", "--type=path").removesuffix(".pub")
+    configured = workspace.repo.root / workspace.repo.config(
+        "user.signingkey", "--type=path"
+    ).removesuffix(".pub")
     for path in (
         configured,
         *workspace.home.signing_keys(),
@@ -50,18 +58,28 @@ def _open_own_vault(workspace: Workspace, commitment: str) -> bytes:
     file, key = workspace.home.vault(commitment), workspace.home.vault_key(commitment)
     for needed, what in ((file, "vault"), (key, "vault's key")):
         if not needed.is_file():
-            raise VaultError(f"the {what} is missing: there is no {needed}", vault.RESTORE, code="vault-missing")
+            raise VaultError(
+                f"the {what} is missing: there is no {needed}", vault.RESTORE, code="vault-missing"
+            )
     secret = vault.vault_secret(key.read_bytes(), f"the vault's key {key}")
     return vault.open_vault(file.read_bytes(), secret, commitment, f"the vault {file}")
 
 
-def _open_as_operator(workspace: Workspace, blinding: Blinding, commitment: str, access: Access) -> bytes:
+def _open_as_operator(
+    workspace: Workspace, blinding: Blinding, commitment: str, access: Access
+) -> bytes:
     if not blinding.operator:
         hint = "collect with the codes (`prereg blind --codes`); an `operator` can only be named before `blind`"
-        raise VaultError("the custodians hold the vault's key, and the study names no operator", hint, code="wrong-key")
+        raise VaultError(
+            "the custodians hold the vault's key, and the study names no operator",
+            hint,
+            code="wrong-key",
+        )
     identity = own_identity(workspace, access.identity, [blinding.operator])
     if not identity or identity.public != blinding.operator:
-        message = f"only the operator, {ssh_fingerprint(blinding.operator)}, can open the vault here"
+        message = (
+            f"only the operator, {ssh_fingerprint(blinding.operator)}, can open the vault here"
+        )
         raise VaultError(message, "give that private key with --identity", code="wrong-key")
     file = access.vault or workspace.home.vault(commitment)
     if not file.is_file():
@@ -74,14 +92,22 @@ def _open_as_operator(workspace: Workspace, blinding: Blinding, commitment: str,
     return mapping_file
 
 
-def open_here(workspace: Workspace, blinding: Blinding, commitment: str, access: Access) -> tuple[bytes, str]:
+def open_here(
+    workspace: Workspace, blinding: Blinding, commitment: str, access: Access
+) -> tuple[bytes, str]:
     """The mapping file, and whose key opened it."""
-    if blinding.custodians or (blinding.operator and not workspace.home.vault_key(commitment).exists()):
-        return _open_as_operator(workspace, blinding, commitment, access), ssh_fingerprint(blinding.operator)
+    if blinding.custodians or (
+        blinding.operator and not workspace.home.vault_key(commitment).exists()
+    ):
+        return _open_as_operator(workspace, blinding, commitment, access), ssh_fingerprint(
+            blinding.operator
+        )
     return _open_own_vault(workspace, commitment), "the vault's key"
 
 
-def use_mapping(workspace: Workspace, evidence: Evidence, blinding: Blinding, purpose: str, access: Access) -> Key:
+def use_mapping(
+    workspace: Workspace, evidence: Evidence, blinding: Blinding, purpose: str, access: Access
+) -> Key:
     revealed = ledger_path(workspace.id, MAPPING)
     if revealed in evidence.current:
         return read_key(workspace.read({revealed: evidence.current[revealed]})[revealed])
@@ -91,19 +117,28 @@ def use_mapping(workspace: Workspace, evidence: Evidence, blinding: Blinding, pu
     note = records.write({"time": int(time.time()), "purpose": purpose, "by": by})
     name = f"{secrets.token_hex(8)}.toml"
     home.write(home.uses(commitment) / name, note)
-    with suppress(PreregError):  # if no commit can be made now, the next one that prereg makes here takes the note
+    with suppress(
+        PreregError
+    ):  # if no commit can be made now, the next one that prereg makes here takes the note
         _commit_use(workspace, commitment, name, purpose)
     return read_key(mapping_file)
 
 
 def _commit_use(workspace: Workspace, commitment: str, name: str, purpose: str) -> None:
     """Of parallel jobs, each commits the notes so far, and waits a little for its turn."""
-    deadline, committed = time.monotonic() + 5, workspace.repo.root / ledger_path(workspace.id, f"uses/{name}")
+    deadline, committed = (
+        time.monotonic() + 5,
+        workspace.repo.root / ledger_path(workspace.id, f"uses/{name}"),
+    )
     while not committed.exists() and time.monotonic() < deadline:
         with suppress(Refused):
-            if not workspace.journal.exists():  # an interrupted step is for its own command to complete
+            if (
+                not workspace.journal.exists()
+            ):  # an interrupted step is for its own command to complete
                 with workspace.writing():
                     if not committed.exists():
-                        commit_entries(workspace, "use", f"the vault was opened for {purpose}", {}, commitment)
+                        commit_entries(
+                            workspace, "use", f"the vault was opened for {purpose}", {}, commitment
+                        )
                 return
         time.sleep(0.05)

@@ -26,26 +26,42 @@ def require_committed(
     repo, evidence = workspace.repo, timeline.evidence
     if changed := changed_outcomes(repo, evidence, study):
         hint = "commit them (`git add --force` if git ignores them), or list them under `external` and amend"
-        raise Refused(f"some outcomes are not committed: {some(changed)}", hint, code="outcomes-uncommitted")
-    if new := [path for path in external.external_files(repo, study) if path not in evidence.current]:
         raise Refused(
-            f"some outcomes are not recorded: {some(new)}", "run `prereg record`", code="outcomes-uncommitted"
+            f"some outcomes are not committed: {some(changed)}", hint, code="outcomes-uncommitted"
+        )
+    if new := [
+        path for path in external.external_files(repo, study) if path not in evidence.current
+    ]:
+        raise Refused(
+            f"some outcomes are not recorded: {some(new)}",
+            "run `prereg record`",
+            code="outcomes-uncommitted",
         )
     if not any(map(study.is_outcome, evidence.current)):
-        raise Refused(f"study {study.id} has no outcomes yet", "collect and commit them first", code="no-outcomes")
+        raise Refused(
+            f"study {study.id} has no outcomes yet",
+            "collect and commit them first",
+            code="no-outcomes",
+        )
     differing, absent = external.check_recorded(repo, evidence, progress)
     refuse_on(differing, "some external outcomes are not the recorded ones")
     if is_blind(timeline):
         from prereg.checkout.leak_search import refuse_leaks
 
         refuse_leaks(
-            workspace, study, [path for path in evidence.current if study.is_outcome(path) and path not in absent]
+            workspace,
+            study,
+            [path for path in evidence.current if study.is_outcome(path) and path not in absent],
         )
     return absent
 
 
 def analysis_inputs(study: StudyFile, files: Files) -> Files:
-    return {path: entry for path, entry in files.items() if study.is_frozen(path) or study.is_outcome(path)}
+    return {
+        path: entry
+        for path, entry in files.items()
+        if study.is_frozen(path) or study.is_outcome(path)
+    }
 
 
 def inputs_digest(digests: Mapping[str, str]) -> str:
@@ -55,9 +71,14 @@ def inputs_digest(digests: Mapping[str, str]) -> str:
 def contents(objects: Objects, evidence: Evidence, files: Files) -> Iterator[tuple[str, bytes]]:
     """Each file's bytes as they are bound, wherever they are kept."""
     pointers, root = external.recorded(evidence, files), external.external_root(objects.repo)
-    stored = objects.blobs((entry.oid for path, entry in files.items() if path not in pointers), MAX_READ_BYTES)
+    stored = objects.blobs(
+        (entry.oid for path, entry in files.items() if path not in pointers), MAX_READ_BYTES
+    )
     for path, entry in sorted(files.items()):
-        data, hint = stored.get(entry.oid), "fetch it: `git lfs fetch --all`, or clone again without --filter"
+        data, hint = (
+            stored.get(entry.oid),
+            "fetch it: `git lfs fetch --all`, or clone again without --filter",
+        )
         if path in pointers:
             file, hint = root / path, "put the recorded file there, or set PREREG_EXTERNAL"
             # An earlier version of a file that grew is its beginning.

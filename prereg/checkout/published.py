@@ -27,7 +27,11 @@ def require_up_to_date(workspace: Workspace, timeline: Timeline, remote: str) ->
     """Two co-authors who each add an event fork the chain, and one of them has to give theirs up."""
     theirs = remotes.remote_tags(workspace.repo, remote, offline=workspace.offline) or {}
     ours = {f"refs/tags/{tag.name}": tag.oid for tag in own_tags(timeline)}
-    unseen = [ref for ref, oid in theirs.items() if study_of_tag(ref) == workspace.id and ours.get(ref) != oid]
+    unseen = [
+        ref
+        for ref, oid in theirs.items()
+        if study_of_tag(ref) == workspace.id and ours.get(ref) != oid
+    ]
     rivals = [one for one in timeline.events if one.tag and one.tag.oid not in theirs.values()]
     if not unseen:
         return
@@ -46,7 +50,9 @@ def require_up_to_date(workspace: Workspace, timeline: Timeline, remote: str) ->
         ]
         hint = f"withdraw yours, which keeps your files: `{' && '.join(steps)}`; then do that step again"
     elif rivals:
-        hint = "the two records cannot be joined; agree with its author, and never force a study's tag"
+        hint = (
+            "the two records cannot be joined; agree with its author, and never force a study's tag"
+        )
     raise Refused(message, hint, code="revision-behind")
 
 
@@ -59,8 +65,12 @@ def unpushed_tags(workspace: Workspace, timeline: Timeline) -> list[str]:
     """The remote is asked only about tags that it was never seen to have."""
     memory, tags = _memory(workspace), own_tags(timeline)
     seen = set(memory.read_text().split()) if memory.exists() else set()
-    if any(tag.oid not in seen for tag in tags) and (remote := remotes.default_remote(workspace.repo)):
-        seen.update((remotes.remote_tags(workspace.repo, remote, offline=workspace.offline) or {}).values())
+    if any(tag.oid not in seen for tag in tags) and (
+        remote := remotes.default_remote(workspace.repo)
+    ):
+        seen.update(
+            (remotes.remote_tags(workspace.repo, remote, offline=workspace.offline) or {}).values()
+        )
         if all(tag.oid in seen for tag in tags):
             remember_pushed(workspace, tags)
     return [tag.name for tag in tags if tag.oid not in seen]

@@ -32,7 +32,9 @@ def problems(workspace: Workspace, study: StudyFile) -> list[Problem]:
     prose = {
         path: (root / path).read_text(encoding="utf-8-sig", errors="replace")
         for path in worktree.visible_files(workspace.repo, *pathspecs([study.protocol]))
-        if study.protocol.matches(path) and path.lower().endswith(_PROSE) and (root / path).is_file()
+        if study.protocol.matches(path)
+        and path.lower().endswith(_PROSE)
+        and (root / path).is_file()
     }
     return plans.check(load_plan(study), prose)
 
@@ -41,9 +43,14 @@ def refuse_errors(study: StudyFile, found: list[Problem]) -> None:
     errors = [one for one in found if one.severity == "error"]
     if errors:
         findings = [
-            Finding(one.code, f"{one.file}:{one.line}: {one.message}", one.hint, path=one.file) for one in errors
+            Finding(one.code, f"{one.file}:{one.line}: {one.message}", one.hint, path=one.file)
+            for one in errors
         ]
-        raise Refused(f"the plan of study {study.id} leaves its result open", code=errors[0].code, findings=findings)
+        raise Refused(
+            f"the plan of study {study.id} leaves its result open",
+            code=errors[0].code,
+            findings=findings,
+        )
 
 
 def registered_plan(workspace: Workspace, study: StudyFile) -> tuple[dict[str, Any], list[str]]:
@@ -56,7 +63,11 @@ def registered_plan(workspace: Workspace, study: StudyFile) -> tuple[dict[str, A
         return {}, warnings
     trial = plans.run_preflight(plan)
     if not trial.passed:
-        raise Refused("the plan fails on synthetic data", "`prereg preflight` shows where", code="preflight-failed")
+        raise Refused(
+            "the plan fails on synthetic data",
+            "`prereg preflight` shows where",
+            code="preflight-failed",
+        )
     return {"choices": plans.resolved(plan), "preflight": trial.as_dict()}, warnings
 
 
@@ -65,9 +76,15 @@ def plan_as_registered(study: StudyFile, record: Record) -> Plan:
     plan, registered = load_plan(study), record.plan.get("choices")
     assert plan
     choices = json.loads(json.dumps(plans.resolved(plan)))
-    algorithm = registered.get("algorithm") if isinstance(registered, dict) else choices["algorithm"]
+    algorithm = (
+        registered.get("algorithm") if isinstance(registered, dict) else choices["algorithm"]
+    )
     if algorithm != choices["algorithm"]:
-        raise Unavailable(f"{record.tag} registered the plan under algorithm {algorithm}", "upgrade prereg")
+        raise Unavailable(
+            f"{record.tag} registered the plan under algorithm {algorithm}", "upgrade prereg"
+        )
     if registered != choices:
-        raise Refused(f"the choices in {record.path} are not those of its plan", "amend, to record them anew")
+        raise Refused(
+            f"the choices in {record.path} are not those of its plan", "amend, to record them anew"
+        )
     return plan

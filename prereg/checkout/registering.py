@@ -28,12 +28,18 @@ def stage_protocol(
     paths = changed_protocol(repo, evidence, study)
     # A file that only the last version froze goes too if it was deleted, as when the study file was moved.
     last = timeline.events[-1].study if timeline.events else None
-    paths += [path for path in (changed_protocol(repo, evidence, last) if last else ()) if _is_gone(workspace, path)]
+    paths += [
+        path
+        for path in (changed_protocol(repo, evidence, last) if last else ())
+        if _is_gone(workspace, path)
+    ]
     commit.add_files(set(paths))
     files = commit.files()
     frozen = {path: entry for path, entry in files.items() if study.is_frozen(path)}
     if study.path not in frozen:
-        raise StudyFileError(f"git ignores {study.path}", "change .gitignore so that it can be committed")
+        raise StudyFileError(
+            f"git ignores {study.path}", "change .gitignore so that it can be committed"
+        )
     for key, role in (("protocol", study.protocol), ("inputs", study.inputs)):
         for pattern in role.each():
             if not any(
@@ -41,7 +47,10 @@ def stage_protocol(
                 for path, entry in files.items()
             ):
                 hint = "check the spelling, and that git does not ignore the file"
-                raise StudyFileError(f"{study.path}: `{key}` holds {pattern.written[0]!r}, which matches no file", hint)
+                raise StudyFileError(
+                    f"{study.path}: `{key}` holds {pattern.written[0]!r}, which matches no file",
+                    hint,
+                )
     roles = [study.protocol, study.inputs, study.outcomes, study.environment]
     for path in worktree.visible_files(repo, *pathspecs(roles)):
         study.refuse_two_roles(path)
@@ -49,7 +58,11 @@ def stage_protocol(
         is_new = not last or evidence.current.get(path) != entry
         if entry.is_link and is_new and (study.hides_files(path) or study.hides_outcomes(path)):
             hint = 'put the real files there, or exclude it with a "!" pattern'
-            raise Refused(f"{path} is a symbolic link or a submodule, which binds nothing", hint, code="path-opaque")
+            raise Refused(
+                f"{path} is a symbolic link or a submodule, which binds nothing",
+                hint,
+                code="path-opaque",
+            )
     _refuse_shared_report(timeline, study)
     _refuse_unregistered_script(workspace, study, frozen)
     return sorted(set(paths)), frozen
@@ -70,7 +83,9 @@ def _refuse_unregistered_script(workspace: Workspace, study: StudyFile, frozen: 
                 and study.roles(path) in ([], ["protocol"])
             ):
                 message = f"{study.path}: `analysis.command` names {word}, which is not frozen"
-                raise StudyFileError(message, "add it to `protocol`, and check that git does not ignore it")
+                raise StudyFileError(
+                    message, "add it to `protocol`, and check that git does not ignore it"
+                )
 
 
 def _refuse_shared_report(timeline: Timeline, study: StudyFile) -> None:
@@ -85,22 +100,30 @@ def _refuse_shared_report(timeline: Timeline, study: StudyFile) -> None:
                 or other.is_outcome(inside)
             ):
                 hint = f'give this study a folder of its own, as in report = "report-{study.id}/"'
-                raise StudyFileError(f"{study.path}: `report` overlaps the files of study {name}", hint)
+                raise StudyFileError(
+                    f"{study.path}: `report` overlaps the files of study {name}", hint
+                )
 
 
-def new_signers(workspace: Workspace, study: StudyFile) -> tuple[SigningKey, tuple[str, ...], list[str]]:
+def new_signers(
+    workspace: Workspace, study: StudyFile
+) -> tuple[SigningKey, tuple[str, ...], list[str]]:
     """The user's key, made if there is none; the signers with it; and what to tell the user."""
     key, notes = own_key(workspace.repo, workspace.home), []
     if key is None:
         key = make_key(workspace.home)
-        notes = [f"git has no signing key, so prereg made one, {key.locator}; back it up with `prereg key export`"]
+        notes = [
+            f"git has no signing key, so prereg made one, {key.locator}; back it up with `prereg key export`"
+        ]
     return key, checked_signers(study, [key.public]), notes
 
 
 def checked_signers(study: StudyFile, besides: Sequence[str]) -> tuple[str, ...]:
     signers = tuple(dict.fromkeys([*besides, *study.signers]))
     if not signers:
-        raise StudyFileError(f"{study.path}: nobody could sign for the study any more", "list a key in `signers`")
+        raise StudyFileError(
+            f"{study.path}: nobody could sign for the study any more", "list a key in `signers`"
+        )
     if study.blinding and study.blinding.custodians and not any(map(can_receive, signers)):
         raise StudyFileError(
             f"{study.path}: custodians encrypt their shares to the signers, and age can use none of these keys",
@@ -116,7 +139,8 @@ def followed(timeline: Timeline, study: StudyFile) -> dict[str, str]:
     events = timeline.evidence.others.get(study.follows)
     if not events:
         raise StudyFileError(
-            f"{study.path}: `follows` names {study.follows}, which is not frozen here", "freeze it first"
+            f"{study.path}: `follows` names {study.follows}, which is not frozen here",
+            "freeze it first",
         )
     return {study.follows: events[-1].fingerprint}
 

@@ -36,7 +36,8 @@ def committed_environment(workspace: Workspace, evidence: Evidence, study: Study
         repo, evidence.revision, files, [path for path in files if listed.get(path) != "S"]
     ):
         raise Refused(
-            f"the environment has uncommitted changes: {some(changed)}", "commit them, so that the run is on record"
+            f"the environment has uncommitted changes: {some(changed)}",
+            "commit them, so that the run is on record",
         )
     return files
 
@@ -57,7 +58,9 @@ def run_command(
     for path in stored:
         file = copy / path
         if file.is_file() and file.stat().st_size < 200 and lfs_content(file.read_bytes()):
-            raise Unavailable(f"{path} is only an LFS pointer here", "run `git lfs install` and `git lfs pull`")
+            raise Unavailable(
+                f"{path} is only an LFS pointer here", "run `git lfs install` and `git lfs pull`"
+            )
     for path in pointers:
         _link(copy, path, external.external_root(repo))
     if study.environment:
@@ -65,20 +68,36 @@ def run_command(
     if study.blinding:
         _relabel([path for path in sorted(inputs) if study.is_outcome(path)], study, labels, copy)
 
-    env = process.environment() | {"PREREG_OUT": str(out), "PREREG_REPO": str(repo.root), "PREREG_STUDY": study.id}
+    env = process.environment() | {
+        "PREREG_OUT": str(out),
+        "PREREG_REPO": str(repo.root),
+        "PREREG_STUDY": study.id,
+    }
     env["PWD"] = str(copy / study.folder)
     if "PYTHONPATH" in env:  # or a script that is not frozen could be imported from the checkout
-        outside = [part for part in env["PYTHONPATH"].split(os.pathsep) if not Path(part).is_relative_to(repo.root)]
+        outside = [
+            part
+            for part in env["PYTHONPATH"].split(os.pathsep)
+            if not Path(part).is_relative_to(repo.root)
+        ]
         env["PYTHONPATH"] = os.pathsep.join(outside)
     hint = "nothing was committed; the command sees only `protocol`, `inputs`, `outcomes` and `environment`"
     try:
-        done = subprocess.run(study.command, cwd=copy / study.folder, env=env, stdin=subprocess.DEVNULL, stdout=_STDERR)
+        done = subprocess.run(
+            study.command,
+            cwd=copy / study.folder,
+            env=env,
+            stdin=subprocess.DEVNULL,
+            stdout=_STDERR,
+        )
     except OSError as error:
         raise AnalysisFailed(
             f"the analysis command {study.command[0]!r} cannot start: {error.strerror}", hint
         ) from None
     if done.returncode:
-        raise AnalysisFailed(f"the analysis command failed with exit status {done.returncode}", hint)
+        raise AnalysisFailed(
+            f"the analysis command failed with exit status {done.returncode}", hint
+        )
 
 
 def _link(copy: Path, path: str, source: Path) -> None:

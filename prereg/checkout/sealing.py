@@ -11,14 +11,19 @@ from prereg.rules.summary import overlapping
 from prereg.rules.timeline import Timeline
 
 
-def sealed_manifest(workspace: Workspace, timeline: Timeline, study: StudyFile, commit: NewCommit) -> dict[str, str]:
+def sealed_manifest(
+    workspace: Workspace, timeline: Timeline, study: StudyFile, commit: NewCommit
+) -> dict[str, str]:
     evidence = timeline.evidence
     report = {path: entry for path, entry in commit.files().items() if study.is_report(path)}
     for path, entry in report.items():
         if evidence.current.get(path) != entry:
             study.refuse_two_roles(path)
             if entry.is_link:
-                raise Refused(f"{path} is a link or a submodule, which binds nothing", "put the real file there")
+                raise Refused(
+                    f"{path} is a link or a submodule, which binds nothing",
+                    "put the real file there",
+                )
     rest = {
         path: entry
         for path, entry in evidence.current.items()
@@ -32,4 +37,6 @@ def refuse_unsealed_overlap(timeline: Timeline) -> None:
     for other in overlapping(timeline):
         if stage([event.record.event for event in timeline.evidence.others[other]]) == "frozen":
             message = f"study {other} has the same outcomes, and is not sealed"
-            raise Refused(message, f"`prereg seal --study {other}` must come first", code="overlap-unsealed")
+            raise Refused(
+                message, f"`prereg seal --study {other}` must come first", code="overlap-unsealed"
+            )

@@ -7,4 +7,6 @@ from pathlib import Path
 
 def shipped(folder: str) -> Path:
     package = Path(__file__).parents[1]
-    return package / "shipped" / folder if (package / "shipped").is_dir() else package.parent / folder
+    return (
+        package / "shipped" / folder if (package / "shipped").is_dir() else package.parent / folder
+    )

@@ -22,7 +22,10 @@ def owed_tokens(timeline: Timeline) -> list[tuple[Event, str]]:
         for event in timeline.events
         if study and event.tag and event.tag.signed_by and tagged_commit(event)
         for url in dict.fromkeys(study.witnesses)
-        if not any(path.startswith(ledger_path(study.id, token_prefix(event.record.stem, url))) for path in held)
+        if not any(
+            path.startswith(ledger_path(study.id, token_prefix(event.record.stem, url)))
+            for path in held
+        )
     ]
 
 
@@ -40,7 +43,11 @@ def obtain_tokens(workspace: Workspace, timeline: Timeline) -> tuple[list[str], 
                 tokens[token_name(event.record.stem, url, token)] = token
                 tags.append(event.record.tag)
     tags = list(dict.fromkeys(tags))
-    commit = commit_entries(workspace, "witness", f"add timestamps of {', '.join(tags)}", tokens) if tokens else ""
+    commit = (
+        commit_entries(workspace, "witness", f"add timestamps of {', '.join(tags)}", tokens)
+        if tokens
+        else ""
+    )
     return tags, commit, list(problems.values())
 
 

@@ -18,7 +18,9 @@ def pathspecs(roles: Iterable[Patterns], paths: Iterable[str] = ()) -> list[str]
     return [f":(top,icase){prefix}*" for prefix in sorted(prefixes)]
 
 
-def changed(repo: Repository, evidence: Evidence, has_role: Callable[[str], bool], specs: list[str]) -> list[str]:
+def changed(
+    repo: Repository, evidence: Evidence, has_role: Callable[[str], bool], specs: list[str]
+) -> list[str]:
     """New files count unless git ignores them, and absent ones unless the checkout is sparse."""
     listed = worktree.visible_files(repo, *specs)
     paths = [
@@ -32,7 +34,9 @@ def changed(repo: Repository, evidence: Evidence, has_role: Callable[[str], bool
 def changed_protocol(repo: Repository, evidence: Evidence, *studies: StudyFile) -> list[str]:
     roles = [role for study in studies for role in (study.protocol, study.inputs)]
     specs = pathspecs(roles, [study.path for study in studies])
-    return changed(repo, evidence, lambda path: any(study.is_frozen(path) for study in studies), specs)
+    return changed(
+        repo, evidence, lambda path: any(study.is_frozen(path) for study in studies), specs
+    )
 
 
 def changed_report(repo: Repository, evidence: Evidence, study: StudyFile) -> list[str]:
@@ -46,12 +50,18 @@ def outcomes_on_disk(root: Path, study: StudyFile) -> list[str]:
         claimed = study.outcomes.may_hold(folder) or study.external.may_hold(folder)
         return claimed and not study.environment.matches(folder + "/*")
 
-    return [path for path in worktree.on_disk(root, may_hold, follow_links=True) if study.is_outcome(path)]
+    return [
+        path
+        for path in worktree.on_disk(root, may_hold, follow_links=True)
+        if study.is_outcome(path)
+    ]
 
 
 def changed_outcomes(repo: Repository, evidence: Evidence, study: StudyFile) -> list[str]:
     """Those that belong in git. One that git ignores is a change, since the analysis would silently go without it."""
-    committed = {path for path, entry in evidence.current.items() if not entry.oid.startswith(EXTERNAL)}
+    committed = {
+        path for path, entry in evidence.current.items() if not entry.oid.startswith(EXTERNAL)
+    }
     links = tuple(path + "/" for path in committed if evidence.current[path].is_link)
     stray = [
         path
@@ -59,7 +69,14 @@ def changed_outcomes(repo: Repository, evidence: Evidence, study: StudyFile) -> 
         if path not in committed and not study.is_external(path) and not path.startswith(links)
     ]
     specs = pathspecs([study.outcomes, study.external])
-    return sorted({*stray, *changed(repo, evidence, lambda path: path in committed and study.is_outcome(path), specs)})
+    return sorted(
+        {
+            *stray,
+            *changed(
+                repo, evidence, lambda path: path in committed and study.is_outcome(path), specs
+            ),
+        }
+    )
 
 
 def some(paths: list[str]) -> str:

@@ -38,7 +38,10 @@ def study_files(repo: Repository) -> dict[str, list[str]]:
 def registered_studies(repo: Repository, besides: Collection[str] = ()) -> list[str]:
     """Those in `besides` may be left out, which usually saves reading any ledger."""
     refs = repo.refs()
-    hinted = {*map(study_of_tag, refs), *(folder.name for folder in repo.root.glob(f"{LEDGER}/[!.]*"))}
+    hinted = {
+        *map(study_of_tag, refs),
+        *(folder.name for folder in repo.root.glob(f"{LEDGER}/[!.]*")),
+    }
     if besides and hinted <= {"", *besides}:
         return []
     with Objects(repo) as objects:
@@ -48,19 +51,29 @@ def registered_studies(repo: Repository, besides: Collection[str] = ()) -> list[
 def choose_study(repo: Repository, wanted: str | None, files: Collection[str]) -> str:
     if wanted is not None and wanted in files:
         return wanted
-    known = sorted(files) if files and wanted is None else sorted({*files, *registered_studies(repo)})
+    known = (
+        sorted(files) if files and wanted is None else sorted({*files, *registered_studies(repo)})
+    )
     if not known:
-        raise UsageError(f"there is no study in {repo.root}", "start one with `prereg init ID`", code="no-study")
+        raise UsageError(
+            f"there is no study in {repo.root}", "start one with `prereg init ID`", code="no-study"
+        )
     if wanted is None and len(known) == 1:
         return known[0]
     if wanted not in known:
-        problem = "this repository has several studies" if wanted is None else f"there is no study {wanted!r}"
+        problem = (
+            "this repository has several studies"
+            if wanted is None
+            else f"there is no study {wanted!r}"
+        )
         raise UsageError(problem, f"choose one with --study: {', '.join(known)}", code="no-study")
     return wanted
 
 
 class Workspace:
-    def __init__(self, repo: Repository, study: str | None = None, *, offline: bool = False) -> None:
+    def __init__(
+        self, repo: Repository, study: str | None = None, *, offline: bool = False
+    ) -> None:
         repo.require_work_tree()
         self.repo = repo
         files = study_files(repo)
@@ -76,16 +89,24 @@ class Workspace:
     def study_file(self) -> StudyFile:
         """As it is on disk, which need not be what is registered."""
         if len(self._paths) > 1:
-            raise StudyFileError(f"{' and '.join(self._paths)} have the same id", "rename or remove one of them")
+            raise StudyFileError(
+                f"{' and '.join(self._paths)} have the same id", "rename or remove one of them"
+            )
         if not self._paths:
-            raise StudyFileError(f"{self.id}{SUFFIX} is not in the work tree", "restore it, or merge its branch")
+            raise StudyFileError(
+                f"{self.id}{SUFFIX} is not in the work tree", "restore it, or merge its branch"
+            )
         return parse_study(self._paths[0], (self.repo.root / self._paths[0]).read_bytes())
 
-    def inspect(self, proposed: StudyFile | None = None, further_tips: Collection[str] = ()) -> Timeline:
+    def inspect(
+        self, proposed: StudyFile | None = None, further_tips: Collection[str] = ()
+    ) -> Timeline:
         """What an auditor would see at HEAD, counting a study file that is about to be registered."""
         with Objects(self.repo) as objects:
             versions = [proposed] if proposed else []
-            survey = Survey(objects, self.repo.refs(), self.repo.head(), [self.id], versions, further_tips)
+            survey = Survey(
+                objects, self.repo.refs(), self.repo.head(), [self.id], versions, further_tips
+            )
             return timeline_of(survey, self.id, Trust())
 
     def digests(self, timeline: Timeline, files: Files) -> dict[str, str]:
@@ -93,7 +114,9 @@ class Workspace:
         with Objects(self.repo) as objects:
             digests = digests_of(objects, timeline.evidence, files)
         if absent := [path for path, digest in digests.items() if digest == UNKNOWN]:
-            raise Refused(f"the content of {absent[0]} was never fetched", "clone again without --filter")
+            raise Refused(
+                f"the content of {absent[0]} was never fetched", "clone again without --filter"
+            )
         return digests
 
     def read(self, files: Files) -> Mapping[str, bytes]:
@@ -114,7 +137,9 @@ class Workspace:
             lock.acquire(blocking=False)
         except Timeout:
             message = f"another prereg command is changing study {self.id}"
-            raise Refused(message, "wait for it to finish, then run this again", code="busy") from None
+            raise Refused(
+                message, "wait for it to finish, then run this again", code="busy"
+            ) from None
         try:
             yield finish(self.repo, self.journal)
         finally:

@@ -6,7 +6,9 @@ import sys
 
 
 def main() -> None:
-    if sys.getfilesystemencoding() != "utf-8":  # git's paths are UTF-8, and the disk's must be read alike
+    if (
+        sys.getfilesystemencoding() != "utf-8"
+    ):  # git's paths are UTF-8, and the disk's must be read alike
         os.execv(sys.executable, [sys.executable, "-X", "utf8", *sys.orig_argv[1:]])
     gc.disable()  # a command is short and makes few cycles; collecting would cost a tenth of its time
     if sys.argv[1:3] == ["hooks", "run"] and len(sys.argv) > 3:  # on every commit, so without click

@@ -22,8 +22,13 @@ from prereg.render import terminal, text
 from prereg.rules.summary import judge
 from prereg.studyfile.parse import parse_study
 
-WAITING = {"not-frozen", "revision-behind"}  # a draft, or an event whose own pull request is still open
-SOMEONE = {f"GIT_{role}_{part}": "prereg" for role in ("AUTHOR", "COMMITTER") for part in ("NAME", "EMAIL")}
+WAITING = {
+    "not-frozen",
+    "revision-behind",
+}  # a draft, or an event whose own pull request is still open
+SOMEONE = {
+    f"GIT_{role}_{part}": "prereg" for role in ("AUTHOR", "COMMITTER") for part in ("NAME", "EMAIL")
+}
 
 
 def is_set(name: str) -> bool:
@@ -35,7 +40,9 @@ def is_set(name: str) -> bool:
 
 def outcomes_of_draft(objects: Objects, draft: str) -> Iterator[str]:
     repo = objects.repo
-    for path in (path for path in study_files_at(objects, repo.head()) if study_id_of(path) == draft):
+    for path in (
+        path for path in study_files_at(objects, repo.head()) if study_id_of(path) == draft
+    ):
         study = parse_study(path, repo.run("cat-file", "blob", f"HEAD:{path}"))
         timeline = timeline_of(Survey(objects, {}, repo.head(), [draft], [study]), draft, Trust())
         for one in timeline.evidence.introductions[:1]:
@@ -69,12 +76,16 @@ def check() -> tuple[list[str], list[str]]:
     with tempfile.TemporaryDirectory() as folder:
         signers = Path(folder, "signers")
         signers.write_text(keys := os.environ["INPUT_SIGNERS"].strip(), encoding="utf-8")
-        result = prereg.verify(expect=os.environ["INPUT_EXPECT"].split(), signers=signers if keys else None)
+        result = prereg.verify(
+            expect=os.environ["INPUT_EXPECT"].split(), signers=signers if keys else None
+        )
     waiting = set() if strict else WAITING
     problems = [one.message for one in result.findings if one.code not in waiting]
     with Objects(repo) as objects:
         for study in result.studies:
-            if {one.code for one in study.findings} - waiting or (strict and study.verdict != "verified"):
+            if {one.code for one in study.findings} - waiting or (
+                strict and study.verdict != "verified"
+            ):
                 problems.append(f"study {study.id} is {study.verdict}")
             elif not study.events:
                 problems += outcomes_of_draft(objects, study.id)

@@ -10,19 +10,37 @@ import prereg
 from prereg.cli.shared import EXISTING_FILE, FILE, Call, command
 
 _repo = click.argument("repo", default=".", type=click.Path(readable=False))
-_rev = click.option("--rev", default="HEAD", show_default=True, help="The branch, tag or commit to check.")
-_signers = click.option("--signers", type=EXISTING_FILE, help="Public keys that you know to be the authors'.")
+_rev = click.option(
+    "--rev", default="HEAD", show_default=True, help="The branch, tag or commit to check."
+)
+_signers = click.option(
+    "--signers", type=EXISTING_FILE, help="Public keys that you know to be the authors'."
+)
 _roots = click.option(
-    "--tsa-root", "tsa_roots", multiple=True, type=EXISTING_FILE, help="A further timestamp root to trust."
+    "--tsa-root",
+    "tsa_roots",
+    multiple=True,
+    type=EXISTING_FILE,
+    help="A further timestamp root to trust.",
 )
 _html = click.option("--html", type=FILE, help="Also write a page for a reviewer to this file.")
-_anonymous = click.option("--anonymous", is_flag=True, help="Leave authors, keys, remotes and paths out of the page.")
+_anonymous = click.option(
+    "--anonymous", is_flag=True, help="Leave authors, keys, remotes and paths out of the page."
+)
 
 
-@command("prereg verify --html review.html", "prereg verify https://example.org/study.git --expect FINGERPRINT")
+@command(
+    "prereg verify --html review.html",
+    "prereg verify https://example.org/study.git --expect FINGERPRINT",
+)
 @_repo
 @_rev
-@click.option("--expect", multiple=True, metavar="FINGERPRINT", help="A fingerprint that the study must have. Repeats.")
+@click.option(
+    "--expect",
+    multiple=True,
+    metavar="FINGERPRINT",
+    help="A fingerprint that the study must have. Repeats.",
+)
 @_signers
 @_roots
 @click.option("--strict", is_flag=True, help="Fail a study that changed after outcomes existed.")
@@ -38,12 +56,24 @@ def verify(call: Call, repo: str, **options: Any) -> int:
     return call.answer(lines, json_output.verification_fields(result), result.exit_code)
 
 
-@command("prereg audit", "prereg audit --protocol PREREGISTRATION.md --outcomes results/ --diff", study=False)
+@command(
+    "prereg audit",
+    "prereg audit --protocol PREREGISTRATION.md --outcomes results/ --diff",
+    study=False,
+)
 @_repo
 @click.option(
-    "--protocol", multiple=True, type=click.Path(), help="A file, folder or pattern of the protocol. Repeats."
+    "--protocol",
+    multiple=True,
+    type=click.Path(),
+    help="A file, folder or pattern of the protocol. Repeats.",
 )
-@click.option("--outcomes", multiple=True, type=click.Path(), help="The same for outcomes; '!PATH' excludes. Repeats.")
+@click.option(
+    "--outcomes",
+    multiple=True,
+    type=click.Path(),
+    help="The same for outcomes; '!PATH' excludes. Repeats.",
+)
 @click.option("--tag", help="The tag that marks the registration, if there is one.")
 @_rev
 @_signers
@@ -56,7 +86,9 @@ def audit(call: Call, repo: str, diff: bool, **options: Any) -> int:
 
     if not diff and not any(value for name, value in options.items() if name != "rev"):
         found = prereg.audit_candidates(repo, rev=options["rev"])
-        return call.answer(auditing.candidate_lines(found), {"verdict": "incomplete", "candidates": found}, 3)
+        return call.answer(
+            auditing.candidate_lines(found), {"verdict": "incomplete", "candidates": found}, 3
+        )
     result = prereg.audit(repo, **options)
     lines = [*auditing.audit_lines(result, diff=diff), *text.page_lines(options["html"])]
     return call.answer(lines, auditing.audit_fields(result, diff=diff), result.exit_code)
@@ -82,7 +114,9 @@ def _events(_: click.Context, __: click.Parameter, typed: str) -> list[str]:
     from prereg.git.repository import Repository
 
     try:
-        tags = [ref.removeprefix("refs/tags/") for ref in Repository(Path()).refs() if study_of_tag(ref)]
+        tags = [
+            ref.removeprefix("refs/tags/") for ref in Repository(Path()).refs() if study_of_tag(ref)
+        ]
     except prereg.PreregError:
         return []
     return [tag for tag in tags if tag.startswith(typed)]
@@ -104,7 +138,9 @@ def diff(call: Call, old: str | None, new: str | None) -> int:
 
 
 @command("prereg export --out ../deposit")
-@click.option("--out", required=True, type=click.Path(file_okay=False), help="A new or empty folder.")
+@click.option(
+    "--out", required=True, type=click.Path(file_okay=False), help="A new or empty folder."
+)
 @_roots
 def export(call: Call, out: str, **options: Any) -> int:
     """Write a bundle, the reviewer's page, a deviations table and a methods paragraph, to deposit."""

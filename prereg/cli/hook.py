@@ -39,9 +39,15 @@ def _check(repo: Repository, name: str) -> list[str]:
     elif name == "pre-rebase":
         from prereg.guards.rebase_guard import check_rebase
 
-        what, blocked, warnings = "rebase", check_rebase(repo, "".join(sys.argv[4:5]), "".join(sys.argv[5:6])), []
+        what, blocked, warnings = (
+            "rebase",
+            check_rebase(repo, "".join(sys.argv[4:5]), "".join(sys.argv[5:6])),
+            [],
+        )
     else:
-        raise UsageError(f"there is no hook {name!r}", "`prereg hooks install` installs those that there are")
+        raise UsageError(
+            f"there is no hook {name!r}", "`prereg hooks install` installs those that there are"
+        )
     if blocked:
         raise Refused(f"this {what} is blocked", findings=blocked)
     return warnings

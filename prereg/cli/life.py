@@ -9,15 +9,25 @@ from prereg.cli.shared import Call, command
 
 
 @command(
-    "prereg init p1 --template short", "prereg init p2 --protocol docs/plan.md --outcomes 'runs/*.json'", study=False
+    "prereg init p1 --template short",
+    "prereg init p2 --protocol docs/plan.md --outcomes 'runs/*.json'",
+    study=False,
 )
 @click.argument("id")
 @click.option(
-    "--template", type=click.Choice(["general", "short", "ml-eval", "agent"]), help="Start with a working plan."
+    "--template",
+    type=click.Choice(["general", "short", "ml-eval", "agent"]),
+    help="Start with a working plan.",
 )
-@click.option("--protocol", multiple=True, metavar="PATH", help="Adopt this protocol file or folder. Repeats.")
-@click.option("--outcomes", multiple=True, metavar="PATTERN", help="Where the outcomes will be. Repeats.")
-def init(call: Call, id: str, template: str | None, protocol: tuple[str, ...], outcomes: tuple[str, ...]) -> int:
+@click.option(
+    "--protocol", multiple=True, metavar="PATH", help="Adopt this protocol file or folder. Repeats."
+)
+@click.option(
+    "--outcomes", multiple=True, metavar="PATTERN", help="Where the outcomes will be. Repeats."
+)
+def init(
+    call: Call, id: str, template: str | None, protocol: tuple[str, ...], outcomes: tuple[str, ...]
+) -> int:
     """Write a study file and a protocol, and install the hooks."""
     return call.done(prereg.init(id, template=template or "", protocol=protocol, outcomes=outcomes))
 
@@ -31,7 +41,9 @@ def status(call: Call) -> int:
     ids = [call.study_id] if call.study_id else prereg.Study.ids() or [call.study.id]
     found = [prereg.Study(id, offline=call.offline).status() for id in ids]
     lines = [line for one in found for line in status_lines(one)]
-    return call.answer(lines, {"verdict": worst(one.study.verdict for one in found), "studies": found})
+    return call.answer(
+        lines, {"verdict": worst(one.study.verdict for one in found), "studies": found}
+    )
 
 
 @command("prereg check")
@@ -41,12 +53,16 @@ def check(call: Call) -> int:
 
     problems = call.study.check()
     return call.answer(
-        problem_lines(problems), {"problems": problems}, int(any(one.severity == "error" for one in problems))
+        problem_lines(problems),
+        {"problems": problems},
+        int(any(one.severity == "error" for one in problems)),
     )
 
 
 @command("prereg preflight", "prereg preflight --effect 0.5 --sd 1")
-@click.option("--effect", type=float, help="Also simulate the power for this effect, in the outcome's unit.")
+@click.option(
+    "--effect", type=float, help="Also simulate the power for this effect, in the outcome's unit."
+)
 @click.option(
     "--sd",
     type=click.FloatRange(0, min_open=True),
@@ -66,7 +82,9 @@ def preflight(call: Call, effect: float | None, sd: float, simulations: int) -> 
     from prereg.render.terminal import plain
 
     trial = call.study.preflight(effect=effect, sd=sd, simulations=simulations)
-    return call.answer(map(plain, trial.lines()), {"preflight": trial.as_dict()}, int(not trial.passed))
+    return call.answer(
+        map(plain, trial.lines()), {"preflight": trial.as_dict()}, int(not trial.passed)
+    )
 
 
 @command("prereg freeze", offline=True)
@@ -75,10 +93,16 @@ def freeze(call: Call) -> int:
     return call.done(call.study.freeze())
 
 
-@command('prereg amend -m "The scorer crashed on empty answers"', "prereg amend --dry-run", offline=True)
-@click.option("-m", "--message", "reason", default="", metavar="REASON", help="Why. Every auditor reads it.")
+@command(
+    'prereg amend -m "The scorer crashed on empty answers"', "prereg amend --dry-run", offline=True
+)
+@click.option(
+    "-m", "--message", "reason", default="", metavar="REASON", help="Why. Every auditor reads it."
+)
 @click.option("--dry-run", is_flag=True, help="List what would be declared, and write nothing.")
-@click.option("--new-signer", is_flag=True, help="Replace a lost key with yours. Auditors must confirm it.")
+@click.option(
+    "--new-signer", is_flag=True, help="Replace a lost key with yours. Auditors must confirm it."
+)
 def amend(call: Call, reason: str, dry_run: bool, new_signer: bool) -> int:
     """Commit, sign and declare a change. After a seal, reopen the study."""
     return call.done(call.study.amend(reason, dry_run=dry_run, new_signer=new_signer))
@@ -88,12 +112,17 @@ def amend(call: Call, reason: str, dry_run: bool, new_signer: bool) -> int:
 def gate(call: Call) -> int:
     """Succeed only if the study is frozen, sound and unchanged."""
     report = call.study.gate()
-    return call.answer([f"{report.id}: {report.verdict}; go ahead"], {"verdict": report.verdict, "studies": [report]})
+    return call.answer(
+        [f"{report.id}: {report.verdict}; go ahead"],
+        {"verdict": report.verdict, "studies": [report]},
+    )
 
 
 @command("prereg record")
 @click.option(
-    "--forget-absent", is_flag=True, help="Also drop recorded files that are not here. That must be declared."
+    "--forget-absent",
+    is_flag=True,
+    help="Also drop recorded files that are not here. That must be declared.",
 )
 def record(call: Call, forget_absent: bool) -> int:
     """Commit the digests of external outcomes."""
@@ -125,4 +154,17 @@ def push(call: Call, remote: str | None) -> int:
     return call.done(call.study.push(remote))
 
 
-COMMANDS = [init, status, check, preflight, freeze, amend, gate, record, analyze, seal, witness, push]
+COMMANDS = [
+    init,
+    status,
+    check,
+    preflight,
+    freeze,
+    amend,
+    gate,
+    record,
+    analyze,
+    seal,
+    witness,
+    push,
+]

@@ -23,7 +23,9 @@ class Sections(click.Group):
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         for title, commands in SECTIONS.items():
             with formatter.section(title):
-                formatter.write_dl([(f"{one.name:12}", one.get_short_help_str(200)) for one in commands])
+                formatter.write_dl(
+                    [(f"{one.name:12}", one.get_short_help_str(200)) for one in commands]
+                )
 
 
 @click.group(
@@ -52,11 +54,16 @@ def run(args: Sequence[str]) -> int:
     except click.ClickException as error:
         context = getattr(error, "ctx", None)
         return call.failed(
-            UsageError(error.format_message(), f"see `{context.command_path if context else 'prereg'} --help`")
+            UsageError(
+                error.format_message(),
+                f"see `{context.command_path if context else 'prereg'} --help`",
+            )
         )
     except OSError as error:  # only writing the answer itself is left to raise one
         call.as_json, sys.stdout = False, None
-        return call.failed(SetupError(f"the output could not be written: {error.strerror}", "send it elsewhere"))
+        return call.failed(
+            SetupError(f"the output could not be written: {error.strerror}", "send it elsewhere")
+        )
     except click.Abort:
         call.failed(PreregError("interrupted", "run the command again to complete it"))
         return 130

@@ -14,7 +14,10 @@ from prereg.cli.shared import EXISTING_FILE, FILE, Call, command
 @command("prereg demo", "prereg demo factorial --dir /tmp/factorial", study=False)
 @click.argument("name", default="quickstart")
 @click.option(
-    "--dir", "folder", type=click.Path(path_type=Path), help="Where to make it. By default, a temporary folder."
+    "--dir",
+    "folder",
+    type=click.Path(path_type=Path),
+    help="Where to make it. By default, a temporary folder.",
 )
 def demo(call: Call, name: str, folder: Path | None) -> int:
     """Run a whole example study, offline, with its own keys.
@@ -54,7 +57,12 @@ def show(call: Call) -> int:
 @command("prereg key export --out /media/stick/prereg-keys.age", name="export", study=False)
 @click.argument("file", type=FILE, required=False)
 @click.option("--out", type=FILE, help="The backup to write; the same as FILE.")
-@click.option("--recipient", default="", metavar="KEY", help="Encrypt to this public SSH key, not to a passphrase.")
+@click.option(
+    "--recipient",
+    default="",
+    metavar="KEY",
+    help="Encrypt to this public SSH key, not to a passphrase.",
+)
 def export_keys(call: Call, file: str | None, out: str | None, recipient: str) -> int:
     """Back up your key and vaults, encrypted.
 
@@ -67,7 +75,11 @@ def export_keys(call: Call, file: str | None, out: str | None, recipient: str) -
 
 @command("prereg key import /media/stick/prereg-keys.age", name="import", study=False)
 @click.argument("file", type=EXISTING_FILE)
-@click.option("--identity", type=EXISTING_FILE, help="The private SSH key, if it was exported with --recipient.")
+@click.option(
+    "--identity",
+    type=EXISTING_FILE,
+    help="The private SSH key, if it was exported with --recipient.",
+)
 def import_keys(call: Call, file: str, identity: str | None) -> int:
     """Restore a backup. Nothing that is here is lost."""
     return call.done(prereg.import_keys(file, identity=identity))
@@ -81,12 +93,17 @@ def completion(call: Call, shell: str) -> int:
 
     completer = get_completion_class(shell)
     assert completer
-    script = completer(click.get_current_context().find_root().command, {}, "prereg", "_PREREG_COMPLETE").source()
+    script = completer(
+        click.get_current_context().find_root().command, {}, "prereg", "_PREREG_COMPLETE"
+    ).source()
     return call.answer([script], {"script": script})
 
 
 hooks = click.Group(
-    "hooks", [install, uninstall], help="Install or remove the git hooks.", epilog="Example: prereg hooks install"
+    "hooks",
+    [install, uninstall],
+    help="Install or remove the git hooks.",
+    epilog="Example: prereg hooks install",
 )
 key = click.Group(
     "key",

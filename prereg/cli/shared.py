@@ -34,8 +34,12 @@ class Call:
         from prereg.api import Study
         from prereg.render.terminal import progress_bar
 
-        signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that scratch copies of the data are removed
-        self._study = self._study or Study(self.study_id, offline=self.offline, progress=progress_bar)
+        signal.signal(
+            signal.SIGTERM, signal.default_int_handler
+        )  # so that scratch copies of the data are removed
+        self._study = self._study or Study(
+            self.study_id, offline=self.offline, progress=progress_bar
+        )
         return self._study
 
     def _reports(self) -> tuple[StudyReport, ...]:
@@ -69,14 +73,18 @@ class Call:
 
         terminal.write(terminal.error_lines(error), sys.stderr)
         return self.answer(
-            [], json_output.error_fields(error, self._reports() if self.as_json else ()), error.exit_code
+            [],
+            json_output.error_fields(error, self._reports() if self.as_json else ()),
+            error.exit_code,
         )
 
     def confirmed(self, yes: bool, question: str) -> bool:
         from prereg.model.errors import UsageError
 
         if not yes and not sys.stdin.isatty():
-            raise UsageError("this cannot be undone, and there is no terminal at which to ask", "add --yes")
+            raise UsageError(
+                "this cannot be undone, and there is no terminal at which to ask", "add --yes"
+            )
         return yes or click.confirm(question, err=True)
 
 
@@ -98,10 +106,18 @@ def command(
         made = click.command(name, epilog=epilog)(click.pass_obj(function))
         if study:
             made.params.append(
-                _setting(["--study"], "study_id", metavar="ID", help="Which study, if there are several.")
+                _setting(
+                    ["--study"], "study_id", metavar="ID", help="Which study, if there are several."
+                )
             )
         made.params += [
-            _setting(["--offline"], "offline", is_flag=True, hidden=not offline, help="Contact no witness or remote."),
+            _setting(
+                ["--offline"],
+                "offline",
+                is_flag=True,
+                hidden=not offline,
+                help="Contact no witness or remote.",
+            ),
             _setting(["--json"], "as_json", is_flag=True, help="Print one JSON object."),
         ]
         return made

@@ -28,17 +28,24 @@ _BROKEN_CHAIN = (
 )  # fmt: skip
 
 
-def amend(workspace: Workspace, reason: str, *, dry_run: bool = False, new_signer: bool = False) -> Step:
+def amend(
+    workspace: Workspace, reason: str, *, dry_run: bool = False, new_signer: bool = False
+) -> Step:
     repo = workspace.repo
     if not reason.strip() and not dry_run:
-        raise UsageError("an amendment needs a reason", 'give one with -m "REASON"; every auditor reads it')
+        raise UsageError(
+            "an amendment needs a reason", 'give one with -m "REASON"; every auditor reads it'
+        )
     with workspace.writing() as interrupted:
         if interrupted and interrupted.verb == AMENDMENT:
             return resumed(workspace, interrupted)
         study = workspace.study_file()
         timeline = workspace.inspect(study)
         findings = open_findings(timeline)
-        refuse_on([one for one in findings if one.code in _BROKEN_CHAIN], f"study {study.id} cannot be amended yet")
+        refuse_on(
+            [one for one in findings if one.code in _BROKEN_CHAIN],
+            f"study {study.id} cannot be amended yet",
+        )
         last = timeline.events[-1]
         assert last.study
         _refuse_new_blinding(last.study, study)
@@ -52,11 +59,21 @@ def amend(workspace: Workspace, reason: str, *, dry_run: bool = False, new_signe
                 declared.append(finding("protocol-changed", message, path=path, content=content))
             existed = _outcomes_exist(workspace, timeline, study)
             plan, notes = registered_plan(workspace, study)
-            notes += [f"still open: {one.message} [{one.code}]" for one in findings if not one.declarable]
-            when = timing_after([event.record.event for event in timeline.events], existed).replace("-", " ")
+            notes += [
+                f"still open: {one.message} [{one.code}]" for one in findings if not one.declarable
+            ]
+            when = timing_after([event.record.event for event in timeline.events], existed).replace(
+                "-", " "
+            )
             if dry_run:
                 summary = f"would declare {len(declared)} change(s), {when}; nothing was written"
-                return Step(study.id, summary, files=tuple(paths), declared=tuple(declared), notes=tuple(notes))
+                return Step(
+                    study.id,
+                    summary,
+                    files=tuple(paths),
+                    declared=tuple(declared),
+                    notes=tuple(notes),
+                )
             if new_signer:
                 key, signers, made = registering.new_signers(workspace, study)
                 notes += made
@@ -83,7 +100,9 @@ def amend(workspace: Workspace, reason: str, *, dry_run: bool = False, new_signe
 def _outcomes_exist(workspace: Workspace, timeline: Timeline, study: StudyFile) -> bool:
     """Also where no auditor can look: on disk, in an index, in a stash, on a detached HEAD or behind a link."""
     repo, evidence = workspace.repo, timeline.evidence
-    hidden = (entry.is_link and evidence.hides_outcomes(path) for path, entry in evidence.current.items())
+    hidden = (
+        entry.is_link and evidence.hides_outcomes(path) for path, entry in evidence.current.items()
+    )
     if evidence.introductions or any(hidden) or external_files(repo, study):
         return True
     tips = set(repo.stashes())
@@ -102,7 +121,9 @@ def _kept_signers(timeline: Timeline, before: StudyFile) -> list[str]:
 
 
 def _refuse_new_blinding(before: StudyFile, after: StudyFile) -> None:
-    if (before.blinding and before.blinding.design()) != (after.blinding and after.blinding.design()):
+    if (before.blinding and before.blinding.design()) != (
+        after.blinding and after.blinding.design()
+    ):
         raise StudyFileError(
             f"{after.path}: `blinding` was fixed when the codes were drawn",
             "undo that change; only `within`, `unit`, attributes and the leak settings can be amended",

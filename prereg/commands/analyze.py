@@ -30,4 +30,11 @@ def analyze(workspace: Workspace, progress: Progress = no_progress) -> Step:
             written = publish(workspace, commit, "analyze", f"analysis run {number}")
     how = " on dummy labels" if run.labels.kind == "dummy" else ""
     summary = f"analysis run {number}{how} is in {run.labels.folder(study)}"
-    return Step(study.id, summary, commit=written, files=tuple(run.outputs), notes=run.notes, next="prereg seal")
+    return Step(
+        study.id,
+        summary,
+        commit=written,
+        files=tuple(run.outputs),
+        notes=run.notes,
+        next="prereg seal",
+    )

@@ -24,33 +24,61 @@ def blind(workspace: Workspace, envelopes: Path | None = None, *, redraw: bool =
     with workspace.writing() as interrupted:
         study = workspace.study_file()
         if not study.blinding:
-            raise UsageError(f"{study.path} has no [blinding]", "add it, with `column` and `conditions`")
+            raise UsageError(
+                f"{study.path} has no [blinding]", "add it, with `column` and `conditions`"
+            )
         if envelopes and not study.blinding.custodians and not study.blinding.operator:
-            raise UsageError(f"{study.path} names nobody to give an envelope to", "list `custodians` in [blinding]")
+            raise UsageError(
+                f"{study.path} names nobody to give an envelope to",
+                "list `custodians` in [blinding]",
+            )
         timeline = workspace.inspect(study)
-        require_never_frozen(timeline, "codes are drawn before the freeze; `prereg blind --codes` lists them")
+        require_never_frozen(
+            timeline, "codes are drawn before the freeze; `prereg blind --codes` lists them"
+        )
         earlier = timeline.evidence.draw
         if earlier and not (redraw and not interrupted):
             if earlier.design != study.blinding.design():
                 hint = "run `prereg blind --redraw` if no data or label uses the present codes"
-                raise Refused("[blinding] has changed since the codes were drawn", hint, code="already-blinded")
+                raise Refused(
+                    "[blinding] has changed since the codes were drawn",
+                    hint,
+                    code="already-blinded",
+                )
             posted = _post(envelopes, earlier.commitment) if envelopes else []
             summary = f"study {study.id} has its codes already; --redraw would replace them"
-            elsewhere = not study.blinding.custodians and not workspace.home.vault_key(earlier.commitment).exists()
-            notes = [f"their vault is not on this machine; {earlier.drawn_by} must still have it"] * elsewhere
-            return Step(study.id, summary, files=tuple(posted), notes=tuple(notes), next="prereg freeze")
+            elsewhere = (
+                not study.blinding.custodians
+                and not workspace.home.vault_key(earlier.commitment).exists()
+            )
+            notes = [
+                f"their vault is not on this machine; {earlier.drawn_by} must still have it"
+            ] * elsewhere
+            return Step(
+                study.id, summary, files=tuple(posted), notes=tuple(notes), next="prereg freeze"
+            )
         if study.blinding.custodians and not envelopes:
-            raise UsageError("the custodians need their envelopes", "give --envelopes DIR, outside the repository")
+            raise UsageError(
+                "the custodians need their envelopes",
+                "give --envelopes DIR, outside the repository",
+            )
         if envelopes:
             refuse_inside(workspace.repo, envelopes, "the folder for the envelopes")
 
         mapping_file = mapping.draw(study.id, study.blinding)
         commitment = sha256(mapping_file)
         drawn_by = workspace.repo.identity()[0].rsplit(" ", 2)[0]
-        draw = Draw(commitment, drawn_by, study.blinding.design(), mapping.read_key(mapping_file).codes())
+        draw = Draw(
+            commitment, drawn_by, study.blinding.design(), mapping.read_key(mapping_file).codes()
+        )
         notes = _lock_away(workspace, study.blinding, draw, mapping_file, envelopes)
-        number = 1 + sum(path.startswith(ledger_path(study.id, "blinding-")) for path in timeline.evidence.current)
-        commit = commit_entries(workspace, "blind", "draw the codes", {f"blinding-{number}.toml": records.write(draw)})
+        number = 1 + sum(
+            path.startswith(ledger_path(study.id, "blinding-"))
+            for path in timeline.evidence.current
+        )
+        commit = commit_entries(
+            workspace, "blind", "draw the codes", {f"blinding-{number}.toml": records.write(draw)}
+        )
         posted = _post(envelopes, commitment) if envelopes else []
     codes = ", ".join(code for drawn in draw.codes.values() for code in drawn)
     return Step(
@@ -72,7 +100,10 @@ def _lock_away(
     letters, notes = {}, []
     if blinding.custodians:
         shares = custody.envelopes(workspace.id, draw, sealed, key, blinding)
-        letters = {f"custodian-{n}": pair for n, pair in enumerate(zip(blinding.custodians, shares, strict=True), 1)}
+        letters = {
+            f"custodian-{n}": pair
+            for n, pair in enumerate(zip(blinding.custodians, shares, strict=True), 1)
+        }
         if 2 * blinding.threshold <= len(shares):
             notes.append(
                 "`threshold` is no majority, so some custodians could release early without the others knowing"
@@ -100,5 +131,7 @@ def _post(folder: Path, commitment: str) -> list[str]:
 def drawn(workspace: Workspace) -> Draw:
     draw = workspace.inspect().evidence.draw
     if not draw:
-        raise Refused(f"study {workspace.id} has no codes yet", "run `prereg blind`", code="not-blinded")
+        raise Refused(
+            f"study {workspace.id} has no codes yet", "run `prereg blind`", code="not-blinded"
+        )
     return draw

@@ -24,9 +24,13 @@ _START = (
 
 def demo(name: str, folder: Path | None, show: Callable[[str, str], None]) -> Step:
     """`show` gets a kind ("say", "command" or "output") and the text."""
-    examples = {script.parent.name: script.parent for script in shipped("examples").glob(f"*/{SCRIPT}")}
+    examples = {
+        script.parent.name: script.parent for script in shipped("examples").glob(f"*/{SCRIPT}")
+    }
     if name not in examples:
-        raise UsageError(f"there is no example {name!r}", f"choose one of: {', '.join(sorted(examples))}")
+        raise UsageError(
+            f"there is no example {name!r}", f"choose one of: {', '.join(sorted(examples))}"
+        )
     folder = (folder or Path(tempfile.mkdtemp(prefix="prereg-demo-"), name)).resolve()
     private = folder.with_name(folder.name + "-private")
     for place in (folder, private):
@@ -34,7 +38,12 @@ def demo(name: str, folder: Path | None, show: Callable[[str, str], None]) -> St
             raise UsageError(f"{place} is not empty", "choose a new folder with --dir")
     if not shutil.which("sh"):
         raise SetupError("the demo needs `sh`", "on Windows, run it in Git Bash")
-    shutil.copytree(examples[name], folder, ignore=shutil.ignore_patterns(SCRIPT, "__pycache__"), dirs_exist_ok=True)
+    shutil.copytree(
+        examples[name],
+        folder,
+        ignore=shutil.ignore_patterns(SCRIPT, "__pycache__"),
+        dirs_exist_ok=True,
+    )
     env = _environment(private)
     for line in (*_START, *(examples[name] / SCRIPT).read_text(encoding="utf-8").splitlines()):
         mark, text = line[:1], line[2:]
@@ -53,9 +62,12 @@ def demo(name: str, folder: Path | None, show: Callable[[str, str], None]) -> St
             show("output", done.stdout.decode(errors="replace"))
             if done.returncode != (1 if mark == "!" else 0):
                 raise PreregError(
-                    f"the demo stopped: `{text}` ended with exit status {done.returncode}", "see its output above"
+                    f"the demo stopped: `{text}` ended with exit status {done.returncode}",
+                    "see its output above",
                 )
-    notes = (f"its keys are in {private}; to carry on there, set PREREG_HOME={shlex.quote(env['PREREG_HOME'])}",)
+    notes = (
+        f"its keys are in {private}; to carry on there, set PREREG_HOME={shlex.quote(env['PREREG_HOME'])}",
+    )
     return Step(name, f"the study, on synthetic data, is in {folder}", notes=notes)
 
 
@@ -65,7 +77,11 @@ def _environment(private: Path) -> dict[str, str]:
     for program, command in (("prereg", f"{python} -P -m prereg"), ("python3", python)):
         (programs / program).write_text(f'#!/bin/sh\nexec {command} "$@"\n', newline="\n")
         (programs / program).chmod(0o755)
-    inherited = {name: value for name, value in os.environ.items() if not name.startswith(("GIT_", "PREREG_", "SSH_"))}
+    inherited = {
+        name: value
+        for name, value in os.environ.items()
+        if not name.startswith(("GIT_", "PREREG_", "SSH_"))
+    }
     return inherited | {
         "PATH": os.pathsep.join([str(programs), os.environ.get("PATH", os.defpath)]),
         "GIT_CONFIG_GLOBAL": os.devnull,

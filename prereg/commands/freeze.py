@@ -33,8 +33,13 @@ def freeze(workspace: Workspace) -> Step:
         study = workspace.study_file()
         checkouts = [Repository(path) for path in repo.work_trees()[1:]]
         timeline = workspace.inspect(study, _other_tips(repo, checkouts))
-        require_never_frozen(timeline, 'to change it, run `prereg amend -m "REASON"`; a new study needs a new id')
-        refuse_on([one for one in open_findings(timeline) if one.code != "not-frozen"], "the history cannot be checked")
+        require_never_frozen(
+            timeline, 'to change it, run `prereg amend -m "REASON"`; a new study needs a new id'
+        )
+        refuse_on(
+            [one for one in open_findings(timeline) if one.code != "not-frozen"],
+            "the history cannot be checked",
+        )
         with new_commit(repo, timeline.evidence.revision) as commit:
             _, frozen = registering.stage_protocol(workspace, timeline, commit, study)
             _refuse_outcomes(timeline, study, [repo, *checkouts])
@@ -50,7 +55,9 @@ def freeze(workspace: Workspace) -> Step:
             )  # fmt: skip
         summary = f"froze study {study.id} as {step.tag}"
         return witnessed(
-            workspace, study, step._replace(summary=summary, notes=(*warnings, *notes), next="prereg push")
+            workspace,
+            study,
+            step._replace(summary=summary, notes=(*warnings, *notes), next="prereg push"),
         )
 
 
@@ -61,7 +68,10 @@ def _other_tips(repo: Repository, checkouts: list[Repository]) -> set[str]:
 
 
 def _refuse_outcomes(timeline: Timeline, study: StudyFile, checkouts: list[Repository]) -> None:
-    places = {one.path: f"in commit {short(one.commit)}" for one in reversed(timeline.evidence.introductions)}
+    places = {
+        one.path: f"in commit {short(one.commit)}"
+        for one in reversed(timeline.evidence.introductions)
+    }
     for checkout in checkouts:
         where = "" if checkout is checkouts[0] else f" of {checkout.root}"
         for path in (*outcomes_on_disk(checkout.root, study), *external_files(checkout, study)):
@@ -69,7 +79,12 @@ def _refuse_outcomes(timeline: Timeline, study: StudyFile, checkouts: list[Repos
         for path in filter(study.is_outcome, worktree.index_entries(checkout)):
             places.setdefault(path, f"in the index{where}")
     findings = [
-        finding("outcome-before-freeze", f"{path} is an outcome, and exists {where}", path=path, hint=_SEEN_DATA)
+        finding(
+            "outcome-before-freeze",
+            f"{path} is an outcome, and exists {where}",
+            path=path,
+            hint=_SEEN_DATA,
+        )
         for path, where in places.items()
     ]
     refuse_on(findings, f"study {study.id} cannot be frozen, because outcomes exist already")
@@ -81,11 +96,15 @@ def _commitment(timeline: Timeline, study: StudyFile) -> str:
         return ""
     if not draw:
         raise Refused(
-            f"study {study.id} is to be blinded, but has no codes yet", "run `prereg blind`", code="not-blinded"
+            f"study {study.id} is to be blinded, but has no codes yet",
+            "run `prereg blind`",
+            code="not-blinded",
         )
     if draw.design != study.blinding.design():
         raise Refused(
-            "[blinding] has changed since the codes were drawn", "run `prereg blind --redraw`", code="not-blinded"
+            "[blinding] has changed since the codes were drawn",
+            "run `prereg blind --redraw`",
+            code="not-blinded",
         )
     return draw.commitment
 
@@ -99,9 +118,14 @@ def _require_vault(workspace: Workspace, timeline: Timeline, study: StudyFile) -
         and not study.blinding.custodians
         and workspace.repo.identity()[0].startswith(draw.drawn_by)
     ):
-        for file in (workspace.home.vault(draw.commitment), workspace.home.vault_key(draw.commitment)):
+        for file in (
+            workspace.home.vault(draw.commitment),
+            workspace.home.vault_key(draw.commitment),
+        ):
             if not file.is_file():
                 hint = "restore it with `prereg key import BACKUP`, or draw new codes with `prereg blind --redraw`"
                 raise VaultError(
-                    f"the mapping that you drew is missing: there is no {file}", hint, code="vault-missing"
+                    f"the mapping that you drew is missing: there is no {file}",
+                    hint,
+                    code="vault-missing",
                 )

@@ -21,23 +21,38 @@ from prereg.studyfile.parse import parse_study
 _TEMPLATES = Path(__file__).with_name("templates")
 
 
-def init(folder: Path, study_id: str, template: str, protocol: Sequence[str], outcomes: Sequence[str]) -> Step:
+def init(
+    folder: Path, study_id: str, template: str, protocol: Sequence[str], outcomes: Sequence[str]
+) -> Step:
     repo = Repository(folder)
     repo.require_work_tree()
     if not is_study_id(study_id):
         hint = "begin with a letter or digit, and go on with letters, digits and . _ + -"
-        raise UsageError(f"{study_id!r} cannot be a study's id, which becomes part of its tag names", hint)
+        raise UsageError(
+            f"{study_id!r} cannot be a study's id, which becomes part of its tag names", hint
+        )
     existing, name = study_files(repo), study_id + SUFFIX
-    if study_id.casefold() in map(str.casefold, [*existing, *registered_studies(repo)]) or (folder / name).exists():
+    if (
+        study_id.casefold() in map(str.casefold, [*existing, *registered_studies(repo)])
+        or (folder / name).exists()
+    ):
         raise Refused(f"this repository has a study {study_id} already", "choose another id")
     if absent := [
-        path for path in protocol if not any(mark in path for mark in "*?[!") and not (folder / path).exists()
+        path
+        for path in protocol
+        if not any(mark in path for mark in "*?[!") and not (folder / path).exists()
     ]:
-        raise UsageError(f"there is no {absent[0]} to adopt", "check the path, or leave --protocol out")
+        raise UsageError(
+            f"there is no {absent[0]} to adopt", "check the path, or leave --protocol out"
+        )
 
     here = "/".join(folder.resolve().relative_to(repo.root).parts)
     # Two studies in one folder must not claim each other's files.
-    own = f"-{study_id}" if here in {posixpath.dirname(path) for paths in existing.values() for path in paths} else ""
+    own = (
+        f"-{study_id}"
+        if here in {posixpath.dirname(path) for paths in existing.values() for path in paths}
+        else ""
+    )
     prose = f"PROTOCOL{own}.md"
     values = {
         "id": study_id,
@@ -54,10 +69,18 @@ def init(folder: Path, study_id: str, template: str, protocol: Sequence[str], ou
     for file, text in texts.items():
         write_durably(folder / file, text)
     if early := outcomes_on_disk(repo.root, study):
-        notes.append(f"`outcomes` matches files that exist already, which stops a freeze: {some(early)}")
+        notes.append(
+            f"`outcomes` matches files that exist already, which stops a freeze: {some(early)}"
+        )
     step = "prereg blind, then prereg freeze" if study.blinding else "prereg freeze"
     summary = f"wrote {' and '.join(texts)}, and installed the hooks"
-    return Step(study_id, summary, files=tuple(texts), notes=tuple(notes), next=f"fill in the study, then {step}")
+    return Step(
+        study_id,
+        summary,
+        files=tuple(texts),
+        notes=tuple(notes),
+        next=f"fill in the study, then {step}",
+    )
 
 
 def _plan_of(template: str) -> str:
@@ -68,4 +91,8 @@ def _plan_of(template: str) -> str:
 
 
 def _filled(template: str, values: Mapping[str, str]) -> bytes:
-    return Template((_TEMPLATES / template).read_text(encoding="utf-8")).substitute(values).encode(errors="replace")
+    return (
+        Template((_TEMPLATES / template).read_text(encoding="utf-8"))
+        .substitute(values)
+        .encode(errors="replace")
+    )

@@ -31,9 +31,13 @@ def export_keys(out: Path, recipient: str = "", passphrase: str = "") -> Step:
 
     if repo := _enclosing(out.resolve()):
         refuse_inside(repo, out, "the backup")
-    names = export_secrets(Home(None), out, passphrase or os.environ.get("PREREG_PASSPHRASE", ""), recipient)
+    names = export_secrets(
+        Home(None), out, passphrase or os.environ.get("PREREG_PASSPHRASE", ""), recipient
+    )
     return Step(
-        "", f"wrote {len(names)} secret(s), encrypted, to {out}; keep it on another machine", files=tuple(names)
+        "",
+        f"wrote {len(names)} secret(s), encrypted, to {out}; keep it on another machine",
+        files=tuple(names),
     )
 
 
@@ -41,5 +45,7 @@ def import_keys(backup: Path, identity: Path | None = None, passphrase: str = ""
     from prereg.blinding.backup import import_secrets
 
     home = Home(_enclosing(Path.cwd()))
-    names = import_secrets(home, backup, passphrase or os.environ.get("PREREG_PASSPHRASE", ""), identity)
+    names = import_secrets(
+        home, backup, passphrase or os.environ.get("PREREG_PASSPHRASE", ""), identity
+    )
     return Step("", f"restored {len(names)} secret(s) to {home.path}", files=tuple(names))

@@ -33,7 +33,11 @@ def leakcheck(workspace: Workspace, paths: Sequence[Path], exclude: Sequence[str
     read = []
     for name, stream in opened(pair for pair in files if tables.is_table(pair[0])):
         with suppress(TableError):
-            read.append(tables.read(stream.read(), name, expect=[one.column for one in study.blinding.columns]))
+            read.append(
+                tables.read(
+                    stream.read(), name, expect=[one.column for one in study.blinding.columns]
+                )
+            )
     for table in tables.merged(sorted(read, key=lambda table: table.columns)):
         notes += arm_warnings(table, study.blinding)
     return Step(study.id, f"found no leak in {len(files)} file(s)", notes=tuple(notes))
@@ -50,9 +54,16 @@ def _files_under(
     from_here, from_study = exclusions(study, "", exclude), exclusions(study, study.folder, exclude)
     folder, root = path.resolve(), workspace.repo.root
     for name in worktree.on_disk(path, lambda _: True, follow_links=True):
-        inside = (folder / name).relative_to(root).as_posix() if (folder / name).is_relative_to(root) else ""
+        inside = (
+            (folder / name).relative_to(root).as_posix()
+            if (folder / name).is_relative_to(root)
+            else ""
+        )
         registered = inside and (
-            study.is_frozen(inside) or study.is_report(inside) or in_ledger(inside) or from_study.matches(inside)
+            study.is_frozen(inside)
+            or study.is_report(inside)
+            or in_ledger(inside)
+            or from_study.matches(inside)
         )
         if not registered and not from_here.matches(name):
             yield (Path(path.name) / name).as_posix(), path / name

@@ -15,7 +15,10 @@ from prereg.model.results import Step
 
 
 def record(
-    workspace: Workspace, *, forget_absent: bool = False, progress: external.Progress = external.no_progress
+    workspace: Workspace,
+    *,
+    forget_absent: bool = False,
+    progress: external.Progress = external.no_progress,
 ) -> Step:
     """A recorded file that is not on this machine stays recorded, since it may be on another."""
     repo = workspace.repo
@@ -24,17 +27,24 @@ def record(
             return resumed(workspace, interrupted)
         timeline, study = gate(workspace)
         if not study.external:
-            raise UsageError(f"study {study.id} has no `external` outcomes", "commit ordinary outcomes with git")
+            raise UsageError(
+                f"study {study.id} has no `external` outcomes", "commit ordinary outcomes with git"
+            )
         before = external.recorded(timeline.evidence, timeline.evidence.current)
         paths = external.external_files(repo, study)
         if not paths and not before:
-            raise Refused("no file matches `external`", "put the data there, link its folder, or set PREREG_EXTERNAL")
+            raise Refused(
+                "no file matches `external`",
+                "put the data there, link its folder, or set PREREG_EXTERNAL",
+            )
         cuts = {path: [before[path].size] if path in before else [] for path in paths}
         hashed = external.hash_files(external.external_root(repo), cuts, progress)
         absent = sorted(before.keys() - hashed.keys())
         gone = {before[path].sha256: before[path] for path in absent}
         pointers = {
-            path: _pointer(found, before[path]) if path in before else gone.get(found.sha256) or Pointer(*found[:2])
+            path: _pointer(found, before[path])
+            if path in before
+            else gone.get(found.sha256) or Pointer(*found[:2])
             for path, found in sorted(hashed.items())
             if path not in before or before[path].sha256 != found.sha256
         }
@@ -48,12 +58,20 @@ def record(
 
             refuse_leaks(workspace, study, pointers)
         with new_commit(repo, repo.head()) as commit:
-            commit.add_exact({pointer_path(study.id, path): records.write(one) for path, one in pointers.items()})
+            commit.add_exact(
+                {pointer_path(study.id, path): records.write(one) for path, one in pointers.items()}
+            )
             commit.remove([pointer_path(study.id, path) for path in dropped])
-            written = publish(workspace, commit, "record", f"record {len(pointers)} external outcome(s)")
+            written = publish(
+                workspace, commit, "record", f"record {len(pointers)} external outcome(s)"
+            )
     lost = [path for path, one in pointers.items() if path in before and not one.extends]
     lost += [path for path in dropped if before[path].sha256 not in renamed]
-    notes = [f'{some(lost)} did not only grow; declare that with `prereg amend -m "REASON"`'] if lost else []
+    notes = (
+        [f'{some(lost)} did not only grow; declare that with `prereg amend -m "REASON"`']
+        if lost
+        else []
+    )
     summary = f"recorded {len(pointers)} external file(s)"
     return Step(study.id, summary, commit=written, files=tuple(pointers), notes=tuple(notes))
 

@@ -26,29 +26,45 @@ def seal(workspace: Workspace, progress: Progress = no_progress) -> Step:
             return resumed(workspace, interrupted)
         timeline, study = gate(workspace)
         require_open(timeline)
-        key, evidence, blind = listed_key(workspace, timeline), timeline.evidence, is_blind(timeline)
+        key, evidence, blind = (
+            listed_key(workspace, timeline),
+            timeline.evidence,
+            is_blind(timeline),
+        )
         absent = outcomes.require_committed(workspace, timeline, study, progress)
         held = list(filter(study.is_outcome, evidence.current))
         for pattern in (*study.outcomes.each(), *study.external.each()):
             if not any(map(pattern.matches, held)):
                 hint = "commit those outcomes, or take the pattern out and amend"
-                raise Refused(f"no outcome matches {pattern.written[0]!r}", hint, code="no-outcomes")
+                raise Refused(
+                    f"no outcome matches {pattern.written[0]!r}", hint, code="no-outcomes"
+                )
         with new_commit(workspace.repo, evidence.revision) as commit:
             commit.add_files(changed_report(workspace.repo, evidence, study))
             manifest = sealed_manifest(workspace, timeline, study, commit)
             _require_report(evidence, study, manifest, blind)
-            step = add_event(workspace, timeline, commit, study, SEAL, "seal the report", manifest, key)
+            step = add_event(
+                workspace, timeline, commit, study, SEAL, "seal the report", manifest, key
+            )
         step = step._replace(
             summary=f"sealed study {study.id} as {step.tag}",
-            notes=(f"{len(absent)} external outcome(s) are bound, not checked here",) if absent else (),
+            notes=(f"{len(absent)} external outcome(s) are bound, not checked here",)
+            if absent
+            else (),
             next="prereg push, then prereg unblind" if blind else "prereg push",
         )
         return witnessed(workspace, study, step)
 
 
-def _require_report(evidence: Evidence, study: StudyFile, manifest: Mapping[str, str], blind: bool) -> None:
+def _require_report(
+    evidence: Evidence, study: StudyFile, manifest: Mapping[str, str], blind: bool
+) -> None:
     automated = bool(study.command or study.plan)
-    report = [path for path in manifest if study.is_report(path) and not path.endswith(("/.gitkeep", "/.gitignore"))]
+    report = [
+        path
+        for path in manifest
+        if study.is_report(path) and not path.endswith(("/.gitkeep", "/.gitignore"))
+    ]
     if not report:
         hint = "run `prereg analyze`" if automated else "write it there first"
         raise Refused(f"there is no report under {study.report}/", hint, code="no-report")
@@ -56,13 +72,24 @@ def _require_report(evidence: Evidence, study: StudyFile, manifest: Mapping[str,
         return
     if blind and (early := [path for path in report if path.startswith(f"{study.report}/final/")]):
         raise Refused(
-            f"{early[0]} is where the analysis of the true labels will go", "move it elsewhere under the report"
+            f"{early[0]} is where the analysis of the true labels will go",
+            "move it elsewhere under the report",
         )
     receipt = last_run(evidence.receipts)
-    inputs = {path: digest for path, digest in manifest.items() if study.is_frozen(path) or study.is_outcome(path)}
-    if not receipt or receipt.inputs != outcomes.inputs_digest(inputs) or (receipt.labels == "dummy") != blind:
+    inputs = {
+        path: digest
+        for path, digest in manifest.items()
+        if study.is_frozen(path) or study.is_outcome(path)
+    }
+    if (
+        not receipt
+        or receipt.inputs != outcomes.inputs_digest(inputs)
+        or (receipt.labels == "dummy") != blind
+    ):
         problem = (
-            "the last analysis is not of the current protocol and outcomes" if receipt else "the analysis has not run"
+            "the last analysis is not of the current protocol and outcomes"
+            if receipt
+            else "the analysis has not run"
         )
         raise Refused(problem, "run `prereg analyze`", code="analysis-stale")
     stored = {storable(path): digest for path, digest in manifest.items()}

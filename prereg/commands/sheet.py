@@ -26,48 +26,87 @@ ID = "sheet_id"
 
 
 def write_sheet(
-    workspace: Workspace, sources: Sequence[Path], out: Path, show: Sequence[str], ask: Sequence[str]
+    workspace: Workspace,
+    sources: Sequence[Path],
+    out: Path,
+    show: Sequence[str],
+    ask: Sequence[str],
 ) -> Step:
     _refuse_existing(out)
     study, table, ask = workspace.study_file(), _read(sources), ask or ["coding"]
     columns = {column: table.text(column) for column in show}
     names = [fold(name) for name in (ID, *show, *ask)]
     if clash := [
-        name for name in (*show, *ask) if names.count(fold(name)) > 1 or (name in ask and _filled(table, name))
+        name
+        for name in (*show, *ask)
+        if names.count(fold(name)) > 1 or (name in ask and _filled(table, name))
     ]:
-        raise UsageError(f"the name {shown(clash[0])} is taken", "name each column once, and give --ask a new name")
+        raise UsageError(
+            f"the name {shown(clash[0])} is taken",
+            "name each column once, and give --ask a new name",
+        )
     if study.blinding:
         if blinded := [one.column for one in study.blinding.columns if fold(one.column) in names]:
-            raise Refused(f"column {blinded[0]!r} would show the coder the arm", "leave it out", code="blinding-leak")
-        visible = table.changed({}, [column for column in table.columns if fold(column) not in names])
+            raise Refused(
+                f"column {blinded[0]!r} would show the coder the arm",
+                "leave it out",
+                code="blinding-leak",
+            )
+        visible = table.changed(
+            {}, [column for column in table.columns if fold(column) not in names]
+        )
         refuse_shown_leaks(workspace, study, visible, str(out), "leave the column out")
     ids = _ids(table, f"R{secrets.token_hex(3)}")
     order = sorted(range(len(table)), key=ids.__getitem__)
     columns = {ID: ids, **columns, **{name: [""] * len(table) for name in ask}}
-    sheet = tables.from_columns(out.name, {name: [cells[row] for row in order] for name, cells in columns.items()})
+    sheet = tables.from_columns(
+        out.name, {name: [cells[row] for row in order] for name, cells in columns.items()}
+    )
     write_durably(out, tables.write_sheet(sheet, out.name))
-    summary = f"wrote {len(table):,} row(s), shuffled, to {out}; the coder fills in {', '.join(ask)}"
-    return Step(study.id, summary, files=(str(out),), next="prereg sheet TABLE... --join SHEET --out FILE")
+    summary = (
+        f"wrote {len(table):,} row(s), shuffled, to {out}; the coder fills in {', '.join(ask)}"
+    )
+    return Step(
+        study.id, summary, files=(str(out),), next="prereg sheet TABLE... --join SHEET --out FILE"
+    )
 
 
-def join_sheet(study: str, sources: Sequence[Path], finished: Path, out: Path, ask: Sequence[str]) -> Step:
+def join_sheet(
+    study: str, sources: Sequence[Path], finished: Path, out: Path, ask: Sequence[str]
+) -> Step:
     _refuse_existing(out)
-    table, sheet = _read(sources), tables.read(finished.read_bytes(), str(finished), expect=[ID, *ask]).unguarded()
+    table, sheet = (
+        _read(sources),
+        tables.read(finished.read_bytes(), str(finished), expect=[ID, *ask]).unguarded(),
+    )
     places = _places(table, sheet)
     columns = {name: sheet.text(name) for name in sheet.columns if name and fold(name) != ID}
-    added = {name: [cell.strip() for cell in cells] for name, cells in columns.items() if not _filled(table, name)}
+    added = {
+        name: [cell.strip() for cell in cells]
+        for name, cells in columns.items()
+        if not _filled(table, name)
+    }
     if not added:
-        raise TableError(f"{finished} has no column that the tables lack", "the coder's answers need their own column")
+        raise TableError(
+            f"{finished} has no column that the tables lack",
+            "the coder's answers need their own column",
+        )
     for name in ask or added:
         if empty := [row for row, cell in enumerate(sheet.text(name)) if not cell.strip()]:
-            message = f"{sheet.where(empty[0])}: {shown(name)} is empty, in {len(empty)} row(s) in all"
+            message = (
+                f"{sheet.where(empty[0])}: {shown(name)} is empty, in {len(empty)} row(s) in all"
+            )
             hint = "fill it in; if that column is optional, name those that are not with --ask"
             raise TableError(message, hint, code="sheet-incomplete")
     for name in columns.keys() - added.keys():
         _refuse_moved_cells(sheet, name, table.text(name), places)
-    joined = table.changed({name: [cells[place] for place in places] for name, cells in added.items()})
+    joined = table.changed(
+        {name: [cells[place] for place in places] for name, cells in added.items()}
+    )
     write_durably(out, tables.write(joined, out.name))
-    return Step(study, f"joined {', '.join(added)} to {len(table):,} row(s), in {out}", files=(str(out),))
+    return Step(
+        study, f"joined {', '.join(added)} to {len(table):,} row(s), in {out}", files=(str(out),)
+    )
 
 
 def _refuse_existing(out: Path) -> None:
@@ -91,7 +130,11 @@ def _read(sources: Sequence[Path]) -> Table:
     return tables.from_columns(
         f"{read[0].name} (and {len(read) - 1} more)",
         {
-            name: [cell for one in read for cell in (one.text(name) if one.has(name) else [""] * len(one))]
+            name: [
+                cell
+                for one in read
+                for cell in (one.text(name) if one.has(name) else [""] * len(one))
+            ]
             for name in names
         },
     )
@@ -99,8 +142,13 @@ def _read(sources: Sequence[Path]) -> Table:
 
 def _ids(table: Table, batch: str) -> list[str]:
     """`batch` is random, so two sheets of one table have nothing in common. Line endings do not count."""
-    key = sha256(json.dumps([part.cells.text() for part in table.parts]).replace("\\r", "").encode()).encode()
-    return [f"{batch}-{hmac.digest(key, f'{batch} {row}'.encode(), 'sha256')[:8].hex()}" for row in range(len(table))]
+    key = sha256(
+        json.dumps([part.cells.text() for part in table.parts]).replace("\\r", "").encode()
+    ).encode()
+    return [
+        f"{batch}-{hmac.digest(key, f'{batch} {row}'.encode(), 'sha256')[:8].hex()}"
+        for row in range(len(table))
+    ]
 
 
 def _places(table: Table, sheet: Table) -> list[int]:
@@ -119,17 +167,27 @@ def _places(table: Table, sheet: Table) -> list[int]:
             raise TableError(f"{sheet.where(row)}: {shown(cell)} {problem}", hint, code="sheet-ids")
     if missing := sorted(known - places.keys()):
         message = f"{sheet.name} lacks {len(missing)} row(s), such as {missing[0]}"
-        raise TableError(message, "restore them from the sheet as it was written", code="sheet-incomplete")
+        raise TableError(
+            message, "restore them from the sheet as it was written", code="sheet-incomplete"
+        )
     return [places[one] for one in ids]
 
 
-def _refuse_moved_cells(sheet: Table, column: str, written: Sequence[str], places: Sequence[int]) -> None:
+def _refuse_moved_cells(
+    sheet: Table, column: str, written: Sequence[str], places: Sequence[int]
+) -> None:
     """Sorting only some columns parts the answers from their ids. A cell that is merely reformatted does no harm."""
-    written, cells = ([" ".join(cell.split()) for cell in texts] for texts in (written, sheet.text(column)))
+    written, cells = (
+        [" ".join(cell.split()) for cell in texts] for texts in (written, sheet.text(column))
+    )
     others = set(written) - {""}
     moved = [
-        place for own, place in zip(written, places, strict=True) if cells[place] != own and cells[place] in others
+        place
+        for own, place in zip(written, places, strict=True)
+        if cells[place] != own and cells[place] in others
     ]
     if moved:
         message = f"{sheet.where(min(moved))}: {shown(column)} holds the text of another row"
-        raise TableError(message, f"some columns were sorted without {ID}; undo that", code="sheet-moved")
+        raise TableError(
+            message, f"some columns were sorted without {ID}; undo that", code="sheet-moved"
+        )

@@ -27,7 +27,9 @@ def status(workspace: Workspace) -> Status:
     report = judge(timeline)
     if not timeline.evidence.events and not timeline.evidence.defects:
         report = report._replace(title=workspace.study_file().title)
-    owed, step = both(lambda: tuple(_owed(workspace, timeline)), lambda: _next(workspace, timeline, report))
+    owed, step = both(
+        lambda: tuple(_owed(workspace, timeline)), lambda: _next(workspace, timeline, report)
+    )
     return Status(report, owed, *step)
 
 
@@ -36,10 +38,16 @@ def _next(workspace: Workspace, timeline: Timeline, report: StudyReport) -> tupl
     if [one.code for one in report.findings] == ["not-frozen"]:
         blinding, draw = workspace.study_file().blinding, evidence.draw
         if blinding and (not draw or draw.design != blinding.design()):
-            return "prereg blind" + " --redraw" * bool(draw) + " --envelopes DIR" * bool(blinding.custodians), True
+            return "prereg blind" + " --redraw" * bool(draw) + " --envelopes DIR" * bool(
+                blinding.custodians
+            ), True
         return "prereg freeze", False
     if report.findings:
-        return (_AMEND, False) if all(one.declarable for one in report.findings) else ("prereg verify", True)
+        return (
+            (_AMEND, False)
+            if all(one.declarable for one in report.findings)
+            else ("prereg verify", True)
+        )
     last, study = timeline.events[-1].record.event, timeline.events[-1].study
     assert study
     automated = bool(study.command or study.plan)
@@ -55,16 +63,25 @@ def _next(workspace: Workspace, timeline: Timeline, report: StudyReport) -> tupl
     if changed_outcomes(repo, evidence, study):
         return "commit the outcomes", False
     if not any(map(study.is_outcome, evidence.current)):
-        return "collect the outcomes" + (", and pass them through `prereg mask`" if is_blind(timeline) else ""), False
+        return "collect the outcomes" + (
+            ", and pass them through `prereg mask`" if is_blind(timeline) else ""
+        ), False
     if not automated:
         has_report = (repo.root / study.report).is_dir()
-        return "prereg seal" if has_report else f"write the report under {study.report}/, then `prereg seal`", False
+        return (
+            "prereg seal"
+            if has_report
+            else f"write the report under {study.report}/, then `prereg seal`",
+            False,
+        )
     receipt = last_run(evidence.receipts)
     current = (
         receipt
         and (receipt.labels == "dummy") == is_blind(timeline)
         and receipt.inputs
-        == outcomes.inputs_digest(workspace.digests(timeline, outcomes.analysis_inputs(study, evidence.current)))
+        == outcomes.inputs_digest(
+            workspace.digests(timeline, outcomes.analysis_inputs(study, evidence.current))
+        )
     )
     return "prereg seal" if current else "prereg analyze", False
 
@@ -99,9 +116,14 @@ def _trunk_without_freeze(workspace: Workspace, timeline: Timeline) -> str:
     if timeline.freeze not in timeline.events or not timeline.freeze:
         return ""
     refs = repo.refs()
-    trunks = [ref for ref in ("refs/remotes/origin/HEAD", "refs/heads/main", "refs/heads/master") if ref in refs]
+    trunks = [
+        ref
+        for ref in ("refs/remotes/origin/HEAD", "refs/heads/main", "refs/heads/master")
+        if ref in refs
+    ]
     if any(
-        refs[ref] == timeline.evidence.revision or repo.resolve(f"{ref}:{timeline.freeze.record.path}")
+        refs[ref] == timeline.evidence.revision
+        or repo.resolve(f"{ref}:{timeline.freeze.record.path}")
         for ref in trunks
     ):
         return ""
@@ -115,7 +137,12 @@ def _unpublished_original(workspace: Workspace, timeline: Timeline) -> str:
     )
     last = aside - {parent for name in aside for parent in timeline.history.commits[name].parents}
     return next(
-        (name for name in sorted(last) if not workspace.repo.ask("branch", "--remotes", "--contains", name)), ""
+        (
+            name
+            for name in sorted(last)
+            if not workspace.repo.ask("branch", "--remotes", "--contains", name)
+        ),
+        "",
     )
 
 

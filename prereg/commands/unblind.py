@@ -66,16 +66,30 @@ def unblind(
         return witnessed(workspace, study, step._replace(next="prereg push"))
 
 
-def _require_sealed(workspace: Workspace, timeline: Timeline, study: StudyFile, progress: Progress) -> None:
+def _require_sealed(
+    workspace: Workspace, timeline: Timeline, study: StudyFile, progress: Progress
+) -> None:
     if timeline.events[-1].record.event != SEAL:
         message = f"study {study.id} is not sealed, so the mapping stays closed"
-        raise Refused(message, "write the report while blind, then run `prereg seal`", code="unblinded-before-seal")
+        raise Refused(
+            message,
+            "write the report while blind, then run `prereg seal`",
+            code="unblinded-before-seal",
+        )
     refuse_unsealed_overlap(timeline)
     if edited := changed_report(workspace.repo, timeline.evidence, study):
         hint = 'undo that, or `prereg amend -m "REASON"` and seal again'
-        raise Refused(f"the report has changed since the seal: {some(edited)}", hint, code="sealed-content-changed")
-    if (absent := outcomes.require_committed(workspace, timeline, study, progress)) and (study.command or study.plan):
-        raise Unavailable(f"the final analysis needs {some(absent)}", "unblind where those files are")
+        raise Refused(
+            f"the report has changed since the seal: {some(edited)}",
+            hint,
+            code="sealed-content-changed",
+        )
+    if (absent := outcomes.require_committed(workspace, timeline, study, progress)) and (
+        study.command or study.plan
+    ):
+        raise Unavailable(
+            f"the final analysis needs {some(absent)}", "unblind where those files are"
+        )
 
 
 def _reveal(
@@ -100,18 +114,33 @@ def _reveal(
         raise Refused("the study stays blind", "run it again when you are ready")
     statements: dict[str, bytes] = {}
     for number, answer in enumerate(accepted.values(), 1):
-        statements |= {f"releases/{number}.toml": answer.statement, f"releases/{number}.toml.sig": answer.signature}
+        statements |= {
+            f"releases/{number}.toml": answer.statement,
+            f"releases/{number}.toml.sig": answer.signature,
+        }
     with new_commit(workspace.repo, timeline.evidence.revision) as commit:
         add_to_ledger(workspace, commit, statements)
         commit.add_secret(ledger_path(study.id, MAPPING), mapping_file)
         manifest = seal.manifest or {}
         step = add_event(
-            workspace, timeline, commit, study, UNBLIND, "reveal the mapping", manifest, key, {MAPPING: commitment}
+            workspace,
+            timeline,
+            commit,
+            study,
+            UNBLIND,
+            "reveal the mapping",
+            manifest,
+            key,
+            {MAPPING: commitment},
         )
-    return step._replace(summary=f"unblinded study {study.id}; the mapping is in {ledger_path(study.id, MAPPING)}")
+    return step._replace(
+        summary=f"unblinded study {study.id}; the mapping is in {ledger_path(study.id, MAPPING)}"
+    )
 
 
-def _accepted(files: Sequence[Path], seal: Event, blinding: Blinding) -> dict[Path, custody.ReleaseFile]:
+def _accepted(
+    files: Sequence[Path], seal: Event, blinding: Blinding
+) -> dict[Path, custody.ReleaseFile]:
     accepted = {}
     senders: dict[str, Path] = {}
     for file in files:
@@ -119,18 +148,26 @@ def _accepted(files: Sequence[Path], seal: Event, blinding: Blinding) -> dict[Pa
         stated = signed_release(answer.statement, answer.signature)
         if not stated:
             raise Refused(
-                f"{file} is damaged: its signature does not fit its statement", _AGAIN, code="release-damaged"
+                f"{file} is damaged: its signature does not fit its statement",
+                _AGAIN,
+                code="release-damaged",
             )
         if (stated.study, stated.commitment) != (seal.record.study, seal.record.commitment):
             raise Refused(
-                f"{file} is a release for another study or draw, {stated.study}", "leave it out", code="release-foreign"
+                f"{file} is a release for another study or draw, {stated.study}",
+                "leave it out",
+                code="release-foreign",
             )
         if stated.custodian not in blinding.custodians:
             raise Refused(
-                f"{file} is signed by someone who is no custodian of this study", "leave it out", code="release-foreign"
+                f"{file} is signed by someone who is no custodian of this study",
+                "leave it out",
+                code="release-foreign",
             )
         if stated.seal != seal.fingerprint:
-            raise Refused(f"{file} is for another seal than {seal.record.tag}", _AGAIN, code="release-stale")
+            raise Refused(
+                f"{file} is for another seal than {seal.record.tag}", _AGAIN, code="release-stale"
+            )
         if stated.custodian in senders:
             message = f"{senders[stated.custodian]} and {file} are from the same custodian"
             raise Refused(message, "each custodian counts once", code="release-repeated")
@@ -138,7 +175,9 @@ def _accepted(files: Sequence[Path], seal: Event, blinding: Blinding) -> dict[Pa
     if len(accepted) < blinding.threshold:
         message = f"too few releases: {len(accepted)} given, and {blinding.threshold} custodian(s) must release"
         raise Refused(
-            message, "ask them to run `prereg release`, and give each file with --release", code="release-too-few"
+            message,
+            "ask them to run `prereg release`, and give each file with --release",
+            code="release-too-few",
         )
     return accepted
 
@@ -154,20 +193,31 @@ def _restore(
     identity = own_identity(workspace, key_file, seal.record.signers)
     if not identity or identity.public not in seal.record.signers:
         problem = f"{key_file} is not the key of one" if identity else "no such key file was found"
-        raise SetupError(f"the shares are encrypted to the study's signers, and {problem}", hint, code="wrong-key")
+        raise SetupError(
+            f"the shares are encrypted to the study's signers, and {problem}",
+            hint,
+            code="wrong-key",
+        )
     shares = []
     for file, answer in accepted.items():
         try:
             shares.append(custody.open_share(answer.share, identity, "", ""))
         except VaultError:
-            raise Refused(f"{file} is damaged: its share does not open", _AGAIN, code="release-damaged") from None
+            raise Refused(
+                f"{file} is damaged: its share does not open", _AGAIN, code="release-damaged"
+            ) from None
     sealed, key = custody.combine(shares[: blinding.threshold])
     return vault.open_vault(
-        sealed, vault.vault_secret(key, "the restored key"), seal.record.commitment, "the restored vault"
+        sealed,
+        vault.vault_secret(key, "the restored key"),
+        seal.record.commitment,
+        "the restored vault",
     )
 
 
-def _seal_final_analysis(workspace: Workspace, timeline: Timeline, study: StudyFile, progress: Progress) -> Step:
+def _seal_final_analysis(
+    workspace: Workspace, timeline: Timeline, study: StudyFile, progress: Progress
+) -> Step:
     """One commit holds the output and its seal, so no commit shows a sealed study changed."""
     key, revealed = listed_key(workspace, timeline), timeline.events[-1]
     with analysed(workspace, timeline, study, progress) as run:
@@ -177,7 +227,14 @@ def _seal_final_analysis(workspace: Workspace, timeline: Timeline, study: StudyF
             stage_run(workspace, timeline, study, commit, run)
             manifest = sealed_manifest(workspace, timeline, study, commit)
             step = add_event(
-                workspace, timeline, commit, study, SEAL, "seal the analysis of the true labels", manifest, key
+                workspace,
+                timeline,
+                commit,
+                study,
+                SEAL,
+                "seal the analysis of the true labels",
+                manifest,
+                key,
             )
     summary = f"unblinded study {study.id} as {revealed.record.tag}; {run.labels.folder(study)} is sealed as {step.tag}"
     return step._replace(summary=summary, files=tuple(run.outputs))

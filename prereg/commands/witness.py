@@ -13,11 +13,17 @@ def witness(workspace: Workspace) -> Step:
         timeline = workspace.inspect()
         if workspace.offline and owed_tokens(timeline):
             hint = "leave out --offline, and unset PREREG_OFFLINE"
-            raise Refused("timestamps are owed, but prereg is set to stay offline", hint, code="witness-owed")
+            raise Refused(
+                "timestamps are owed, but prereg is set to stay offline", hint, code="witness-owed"
+            )
         tags, commit, problems = obtain_tokens(workspace, timeline)
     done = [f"timestamped {', '.join(tags)}"] if tags else []
     if problems:
-        raise Refused("; ".join(done + problems), "the timestamp is still owed; try again later", code="witness-owed")
+        raise Refused(
+            "; ".join(done + problems),
+            "the timestamp is still owed; try again later",
+            code="witness-owed",
+        )
     if done:
         return Step(workspace.id, done[0], commit=commit, next="prereg push")
     unlisted = any(event.study and not event.study.witnesses for event in timeline.events[-1:])

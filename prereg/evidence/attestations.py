@@ -20,8 +20,14 @@ RELEASE_NAMESPACE = "prereg-release"
 _MAX_STATEMENT_BYTES = 2**16
 
 
-def with_signatures(ledger: Ledger, tag_objects: Mapping[str, bytes], trust: Trust) -> tuple[Event, ...]:
-    keys = {key for event in ledger.events for key in event.record.signers} | trust.known | (trust.pinned or set())
+def with_signatures(
+    ledger: Ledger, tag_objects: Mapping[str, bytes], trust: Trust
+) -> tuple[Event, ...]:
+    keys = (
+        {key for event in ledger.events for key in event.record.signers}
+        | trust.known
+        | (trust.pinned or set())
+    )
 
     def checked(event: Event) -> Event:
         if not event.tag:
@@ -34,22 +40,39 @@ def with_signatures(ledger: Ledger, tag_objects: Mapping[str, bytes], trust: Tru
 
 
 def with_tokens(
-    objects: Objects, event: Event, ledger: Files, tag_objects: Mapping[str, bytes], roots: Sequence[Path]
+    objects: Objects,
+    event: Event,
+    ledger: Files,
+    tag_objects: Mapping[str, bytes],
+    roots: Sequence[Path],
 ) -> Event:
     prefix = ledger_path(event.record.study, event.record.stem + ".")
-    paths = {path: entry.oid for path, entry in ledger.items() if path.startswith(prefix) and path.endswith(".tsr")}
+    paths = {
+        path: entry.oid
+        for path, entry in ledger.items()
+        if path.startswith(prefix) and path.endswith(".tsr")
+    }
     if not paths or not event.tag:
         return event
-    blobs, trusted = objects.blobs(paths.values(), witnesses.MAX_TOKEN_BYTES), witnesses.read_roots(roots)
+    blobs, trusted = (
+        objects.blobs(paths.values(), witnesses.MAX_TOKEN_BYTES),
+        witnesses.read_roots(roots),
+    )
     message = tag_objects[event.tag.oid]
-    tokens = [witnesses.check_token(path, blobs[oid], message, trusted) for path, oid in paths.items() if oid in blobs]
+    tokens = [
+        witnesses.check_token(path, blobs[oid], message, trusted)
+        for path, oid in paths.items()
+        if oid in blobs
+    ]
     return event._replace(tokens=tuple(tokens))
 
 
 def signed_release(statement: bytes, signature: bytes) -> Release | None:
     try:
         release = read_release(statement)
-        signed = signatures.check(statement, signature, public_keys(release.custodian), RELEASE_NAMESPACE).keys
+        signed = signatures.check(
+            statement, signature, public_keys(release.custodian), RELEASE_NAMESPACE
+        ).keys
     except ValueError:
         return None
     return release if signed and release.custodian in signed else None

@@ -42,14 +42,20 @@ def compare_versions(
             later = proved.get(new) if uses[new] else proved.pop(new, None)
             later = objects.blobs([new], MAX_COMPARED_BYTES)[new] if later is None else later
             start = memoryview(later)[: sizes[old]]
-            if ends_a_line(later, len(start)) and objects.blob_name(start) == old and not _is_lfs(start):
+            if (
+                ends_a_line(later, len(start))
+                and objects.blob_name(start) == old
+                and not _is_lfs(start)
+            ):
                 growth[old, new] = APPENDED
                 if uses[old]:
                     proved[old] = start
             elif sizes[old] > MAX_COMPARED_BYTES:
                 growth[old, new] = UNKNOWN
             else:
-                growth[old, new] = _compare(objects, objects.blobs([old], MAX_COMPARED_BYTES)[old], bytes(later))
+                growth[old, new] = _compare(
+                    objects, objects.blobs([old], MAX_COMPARED_BYTES)[old], bytes(later)
+                )
     return growth
 
 
@@ -85,7 +91,11 @@ def _compare(objects: Objects, old: bytes, new: bytes) -> str:
         new = fetched
     if old_pointer:
         start = new[: old_pointer.size]
-        fetched = start if hashlib.sha256(start).hexdigest() == old_pointer.sha256 else objects.from_lfs(old_pointer)
+        fetched = (
+            start
+            if hashlib.sha256(start).hexdigest() == old_pointer.sha256
+            else objects.from_lfs(old_pointer)
+        )
         if fetched is None:
             return UNKNOWN
         old = fetched
@@ -104,7 +114,11 @@ def _extends_json(old: bytes, new: bytes) -> bool:
 
     def parsed(data: bytes) -> Any:
         return json.loads(
-            data, object_pairs_hook=tuple, parse_float=str.encode, parse_int=str.encode, parse_constant=str.encode
+            data,
+            object_pairs_hook=tuple,
+            parse_float=str.encode,
+            parse_int=str.encode,
+            parse_constant=str.encode,
         )
 
     def extends(before: Any, after: Any) -> bool:
@@ -112,7 +126,8 @@ def _extends_json(old: bytes, new: bytes) -> bool:
             return before == after[: len(before)]
         if isinstance(before, tuple) and isinstance(after, tuple) and len(before) == len(after):
             return all(
-                one[0] == other[0] and extends(one[1], other[1]) for one, other in zip(before, after, strict=True)
+                one[0] == other[0] and extends(one[1], other[1])
+                for one, other in zip(before, after, strict=True)
             )
         return bool(before == after)
 

@@ -32,14 +32,18 @@ class Ledger(NamedTuple):
 
 def study_of_tag(ref: str) -> str:
     """The id in a ref that is named like one of our tags, or ""."""
-    named = TAG_NAME.fullmatch(ref.removeprefix("refs/tags/")) if ref.startswith("refs/tags/") else None
+    named = (
+        TAG_NAME.fullmatch(ref.removeprefix("refs/tags/")) if ref.startswith("refs/tags/") else None
+    )
     return named[1] if named and is_study_id(named[1]) else ""
 
 
 def study_of_record(path: str) -> str:
     """The id in the path of a record, or ""."""
     parts = path.split("/")
-    return parts[1] if in_ledger(path) and len(parts) == 3 and RECORD_NAME.fullmatch(parts[2]) else ""
+    return (
+        parts[1] if in_ledger(path) and len(parts) == 3 and RECORD_NAME.fullmatch(parts[2]) else ""
+    )
 
 
 class Ledgers:
@@ -56,17 +60,26 @@ class Ledgers:
         self._blobs: dict[str, bytes] = {}
         self._parsed: dict[tuple[str, str], StudyFile] = {}
 
-        tags: dict[str, list[Tag]] = {name: [] for name in map(study_of_record, self._folder(self.revision)) if name}
+        tags: dict[str, list[Tag]] = {
+            name: [] for name in map(study_of_record, self._folder(self.revision)) if name
+        }
         sources: dict[str, list[str]] = {}
         for ref, oid in sorted(ours.items()):
             study, (commit, data) = study_of_tag(ref), targets[oid]
             sources.setdefault(study, []).append(commit)
             tags.setdefault(study, [])
             if data:
-                stated, parents = read_tag(data), self.nodes[commit].parents if commit in self.nodes else None
+                stated, parents = (
+                    read_tag(data),
+                    self.nodes[commit].parents if commit in self.nodes else None,
+                )
                 name = ref.removeprefix("refs/tags/")
-                tags[study].append(Tag(name, oid, stated.name, commit, parents, stated.fingerprint, stated.tagger))
-        found = {study: self._read(study, tags[study], sources.get(study, [])) for study in sorted(tags)}
+                tags[study].append(
+                    Tag(name, oid, stated.name, commit, parents, stated.fingerprint, stated.tagger)
+                )
+        found = {
+            study: self._read(study, tags[study], sources.get(study, [])) for study in sorted(tags)
+        }
         self.by_study = {
             study: ledger
             for study, ledger in found.items()
@@ -96,11 +109,17 @@ class Ledgers:
                 if study_of_record(path) == study:
                     versions.setdefault(path, {})[entry.oid] = None
         if len(versions) > MAX_EVENTS:
-            return Ledger(defects=(finding("ledger-changed", f"the ledger has more than {MAX_EVENTS} records"),))
+            return Ledger(
+                defects=(
+                    finding("ledger-changed", f"the ledger has more than {MAX_EVENTS} records"),
+                )
+            )
         signed = {tag.fingerprint for tag in tags}
         events, defects = [], []
         for path, oids in versions.items():
-            copies = [(oid, data) for oid in oids if (data := self._blob(oid, MAX_TOML_BYTES)) is not None]
+            copies = [
+                (oid, data) for oid in oids if (data := self._blob(oid, MAX_TOML_BYTES)) is not None
+            ]
             try:
                 if not copies:
                     raise _Absent(path)
@@ -109,12 +128,26 @@ class Ledgers:
                 record, fingerprint = read_record(data), sha256(data)
                 if record.path != path:
                     raise ValueError(f"it belongs at {record.path}")
-                tag = next((one for one in tags if (one.name, one.fingerprint) == (record.tag, fingerprint)), None)
+                tag = next(
+                    (
+                        one
+                        for one in tags
+                        if (one.name, one.fingerprint) == (record.tag, fingerprint)
+                    ),
+                    None,
+                )
                 events.append(Event(record, fingerprint, oid, tag=tag))
                 events[-1] = events[-1]._replace(manifest=self._manifest(record, commits))
                 events[-1] = events[-1]._replace(study=self._study_file(events[-1]))
             except _Absent as absent:
-                defects.append(finding("history-shallow", f"{absent} was not fetched", path=path, hint=FETCH_OBJECTS))
+                defects.append(
+                    finding(
+                        "history-shallow",
+                        f"{absent} was not fetched",
+                        path=path,
+                        hint=FETCH_OBJECTS,
+                    )
+                )
             except _Misplaced as moved:
                 defects.append(finding("tag-moved", str(moved), path=path))
             except (ValueError, StudyFileError) as error:
@@ -122,12 +155,16 @@ class Ledgers:
                 defects.append(finding(code, f"{path} cannot be used: {error.args[0]}", path=path))
         events.sort(key=lambda event: (event.record.number, event.record.event))
         # What follows a record that is not here, or is too new to read, cannot be judged without it.
-        unread = {one.path for one in defects if one.verdict == "incomplete"} - {one.record.path for one in events}
+        unread = {one.path for one in defects if one.verdict == "incomplete"} - {
+            one.record.path for one in events
+        }
         gap = min((int(path.rpartition("/")[2].partition("-")[0]) for path in unread), default=None)
         events = [event for event in events if gap is None or event.record.number < gap]
         return Ledger(tuple(events), tuple(tags), tuple(defects))
 
-    def _matching(self, path: str, digest: str, places: list[Files], limit: int) -> Iterator[tuple[str, bytes]]:
+    def _matching(
+        self, path: str, digest: str, places: list[Files], limit: int
+    ) -> Iterator[tuple[str, bytes]]:
         absent = False
         for oid in dict.fromkeys(files[path].oid for files in places if path in files):
             data = self._blob(oid, limit)
@@ -139,7 +176,9 @@ class Ledgers:
 
     def _manifest(self, record: Record, commits: list[str]) -> dict[str, str]:
         places = list(map(self._folder, commits))
-        for _, data in self._matching(record.manifest_path, record.manifest, places, MAX_MANIFEST_BYTES):
+        for _, data in self._matching(
+            record.manifest_path, record.manifest, places, MAX_MANIFEST_BYTES
+        ):
             try:
                 return read_manifest(data)
             except ValueError as error:
@@ -154,11 +193,17 @@ class Ledgers:
         if (path, digest) not in self._parsed:
             commits = [event.tag.commit if event.tag else "", self.revision]
             trees = {commit: self._trees[commit] for commit in commits if commit in self._trees}
-            places = snapshots(self._objects, trees, lambda name, _: f"{path}/".startswith(name + "/"))
-            if found := next(self._matching(path, digest, list(places.values()), MAX_TOML_BYTES), None):
+            places = snapshots(
+                self._objects, trees, lambda name, _: f"{path}/".startswith(name + "/")
+            )
+            if found := next(
+                self._matching(path, digest, list(places.values()), MAX_TOML_BYTES), None
+            ):
                 self._parsed[path, digest] = parse_study(path, found[1])
             elif event.tag:
-                raise _Misplaced(f"{record.tag} is on a commit that does not hold {path} as its record binds it")
+                raise _Misplaced(
+                    f"{record.tag} is on a commit that does not hold {path} as its record binds it"
+                )
         return self._parsed.get((path, digest))
 
 
@@ -177,5 +222,9 @@ def _is_top_of_ledger(path: str, is_folder: bool) -> bool:
 def latest_draw(study: str, names: Iterable[str]) -> str:
     """Among these ledger paths or names, the name of the last draw of codes, or ""."""
     prefix = ledger_path(study)
-    draws = [name for path in names if (name := path.removeprefix(prefix)).startswith("blinding-") and "/" not in name]
+    draws = [
+        name
+        for path in names
+        if (name := path.removeprefix(prefix)).startswith("blinding-") and "/" not in name
+    ]
     return max(draws, key=lambda name: (len(name), name), default="")

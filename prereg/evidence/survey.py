@@ -32,7 +32,9 @@ class Survey:
         self.objects = objects
         self.ledgers = ledgers = Ledgers(objects, refs, revision)
         self.revision = ledgers.revision
-        chosen = {study: ledger for study, ledger in ledgers.by_study.items() if not only or study in only}
+        chosen = {
+            study: ledger for study, ledger in ledgers.by_study.items() if not only or study in only
+        }
         self.versions = {study: versions_of(ledger.events) for study, ledger in chosen.items()}
         for study in proposed:
             self.versions[study.id] = (*self.versions.get(study.id, ()), study)
@@ -47,8 +49,13 @@ class Survey:
             concerned = (one.concerns(path, is_folder) for one in holders(path.rpartition("/")[0]))
             return path == LEDGER or in_ledger(path) or any(concerned)
 
-        named = {oid for ref, oid in refs.items() if ref.startswith(AUDITED_REFS)}.union(further_tips)
-        tips = [self.revision, *sorted({target.commit for target in peel(objects, named, {}).values()})]
+        named = {oid for ref, oid in refs.items() if ref.startswith(AUDITED_REFS)}.union(
+            further_tips
+        )
+        tips = [
+            self.revision,
+            *sorted({target.commit for target in peel(objects, named, {}).values()}),
+        ]
         self.graph = read_graph(objects, filter(None, tips))
         self.before_freeze = {  # git works on these while history is read
             study: objects.reachable([event.tag.commit])
@@ -56,7 +63,10 @@ class Survey:
             for event in ledger.events[:1]
             if event.record.event == FREEZE and event.tag and event.tag.commit in ledgers.nodes
         }
-        marked = {self.revision, *(tag.commit for ledger in chosen.values() for tag in ledger.tags)} & self.graph.keys()
+        marked = {
+            self.revision,
+            *(tag.commit for ledger in chosen.values() for tag in ledger.tags),
+        } & self.graph.keys()
         self.history = read_history(objects, self.graph, watch, marked)
         trees = {commit: self.graph[commit].tree for commit in marked}
         self.files = {} if self.history.damaged else snapshots(objects, trees, watch)
@@ -64,7 +74,9 @@ class Survey:
     @cached_property
     def once_registered(self) -> set[str]:
         """Studies with a record in any commit, so that deleting a ledger and its tags hides nothing."""
-        paths = (change.path for commit in self.history.commits.values() for change in commit.changes[0])
+        paths = (
+            change.path for commit in self.history.commits.values() for change in commit.changes[0]
+        )
         return {study_of_record(path) for path in paths if in_ledger(path)} - {""}
 
 

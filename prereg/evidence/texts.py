@@ -20,15 +20,20 @@ def read_versions(objects: Objects, oids: Iterable[str]) -> dict[str, Version]:
     return found
 
 
-def bound_versions(objects: Objects, evidence: Evidence, manifest: Mapping[str, str]) -> dict[str, Version]:
+def bound_versions(
+    objects: Objects, evidence: Evidence, manifest: Mapping[str, str]
+) -> dict[str, Version]:
     """The files of a manifest. Only content with the bound digest is taken, whatever a tag or a commit holds."""
-    held = {files[path].oid for files in evidence.files.values() for path in manifest if path in files}
+    held = {
+        files[path].oid for files in evidence.files.values() for path in manifest if path in files
+    }
     stored = objects.contents(oid for oid in held if not oid.startswith(EXTERNAL))
     wanted = set(manifest.values())
     oids = {content.sha256: oid for oid, content in stored.items() if content.sha256 in wanted}
     texts = read_versions(objects, oids.values())
     return {
-        path: Version(digest, texts[oids[digest]].text if digest in oids else None) for path, digest in manifest.items()
+        path: Version(digest, texts[oids[digest]].text if digest in oids else None)
+        for path, digest in manifest.items()
     }
 
 

@@ -11,7 +11,10 @@ from prereg.studyfile.key_text import public_keys
 
 def pinned_keys(file: Path) -> frozenset[str]:
     if not (keys := public_keys(file.read_text(errors="replace"))):
-        raise UsageError(f"{file} holds no public key", "give an allowed-signers file, a .pub file or an OpenPGP key")
+        raise UsageError(
+            f"{file} holds no public key",
+            "give an allowed-signers file, a .pub file or an OpenPGP key",
+        )
     return frozenset(keys)
 
 

@@ -42,7 +42,9 @@ class NewCommit:
         self._secret: bytes | None = None
 
     def _edit(self, *args: str, stdin: bytes = b"", root: Path | None = None) -> str:
-        return decode(worktree.edit_index(self.repo, self._index, *_DURABLE, *args, stdin=stdin, root=root)).strip()
+        return decode(
+            worktree.edit_index(self.repo, self._index, *_DURABLE, *args, stdin=stdin, root=root)
+        ).strip()
 
     def add_files(self, paths: Collection[str], root: Path | None = None) -> None:
         """Take files, or their absence, from the work tree or from a folder laid out like it. Filters apply."""
@@ -57,7 +59,9 @@ class NewCommit:
         if not files:
             return
         stream = b"".join(b"blob\ndata %d\n%b\n" % (len(data), data) for data in files.values())
-        self.repo.run(*_DURABLE, "fast-import", "--quiet", "--depth=0", stdin=stream, env=_KEEP_HEAP)
+        self.repo.run(
+            *_DURABLE, "fast-import", "--quiet", "--depth=0", stdin=stream, env=_KEEP_HEAP
+        )
         self._list(files)
 
     def add_secret(self, path: str, data: bytes) -> None:
@@ -84,22 +88,32 @@ class NewCommit:
         """The commit object, to which no ref leads yet."""
         tree = self._edit("write-tree", "--missing-ok")
         sign = ["-S"] if self.repo.config("commit.gpgSign", "--type=bool") == "true" else []
-        return self.repo.text(*_DURABLE, "commit-tree", *sign, "-p", self.parent, tree, stdin=encode(message + "\n"))
+        return self.repo.text(
+            *_DURABLE, "commit-tree", *sign, "-p", self.parent, tree, stdin=encode(message + "\n")
+        )
 
-    def publish(self, journal_file: Path, verb: str, commit: str, tag: str = "", signed_tag: bytes = b"") -> None:
+    def publish(
+        self, journal_file: Path, verb: str, commit: str, tag: str = "", signed_tag: bytes = b""
+    ) -> None:
         repo = self.repo
         tag_object = repo.text(*_DURABLE, "mktag", stdin=signed_tag) if tag else ""
         if repo.head() != self.parent:
-            raise Refused("the branch moved while this command ran; nothing was changed", "run it again")
+            raise Refused(
+                "the branch moved while this command ran; nothing was changed", "run it again"
+            )
         if (repo.git_dir / "index.lock").exists():
             hint = f"wait for it to end; if none is running, delete {repo.git_dir / 'index.lock'}"
             raise SetupError("another git command is using the index; nothing was changed", hint)
-        journal = Journal(verb, repo.branch(), self.parent, commit, tag, tag_object, self._from_disk)
+        journal = Journal(
+            verb, repo.branch(), self.parent, commit, tag, tag_object, self._from_disk
+        )
         write_durably(journal_file, json.dumps(journal._asdict()).encode())
         if self._secret is not None:
             repo.run(*_DURABLE, "hash-object", "-w", "--no-filters", "--stdin", stdin=self._secret)
         if not finish(repo, journal_file):
-            raise Refused("the branch moved while this command ran; nothing was changed", "run it again")
+            raise Refused(
+                "the branch moved while this command ran; nothing was changed", "run it again"
+            )
 
 
 @contextmanager
@@ -115,14 +129,23 @@ def finish(repo: Repository, journal_file: Path) -> Journal | None:
     journal = Journal(**json.loads(journal_file.read_bytes()))
     refs = repo.refs()
     tip = refs.get(journal.branch, "")
-    landed = tip == journal.commit or (tip != journal.parent and repo.is_ancestor(journal.commit, tip))
+    landed = tip == journal.commit or (
+        tip != journal.parent and repo.is_ancestor(journal.commit, tip)
+    )
     if not landed and not (tip == journal.parent and _is_complete(repo, journal)):
         journal_file.unlink()
         return None
     updates = [] if landed else [f"update {journal.branch} {journal.commit} {journal.parent}\n"]
     if journal.tag and refs.get(f"refs/tags/{journal.tag}") != journal.tag_object:
         updates.append(f"create refs/tags/{journal.tag} {journal.tag_object}\n")
-    repo.run(*_DURABLE, "update-ref", "-m", f"prereg {journal.verb}", "--stdin", stdin=encode("".join(updates)))
+    repo.run(
+        *_DURABLE,
+        "update-ref",
+        "-m",
+        f"prereg {journal.verb}",
+        "--stdin",
+        stdin=encode("".join(updates)),
+    )
     if repo.branch() == journal.branch and tip in (journal.parent, journal.commit):
         _update_work_tree(repo, journal)
     journal_file.unlink()
@@ -131,7 +154,14 @@ def finish(repo: Repository, journal_file: Path) -> Journal | None:
 
 def _is_complete(repo: Repository, journal: Journal) -> bool:
     try:
-        repo.run("rev-list", "--quiet", "--objects", "--missing=allow-promisor", journal.commit, "^" + journal.parent)
+        repo.run(
+            "rev-list",
+            "--quiet",
+            "--objects",
+            "--missing=allow-promisor",
+            journal.commit,
+            "^" + journal.parent,
+        )
     except GitFailed:
         return False
     return True
@@ -148,6 +178,8 @@ def _update_work_tree(repo: Repository, journal: Journal) -> None:
     removed = {path for path in made if changes[path][4] == "D"}
     for path in removed:
         (repo.root / path).unlink(missing_ok=True)
-    repo.run("checkout-index", "--force", "--index", "-z", "--stdin", stdin=nul_joined(made - removed))
+    repo.run(
+        "checkout-index", "--force", "--index", "-z", "--stdin", stdin=nul_joined(made - removed)
+    )
     if journal.from_disk:
         repo.ask("update-index", "-q", "--refresh")

@@ -16,7 +16,9 @@ _CONTEXT = 2  # lines
 
 def version(digest: str, data: bytes | None) -> Version:
     readable = data is not None and len(data) <= MAX_TEXT_BYTES and b"\0" not in data
-    return Version(digest, data.decode("utf-8", "backslashreplace") if readable and data is not None else None)
+    return Version(
+        digest, data.decode("utf-8", "backslashreplace") if readable and data is not None else None
+    )
 
 
 def compare(before: Mapping[str, Version], after: Mapping[str, Version]) -> tuple[FileChange, ...]:
@@ -42,10 +44,14 @@ def words(old: str, new: str) -> Iterator[tuple[str, str]]:
     for kind, i, j, k, m in _Shortest(before, after).get_opcodes():
         was, now = "".join(before[i:j]), "".join(after[k:m])
         # A word or two that happen to recur inside a rewritten passage would cut it into confetti.
-        if kind != "equal" or (removed and added and len(now.strip()) < 5 and j < len(before) and "\n" not in now):
+        if kind != "equal" or (
+            removed and added and len(now.strip()) < 5 and j < len(before) and "\n" not in now
+        ):
             removed, added = removed + was, added + now
             continue
-        yield from ((sign, text) for sign, text in (("-", removed), ("+", added), (" ", now)) if text)
+        yield from (
+            (sign, text) for sign, text in (("-", removed), ("+", added), (" ", now)) if text
+        )
         removed = added = ""
     yield from ((sign, text) for sign, text in (("-", removed), ("+", added)) if text)
 
@@ -56,7 +62,9 @@ class _Shortest(SequenceMatcher[str]):
     def __init__(self, old: Sequence[str], new: Sequence[str]) -> None:
         super().__init__(None, old, new)
         numbers: dict[str, int] = {}
-        self._sides = [[numbers.setdefault(item, len(numbers)) for item in side] for side in (old, new)]
+        self._sides = [
+            [numbers.setdefault(item, len(numbers)) for item in side] for side in (old, new)
+        ]
 
     def get_matching_blocks(self) -> list[Match]:
         from rapidfuzz.distance import Indel
@@ -64,7 +72,9 @@ class _Shortest(SequenceMatcher[str]):
         old, new = self._sides
         if len(old) * len(new) > _MAX_COMPARED**2:
             return [Match(len(old), len(new), 0)]
-        return [Match(one.a, one.b, one.size) for one in Indel.opcodes(old, new).as_matching_blocks()]
+        return [
+            Match(one.a, one.b, one.size) for one in Indel.opcodes(old, new).as_matching_blocks()
+        ]
 
 
 def _lines(held: Version | None) -> list[str] | None:
@@ -87,6 +97,8 @@ def _change(path: str, before: Version | None, after: Version | None) -> FileCha
             lines += [(" " if kind == "equal" else "-") + line for line in old[i:j]]
             lines += ["+" + line for line in new[k:m] if kind != "equal"]
         hunks.append(Hunk(group[0][3] + 1, tuple(lines)))
-    added, removed = (sum(line[0] == sign for hunk in hunks for line in hunk.lines) for sign in "+-")
+    added, removed = (
+        sum(line[0] == sign for hunk in hunks for line in hunk.lines) for sign in "+-"
+    )
     kind = whole or ("rewrite" if removed else "addition" if added else "line-endings")
     return FileChange(path, kind, added, removed, tuple(hunks))

@@ -11,10 +11,14 @@ from prereg.git.process import decode
 from prereg.model.history import Entry
 
 Watch = Callable[[str, bool], bool]  # (path, whether it is a folder or link) -> whether it matters
-View = tuple[frozenset[bytes], ...]  # the watched entries of one tree, in pieces that its versions share
+View = tuple[
+    frozenset[bytes], ...
+]  # the watched entries of one tree, in pieces that its versions share
 _PIECE = 48  # entries
 _KIND_BITS, _FOLDER, _FILE = 0o170000, 0o040000, 0o100000
-_ENTRIES = {size: re.compile(rb"[0-7]{5,7} [^\0/]+\0.{%d}" % size, re.DOTALL).findall for size in (20, 32)}
+_ENTRIES = {
+    size: re.compile(rb"[0-7]{5,7} [^\0/]+\0.{%d}" % size, re.DOTALL).findall for size in (20, 32)
+}
 _NO_LAYOUT = struct.Struct("")
 
 
@@ -42,7 +46,9 @@ class Folder:
     def _parse(self, tree: bytes) -> None:
         raw = self._raw
         first, last, start, end = 0, len(raw), 0, len(tree)
-        if last > 1:  # a large folder: skip the pieces that it shares with the last version at either end
+        if (
+            last > 1
+        ):  # a large folder: skip the pieces that it shares with the last version at either end
             while first < last and tree.startswith(raw[first], start):
                 first, start = first + 1, start + len(raw[first])
             while first < last and tree.endswith(raw[last - 1], start, end):
@@ -52,25 +58,35 @@ class Folder:
         entries, whole = _ENTRIES[self._oid_bytes](tree, start, end), end - start == len(tree)
         if len(b"".join(entries)) != end - start:
             if whole:
-                raise ObjectAltered(f"a git tree for {self._prefix or 'the top folder'} is malformed")
+                raise ObjectAltered(
+                    f"a git tree for {self._prefix or 'the top folder'} is malformed"
+                )
             self._raw, self._pieces = [], []
             self._parse(tree)
             return
         present = set(entries)
-        self._watched |= {entry: entry for entry in present - self._entries if self._describe(entry)[2]}
+        self._watched |= {
+            entry: entry for entry in present - self._entries if self._describe(entry)[2]
+        }
         self._entries = present
         if len(entries) <= _PIECE:
             raw[first:last], self._pieces[first:last] = [tree[start:end]], [self._piece(entries)]
         else:
             count = len(entries) // _PIECE + 1
-            runs = [entries[len(entries) * n // count : len(entries) * (n + 1) // count] for n in range(count)]
+            runs = [
+                entries[len(entries) * n // count : len(entries) * (n + 1) // count]
+                for n in range(count)
+            ]
             raw[first:last] = map(b"".join, runs)
             self._pieces[first:last] = map(self._piece, runs)
         if not whole or present <= self._watched.keys():
             self._layout, self._fixed = _NO_LAYOUT, (b"",)
             return
         skip = self._oid_bytes
-        fields = [f"{len(one)}s" if one in self._watched else f"{len(one) - skip}s{skip}x" for one in entries]
+        fields = [
+            f"{len(one)}s" if one in self._watched else f"{len(one) - skip}s{skip}x"
+            for one in entries
+        ]
         self._layout = struct.Struct("".join(fields))
         self._fixed = self._layout.unpack(tree)
 

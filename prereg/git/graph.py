@@ -54,7 +54,9 @@ def _with_times(objects: Objects, commits: dict[str, Commit]) -> dict[str, Commi
     return commits
 
 
-def peel(objects: Objects, oids: Collection[str], nodes: dict[str, Node], depth: int = 0) -> dict[str, Target]:
+def peel(
+    objects: Objects, oids: Collection[str], nodes: dict[str, Node], depth: int = 0
+) -> dict[str, Target]:
     """Follow tags to commits, which are added to `nodes`. A missing object stands for itself."""
     targets = {oid: Target(oid) for oid in oids}
     tagged = {}
@@ -66,9 +68,16 @@ def peel(objects: Objects, oids: Collection[str], nodes: dict[str, Node], depth:
         else:
             targets[oid] = Target("")
     if depth > MAX_DEPTH:
-        raise Refused(f"the repository has tags of tags, more than {MAX_DEPTH} deep", "no real study does; distrust it")
-    inner = peel(objects, {target for target, _ in tagged.values()}, nodes, depth + 1) if tagged else {}
-    return targets | {oid: Target(inner[target].commit, data) for oid, (target, data) in tagged.items()}
+        raise Refused(
+            f"the repository has tags of tags, more than {MAX_DEPTH} deep",
+            "no real study does; distrust it",
+        )
+    inner = (
+        peel(objects, {target for target, _ in tagged.values()}, nodes, depth + 1) if tagged else {}
+    )
+    return targets | {
+        oid: Target(inner[target].commit, data) for oid, (target, data) in tagged.items()
+    }
 
 
 def read_graph(objects: Objects, tips: Iterable[str]) -> dict[str, Node]:
@@ -78,10 +87,17 @@ def read_graph(objects: Objects, tips: Iterable[str]) -> dict[str, Node]:
     while wanted:
         for oid, kind, data in objects.ancestors(wanted):
             nodes[intern(oid)] = _node(oid, kind, data)
-        stated = {name for _, parents in (("", tips), *nodes.values()) for name in parents if name not in nodes}
+        stated = {
+            name
+            for _, parents in (("", tips), *nodes.values())
+            for name in parents
+            if name not in nodes
+        }
         unlisted = {oid: _node(oid, kind, data) for oid, kind, data in objects.read(stated)}
         nodes |= unlisted
-        wanted = [parent for node in unlisted.values() for parent in node.parents if parent not in nodes]
+        wanted = [
+            parent for node in unlisted.values() for parent in node.parents if parent not in nodes
+        ]
 
     ordered: dict[str, Node] = {}
     stack = [tip for tip in reversed(tips) if tip in nodes]
@@ -96,14 +112,18 @@ def read_graph(objects: Objects, tips: Iterable[str]) -> dict[str, Node]:
     return ordered
 
 
-def read_history(objects: Objects, graph: Mapping[str, Node], watch: Watch, keep: Collection[str]) -> History:
+def read_history(
+    objects: Objects, graph: Mapping[str, Node], watch: Watch, keep: Collection[str]
+) -> History:
     """What each commit did to the watched paths. Commits in `keep` stay even if they did nothing."""
     missing_before, objects.missing = objects.missing, set()
     trees = {name: node.tree for name, node in graph.items()}
     # Newest first, the order in which packs are quick to read. A commit without parents here is compared with nothing.
     nodes = reversed(list(graph.values()))
     found = differences(
-        objects, [(trees.get(one, ""), tree) for tree, parents in nodes for one in parents or ("",)], watch
+        objects,
+        [(trees.get(one, ""), tree) for tree, parents in nodes for one in parents or ("",)],
+        watch,
     )
 
     damaged = bool(objects.missing)
@@ -113,12 +133,19 @@ def read_history(objects: Objects, graph: Mapping[str, Node], watch: Watch, keep
     stand_in: dict[str, str] = {}
     shallow = False
     for name, (tree, parents) in graph.items():
-        if len(parents) == 1 and parents[0] in trees and (trees[parents[0]], tree) not in found and name not in keep:
+        if (
+            len(parents) == 1
+            and parents[0] in trees
+            and (trees[parents[0]], tree) not in found
+            and name not in keep
+        ):
             stand_in[name] = stand_in[parents[0]]  # by far the most common case
             continue
         present = [parent for parent in parents if parent in trees]
         shallow = shallow or len(present) < len(parents)
-        changes = tuple([found.get((trees.get(parent, ""), tree), ()) for parent in present or ("",)])
+        changes = tuple(
+            [found.get((trees.get(parent, ""), tree), ()) for parent in present or ("",)]
+        )
         kept = tuple([stand_in[parent] for parent in present])
         if len(set(kept)) == 1 and not changes[0] and name not in keep:
             stand_in[name] = kept[0]

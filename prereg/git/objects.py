@@ -61,14 +61,20 @@ class Objects:
         self._hash = hashlib.sha256 if repo.hash_name == "sha256" else hashlib.sha1
         self.oid_bytes = self._hash().digest_size
         self._cleanup = ExitStack()
-        self._scratch = Path(self._cleanup.enter_context(tempfile.TemporaryDirectory(prefix="prereg-")))
+        self._scratch = Path(
+            self._cleanup.enter_context(tempfile.TemporaryDirectory(prefix="prereg-"))
+        )
         (self._scratch / "refs").mkdir()
         (self._scratch / "HEAD").write_text("ref: refs/heads/none\n")
         (self._scratch / "config").write_text(
             f"[core]\nrepositoryFormatVersion = 1\nbare = true\n[extensions]\nobjectFormat = {repo.hash_name}\n"
         )
         kept = ("GIT_ALTERNATE_OBJECT_DIRECTORIES", "GIT_EXEC_PATH")
-        self._env = {name: value for name, value in repo.env.items() if not name.startswith("GIT_") or name in kept}
+        self._env = {
+            name: value
+            for name, value in repo.env.items()
+            if not name.startswith("GIT_") or name in kept
+        }
         self._env |= process.TRUE_HISTORY | {
             "GIT_DIR": str(self._scratch),
             "GIT_OBJECT_DIRECTORY": str(repo.objects_dir),
@@ -81,7 +87,9 @@ class Objects:
     def __exit__(self, *_: object) -> None:
         self._cleanup.close()
 
-    def start(self, *args: str, lines: Iterable[str] = (), stdin: IO[bytes] | int | None = None) -> IO[bytes]:
+    def start(
+        self, *args: str, lines: Iterable[str] = (), stdin: IO[bytes] | int | None = None
+    ) -> IO[bytes]:
         """Start a git command, which then works while the caller does, and return its output."""
         if stdin is None:
             with tempfile.TemporaryFile(dir=self._scratch) as requests:
@@ -106,7 +114,10 @@ class Objects:
             if child.wait():
                 return None
             listing.seek(0)
-            return {line[1:-1].decode() for line in {f"~{oid}\n".encode() for oid in oids}.intersection(listing)}
+            return {
+                line[1:-1].decode()
+                for line in {f"~{oid}\n".encode() for oid in oids}.intersection(listing)
+            }
 
         return among
 
@@ -114,7 +125,12 @@ class Objects:
         self, args: Iterable[str], stdin: IO[bytes] | int, stdout: IO[bytes] | int = subprocess.PIPE
     ) -> subprocess.Popen[bytes]:
         child = subprocess.Popen(
-            ["git", *args], 2**16, stdin=stdin, stdout=stdout, stderr=subprocess.DEVNULL, env=self._env
+            ["git", *args],
+            2**16,
+            stdin=stdin,
+            stdout=stdout,
+            stderr=subprocess.DEVNULL,
+            env=self._env,
         )
         if sys.platform == "linux" and child.stdout:
             with suppress(OSError):  # a wide pipe lets git run ahead; the system may refuse one
@@ -162,12 +178,16 @@ class Objects:
         if check.hexdigest() != oid:
             raise _altered(oid)
 
-    def read(self, oids: Collection[str], limit: int = MAX_PARSED_BYTES) -> Iterator[tuple[str, bytes, bytes]]:
+    def read(
+        self, oids: Collection[str], limit: int = MAX_PARSED_BYTES
+    ) -> Iterator[tuple[str, bytes, bytes]]:
         """Each object that is present: its name, kind and content. One over the limit comes out empty, as "huge"."""
         with self._replies(oids) as replies:
             yield from self._checked(replies, oids, limit)
 
-    def _checked(self, replies: IO[bytes], oids: Iterable[str], limit: int) -> Iterator[tuple[str, bytes, bytes]]:
+    def _checked(
+        self, replies: IO[bytes], oids: Iterable[str], limit: int
+    ) -> Iterator[tuple[str, bytes, bytes]]:
         """This loop runs for every commit and tree, so it calls nothing that it need not. "" stands for any object."""
         readline, read, hashed = replies.readline, replies.read, self._hash
         for oid in oids:
@@ -209,7 +229,9 @@ class Objects:
                 digest, chunk = hashlib.sha256(), b""
                 for chunk in self._chunks(replies, oid, kind, size):
                     digest.update(chunk)
-                found[oid] = (len(chunk) == size and lfs_content(chunk)) or Content(digest.hexdigest(), size)
+                found[oid] = (len(chunk) == size and lfs_content(chunk)) or Content(
+                    digest.hexdigest(), size
+                )
         return found
 
     def sizes(self, oids: Collection[str]) -> dict[str, int]:
@@ -227,6 +249,9 @@ class Objects:
         name = content.sha256
         path = self.repo.common_dir / "lfs" / "objects" / name[:2] / name[2:4] / name
         with suppress(OSError):
-            if path.stat().st_size == content.size and hashlib.sha256(data := path.read_bytes()).hexdigest() == name:
+            if (
+                path.stat().st_size == content.size
+                and hashlib.sha256(data := path.read_bytes()).hexdigest() == name
+            ):
                 return data
         return None

@@ -15,8 +15,17 @@ _LOCATION = (
     "GIT_DIR", "GIT_WORK_TREE", "GIT_COMMON_DIR", "GIT_INDEX_FILE", "GIT_OBJECT_DIRECTORY", "GIT_PREFIX",
     "GIT_ALTERNATE_OBJECT_DIRECTORIES", "GIT_NAMESPACE", "GIT_QUARANTINE_PATH", "GIT_SHALLOW_FILE",
 )  # fmt: skip
-_PATHSPEC_MODES = ("GIT_LITERAL_PATHSPECS", "GIT_GLOB_PATHSPECS", "GIT_NOGLOB_PATHSPECS", "GIT_ICASE_PATHSPECS")
-TRUE_HISTORY = {"LC_ALL": "C", "GIT_NO_REPLACE_OBJECTS": "1", "GIT_GRAFT_FILE": os.devnull + "/none"}
+_PATHSPEC_MODES = (
+    "GIT_LITERAL_PATHSPECS",
+    "GIT_GLOB_PATHSPECS",
+    "GIT_NOGLOB_PATHSPECS",
+    "GIT_ICASE_PATHSPECS",
+)
+TRUE_HISTORY = {
+    "LC_ALL": "C",
+    "GIT_NO_REPLACE_OBJECTS": "1",
+    "GIT_GRAFT_FILE": os.devnull + "/none",
+}
 NO_NETWORK = {"GIT_NO_LAZY_FETCH": "1", "GIT_ALLOW_PROTOCOL": "none"}
 
 
@@ -41,22 +50,35 @@ def run(
     """`detached` takes the terminal away, so that the program cannot wait at a prompt."""
     try:
         return subprocess.run(
-            command, cwd=cwd, env=env, input=stdin, capture_output=True, start_new_session=detached, timeout=timeout
+            command,
+            cwd=cwd,
+            env=env,
+            input=stdin,
+            capture_output=True,
+            start_new_session=detached,
+            timeout=timeout,
         )
     except FileNotFoundError:
-        raise SetupError(f"`{command[0]}` was not found", "install it, or add its folder to PATH") from None
+        raise SetupError(
+            f"`{command[0]}` was not found", "install it, or add its folder to PATH"
+        ) from None
 
 
 def git(*args: str | Path, cwd: Path, env: Mapping[str, str], stdin: bytes = b"") -> bytes:
     done = run(["git", *args], cwd=cwd, env={**env, **TRUE_HISTORY}, stdin=stdin)
     if done.returncode:
         verb = next((word for word in map(str, args) if re.fullmatch(r"[a-z][a-z-]+", word)), "")
-        raise GitFailed(f"`git {verb}` failed: {complaint(done)}", "mend that, then run the command again")
+        raise GitFailed(
+            f"`git {verb}` failed: {complaint(done)}", "mend that, then run the command again"
+        )
     return done.stdout
 
 
 def complaint(done: subprocess.CompletedProcess[bytes]) -> str:
-    return " ".join(decode(done.stderr).split()).removeprefix("fatal: ") or f"exit status {done.returncode}"
+    return (
+        " ".join(decode(done.stderr).split()).removeprefix("fatal: ")
+        or f"exit status {done.returncode}"
+    )
 
 
 def decode(data: bytes) -> str:

@@ -23,11 +23,24 @@ def opened(source: str | Path) -> Iterator[Repository]:
     if path.is_dir():
         yield Repository(path)
         return
-    if not path.is_file() and not re.match(r"[A-Za-z][\w+.-]*://|[\w.@][\w.@-]+:(?!:)", str(source)):
-        raise SetupError(f"{source} does not exist", "name a repository's folder, a bundle or a URL")
+    if not path.is_file() and not re.match(
+        r"[A-Za-z][\w+.-]*://|[\w.@][\w.@-]+:(?!:)", str(source)
+    ):
+        raise SetupError(
+            f"{source} does not exist", "name a repository's folder, a bundle or a URL"
+        )
     with tempfile.TemporaryDirectory(prefix="prereg-") as folder:
         origin = path.resolve() if path.is_file() else str(source)
-        process.git("clone", "--mirror", "--template=", "--", origin, ".", cwd=Path(folder), env=process.environment())
+        process.git(
+            "clone",
+            "--mirror",
+            "--template=",
+            "--",
+            origin,
+            ".",
+            cwd=Path(folder),
+            env=process.environment(),
+        )
         yield Repository(Path(folder))
 
 
@@ -42,7 +55,11 @@ def default_remote(repo: Repository) -> str:
 
 def remote_tags(repo: Repository, remote: str, *, offline: bool) -> dict[str, str] | None:
     """A remote's tags by their full names, or None if it does not say soon and unprompted."""
-    env = repo.env | {"GIT_TERMINAL_PROMPT": "0"} | ({"GIT_ALLOW_PROTOCOL": "file"} if offline else {})
+    env = (
+        repo.env
+        | {"GIT_TERMINAL_PROMPT": "0"}
+        | ({"GIT_ALLOW_PROTOCOL": "file"} if offline else {})
+    )
     try:
         command = ["git", "ls-remote", "--tags", "--refs", "--", remote]
         done = process.run(command, cwd=repo.root, env=env, detached=True, timeout=_ANSWER_WITHIN)

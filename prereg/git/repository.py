@@ -24,7 +24,9 @@ class Repository:
         if not path.is_dir():
             raise SetupError(f"{path} is not a folder", "name the folder of a git repository")
         if sys.getfilesystemencoding() != "utf-8":
-            raise SetupError("Python does not read file names as UTF-8 here, as git does", "set PYTHONUTF8=1")
+            raise SetupError(
+                "Python does not read file names as UTF-8 here, as git does", "set PYTHONUTF8=1"
+            )
         self.env = process.environment(in_hook=in_hook)
         self.root = path.resolve()
         try:
@@ -35,7 +37,9 @@ class Repository:
         except GitFailed as error:
             if "not a git repository" not in error.message:
                 raise
-            raise SetupError(f"{self.root} is not in a git repository", "go to one, or run `git init`") from None
+            raise SetupError(
+                f"{self.root} is not in a git repository", "go to one, or run `git init`"
+            ) from None
         if answers[0].startswith("--"):
             raise SetupError("this git is too old", "install git 2.31 or later")
         self.git_dir, self.common_dir, self.objects_dir = map(Path, answers[:3])
@@ -100,22 +104,39 @@ class Repository:
     def require_ready_to_commit(self) -> None:
         self.require_work_tree()
         for marker, operation in _OPERATIONS.items():
-            if (self.git_dir / marker).exists() or (marker.endswith("PICK_HEAD") and self.resolve(marker)):
-                raise SetupError(f"a {operation} is in progress", f"finish it, or run `git {operation} --abort`")
+            if (self.git_dir / marker).exists() or (
+                marker.endswith("PICK_HEAD") and self.resolve(marker)
+            ):
+                raise SetupError(
+                    f"a {operation} is in progress", f"finish it, or run `git {operation} --abort`"
+                )
         if not self.branch():
-            raise SetupError("HEAD is detached, so a new commit would be on no branch", "run `git switch BRANCH`")
+            raise SetupError(
+                "HEAD is detached, so a new commit would be on no branch", "run `git switch BRANCH`"
+            )
         if not self.head():
-            raise SetupError("the repository has no commits yet", "make one: `git commit --allow-empty -m Start`")
+            raise SetupError(
+                "the repository has no commits yet", "make one: `git commit --allow-empty -m Start`"
+            )
         if self.ask("ls-files", "--unmerged"):
-            raise Refused("some files have unresolved conflicts", "resolve them; `git status` lists them")
+            raise Refused(
+                "some files have unresolved conflicts", "resolve them; `git status` lists them"
+            )
         self.identity()
 
     def contains(self, path: Path) -> bool:
         """Whether a path lies in the git directory, or in any work tree that shares it."""
-        return any(path.resolve().is_relative_to(folder.resolve()) for folder in (self.common_dir, *self.work_trees()))
+        return any(
+            path.resolve().is_relative_to(folder.resolve())
+            for folder in (self.common_dir, *self.work_trees())
+        )
 
     def work_trees(self) -> list[Path]:
         lines = self.text("worktree", "list", "--porcelain").split("\n")
-        listed = [Path(line.removeprefix("worktree ")) for line in lines if line.startswith("worktree ")]
-        others = [path for path in listed if (path / ".git").exists() and path.resolve() != self.root]
+        listed = [
+            Path(line.removeprefix("worktree ")) for line in lines if line.startswith("worktree ")
+        ]
+        others = [
+            path for path in listed if (path / ".git").exists() and path.resolve() != self.root
+        ]
         return [self.root, *others] if self.has_work_tree else others

@@ -13,7 +13,14 @@ from prereg.git.repository import Repository
 from prereg.model.errors import SetupError
 from prereg.model.history import Change, Entry
 
-_OPTIONS = ("diff-index", "--cached", "-z", "--no-renames", "--ignore-submodules=none", "--ita-invisible-in-index")
+_OPTIONS = (
+    "diff-index",
+    "--cached",
+    "-z",
+    "--no-renames",
+    "--ignore-submodules=none",
+    "--ita-invisible-in-index",
+)
 
 
 def base_tree(repo: Repository, head: str) -> str:
@@ -25,8 +32,13 @@ def staged_changes(repo: Repository, base: str) -> list[Change]:
         return Entry(oid, not mode.startswith("100")) if int(mode, 8) else None
 
     fields = nul_split(repo.run(*_OPTIONS, base, "--"))
-    described = ((path, about[1:].split()) for about, path in zip(fields[::2], fields[1::2], strict=True))
-    changes = (Change(path, entry(about[0], about[2]), entry(about[1], about[3])) for path, about in described)
+    described = (
+        (path, about[1:].split()) for about, path in zip(fields[::2], fields[1::2], strict=True)
+    )
+    changes = (
+        Change(path, entry(about[0], about[2]), entry(about[1], about[3]))
+        for path, about in described
+    )
     return [change for change in changes if change.old != change.new]
 
 
@@ -37,7 +49,19 @@ def staged_matches(repo: Repository, base: str, pattern: str) -> list[str]:
 
 def found_in(repo: Repository, commit: str, folder: str, words: Iterable[str]) -> set[str]:
     """Those of the words that occur in a commit's files under a folder."""
-    command = ["git", "grep", "--no-color", "--no-line-number", "--no-column", "-hoFa", "-f", "-", commit, "--", folder]
+    command = [
+        "git",
+        "grep",
+        "--no-color",
+        "--no-line-number",
+        "--no-column",
+        "-hoFa",
+        "-f",
+        "-",
+        commit,
+        "--",
+        folder,
+    ]
     done = process.run(command, cwd=repo.root, env=repo.env, stdin="\n".join(words).encode())
     return set(process.decode(done.stdout).split())
 
@@ -72,5 +96,7 @@ def _process(pid: int) -> tuple[int, list[str]]:
     if Path("/proc/self/cmdline").exists():
         parent = Path(f"/proc/{pid}/stat").read_bytes().rpartition(b")")[2].split()[1]
         return int(parent), nul_split(Path(f"/proc/{pid}/cmdline").read_bytes())
-    listed, *words = process.decode(process.run(["ps", "-o", "ppid=,args=", "-p", str(pid)]).stdout).split()
+    listed, *words = process.decode(
+        process.run(["ps", "-o", "ppid=,args=", "-p", str(pid)]).stdout
+    ).split()
     return int(listed), words

@@ -28,7 +28,10 @@ def side_by_side(work: Callable[[Item], Result], items: Iterable[Item]) -> list[
             except BaseException as failure:
                 failures.append(failure)
 
-    others = [threading.Thread(target=drain, daemon=True) for _ in range(min(len(pending), os.cpu_count() or 1, 8) - 1)]
+    others = [
+        threading.Thread(target=drain, daemon=True)
+        for _ in range(min(len(pending), os.cpu_count() or 1, 8) - 1)
+    ]
     for thread in others:
         thread.start()
     drain()

@@ -20,15 +20,22 @@ _NO_ENTRIES: frozenset[bytes] = frozenset()
 _NO_MORE = "", b"", b""
 
 
-def differences(objects: Objects, pairs: Collection[_Pair], watch: Watch) -> dict[_Pair, tuple[Change, ...]]:
+def differences(
+    objects: Objects, pairs: Collection[_Pair], watch: Watch
+) -> dict[_Pair, tuple[Change, ...]]:
     """The changes for each pair of top trees that has any. A missing tree is noted in `objects.missing`."""
     return _compare(objects, {"": pairs}, watch, 0)[""]
 
 
-def snapshots(objects: Objects, trees: Mapping[str, str], watch: Watch) -> dict[str, dict[str, Entry]]:
+def snapshots(
+    objects: Objects, trees: Mapping[str, str], watch: Watch
+) -> dict[str, dict[str, Entry]]:
     """The watched files of each named tree."""
     found = differences(objects, {("", tree) for tree in trees.values()}, watch)
-    return {name: {path: new for path, _, new in found.get(("", tree), ()) if new} for name, tree in trees.items()}
+    return {
+        name: {path: new for path, _, new in found.get(("", tree), ()) if new}
+        for name, tree in trees.items()
+    }
 
 
 def _compare(
@@ -36,7 +43,10 @@ def _compare(
 ) -> dict[str, dict[_Pair, tuple[Change, ...]]]:
     """`jobs` gives, for folders of one depth, the pairs of trees to compare there."""
     if depth > MAX_DEPTH:
-        raise Refused(f"the repository nests folders more than {MAX_DEPTH} deep", "no real study does; distrust it")
+        raise Refused(
+            f"the repository nests folders more than {MAX_DEPTH} deep",
+            "no real study does; distrust it",
+        )
     own = list(_compare_level(objects, jobs, watch))
     deeper: dict[str, dict[_Pair, None]] = {}
     for *_, below in own:
@@ -70,7 +80,10 @@ def _compare_level(
 
 def _limit(count: int) -> None:
     if count > MAX_FILES:
-        raise Refused(f"the study has over {MAX_FILES:,} files, or a tenth as many folders", "keep them in archives")
+        raise Refused(
+            f"the study has over {MAX_FILES:,} files, or a tenth as many folders",
+            "keep them in archives",
+        )
 
 
 def _read_views(
@@ -97,7 +110,10 @@ def _compare_views(folder: Folder, before: View, after: View) -> tuple[list[Chan
     if len(before) == len(after) == 1:
         old, new = before[0], after[0]
     else:
-        old, new = _NO_ENTRIES.union(*set(before).difference(after)), _NO_ENTRIES.union(*set(after).difference(before))
+        old, new = (
+            _NO_ENTRIES.union(*set(before).difference(after)),
+            _NO_ENTRIES.union(*set(after).difference(before)),
+        )
     old_files, old_folders = folder.named(old - new)
     new_files, new_folders = folder.named(new - old)
     changes = [
@@ -106,4 +122,6 @@ def _compare_views(folder: Folder, before: View, after: View) -> tuple[list[Chan
         if old_files.get(path) != new_files.get(path)
     ]
     folders = sorted(old_folders | new_folders)
-    return changes, [(path + "/", (old_folders.get(path, ""), new_folders.get(path, ""))) for path in folders]
+    return changes, [
+        (path + "/", (old_folders.get(path, ""), new_folders.get(path, ""))) for path in folders
+    ]

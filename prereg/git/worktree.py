@@ -15,7 +15,14 @@ from prereg.git.repository import Repository
 from prereg.model.history import Entry, Files
 
 # Written by editors, shells and interpreters, never by a researcher.
-_LITTER = {"__pycache__", ".ipynb_checkpoints", ".DS_Store", "Thumbs.db", "desktop.ini", ".Rhistory"}
+_LITTER = {
+    "__pycache__",
+    ".ipynb_checkpoints",
+    ".DS_Store",
+    "Thumbs.db",
+    "desktop.ini",
+    ".Rhistory",
+}
 
 
 def is_litter(path: str) -> bool:
@@ -46,15 +53,26 @@ def _loops(root: Path, link: str) -> bool:
 def visible_files(repo: Repository, *pathspecs: str) -> dict[str, str]:
     """Tracked and unignored files, each with git's letter for it: "?" untracked, "S" outside a sparse checkout."""
     listing = nul_split(
-        repo.run("ls-files", "-z", "-t", "--cached", "--others", "--exclude-standard", "--", *pathspecs)
+        repo.run(
+            "ls-files", "-z", "-t", "--cached", "--others", "--exclude-standard", "--", *pathspecs
+        )
     )
-    return {line[2:].removesuffix("/"): line[0] for line in listing if line[0] != "?" or not is_litter(line[2:])}
+    return {
+        line[2:].removesuffix("/"): line[0]
+        for line in listing
+        if line[0] != "?" or not is_litter(line[2:])
+    }
 
 
 def index_entries(repo: Repository, index: Path | None = None) -> dict[str, tuple[str, str]]:
     """Each path's mode and object."""
-    listing = nul_split(repo.run("ls-files", "-z", "--stage", env={"GIT_INDEX_FILE": str(index)} if index else {}))
-    return {path: (about[:6], about[7:-2]) for about, _, path in (line.partition("\t") for line in listing)}
+    listing = nul_split(
+        repo.run("ls-files", "-z", "--stage", env={"GIT_INDEX_FILE": str(index)} if index else {})
+    )
+    return {
+        path: (about[:6], about[7:-2])
+        for about, _, path in (line.partition("\t") for line in listing)
+    }
 
 
 @contextmanager
@@ -62,17 +80,30 @@ def scratch_index(repo: Repository, commit: str) -> Iterator[Path]:
     """An index that holds a commit's files and no cached file times, so nothing on disk is taken on trust."""
     with tempfile.TemporaryDirectory(prefix="prereg-") as folder:
         index = Path(folder, "index")
-        repo.run(*_PLAIN_INDEX, "read-tree", commit or "--empty", env={"GIT_INDEX_FILE": str(index)})
+        repo.run(
+            *_PLAIN_INDEX, "read-tree", commit or "--empty", env={"GIT_INDEX_FILE": str(index)}
+        )
         yield index
 
 
-_PLAIN_INDEX = ("-c", "core.sparseCheckout=false", "-c", "core.splitIndex=false", "-c", "core.fsmonitor=false")
+_PLAIN_INDEX = (
+    "-c",
+    "core.sparseCheckout=false",
+    "-c",
+    "core.splitIndex=false",
+    "-c",
+    "core.fsmonitor=false",
+)
 
 
-def edit_index(repo: Repository, index: Path, *args: str | Path, stdin: bytes = b"", root: Path | None = None) -> bytes:
+def edit_index(
+    repo: Repository, index: Path, *args: str | Path, stdin: bytes = b"", root: Path | None = None
+) -> bytes:
     env = {"GIT_INDEX_FILE": str(index)}
     if root:
-        return repo.run("-C", root, *_PLAIN_INDEX, *args, stdin=stdin, env=env | _relocated(repo, root))
+        return repo.run(
+            "-C", root, *_PLAIN_INDEX, *args, stdin=stdin, env=env | _relocated(repo, root)
+        )
     return repo.run(*_PLAIN_INDEX, *args, stdin=stdin, env=env)
 
 
@@ -80,7 +111,9 @@ def _relocated(repo: Repository, root: Path) -> dict[str, str]:
     return {"GIT_DIR": str(repo.git_dir), "GIT_WORK_TREE": str(root)}
 
 
-def uncommitted(repo: Repository, commit: str, committed: Files, paths: Collection[str]) -> list[str]:
+def uncommitted(
+    repo: Repository, commit: str, committed: Files, paths: Collection[str]
+) -> list[str]:
     """Those of `paths` at which the work tree, after git's filters, differs from the commit."""
     differing, doubtful = [], []
     for path in paths:
@@ -119,10 +152,14 @@ def check_out(repo: Repository, commit: str, paths: Collection[str], folder: Pat
 def exclude(repo: Repository, file: Path) -> None:
     """Keep `git add` from taking an untracked file of this work tree, by a setting that stays on this machine."""
     if file.resolve().is_relative_to(repo.root):
-        line = b"/" + encode(re.sub(r"[][*?\\ ]", r"\\\g<0>", file.resolve().relative_to(repo.root).as_posix()))
+        line = b"/" + encode(
+            re.sub(r"[][*?\\ ]", r"\\\g<0>", file.resolve().relative_to(repo.root).as_posix())
+        )
         settings = repo.common_dir / "info" / "exclude"
         settings.parent.mkdir(exist_ok=True)
-        with settings.open("a+b") as stream:  # appended, so that parallel jobs do not lose each other's lines
+        with settings.open(
+            "a+b"
+        ) as stream:  # appended, so that parallel jobs do not lose each other's lines
             stream.seek(0)
             if line not in stream.read().splitlines():
                 stream.write(b"\n" + line + b"\n")

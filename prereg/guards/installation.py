@@ -38,15 +38,26 @@ def are_installed(repo: Repository) -> bool:
 
 
 def install(repo: Repository) -> Step:
-    hooks, script = _places(repo), (shipped("hooks") / "pre-commit").read_bytes().replace(b"\r\n", b"\n")
+    hooks, script = (
+        _places(repo),
+        (shipped("hooks") / "pre-commit").read_bytes().replace(b"\r\n", b"\n"),
+    )
     folder = hooks[0].parent
     if folder.exists() and not folder.is_dir():
-        raise SetupError(f"core.hooksPath is {folder}, which turns hooks off", "unset it, or point it at a folder")
+        raise SetupError(
+            f"core.hooksPath is {folder}, which turns hooks off",
+            "unset it, or point it at a folder",
+        )
     foreign = [hook for hook in hooks if os.path.lexists(hook) and not _holds(hook, _OURS)]
     for hook in foreign:
         kept = hook.with_suffix(_KEPT)
-        if os.path.lexists(kept) and not (kept.is_file() and hook.is_file() and kept.read_bytes() == hook.read_bytes()):
-            raise Refused(f"there are two other {hook.stem} hooks, {hook} and {kept}", "remove or combine one of them")
+        if os.path.lexists(kept) and not (
+            kept.is_file() and hook.is_file() and kept.read_bytes() == hook.read_bytes()
+        ):
+            raise Refused(
+                f"there are two other {hook.stem} hooks, {hook} and {kept}",
+                "remove or combine one of them",
+            )
     # In git's settings, not in the script, so that a tracked hooks folder holds no path of this machine.
     repo.run("config", "--local", "prereg.python", sys.executable)
     for hook in hooks:
@@ -54,8 +65,14 @@ def install(repo: Repository) -> Step:
             hook.replace(hook.with_suffix(_KEPT))
         write_durably(hook, script, 0o777)
     notes = tuple(f"the {hook.stem} hook that was there still runs first" for hook in foreign)
-    if repo.has_work_tree and folder.is_relative_to(repo.root) and not folder.is_relative_to(repo.common_dir):
-        notes += (f"each work tree has its own {folder.relative_to(repo.root)}; commit it, so that all have the hooks",)
+    if (
+        repo.has_work_tree
+        and folder.is_relative_to(repo.root)
+        and not folder.is_relative_to(repo.common_dir)
+    ):
+        notes += (
+            f"each work tree has its own {folder.relative_to(repo.root)}; commit it, so that all have the hooks",
+        )
     return Step("", f"installed the hooks in {folder}", files=tuple(map(str, hooks)), notes=notes)
 
 
@@ -68,4 +85,6 @@ def uninstall(repo: Repository) -> Step:
         else:
             hook.unlink()
     repo.ask("config", "--local", "--unset", "prereg.python")
-    return Step("", f"removed {len(ours)} hook(s) from {hooks[0].parent}", files=tuple(map(str, ours)))
+    return Step(
+        "", f"removed {len(ours)} hook(s) from {hooks[0].parent}", files=tuple(map(str, ours))
+    )

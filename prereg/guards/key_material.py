@@ -24,9 +24,13 @@ _SECRETS = {
 }
 
 
-def staged_key_material(repo: Repository, objects: Objects, base: str, changes: Sequence[Change]) -> Iterator[Finding]:
+def staged_key_material(
+    repo: Repository, objects: Objects, base: str, changes: Sequence[Change]
+) -> Iterator[Finding]:
     suspects = set(staged.staged_matches(repo, base, KEY_MATERIAL))
-    oids = {path: new.oid for path, _, new in changes if new and not new.is_link and path in suspects}
+    oids = {
+        path: new.oid for path, _, new in changes if new and not new.is_link and path in suspects
+    }
     blobs = objects.blobs(oids.values(), 2**32) if oids else {}
     for path, oid in oids.items():
         if (kind := secret_in(path, blobs.get(oid, b""))) and not _is_revealed(repo, path, oid):

@@ -28,11 +28,15 @@ class Update(NamedTuple):
 def read_updates(lines: str) -> list[Update]:
     """pre-push gets "local-ref new ref old", and pre-receive "old new ref"."""
     rows = [line.split(" ") for line in lines.split("\n") if line]
-    triples = [(row[-2], row[-1], row[-3]) if len(row) > 3 else (row[2], row[0], row[1]) for row in rows]
+    triples = [
+        (row[-2], row[-1], row[-3]) if len(row) > 3 else (row[2], row[0], row[1]) for row in rows
+    ]
     return [Update(ref, *(oid if oid.strip("0") else "" for oid in oids)) for ref, *oids in triples]
 
 
-def check_push(repo: Repository, updates: Sequence[Update], remote: str | None) -> tuple[list[Finding], list[str]]:
+def check_push(
+    repo: Repository, updates: Sequence[Update], remote: str | None
+) -> tuple[list[Finding], list[str]]:
     """What blocks the push, and warnings. `remote` is None on the server.
 
     A finding that is published already stops nothing, so that it can be mended.
@@ -57,16 +61,32 @@ def check_push(repo: Repository, updates: Sequence[Update], remote: str | None) 
             earlier = [_timelines(objects, before, start, only) for start in starts]
             for study, timeline in now.items():
                 then = [one[study] for one in earlier if study in one]
-                old = {(one.code, one.path, one.content) for each in then for one in open_findings(each)}
-                new += [one for one in open_findings(timeline) if (one.code, one.path, one.content) not in old]
+                old = {
+                    (one.code, one.path, one.content)
+                    for each in then
+                    for one in open_findings(each)
+                }
+                new += [
+                    one
+                    for one in open_findings(timeline)
+                    if (one.code, one.path, one.content) not in old
+                ]
                 had = {event.fingerprint: event.record for each in then for event in each.events}
                 has = {event.fingerprint: event.record for event in timeline.events}
-                new += [_lost(update, had[fingerprint]) for fingerprint in had if fingerprint not in has]
+                new += [
+                    _lost(update, had[fingerprint]) for fingerprint in had if fingerprint not in has
+                ]
                 arriving |= {has[fingerprint].tag for fingerprint in has if fingerprint not in had}
     new = list(dict.fromkeys(new))
-    warnings = [f"{one.message}; {one.hint}" for one in new if one.declarable or one.code == "order-lost"]
+    warnings = [
+        f"{one.message}; {one.hint}" for one in new if one.declarable or one.code == "order-lost"
+    ]
     left = [] if receiving else sorted(tag for tag in arriving if f"refs/tags/{tag}" not in changed)
-    if unsent := [tag for tag in left if not repo.ask("for-each-ref", "--contains", f"refs/tags/{tag}", branches)]:
+    if unsent := [
+        tag
+        for tag in left
+        if not repo.ask("for-each-ref", "--contains", f"refs/tags/{tag}", branches)
+    ]:
         warnings.append(f"{', '.join(unsent)} must be pushed too: `prereg push`")
     return [one for one in new if one.verdict == "failed"], warnings
 
@@ -78,7 +98,9 @@ def _to_audit(repo: Repository, updates: Sequence[Update]) -> list[Update]:
     return branches + [
         tag
         for tag in tags
-        if not any(repo.is_ancestor(repo.resolve(tag.new + "^{commit}"), branch.new) for branch in branches)
+        if not any(
+            repo.is_ancestor(repo.resolve(tag.new + "^{commit}"), branch.new) for branch in branches
+        )
     ]
 
 
@@ -91,19 +113,27 @@ def _starting_points(repo: Repository, update: Update, published: Iterable[str])
     return [name[1:] for name in listed if name.startswith("-")] if listed else [update.new]
 
 
-def _moved_tags(objects: Objects, refs: Mapping[str, str], updates: Sequence[Update]) -> Iterator[Finding]:
+def _moved_tags(
+    objects: Objects, refs: Mapping[str, str], updates: Sequence[Update]
+) -> Iterator[Finding]:
     changed = [one for one in updates if study_of_tag(one.ref) and one.old and one.old != one.new]
     targets = peel(objects, {one.old for one in changed}, {})
     studies = Ledgers(objects, refs, objects.repo.head()).by_study if objects.missing else {}
     for ref, old, new in changed:
-        if read_tag(targets[old].tag).fingerprint or (old in objects.missing and study_of_tag(ref) in studies):
+        if read_tag(targets[old].tag).fingerprint or (
+            old in objects.missing and study_of_tag(ref) in studies
+        ):
             message = f"{ref.removeprefix('refs/tags/')} is a study's tag, and would be {'moved' if new else 'deleted'}"
             yield finding(
-                "tag-moved", message, hint='published tags stay; declare a change with `prereg amend -m "REASON"`'
+                "tag-moved",
+                message,
+                hint='published tags stay; declare a change with `prereg amend -m "REASON"`',
             )
 
 
-def _timelines(objects: Objects, refs: Mapping[str, str], revision: str, only: str) -> dict[str, Timeline]:
+def _timelines(
+    objects: Objects, refs: Mapping[str, str], revision: str, only: str
+) -> dict[str, Timeline]:
     objects.missing.clear()
     survey = Survey(objects, refs, revision, [only] if only else [])
     studies = sorted({*survey.ledgers.by_study, *survey.once_registered}) if survey.revision else []
@@ -112,4 +142,6 @@ def _timelines(objects: Objects, refs: Mapping[str, str], revision: str, only: s
 
 def _lost(update: Update, record: Record) -> Finding:
     hint = "merge the remote's branch; do not force"
-    return finding("ledger-changed", f"{update.ref} would lose {record.tag}", path=record.path, hint=hint)
+    return finding(
+        "ledger-changed", f"{update.ref} would lose {record.tag}", path=record.path, hint=hint
+    )

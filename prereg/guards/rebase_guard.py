@@ -17,14 +17,26 @@ def check_rebase(repo: Repository, upstream: str, branch: str) -> list[Finding]:
     base = "" if upstream.startswith("-") else repo.resolve(upstream)
     with Objects(repo) as objects:
         refs = repo.refs()
-        moving, there = (Ledgers(objects, refs, tip) for tip in (repo.resolve(branch or "HEAD"), base))
-        studies = [study for study in moving.by_study if base and moving.held(study) and not there.held(study)]
+        moving, there = (
+            Ledgers(objects, refs, tip) for tip in (repo.resolve(branch or "HEAD"), base)
+        )
+        studies = [
+            study
+            for study in moving.by_study
+            if base and moving.held(study) and not there.held(study)
+        ]
         if not studies:
             return []
         survey = Survey(objects, refs, base, studies)
         timelines = [timeline_of(survey, study, Trust()) for study in studies]
     return [
-        finding("outcome-before-freeze", f"{one.path} would come before the freeze", one.commit, one.path, hint=_HINT)
+        finding(
+            "outcome-before-freeze",
+            f"{one.path} would come before the freeze",
+            one.commit,
+            one.path,
+            hint=_HINT,
+        )
         for timeline in timelines
         for one in timeline.evidence.introductions
         if one.commit in timeline.audited and timeline.freeze and timeline.freeze.study

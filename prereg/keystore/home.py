@@ -20,7 +20,9 @@ class Home:
 
             self.path = platformdirs.user_data_path("prereg", appauthor=False)
         if repo:
-            refuse_inside(repo, self.path, "the secrets folder", "set PREREG_HOME to a folder outside it")
+            refuse_inside(
+                repo, self.path, "the secrets folder", "set PREREG_HOME to a folder outside it"
+            )
         self.signing_key = self.path / "signing-key"
         self.backed_up = self.path / "backed-up"  # digests of the secrets in the last backup
 
@@ -43,7 +45,11 @@ class Home:
 
     def secrets(self) -> list[Path]:
         """What a backup must hold."""
-        found = [*self.signing_keys(), *self.path.glob("vaults/[!.]*"), *self.path.glob("released/[!.]*")]
+        found = [
+            *self.signing_keys(),
+            *self.path.glob("vaults/[!.]*"),
+            *self.path.glob("released/[!.]*"),
+        ]
         return sorted(path for path in found if path.is_file())
 
     def create(self) -> None:
@@ -61,6 +67,10 @@ class Home:
         return FileLock(self.path / "lock", mode=0o600)
 
 
-def refuse_inside(repo: Repository, path: Path, what: str, hint: str = "choose a place outside it") -> None:
+def refuse_inside(
+    repo: Repository, path: Path, what: str, hint: str = "choose a place outside it"
+) -> None:
     if repo.contains(path):
-        raise SetupError(f"{what}, {path}, is inside the repository, where it could be committed", hint)
+        raise SetupError(
+            f"{what}, {path}, is inside the repository, where it could be committed", hint
+        )

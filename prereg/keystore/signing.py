@@ -20,7 +20,9 @@ from prereg.model.errors import SetupError
 from prereg.model.public_keys import is_openpgp
 from prereg.studyfile.key_text import public_keys
 
-_MEND_SETTING = "set `git config user.signingkey` to a key that you have, or unset it and prereg makes one"
+_MEND_SETTING = (
+    "set `git config user.signingkey` to a key that you have, or unset it and prereg makes one"
+)
 
 
 class SigningKey(NamedTuple):
@@ -30,12 +32,22 @@ class SigningKey(NamedTuple):
 
     def sign(self, payload: bytes, namespace: str = "git") -> bytes:
         with tempfile.TemporaryDirectory(prefix="prereg-") as folder:
-            message, signature, agent_key = (Path(folder, name) for name in ("message", "message.sig", "key.pub"))
+            message, signature, agent_key = (
+                Path(folder, name) for name in ("message", "message.sig", "key.pub")
+            )
             message.write_bytes(payload)
             agent_key.write_text(self.public + "\n")
             options: list[str | Path]
             if is_openpgp(self.public):
-                options = ["--batch", "--armor", "--detach-sign", "--local-user", self.locator, "--output", signature]
+                options = [
+                    "--batch",
+                    "--armor",
+                    "--detach-sign",
+                    "--local-user",
+                    self.locator,
+                    "--output",
+                    signature,
+                ]
             else:
                 options = ["-Y", "sign", "-n", namespace, "-f", self.locator or agent_key]
             done = _asking_only_at_a_terminal([self.program, *options, message])
@@ -65,19 +77,27 @@ def ssh_key(path: Path, program: str = "ssh-keygen") -> SigningKey:
     for file in (path, path.with_name(path.name + ".pub")):
         if file.is_file() and (keys := public_keys(file.read_text(errors="replace"))):
             return SigningKey(keys[0], str(path), program)
-    done = _asking_only_at_a_terminal(["ssh-keygen", "-e", "-f", path])  # unlike -y, this needs no passphrase
+    done = _asking_only_at_a_terminal(
+        ["ssh-keygen", "-e", "-f", path]
+    )  # unlike -y, this needs no passphrase
     encoded = "".join(re.findall(r"^[A-Za-z0-9+/=]+(?=\r?$)", decode(done.stdout), re.MULTILINE))
     blob = base64.b64decode(encoded)
     if not (keys := public_keys(f"{decode(blob[4 : 4 + int.from_bytes(blob[:4])])} {encoded}")):
-        raise SetupError(f"the signing key {path} is locked or is no SSH key: {complaint(done)}", _MEND_SETTING)
+        raise SetupError(
+            f"the signing key {path} is locked or is no SSH key: {complaint(done)}", _MEND_SETTING
+        )
     return SigningKey(keys[0], str(path), program)
 
 
 def _openpgp_key(name: str, program: str) -> SigningKey:
     """The first that can sign. An address may also match expired keys and other people's, which must not be listed."""
     if not shutil.which("gpgv"):
-        raise SetupError("`gpgv` was not found, so an OpenPGP signature could not be checked", "install it")
-    listing = decode(run([program, "--batch", "--with-colons", "--list-secret-keys", "--", name]).stdout)
+        raise SetupError(
+            "`gpgv` was not found, so an OpenPGP signature could not be checked", "install it"
+        )
+    listing = decode(
+        run([program, "--batch", "--with-colons", "--list-secret-keys", "--", name]).stdout
+    )
     usable = re.search(r"^sec(?::[^:\n]*){10}:[a-zA-Z]*S.*\nfpr:+(\w+):", listing, re.MULTILINE)
     export = [program, "--batch", "--armor", "--export-options", "export-minimal", "--export"]
     if not usable or not (keys := public_keys(decode(run([*export, usable[1]]).stdout))):
@@ -92,12 +112,18 @@ def configured_key(repo: Repository) -> SigningKey | None:
         return None
     kind, path = repo.config("gpg.format"), repo.root / setting
     if kind == "x509":
-        raise SetupError("git is set to sign with X.509, which prereg cannot check", "use an SSH or OpenPGP key")
+        raise SetupError(
+            "git is set to sign with X.509, which prereg cannot check", "use an SSH or OpenPGP key"
+        )
     literal = public_keys(setting.removeprefix("key::"))
     if kind == "ssh" or literal or (not kind and (path.is_file() or "/" in setting)):
         program = repo.config("gpg.ssh.program", "--type=path") or "ssh-keygen"
         return SigningKey(literal[0], "", program) if literal else ssh_key(path, program)
-    program = repo.config("gpg.openpgp.program", "--type=path") or repo.config("gpg.program", "--type=path") or "gpg"
+    program = (
+        repo.config("gpg.openpgp.program", "--type=path")
+        or repo.config("gpg.program", "--type=path")
+        or "gpg"
+    )
     return _openpgp_key(setting, program)
 
 
@@ -120,8 +146,23 @@ def make_key(home: Home) -> SigningKey:
     """Of two commands that do this at once, the second takes the first one's key."""
     with home.locked(), tempfile.TemporaryDirectory(dir=home.path) as folder:
         if not home.signing_key.exists():
-            done = run(["ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-C", "prereg", "-f", Path(folder, "key")])
+            done = run(
+                [
+                    "ssh-keygen",
+                    "-q",
+                    "-t",
+                    "ed25519",
+                    "-N",
+                    "",
+                    "-C",
+                    "prereg",
+                    "-f",
+                    Path(folder, "key"),
+                ]
+            )
             if done.returncode:
-                raise SetupError(f"ssh-keygen could not make a key: {complaint(done)}", f"check {home.path}")
+                raise SetupError(
+                    f"ssh-keygen could not make a key: {complaint(done)}", f"check {home.path}"
+                )
             home.write(home.signing_key, Path(folder, "key").read_bytes())
     return ssh_key(home.signing_key)

@@ -37,7 +37,11 @@ def read_manifest(data: bytes) -> dict[str, str]:
         parsed = _LINE.fullmatch(line)
         if not parsed:
             raise ValueError(f"line {number} is not a digest and a path")
-        path = re.sub(r"\\[\\nr]", lambda found: plain[found[0]], parsed[3]) if parsed[1] else parsed[3]
+        path = (
+            re.sub(r"\\[\\nr]", lambda found: plain[found[0]], parsed[3])
+            if parsed[1]
+            else parsed[3]
+        )
         if path in digests or _OUTSIDE.search(f"/{path}/"):
             raise ValueError(f"line {number} repeats a path, or names one outside the repository")
         digests[path] = parsed[2]

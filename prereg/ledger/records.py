@@ -48,7 +48,9 @@ def write(item: Record | Draw | Receipt | Pointer | Release | Mapping[str, Any])
 def _fields(data: bytes) -> Fields:
     fields = Fields.parse(data)
     if (version := fields.get("format", int)) != FORMAT:
-        raise NewerFormat(f"it is in format {version}, and this version of prereg reads format {FORMAT}")
+        raise NewerFormat(
+            f"it is in format {version}, and this version of prereg reads format {FORMAT}"
+        )
     return fields
 
 
@@ -78,7 +80,9 @@ def read_record(data: bytes) -> Record:
         parent=fields.get("parent", str),
         previous=_digest(fields, "previous", ""),
         manifest=_digest(fields, "manifest"),
-        signers=tuple(key for text in fields.texts("signers", required=True) for key in public_keys(text)),
+        signers=tuple(
+            key for text in fields.texts("signers", required=True) for key in public_keys(text)
+        ),
         commitment=_digest(fields, "commitment", ""),
         attachments=fields.text_table("attachments"),
         reason=fields.get("reason", str, ""),
@@ -129,7 +133,9 @@ def read_pointer(data: bytes) -> Pointer:
     fields = _fields(data)
     earlier = fields.table("extends")
     return Pointer(
-        _digest(fields, "sha256"), fields.get("size", int), {key: earlier.get(key, int) for key in earlier.raw}
+        _digest(fields, "sha256"),
+        fields.get("size", int),
+        {key: earlier.get(key, int) for key in earlier.raw},
     )
 
 

@@ -56,7 +56,9 @@ def _post(url: str, query: bytes) -> bytes:
 
     def exchange() -> None:
         try:
-            request = urllib.request.Request(url, query, {"Content-Type": "application/timestamp-query"})
+            request = urllib.request.Request(
+                url, query, {"Content-Type": "application/timestamp-query"}
+            )
             with urllib.request.urlopen(request, timeout=2 * TIMEOUT) as reply:
                 results.append(reply.read(MAX_TOKEN_BYTES))
         except (OSError, ValueError, http.client.HTTPException) as error:
@@ -79,7 +81,9 @@ def _decoded(token: bytes) -> TimeStampResponse:
         certificates = _parts(_parts(signed_data)[3])
     except IndexError:
         raise ValueError("no token") from None
-    return tsp.decode_timestamp_response(token.replace(b"".join(certificates), b"".join(sorted(certificates)), 1))
+    return tsp.decode_timestamp_response(
+        token.replace(b"".join(certificates), b"".join(sorted(certificates)), 1)
+    )
 
 
 def _parts(element: bytes) -> list[bytes]:
@@ -87,7 +91,9 @@ def _parts(element: bytes) -> list[bytes]:
 
     def bounds(at: int) -> tuple[int, int]:
         start = at + 2 + max(element[at + 1] - 0x80, 0)
-        return start, start + (int.from_bytes(element[at + 2 : start]) if start > at + 2 else element[at + 1])
+        return start, start + (
+            int.from_bytes(element[at + 2 : start]) if start > at + 2 else element[at + 1]
+        )
 
     (at, end), parts = bounds(0), []
     while at < end:
@@ -104,33 +110,55 @@ def read_roots(files: Sequence[Path]) -> list[Certificate]:
         try:
             roots += x509.load_pem_x509_certificates(file.read_bytes())
         except ValueError:
-            raise UsageError(f"{file} holds no certificate", "give the authority's root as a PEM file") from None
+            raise UsageError(
+                f"{file} holds no certificate", "give the authority's root as a PEM file"
+            ) from None
     return roots
 
 
-def check_token(path: str, token: bytes, message: bytes, extra_roots: Sequence[Certificate]) -> Token:
+def check_token(
+    path: str, token: bytes, message: bytes, extra_roots: Sequence[Certificate]
+) -> Token:
     import rfc3161_client as tsp
     from cryptography import x509
 
     try:
         reply = _decoded(token)
         imprint = reply.tst_info.message_imprint
-        if imprint.message != hashlib.new(_HASHES[imprint.hash_algorithm.dotted_string], message).digest():
+        if (
+            imprint.message
+            != hashlib.new(_HASHES[imprint.hash_algorithm.dotted_string], message).digest()
+        ):
             return Token(path, "invalid")
         chain = [x509.load_der_x509_certificate(der) for der in reply.signed_data.certificates]
         (signer,) = reply.signed_data.signer_infos
         # With two certificates of one name, the one checked for its purpose need not be the one that signed.
-        leaves = [one for one in chain if (one.issuer, one.serial_number) == (signer.issuer, signer.serial_number)]
+        leaves = [
+            one
+            for one in chain
+            if (one.issuer, one.serial_number) == (signer.issuer, signer.serial_number)
+        ]
         time = int(reply.tst_info.gen_time.timestamp())
-        names = [name for leaf in leaves for name in leaf.subject.get_attributes_for_oid(x509.NameOID.COMMON_NAME)]
+        names = [
+            name
+            for leaf in leaves
+            for name in leaf.subject.get_attributes_for_oid(x509.NameOID.COMMON_NAME)
+        ]
         roots = [*extra_roots, *_public_roots({one.issuer.public_bytes() for one in chain})]
     except (ValueError, KeyError, TypeError, x509.InvalidVersion):
         return Token(path, "invalid")
     try:
-        trusted = len(leaves) == 1 and tsp.VerifierBuilder(roots=roots).build().verify(reply, imprint.message)
+        trusted = len(leaves) == 1 and tsp.VerifierBuilder(roots=roots).build().verify(
+            reply, imprint.message
+        )
     except (ValueError, tsp.VerificationError):
         trusted = False
-    return Token(path, "trusted" if trusted else "untrusted", time, str(names[0].value) if names else "an authority")
+    return Token(
+        path,
+        "trusted" if trusted else "untrusted",
+        time,
+        str(names[0].value) if names else "an authority",
+    )
 
 
 def _public_roots(issuers: set[bytes]) -> list[Certificate]:
@@ -140,6 +168,8 @@ def _public_roots(issuers: set[bytes]) -> list[Certificate]:
     import certifi
     from cryptography import x509
 
-    bodies = re.findall(r"-----BEGIN CERTIFICATE-----([^-]+)", Path(certifi.where()).read_text(encoding="utf-8"))
+    bodies = re.findall(
+        r"-----BEGIN CERTIFICATE-----([^-]+)", Path(certifi.where()).read_text(encoding="utf-8")
+    )
     roots = [der for der in map(base64.b64decode, bodies) if any(name in der for name in issuers)]
     return [x509.load_der_x509_certificate(der) for der in roots]

@@ -37,7 +37,9 @@ class Edit(NamedTuple):
 class AuditedTag(NamedTuple):
     name: str
     kind: str  # "lightweight", "unsigned", "ssh", "openpgp" or "x509"
-    signature: str = "none"  # or "invalid", "unchecked", "valid", or "trusted": by one of the auditor's signers
+    signature: str = (
+        "none"  # or "invalid", "unchecked", "valid", or "trusted": by one of the auditor's signers
+    )
     tagger: str = ""
     key: str = ""
 
@@ -79,7 +81,11 @@ class Audit(NamedTuple):
     def verdict(self) -> str:
         if self.order in ("no-outcomes", "unknown"):
             return "incomplete"
-        if self.order != "protocol-first" or self.late_edits or any(one.verdict == "failed" for one in self.findings):
+        if (
+            self.order != "protocol-first"
+            or self.late_edits
+            or any(one.verdict == "failed" for one in self.findings)
+        ):
             return "failed"
         return "incomplete" if self.findings else "verified"
 

@@ -9,7 +9,9 @@ from typing import Any, NamedTuple
 class BlindedColumn(NamedTuple):
     column: str
     conditions: tuple[str, ...]
-    attributes: Mapping[str, Mapping[str, str]]  # attribute -> condition -> value; each becomes a column
+    attributes: Mapping[
+        str, Mapping[str, str]
+    ]  # attribute -> condition -> value; each becomes a column
     codes: tuple[str, ...]  # fixed code names; empty means drawn at random
     per: str  # the column whose every value has a mapping of its own; "" for one mapping
     strata: tuple[str, ...]  # the values of `per`
@@ -17,14 +19,20 @@ class BlindedColumn(NamedTuple):
 
 class Blinding(NamedTuple):
     columns: tuple[BlindedColumn, ...]
-    within: tuple[str, ...] = ()  # dummy labels are shuffled inside the groups that these columns form
-    unit: str = ""  # rows that share this column's value were assigned together and keep one dummy label
+    within: tuple[
+        str, ...
+    ] = ()  # dummy labels are shuffled inside the groups that these columns form
+    unit: str = (
+        ""  # rows that share this column's value were assigned together and keep one dummy label
+    )
     custodians: tuple[str, ...] = ()
     threshold: int = 0
     operator: str = ""
     leak_patterns: tuple[str, ...] = ()
     leak_exclude: tuple[str, ...] = ()
-    leak_exclude_columns: tuple[str, ...] = ()  # those in which a condition's name means something else
+    leak_exclude_columns: tuple[
+        str, ...
+    ] = ()  # those in which a condition's name means something else
 
     def design(self) -> dict[str, Any]:
         """What a drawn mapping depends on. It cannot change after the freeze; the rest can be amended."""

@@ -19,7 +19,9 @@ class Hunk(NamedTuple):
 
 class FileChange(NamedTuple):
     path: str
-    kind: str  # "new", "removed", "renamed", "addition", "rewrite", "line-endings" or "not-compared"
+    kind: (
+        str  # "new", "removed", "renamed", "addition", "rewrite", "line-endings" or "not-compared"
+    )
     added: int | None = 0  # lines; None if they could not be counted
     removed: int | None = 0
     hunks: tuple[Hunk, ...] = ()

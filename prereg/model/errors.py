@@ -25,7 +25,9 @@ class PreregError(Exception):
     label = "error"
     code = "error"
 
-    def __init__(self, message: str, hint: str = "", *, code: str = "", findings: Sequence[Finding] = ()) -> None:
+    def __init__(
+        self, message: str, hint: str = "", *, code: str = "", findings: Sequence[Finding] = ()
+    ) -> None:
         super().__init__(message)
         self.message = message
         self.hint = hint

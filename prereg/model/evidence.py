@@ -25,7 +25,9 @@ class Tag(NamedTuple):
     parents: tuple[str, ...] | None  # of that commit; None if it was not fetched
     fingerprint: str
     tagger: str = ""
-    signed_by: frozenset[str] | None = frozenset()  # known keys that made its signature; None if it cannot be checked
+    signed_by: frozenset[str] | None = (
+        frozenset()
+    )  # known keys that made its signature; None if it cannot be checked
     key_id: str = ""
 
 
@@ -49,7 +51,9 @@ class Event(NamedTuple):
 
 def versions_of(events: Iterable[Event]) -> tuple[StudyFile, ...]:
     """The different study files that these events registered, the one in force last."""
-    newest_first = {(one.study.path, one.study.text): one.study for one in reversed(list(events)) if one.study}
+    newest_first = {
+        (one.study.path, one.study.text): one.study for one in reversed(list(events)) if one.study
+    }
     return tuple(reversed(newest_first.values()))
 
 
@@ -76,11 +80,17 @@ class Evidence(NamedTuple):
     files: Mapping[str, Files]  # of the revision and of each tag's commit, where they could be read
     events: tuple[Event, ...] = ()
     tags: tuple[Tag, ...] = ()
-    versions: tuple[StudyFile, ...] = ()  # every registered study file, then one about to be registered
+    versions: tuple[
+        StudyFile, ...
+    ] = ()  # every registered study file, then one about to be registered
     introductions: tuple[Introduction, ...] = ()
-    digests: Mapping[str, str] = {}  # git object -> SHA-256 of the content that it stands for, or UNKNOWN
+    digests: Mapping[
+        str, str
+    ] = {}  # git object -> SHA-256 of the content that it stands for, or UNKNOWN
     growth: Mapping[tuple[str, str], str] = {}  # (old object, new object) -> how they relate
-    earlier: Mapping[str, int] = {}  # outcome object -> number of the first event whose history had it at some path
+    earlier: Mapping[
+        str, int
+    ] = {}  # outcome object -> number of the first event whose history had it at some path
     pointers: Mapping[str, Pointer] = {}  # by the name under which `history` and `files` list them
     releases: tuple[Release, ...] = ()  # only those that their custodian signed
     draw: Draw | None = None

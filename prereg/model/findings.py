@@ -8,7 +8,9 @@ from typing import NamedTuple
 VERDICTS = ("failed", "incomplete", "deviated", "verified")  # worst first
 EXIT_CODES = {"failed": 1, "incomplete": 3, "deviated": 0, "verified": 0}
 _AMEND = 'declare it: `prereg amend -m "REASON"`'
-_NEW_STUDY = "nothing clears this; treat these data as seen, and register a new study on new outcomes"
+_NEW_STUDY = (
+    "nothing clears this; treat these data as seen, and register a new study on new outcomes"
+)
 FETCH_TAGS = "git fetch --force origin 'refs/tags/*:refs/tags/*'"
 # A shallow clone follows one branch, and outcomes on the others count too.
 _FETCH_HISTORY = "git fetch --unshallow --force --tags origin '+refs/heads/*:refs/remotes/origin/*'"
@@ -35,9 +37,13 @@ KINDS = {
     "path-opaque": Kind("incomplete", _AMEND, True),
     "protocol-changed": Kind("failed", _AMEND, True),
     "sealed-content-changed": Kind("failed", f"restore what was sealed, or {_AMEND}", True),
-    "ledger-changed": Kind("failed", "the ledger is append-only: restore it as it was first committed"),
+    "ledger-changed": Kind(
+        "failed", "the ledger is append-only: restore it as it was first committed"
+    ),
     "ledger-forked": Kind(
-        "incomplete", f"if that branch is the published one, audit it and give up this one; otherwise {_AMEND}", True
+        "incomplete",
+        f"if that branch is the published one, audit it and give up this one; otherwise {_AMEND}",
+        True,
     ),
     "signature-invalid": Kind("failed", f"if the published tag is sound, fetch it: `{FETCH_TAGS}`"),
     "signature-unchecked": Kind("incomplete", "install GnuPG, which provides `gpgv`"),
@@ -47,18 +53,34 @@ KINDS = {
         "confirm the new key with the author, then list it in a file for `--signers`, "
         "or in the file that `git config --global gpg.ssh.allowedSignersFile` names",
     ),
-    "tag-missing": Kind("incomplete", f"run `{FETCH_TAGS}`; if it is not there, the author must run `prereg push`"),
+    "tag-missing": Kind(
+        "incomplete", f"run `{FETCH_TAGS}`; if it is not there, the author must run `prereg push`"
+    ),
     "revision-behind": Kind("incomplete", "run `git pull`, or merge the branch that holds it"),
     "history-shallow": Kind("incomplete", f"run `{_FETCH_HISTORY}`"),
-    "object-altered": Kind("failed", "this copy is damaged or was tampered with; check a new clone from its URL"),
+    "object-altered": Kind(
+        "failed", "this copy is damaged or was tampered with; check a new clone from its URL"
+    ),
     "format-unknown": Kind("incomplete", "a newer prereg wrote this; upgrade"),
-    "fingerprint-mismatch": Kind("failed", "check the fingerprint, and that this is the repository that it cites"),
-    "witness-invalid": Kind("failed", f"if the tag was made again, fetch the first one: `{FETCH_TAGS}`"),
-    "mapping-mismatch": Kind("failed", "results under this mapping are not those of the registered design"),
-    "unblinded-before-seal": Kind("failed", "nothing clears this; the report cannot be shown to be blind"),
+    "fingerprint-mismatch": Kind(
+        "failed", "check the fingerprint, and that this is the repository that it cites"
+    ),
+    "witness-invalid": Kind(
+        "failed", f"if the tag was made again, fetch the first one: `{FETCH_TAGS}`"
+    ),
+    "mapping-mismatch": Kind(
+        "failed", "results under this mapping are not those of the registered design"
+    ),
+    "unblinded-before-seal": Kind(
+        "failed", "nothing clears this; the report cannot be shown to be blind"
+    ),
     "release-invalid": Kind("failed", "nothing shows that the custodians waited for this seal"),
-    "external-changed": Kind("failed", "restore the recorded file; if it grew, run `prereg record`"),
-    "report-differs": Kind("failed", "the committed report is not what the registered plan computes"),
+    "external-changed": Kind(
+        "failed", "restore the recorded file; if it grew, run `prereg record`"
+    ),
+    "report-differs": Kind(
+        "failed", "the committed report is not what the registered plan computes"
+    ),
     "not-reproduced": Kind("incomplete", "get the missing data, then verify again"),
     "not-frozen": Kind("incomplete", "run `prereg freeze`"),
 }
@@ -83,7 +105,14 @@ class Finding(NamedTuple):
 
 
 def finding(
-    code: str, message: str, commit: str = "", path: str = "", *, content: str = "", since: int = 0, hint: str = ""
+    code: str,
+    message: str,
+    commit: str = "",
+    path: str = "",
+    *,
+    content: str = "",
+    since: int = 0,
+    hint: str = "",
 ) -> Finding:
     return Finding(code, message, hint or KINDS[code].hint, commit, path, content, since)
 

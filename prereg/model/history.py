@@ -23,7 +23,9 @@ class Change(NamedTuple):
 class Commit(NamedTuple):
     parents: tuple[str, ...]
     authored: int
-    changes: tuple[tuple[Change, ...], ...]  # against each parent; a root commit has one, against nothing
+    changes: tuple[
+        tuple[Change, ...], ...
+    ]  # against each parent; a root commit has one, against nothing
     committed: int = 0
 
     def introduced(self) -> list[tuple[str, Entry]]:

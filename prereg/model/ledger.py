@@ -35,7 +35,9 @@ class Record(NamedTuple):
     manifest: str
     signers: tuple[str, ...]
     commitment: str = ""
-    attachments: Mapping[str, str] = {}  # ledger files new since the previous record, with their digests
+    attachments: Mapping[
+        str, str
+    ] = {}  # ledger files new since the previous record, with their digests
     reason: str = ""
     outcomes_existed: bool = False
     new_signer: bool = False
@@ -83,7 +85,9 @@ class Pointer(NamedTuple):
 
     sha256: str
     size: int
-    extends: Mapping[str, int] = {}  # digest and size of each earlier version that this one only appends to
+    extends: Mapping[
+        str, int
+    ] = {}  # digest and size of each earlier version that this one only appends to
 
 
 class Release(NamedTuple):
@@ -107,7 +111,11 @@ def pointer_path(study: str, outcome: str) -> str:
 def pointed_outcome(study: str, path: str) -> str:
     """The outcome that this pointer stands for, or "" if the path is no pointer."""
     prefix = ledger_path(study, "external/")
-    return path[len(prefix) :].removesuffix(".digest") if path.startswith(prefix) and path.endswith(".digest") else ""
+    return (
+        path[len(prefix) :].removesuffix(".digest")
+        if path.startswith(prefix) and path.endswith(".digest")
+        else ""
+    )
 
 
 def tag_name(study: str, event: str, earlier: Sequence[str]) -> str:
@@ -132,7 +140,13 @@ def timing_after(events: Sequence[str], outcomes_existed: bool) -> str:
     """Of an amendment that follows events of these kinds."""
     if UNBLIND in events:
         return "after-unblinding"
-    return "after-sealing" if SEAL in events else "after-outcomes" if outcomes_existed else "before-outcomes"
+    return (
+        "after-sealing"
+        if SEAL in events
+        else "after-outcomes"
+        if outcomes_existed
+        else "before-outcomes"
+    )
 
 
 def last_run(receipts: Mapping[str, Receipt]) -> Receipt | None:

@@ -37,13 +37,17 @@ class _Globs:
 
 
 def _fits(name: str, segment: str) -> bool:
-    return name == segment or (_WILD.search(segment) is not None and fnmatchcase(name, segment.replace("[^", "[!")))
+    return name == segment or (
+        _WILD.search(segment) is not None and fnmatchcase(name, segment.replace("[^", "[!"))
+    )
 
 
 class Patterns:
     """A list of patterns written relative to `folder`, matched against paths from the repository root."""
 
-    def __init__(self, written: Sequence[str] = (), folder: str = "", *, ignore_case: bool = False) -> None:
+    def __init__(
+        self, written: Sequence[str] = (), folder: str = "", *, ignore_case: bool = False
+    ) -> None:
         self.written = tuple(written)
         self.folder = folder
         self._ignore_case = ignore_case
@@ -70,14 +74,18 @@ class Patterns:
             return False
         if path not in self._matched:
             folded = self._fold(path)
-            self._matched[path] = () in self._include.left_after(folded) and () not in self._exclude.left_after(folded)
+            self._matched[path] = () in self._include.left_after(
+                folded
+            ) and () not in self._exclude.left_after(folded)
         return self._matched[path]
 
     def may_hold(self, folder: str) -> bool:
         """Whether anything inside this folder could match."""
         folder = self._fold(folder)
         excluded = self._exclude.left_after(folder)
-        return bool(self._include.left_after(folder)) and () not in excluded and ("*",) not in excluded
+        return (
+            bool(self._include.left_after(folder)) and () not in excluded and ("*",) not in excluded
+        )
 
     def passes_through(self, path: str) -> bool:
         """Whether a link at this path stands in for a match, or for a folder that a pattern names."""
@@ -85,7 +93,9 @@ class Patterns:
             return False
         names = self._fold(path).split("/")
         return self.matches(path) or any(
-            len(names) < len(segments) and "**" not in segments[: len(names)] and all(map(_fits, names, segments))
+            len(names) < len(segments)
+            and "**" not in segments[: len(names)]
+            and all(map(_fits, names, segments))
             for segments in self._include.patterns
         )
 
@@ -112,6 +122,10 @@ def resolve(folder: str, written: str) -> str:
     if not written or re.search(r"[\x00-\x1f]", written):
         raise ValueError("is empty or holds a control character")
     path = posixpath.normpath(posixpath.join(folder, written))
-    if re.match(r"/|~/|:|[A-Za-z]:/", written) or path.split("/")[0] == ".." or ".git" in path.lower().split("/"):
+    if (
+        re.match(r"/|~/|:|[A-Za-z]:/", written)
+        or path.split("/")[0] == ".."
+        or ".git" in path.lower().split("/")
+    ):
         raise ValueError("is not a path inside the repository; write it relative to the study file")
     return "" if path == "." else path

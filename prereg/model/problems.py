@@ -19,7 +19,9 @@ class Preflight(NamedTuple):
     """How the plan behaved on synthetic data. Nothing in it is an outcome."""
 
     rows: int
-    labels: Mapping[str, Mapping[str, bool]]  # result -> label that it should be able to get -> whether it did
+    labels: Mapping[
+        str, Mapping[str, bool]
+    ]  # result -> label that it should be able to get -> whether it did
     rejected: Mapping[str, bool]  # kind of malformed table -> whether it was refused
     failures: tuple[str, ...]
     power: Mapping[str, Any] = {}
@@ -29,7 +31,12 @@ class Preflight(NamedTuple):
         return not self.failures
 
     def as_dict(self) -> dict[str, Any]:
-        found = {"data": "synthetic", "passed": self.passed, **self._asdict(), "failures": list(self.failures)}
+        found = {
+            "data": "synthetic",
+            "passed": self.passed,
+            **self._asdict(),
+            "failures": list(self.failures),
+        }
         return {key: value for key, value in found.items() if key != "power" or value}
 
     def lines(self) -> list[str]:
@@ -37,9 +44,12 @@ class Preflight(NamedTuple):
             f"Preflight on {self.rows:,} SYNTHETIC rows. It tries the plan and says nothing of the study's question."
         ]
         for name, labels in self.labels.items():
-            can, cannot = ([label for label in labels if labels[label] == wanted] for wanted in (True, False))
+            can, cannot = (
+                [label for label in labels if labels[label] == wanted] for wanted in (True, False)
+            )
             lines.append(
-                f"  {name} can report: {', '.join(can) or 'nothing'}" + f"; never: {', '.join(cannot)}" * bool(cannot)
+                f"  {name} can report: {', '.join(can) or 'nothing'}"
+                + f"; never: {', '.join(cannot)}" * bool(cannot)
             )
         if refused := [kind for kind in self.rejected if self.rejected[kind]]:
             lines.append(f"  malformed tables refused: {', '.join(refused)}")

@@ -22,7 +22,9 @@ class LogEntry(NamedTuple):
 
 
 class Log(NamedTuple):
-    timelines: tuple[tuple[LogEntry, ...], ...]  # studies linked by `follows` share one, the earlier phase first
+    timelines: tuple[
+        tuple[LogEntry, ...], ...
+    ]  # studies linked by `follows` share one, the earlier phase first
     verification: Verification
 
 
@@ -63,7 +65,9 @@ class Claim(NamedTuple):
     scale: str  # claims with the same one can share an axis
     against_zero: bool
     margin: float | None
-    history: tuple[tuple[str, int], ...] = ()  # "added", "changed" or "dropped", and by which event, counted from 0
+    history: tuple[
+        tuple[str, int], ...
+    ] = ()  # "added", "changed" or "dropped", and by which event, counted from 0
     results: tuple[Result, ...] = ()
 
 
@@ -77,7 +81,9 @@ class Analysis(NamedTuple):
     departures: tuple[str, ...] = ()  # from the planned numbers
     exclusions: tuple[tuple[str, str, float | None], ...] = ()  # rule, condition, rows
     statuses: tuple[tuple[str, str, float | None], ...] = ()  # status, policy, rows
-    criteria: tuple[tuple[str, str, float | None, bool | None], ...] = ()  # name, rule, its left side, whether met
+    criteria: tuple[
+        tuple[str, str, float | None, bool | None], ...
+    ] = ()  # name, rule, its left side, whether met
     decision: str | None = None  # "" if the results settle none
     outputs: Mapping[str, Version] = {}  # of the study's own command
 
@@ -87,7 +93,9 @@ class Dossier(NamedTuple):
     timeline: tuple[LogEntry, ...]
     phases: Mapping[str, str]  # the verdict on each study in the timeline
     protocols: Mapping[str, Mapping[str, Version]]  # by the tag of the freeze and of each amendment
-    current: Mapping[str, Version] | None  # the protocol at the audited revision, if that can be told
+    current: (
+        Mapping[str, Version] | None
+    )  # the protocol at the audited revision, if that can be told
     inputs: frozenset[str]  # the frozen paths that are data seen before registration
     analysis: Analysis
     runs: Mapping[str, int]  # by the labels that they saw

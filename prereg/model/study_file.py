@@ -35,7 +35,9 @@ class StudyFile(NamedTuple):
     blinding: Blinding | None
 
     def is_frozen(self, path: str) -> bool:
-        return path == self.path or ((self.protocol.matches(path) or self.inputs.matches(path)) and not in_ledger(path))
+        return path == self.path or (
+            (self.protocol.matches(path) or self.inputs.matches(path)) and not in_ledger(path)
+        )
 
     def is_outcome(self, path: str) -> bool:
         return (self.outcomes.matches(path) or self.external.matches(path)) and may_be_outcome(path)
@@ -51,13 +53,19 @@ class StudyFile(NamedTuple):
         return (
             any(f"{path}/".startswith(folder + "/") for path in (self.path, self.report))
             or self.is_report(folder)
-            or any(role.may_hold(folder) for role in (self.protocol, self.inputs, self.outcomes, self.external))
+            or any(
+                role.may_hold(folder)
+                for role in (self.protocol, self.inputs, self.outcomes, self.external)
+            )
         )
 
     def concerns(self, path: str, is_folder: bool) -> bool:
         """Whether an audit must watch this path. A link counts as a folder."""
         return (
-            self.is_outcome(path) or self.is_frozen(path) or self.is_report(path) or (is_folder and self.may_hold(path))
+            self.is_outcome(path)
+            or self.is_frozen(path)
+            or self.is_report(path)
+            or (is_folder and self.may_hold(path))
         )
 
     def hides_outcomes(self, link: str) -> bool:
@@ -102,9 +110,17 @@ def may_be_outcome(path: str) -> bool:
 
 def is_study_id(text: str) -> bool:
     """Ids become part of tag, file and folder names, so they keep to what is safe in all three."""
-    return re.fullmatch(r"[^\W_][\w.+-]{0,99}", text) is not None and ".." not in text and not text.endswith(".")
+    return (
+        re.fullmatch(r"[^\W_][\w.+-]{0,99}", text) is not None
+        and ".." not in text
+        and not text.endswith(".")
+    )
 
 
 def study_id_of(path: str) -> str:
     """The id in a study file's name, or "" for any other path."""
-    return path.rpartition("/")[2].removesuffix(SUFFIX) if path.endswith(SUFFIX) and not in_ledger(path) else ""
+    return (
+        path.rpartition("/")[2].removesuffix(SUFFIX)
+        if path.endswith(SUFFIX) and not in_ledger(path)
+        else ""
+    )

@@ -35,10 +35,14 @@ def check(plan: Plan | None, prose: Mapping[str, str]) -> list[Problem]:
         from prereg.plan.lint.checks import check_plan
 
         problems += check_plan(plan)
-    return sorted(set(problems), key=lambda problem: (problem.severity, problem.file, problem.line, problem))
+    return sorted(
+        set(problems), key=lambda problem: (problem.severity, problem.file, problem.line, problem)
+    )
 
 
-def run_preflight(plan: Plan, *, effect: float | None = None, sd: float = 1, simulations: int = 200) -> Preflight:
+def run_preflight(
+    plan: Plan, *, effect: float | None = None, sd: float = 1, simulations: int = 200
+) -> Preflight:
     """Tries the plan on synthetic data. With `effect`, in the outcome's unit like `sd`, it also simulates power."""
     from prereg.plan.preflight.trial_runs import rehearse
 

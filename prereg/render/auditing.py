@@ -40,13 +40,17 @@ def audit_sentence(audit: Audit) -> str:
         order += " was tagged" if audit.order == "outcomes-first" else ""
     if late:
         tally = Counter(KINDS[edit.kind] for edit in late)
-        kinds = ", ".join(f"{kind}: {times}" if len(tally) > 1 else kind for kind, times in tally.items())
+        kinds = ", ".join(
+            f"{kind}: {times}" if len(tally) > 1 else kind for kind, times in tally.items()
+        )
         order += f". It was edited {count(len(late), 'time')} after outcomes existed ({kinds})"
         if audit.tag and (drafting := sum(edit.in_tag for edit in late)):
             order += f", {drafting} of them before the tag"
     elif audit.order == "protocol-first":
         order += ", and was not edited once outcomes existed"
-    return order + (". But see the findings." if audit.findings and audit.order == "protocol-first" else ".")
+    return order + (
+        ". But see the findings." if audit.findings and audit.order == "protocol-first" else "."
+    )
 
 
 def signature_sentence(tag: AuditedTag | None) -> str:
@@ -60,7 +64,8 @@ def signature_sentence(tag: AuditedTag | None) -> str:
     return {
         "invalid": f"The tag's {scheme} signature does not hold for this tag, so it establishes nothing.",
         "unchecked": f"The tag carries an {scheme} signature that was not checked against its key, so it establishes "
-        "nothing here." + (" Give the authors' public key with --signers." if tag.kind == "openpgp" else ""),
+        "nothing here."
+        + (" Give the authors' public key with --signers." if tag.kind == "openpgp" else ""),
         "valid": f"The {scheme} signature shows that the holder of one key vouched for this commit and its history. "
         f"It does not show whose key that is (check with --signers), or {dated}.",
         "trusted": f"The {scheme} signature shows that the holder of a key that you listed vouched for this commit and "
@@ -74,7 +79,10 @@ def amount(change: Edit | FileChange) -> str:
 
 def audit_fields(audit: Audit, *, diff: bool) -> dict[str, Any]:
     if not diff:
-        edits = (edit._replace(files=tuple(one._replace(hunks=()) for one in edit.files)) for edit in audit.edits)
+        edits = (
+            edit._replace(files=tuple(one._replace(hunks=()) for one in edit.files))
+            for edit in audit.edits
+        )
         audit = audit._replace(edits=tuple(edits))
     derived = ("protocol_commit", "first_outcome_commit", "edits_after_outcomes")
     fields = {name: getattr(audit, name) for name in (*derived, *audit._fields) if name != "texts"}
@@ -86,7 +94,9 @@ def audit_lines(audit: Audit, *, diff: bool) -> Iterator[str]:
     yield from finding_lines(audit.findings)
     if audit.verdict == "failed":
         caveat = "this describes the commits at the paths given, not anyone's honesty; pilot or simulated files count"
-        yield from note_lines([f"{caveat} as outcomes unless you exclude them, with --outcomes '!PATH'"])
+        yield from note_lines(
+            [f"{caveat} as outcomes unless you exclude them, with --outcomes '!PATH'"]
+        )
     marked = [
         (
             "protocol",
@@ -95,7 +105,11 @@ def audit_lines(audit: Audit, *, diff: bool) -> Iterator[str]:
         ),
         ("first outcome", audit.first_outcome, audit.first_outcome_path),
     ]
-    rows = [[paint(label, "dim"), at.commit[:10], utc(at.time), plain(what)] for label, at, what in marked if at]
+    rows = [
+        [paint(label, "dim"), at.commit[:10], utc(at.time), plain(what)]
+        for label, at, what in marked
+        if at
+    ]
     if rows:
         yield ""
         yield from aligned(rows[::-1] if audit.order == "outcomes-first" else rows)
@@ -135,11 +149,17 @@ def audit_lines(audit: Audit, *, diff: bool) -> Iterator[str]:
 
 def candidate_lines(found: Candidates) -> Iterator[str]:
     yield "Nothing was audited. Going by names alone:"
-    for title, names in (("protocol files", found.protocols), ("tags", found.tags), ("outcomes", found.outcomes)):
+    for title, names in (
+        ("protocol files", found.protocols),
+        ("tags", found.tags),
+        ("outcomes", found.outcomes),
+    ):
         yield f"\n{paint(f'Likely {title}', 'bold')}"
         yield from (f"  {plain(name)}" for name in names or ["(none found)"])
     yield f"\nCheck these against the paper, then run:\n  {paint(found.command, 'bold')}"
-    yield from note_lines(f"{path} is a study file, which `prereg verify` checks in full" for path in found.studies)
+    yield from note_lines(
+        f"{path} is a study file, which `prereg verify` checks in full" for path in found.studies
+    )
 
 
 def log_lines(log: Log) -> Iterator[str]:
@@ -181,4 +201,8 @@ def change_lines(changes: Iterable[FileChange]) -> Iterator[str]:
         for hunk in change.hunks:
             yield paint(f"@@ line {hunk.line}", "cyan")
             for line in (line[0] + line[1:].expandtabs(4) for line in hunk.lines):
-                yield plain(line) if line[0] == " " else paint(line, "green" if line[0] == "+" else "red")
+                yield (
+                    plain(line)
+                    if line[0] == " "
+                    else paint(line, "green" if line[0] == "+" else "red")
+                )

@@ -16,7 +16,18 @@ from prereg.render.auditing import KINDS, amount
 from prereg.render.terminal import plain
 from prereg.render.text import count, utc, verdict_sentence
 
-_COLUMNS = ("study", "declared", "tag", "timing", "time", "time_source", "reason", "files", "findings", "fingerprint")
+_COLUMNS = (
+    "study",
+    "declared",
+    "tag",
+    "timing",
+    "time",
+    "time_source",
+    "reason",
+    "files",
+    "findings",
+    "fingerprint",
+)
 
 
 def amendments(dossier: Dossier) -> Iterator[tuple[EventReport, tuple[FileChange, ...] | None]]:
@@ -40,12 +51,19 @@ def deviations(dossiers: Sequence[Dossier]) -> str:
     for dossier in dossiers:
         study = dossier.report.id
         for event, changes in amendments(dossier):
-            files = "; ".join(f"{one.path} ({KINDS[one.kind]} {amount(one)}".rstrip() + ")" for one in changes or ())
+            files = "; ".join(
+                f"{one.path} ({KINDS[one.kind]} {amount(one)}".rstrip() + ")"
+                for one in changes or ()
+            )
             declared = "; ".join(f"{one.code}: {one.message}" for one in event.declares)
             when = event.timing, event.time, event.time_source
-            rows.append((study, "yes", event.tag, *when, event.reason, files, declared, event.fingerprint))
+            rows.append(
+                (study, "yes", event.tag, *when, event.reason, files, declared, event.fingerprint)
+            )
         for one in dossier.report.findings:
-            rows.append((study, "no", "", "", "", "", "", one.path, f"{one.code}: {one.message}", ""))
+            rows.append(
+                (study, "no", "", "", "", "", "", one.path, f"{one.code}: {one.message}", "")
+            )
     table = io.StringIO()
     csv.writer(table, quoting=csv.QUOTE_ALL).writerows(map(_inert, row) for row in rows)
     return "\ufeff" + table.getvalue()
@@ -70,7 +88,9 @@ def methods(dossier: Dossier, bundle: str) -> str:
             f'Amendment {n} ({one.timing.replace("-", " ")}): "{one.reason.rstrip(".")}".'
             for n, one in enumerate(report.amendments, 1)
         ),
-        f"Open findings: {', '.join(sorted({one.code for one in report.findings}))}." if report.findings else "",
+        f"Open findings: {', '.join(sorted({one.code for one in report.findings}))}."
+        if report.findings
+        else "",
         f"The ledger records {count(report.analysis_runs, 'run')} of the analysis"
         + (f", {dossier.runs.get('dummy', 0)} of them on dummy labels." if blinding else "."),
         f"Conditions were recorded as codes ({blinding.summary})." if blinding else "",

@@ -23,7 +23,9 @@ class Axis(NamedTuple):
 class CurvePlot(NamedTuple):
     axis: Axis
     points: Sequence[tuple[float, float, float]]
-    beyond: Sequence[tuple[float, float, float]]  # so far out that they would squeeze the rise into a sliver
+    beyond: Sequence[
+        tuple[float, float, float]
+    ]  # so far out that they would squeeze the rise into a sliver
     line: str
 
 
@@ -31,12 +33,18 @@ def axis(values: Iterable[float]) -> Axis:
     values = list(values) or [0.0]
     low, high = min(values), max(values)
     if high - low <= max(abs(high) * 1e-3, 1e-100):
-        low, high = (min(low, 0), max(high, 0)) if abs(high) > 1e-100 else (-1, 1)  # a lone value is seen beside zero
+        low, high = (
+            (min(low, 0), max(high, 0)) if abs(high) > 1e-100 else (-1, 1)
+        )  # a lone value is seen beside zero
     span = high - low
     power = 10.0 ** math.floor(math.log10(span / 3))
     step = next(power * factor for factor in (1, 2, 5, 10) if span / (power * factor) <= 4)
     low, high = low - span / 12, high + span / 12
-    return Axis(low, high, tuple(n * step for n in range(math.ceil(low / step), math.floor(high / step) + 1)))
+    return Axis(
+        low,
+        high,
+        tuple(n * step for n in range(math.ceil(low / step), math.floor(high / step) + 1)),
+    )
 
 
 def forest_axis(claim: Claim, claims: Iterable[Claim]) -> Axis:
@@ -44,7 +52,9 @@ def forest_axis(claim: Claim, claims: Iterable[Claim]) -> Axis:
     values: list[float | None] = []
     for one in claims:
         if one.scale == claim.scale:
-            values += [end for result in one.results for end in (result.estimate, *(result.interval or ()))]
+            values += [
+                end for result in one.results for end in (result.estimate, *(result.interval or ()))
+            ]
             values += [0 if one.against_zero else None, one.margin, one.margin and -one.margin]
     return axis(value for value in values if value is not None)
 

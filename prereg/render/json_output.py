@@ -17,7 +17,11 @@ def plain_data(value: Any) -> Any:
     if isinstance(value, Finding):
         return {key: getattr(value, key) for key in ("code", "message", "hint", "commit", "path")}
     if isinstance(value, Status):
-        return plain_data(value.study) | {"owed": list(value.owed), "next": value.next, "undoable": value.undoable}
+        return plain_data(value.study) | {
+            "owed": list(value.owed),
+            "next": value.next,
+            "undoable": value.undoable,
+        }
     if hasattr(value, "_asdict"):
         derived = {StudyReport: ["amendments"], EventReport: ["time_source"]}.get(type(value), [])
         value = value._asdict() | {name: getattr(value, name) for name in derived}
@@ -27,7 +31,10 @@ def plain_data(value: Any) -> Any:
 
 
 def verification_fields(verification: Verification) -> dict[str, Any]:
-    findings = [*verification.findings, *(one for study in verification.studies for one in study.findings)]
+    findings = [
+        *verification.findings,
+        *(one for study in verification.studies for one in study.findings),
+    ]
     return {
         "verdict": verification.verdict,
         "studies": verification.studies,
@@ -42,7 +49,8 @@ def error_fields(error: PreregError, studies: Sequence[StudyReport]) -> dict[str
     verdict = worst(one.verdict for one in error.findings)
     merged = [
         study._replace(
-            findings=tuple(dict.fromkeys((*findings, *study.findings))), verdict=worst([study.verdict, verdict])
+            findings=tuple(dict.fromkeys((*findings, *study.findings))),
+            verdict=worst([study.verdict, verdict]),
         )
         for study in studies
     ]

@@ -30,7 +30,9 @@ from prereg.render.terminal import plain
 PLACEHOLDER = "REPOSITORY"
 
 
-def verification_page(verification: Verification, dossiers: Sequence[Dossier], source: str, anonymous: bool) -> str:
+def verification_page(
+    verification: Verification, dossiers: Sequence[Dossier], source: str, anonymous: bool
+) -> str:
     return _render(
         "verify.html",
         verification=verification,
@@ -55,9 +57,15 @@ def audit_page(audit: Audit, source: str, anonymous: bool) -> str:
         entries.insert(len(audit.edits) - len(audit.late_edits), outcomes)
     if audit.registered:
         registered = LogEntry(
-            "", "freeze", "Protocol", audit.registered.time, detail="tagged" if audit.tag else "committed"
+            "",
+            "freeze",
+            "Protocol",
+            audit.registered.time,
+            detail="tagged" if audit.tag else "committed",
         )
-        entries.insert((audit.order == "outcomes-first") + sum(edit.in_tag for edit in audit.edits), registered)
+        entries.insert(
+            (audit.order == "outcomes-first") + sum(edit.in_tag for edit in audit.edits), registered
+        )
     command = ["prereg", "audit", PLACEHOLDER if anonymous else source, "--rev", audit.revision]
     command += [word for pattern in audit.protocol for word in ("--protocol", pattern)]
     command += [word for pattern in audit.outcomes for word in ("--outcomes", pattern)]
@@ -85,8 +93,12 @@ def public_name(source: str | PathLike[str]) -> str:
 
 def save(page: str, file: Path) -> None:
     """Whole or not at all, never through a link, and never over a file of another kind."""
-    if file.exists() and not (file.is_file() and (file.suffix.lower() in (".html", ".htm") or not file.stat().st_size)):
-        raise UsageError(f"{file} exists, and is not a page", "give --html a name that ends in .html")
+    if file.exists() and not (
+        file.is_file() and (file.suffix.lower() in (".html", ".htm") or not file.stat().st_size)
+    ):
+        raise UsageError(
+            f"{file} exists, and is not a page", "give --html a name that ends in .html"
+        )
     file.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(prefix=".prereg-", dir=file.parent) as folder:
         Path(folder, "page").write_bytes(page.encode())
@@ -96,7 +108,9 @@ def save(page: str, file: Path) -> None:
 def _visible(value: Any) -> Any:
     """Characters that would hide or reorder text are shown as escapes."""
     if isinstance(value, str) and not isinstance(value, Markup):
-        return "\n".join("\t".join(map(plain, line.split("\t"))) for line in re.split(r"\r?\n", value))
+        return "\n".join(
+            "\t".join(map(plain, line.split("\t"))) for line in re.split(r"\r?\n", value)
+        )
     return value
 
 
@@ -121,7 +135,9 @@ def _marked(hunk: Hunk) -> Iterator[tuple[str, str]]:
 def _number(value: float | None) -> str:
     if value is None:
         return "–"
-    shown = f"{value:,.0f}" if 1e4 <= abs(value) < 1e15 or isinstance(value, int) else f"{value:.4g}"
+    shown = (
+        f"{value:,.0f}" if 1e4 <= abs(value) < 1e15 or isinstance(value, int) else f"{value:.4g}"
+    )
     return shown.replace("-", "−")
 
 
@@ -134,7 +150,12 @@ def _render(template: str, **values: Any) -> str:
         lstrip_blocks=True,
         finalize=_visible,
     )
-    environment.filters |= {"number": _number, "markdown": _markdown, "marked": _marked, "utc": text.utc}
+    environment.filters |= {
+        "number": _number,
+        "markdown": _markdown,
+        "marked": _marked,
+        "utc": text.utc,
+    }
     environment.globals |= {
         "text": text,
         "auditing": auditing,

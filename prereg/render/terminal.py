@@ -12,7 +12,9 @@ if TYPE_CHECKING:
     from prereg.model.errors import PreregError
     from prereg.model.findings import Finding
 
-_UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\U000e0000-\U000e007f]")
+_UNSAFE = re.compile(
+    "[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\U000e0000-\U000e007f]"
+)
 _COLOURS = {"red": 31, "green": 32, "yellow": 33, "cyan": 36, "bold": 1, "dim": 2}
 _OWN_COLOUR = re.compile(r"\x1b\[\d+m")
 VERDICT_COLOURS = {"verified": "green", "deviated": "cyan", "incomplete": "yellow", "failed": "red"}
@@ -35,7 +37,11 @@ def write(lines: Iterable[str], stream: TextIO | None = None) -> None:
     text = "".join(f"{line}\n" for line in lines)
     if not stream.isatty() or os.environ.get("NO_COLOR") or os.environ.get("TERM") == "dumb":
         text = _OWN_COLOUR.sub("", text)
-    stream.write(text.encode(stream.encoding or "utf-8", "backslashreplace").decode(stream.encoding or "utf-8"))
+    stream.write(
+        text.encode(stream.encoding or "utf-8", "backslashreplace").decode(
+            stream.encoding or "utf-8"
+        )
+    )
     stream.flush()
 
 
@@ -50,7 +56,10 @@ def aligned(rows: Sequence[Sequence[str]], indent: str = "  ") -> Iterator[str]:
     lengths = [[_width(_OWN_COLOUR.sub("", cell)) for cell in row] for row in rows]
     widths = [max(column) for column in zip(*lengths, strict=True)]
     for row, used in zip(rows, lengths, strict=True):
-        cells = (cell + " " * (width - length) for cell, width, length in zip(row, widths, used, strict=True))
+        cells = (
+            cell + " " * (width - length)
+            for cell, width, length in zip(row, widths, used, strict=True)
+        )
         yield (indent + "  ".join(cells)).rstrip()
 
 

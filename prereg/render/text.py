@@ -36,7 +36,12 @@ def verdict_sentence(study: StudyReport) -> str:
     if study.verdict == "incomplete":
         return "This copy cannot show whether the study kept to its registration."
     order = "The protocol was frozen before any outcome was committed"
-    if early := {one.path for event in study.amendments for one in event.declares if one.code in _MAYBE_EARLIER}:
+    if early := {
+        one.path
+        for event in study.amendments
+        for one in event.declares
+        if one.code in _MAYBE_EARLIER
+    }:
         order = f"The authors declare that {count(len(early), 'outcome file')} existed, or may have, before the freeze"
         return f"{order}. The study has {changes}."
     if study.verdict == "deviated":
@@ -61,7 +66,11 @@ def step_lines(step: Step) -> Iterator[str]:
 
 def heading(study: StudyReport, *, verdict: bool = True) -> str:
     title = f"  {paint(study.title, 'dim')}" if study.title and study.title != study.id else ""
-    state = f"{paint(study.verdict, VERDICT_COLOURS[study.verdict])} ({study.stage})" if verdict else study.stage
+    state = (
+        f"{paint(study.verdict, VERDICT_COLOURS[study.verdict])} ({study.stage})"
+        if verdict
+        else study.stage
+    )
     return f"{paint(study.id, 'bold')}: {state}{title}"
 
 
@@ -85,7 +94,9 @@ def study_lines(study: StudyReport) -> Iterator[str]:
         yield from aligned([event_row(event) for event in study.events])
         yield ""
     declared = sorted({one.code for event in study.amendments for one in event.declares})
-    signers = dict.fromkeys(f"{event.key}, said to be {event.signer}" for event in study.events if event.key)
+    signers = dict.fromkeys(
+        f"{event.key}, said to be {event.signer}" for event in study.events if event.key
+    )
     blinding = study.blinding
     facts = [
         ("follows", study.follows),
@@ -96,7 +107,9 @@ def study_lines(study: StudyReport) -> Iterator[str]:
         ("blinding", blinding.summary if blinding else ""),
         (
             "vault",
-            f"opened {count(blinding.vault_uses, 'time')} before unblinding, by its holder's count" if blinding else "",
+            f"opened {count(blinding.vault_uses, 'time')} before unblinding, by its holder's count"
+            if blinding
+            else "",
         ),
         ("released by", ", ".join(blinding.released_by) if blinding else ""),
         ("same outcomes", ", ".join(study.overlaps)),

@@ -31,13 +31,19 @@ def _places(source: str) -> list[str]:
         remotes = repo.ask("config", "--get-regexp", r"^remote\..*url$").split("\n")
         places[:1] = [str(repo.root), *(line.partition(" ")[2] for line in remotes)]
     bare = (re.sub(r"^(\w+://)?([^/]*@)?|(\.git)?/*$", "", place) for place in places)
-    return ["[:/]".join(map(re.escape, re.split("[:/]", place))) + r"[^\s\"']*" for place in bare if len(place) > 5]
+    return [
+        "[:/]".join(map(re.escape, re.split("[:/]", place))) + r"[^\s\"']*"
+        for place in bare
+        if len(place) > 5
+    ]
 
 
 def _hider(*patterns: str) -> Callable[[str], str]:
     """Each thing that is hidden keeps its own number, so that a difference still shows that it changed."""
     pattern, seen = re.compile("|".join([*_TRACES, *patterns])), dict[str, int]()
-    return lambda text: pattern.sub(lambda found: f"[withheld {seen.setdefault(found[0], len(seen) + 1)}]", text)
+    return lambda text: pattern.sub(
+        lambda found: f"[withheld {seen.setdefault(found[0], len(seen) + 1)}]", text
+    )
 
 
 def _texts(files: Mapping[str, Version], hide: Callable[[str], str]) -> dict[str, Version]:
@@ -66,8 +72,14 @@ def anonymous(dossier: Dossier, source: str) -> Dossier:
         for event in report.events
     )
     if blinding:
-        summary = blinding.summary.replace(blinding.drawn_by, "one person") if blinding.drawn_by else blinding.summary
-        blinding = blinding._replace(summary=hide(summary), released_by=("",) * len(blinding.released_by))
+        summary = (
+            blinding.summary.replace(blinding.drawn_by, "one person")
+            if blinding.drawn_by
+            else blinding.summary
+        )
+        blinding = blinding._replace(
+            summary=hide(summary), released_by=("",) * len(blinding.released_by)
+        )
     return dossier._replace(
         report=report._replace(
             events=events,
@@ -90,7 +102,10 @@ def anonymous_audit(audit: Audit, source: str) -> Audit:
             subject="",
             files=tuple(
                 file._replace(
-                    hunks=tuple(one._replace(lines=tuple(hide("\n".join(one.lines)).split("\n"))) for one in file.hunks)
+                    hunks=tuple(
+                        one._replace(lines=tuple(hide("\n".join(one.lines)).split("\n")))
+                        for one in file.hunks
+                    )
                 )
                 for file in edit.files
             ),
@@ -98,5 +113,7 @@ def anonymous_audit(audit: Audit, source: str) -> Audit:
         for edit in audit.edits
     )
     return audit._replace(
-        tag=audit.tag and audit.tag._replace(tagger="", key=""), edits=edits, texts=_texts(audit.texts, hide)
+        tag=audit.tag and audit.tag._replace(tagger="", key=""),
+        edits=edits,
+        texts=_texts(audit.texts, hide),
     )

@@ -36,32 +36,56 @@ def diff(repo: Repository, study: str | None, old: str | None, new: str | None) 
     sealed = after is not None and {before.record.event, after.record.event} <= {SEAL, UNBLIND}
     with Objects(repo) as objects:
         was = _bound(objects, first, before, sealed)
-        now = _bound(objects, second, after, sealed) if after else _on_disk(objects, workspace, first, before)
-    return Diff(before.record.tag, after.record.tag if after else "the work tree", compare(was, now))
+        now = (
+            _bound(objects, second, after, sealed)
+            if after
+            else _on_disk(objects, workspace, first, before)
+        )
+    return Diff(
+        before.record.tag, after.record.tag if after else "the work tree", compare(was, now)
+    )
 
 
 def _event(timeline: Timeline, name: str | None) -> Event:
     study, events = timeline.evidence.id, timeline.evidence.events
     if not events:
-        raise Refused(f"study {study} has no registered protocol here", "run `prereg status`", code="not-frozen")
+        raise Refused(
+            f"study {study} has no registered protocol here",
+            "run `prereg status`",
+            code="not-frozen",
+        )
     if name is None:
         return timeline.registration((timeline.events or events)[-1])
     tags = (name, f"{study}-{'preregistered' if name == 'freeze' else name}")
     for event in events:
-        if event.record.tag in tags or (len(name) >= 8 and event.fingerprint.startswith(name.lower())):
+        if event.record.tag in tags or (
+            len(name) >= 8 and event.fingerprint.startswith(name.lower())
+        ):
             return event
     known = ", ".join(event.record.tag for event in events)
-    raise UsageError(f"study {study} has no event {name!r}", f"give a fingerprint, or one of: {known}")
+    raise UsageError(
+        f"study {study} has no event {name!r}", f"give a fingerprint, or one of: {known}"
+    )
 
 
-def _bound(objects: Objects, timeline: Timeline, event: Event, everything: bool) -> Mapping[str, Version]:
+def _bound(
+    objects: Objects, timeline: Timeline, event: Event, everything: bool
+) -> Mapping[str, Version]:
     if event.manifest is None or event.study is None:
-        raise Refused(f"what {event.record.tag} binds cannot be read", "run `prereg verify` to see why")
-    manifest = {path: digest for path, digest in event.manifest.items() if everything or event.study.is_frozen(path)}
+        raise Refused(
+            f"what {event.record.tag} binds cannot be read", "run `prereg verify` to see why"
+        )
+    manifest = {
+        path: digest
+        for path, digest in event.manifest.items()
+        if everything or event.study.is_frozen(path)
+    }
     return bound_versions(objects, timeline.evidence, manifest)
 
 
-def _on_disk(objects: Objects, workspace: Workspace, timeline: Timeline, event: Event) -> dict[str, Version]:
+def _on_disk(
+    objects: Objects, workspace: Workspace, timeline: Timeline, event: Event
+) -> dict[str, Version]:
     """What is committed, with what differs from it on disk. A file that an edited study file adds counts too."""
     assert event.study
     try:

@@ -18,7 +18,11 @@ def dossiers(objects: Objects, results: Results, request: Request) -> list[Dossi
     chains, found = timelines(phases), []
     for timeline, report in results:
         evidence = timeline.evidence
-        registrations = [one for one in evidence.events if one.record.event in (FREEZE, AMENDMENT) and one.manifest]
+        registrations = [
+            one
+            for one in evidence.events
+            if one.record.event in (FREEZE, AMENDMENT) and one.manifest
+        ]
         study = timeline.events[-1].study if timeline.events else None
         expect = dict.fromkeys(filter(None, [*evidence.trust.expect, report.latest]))
         options = {
@@ -31,10 +35,17 @@ def dossiers(objects: Objects, results: Results, request: Request) -> list[Dossi
         found.append(
             Dossier(
                 report,
-                next((chain for chain in chains if any(one.study == report.id for one in chain)), ()),
+                next(
+                    (chain for chain in chains if any(one.study == report.id for one in chain)), ()
+                ),
                 {phase.id: phase.verdict for _, phase in phases},
-                {one.record.tag: bound_versions(objects, evidence, one.manifest or {}) for one in registrations},
-                held_versions(objects, evidence, filter(study.is_frozen, evidence.current)) if study else None,
+                {
+                    one.record.tag: bound_versions(objects, evidence, one.manifest or {})
+                    for one in registrations
+                },
+                held_versions(objects, evidence, filter(study.is_frozen, evidence.current))
+                if study
+                else None,
                 frozenset(
                     path
                     for one in registrations
@@ -45,7 +56,12 @@ def dossiers(objects: Objects, results: Results, request: Request) -> list[Dossi
                 Counter(receipt.labels for receipt in evidence.receipts.values()),
                 bool(request.reproduce and study and study.plan and not report.findings),
                 (
-                    *(word for option, values in options.items() for value in values for word in (option, value)),
+                    *(
+                        word
+                        for option, values in options.items()
+                        for value in values
+                        for word in (option, value)
+                    ),
                     *(["--reproduce"] if request.reproduce else []),
                 ),
             )

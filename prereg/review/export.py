@@ -30,7 +30,9 @@ _SEARCHED_BYTES = 2**30  # a larger file would not fit in memory
 
 
 @contextmanager
-def deposit(source: Path, out: Path, request: Request) -> Iterator[tuple[Path, list[Dossier], list[str]]]:
+def deposit(
+    source: Path, out: Path, request: Request
+) -> Iterator[tuple[Path, list[Dossier], list[str]]]:
     """A folder with the bundle, what the bundle itself shows, and notes. If all goes well its files go to `out`."""
     if out.exists() and (not out.is_dir() or any(out.iterdir())):
         raise UsageError(f"{out} exists, and is not an empty folder", "give --out a new folder")
@@ -40,11 +42,15 @@ def deposit(source: Path, out: Path, request: Request) -> Iterator[tuple[Path, l
         with audited(source, everything) as (objects, here):
             if not any(report.events and request.study in (None, report.id) for _, report in here):
                 message = f"there is no frozen study {request.study or 'here'}"
-                raise Refused(message, "`prereg status` shows each study's next step", code="not-frozen")
+                raise Refused(
+                    message, "`prereg status` shows each study's next step", code="not-frozen"
+                )
             notes = _write_bundle(objects, here, folder / BUNDLE)
         with audited(folder / BUNDLE, everything) as (objects, bundled):
             _require_same_verdicts(here, bundled)
-            chosen = [one for one in bundled if one[1].events and request.study in (None, one[1].id)]
+            chosen = [
+                one for one in bundled if one[1].events and request.study in (None, one[1].id)
+            ]
             shown = dossiers(objects, chosen, request)
         yield folder, shown, notes
         out.mkdir(parents=True, exist_ok=True)
@@ -55,19 +61,31 @@ def deposit(source: Path, out: Path, request: Request) -> Iterator[tuple[Path, l
 def _write_bundle(objects: Objects, results: Results, file: Path) -> list[str]:
     """Gives the notes that tell the user what it holds."""
     if not all(timeline.history.whole for timeline, _ in results):
-        raise Refused("part of the history is not in this copy", f"{KINDS['history-shallow'].hint}, or {FETCH_OBJECTS}")
+        raise Refused(
+            "part of the history is not in this copy",
+            f"{KINDS['history-shallow'].hint}, or {FETCH_OBJECTS}",
+        )
     refs, left_out = _chosen_refs(objects, results)
-    with objects.start("rev-list", "--objects", "--missing=print", "--stdin", lines=refs.values()) as listing:
-        paths = dict(line.partition(" ")[::2] for line in decode(listing.read()).split("\n") if line)
+    with objects.start(
+        "rev-list", "--objects", "--missing=print", "--stdin", lines=refs.values()
+    ) as listing:
+        paths = dict(
+            line.partition(" ")[::2] for line in decode(listing.read()).split("\n") if line
+        )
     if any(oid.startswith("?") for oid in paths):
         raise Refused("some files of the history were never fetched", FETCH_OBJECTS)
     notes = list(_search(objects, results, paths))
 
     named = "".join(f"{oid} {ref}\n" for ref, oid in refs.items())
     hashed = objects.repo.hash_name
-    header = "# v2 git bundle\n" if hashed == "sha1" else f"# v3 git bundle\n@object-format={hashed}\n"
+    header = (
+        "# v2 git bundle\n" if hashed == "sha1" else f"# v3 git bundle\n@object-format={hashed}\n"
+    )
     # Not `git bundle`, which obeys the repository's settings and cannot rename a ref.
-    with file.open("wb") as stream, objects.start("pack-objects", "--revs", "--stdout", lines=refs.values()) as pack:
+    with (
+        file.open("wb") as stream,
+        objects.start("pack-objects", "--revs", "--stdout", lines=refs.values()) as pack,
+    ):
         stream.write(encode(f"{header}{named}\n"))
         shutil.copyfileobj(pack, stream)
 
@@ -76,7 +94,11 @@ def _write_bundle(objects: Objects, results: Results, file: Path) -> list[str]:
     return [
         f"{BUNDLE} holds every version of every file, deleted ones too, and every author's name and address, in the "
         f"history of {', '.join(branches)} and of the tags {', '.join(tags)}",
-        *([f"left out, since they change no file of a study: {some(left_out)}"] if left_out else []),
+        *(
+            [f"left out, since they change no file of a study: {some(left_out)}"]
+            if left_out
+            else []
+        ),
         *notes,
     ]
 
@@ -86,22 +108,34 @@ def _chosen_refs(objects: Objects, results: Results) -> tuple[dict[str, str], li
     revision = results[0][1].revision
     refs = {ref: oid for ref, oid in objects.repo.refs().items() if ref.startswith(AUDITED_REFS)}
     targets = peel(objects, set(refs.values()), {})
-    graph = read_graph(objects, [revision, *filter(None, (target.commit for target in targets.values()))])
+    graph = read_graph(
+        objects, [revision, *filter(None, (target.commit for target in targets.values()))]
+    )
     merged = read_graph(objects, [revision]).keys()
     bearing = {
-        name for one, _ in results for name, commit in one.history.commits.items() if all(commit.changes)
+        name
+        for one, _ in results
+        for name, commit in one.history.commits.items()
+        if all(commit.changes)
     } - merged
     for name, node in graph.items():
         if not bearing.isdisjoint(node.parents):
             bearing.add(name)
     branch = objects.repo.branch()
-    chosen = {"HEAD": revision, branch if refs.get(branch) == revision else "refs/heads/exported-revision": revision}
+    chosen = {
+        "HEAD": revision,
+        branch if refs.get(branch) == revision else "refs/heads/exported-revision": revision,
+    }
     for ref, oid in refs.items():
         if study_of_tag(ref) or (targets[oid].commit in bearing and not ref.endswith("/HEAD")):
             # A clone of a bundle would drop remote-tracking branches.
             chosen[ref.replace("refs/remotes/", "refs/heads/remotes/", 1)] = oid
     held = bearing | merged
-    rest = [ref for ref, oid in refs.items() if not study_of_tag(ref) and targets[oid].commit not in held]
+    rest = [
+        ref
+        for ref, oid in refs.items()
+        if not study_of_tag(ref) and targets[oid].commit not in held
+    ]
     return chosen, [ref.split("/", 2)[2] for ref in rest]
 
 
@@ -113,7 +147,11 @@ def _search(objects: Objects, results: Results, paths: Mapping[str, str]) -> Ite
         for evidence in evidences
         for event in evidence.events
         if event.record.event == UNBLIND
-        and (entry := evidence.files.get(tagged_commit(event), {}).get(ledger_path(evidence.id, MAPPING)))
+        and (
+            entry := evidence.files.get(tagged_commit(event), {}).get(
+                ledger_path(evidence.id, MAPPING)
+            )
+        )
     }
     pointers = [one for evidence in evidences for one in evidence.pointers.values()]
     recorded = {
@@ -154,7 +192,9 @@ def _require_same_verdicts(here: Results, bundled: Results) -> None:
     found = {report.id: report for _, report in bundled}
     for _, report in here:
         other = found.get(report.id)
-        if report.events and (not other or (other.verdict, other.latest) != (report.verdict, report.latest)):
+        if report.events and (
+            not other or (other.verdict, other.latest) != (report.verdict, report.latest)
+        ):
             raise Refused(
                 f"study {report.id} is {report.verdict} here, but would be {other.verdict if other else 'absent'} "
                 "in the bundle",

@@ -21,7 +21,9 @@ def with_earlier_phases(objects: Objects, results: Results, request: Request) ->
     """These results, then those of the studies that they follow."""
     found = list(results)
     for timeline, report in found:
-        if report.follows in timeline.evidence.others and all(report.follows != one.id for _, one in found):
+        if report.follows in timeline.evidence.others and all(
+            report.follows != one.id for _, one in found
+        ):
             earlier = Request(report.follows, request.rev, tsa_roots=request.tsa_roots)
             with audited(objects.repo.root, earlier) as (_, more):
                 found += more
@@ -39,21 +41,31 @@ def timelines(results: Results) -> list[tuple[LogEntry, ...]]:
 
     ordered = sorted(results, key=lambda result: lineage(result[1].id))
     chains = groupby(ordered, key=lambda result: lineage(result[1].id)[0])
-    return [entries for _, phases in chains if (entries := tuple(one for phase in phases for one in _entries(*phase)))]
+    return [
+        entries
+        for _, phases in chains
+        if (entries := tuple(one for phase in phases for one in _entries(*phase)))
+    ]
 
 
 def _entries(timeline: Timeline, report: StudyReport) -> Iterator[LogEntry]:
     """Placed by ancestry and by the ledger, never by their dates."""
     evidence, history = timeline.evidence, timeline.history
-    outcomes = {one for one in evidence.introductions if one.commit in timeline.scope and history.whole}
+    outcomes = {
+        one for one in evidence.introductions if one.commit in timeline.scope and history.whole
+    }
     runs = dict(sorted(evidence.receipts.items(), key=lambda item: item[1].number))
     for event, described in (*zip(evidence.events, report.events, strict=True), (None, None)):
         if earlier := outcomes.intersection(timeline.in_order(event)[1]) if event else outcomes:
             time = iso_time(min(history.commits[one.commit].authored for one in earlier))
-            detail = "not after the freeze" if event and event.record.event == FREEZE else "committed"
+            detail = (
+                "not after the freeze" if event and event.record.event == FREEZE else "committed"
+            )
             yield LogEntry(report.id, "outcomes", "First outcome", time, detail=detail)
             outcomes = set()
-        bound = [ledger_path(report.id, name) for name in event.record.attachments] if event else runs
+        bound = (
+            [ledger_path(report.id, name) for name in event.record.attachments] if event else runs
+        )
         yield from _runs(report.id, [runs.pop(path) for path in list(runs) if path in bound])
         if event and described:
             yield _event(timeline, event, described)
@@ -62,14 +74,24 @@ def _entries(timeline: Timeline, report: StudyReport) -> Iterator[LogEntry]:
 def _runs(study: str, receipts: list[Receipt]) -> Iterator[LogEntry]:
     for labels, group in groupby(receipts, key=lambda receipt: receipt.labels):
         first, *_, last = [*group] * 2
-        title = f"Analysis {last.number}" if first is last else f"Analyses {first.number}-{last.number}"
-        yield LogEntry(study, "analysis", title, iso_time(last.time), detail=_LABELS.get(labels, ""))
+        title = (
+            f"Analysis {last.number}" if first is last else f"Analyses {first.number}-{last.number}"
+        )
+        yield LogEntry(
+            study, "analysis", title, iso_time(last.time), detail=_LABELS.get(labels, "")
+        )
 
 
 def _event(timeline: Timeline, event: Event, report: EventReport) -> LogEntry:
     record = event.record
-    earlier = [one.record.event for one in timeline.evidence.events if one.record.number < record.number]
-    title = f"Amendment {earlier.count(AMENDMENT) + 1}" if record.event == AMENDMENT else _TITLES[record.event]
+    earlier = [
+        one.record.event for one in timeline.evidence.events if one.record.number < record.number
+    ]
+    title = (
+        f"Amendment {earlier.count(AMENDMENT) + 1}"
+        if record.event == AMENDMENT
+        else _TITLES[record.event]
+    )
     if record.event == SEAL and SEAL in earlier:
         title = "Results sealed" if earlier[-1] == UNBLIND else "Sealed again"
     followed = [
@@ -84,7 +106,8 @@ def _event(timeline: Timeline, event: Event, report: EventReport) -> LogEntry:
         title,
         report.time,
         report.time_source,
-        report.timing.replace("-", " ") or "".join(f"follows {tag}" for tag in followed[:1] if record.event == FREEZE),
+        report.timing.replace("-", " ")
+        or "".join(f"follows {tag}" for tag in followed[:1] if record.event == FREEZE),
         report.tag,
         report.fingerprint,
         report.reason,

@@ -29,22 +29,32 @@ def reported(objects: Objects, timeline: Timeline, report: StudyReport) -> Analy
         return Analysis(withheld="No registration could be read, so no results are shown.")
     analysis = _registered(timeline)
     receipt, folder = last_run(evidence.receipts), f"{study.report}/final/"
-    blind = (study.blinding or evidence.draw) and all(one.record.event != UNBLIND for one in timeline.events)
+    blind = (study.blinding or evidence.draw) and all(
+        one.record.event != UNBLIND for one in timeline.events
+    )
     if blind:
-        why = "The study is still blind. Any analysis so far saw dummy labels, so it has no results."
+        why = (
+            "The study is still blind. Any analysis so far saw dummy labels, so it has no results."
+        )
     elif not study.command and not study.plan:
         why = f"The study registers no analysis that prereg runs. Its report belongs in {study.report}/."
     elif not receipt or receipt.labels not in (("true",) if study.blinding else ("open",)):
         why = f"The analysis has not been run{' on the true labels' if study.blinding else ''} yet."
-    elif receipt.inputs != inputs_digest(held_digests(objects, evidence, analysis_inputs(study, evidence.current))):
+    elif receipt.inputs != inputs_digest(
+        held_digests(objects, evidence, analysis_inputs(study, evidence.current))
+    ):
         why = "The latest analysis is of another protocol or other outcomes than those here, so it is not shown."
     elif any(one.code in ("report-differs", "mapping-mismatch") for one in report.findings) or any(
         digest != receipt.outputs[path]
-        for path, digest in held_digests(objects, evidence, receipt.outputs.keys() & evidence.current.keys()).items()
+        for path, digest in held_digests(
+            objects, evidence, receipt.outputs.keys() & evidence.current.keys()
+        ).items()
     ):
         why = "The committed report is not what the registered analysis gave, so it is not shown."
     else:
-        final = {path: digest for path, digest in receipt.outputs.items() if path.startswith(folder)}
+        final = {
+            path: digest for path, digest in receipt.outputs.items() if path.startswith(folder)
+        }
         outputs = bound_versions(objects, evidence, final)
         if not study.plan:
             return analysis._replace(outputs=outputs)
@@ -63,7 +73,11 @@ def _registered(timeline: Timeline) -> Analysis:
     before: Mapping[str, Any] = {}
     planned: list[int | None] = []
     for index, event in enumerate(timeline.evidence.events):
-        if event.record.event not in (FREEZE, AMENDMENT) or not event.study or not event.anchors & timeline.audited:
+        if (
+            event.record.event not in (FREEZE, AMENDMENT)
+            or not event.study
+            or not event.anchors & timeline.audited
+        ):
             continue
         try:
             plan = load_plan(event.study)
@@ -75,10 +89,21 @@ def _registered(timeline: Timeline) -> Analysis:
         for name in {**before, **now}:
             history = claims[name].history if name in claims else ()
             if event.record.event == AMENDMENT and before.get(name) != now.get(name):
-                history += (("dropped" if name not in now else "changed" if name in before else "added", index),)
-            claims[name] = (_claim(name, hypotheses[name]) if name in now else claims[name])._replace(history=history)
+                history += (
+                    (
+                        "dropped" if name not in now else "changed" if name in before else "added",
+                        index,
+                    ),
+                )
+            claims[name] = (
+                _claim(name, hypotheses[name]) if name in now else claims[name]
+            )._replace(history=history)
         before = now
-    return Analysis(tuple(claims.values()), planned=(planned or [None])[-1], planned_at_freeze=(planned or [None])[0])
+    return Analysis(
+        tuple(claims.values()),
+        planned=(planned or [None])[-1],
+        planned_at_freeze=(planned or [None])[0],
+    )
 
 
 def _claim(name: str, one: Hypothesis) -> Claim:
@@ -99,7 +124,9 @@ def _claim(name: str, one: Hypothesis) -> Claim:
         name,
         one.statement,
         one.role,
-        f"Reported {one.elsewhere}" if one.elsewhere else "Estimate: " + "; ".join(filter(None, method)),
+        f"Reported {one.elsewhere}"
+        if one.elsewhere
+        else "Estimate: " + "; ".join(filter(None, method)),
         scale,
         against_zero=not one.curve and (compares or bool(one.alpha)),
         margin=float(one.margin) if one.margin and one.margin < 1e100 else None,
@@ -130,10 +157,12 @@ def _with_results(analysis: Analysis, stated: Any, labels: str) -> Analysis:
         analysed=_number(stated["sample"]["analysed"]),
         departures=tuple(map(_text, stated["sample"]["departures"])),
         exclusions=tuple(
-            (_text(row["rule"]), _text(row["when"]), _number(row["rows"])) for row in stated["exclusions"]
+            (_text(row["rule"]), _text(row["when"]), _number(row["rows"]))
+            for row in stated["exclusions"]
         ),
         statuses=tuple(
-            (_text(row["status"]), _text(row["policy"]), _number(row["rows"])) for row in stated["statuses"]
+            (_text(row["status"]), _text(row["policy"]), _number(row["rows"]))
+            for row in stated["statuses"]
         ),
         criteria=tuple(
             (
@@ -151,14 +180,25 @@ def _with_results(analysis: Analysis, stated: Any, labels: str) -> Analysis:
 def _result(row: Any) -> Result:
     interval, curve = row["interval"], row["curve"]
     if curve:
-        points = [[_number(point[key]) or 0 for key in ("x", "successes", "trials")] for point in curve["points"]]
-        shown = tuple((x, successes, trials) for x, successes, trials in points if 0 <= successes <= trials > 0)
+        points = [
+            [_number(point[key]) or 0 for key in ("x", "successes", "trials")]
+            for point in curve["points"]
+        ]
+        shown = tuple(
+            (x, successes, trials)
+            for x, successes, trials in points
+            if 0 <= successes <= trials > 0
+        )
         curve = Curve(_text(curve["x"]), shown, _number(curve["slope"]), _number(curve["midpoint"]))
     caveats = [
         _text(row["note"]),
         f"rows with no value: {_number(row['missing_rows'])}" if row["missing_rows"] else "",
         f"left out as incomplete: {_number(row['incomplete'])}" if row["incomplete"] else "",
-        *(f"reverses by {_text(split['column'])}" for split in row["subgroups"] if split["material_reversal"]),
+        *(
+            f"reverses by {_text(split['column'])}"
+            for split in row["subgroups"]
+            if split["material_reversal"]
+        ),
     ]
     return Result(
         variant=_text(row["id"]).removeprefix(row["hypothesis"]).removeprefix("/"),

@@ -17,7 +17,14 @@ from prereg.rules import open_findings
 from prereg.rules.timeline import Timeline, tagged_commit
 
 # With one of these, the inputs of a report are themselves in doubt.
-_UNRELIABLE = {"ledger-changed", "mapping-mismatch", "tag-moved", "tag-missing", "history-shallow", "format-unknown"}
+_UNRELIABLE = {
+    "ledger-changed",
+    "mapping-mismatch",
+    "tag-moved",
+    "tag-missing",
+    "history-shallow",
+    "format-unknown",
+}
 
 
 def reproduce(objects: Objects, timeline: Timeline) -> tuple[list[Finding], list[str]]:
@@ -25,7 +32,9 @@ def reproduce(objects: Objects, timeline: Timeline) -> tuple[list[Finding], list
     if not timeline.events or any(one.code in _UNRELIABLE for one in open_findings(timeline)):
         return [], ["nothing was reproduced, because of the findings"]
     evidence, last = timeline.evidence, timeline.events[-1]
-    stages = [(event, tagged_commit(event)) for event in timeline.events if event.record.event == SEAL]
+    stages = [
+        (event, tagged_commit(event)) for event in timeline.events if event.record.event == SEAL
+    ]
     if last.record.event not in (SEAL, UNBLIND) and evidence.receipts:
         stages.append((last, evidence.revision))
     findings, notes = [], []
@@ -36,13 +45,17 @@ def reproduce(objects: Objects, timeline: Timeline) -> tuple[list[Finding], list
             findings += differing
             notes += [] if differing else [f"reproduced the plan's report of {name}, byte for byte"]
     if last.study and last.study.command:
-        notes.append("the study's own command was not run, so its output is bound but not reproduced")
+        notes.append(
+            "the study's own command was not run, so its output is bound but not reproduced"
+        )
     if not findings and not notes:
         notes.append("there is no report of a [plan] to reproduce")
     return findings, notes
 
 
-def _compare(objects: Objects, timeline: Timeline, event: Event, commit: str, name: str) -> Iterator[Finding]:
+def _compare(
+    objects: Objects, timeline: Timeline, event: Event, commit: str, name: str
+) -> Iterator[Finding]:
     evidence, study = timeline.evidence, event.study
     assert study
     files = evidence.files[commit]
@@ -58,16 +71,30 @@ def _compare(objects: Objects, timeline: Timeline, event: Event, commit: str, na
         return
     blind = all(one.record.event != UNBLIND for one in timeline.events[: event.record.number])
     try:
-        labels = labels_for(objects, evidence, study, blind=blind, seed=(receipt and receipt.seed) or "0")
+        labels = labels_for(
+            objects, evidence, study, blind=blind, seed=(receipt and receipt.seed) or "0"
+        )
         report = plan_report(objects, timeline, event, files, labels)
     except Unavailable as error:
         yield finding(
-            "not-reproduced", f"the report of {name} cannot be computed: {error.message}", commit, hint=error.hint
+            "not-reproduced",
+            f"the report of {name} cannot be computed: {error.message}",
+            commit,
+            hint=error.hint,
         )
     except PreregError as error:
-        yield finding("report-differs", f"the plan gives no report for {name}: {error.message}", commit)
+        yield finding(
+            "report-differs", f"the plan gives no report for {name}: {error.message}", commit
+        )
     else:
-        committed = digests_of(objects, evidence, {path: files[path] for path in report if path in files})
+        committed = digests_of(
+            objects, evidence, {path: files[path] for path in report if path in files}
+        )
         for path, data in report.items():
             if committed.get(path) != sha256(data):
-                yield finding("report-differs", f"{path} of {name} is not what the plan computes", commit, path)
+                yield finding(
+                    "report-differs",
+                    f"{path} of {name} is not what the plan computes",
+                    commit,
+                    path,
+                )

@@ -43,19 +43,29 @@ def audited(source: str | Path, request: Request) -> Iterator[tuple[Objects, Res
     """Each study's evidence and verdict, with the repository still open for those who show more of it."""
     expect = tuple(text.strip().lower() for text in request.expect)
     if not all(re.fullmatch(r"[0-9a-f]{64}", text) for text in expect):
-        raise UsageError("--expect takes a whole fingerprint", "give all of its 64 hexadecimal digits")
+        raise UsageError(
+            "--expect takes a whole fingerprint", "give all of its 64 hexadecimal digits"
+        )
     trust = Trust(expect, pinned_keys(request.signers) if request.signers else None)
     with remotes.opened(source) as repo, Objects(repo) as objects:
         refs = repo.refs()
         revision = chosen_revision(repo, refs, request.rev)
         try:
             results = [
-                _judged(objects, timeline, request) for timeline in _timelines(objects, refs, revision, request, trust)
+                _judged(objects, timeline, request)
+                for timeline in _timelines(objects, refs, revision, request, trust)
             ]
         except ObjectAltered as error:
             defects = (finding("object-altered", error.message),)
-            studies = [request.study] if request.study else sorted(set(map(study_of_tag, refs)) - {""}) or [""]
-            unread = [Timeline(Evidence(study, revision, History({}), {}, defects=defects)) for study in studies]
+            studies = (
+                [request.study]
+                if request.study
+                else sorted(set(map(study_of_tag, refs)) - {""}) or [""]
+            )
+            unread = [
+                Timeline(Evidence(study, revision, History({}), {}, defects=defects))
+                for study in studies
+            ]
             results = [(timeline, judge(timeline)) for timeline in unread]
         yield objects, results
 
@@ -65,7 +75,10 @@ def verdict_on(results: Results, request: Request, strict: bool) -> Verification
         return Verification(tuple(report for _, report in results), strict)
     hint = "run `prereg init ID` to start one, or `prereg audit` for a study that did not use this tool"
     findings = [finding("not-frozen", "this repository holds no study", hint=hint)]
-    findings += [finding("fingerprint-mismatch", f"no record has the fingerprint {one}") for one in request.expect]
+    findings += [
+        finding("fingerprint-mismatch", f"no record has the fingerprint {one}")
+        for one in request.expect
+    ]
     return Verification((), strict, tuple(findings))
 
 
@@ -74,21 +87,40 @@ def _timelines(
 ) -> list[Timeline]:
     survey = Survey(objects, refs, revision, [request.study] if request.study else [])
     if revision and not survey.revision:
-        raise UsageError(f"{request.rev!r} is not a commit", "name a branch, a tag or a commit with --rev")
-    drafts = set(map(study_id_of, study_files_at(objects, survey.revision))) if survey.revision else set()
+        raise UsageError(
+            f"{request.rev!r} is not a commit", "name a branch, a tag or a commit with --rev"
+        )
+    drafts = (
+        set(map(study_id_of, study_files_at(objects, survey.revision)))
+        if survey.revision
+        else set()
+    )
     known = sorted({*survey.ledgers.by_study, *survey.once_registered, *drafts})
     if objects.repo.has_work_tree and (request.study not in known if request.study else not known):
-        known = sorted({*known, *map(study_id_of, worktree.on_disk(objects.repo.root, lambda _: True))} - {""})
+        known = sorted(
+            {*known, *map(study_id_of, worktree.on_disk(objects.repo.root, lambda _: True))} - {""}
+        )
     if request.study and request.study not in known and not trust.expect:
-        raise UsageError(f"there is no study {request.study!r}", f"this repository has: {', '.join(known) or 'none'}")
+        raise UsageError(
+            f"there is no study {request.study!r}",
+            f"this repository has: {', '.join(known) or 'none'}",
+        )
     studies = [request.study] if request.study else known
-    owners = {event.fingerprint: study for study, ledger in survey.ledgers.by_study.items() for event in ledger.events}
+    owners = {
+        event.fingerprint: study
+        for study, ledger in survey.ledgers.by_study.items()
+        for event in ledger.events
+    }
     return [
         # A fingerprint that belongs to another of the studies under audit says nothing about this one.
         timeline_of(
             survey,
             study,
-            trust._replace(expect=tuple(one for one in trust.expect if owners.get(one) not in {*studies} - {study})),
+            trust._replace(
+                expect=tuple(
+                    one for one in trust.expect if owners.get(one) not in {*studies} - {study}
+                )
+            ),
             request.tsa_roots,
         )
         for study in studies
@@ -98,13 +130,19 @@ def _timelines(
 def _judged(objects: Objects, timeline: Timeline, request: Request) -> tuple[Timeline, StudyReport]:
     evidence = timeline.evidence
     # No rule reads the outcomes of an unsealed study, but an auditor is about to.
-    unread = {entry.oid for entry in evidence.current.values() if not entry.is_link} - evidence.digests.keys()
+    unread = {
+        entry.oid for entry in evidence.current.values() if not entry.is_link
+    } - evidence.digests.keys()
     absent_before = set(objects.missing)
     objects.contents(oid for oid in unread if not oid.startswith(EXTERNAL))
     objects.missing = absent_before
 
     findings, absent = external.check_recorded(objects.repo, evidence, request.progress)
-    notes = [f"{len(absent)} external outcome(s), such as {absent[0]}: bound, not checked here"] if absent else []
+    notes = (
+        [f"{len(absent)} external outcome(s), such as {absent[0]}: bound, not checked here"]
+        if absent
+        else []
+    )
     if request.reproduce:
         from prereg.review.reproduce import reproduce
 

@@ -22,7 +22,9 @@ def evidence_is_whole(timeline: Timeline) -> Iterator[Finding]:
     evidence = timeline.evidence
     yield from evidence.defects
     if timeline.history.shallow:
-        yield finding("history-shallow", "this is a shallow clone, so the order of commits cannot be checked")
+        yield finding(
+            "history-shallow", "this is a shallow clone, so the order of commits cannot be checked"
+        )
     if not evidence.events and not evidence.defects:
         yield finding("not-frozen", f"study {evidence.id} is not frozen")
 
@@ -33,15 +35,24 @@ def records_form_a_chain(timeline: Timeline) -> Iterator[Finding]:
     previous: Event | None = None
     for event in evidence.events:
         record, commit = event.record, tagged_commit(event)
-        if record.number != len(kinds) + 1 or record.previous != (previous.fingerprint if previous else ""):
+        if record.number != len(kinds) + 1 or record.previous != (
+            previous.fingerprint if previous else ""
+        ):
             fault = "does not name the record before it, so the chain has a gap or a fork"
-        elif (record.event == FREEZE) == bool(kinds) or (record.event == UNBLIND and UNBLIND in kinds):
+        elif (record.event == FREEZE) == bool(kinds) or (
+            record.event == UNBLIND and UNBLIND in kinds
+        ):
             fault = "is an event that cannot come at this point"
         elif record.tag != tag_name(evidence.id, record.event, kinds):
             fault = f"names the wrong tag, {record.tag}"
         elif previous and record.event != AMENDMENT and _terms(record) != _terms(previous.record):
             fault = "changes the study file or the signers, which only an amendment may do"
-        elif previous and commit and timeline.history.whole and not timeline.follows(commit, previous):
+        elif (
+            previous
+            and commit
+            and timeline.history.whole
+            and not timeline.follows(commit, previous)
+        ):
             fault = f"was made on a history that does not hold {previous.record.tag}"
         else:
             kinds.append(record.event)
@@ -61,15 +72,26 @@ def records_aside(timeline: Timeline) -> Iterator[tuple[str, str, str, bool]]:
     evidence = timeline.evidence
     known = {event.blob for event in evidence.events}
     for commit, name, oid in timeline.added_to_ledger:
-        if (numbered := RECORD_NAME.fullmatch(name)) and oid not in known and commit not in timeline.scope:
-            yield commit, ledger_path(evidence.id, name), oid, int(numbered[1]) > len(evidence.events)
+        if (
+            (numbered := RECORD_NAME.fullmatch(name))
+            and oid not in known
+            and commit not in timeline.scope
+        ):
+            yield (
+                commit,
+                ledger_path(evidence.id, name),
+                oid,
+                int(numbered[1]) > len(evidence.events),
+            )
 
 
 def revision_holds_every_event(timeline: Timeline) -> Iterator[Finding]:
     evidence = timeline.evidence
     for event in evidence.events if evidence.revision in evidence.files else ():
         if event not in timeline.events and event.record.path not in evidence.current:
-            yield _behind(f"{event.record.tag} is not in the audited history", min(event.anchors, default=""))
+            yield _behind(
+                f"{event.record.tag} is not in the audited history", min(event.anchors, default="")
+            )
     for commit, path, oid, is_later in records_aside(timeline) if not evidence.defects else ():
         if is_later:
             message = f"commit {short(commit)}, on another branch, holds a later record, {path}"
@@ -92,7 +114,10 @@ def ledger_is_append_only(timeline: Timeline) -> Iterator[Finding]:
     for event in evidence.events:
         record = event.record
         if event in timeline.events or record.path in current:
-            bound = {ledger_path(evidence.id, name): digest for name, digest in record.attachments.items()}
+            bound = {
+                ledger_path(evidence.id, name): digest
+                for name, digest in record.attachments.items()
+            }
             for path, digest in (
                 bound | {record.path: event.fingerprint, record.manifest_path: record.manifest}
             ).items():
@@ -104,7 +129,9 @@ def ledger_is_append_only(timeline: Timeline) -> Iterator[Finding]:
         if commit in timeline.scope and (commit in timeline.latest or RECORD_NAME.fullmatch(name)):
             created.setdefault(ledger_path(evidence.id, name), {})[commit] = oid
     for path, versions in created.items():
-        if lost := [commit for commit, oid in versions.items() if current.get(path) != (oid, False)]:
+        if lost := [
+            commit for commit, oid in versions.items() if current.get(path) != (oid, False)
+        ]:
             # Two authors may each have fetched a timestamp of one tag, and a merge can keep only one.
             rivals = timeline.history.first_of(versions) if path.endswith(".tsr") else frozenset()
             if rivals.issubset(lost):
@@ -123,10 +150,19 @@ def fingerprints_are_the_expected_ones(timeline: Timeline) -> Iterator[Finding]:
     own = {event.fingerprint for event in evidence.events}
     for expected in evidence.trust.expect:
         if expected not in own:
-            yield finding("fingerprint-mismatch", f"no record of study {evidence.id} has the fingerprint {expected}")
-    if timeline.history.whole and all(event.tag for event in evidence.events):  # else the other's may be unfetched
+            yield finding(
+                "fingerprint-mismatch",
+                f"no record of study {evidence.id} has the fingerprint {expected}",
+            )
+    if timeline.history.whole and all(
+        event.tag for event in evidence.events
+    ):  # else the other's may be unfetched
         for event in timeline.events:
             for study, fingerprint in event.record.follows.items():
-                if all(other.fingerprint != fingerprint for other in evidence.others.get(study, ())):
+                if all(
+                    other.fingerprint != fingerprint for other in evidence.others.get(study, ())
+                ):
                     message = f"{event.record.tag} follows study {study}, which has no record {fingerprint}"
-                    yield finding("fingerprint-mismatch", message, tagged_commit(event), event.record.path)
+                    yield finding(
+                        "fingerprint-mismatch", message, tagged_commit(event), event.record.path
+                    )

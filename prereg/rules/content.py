@@ -31,7 +31,9 @@ def _frozen_files(timeline: Timeline) -> dict[str, Files]:
 
 
 def protocol_is_unchanged(timeline: Timeline) -> Iterator[Finding]:
-    in_force = {event.fingerprint: timeline.registration(event) for event in timeline.evidence.events}
+    in_force = {
+        event.fingerprint: timeline.registration(event) for event in timeline.evidence.events
+    }
     compared: dict[tuple[int, int], set[tuple[int, str, str]]] = {}
     drift: dict[str, set[tuple[int, str, str]]] = {}
     for name, files in _frozen_files(timeline).items():
@@ -40,7 +42,9 @@ def protocol_is_unchanged(timeline: Timeline) -> Iterator[Finding]:
         event = in_force[timeline.latest[name].fingerprint]
         number = event.record.number
         if (number, id(files)) not in compared:
-            compared[number, id(files)] = {(number, *pair) for pair in timeline.differences(event, files).items()}
+            compared[number, id(files)] = {
+                (number, *pair) for pair in timeline.differences(event, files).items()
+            }
         drift[name] = compared[number, id(files)]
         inherited = [drift.get(parent, set()) for parent in timeline.history.commits[name].parents]
         for _, path, oid in sorted(drift[name].difference(*inherited)):
@@ -55,7 +59,14 @@ def amendments_list_their_changes(timeline: Timeline) -> Iterator[Finding]:
         if amendment.record.event == AMENDMENT and commit in timeline.evidence.files:
             for path, oid in timeline.differences(earlier, timeline.evidence.files[commit]).items():
                 message = f"{path} is {_how(earlier, path, oid)} in {amendment.record.tag}, which does not declare it"
-                yield finding("protocol-changed", message, commit, path, content=oid, since=earlier.record.number)
+                yield finding(
+                    "protocol-changed",
+                    message,
+                    commit,
+                    path,
+                    content=oid,
+                    since=earlier.record.number,
+                )
 
 
 def sealed_content_is_unchanged(timeline: Timeline) -> Iterator[Finding]:
@@ -69,16 +80,28 @@ def sealed_content_is_unchanged(timeline: Timeline) -> Iterator[Finding]:
         commit = tagged_commit(following) if following else evidence.revision
         if commit not in evidence.files:
             continue
-        amended = [one.study for one in (event, following) if following and following.record.event == AMENDMENT]
+        amended = [
+            one.study
+            for one in (event, following)
+            if following and following.record.event == AMENDMENT
+        ]
         for path, oid in timeline.differences(event, evidence.files[commit]).items():
             if not any(study and study.is_frozen(path) for study in amended):
                 message = f"{path} is {_how(event, path, oid)}, compared with {event.record.tag}"
                 is_pointer = oid.startswith(EXTERNAL) or (not oid and event.study.is_external(path))
-                restore = restore_command(event, pointer_path(evidence.id, path) if is_pointer else path)
+                restore = restore_command(
+                    event, pointer_path(evidence.id, path) if is_pointer else path
+                )
                 hint = 'declare it: `prereg amend -m "REASON"`'
                 hint = hint if following else f"run `{restore}`, then commit; or {hint}"
                 yield finding(
-                    "sealed-content-changed", message, commit, path, content=oid, since=event.record.number, hint=hint
+                    "sealed-content-changed",
+                    message,
+                    commit,
+                    path,
+                    content=oid,
+                    since=event.record.number,
+                    hint=hint,
                 )
 
 
@@ -89,9 +112,13 @@ def _sealed_again(before: Event, seal: Event) -> Iterator[Finding]:
             return
         added = {path for path, _ in seal.manifest.items() - before.manifest.items()}
         final = before.study.report + "/final/"
-        if before.manifest.items() <= seal.manifest.items() and all(path.startswith(final) for path in added):
+        if before.manifest.items() <= seal.manifest.items() and all(
+            path.startswith(final) for path in added
+        ):
             return
     message = f"{seal.record.tag} seals the study again after {before.record.tag}, with no amendment between them"
     hint = 'declare it: `prereg amend -m "REASON"`'
     commit, record = min(seal.anchors), seal.record
-    yield finding("sealed-content-changed", message, commit, record.path, since=record.number, hint=hint)
+    yield finding(
+        "sealed-content-changed", message, commit, record.path, since=record.number, hint=hint
+    )

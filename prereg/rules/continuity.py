@@ -13,7 +13,9 @@ from prereg.rules.timeline import Timeline, short
 
 _Version = tuple[str, str]  # path, object
 _FEW = 20  # up to this many new files, each may be the renamed and extended form of a removed one
-_FETCH_CONTENT = "run `git lfs fetch --all` if it is in LFS, or else `git fetch --refetch --no-filter origin`"
+_FETCH_CONTENT = (
+    "run `git lfs fetch --all` if it is in LFS, or else `git fetch --refetch --no-filter origin`"
+)
 
 
 class _Departure(NamedTuple):
@@ -35,7 +37,11 @@ def outcomes_are_only_added_to(timeline: Timeline) -> Iterator[Finding]:
     if not timeline.history.whole:
         return
     evidence = timeline.evidence
-    collected = {(path, oid) for commit, path, oid in evidence.introductions if not timeline.seal_over(commit)}
+    collected = {
+        (path, oid)
+        for commit, path, oid in evidence.introductions
+        if not timeline.seal_over(commit)
+    }
     settled = {(path, entry.oid) for path, entry in evidence.current.items()}
     forebears: dict[_Version, list[_Version]] = {}
     in_doubt: dict[_Version, _Departure] = {}
@@ -49,7 +55,9 @@ def outcomes_are_only_added_to(timeline: Timeline) -> Iterator[Finding]:
                 yield from _loss(timeline, gone)
         elif is_sealed and _seal_answers_for(timeline, gone):
             settled.add(gone.version)
-        elif not is_sealed or gone.version in collected:  # taking back a change to a sealed study loses nothing
+        elif (
+            not is_sealed or gone.version in collected
+        ):  # taking back a change to a sealed study loses nothing
             in_doubt[gone.version] = gone
 
     pending = list(settled)
@@ -65,10 +73,14 @@ def outcomes_are_only_added_to(timeline: Timeline) -> Iterator[Finding]:
 def _seal_answers_for(timeline: Timeline, gone: _Departure) -> bool:
     """Whether the loss is a change to sealed content, open or declared."""
     (path, oid), last = gone.version, timeline.latest.get(timeline.evidence.revision)
-    digest = (last.manifest or {}).get(path) if last and last.record.event in (SEAL, UNBLIND) else None
+    digest = (
+        (last.manifest or {}).get(path) if last and last.record.event in (SEAL, UNBLIND) else None
+    )
     if digest and not timeline.evidence.differs(oid, digest):
         return True
-    return timeline.is_declared(finding("sealed-content-changed", "", gone.commit, path, content=UNKNOWN))
+    return timeline.is_declared(
+        finding("sealed-content-changed", "", gone.commit, path, content=UNKNOWN)
+    )
 
 
 def _departures(timeline: Timeline) -> Iterator[tuple[_Departure, bool]]:
@@ -84,12 +96,20 @@ def _departures(timeline: Timeline) -> Iterator[tuple[_Departure, bool]]:
                 yield from ((gone, is_plain) for gone in _traced(evidence, name, changes, is_plain))
         if name not in timeline.audited:  # a rebase or a squash left this commit behind
             for path, entry in commit.introduced():
-                moved = [Change(now_at[entry], None, entry)] if entry in now_at and path not in current else []
-                for gone in _traced(evidence, name, [Change(path, entry, current.get(path)), *moved], False):
+                moved = (
+                    [Change(now_at[entry], None, entry)]
+                    if entry in now_at and path not in current
+                    else []
+                )
+                for gone in _traced(
+                    evidence, name, [Change(path, entry, current.get(path)), *moved], False
+                ):
                     yield gone, False
 
 
-def _traced(evidence: Evidence, commit: str, changes: Sequence[Change], is_plain: bool) -> Iterator[_Departure]:
+def _traced(
+    evidence: Evidence, commit: str, changes: Sequence[Change], is_plain: bool
+) -> Iterator[_Departure]:
     changes = [change for change in changes if evidence.is_outcome(change.path)]
     added = [(path, new.oid) for path, old, new in changes if new and not old and not new.is_link]
     by_object: dict[str, list[_Version]] = {}
@@ -106,11 +126,16 @@ def _traced(evidence: Evidence, commit: str, changes: Sequence[Change], is_plain
         if by_object.get(old.oid):
             heirs.append(by_object[old.oid].pop())
         elif not new:
-            heirs += added if len(added) <= _FEW else by_name.get(path.rpartition("/")[2], [])[:_FEW]
+            heirs += (
+                added if len(added) <= _FEW else by_name.get(path.rpartition("/")[2], [])[:_FEW]
+            )
         # To move a file out of the patterns in force is to hide it from the analysis.
         is_analysed = evidence.versions[-1].is_outcome
         heirs = [one for one in heirs if is_analysed(one[0]) or not is_analysed(path)]
-        growth = {one: APPENDED if one[1] == old.oid else evidence.growth[old.oid, one[1]] for one in heirs}
+        growth = {
+            one: APPENDED if one[1] == old.oid else evidence.growth[old.oid, one[1]]
+            for one in heirs
+        }
         heir = next((one for one in heirs if growth[one] in ways and one not in taken), None)
         taken.update([heir] if heir else ())
         yield _Departure(commit, (path, old.oid), heir, new is not None, UNKNOWN in growth.values())
@@ -120,9 +145,17 @@ def _loss(timeline: Timeline, gone: _Departure) -> Iterator[Finding]:
     commit, (path, oid) = gone.commit, gone.version
     what = "changed other than by appending" if gone.replaced else "removed"
     where = "in" if commit in timeline.audited else "in or after"
-    lost = finding("outcome-rewritten", f"{path} was {what} {where} commit {short(commit)}", commit, path, content=oid)
+    lost = finding(
+        "outcome-rewritten",
+        f"{path} was {what} {where} commit {short(commit)}",
+        commit,
+        path,
+        content=oid,
+    )
     if not gone.unknown:
         yield lost
     elif not timeline.is_declared(lost):
-        message = f"{path} changed, and the content that would show whether it only grew is not here"
+        message = (
+            f"{path} changed, and the content that would show whether it only grew is not here"
+        )
         yield finding("history-shallow", message, commit, path, hint=_FETCH_CONTENT)

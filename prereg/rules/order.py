@@ -29,11 +29,20 @@ def outcomes_follow_the_freeze(timeline: Timeline) -> Iterator[Finding]:
         elif commit in before and (commit == original or commit not in freeze.anchors):
             code, what = "outcome-before-freeze", "was committed before the freeze"
         elif commit in before:
-            code, what = "order-lost", "came in one commit with the freeze, so their order is unknown"
+            code, what = (
+                "order-lost",
+                "came in one commit with the freeze, so their order is unknown",
+            )
         elif commit in timeline.scope and freeze in timeline.events:
-            code, what = "outcome-unordered", "was committed on a branch that did not have the freeze"
+            code, what = (
+                "outcome-unordered",
+                "was committed on a branch that did not have the freeze",
+            )
         else:
-            code, what = "outcome-on-other-branch", "is on an unmerged branch that does not have the freeze"
+            code, what = (
+                "outcome-on-other-branch",
+                "is on an unmerged branch that does not have the freeze",
+            )
         yield finding(code, f"{path} {what} (commit {short(commit)})", commit, path, content=oid)
 
 
@@ -46,7 +55,9 @@ def signs_of_earlier_outcomes(timeline: Timeline, event: Event) -> Iterator[Find
     """Of outcomes that follow an event by ancestry, those whose content or date says that they came first."""
     evidence, tag = timeline.evidence, event.record.tag
     # A fast clock at the event must not make every later commit look early.
-    made_at = min([event.record.time, *(token.time for token in event.tokens if token.state == "trusted")])
+    made_at = min(
+        [event.record.time, *(token.time for token in event.tokens if token.state == "trusted")]
+    )
     unreported = {oid for oid, number in evidence.earlier.items() if number <= event.record.number}
     for commit, path, oid in timeline.in_order(event)[0]:
         if commit not in timeline.scope:
@@ -59,7 +70,11 @@ def signs_of_earlier_outcomes(timeline: Timeline, event: Event) -> Iterator[Find
         # A slow clock makes both of a commit's times early. A rebase leaves one on either side of the event.
         if made_at - authored > DAY or authored < made_at <= committed:
             days = (made_at - authored) // DAY
-            when = f"is dated {days} day(s) before it" if days else "was begun before it, and made again afterwards"
+            when = (
+                f"is dated {days} day(s) before it"
+                if days
+                else "was begun before it, and made again afterwards"
+            )
             message = f"{path} follows {tag}, but commit {short(commit)} {when}"
             yield finding("outcome-dated-earlier", message, commit, path, content=oid)
 
@@ -75,6 +90,8 @@ def paths_are_transparent(timeline: Timeline) -> Iterator[Finding]:
             if not entry.is_link:
                 continue
             is_bound = name in timeline.latest or (path, entry) in held
-            if evidence.hides_outcomes(path) or (is_bound and any(one.hides_files(path) for one in evidence.versions)):
+            if evidence.hides_outcomes(path) or (
+                is_bound and any(one.hides_files(path) for one in evidence.versions)
+            ):
                 message = f"{path} is a symbolic link or a submodule, so what lies behind it cannot be checked"
                 yield finding("path-opaque", message, name, path, content=entry.oid)

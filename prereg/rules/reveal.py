@@ -22,12 +22,22 @@ def mapping_is_the_committed_one(timeline: Timeline) -> Iterator[Finding]:
     if not timeline.freeze:
         return
     commitment, path = timeline.freeze.record.commitment, ledger_path(evidence.id, MAPPING)
-    drawn = (evidence.draw.commitment, evidence.draw.design) if evidence.draw and commitment else ("", None)
-    has_draw = timeline.freeze in timeline.events and not evidence.defects and not timeline.history.damaged
+    drawn = (
+        (evidence.draw.commitment, evidence.draw.design)
+        if evidence.draw and commitment
+        else ("", None)
+    )
+    has_draw = (
+        timeline.freeze in timeline.events and not evidence.defects and not timeline.history.damaged
+    )
     for event in evidence.events:
         design = event.study.blinding.design() if event.study and event.study.blinding else None
-        if event.record.commitment != commitment or (event.study and has_draw and drawn != (commitment, design)):
-            message = f"{event.record.tag} is not blinded in the way that was drawn before the freeze"
+        if event.record.commitment != commitment or (
+            event.study and has_draw and drawn != (commitment, design)
+        ):
+            message = (
+                f"{event.record.tag} is not blinded in the way that was drawn before the freeze"
+            )
             yield finding("mapping-mismatch", message, tagged_commit(event), event.record.path)
     for _, reveal in _reveals(timeline):
         entry = evidence.current.get(path)
@@ -48,13 +58,19 @@ def reveal_follows_a_seal(timeline: Timeline) -> Iterator[Finding]:
             fault = f"follows {seal.record.tag}, which is not validly signed"
         else:
             continue
-        yield finding("unblinded-before-seal", f"{reveal.record.tag} {fault}", tagged_commit(reveal))
+        yield finding(
+            "unblinded-before-seal", f"{reveal.record.tag} {fault}", tagged_commit(reveal)
+        )
 
     if not timeline.history.whole or evidence.defects:
         return
-    revealed = timeline.history.at_or_after(name for _, reveal in _reveals(timeline) for name in reveal.anchors)
+    revealed = timeline.history.at_or_after(
+        name for _, reveal in _reveals(timeline) for name in reveal.anchors
+    )
     ahead = {
-        commit for commit, path, _, is_later in records_aside(timeline) if is_later and path.endswith("-unblind.toml")
+        commit
+        for commit, path, _, is_later in records_aside(timeline)
+        if is_later and path.endswith("-unblind.toml")
     }
     for commit, name, _ in timeline.added_to_ledger:
         if name == MAPPING and commit not in revealed and commit not in ahead:
@@ -69,7 +85,8 @@ def valid_releases(timeline: Timeline) -> dict[str, Release]:
         release.custodian: release
         for seal, _ in _reveals(timeline)
         for release in evidence.releases
-        if (release.study, release.commitment, release.seal) == (evidence.id, seal.record.commitment, seal.fingerprint)
+        if (release.study, release.commitment, release.seal)
+        == (evidence.id, seal.record.commitment, seal.fingerprint)
         and seal.study
         and seal.study.blinding
         and release.custodian in seal.study.blinding.custodians
@@ -79,7 +96,9 @@ def valid_releases(timeline: Timeline) -> dict[str, Release]:
 def custodians_released_for_that_seal(timeline: Timeline) -> Iterator[Finding]:
     for seal, reveal in _reveals(timeline):
         needed = seal.study.blinding.threshold if seal.study and seal.study.blinding else 0
-        is_readable = reveal in timeline.events and timeline.history.whole and not timeline.evidence.defects
+        is_readable = (
+            reveal in timeline.events and timeline.history.whole and not timeline.evidence.defects
+        )
         if is_readable and (count := len(valid_releases(timeline))) < needed:
             message = f"{reveal.record.tag} holds {count} valid release(s) for {seal.record.tag}, and needs {needed}"
             yield finding("release-invalid", message, tagged_commit(reveal), reveal.record.path)

@@ -37,7 +37,9 @@ def judge(timeline: Timeline, further: Sequence[Finding] = ()) -> StudyReport:
         commits=timeline.history.examined,
         outcomes=len({one.path for one in evidence.introductions}),
         first_outcome_commit=first.commit if first else "",
-        first_outcome_time=iso_time(timeline.history.commits[first.commit].authored) if first else "",
+        first_outcome_time=iso_time(timeline.history.commits[first.commit].authored)
+        if first
+        else "",
         analysis_runs=_count(timeline, "runs/"),
         blinding=_blinding(timeline),
         follows=next(iter(freeze.record.follows), "") if freeze else "",
@@ -51,11 +53,16 @@ def timing(timeline: Timeline, amendment: Event) -> str:
     evidence, record = timeline.evidence, amendment.record
     existed = (
         record.outcomes_existed
-        or any(one.code == "path-opaque" and evidence.hides_outcomes(one.path) for one in record.declares)
+        or any(
+            one.code == "path-opaque" and evidence.hides_outcomes(one.path)
+            for one in record.declares
+        )
         or bool(timeline.in_order(amendment)[1])
         or any(signs_of_earlier_outcomes(timeline, amendment))
     )
-    return timing_after([one.record.event for one in evidence.events if one.record.number < record.number], existed)
+    return timing_after(
+        [one.record.event for one in evidence.events if one.record.number < record.number], existed
+    )
 
 
 def overlapping(timeline: Timeline) -> list[str]:
@@ -70,11 +77,17 @@ def overlapping(timeline: Timeline) -> list[str]:
 
 def _first_outcome(timeline: Timeline) -> Introduction | None:
     commits = timeline.history.commits
-    return min(timeline.evidence.introductions, key=lambda one: commits[one.commit].authored, default=None)
+    return min(
+        timeline.evidence.introductions, key=lambda one: commits[one.commit].authored, default=None
+    )
 
 
 def _witness(event: Event) -> Token | None:
-    return min((one for one in event.tokens if one.state == "trusted"), key=lambda one: one.time, default=None)
+    return min(
+        (one for one in event.tokens if one.state == "trusted"),
+        key=lambda one: one.time,
+        default=None,
+    )
 
 
 def _describe(timeline: Timeline, event: Event) -> EventReport:
@@ -135,10 +148,17 @@ def _notes(timeline: Timeline) -> Iterator[str]:
             yield f"{event.record.tag} was witnessed only after outcomes were committed"
 
     yield from _outcome_notes(timeline)
-    opaque = {one.path for event in timeline.events for one in event.record.declares if one.code == "path-opaque"}
+    opaque = {
+        one.path
+        for event in timeline.events
+        for one in event.record.declares
+        if one.code == "path-opaque"
+    }
     for path in sorted(opaque):
         yield f"{path} was declared to be a link or a submodule; nothing behind it was checked"
-    if early := sum(release.first_seal != release.seal for release in valid_releases(timeline).values()):
+    if early := sum(
+        release.first_seal != release.seal for release in valid_releases(timeline).values()
+    ):
         yield f"{early} custodian(s) had already released their share for an earlier seal"
 
 
@@ -150,9 +170,13 @@ def _outcome_notes(timeline: Timeline) -> Iterator[str]:
     versions = {(one.path, one.oid) for one in held}
     copies = {oid for oid in evidence.earlier if evidence.digests[oid] in timeline.frozen_digests}
     remarks = {
-        "have content only on branches that were not merged": [one for one in ordered if one[1:] not in versions],
+        "have content only on branches that were not merged": [
+            one for one in ordered if one[1:] not in versions
+        ],
         "have been renamed or removed": [one for one in held if one.path not in evidence.current],
-        "were changed while the study was sealed": [one for one in held if timeline.seal_over(one.commit)],
+        "were changed while the study was sealed": [
+            one for one in held if timeline.seal_over(one.commit)
+        ],
         "are copies of frozen files": [one for one in held if one.oid in copies],
     }
     for remark, found in remarks.items():
@@ -165,5 +189,10 @@ def _came_late(timeline: Timeline, event: Event) -> bool:
     if not token or not first or timeline.in_order(event)[1] or not timeline.history.whole:
         return False
     after_outcomes = timeline.history.after(one.commit for one in timeline.evidence.introductions)
-    bringing = {commit for commit, name, _ in timeline.added_to_ledger if token.path.endswith("/" + name)}
-    return bringing <= after_outcomes or token.time > timeline.history.commits[first.commit].authored + _CLOCK_SLACK
+    bringing = {
+        commit for commit, name, _ in timeline.added_to_ledger if token.path.endswith("/" + name)
+    }
+    return (
+        bringing <= after_outcomes
+        or token.time > timeline.history.commits[first.commit].authored + _CLOCK_SLACK
+    )

@@ -18,11 +18,15 @@ class Timeline:
         self.history = history = evidence.history
         self.audited = history.at_or_before([evidence.revision])
         self.events = [event for event in evidence.events if event.anchors & self.audited]
-        self.freeze = next((event for event in evidence.events if event.record.event == FREEZE), None)
+        self.freeze = next(
+            (event for event in evidence.events if event.record.event == FREEZE), None
+        )
         self.anchors = self.freeze.anchors if self.freeze else frozenset()
         self.after_freeze = history.after(self.anchors)
         # One bit for each event, so that two passes over history place every commit against all of them.
-        self._bit = {event.fingerprint: 1 << position for position, event in enumerate(evidence.events)}
+        self._bit = {
+            event.fingerprint: 1 << position for position, event in enumerate(evidence.events)
+        }
         self._anchored: dict[str, int] = {}
         for event in evidence.events:
             for name in event.anchors:
@@ -65,25 +69,37 @@ class Timeline:
         excused = self._originals(event, ordered)[1]
         return ordered, [one for one in rest if one not in excused]
 
-    def _originals(self, event: Event, ordered: list[Introduction]) -> tuple[list[str], set[Introduction]]:
+    def _originals(
+        self, event: Event, ordered: list[Introduction]
+    ) -> tuple[list[str], set[Introduction]]:
         """Commits that show in order what squash commits bring with the event, and the introductions so shown."""
         squashes = event.anchors - {tagged_commit(event)}
         squashed = [one for one in self.evidence.introductions if one.commit in squashes]
-        later = self.history.after(one.commit for one in squashed)  # moving a file away and back proves nothing
+        later = self.history.after(
+            one.commit for one in squashed
+        )  # moving a file away and back proves nothing
         shown = {(one.path, one.oid) for one in ordered if one.commit not in later}
         excused = {one for one in squashed if (one.path, one.oid) in shown}
         wanted = {(one.path, one.oid) for one in excused if one.commit in self.audited}
-        return [one.commit for one in ordered if (one.path, one.oid) in wanted and one.commit not in later], excused
+        return [
+            one.commit
+            for one in ordered
+            if (one.path, one.oid) in wanted and one.commit not in later
+        ], excused
 
     @cached_property
     def scope(self) -> set[str]:
         """The audited history, and the original commits that it relies on after a rebase or a squash."""
         ordered = [one for one in self.evidence.introductions if one.commit in self.after_freeze]
         originals = self._originals(self.freeze, ordered)[0] if self.freeze else []
-        return self.history.at_or_before([self.evidence.revision, *map(tagged_commit, self.events), *originals])
+        return self.history.at_or_before(
+            [self.evidence.revision, *map(tagged_commit, self.events), *originals]
+        )
 
     def commits_in_scope(self) -> Iterator[tuple[str, Commit]]:
-        return ((name, commit) for name, commit in self.history.commits.items() if name in self.scope)
+        return (
+            (name, commit) for name, commit in self.history.commits.items() if name in self.scope
+        )
 
     @cached_property
     def added_to_ledger(self) -> list[tuple[str, str, str]]:
@@ -91,16 +107,25 @@ class Timeline:
         folder, found = ledger_path(self.evidence.id), []
         for name, commit in self.history.commits.items():
             created = [
-                {(path, new.oid) for path, old, new in changes if new and not old and path.startswith(folder)}
+                {
+                    (path, new.oid)
+                    for path, old, new in changes
+                    if new and not old and path.startswith(folder)
+                }
                 for changes in commit.changes
             ]
-            found += [(name, path.removeprefix(folder), oid) for path, oid in sorted(set.intersection(*created))]
+            found += [
+                (name, path.removeprefix(folder), oid)
+                for path, oid in sorted(set.intersection(*created))
+            ]
         return [one for one in found if not one[1].startswith("external/")]
 
     def registration(self, event: Event) -> Event:
         """The freeze or amendment whose protocol is in force at an event."""
         earlier = [one for one in self.evidence.events if one.record.number <= event.record.number]
-        return next((one for one in reversed(earlier) if one.record.event in (FREEZE, AMENDMENT)), event)
+        return next(
+            (one for one in reversed(earlier) if one.record.event in (FREEZE, AMENDMENT)), event
+        )
 
     @cached_property
     def frozen_digests(self) -> set[str]:
@@ -113,9 +138,13 @@ class Timeline:
         assert study
         if event.record.event in (FREEZE, AMENDMENT):
             return study.is_frozen
-        versions = versions_of(one for one in self.evidence.events if one.record.number <= event.record.number)
+        versions = versions_of(
+            one for one in self.evidence.events if one.record.number <= event.record.number
+        )
         return lambda path: (
-            study.is_frozen(path) or study.is_report(path) or any(version.is_outcome(path) for version in versions)
+            study.is_frozen(path)
+            or study.is_report(path)
+            or any(version.is_outcome(path) for version in versions)
         )
 
     def differences(self, event: Event, files: Files) -> dict[str, str]:
@@ -123,11 +152,15 @@ class Timeline:
         if event.manifest is None or event.study is None:
             return {}
         binds = self.binds(event)
-        held = {path: entry.oid for path, entry in files.items() if not entry.is_link and binds(path)}
+        held = {
+            path: entry.oid for path, entry in files.items() if not entry.is_link and binds(path)
+        }
         return {
             path: held.get(path, "")
             for path in sorted(held.keys() | event.manifest.keys())
-            if path not in held or path not in event.manifest or self.evidence.differs(held[path], event.manifest[path])
+            if path not in held
+            or path not in event.manifest
+            or self.evidence.differs(held[path], event.manifest[path])
         }
 
     @cached_property
@@ -157,8 +190,12 @@ def tagged_commit(event: Event) -> str:
 def restore_command(source: Event | str, path: str) -> str:
     """Brings a path back as an event or a commit has it. Both may be a stranger's text, so both are quoted."""
     if isinstance(source, Event):
-        source = source.record.tag if tagged_commit(source) else short(min(source.anchors, default=""))
-    return shlex.join(["git", "restore", f"--source={source}", "--staged", "--worktree", f":(top,literal){path}"])
+        source = (
+            source.record.tag if tagged_commit(source) else short(min(source.anchors, default=""))
+        )
+    return shlex.join(
+        ["git", "restore", f"--source={source}", "--staged", "--worktree", f":(top,literal){path}"]
+    )
 
 
 def short(commit: str) -> str:

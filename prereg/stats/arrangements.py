@@ -42,7 +42,11 @@ def _multinomial(counts: Counts) -> int:
 
 def _moves(left: Counts) -> Iterator[tuple[int, Counts]]:
     """Each role that the next unit can take, and the roles that are left after it."""
-    return ((role, (*left[:role], count - 1, *left[role + 1 :])) for role, count in enumerate(left) if count)
+    return (
+        (role, (*left[:role], count - 1, *left[role + 1 :]))
+        for role, count in enumerate(left)
+        if count
+    )
 
 
 def halves(batches: list[Batch]) -> list[tuple[Distribution, Distribution]]:
@@ -52,14 +56,23 @@ def halves(batches: list[Batch]) -> list[tuple[Distribution, Distribution]]:
     """
     largest = sum(magnitude(batch.scores) * batch.roles.size for batch in batches)
     budget, start = Budget(largest), Distribution.start(largest, arrangements(batches))
-    queue = [(batch.counts, unit) for batch in batches for stratum in batch.scores.tolist() for unit in stratum]
-    sides: list[dict[Counts, Distribution]] = [{(): start}, {(): start}]  # by roles left in the stratum; () between
+    queue = [
+        (batch.counts, unit)
+        for batch in batches
+        for stratum in batch.scores.tolist()
+        for unit in stratum
+    ]
+    sides: list[dict[Counts, Distribution]] = [
+        {(): start},
+        {(): start},
+    ]  # by roles left in the stratum; () between
     ends, sizes = [iter(queue), reversed(queue)], [0, 0]
     for _ in queue:
         side = int(sizes[1] < sizes[0])
         counts, scores = next(ends[side])
         sizes[side] = sum(
-            (len(reached.sums) + _STATE_COST) * sum(map(bool, left or counts)) for left, reached in sides[side].items()
+            (len(reached.sums) + _STATE_COST) * sum(map(bool, left or counts))
+            for left, reached in sides[side].items()
         )
         budget.spend(sizes[side])
         sources = defaultdict(list)
@@ -68,7 +81,10 @@ def halves(batches: list[Batch]) -> list[tuple[Distribution, Distribution]]:
                 sources[rest if any(rest) else ()].append((reached, scores[role]))
         sides[side] = {rest: Distribution.merge(parts) for rest, parts in sources.items()}
     return [
-        (reached, sides[1][tuple(count - spare for count, spare in zip(counts, left, strict=False))])
+        (
+            reached,
+            sides[1][tuple(count - spare for count, spare in zip(counts, left, strict=False))],
+        )
         for left, reached in sides[0].items()
     ]
 
@@ -76,7 +92,9 @@ def halves(batches: list[Batch]) -> list[tuple[Distribution, Distribution]]:
 def draw(batches: list[Batch], limbs: Limbs, draws: int, stream: Stream) -> Iterator[Array]:
     """Blocks of sums over random arrangements, as limbs."""
     pieces = [limbs.split(batch.scores) for batch in batches]
-    for block in blocks(draws, min(2 * BLOCK, 64 * BLOCK // max(len(batch.counts) for batch in batches))):
+    for block in blocks(
+        draws, min(2 * BLOCK, 64 * BLOCK // max(len(batch.counts) for batch in batches))
+    ):
         sums = np.zeros((limbs.count, block.stop - block.start), dtype=np.int64)
         for batch, scores in zip(batches, pieces, strict=True):
             if len(batch.counts) == 1:
@@ -118,7 +136,9 @@ def _add_dealt(sums: Array, scores: Array, counts: Counts, stream: Stream) -> No
         for tables in subset_sums(steps.reshape(len(sums), -1, size)):
             subsets = np.zeros(boundaries.shape, dtype=np.uint8)
             for bit in range(min(left, 8)):
-                cards = stream.compact(left, boundaries.shape[1]).astype(boundaries.dtype, copy=False)
+                cards = stream.compact(left, boundaries.shape[1]).astype(
+                    boundaries.dtype, copy=False
+                )
                 below = (cards < boundaries).view(np.uint8)
                 boundaries -= below
                 subsets += below * np.uint8(1 << bit)

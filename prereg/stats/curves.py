@@ -42,7 +42,9 @@ def best_steps(shares: Array) -> Steps:
     rss = np.minimum(up, down).min(axis=0)
     up, down = up <= rss * (1 + 1e-12), down <= rss * (1 + 1e-12)
     either = up | down
-    return Steps(rss, up.any(0), down.any(0), either.argmax(0), len(shares) - 1 - either[::-1].argmax(0))
+    return Steps(
+        rss, up.any(0), down.any(0), either.argmax(0), len(shares) - 1 - either[::-1].argmax(0)
+    )
 
 
 def fit(x: Array, shares: Array, trials: Array, method: str) -> Curves:
@@ -79,7 +81,9 @@ def _likelihood(x: Array, shares: Array, trials: Array) -> Array:
         moves = step[0] + step[1] * x
         # A level that is far out on the curve may move further out freely, and back by half its distance.
         risk = np.where(
-            moves * logits > 0, np.abs(moves) / (2 + 4 * np.abs(logits)), np.abs(moves) / (2 + np.abs(logits) / 2)
+            moves * logits > 0,
+            np.abs(moves) / (2 + 4 * np.abs(logits)),
+            np.abs(moves) / (2 + np.abs(logits) / 2),
         )
         line = line + step / np.maximum(risk.max(axis=0), 1)
         done = risk.max(axis=0) < _SETTLED
@@ -104,18 +108,25 @@ def _starts(x: Array, shares: Array) -> list[Array]:
     edges = np.arange(min(len(x), 64) + 1) * len(x) // min(len(x), 64)
     levels = x[(edges[:-1] + edges[1:]) // 2]
     # Whole numbers below 2**53, so sums and products of them are exact in any order.
-    heights = np.rint(np.add.reduceat(np.rint(shares * _GRAIN), edges[:-1]) / np.diff(edges)[:, None])
+    heights = np.rint(
+        np.add.reduceat(np.rint(shares * _GRAIN), edges[:-1]) / np.diff(edges)[:, None]
+    )
     heights = np.vstack([-2 * heights, np.ones_like(heights[0])]).T
     slopes = [0.5]
     while slopes[-1] * np.diff(levels[:, 0]).min() < 6 and len(slopes) < 60:
         slopes.append(slopes[-1] * 1.6)
     starts = []
     for band in np.array_split(np.array(slopes), 3):
-        slope, level, logit = (axis.ravel() for axis in np.meshgrid(np.concatenate([band, -band]), levels, _LOGITS))
+        slope, level, logit = (
+            axis.ravel() for axis in np.meshgrid(np.concatenate([band, -band]), levels, _LOGITS)
+        )
         grid = np.array([logit - slope * level, slope])
         curves = np.rint(expit(grid[0] + grid[1] * levels)[0] * _GRAIN)
         curves = np.vstack([curves, add_up(curves * curves)])
-        nearest = [(heights[some] @ curves).argmin(axis=1) for some in blocks(len(heights), BLOCK // len(slope))]
+        nearest = [
+            (heights[some] @ curves).argmin(axis=1)
+            for some in blocks(len(heights), BLOCK // len(slope))
+        ]
         starts.append(grid[:, np.concatenate(nearest)])
     return starts
 
@@ -135,12 +146,19 @@ def _descend(x: Array, shares: Array, line: Array) -> tuple[Array, Array]:
         curved = weights - pulls * (q - p)
         a, b, c = add_up(curved), add_up(curved * x), add_up(curved * x * x)
         proposal = _solve(x, np.where((a > 0) & (a * c > b * b), curved, weights), pulls)
-        proposal /= np.maximum((np.abs(proposal[0] + proposal[1] * x) / (2 + np.abs(logits))).max(axis=0), 1)
+        proposal /= np.maximum(
+            (np.abs(proposal[0] + proposal[1] * x) / (2 + np.abs(logits))).max(axis=0), 1
+        )
         line, step = np.where(better, trial, line), np.where(better, proposal, step / 2)
         found[:, active], lowest[active[better]] = line, rss[better]
         moving = (np.abs(step[0] + step[1] * x) / (1 + np.abs(logits))).max(axis=0) > _SETTLED / 100
         moving &= add_up(gain) - gain.max(axis=0) > 1e-9  # else it has become a step
-        line, step, shares, active = line[:, moving], step[:, moving], shares[:, moving], active[moving]
+        line, step, shares, active = (
+            line[:, moving],
+            step[:, moving],
+            shares[:, moving],
+            active[moving],
+        )
         if not len(active):
             break
     return found, lowest

@@ -46,7 +46,9 @@ def _long_decimals(values: Array) -> tuple[Array, Array, Array]:
         nearest = np.rint(offset / step) * step
         distance = np.abs(offset - nearest)
         digits = np.where(distance < reach, below + nearest.astype(np.int64), digits)
-        settled &= (np.abs(distance - reach) > 1e-9) & ((distance > reach) | (np.abs(distance - step / 2) > 1e-9))
+        settled &= (np.abs(distance - reach) > 1e-9) & (
+            (distance > reach) | (np.abs(distance - step / 2) > 1e-9)
+        )
     # Below a power of two the gap is half as wide.
     settled &= (np.frexp(usable)[0] != 0.5) | ((digits == whole) & (error == 0))
     return np.where(values == 0, 0, digits), places, settled | (values == 0)

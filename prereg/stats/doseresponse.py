@@ -60,10 +60,14 @@ class LogisticIntervals:
     slope: Interval
     midpoint: Interval
     replicates: int
-    not_estimable: int  # replicates without a finite fit; they widen the intervals and are never dropped
+    not_estimable: (
+        int  # replicates without a finite fit; they widen the intervals and are never dropped
+    )
 
 
-def logistic(x: Numbers, successes: Numbers, trials: Numbers | None = None, *, method: str = "mle") -> LogisticFit:
+def logistic(
+    x: Numbers, successes: Numbers, trials: Numbers | None = None, *, method: str = "mle"
+) -> LogisticFit:
     """Fit by "mle" or by unweighted "least-squares" on the shares. Rows with the same x are pooled into one level.
 
     `trials=None` means one trial a row. Raises NotEstimable if the outcomes are separated or show no trend.
@@ -73,9 +77,13 @@ def logistic(x: Numbers, successes: Numbers, trials: Numbers | None = None, *, m
     hits, misses = data.successes, data.trials - data.successes
     logits = intercept + slope * data.x
     softplus = log(1 + exp(-np.abs(logits)))
-    bernoulli = -_sum(hits * (softplus + np.maximum(-logits, 0)) + misses * (softplus + np.maximum(logits, 0)))
+    bernoulli = -_sum(
+        hits * (softplus + np.maximum(-logits, 0)) + misses * (softplus + np.maximum(logits, 0))
+    )
     saturated = _sum(*(count * log(np.maximum(count, 1) / data.trials) for count in (hits, misses)))
-    binomial = bernoulli + _sum(_log_factorial(data.trials), -_log_factorial(hits), -_log_factorial(misses))
+    binomial = bernoulli + _sum(
+        _log_factorial(data.trials), -_log_factorial(hits), -_log_factorial(misses)
+    )
     errors = hits / data.trials - expit(logits)[0]
     rss, levels = _sum(errors * errors), len(data.x)
     steepness, midpoint = data.slope(slope), data.place(-intercept / slope)
@@ -116,14 +124,22 @@ def logistic_bootstrap(
     data, stream = _Levels.of(x, successes, trials), Stream(seed)
     replicates = repetitions("replicates", replicates, MAX_REPLICATES, 1000 * len(data.x))
     intercept, slope = data.fit(method)
-    tables = [_binomial(int(n), int(y)) for n, y in zip(data.trials[:, 0], data.successes[:, 0], strict=True)]
+    tables = [
+        _binomial(int(n), int(y))
+        for n, y in zip(data.trials[:, 0], data.successes[:, 0], strict=True)
+    ]
     parts = []
     for block in blocks(replicates, BLOCK // 2 // len(tables)):
-        drawn = [least + cdf.searchsorted(stream.uniform(block.stop - block.start), "right") for least, cdf in tables]
+        drawn = [
+            least + cdf.searchsorted(stream.uniform(block.stop - block.start), "right")
+            for least, cdf in tables
+        ]
         parts.append(_refit(data, np.array(drawn) / data.trials, method))
     slopes_low, slopes_high, midpoints_low, midpoints_high = np.sort(np.hstack(parts), axis=1)
 
-    def interval(estimate: float, lows: Array, highs: Array, convert: Callable[[float], Fraction]) -> Interval:
+    def interval(
+        estimate: float, lows: Array, highs: Array, convert: Callable[[float], Fraction]
+    ) -> Interval:
         ends: list[Fraction | float] = []
         for ordered, q, outward in ((lows, tail, -math.inf), (highs, 1 - tail, math.inf)):
             *ranks, weight = position(replicates, q, quantile_type)
@@ -158,18 +174,29 @@ class _Levels:
         tries = np.ones_like(hits) if trials is None else _counts(trials, "trials")
         same_length(x=len(doses), successes=len(hits), trials=len(tries))
         if (hits > tries).any():
-            raise StatsError(f"successes[{(hits > tries).argmax()}] is more than its trials", "check both columns")
+            raise StatsError(
+                f"successes[{(hits > tries).argmax()}] is more than its trials",
+                "check both columns",
+            )
         levels, codes = np.unique(doses.integers[tries > 0], return_inverse=True)
         if len(levels) < 2:
-            raise NotEstimable("not estimable: x has fewer than two levels", "a curve needs trials at two or more")
-        hits, tries = (sums_by(codes, column[tries > 0], len(levels))[:, None] for column in (hits, tries))
+            raise NotEstimable(
+                "not estimable: x has fewer than two levels", "a curve needs trials at two or more"
+            )
+        hits, tries = (
+            sums_by(codes, column[tries > 0], len(levels))[:, None] for column in (hits, tries)
+        )
         if tries.max() > MAX_TRIALS:
             raise StatsError(f"a level has over {MAX_TRIALS:,} trials", "check the trials")
         hits, tries = hits.astype(float), tries.astype(float)
-        centre = int(levels[curves.best_steps(hits / tries).first[0]])  # floats are finest where the curve turns
+        centre = int(
+            levels[curves.best_steps(hits / tries).first[0]]
+        )  # floats are finest where the curve turns
         reach = max(int(levels[-1]) - centre, centre - int(levels[0]))
         if reach > 10**30 * int(np.diff(levels).min()):
-            raise StatsError("the range of x is over 1e30 times its smallest gap", "fit on a logarithmic scale")
+            raise StatsError(
+                "the range of x is over 1e30 times its smallest gap", "fit on a logarithmic scale"
+            )
         scaled = np.array([[(level - centre) / reach] for level in levels.tolist()])
         unit = doses.denominator
         return cls(scaled, hits, tries, Fraction(centre, unit), Fraction(reach, unit))
@@ -178,15 +205,23 @@ class _Levels:
         one_of("method", method, "mle", "least-squares")
         line = curves.fit(self.x, self.successes / self.trials, self.trials, method)
         intercept, slope = float(line.intercept[0]), float(line.slope[0])
-        if math.isnan(slope) and method == "mle" and curves.best_steps(self.successes / self.trials).rss[0]:
-            raise NotEstimable("not estimable: the fit did not converge", "check x for extreme values")
+        if (
+            math.isnan(slope)
+            and method == "mle"
+            and curves.best_steps(self.successes / self.trials).rss[0]
+        ):
+            raise NotEstimable(
+                "not estimable: the fit did not converge", "check x for extreme values"
+            )
         if math.isnan(slope):
             raise NotEstimable(
                 "not estimable: the outcomes are separated, so no finite slope fits better than a step",
                 "report the levels between which the outcome changes",
             )
         if abs(slope) < _FLAT:
-            raise NotEstimable("not estimable: the best curve is flat, so it has no midpoint", "report the shares")
+            raise NotEstimable(
+                "not estimable: the best curve is flat, so it has no midpoint", "report the shares"
+            )
         return intercept, slope
 
     def slope(self, scaled: float) -> Fraction:
@@ -201,7 +236,9 @@ def _counts(values: Numbers, name: str) -> Array:
     integers = widen(scaled.integers, scaled.denominator)
     wrong = (integers % scaled.denominator != 0) | (integers < 0)
     if wrong.any():
-        raise StatsError(f"{name}[{wrong.argmax()}] is not a count", "give whole numbers from 0, not shares")
+        raise StatsError(
+            f"{name}[{wrong.argmax()}] is not a count", "give whole numbers from 0, not shares"
+        )
     return narrow(integers // scaled.denominator)
 
 
@@ -233,7 +270,12 @@ def _binomial(trials: int, successes: int) -> tuple[int, Array]:
 def _log_factorial(n: Array) -> Array:
     small = log(np.array([float(math.factorial(k)) for k in range(64)]))
     m = np.maximum(n, 64)
-    stirling = m * log(m) - m + log(2 * math.pi * m) / 2 + (1 / 12 - (1 / 360 - 1 / (1260 * m * m)) / (m * m)) / m
+    stirling = (
+        m * log(m)
+        - m
+        + log(2 * math.pi * m) / 2
+        + (1 / 12 - (1 / 360 - 1 / (1260 * m * m)) / (m * m)) / m
+    )
     return np.where(n < 64, small[np.minimum(n, 63).astype(np.int64)], stirling)
 
 

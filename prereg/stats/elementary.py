@@ -9,7 +9,10 @@ import numpy as np
 from prereg.stats.exact import Number, fraction, to_float
 from prereg.stats.wide import Array
 
-_LN2_HIGH, _LN2_LOW = 0.6931471803691238, 1.9082149292705877e-10  # the first times any exponent is exact
+_LN2_HIGH, _LN2_LOW = (
+    0.6931471803691238,
+    1.9082149292705877e-10,
+)  # the first times any exponent is exact
 _EXP_SERIES = [1 / math.factorial(power) for power in range(14)]
 _ATANH_SERIES = [2 / (2 * power + 1) for power in range(12)]
 
@@ -18,7 +21,9 @@ def exp(x: Array) -> Array:
     """For x up to 709."""
     x = np.maximum(x, -750.0)
     twos = np.rint(x / _LN2_HIGH)
-    result: Array = np.ldexp(_polynomial(x - twos * _LN2_HIGH - twos * _LN2_LOW, _EXP_SERIES), twos.astype(np.int32))
+    result: Array = np.ldexp(
+        _polynomial(x - twos * _LN2_HIGH - twos * _LN2_LOW, _EXP_SERIES), twos.astype(np.int32)
+    )
     return result
 
 
@@ -28,7 +33,9 @@ def log(x: Array) -> Array:
     small = mantissa < 0.7071067811865476
     mantissa, twos = mantissa + mantissa * small, twos - small
     ratio = (mantissa - 1) / (mantissa + 1)
-    result: Array = ratio * _polynomial(ratio * ratio, _ATANH_SERIES) + twos * _LN2_LOW + twos * _LN2_HIGH
+    result: Array = (
+        ratio * _polynomial(ratio * ratio, _ATANH_SERIES) + twos * _LN2_LOW + twos * _LN2_HIGH
+    )
     return result
 
 

@@ -81,20 +81,33 @@ def scale(values: Numbers, name: str = "values", *, vectors: bool = False) -> Sc
         raise StatsError(f"{name} is empty", "give at least one number")
     integers, denominator = _integers(array.ravel(), name)
     if isinstance(values, Scaled):
-        if denominator != 1 or not isinstance(values.denominator, Integral) or values.denominator < 1:
-            raise StatsError(f"{name} is not integers over a positive whole denominator", "pass the numbers themselves")
+        if (
+            denominator != 1
+            or not isinstance(values.denominator, Integral)
+            or values.denominator < 1
+        ):
+            raise StatsError(
+                f"{name} is not integers over a positive whole denominator",
+                "pass the numbers themselves",
+            )
         denominator = int(values.denominator)
     integers = narrow(integers)
     if max(denominator, magnitude(integers) // denominator) > _TOO_LONG:
-        raise StatsError(f"{name} has a number with over {MAX_DIGITS:,} digits", "round it, or change its unit")
+        raise StatsError(
+            f"{name} has a number with over {MAX_DIGITS:,} digits", "round it, or change its unit"
+        )
     return Scaled(integers.reshape(array.shape), denominator)
 
 
 def _rows(array: Array, name: str) -> Array:
     if not array.size or not isinstance(array[0], list | tuple | np.ndarray):
         return array[:, None]
-    if any(not isinstance(row, list | tuple | np.ndarray) or len(row) != len(array[0]) for row in array):
-        raise StatsError(f"the rows of {name} differ in length", "give each the same number of columns")
+    if any(
+        not isinstance(row, list | tuple | np.ndarray) or len(row) != len(array[0]) for row in array
+    ):
+        raise StatsError(
+            f"the rows of {name} differ in length", "give each the same number of columns"
+        )
     return as_array([item for row in array for item in row], name).reshape(len(array), -1)
 
 
@@ -104,15 +117,22 @@ def _integers(array: Array, name: str) -> tuple[Array, int]:
     if array.dtype == np.float64 and np.isfinite(array).all():
         digits, places = shortest_decimals(array)
         most = max(int(places.max()), 0)
-        powers = narrow(np.array([10**shift for shift in range(most - int(places.min()) + 1)], dtype=object))
+        powers = narrow(
+            np.array([10**shift for shift in range(most - int(places.min()) + 1)], dtype=object)
+        )
         return widen(digits, magnitude(powers)) * powers[most - places], 10**most
     ratios = [_ratio(value, f"{name}[{row}]") for row, value in enumerate(array)]
     denominator = 1
     for divisor in {divisor for _, divisor in ratios}:
         denominator = math.lcm(denominator, divisor)
         if denominator > _TOO_LONG:
-            raise StatsError(f"the common denominator of {name} has over {MAX_DIGITS:,} digits", "round the numbers")
-    return np.array([top * (denominator // bottom) for top, bottom in ratios], dtype=object), denominator
+            raise StatsError(
+                f"the common denominator of {name} has over {MAX_DIGITS:,} digits",
+                "round the numbers",
+            )
+    return np.array(
+        [top * (denominator // bottom) for top, bottom in ratios], dtype=object
+    ), denominator
 
 
 def _ratio(value: Any, name: str) -> tuple[int, int]:
@@ -123,11 +143,21 @@ def _ratio(value: Any, name: str) -> tuple[int, int]:
     try:
         if isinstance(value, np.floating):  # its str() obeys numpy's print options
             value = np.format_float_scientific(value, unique=True)
-        number = Decimal(str(value)) if isinstance(value, float | str | Decimal) and "_" not in str(value) else None
+        number = (
+            Decimal(str(value))
+            if isinstance(value, float | str | Decimal) and "_" not in str(value)
+            else None
+        )
     except ArithmeticError:
         number = None
     if number is None or not number.is_finite():
-        raise StatsError(f"{name} is {reprlib.repr(value)}, not a finite number", "correct it, or leave that row out")
+        raise StatsError(
+            f"{name} is {reprlib.repr(value)}, not a finite number",
+            "correct it, or leave that row out",
+        )
     if abs(number.adjusted()) > MAX_DIGITS or len(str(number)) > MAX_DIGITS:
-        raise StatsError(f"{name} has over {MAX_DIGITS:,} digits when written out", "round it, or change its unit")
+        raise StatsError(
+            f"{name} has over {MAX_DIGITS:,} digits when written out",
+            "round it, or change its unit",
+        )
     return number.as_integer_ratio()

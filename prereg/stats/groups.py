@@ -31,7 +31,10 @@ def encode(names: Names, what: str, rows: int) -> tuple[Array, list[Any]]:
     except TypeError:
         complete = False
     if not complete:
-        raise StatsError(f"{what} has an entry that is missing or is not a name", "give each row a string or a number")
+        raise StatsError(
+            f"{what} has an entry that is missing or is not a name",
+            "give each row a string or a number",
+        )
     return np.fromiter(map(code_of.__getitem__, items), dtype=np.int64, count=rows), list(code_of)
 
 
@@ -76,4 +79,6 @@ class Clusters:
 
 def require_clusters(count: int) -> None:
     if count < 2:
-        raise NotEstimable("not estimable: the values are all in one cluster", "at least two clusters are needed")
+        raise NotEstimable(
+            "not estimable: the values are all in one cluster", "at least two clusters are needed"
+        )

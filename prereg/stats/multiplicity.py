@@ -21,7 +21,9 @@ def adjust_exact(pvalues: Iterable[Number], *, method: str) -> list[Fraction]:
     highest = Fraction(0)
     for rank, row in enumerate(sorted(range(len(family)), key=family.__getitem__)):
         if not 0 <= family[row] <= 1:
-            raise StatsError(f"pvalues[{row}] is outside 0 to 1", "give probabilities, not percentages")
+            raise StatsError(
+                f"pvalues[{row}] is outside 0 to 1", "give probabilities, not percentages"
+            )
         highest = max(highest, family[row] * (len(family) - (rank if method == "holm" else 0)))
         family[row] = min(highest, Fraction(1))
     return family

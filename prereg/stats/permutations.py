@@ -56,12 +56,23 @@ def permutation(
     if draws is None:
         total, pairs = arrangements(batches), halves(batches)
         count = count_extreme(
-            lambda least: sum(a.count_at_least(b, least) for a, b in pairs), observed, alternative, total, centre
+            lambda least: sum(a.count_at_least(b, least) for a, b in pairs),
+            observed,
+            alternative,
+            total,
+            centre,
         )
     else:
-        total, limbs = repetitions("draws", draws, MAX_DRAWS, steps_per_draw(batches)), limbs_for(batches)
-        count = count_drawn(limbs, draw(batches, limbs, total, Stream(seed)), observed, alternative, centre)
-    return Randomization.of(Fraction(observed, design.weight_unit * design.value_unit), count, total, draws is None)
+        total, limbs = (
+            repetitions("draws", draws, MAX_DRAWS, steps_per_draw(batches)),
+            limbs_for(batches),
+        )
+        count = count_drawn(
+            limbs, draw(batches, limbs, total, Stream(seed)), observed, alternative, centre
+        )
+    return Randomization.of(
+        Fraction(observed, design.weight_unit * design.value_unit), count, total, draws is None
+    )
 
 
 def permutation_interval(
@@ -85,16 +96,23 @@ def permutation_interval(
     design = Design.of(scale(values), labels, strata, weights)
     contrast = scale(weights.values(), "weights", vectors=True)
     if sorted(contrast.integers.ravel().tolist()) != [-contrast.denominator, contrast.denominator]:
-        raise StatsError("a permutation interval compares two labels", "give them the weights 1 and -1")
+        raise StatsError(
+            "a permutation interval compares two labels", "give them the weights 1 and -1"
+        )
     # The same scores for a value of 1 in the first group and 0 in the second: how a shift moves each arrangement.
     unit = design.weight_unit
     batches = [
-        replace(batch, scores=pack(batch.scores, narrow(batch.roles[:, :, None] * batch.weights[:, 0]), unit))
+        replace(
+            batch,
+            scores=pack(batch.scores, narrow(batch.roles[:, :, None] * batch.weights[:, 0]), unit),
+        )
         for batch in design.batches
     ]
     if draws is None:
         check_enumerable(arrangements(batches))
-        sums = np.concatenate([np.add.outer(np.repeat(*a), np.repeat(*b)).ravel() for a, b in halves(batches)])
+        sums = np.concatenate(
+            [np.add.outer(np.repeat(*a), np.repeat(*b)).ravel() for a, b in halves(batches)]
+        )
     else:
         draws, limbs = (
             repetitions("draws", draws, MAX_INTERVAL_ARRANGEMENTS, steps_per_draw(batches)),
@@ -102,4 +120,11 @@ def permutation_interval(
         )
         sums = limbs.join(np.hstack(list(draw(batches, limbs, draws, Stream(seed)))))
     observed = sum(batch.observed for batch in design.batches)
-    return invert(*unpack(sums, unit), (observed, unit), design.value_unit, coverage, alternative, draws is None)
+    return invert(
+        *unpack(sums, unit),
+        (observed, unit),
+        design.value_unit,
+        coverage,
+        alternative,
+        draws is None,
+    )

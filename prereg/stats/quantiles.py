@@ -24,7 +24,12 @@ def quantile_exact(values: Numbers, q: Number, *, type: int = 7) -> Fraction:
     """`quantile`, as a fraction."""
     scaled = scale(values)
     ordered = np.sort(scaled.integers)
-    return interpolate(lambda rank: Fraction(int(ordered[rank]), scaled.denominator), len(ordered), fraction(q), type)
+    return interpolate(
+        lambda rank: Fraction(int(ordered[rank]), scaled.denominator),
+        len(ordered),
+        fraction(q),
+        type,
+    )
 
 
 def check_type(type: int) -> None:
@@ -37,11 +42,16 @@ def position(size: int, q: Fraction, type: int) -> tuple[int, int, Fraction]:
     if not 0 <= q <= 1:
         raise StatsError("q is outside 0 to 1", "give a probability, not a percentage")
     half = Fraction(1, 2)
-    offset = {3: -half, 5: half, 6: q, 7: 1 - q, 8: (q + 1) / 3, 9: q / 4 + Fraction(3, 8)}.get(type, 0)
+    offset = {3: -half, 5: half, 6: q, 7: 1 - q, 8: (q + 1) / 3, 9: q / 4 + Fraction(3, 8)}.get(
+        type, 0
+    )
     rank, weight = divmod(size * q + offset, 1)
     if type <= 3:
         weight = Fraction(1) if weight else (Fraction(0), half, Fraction(rank % 2))[type - 1]
-    below, above = (min(max(index, 0), size - 1) for index in (rank - 1 + math.floor(weight), rank - 1 + (weight > 0)))
+    below, above = (
+        min(max(index, 0), size - 1)
+        for index in (rank - 1 + math.floor(weight), rank - 1 + (weight > 0))
+    )
     return below, above, weight
 
 

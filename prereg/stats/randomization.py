@@ -36,12 +36,20 @@ class Distribution(NamedTuple):
         order = sums.argsort(kind="stable")  # merges sorted runs in linear time
         sums, ways = sums[order], np.concatenate([part.ways for part, _ in shifted])[order]
         fresh = np.concatenate([[True], sums[1:] != sums[:-1]])
-        return cls(sums, ways) if fresh.all() else cls(sums[fresh], np.add.reduceat(ways, np.flatnonzero(fresh)))
+        return (
+            cls(sums, ways)
+            if fresh.all()
+            else cls(sums[fresh], np.add.reduceat(ways, np.flatnonzero(fresh)))
+        )
 
     def count_at_least(self, other: Distribution, threshold: int) -> int:
         """Meet in the middle: the pairs of one sum from each that reach the threshold."""
         ways_from = np.concatenate([np.cumsum(other.ways[::-1])[::-1], [0]])
-        return int((self.ways[::-1] * ways_from[other.sums.searchsorted(threshold - self.sums[::-1])]).sum())
+        return int(
+            (
+                self.ways[::-1] * ways_from[other.sums.searchsorted(threshold - self.sums[::-1])]
+            ).sum()
+        )
 
 
 def subset_sums(pieces: Array) -> Iterator[Array]:
@@ -60,7 +68,11 @@ def add_picked(sums: Array, table: Array, picks: Array) -> None:
 
 
 def count_extreme(
-    at_least: Callable[[int], int], observed: int, alternative: str, total: int, centre: Fraction | int = 0
+    at_least: Callable[[int], int],
+    observed: int,
+    alternative: str,
+    total: int,
+    centre: Fraction | int = 0,
 ) -> int:
     """How many of `total` integer statistics are as extreme as the observed one, given a counter of the upper tail."""
     if alternative == "greater":
@@ -70,14 +82,22 @@ def count_extreme(
     distance = abs(observed - Fraction(centre))
     if not distance:
         return total
-    return at_least(math.ceil(centre + distance)) + total - at_least(math.floor(centre - distance) + 1)
+    return (
+        at_least(math.ceil(centre + distance)) + total - at_least(math.floor(centre - distance) + 1)
+    )
 
 
 def count_drawn(
-    limbs: Limbs, drawn: Iterable[Array], observed: int, alternative: str, centre: Fraction | int = 0
+    limbs: Limbs,
+    drawn: Iterable[Array],
+    observed: int,
+    alternative: str,
+    centre: Fraction | int = 0,
 ) -> int:
     return sum(
-        count_extreme(partial(limbs.count_at_least, block), observed, alternative, block.shape[1], centre)
+        count_extreme(
+            partial(limbs.count_at_least, block), observed, alternative, block.shape[1], centre
+        )
         for block in drawn
     )
 
@@ -91,7 +111,13 @@ def check_enumerable(arrangements: int) -> None:
 
 
 def invert(
-    statistics: Array, responses: Array, observed: tuple[int, int], unit: int, level: Fraction, side: str, exact: bool
+    statistics: Array,
+    responses: Array,
+    observed: tuple[int, int],
+    unit: int,
+    level: Fraction,
+    side: str,
+    exact: bool,
 ) -> Interval:
     """The shifts d that the test does not reject (p >= 1 - level), when an arrangement scores statistic - d * response.
 
@@ -100,8 +126,12 @@ def invert(
     """
     statistic, response = observed
     room = 2 * max(abs(statistic), response, magnitude(statistics))
-    statistics, responses = (a.astype(np.int64 if room * response < SAFE else object) for a in (statistics, responses))
-    movable = (np.abs(responses) if side == "two-sided" else responses) != response  # the others always tie
+    statistics, responses = (
+        a.astype(np.int64 if room * response < SAFE else object) for a in (statistics, responses)
+    )
+    movable = (
+        np.abs(responses) if side == "two-sided" else responses
+    ) != response  # the others always tie
     always = int(np.count_nonzero(~movable)) + (not exact)
     needed = math.ceil((1 - level) * (len(movable) + (not exact))) - always
     low: Fraction | float = -math.inf
@@ -112,11 +142,17 @@ def invert(
         if side == "two-sided":  # of the two crossings, take the one below the estimate first
             sign = np.where(statistics * response >= responses * statistic, 1, -1)
         if side != "less":
-            low = rank_ratios(statistic - sign * statistics, response - sign * responses)(needed - 1) / unit
+            low = (
+                rank_ratios(statistic - sign * statistics, response - sign * responses)(needed - 1)
+                / unit
+            )
         if side == "two-sided":
             sign = -sign
         if side != "greater":
-            high = rank_ratios(statistic - sign * statistics, response - sign * responses)(-needed) / unit
+            high = (
+                rank_ratios(statistic - sign * statistics, response - sign * responses)(-needed)
+                / unit
+            )
     return Interval.of(Fraction(statistic, response * unit), low, high)
 
 
@@ -130,4 +166,7 @@ class Budget:
     def spend(self, sums: int) -> None:
         self.left -= sums * self.weight
         if self.left < 0 or sums * self.weight > 2**23:
-            raise StatsError("these data have too many distinct arrangements to count exactly", "give draws and a seed")
+            raise StatsError(
+                "these data have too many distinct arrangements to count exactly",
+                "give draws and a seed",
+            )

@@ -51,7 +51,9 @@ def sign_flip(
     if draws is not None:
         total = repetitions("draws", draws, MAX_DRAWS, len(data))
         limbs = Limbs(magnitude(data.sums), len(data))
-        count = count_drawn(limbs, _draw(limbs.split(data.sums), total, Stream(seed)), data.sum, alternative)
+        count = count_drawn(
+            limbs, _draw(limbs.split(data.sums), total, Stream(seed)), data.sum, alternative
+        )
     elif len(data) <= MAX_EXACT_CLUSTERS:
         total = 2 ** len(data)
         left, right = (_enumerate(half, data.sums) for half in (data.sums[::2], data.sums[1::2]))
@@ -61,7 +63,9 @@ def sign_flip(
             f"an exact sign-flip test is limited to {MAX_EXACT_CLUSTERS} clusters, and there are {len(data):,}",
             "give draws and a seed",
         )
-    return Randomization.of(Fraction(data.sum, data.rows * data.denominator), count, total, draws is None)
+    return Randomization.of(
+        Fraction(data.sum, data.rows * data.denominator), count, total, draws is None
+    )
 
 
 def sign_flip_interval(
@@ -90,7 +94,9 @@ def sign_flip_interval(
         limbs = Limbs(magnitude(both), len(data))
         flipped = limbs.join(np.hstack(list(_draw(limbs.split(both), draws, Stream(seed)))))
     sums, sizes = unpack(flipped, data.rows)
-    return invert(sums, sizes, (data.sum, data.rows), data.denominator, coverage, alternative, draws is None)
+    return invert(
+        sums, sizes, (data.sum, data.rows), data.denominator, coverage, alternative, draws is None
+    )
 
 
 def _enumerate(sums: Array, every: Array) -> Distribution:

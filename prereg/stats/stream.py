@@ -35,7 +35,9 @@ class Stream:
         if isinstance(seed, str) and seed.isdecimal() and len(seed) < 100:
             seed = int(seed)
         if isinstance(seed, bool) or not isinstance(seed, Integral) or int(seed) < 0:
-            raise StatsError(f"seed is {seed!r}", "random draws need a whole number from 0; subseed() makes one")
+            raise StatsError(
+                f"seed is {seed!r}", "random draws need a whole number from 0; subseed() makes one"
+            )
         self._source: np.random.PCG64 = np.random.PCG64(int(seed))
 
     def words(self, size: int, width: int = 8) -> Array:

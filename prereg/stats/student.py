@@ -35,7 +35,9 @@ def critical(tail: Fraction, df: Decimal) -> Decimal:
         if 2 * tail >= 1:
             return -critical(1 - tail, df) if 2 * tail > 1 else Decimal(0)
         t, wanted = Decimal(2), decimal(tail)
-        while True:  # Newton's method on log tail against log t, which is concave and so cannot diverge
+        while (
+            True
+        ):  # Newton's method on log tail against log t, which is concave and so cannot diverge
             reached, density = _tail(t, df)
             step = (reached / wanted).ln() * reached / (density * t)
             t *= min(step, Decimal(2)).exp()

@@ -21,7 +21,9 @@ def narrow(integers: Array) -> Array:
 
 def widen(integers: Array, factor: int) -> Array:
     """The same integers, in a dtype that also holds `factor` times the largest."""
-    fits = all(magnitude(part) * factor < SAFE for part in (integers.flat[:8], integers))  # a few often settle it
+    fits = all(
+        magnitude(part) * factor < SAFE for part in (integers.flat[:8], integers)
+    )  # a few often settle it
     return integers.astype(np.int64 if fits else object, copy=False)
 
 

@@ -19,7 +19,9 @@ def parse_blinding(fields: Fields) -> Blinding:
     for further in fields.tables("also"):
         columns.append(_column(further))
         further.refuse_unknown()
-    custodians = tuple(_recipient(fields, "custodians", text) for text in fields.texts("custodians"))
+    custodians = tuple(
+        _recipient(fields, "custodians", text) for text in fields.texts("custodians")
+    )
     operator = fields.get("operator", str, "")
     blinding = Blinding(
         tuple(columns),
@@ -35,17 +37,25 @@ def parse_blinding(fields: Fields) -> Blinding:
     fields.refuse_unknown()
     hidden = [name for blinded in columns for name in (blinded.column, *blinded.attributes)]
     visible = {*blinding.within, blinding.unit, *(blinded.per for blinded in columns)} - {""}
-    _refuse_repeats(fields, "column", [*hidden, *visible], "is blinded, so no other key here can name it")
+    _refuse_repeats(
+        fields, "column", [*hidden, *visible], "is blinded, so no other key here can name it"
+    )
     if len(set(custodians)) < len(custodians) or len(custodians) > MAX_CUSTODIANS:
         raise fields.wrong("custodians", f"must list different keys, {MAX_CUSTODIANS} at most")
     if not min(1, len(custodians)) <= blinding.threshold <= len(custodians):
-        raise fields.wrong("threshold", f"must lie between 1 and the number of `custodians`, {len(custodians)}")
+        raise fields.wrong(
+            "threshold", f"must lie between 1 and the number of `custodians`, {len(custodians)}"
+        )
     for pattern in blinding.leak_patterns:
         try:
             if re.search(pattern, ""):
-                raise fields.wrong("leak_patterns", f"holds {pattern!r}, which matches even empty text")
+                raise fields.wrong(
+                    "leak_patterns", f"holds {pattern!r}, which matches even empty text"
+                )
         except (re.error, RecursionError, OverflowError) as error:
-            raise fields.wrong("leak_patterns", f"holds {pattern!r}, no regular expression: {error}") from None
+            raise fields.wrong(
+                "leak_patterns", f"holds {pattern!r}, no regular expression: {error}"
+            ) from None
     return blinding
 
 
@@ -66,7 +76,9 @@ def _column(fields: Fields) -> BlindedColumn:
     if len(conditions) < 2:
         raise fields.wrong("conditions", "must name at least two conditions")
     if codes and len(codes) != len(conditions):
-        raise fields.wrong("codes", f"must hold one code for each of the {len(conditions)} conditions")
+        raise fields.wrong(
+            "codes", f"must hold one code for each of the {len(conditions)} conditions"
+        )
     if bool(per) != bool(strata):
         raise fields.wrong("per", "and `strata` go together: a column, and the list of its values")
     _refuse_repeats(fields, "conditions", conditions)
@@ -78,7 +90,9 @@ def _column(fields: Fields) -> BlindedColumn:
     return BlindedColumn(column, conditions, attributes, codes, per, strata)
 
 
-def _refuse_repeats(fields: Fields, key: str, names: Sequence[str], why: str = "appears twice") -> None:
+def _refuse_repeats(
+    fields: Fields, key: str, names: Sequence[str], why: str = "appears twice"
+) -> None:
     seen = set()
     for name in names:
         if not name or name != name.strip():
@@ -91,5 +105,7 @@ def _refuse_repeats(fields: Fields, key: str, names: Sequence[str], why: str = "
 def _recipient(fields: Fields, key: str, text: str) -> str:
     keys = public_keys(text)
     if len(keys) != 1 or not can_receive(keys[0]):
-        raise fields.wrong(key, "takes whole ssh-ed25519 or ssh-rsa public keys; age cannot encrypt to other kinds")
+        raise fields.wrong(
+            key, "takes whole ssh-ed25519 or ssh-rsa public keys; age cannot encrypt to other kinds"
+        )
     return keys[0]

@@ -8,7 +8,13 @@ from typing import Any, TypeVar
 
 T = TypeVar("T")
 MAX_TOML_BYTES = 16 * 2**20
-_NAMES = {str: "text in quotes", int: "a whole number", bool: "true or false", list: "a list", dict: "a table"}
+_NAMES = {
+    str: "text in quotes",
+    int: "a whole number",
+    bool: "true or false",
+    list: "a list",
+    dict: "a table",
+}
 
 
 class Fields:
@@ -71,10 +77,15 @@ class Fields:
     def refuse_unknown(self) -> None:
         for key in self.raw:
             if key not in self._known:
-                raise self.wrong(key, f"is not a known key; the keys here are {', '.join(dict.fromkeys(self._known))}")
+                raise self.wrong(
+                    key,
+                    f"is not a known key; the keys here are {', '.join(dict.fromkeys(self._known))}",
+                )
 
     def _refuse_misspelling(self, key: str) -> None:
         from difflib import get_close_matches
 
-        for near in get_close_matches(key, [name for name in self.raw if name not in self._known], 1, 0.75):
+        for near in get_close_matches(
+            key, [name for name in self.raw if name not in self._known], 1, 0.75
+        ):
             raise self.wrong(near, f"is not a known key, and `{self._prefix}{key}` is missing")

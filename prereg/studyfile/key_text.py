@@ -8,13 +8,23 @@ import re
 _SSH = re.compile(r"(?:^|\s)((?:sk-)?(?:ssh|ecdsa)-[\w@.-]+)\s+(AAAA[A-Za-z0-9+/]+={0,2})(?:\s|$)")
 
 
-_OPENPGP = re.compile(r"-----BEGIN PGP PUBLIC KEY BLOCK-----.*?-----END PGP PUBLIC KEY BLOCK-----", re.DOTALL)
+_OPENPGP = re.compile(
+    r"-----BEGIN PGP PUBLIC KEY BLOCK-----.*?-----END PGP PUBLIC KEY BLOCK-----", re.DOTALL
+)
 
 
 def public_keys(text: str) -> list[str]:
     """The keys in a .pub, allowed-signers or armoured OpenPGP file, without names or comments."""
-    lines = [line for line in text.splitlines() if not line.lstrip().startswith("#") and "cert-authority" not in line]
-    ssh = [f"{found[1]} {found[2]}" for found in map(_SSH.search, lines) if found and _is_whole(*found.groups())]
+    lines = [
+        line
+        for line in text.splitlines()
+        if not line.lstrip().startswith("#") and "cert-authority" not in line
+    ]
+    ssh = [
+        f"{found[1]} {found[2]}"
+        for found in map(_SSH.search, lines)
+        if found and _is_whole(*found.groups())
+    ]
     return [*ssh, *_OPENPGP.findall("\n".join(lines))]
 
 

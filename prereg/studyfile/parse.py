@@ -16,7 +16,9 @@ def parse_study(path: str, data: bytes) -> StudyFile:
     try:
         study = _parse(path, data)
     except ValueError as error:
-        raise StudyFileError(f"{path}: {error}", "mend the study file, then run the command again") from None
+        raise StudyFileError(
+            f"{path}: {error}", "mend the study file, then run the command again"
+        ) from None
     study.refuse_two_roles(path)
     for name in ("...", "final/report.json", "final/report.md") if study.plan else ("...",):
         study.refuse_two_roles(f"{study.report}/{name}")
@@ -24,13 +26,17 @@ def parse_study(path: str, data: bytes) -> StudyFile:
         for written in role.written:
             if not re.search(r"^!|[*?\[]", written):
                 named = resolve(study.folder, written)
-                study.refuse_two_roles(f"{named}/...".lstrip("/") if written.endswith("/") or not named else named)
+                study.refuse_two_roles(
+                    f"{named}/...".lstrip("/") if written.endswith("/") or not named else named
+                )
     return study
 
 
 def _parse(path: str, data: bytes) -> StudyFile:
     if not is_study_id(study_id_of(path)):
-        raise ValueError("its name cannot be part of a tag; rename it, using letters, digits and . _ + -")
+        raise ValueError(
+            "its name cannot be part of a tag; rename it, using letters, digits and . _ + -"
+        )
     fields = Fields.parse(data)
     folder = path.rpartition("/")[0]
 
@@ -77,7 +83,9 @@ def _parse(path: str, data: bytes) -> StudyFile:
     if "plan" in fields.raw and not study.plan:
         raise fields.wrong("plan", "is empty")
     if not all(re.fullmatch(r"https?://[!-~]+", url) for url in study.witnesses):
-        raise fields.wrong("witnesses", "must list http:// or https:// addresses of timestamp authorities")
+        raise fields.wrong(
+            "witnesses", "must list http:// or https:// addresses of timestamp authorities"
+        )
     if study.follows and (study.follows == study.id or not is_study_id(study.follows)):
         raise fields.wrong("follows", "must be the id of an earlier study")
     return study
@@ -86,5 +94,7 @@ def _parse(path: str, data: bytes) -> StudyFile:
 def _signer(fields: Fields, text: str) -> str:
     keys = public_keys(text)
     if len(keys) != 1:
-        raise fields.wrong("signers", "takes whole public keys, one each, as `prereg key show` prints them")
+        raise fields.wrong(
+            "signers", "takes whole public keys, one each, as `prereg key show` prints them"
+        )
     return keys[0]

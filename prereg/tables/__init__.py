@@ -57,10 +57,15 @@ def read(data: bytes, name: str, *, expect: Sequence[str] = ()) -> Table:
     name = "standard input" if name == "-" else name
     if not data or data.isspace():
         raise TableError(f"{name} is empty", "check that the program that writes it has finished")
-    by_content = next((module for module, start in _SIGNATURES.items() if re.match(start, data)), "delimited")
+    by_content = next(
+        (module for module, start in _SIGNATURES.items() if re.match(start, data)), "delimited"
+    )
     module = _FORMATS.get(suffix(name), by_content)
     if module != by_content != "delimited":
-        raise TableError(f"{name} does not hold what its suffix says", "rename it, or save it again in that format")
+        raise TableError(
+            f"{name} does not hold what its suffix says",
+            "rename it, or save it again in that format",
+        )
     return _format(module).read(data, name, expect)
 
 
@@ -75,7 +80,9 @@ def write(table: Table, name: str | None = None, *, keep_layout: bool = False) -
     """
     target = name if name and is_table(name) else ""
     try:
-        return _format(_FORMATS.get(suffix(target), table.origin.format)).write(table, target, keep_layout)
+        return _format(_FORMATS.get(suffix(target), table.origin.format)).write(
+            table, target, keep_layout
+        )
     except UnicodeError:
         raise TableError(
             f"{table.name} holds half of a Unicode character", "only JSON can hold that: write JSON"
@@ -88,7 +95,9 @@ def write_sheet(table: Table, name: str) -> bytes:
     In text files such cells get a leading apostrophe, which `table.unguarded()` removes after `read`.
     """
     if suffix(name) not in (".csv", ".tsv", ".xlsx"):
-        raise TableError(f"{name} is not a file that a spreadsheet opens", "end its name with .xlsx or .csv")
+        raise TableError(
+            f"{name} is not a file that a spreadsheet opens", "end its name with .xlsx or .csv"
+        )
     columns = {column: table.text(column) for column in table.columns}
     if suffix(name) == ".xlsx":
         return write(from_columns(name, columns))

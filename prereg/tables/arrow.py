@@ -23,21 +23,32 @@ def strings(cells: Sequence[str]) -> Any:
         return strings(cells.values).take(_positions(cells.positions))
     joined = "".join(cells)
     offsets = np.zeros(len(cells) + 1, np.int64)
-    np.cumsum(np.fromiter(map(len, cells if joined.isascii() else map(str.encode, cells)), np.int64), out=offsets[1:])
+    np.cumsum(
+        np.fromiter(map(len, cells if joined.isascii() else map(str.encode, cells)), np.int64),
+        out=offsets[1:],
+    )
     buffers = [None, pa.py_buffer(offsets), pa.py_buffer(joined.encode())]
     return pa.Array.from_buffers(pa.large_string(), len(cells), buffers).cast(pa.string())
 
 
 def as_array(cells: Cells) -> Any:
-    return cells.array if isinstance(cells, ArrowCells) else pa.chunked_array([strings(cells.cells)])
+    return (
+        cells.array if isinstance(cells, ArrowCells) else pa.chunked_array([strings(cells.cells)])
+    )
 
 
 def _positions(rows: NDArray[Any]) -> Any:
-    return pa.Array.from_buffers(pa.int64(), len(rows), [None, pa.py_buffer(np.ascontiguousarray(rows, np.int64))])
+    return pa.Array.from_buffers(
+        pa.int64(), len(rows), [None, pa.py_buffer(np.ascontiguousarray(rows, np.int64))]
+    )
 
 
 def _numpy(array: Any, dtype: str = "int32") -> NDArray[Any]:
-    chunks = [np.frombuffer(c.buffers()[1], dtype, c.offset + len(c))[c.offset :] for c in array.chunks if len(c)]
+    chunks = [
+        np.frombuffer(c.buffers()[1], dtype, c.offset + len(c))[c.offset :]
+        for c in array.chunks
+        if len(c)
+    ]
     return np.concatenate([np.empty(0, dtype), *chunks])
 
 
@@ -91,7 +102,9 @@ class ArrowCells(Cells):
         mark = "," if self.holds(",") else "." if self.holds(".") else ""
         half = len(self.array) // 2
         with ThreadPoolExecutor(2) as pool:
-            halves = list(pool.map(_plain_decimals, (self.array[:half], self.array[half:]), (mark, mark)))
+            halves = list(
+                pool.map(_plain_decimals, (self.array[:half], self.array[half:]), (mark, mark))
+            )
         plain, digits, exponents = map(np.concatenate, zip(*halves, strict=True))
         return plain, digits, exponents
 
@@ -99,7 +112,9 @@ class ArrowCells(Cells):
         return ArrowCells(self.array.take(_positions(rows)))
 
 
-def _plain_decimals(array: Any, mark: str) -> tuple[NDArray[np.bool_], NDArray[np.int64], NDArray[np.int64]]:
+def _plain_decimals(
+    array: Any, mark: str
+) -> tuple[NDArray[np.bool_], NDArray[np.int64], NDArray[np.int64]]:
     body = pc.ascii_ltrim(array, "-")
     lengths = _lengths(body)
     minus = _lengths(array) - lengths
@@ -165,8 +180,14 @@ def write_delimited(columns: Sequence[Cells], delimiter: str, newline: str) -> l
     arrays = []
     for array in map(as_array, columns):
         if ArrowCells(array).holds(delimiter + '"\r\n'):
-            quoted = pc.binary_join_element_wise(quote, pc.replace_substring(array, '"', '""'), quote, nothing)
-            array = pc.if_else(pc.match_substring_regex(array, f'[\\x{{{ord(delimiter):x}}}"\\r\\n]'), quoted, array)
+            quoted = pc.binary_join_element_wise(
+                quote, pc.replace_substring(array, '"', '""'), quote, nothing
+            )
+            array = pc.if_else(
+                pc.match_substring_regex(array, f'[\\x{{{ord(delimiter):x}}}"\\r\\n]'),
+                quoted,
+                array,
+            )
         arrays.append(array)
 
     def lines(batch: Any) -> memoryview:

@@ -44,7 +44,10 @@ def encode(cells: Sequence[str]) -> Coded:
         first = np.full(len(cells.values), len(cells))
         np.minimum.at(first, cells.positions, np.arange(len(cells)))
         used = np.argsort(first, kind="stable")[: np.count_nonzero(first < len(cells))]
-        merged, renumbered = encode([cells.values[position] for position in used]), np.zeros_like(first)
+        merged, renumbered = (
+            encode([cells.values[position] for position in used]),
+            np.zeros_like(first),
+        )
         renumbered[used] = merged.positions
         return Coded(merged.values, renumbered[cells.positions])
     distinct = {cell: position for position, cell in enumerate(dict.fromkeys(cells))}
@@ -73,7 +76,9 @@ class Cells:
         matches = re.compile(pattern).fullmatch
         return next((row for row, cell in enumerate(self.cells) if matches(cell.strip())), None)
 
-    def plain_decimals(self) -> tuple[NDArray[np.bool_], NDArray[np.int64], NDArray[np.int64]] | None:
+    def plain_decimals(
+        self,
+    ) -> tuple[NDArray[np.bool_], NDArray[np.int64], NDArray[np.int64]] | None:
         """If there is a quick way: which rows are like -12.5, and their digits (-125) and exponents (-1)."""
         return None
 

@@ -41,7 +41,9 @@ class Source(Origin):
                 yield match[0]
 
         csv.field_size_limit(2**31 - 1)
-        reader = csv.reader(lines(), delimiter=self.delimiter, strict=strict, skipinitialspace=self.spaced)
+        reader = csv.reader(
+            lines(), delimiter=self.delimiter, strict=strict, skipinitialspace=self.spaced
+        )
         line = first = 1 + bool(self.start)
         try:
             for cells in reader:
@@ -75,7 +77,11 @@ class Source(Origin):
 def read(data: bytes, name: str, expect: Sequence[str]) -> Table:
     source = _dialect(*text.decode(data, name), name, expect)
     names = list(next(islice(source.rows(name), source.header.row, None))[2])
-    quick = _long_columns(source, data, names) if len(data) >= LONG_BYTES and not source.spaced else None
+    quick = (
+        _long_columns(source, data, names)
+        if len(data) >= LONG_BYTES and not source.spaced
+        else None
+    )
     cells, rows = quick or _columns(source, name, names)
     return grid.table(name, names, cells, rows, source)
 
@@ -91,7 +97,11 @@ def _long_columns(source: Source, data: bytes, names: list[str]) -> tuple[list[C
     # Some programs end each row with the delimiter, but not the header.
     width = max(map(len, [names, *source.head[source.header.body :]]))
     found = arrow.read_delimited(body, source.delimiter, width) if len(names) > 1 else None
-    return found if found and all(cells.find("(?s).+") is None for cells in found[0][len(names) :]) else None
+    return (
+        found
+        if found and all(cells.find("(?s).+") is None for cells in found[0][len(names) :])
+        else None
+    )
 
 
 def _dialect(content: str, encoding: str, name: str, expect: Sequence[str]) -> Source:
@@ -108,7 +118,9 @@ def _dialect(content: str, encoding: str, name: str, expect: Sequence[str]) -> S
             names = head[header.row]
             regular = sum(len(row) == len(names) for row in head[header.row :])
             wide = grid.extent(names) > 1
-            candidates.append(((header.matches, wide, wide and regular, not wide and delimiter == usual), source))
+            candidates.append(
+                ((header.matches, wide, wide and regular, not wide and delimiter == usual), source)
+            )
     if not candidates:
         raise TableError(f"{name} has no header row", "put the columns' names in the first row")
     return max(candidates, key=lambda candidate: candidate[0])[1]
@@ -136,14 +148,22 @@ def write(table: Table, name: str, keep_layout: bool) -> bytes:
     encoding, newline, top = "utf-8", "\n", ""
     further = []
     if source:
-        if suffix(name) in ("", suffix(table.name)) or (source.delimiter != "\t" and delimiter == ","):
+        if suffix(name) in ("", suffix(table.name)) or (
+            source.delimiter != "\t" and delimiter == ","
+        ):
             delimiter = source.delimiter
         encoding = source.encoding
-        newline = "\r\n" if source.content.endswith("\r\n", 0, source.offset(source.header.row + 1)) else "\n"
+        newline = (
+            "\r\n"
+            if source.content.endswith("\r\n", 0, source.offset(source.header.row + 1))
+            else "\n"
+        )
         if keep_layout and delimiter == source.delimiter:
             top = source.content[: source.offset(source.header.row)]
             table = grid.with_blank_columns(table)
-            further = grid.further_headers(table, source.head[source.header.row + 1 : source.header.body])
+            further = grid.further_headers(
+                table, source.head[source.header.row + 1 : source.header.body]
+            )
     header = [[part.name for part in table.parts], *further]
     special = delimiter + '"\r\n'
     top += _lines(([quoted(cell, special) for cell in row] for row in header), delimiter, newline)

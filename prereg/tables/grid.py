@@ -23,8 +23,13 @@ class Header(NamedTuple):
     matches: int  # how many of the expected columns it names
 
     def skipped(self, rows: Sequence[Row]) -> tuple[str, ...]:
-        counts = {"title": sum(map(any, rows[: self.row])), "extra header": self.body - self.row - 1}
-        return tuple(f"{count} {what} row{'s' * (count > 1)}" for what, count in counts.items() if count)
+        counts = {
+            "title": sum(map(any, rows[: self.row])),
+            "extra header": self.body - self.row - 1,
+        }
+        return tuple(
+            f"{count} {what} row{'s' * (count > 1)}" for what, count in counts.items() if count
+        )
 
 
 def extent(row: Row) -> int:
@@ -59,7 +64,9 @@ def find_header(rows: Sequence[Row], expect: Sequence[str]) -> Header | None:
     # What is above is no title if the widest rows start with numbers, or repeat it: it is a shorter header.
     first = spanning[0]
     names = set(filter(None, head[first]))
-    above = [n for n in head if n < first and (first == data or len(names.intersection(head[n])) > 1)]
+    above = [
+        n for n in head if n < first and (first == data or len(names.intersection(head[n])) > 1)
+    ]
     return _header(rows, max(above, key=widths.__getitem__, default=first), 0)
 
 
@@ -70,7 +77,9 @@ def _header(rows: Sequence[Row], row: int, matches: int) -> Header:
 def _further_headers(rows: Sequence[Row]) -> int:
     """Qualtrics puts the questions' text and a row of import ids under the header."""
     for count in (2, 1):
-        if count < len(rows) and any(cell.startswith(('{"ImportId":', "{'ImportId':")) for cell in rows[count]):
+        if count < len(rows) and any(
+            cell.startswith(('{"ImportId":', "{'ImportId':")) for cell in rows[count]
+        ):
             return count
     pairs = set(zip(*rows[:2], strict=False))
     return int({("StartDate", "Start Date"), ("EndDate", "End Date")} <= pairs)
@@ -79,7 +88,9 @@ def _further_headers(rows: Sequence[Row]) -> int:
 def table(name: str, names: Row, cells: Sequence[Cells], rows: int, origin: Origin) -> Table:
     """The table without its columns that have neither a name nor a value."""
     parts = [Column(title, cells[position], position) for position, title in enumerate(names)]
-    origin.blank = tuple(part for part in parts if not part.name.strip() and part.cells.find("(?s).+") is None)
+    origin.blank = tuple(
+        part for part in parts if not part.name.strip() and part.cells.find("(?s).+") is None
+    )
     found = Table(name, [part for part in parts if part not in origin.blank], rows, origin)
     if rows > 2:
         _refuse_totals(found)
@@ -104,13 +115,19 @@ def _refuse_totals(table: Table) -> None:
 
 def with_blank_columns(table: Table) -> Table:
     """Those columns put back, for a script that counts columns."""
-    parts = sorted([*table.parts, *table.origin.blank], key=lambda part: (part.position is None, part.position or 0))
+    parts = sorted(
+        [*table.parts, *table.origin.blank],
+        key=lambda part: (part.position is None, part.position or 0),
+    )
     return Table(table.name, parts, len(table), table.origin)
 
 
 def further_headers(table: Table, rows: Sequence[Row]) -> list[list[str]]:
     """The rows between header and body, for the columns that the table has now."""
     return [
-        [row[part.position] if part.position is not None and part.position < len(row) else "" for part in table.parts]
+        [
+            row[part.position] if part.position is not None and part.position < len(row) else ""
+            for part in table.parts
+        ]
         for row in rows
     ]

@@ -32,7 +32,10 @@ def _record(pairs: list[tuple[str, Any]]) -> Record:
 
 # A number is held as the bytes of its digits, which no other JSON value can be mistaken for.
 _DECODER = json.JSONDecoder(
-    object_pairs_hook=_record, parse_float=str.encode, parse_int=str.encode, parse_constant=str.encode
+    object_pairs_hook=_record,
+    parse_float=str.encode,
+    parse_int=str.encode,
+    parse_constant=str.encode,
 )
 
 
@@ -68,7 +71,10 @@ class Source(Origin):
             for key in level.keys() - {step}:
                 content = fold(_dump({key: level[key]}))
                 short = set(re.findall(r"[^\W_]+", content))
-                if any(word in (short if len(word) < 3 and word.isalnum() else content) for word in words):
+                if any(
+                    word in (short if len(word) < 3 and word.isalnum() else content)
+                    for word in words
+                ):
                     found.add((*self.path[:depth], key))
             level = level[step]
         return found
@@ -85,7 +91,9 @@ def read(data: bytes, name: str, expect: Sequence[str]) -> Table:
                 )
         parts = _columns(source.records)
     except RecursionError:
-        raise TableError(f"{name} is nested too deeply to be a table", "write each row as a flat object") from None
+        raise TableError(
+            f"{name} is nested too deeply to be a table", "write each row as a flat object"
+        ) from None
     source.parts = parts
     return Table(name, parts, len(source.records), source)
 
@@ -106,7 +114,8 @@ def _documents(content: str, name: str) -> tuple[list[Any], list[int]]:
             ) from None
         except _RepeatedKey as error:
             raise TableError(
-                f"{name}: an object from line {line} on has the key {shown(error.args[0])} twice", "remove one of them"
+                f"{name}: an object from line {line} on has the key {shown(error.args[0])} twice",
+                "remove one of them",
             ) from None
         values.append(value)
         lines.append(line)
@@ -123,20 +132,38 @@ def _find_rows(values: list[Any], lines: list[int], name: str, expect: Sequence[
     arrays = [
         Source(rows, "wrapped", wrapper=document, path=path)
         for path, rows in _leaves(document)
-        if isinstance(rows, list) and (any(isinstance(row, dict) for row in rows) or (not rows and len(document) == 1))
+        if isinstance(rows, list)
+        and (any(isinstance(row, dict) for row in rows) or (not rows and len(document) == 1))
     ]
     if not arrays:
         return whole
     wanted = set(map(fold, expect))
     found = [
-        (len(wanted & {fold(".".join(path)) for row in option.records for path, _ in _leaves(row)}), option)
+        (
+            len(
+                wanted
+                & {fold(".".join(path)) for row in option.records for path, _ in _leaves(row)}
+            ),
+            option,
+        )
         for option in [whole, *arrays]
     ]
     most = max(count for count, _ in found)
-    best = [option for count, option in found if count == most] if most else arrays if len(arrays) == 1 else [whole]
+    best = (
+        [option for count, option in found if count == most]
+        if most
+        else arrays
+        if len(arrays) == 1
+        else [whole]
+    )
     if len(best) > 1:
-        places = " and ".join(shown(".".join(option.path)) if option.path else "the top level" for option in best)
-        raise TableError(f"{name} has the same columns in {places}", "keep them in one place, or use one file for each")
+        places = " and ".join(
+            shown(".".join(option.path)) if option.path else "the top level" for option in best
+        )
+        raise TableError(
+            f"{name} has the same columns in {places}",
+            "keep them in one place, or use one file for each",
+        )
     return best[0]
 
 
@@ -155,7 +182,10 @@ def _columns(records: list[Record]) -> list[Column]:
         names, values = tuple(record), list(record.values())
         if dict in map(type, values):
             leaves = list(_leaves(record))
-            names, values = tuple(".".join(path) for path, _ in leaves), [value for _, value in leaves]
+            names, values = (
+                tuple(".".join(path) for path, _ in leaves),
+                [value for _, value in leaves],
+            )
         if names not in layouts:
             layouts[names] = []
             repeats: dict[str, int] = {}
@@ -167,7 +197,10 @@ def _columns(records: list[Record]) -> list[Column]:
                 layouts[names].append(columns[key][1])
         for cells, value in zip(layouts[names], values, strict=True):
             cells[row] = value if type(value) is str else "" if value is None else _dump(value)
-    return [Column(name, Cells(cells), position) for position, (name, cells) in enumerate(columns.values())]
+    return [
+        Column(name, Cells(cells), position)
+        for position, (name, cells) in enumerate(columns.values())
+    ]
 
 
 def _dump(value: Any) -> str:
@@ -176,7 +209,13 @@ def _dump(value: Any) -> str:
     if type(value) is str:
         return encode_basestring(value)
     if type(value) is dict:
-        return "{" + ", ".join([f"{encode_basestring(key)}: {_dump(inner)}" for key, inner in value.items()]) + "}"
+        return (
+            "{"
+            + ", ".join(
+                [f"{encode_basestring(key)}: {_dump(inner)}" for key, inner in value.items()]
+            )
+            + "}"
+        )
     if type(value) is list:
         return "[" + ", ".join(map(_dump, value)) + "]"
     return json.dumps(value)
@@ -197,18 +236,32 @@ def write(table: Table, name: str, keep_layout: bool) -> bytes:
     for row, record in enumerate(source.records):
         pending = {key: cells[row] for key, (_, cells) in edits.items()}
         record = _edited(record, "", pending, dropped)
-        record.update({edits[key][0]: cell for key, cell in pending.items() if cell or key not in known})
+        record.update(
+            {edits[key][0]: cell for key, cell in pending.items() if cell or key not in known}
+        )
         records.append(record)
     if shape == "lines":
         content = "".join(_dump(record) + "\n" for record in records)
     elif shape == "object":
         content = _dump(records[0]) + "\n"
     else:
-        rows = ("[" + ",".join("\n" + _dump(record) for record in records) + "\n]").encode(errors="backslashreplace")
-        content = (
-            _dump(_wrapped(source.wrapper, source.path, rows, set() if keep_layout else source.telling(table))) + "\n"
+        rows = ("[" + ",".join("\n" + _dump(record) for record in records) + "\n]").encode(
+            errors="backslashreplace"
         )
-    return content.encode(errors="backslashreplace")  # half a surrogate pair goes back to its JSON escape
+        content = (
+            _dump(
+                _wrapped(
+                    source.wrapper,
+                    source.path,
+                    rows,
+                    set() if keep_layout else source.telling(table),
+                )
+            )
+            + "\n"
+        )
+    return content.encode(
+        errors="backslashreplace"
+    )  # half a surrogate pair goes back to its JSON escape
 
 
 def _edited(record: Record, prefix: str, pending: dict[str, str], dropped: set[str]) -> Record:
@@ -230,4 +283,8 @@ def _wrapped(wrapper: Any, path: tuple[str, ...], rows: bytes, omit: set[tuple[s
     if not path:
         return rows
     inner = _wrapped(wrapper[path[0]], path[1:], rows, {keys[1:] for keys in omit})
-    return {key: inner if key == path[0] else value for key, value in wrapper.items() if (key,) not in omit}
+    return {
+        key: inner if key == path[0] else value
+        for key, value in wrapper.items()
+        if (key,) not in omit
+    }

@@ -15,11 +15,17 @@ class _Merged(Table):
     def __init__(self, tables: Sequence[Table]) -> None:
         self._places = [(table, row) for table in tables for row in range(len(table))]
         parts = [
-            Column(part.name, Cells([cell for table in tables for cell in table.parts[position].cells.text()]))
+            Column(
+                part.name,
+                Cells([cell for table in tables for cell in table.parts[position].cells.text()]),
+            )
             for position, part in enumerate(tables[0].parts)
         ]
         super().__init__(
-            f"{tables[0].name} (and {len(tables) - 1} more)", parts, len(self._places), Origin("delimited")
+            f"{tables[0].name} (and {len(tables) - 1} more)",
+            parts,
+            len(self._places),
+            Origin("delimited"),
         )
 
     def where(self, row: int) -> str:

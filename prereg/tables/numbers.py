@@ -15,7 +15,9 @@ from prereg.tables.table import Column, Table, shown
 MOST_DIGITS = 1100  # the exact expansion of any double fits
 _NO_VALUE = re.compile(r"|na|#?n/a|<na>|null|none|[+-]?(nan|inf|infinity)")
 _NUMBER = re.compile(r"([+-]?)(?=[.,]?[0-9])([0-9]*)(?:[.,]([0-9]*))?(?:e([+-]?[0-9]{1,9}))?")
-_GROUPED = re.compile(r"[+-]?[1-9][0-9]{0,2}([., '’\u00a0\u202f])[0-9]{3}(?:\1[0-9]{3})*(?:(?!\1)[.,][0-9]+)?")
+_GROUPED = re.compile(
+    r"[+-]?[1-9][0-9]{0,2}([., '’\u00a0\u202f])[0-9]{3}(?:\1[0-9]{3})*(?:(?!\1)[.,][0-9]+)?"
+)
 # Python and Arrow both run these, with the decimal mark put in for "_" and the other mark for "#".
 _EITHER = r"[+\-−]?[1-9][0-9]{0,2}[_][0-9]{3}"
 _SURELY_DECIMAL = (
@@ -36,7 +38,11 @@ def parse(table: Table, column: Column) -> Numbers:
     rows = len(table)
     separators = column.cells.holds(",")
     quick = column.cells.plain_decimals()
-    finite, digits, exponents = quick or (np.zeros(rows, bool), np.zeros(rows, np.int64), np.zeros(rows, np.int64))
+    finite, digits, exponents = quick or (
+        np.zeros(rows, bool),
+        np.zeros(rows, np.int64),
+        np.zeros(rows, np.int64),
+    )
     rest = np.flatnonzero(~finite)
     if len(rest):
         coded = (column.cells.select(rest) if quick else column.cells).coded()
@@ -114,9 +120,15 @@ def _refuse_ambiguity(table: Table, column: Column, separators: bool) -> None:
 
 
 def _decimal_marks(columns: Sequence[Column]) -> set[str]:
-    patterns = {mark: _SURELY_DECIMAL.replace("_", mark).replace("#", other) for mark, other in (".,", ",.")}
+    patterns = {
+        mark: _SURELY_DECIMAL.replace("_", mark).replace("#", other) for mark, other in (".,", ",.")
+    }
     marked = [column.cells for column in columns if column.cells.holds(".,")]
-    return {mark for mark, pattern in patterns.items() if any(cells.find(pattern) is not None for cells in marked)}
+    return {
+        mark
+        for mark, pattern in patterns.items()
+        if any(cells.find(pattern) is not None for cells in marked)
+    }
 
 
 def _refusal(table: Table, column: Column, row: int, problem: str, hint: str) -> TableError:

@@ -46,10 +46,13 @@ def read(data: bytes, name: str, expect: Sequence[str]) -> Table:
         table.validate(full=True)
     except (pa.ArrowException, OSError, ValueError):
         raise TableError(
-            f"{name} is not a Parquet file, or is damaged", "check that it was written and copied to its end"
+            f"{name} is not a Parquet file, or is damaged",
+            "check that it was written and copied to its end",
         ) from None
     leaves = _leaves(table.schema, table.columns, "")
-    parts = [Column(title, TypedCells(array), position) for position, (title, array) in enumerate(leaves)]
+    parts = [
+        Column(title, TypedCells(array), position) for position, (title, array) in enumerate(leaves)
+    ]
     return Table(name, parts, len(table), Source(table))
 
 
@@ -72,7 +75,8 @@ def write(table: Table, name: str, keep_layout: bool) -> bytes:
         added = [part for part in table.parts if part.position is None]
         # pandas keeps its index and types there, which hold only while each column is still of its kind.
         if keep_layout and all(
-            part and (not part.edited or "string" in str(leaf.type)) for part, leaf in zip(parts, leaves, strict=True)
+            part and (not part.edited or "string" in str(leaf.type))
+            for part, leaf in zip(parts, leaves, strict=True)
         ):
             metadata = original.schema.metadata
     columns += [(pa.field(part.name, pa.string()), as_array(part.cells)) for part in added]
@@ -89,8 +93,12 @@ def _rebuilt(fields: Any, arrays: Any, parts: Iterator[Column | None]) -> Iterat
             whole = array.combine_chunks() if isinstance(array, pa.ChunkedArray) else array
             children = [whole.field(position) for position in range(field.type.num_fields)]
             if inner := list(_rebuilt(field.type, children, parts)):
-                values = [a.combine_chunks() if isinstance(a, pa.ChunkedArray) else a for _, a in inner]
-                struct = pa.StructArray.from_arrays(values, fields=[f for f, _ in inner], mask=whole.is_null())
+                values = [
+                    a.combine_chunks() if isinstance(a, pa.ChunkedArray) else a for _, a in inner
+                ]
+                struct = pa.StructArray.from_arrays(
+                    values, fields=[f for f, _ in inner], mask=whole.is_null()
+                )
                 yield pa.field(field.name, struct.type, field.nullable), struct
         elif (part := next(parts)) and part.edited:
             yield pa.field(field.name, pa.string()), _with_nulls(as_array(part.cells), array)

@@ -26,7 +26,13 @@ def suffix(name: str) -> str:
 @lru_cache(maxsize=4096)
 def fold(column: str) -> str:
     """What is left of a column's name without case, outer spaces and Unicode form."""
-    return unicodedata.normalize("NFKC", column).replace("\ufeff", "").replace("\u200b", "").strip().casefold()
+    return (
+        unicodedata.normalize("NFKC", column)
+        .replace("\ufeff", "")
+        .replace("\u200b", "")
+        .strip()
+        .casefold()
+    )
 
 
 def shown(text: str) -> str:
@@ -111,7 +117,9 @@ class Table:
         parts = [part for part in self.parts if fold(part.name) not in dropped]
         for column, values in set.items():
             if len(values) != len(self):
-                raise ValueError(f"{len(values)} cells for column {column!r} of a table with {len(self)} rows")
+                raise ValueError(
+                    f"{len(values)} cells for column {column!r} of a table with {len(self)} rows"
+                )
             cells = Cells(values if isinstance(values, Coded) else list(values))
             if self.has(column) and fold(column) not in dropped:
                 old = self._column(column)
@@ -132,7 +140,12 @@ class Table:
 
     def _mapped(self, edit: Callable[[str], str]) -> Table:
         parts = [
-            Column(edit(part.name), Cells([edit(cell) for cell in part.cells.text()]), part.position, edited=True)
+            Column(
+                edit(part.name),
+                Cells([edit(cell) for cell in part.cells.text()]),
+                part.position,
+                edited=True,
+            )
             for part in self.parts
         ]
         return Table(self.name, parts, len(self), self.origin)
@@ -150,7 +163,9 @@ class Table:
         return found[0]
 
     def _absent(self, column: str) -> TableError:
-        found = ", ".join(map(shown, self.columns[:30])) + (", ..." if len(self.columns) > 30 else "")
+        found = ", ".join(map(shown, self.columns[:30])) + (
+            ", ..." if len(self.columns) > 30 else ""
+        )
         return TableError(
             f"{self.name} has no column {shown(column)}; its columns are: {found or 'none'}",
             "check the spelling, and that the file has a header row",

@@ -25,7 +25,10 @@ def decode(data: bytes, name: str) -> tuple[str, str]:
         text, encoding = data.decode("cp1252"), "cp1252"
     if "\0" in text:
         line = text.count("\n", 0, text.index("\0")) + 1
-        raise TableError(f"{name}, line {line} holds a NUL byte", "the file is damaged or is not text: export it again")
+        raise TableError(
+            f"{name}, line {line} holds a NUL byte",
+            "the file is damaged or is not text: export it again",
+        )
     return text, encoding
 
 

@@ -65,7 +65,9 @@ def read(data: bytes, name: str, expect: Sequence[str]) -> Table:
     others = sum(map(bool, sheets.values())) - 1
     skipped = header.skipped(rows) + (f"{others} other sheet{'s' * (others > 1)}",) * bool(others)
     names = rows[header.row] + [""] * (max(map(len, rows)) - len(rows[header.row]))
-    cells = [Cells([rows[n][at] if at < len(rows[n]) else "" for n in body]) for at in range(len(names))]
+    cells = [
+        Cells([rows[n][at] if at < len(rows[n]) else "" for n in body]) for at in range(len(names))
+    ]
     return grid.table(name, names, cells, len(body), Source(sheets, title, header, body, skipped))
 
 
@@ -74,15 +76,23 @@ def _load(data: bytes, name: str) -> tuple[Any, Any]:
     try:
         with ZipFile(BytesIO(data)) as archive, warnings.catch_warnings(action="ignore"):
             if sum(entry.file_size for entry in archive.infolist()) <= MOST_BYTES:
-                computed = any(_FORMULA.search(archive.read(part)) for part in archive.namelist() if "sheets/" in part)
+                computed = any(
+                    _FORMULA.search(archive.read(part))
+                    for part in archive.namelist()
+                    if "sheets/" in part
+                )
                 values = openpyxl.load_workbook(BytesIO(data), data_only=True, keep_links=False)
-                return values, openpyxl.load_workbook(BytesIO(data), keep_links=False) if computed else None
+                return values, openpyxl.load_workbook(
+                    BytesIO(data), keep_links=False
+                ) if computed else None
     except Exception:  # openpyxl has no error type of its own for a damaged file
         raise TableError(
             f"{name} is not an xlsx workbook, or is damaged or protected by a password",
             "save it again as .xlsx without a password, or as CSV",
         ) from None
-    raise TableError(f"{name} unpacks to more than {MOST_BYTES // 10**6} MB", "save it as CSV or Parquet")
+    raise TableError(
+        f"{name} unpacks to more than {MOST_BYTES // 10**6} MB", "save it as CSV or Parquet"
+    )
 
 
 def _cells(sheet: Any) -> Sheet:
@@ -90,7 +100,9 @@ def _cells(sheet: Any) -> Sheet:
     filled = {place: _cell(cell) for place, cell in sheet._cells.items() if cell.value is not None}
     for merged in sheet.merged_cells.ranges:  # a value shown across several rows belongs to each
         if top := filled.get((merged.min_row, merged.min_col)):
-            filled.update({(row, merged.min_col): top for row in range(merged.min_row, merged.max_row + 1)})
+            filled.update(
+                {(row, merged.min_col): top for row in range(merged.min_row, merged.max_row + 1)}
+            )
     rows: Sheet = [[] for _ in range(max(filled, default=(0, 0))[0])]
     for (row, column), cell in sorted(filled.items()):
         rows[row - 1] += [*[Cell()] * (column - 1 - len(rows[row - 1])), cell]
@@ -112,8 +124,12 @@ def _cell(cell: Any) -> Cell:
     return Cell(text, value, cell.data_type, shape)
 
 
-def _choose(book: Any, texts: dict[str, list[list[str]]], name: str, expect: Sequence[str]) -> tuple[str, grid.Header]:
-    headers = {title: header for title, rows in texts.items() if (header := grid.find_header(rows, expect))}
+def _choose(
+    book: Any, texts: dict[str, list[list[str]]], name: str, expect: Sequence[str]
+) -> tuple[str, grid.Header]:
+    headers = {
+        title: header for title, rows in texts.items() if (header := grid.find_header(rows, expect))
+    }
     if not headers:
         raise TableError(f"{name} has no header row", "put the columns' names in the first row")
     ranks = {
@@ -143,7 +159,9 @@ def write(table: Table, name: str, keep_layout: bool) -> bytes:
     if not (source and keep_layout):
         return _save({"Sheet1": rows}, name or table.name)
     old, header = source.sheets[source.title], source.header
-    further = grid.further_headers(table, [[cell.text for cell in row] for row in old[header.row + 1 : header.body]])
+    further = grid.further_headers(
+        table, [[cell.text for cell in row] for row in old[header.row + 1 : header.body]]
+    )
     rows = [*old[: header.row], rows[0], *map(_strings, further), *rows[1:]]
     return _save({**source.sheets, source.title: rows}, name or table.name)
 
@@ -166,7 +184,10 @@ def _save(sheets: dict[str, Sheet], name: str) -> bytes:
     book.properties.created = book.properties.modified = dt.datetime(1980, 1, 1)
     for title, rows in sheets.items():
         if len(rows) > MOST_ROWS:
-            raise TableError(f"{name} would have more than the {MOST_ROWS:,} rows that xlsx holds", "write CSV instead")
+            raise TableError(
+                f"{name} would have more than the {MOST_ROWS:,} rows that xlsx holds",
+                "write CSV instead",
+            )
         sheet = book.create_sheet(title)
         for row, cells in enumerate(rows, 1):
             for column, cell in enumerate(cells, 1):

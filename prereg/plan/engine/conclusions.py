@@ -44,7 +44,9 @@ class Result:
 
     @property
     def significant(self) -> bool | None:
-        return None if self.adjusted_p is None or self.alpha is None else self.adjusted_p < self.alpha
+        return (
+            None if self.adjusted_p is None or self.alpha is None else self.adjusted_p < self.alpha
+        )
 
 
 def direction(hypothesis: Hypothesis, positive: bool) -> str:
@@ -59,7 +61,9 @@ def conclude(plan: Plan, results: list[Result]) -> None:
     for name, family in plan.families.items():
         members = [result for result in results if result.hypothesis in family.members]
         pvalues = [Fraction(1) if result.p is None else result.p for result in members]
-        for result, adjusted in zip(members, adjust_exact(pvalues, method=family.method), strict=True):
+        for result, adjusted in zip(
+            members, adjust_exact(pvalues, method=family.method), strict=True
+        ):
             result.family, result.adjusted_p = name, None if result.p is None else adjusted
     for result in results:
         result.label = _label(plan.hypotheses[result.hypothesis], result)
@@ -76,4 +80,7 @@ def _label(hypothesis: Hypothesis, result: Result) -> str:
         return "equivalent" if result.significant else "not shown equivalent"
     if not result.significant:
         return "null"
-    return direction(hypothesis, {"greater": True, "less": False}.get(hypothesis.alternative, result.estimate > 0))
+    return direction(
+        hypothesis,
+        {"greater": True, "less": False}.get(hypothesis.alternative, result.estimate > 0),
+    )

@@ -23,7 +23,9 @@ _TRUTHS = {"true": 1, "yes": 1, "1": 1, "1.0": 1, "false": 0, "no": 0, "0": 0, "
 def read(plan: Plan, tables: Sequence[Table]) -> Frame:
     tables = merged(sorted((table for table in tables if len(table)), key=lambda table: table.name))
     if not tables:
-        raise TableError("no table holds a row for the plan", "check `plan.files` and `outcomes`", code="no-data")
+        raise TableError(
+            "no table holds a row for the plan", "check `plan.files` and `outcomes`", code="no-data"
+        )
     columns = {name: _joined(tables, name, column) for name, column in plan.contract.items()}
     return Frame(columns, sum(map(len, tables)), tables)
 
@@ -31,10 +33,15 @@ def read(plan: Plan, tables: Sequence[Table]) -> Frame:
 def _joined(tables: Sequence[Table], name: str, column: Column) -> Vector:
     """A file for one run may leave out what that run lacks; a column that no file has is a mistake."""
     may_lack = column.optional and any(table.has(name) for table in tables)
-    parts = [read_column(table, name, column) if table.has(name) or not may_lack else None for table in tables]
+    parts = [
+        read_column(table, name, column) if table.has(name) or not may_lack else None
+        for table in tables
+    ]
     some = next(part for part in parts if part)
     blank = some._replace(values=some.values[:1], known=np.zeros(1, bool))
-    return join([part or blank.spread(len(table)) for part, table in zip(parts, tables, strict=True)])
+    return join(
+        [part or blank.spread(len(table)) for part, table in zip(parts, tables, strict=True)]
+    )
 
 
 def read_column(table: Table, name: str, column: Column) -> Vector:
@@ -56,7 +63,9 @@ def read_column(table: Table, name: str, column: Column) -> Vector:
         )
     truths = np.array([_TRUTHS.get(text.lower(), -1) for text in texts])[index]
     for row in np.flatnonzero(known & (truths < 0))[:1]:
-        message = f"{table.where(row)}: {name} = {shown(texts[index[row]])} is neither true nor false"
+        message = (
+            f"{table.where(row)}: {name} = {shown(texts[index[row]])} is neither true nor false"
+        )
         raise TableError(message, MEND, code="unknown-level")
     return Vector(truths == 1, known)
 
@@ -69,14 +78,24 @@ def check_rows(plan: Plan, frame: Frame) -> None:
     unique = (*plan.design.unique, *([plan.rerun.attempt] if plan.rerun else []))
     if plan.design.unique and (keys := frame.groups(*unique)).size < frame.rows:
         first, second = np.flatnonzero(keys.ids == np.argmax(keys.counts() > 1))[:2].tolist()
-        message = f"{frame.where(second)}: {frame.describe(second, unique)} repeats {frame.where(first)}"
+        message = (
+            f"{frame.where(second)}: {frame.describe(second, unique)} repeats {frame.where(first)}"
+        )
         raise TableError(message, "the design has one row for each; " + MEND, code="duplicate-cell")
     for name, column in plan.contract.items():
         if column.per:
             groups, values = frame.groups(*column.per), frame.groups(name).ids
             why = f"conflicts with another row: the plan has one {name} for each {' and '.join(column.per)}"
-            frame.refuse(groups.pick(values)[groups.ids] != values, [*column.per, name], why, MEND, "not-nested")
-    for name, separate in {(each.cluster, each.separate): 0 for each in plan.hypotheses.values() if each.cluster}:
+            frame.refuse(
+                groups.pick(values)[groups.ids] != values,
+                [*column.per, name],
+                why,
+                MEND,
+                "not-nested",
+            )
+    for name, separate in {
+        (each.cluster, each.separate): 0 for each in plan.hypotheses.values() if each.cluster
+    }:
         if name in frame.columns:
             _check_clusters(frame, name, [separate] if separate else [])
 
@@ -84,11 +103,16 @@ def check_rows(plan: Plan, frame: Frame) -> None:
 def _check_column(frame: Frame, name: str, column: Column) -> None:
     vector = frame.columns[name]
     if not column.optional:
-        hint = "if values may be absent or not finite, the plan must declare the column `optional`; " + MEND
+        hint = (
+            "if values may be absent or not finite, the plan must declare the column `optional`; "
+            + MEND
+        )
         frame.refuse(~vector.known, [name], "has no usable value", hint, "value-absent")
     if column.levels:
         why = f"is not a registered level ({', '.join(map(show, column.levels[:20]))})"
-        frame.refuse(vector.known & ~vector.among(column.levels), [name], why, MEND, "unknown-level")
+        frame.refuse(
+            vector.known & ~vector.among(column.levels), [name], why, MEND, "unknown-level"
+        )
     if column.type == "integer" and vector.scale > 1:
         broken = vector.values.astype(object) % vector.scale != 0
         frame.refuse(vector.known & broken, [name], "is not a whole number", MEND, "out-of-range")
@@ -96,14 +120,31 @@ def _check_column(frame: Frame, name: str, column: Column) -> None:
         if bound is not None:
             values, limit = align(vector, Vector.of([bound]))
             outside = vector.known & beyond(values.values, limit.values)
-            frame.refuse(outside, [name], f"is {word} {show(bound)}, the registered limit", MEND, "out-of-range")
+            frame.refuse(
+                outside,
+                [name],
+                f"is {word} {show(bound)}, the registered limit",
+                MEND,
+                "out-of-range",
+            )
 
 
 def _check_status(frame: Frame, status: Status) -> None:
-    measured, present = frame.among(status.column, status.measured), frame.columns[status.outcome].known
-    frame.refuse(measured & ~present, [status.column], f"needs a value of {status.outcome}", MEND, "value-absent")
+    measured, present = (
+        frame.among(status.column, status.measured),
+        frame.columns[status.outcome].known,
+    )
+    frame.refuse(
+        measured & ~present,
+        [status.column],
+        f"needs a value of {status.outcome}",
+        MEND,
+        "value-absent",
+    )
     why = "go against the plan, which allows no value with that status"
-    frame.refuse(present & ~measured, [status.column, status.outcome], why, MEND, "value-unexpected")
+    frame.refuse(
+        present & ~measured, [status.column, status.outcome], why, MEND, "value-unexpected"
+    )
 
 
 def _check_clusters(frame: Frame, name: str, separate: list[str]) -> None:
@@ -128,7 +169,9 @@ def check_grid(plan: Plan, frame: Frame, rows: Mask) -> None:
         count, found = plan.contract[name].count, int(frame.groups(name).any(rows).sum())
         if count and found != count:
             message = f"{frame.files()}: {name} takes {found:,} different values, where the design has {count:,}"
-            raise TableError(message, MEND, code="missing-cell" if found < count else "unknown-cell")
+            raise TableError(
+                message, MEND, code="missing-cell" if found < count else "unknown-cell"
+            )
     for part in plan.design.parts.values():
         inside = rows & part_rows(frame, part)
         stray &= ~inside
@@ -152,11 +195,19 @@ def _absent_cell(plan: Plan, frame: Frame, part: Part, rows: Mask) -> str:
         one_each = frame.groups(*cells).pick(groups.ids)[frame.groups(*cells).any(rows)]
         counts = np.bincount(one_each, minlength=groups.size).tolist()
         seen = dict(zip(map(vector.at, groups.pick(np.arange(frame.rows))), counts, strict=True))
-        levels: Sequence[Value | None] = part.levels.get(name) or column.levels or ([*seen] if column.count else [])
+        levels: Sequence[Value | None] = (
+            part.levels.get(name) or column.levels or ([*seen] if column.count else [])
+        )
         if not levels:
             low = column.min or Fraction(0)
-            levels = [False, True] if column.type == "boolean" else [low + step for step in range(sizes[position])]
-        level = next(level for level in levels if seen.get(level, 0) < math.prod(sizes[position + 1 :]))
+            levels = (
+                [False, True]
+                if column.type == "boolean"
+                else [low + step for step in range(sizes[position])]
+            )
+        level = next(
+            level for level in levels if seen.get(level, 0) < math.prod(sizes[position + 1 :])
+        )
         rows = rows & vector.among([level] if level is not None else [])
         found.append(f"{name} = {shown(show(level))}")
     return ", ".join(found)

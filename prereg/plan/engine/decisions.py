@@ -21,16 +21,28 @@ _UNBOUNDED = Fraction(10**400)  # beyond any threshold, for the open end of an i
 
 def decide(plan: Plan, results: Sequence[Result]) -> dict[str, Any]:
     scope = _scope(plan, results)
-    truths = with_gates(plan, {name: evaluate(criterion.tree, scope) for name, criterion in plan.criteria.items()})
+    truths = with_gates(
+        plan, {name: evaluate(criterion.tree, scope) for name, criterion in plan.criteria.items()}
+    )
     criteria = []
     for name, criterion in plan.criteria.items():
-        value = evaluate(criterion.tree.args[0], scope).at(0) if criterion.tree.op in COMPARISONS else None
-        criteria.append({"id": name, "rule": criterion.text, "value": value, "met": truths[name].at(0)})
+        value = (
+            evaluate(criterion.tree.args[0], scope).at(0)
+            if criterion.tree.op in COMPARISONS
+            else None
+        )
+        criteria.append(
+            {"id": name, "rule": criterion.text, "value": value, "met": truths[name].at(0)}
+        )
     gates, reached, open_to = [], True, dict[str, bool]()
     for name, members in plan.gates.items():
         passed = truths[name].at(0)
-        status = {True: "passed", False: "failed", None: "undetermined"}[None if passed is None else bool(passed)]
-        gates.append({"id": name, "criteria": list(members), "status": status if reached else "not reached"})
+        status = {True: "passed", False: "failed", None: "undetermined"}[
+            None if passed is None else bool(passed)
+        ]
+        gates.append(
+            {"id": name, "criteria": list(members), "status": status if reached else "not reached"}
+        )
         for used in (used for member in members for used in plan.criteria[member].tree.names()):
             open_to.setdefault(used if used in scope.curves else used.rpartition(".")[0], reached)
         reached = bool(passed)
@@ -56,7 +68,9 @@ def with_gates(plan: Plan, criteria: Mapping[str, Vector]) -> dict[str, Vector]:
     truths, needed = dict(criteria), list[str]()
     for name, members in plan.gates.items():
         needed += members
-        truths[name] = evaluate(Node("and", tuple(Node("name", value=each) for each in needed)), Scope(criteria))
+        truths[name] = evaluate(
+            Node("and", tuple(Node("name", value=each) for each in needed)), Scope(criteria)
+        )
     return truths
 
 
@@ -66,7 +80,9 @@ def _scope(plan: Plan, results: Sequence[Result]) -> Scope:
         parts = {**(result.interval or {}), **(result.curve or {})}
         for field in result_fields(plan.hypotheses[result.hypothesis]):
             for name in {result.id, result.hypothesis}:
-                values.setdefault(f"{name}.{field}", []).append(_exact(getattr(result, field, parts.get(field))))
+                values.setdefault(f"{name}.{field}", []).append(
+                    _exact(getattr(result, field, parts.get(field)))
+                )
     curves = {result.id: partial(_height, result.curve) for result in results if result.curve}
     return Scope({name: Vector.of(found) for name, found in values.items()}, curves=curves)
 

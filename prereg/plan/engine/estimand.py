@@ -27,13 +27,18 @@ class Estimate(NamedTuple):
 class Layout:
     """Which rows one result uses and how they are grouped. Outcomes play no part in it."""
 
-    def __init__(self, frame: Frame, hypothesis: Hypothesis, variant: Variant, picked: Vector) -> None:
+    def __init__(
+        self, frame: Frame, hypothesis: Hypothesis, variant: Variant, picked: Vector
+    ) -> None:
         """`picked` tells of each row whether it is to be used, where that is known."""
         self.frame, self.hypothesis = frame, hypothesis
         self.weights, self.names = [Fraction(1)], [""]
         rows, labels = picked.true() | ~picked.known, np.zeros(frame.rows, np.int8)
         if variant.level is not None:
-            rows &= frame.among(hypothesis.separate, [variant.level]) | ~frame.columns[hypothesis.separate].known
+            rows &= (
+                frame.among(hypothesis.separate, [variant.level])
+                | ~frame.columns[hypothesis.separate].known
+            )
         for column, terms in variant.contrast.items():
             found = np.zeros(frame.rows, np.int8)
             for index, term in enumerate(terms):
@@ -41,12 +46,24 @@ class Layout:
             rows &= (found > 0) | ~frame.columns[column].known
             labels = labels * np.int8(len(terms)) + found - 1
             self.weights = [weight * term.weight for weight in self.weights for term in terms]
-            self.names = [f"{name}, {'|'.join(map(show, term.levels))}" for name in self.names for term in terms]
+            self.names = [
+                f"{name}, {'|'.join(map(show, term.levels))}"
+                for name in self.names
+                for term in terms
+            ]
         self.names = [name.removeprefix(", ") for name in self.names]
-        placing = (*variant.contrast, *hypothesis.unit, *hypothesis.within, hypothesis.cluster, hypothesis.separate)
+        placing = (
+            *variant.contrast,
+            *hypothesis.unit,
+            *hypothesis.within,
+            hypothesis.cluster,
+            hypothesis.separate,
+        )
         known = [frame.columns[name].known for name in placing if name]
         self.rows = np.flatnonzero(reduce(np.logical_and, known, rows & picked.known))
-        self.unplaced = int(np.count_nonzero(rows)) - len(self.rows)  # they may belong, but lack a value that says so
+        self.unplaced = int(np.count_nonzero(rows)) - len(
+            self.rows
+        )  # they may belong, but lack a value that says so
         self.row_labels = self.labels = labels[self.rows]
 
         # `at` always holds one row of the frame for each thing at the present stage.
@@ -54,7 +71,9 @@ class Layout:
         if hypothesis.unit:
             self.assigned = self._group((*hypothesis.within, *hypothesis.unit), at)
             why = "puts one `unit` in two of the groups compared; if it is measured in both, name it in `within`"
-            self.labels = self._constant(self.assigned, at, self.labels, (*hypothesis.unit, *variant.contrast), why)
+            self.labels = self._constant(
+                self.assigned, at, self.labels, (*hypothesis.unit, *variant.contrast), why
+            )
             at = self.assigned.pick(at)
             if hypothesis.within:
                 top = hypothesis.cluster or hypothesis.within[0]
@@ -67,7 +86,9 @@ class Layout:
             self.stages.append(self._group(hypothesis.within[:depth], at))
             at = self.stages[-1].pick(at)
         inner = self.stages[0] if self.stages else Groups(np.zeros(len(self.labels), np.int64), 1)
-        self.cells = Groups(inner.ids * len(self.weights) + self.labels, inner.size * len(self.weights))
+        self.cells = Groups(
+            inner.ids * len(self.weights) + self.labels, inner.size * len(self.weights)
+        )
         if len(self.labels) == self.cells.size and self.cells.counts().all():
             self.cells = self.cells._replace(alone=True)
         self.clusters = np.arange(len(at))
@@ -80,7 +101,9 @@ class Layout:
     def _group(self, names: tuple[str, ...], at: Array) -> Groups:
         return Groups.of(self.frame.groups(*names).ids[at])
 
-    def _constant(self, groups: Groups, at: Array, values: Array, names: tuple[str, ...], why: str) -> Array:
+    def _constant(
+        self, groups: Groups, at: Array, values: Array, names: tuple[str, ...], why: str
+    ) -> Array:
         picked, differs = groups.pick(values), np.zeros(self.frame.rows, bool)
         differs[at[picked[groups.ids] != values]] = True
         self.frame.refuse(differs, names, why, MEND, "not-nested")
@@ -101,12 +124,19 @@ class Layout:
 
         A unit is complete if, in each of its groups, every level with a weight has a value. Others are left out.
         """
-        observations = outcome if present is None else outcome._replace(known=outcome.known & present)
+        observations = (
+            outcome if present is None else outcome._replace(known=outcome.known & present)
+        )
         if self.assigned:
             observations = self.assigned.means(observations)
         means = self.cells.means(observations)
-        count, common = len(self.weights), math.lcm(*(weight.denominator for weight in self.weights))
-        weighed = [(label, int(weight * common)) for label, weight in enumerate(self.weights) if weight]
+        count, common = (
+            len(self.weights),
+            math.lcm(*(weight.denominator for weight in self.weights)),
+        )
+        weighed = [
+            (label, int(weight * common)) for label, weight in enumerate(self.weights) if weight
+        ]
         if not weighed:
             return Estimate(None, observations, means, means, observations)
         contrasts = Vector(
@@ -116,13 +146,17 @@ class Layout:
         )
         if not self.stages:
             return Estimate(_only(contrasts), observations, means, contrasts, observations)
-        value, units = self.average(contrasts, None if present is None else self.of_rows(1).any(present))
+        value, units = self.average(
+            contrasts, None if present is None else self.of_rows(1).any(present)
+        )
         return Estimate(value, observations, means, contrasts, units)
 
     def average(self, contrasts: Vector, present: Mask | None) -> tuple[Fraction | None, Vector]:
         """From the innermost groups' contrasts to the estimate, and the complete units behind it."""
         broken = ~contrasts.known if present is None else present & ~contrasts.known
-        units = contrasts if present is None else contrasts._replace(known=contrasts.known & present)
+        units = (
+            contrasts if present is None else contrasts._replace(known=contrasts.known & present)
+        )
         for stage in self.stages[1:]:
             units, broken = stage.means(units), stage.any(broken)
         units = units._replace(known=units.known & ~broken)

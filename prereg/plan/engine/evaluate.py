@@ -28,7 +28,9 @@ _COMPARE = {
 
 class Scope(NamedTuple):
     names: Mapping[str, Vector]
-    groups: Groups | None = None  # what summaries run over; None for all the values of their argument
+    groups: Groups | None = (
+        None  # what summaries run over; None for all the values of their argument
+    )
     curves: Mapping[str, Callable[[Fraction], Fraction | None]] = {}
     given: Mapping[Node, Vector] = {}  # parts of the tree whose value is supposed
 
@@ -62,7 +64,9 @@ def evaluate(node: Node, scope: Scope) -> Vector:
         return yes._replace(values=np.where(first.true(), yes.values, no.values), known=known)
     if op in _COMPARE:
         left, right = align(*args)
-        return Vector(_COMPARE[op](left.values, right.values).astype(bool), left.known & right.known)
+        return Vector(
+            _COMPARE[op](left.values, right.values).astype(bool), left.known & right.known
+        )
     return _arithmetic(op, *args)
 
 
@@ -88,19 +92,26 @@ def _arithmetic(op: str, left: Vector, right: Vector) -> Vector:
     known, a, b = left.known & right.known, numeric(left), numeric(right)
     if op in "+-":
         left, right = align(left._replace(values=a), right._replace(values=b))
-        found = Vector(plus(left.values, right.values if op == "+" else -right.values), known, left.scale)
+        found = Vector(
+            plus(left.values, right.values if op == "+" else -right.values), known, left.scale
+        )
     elif op == "*":
         found = Vector(times(a, b), known, left.scale * right.scale)
     elif len(b) == 1:
         divisor = Fraction(b.item(0)) / right.scale
-        return _arithmetic("*", left, Vector.of([1 / divisor if divisor and right.known[0] else None]))
+        return _arithmetic(
+            "*", left, Vector.of([1 / divisor if divisor and right.known[0] else None])
+        )
     else:
         quotients = np.frompyfunc(Fraction, 2, 1)(
             times(a, right.scale).astype(object), np.where(b != 0, b, 1).astype(object)
         )
         found = Vector(quotients, known & (b != 0), left.scale)
     large = found.values.tolist() if found.values.dtype == object else ()
-    if max((found.scale, *(max(abs(x.numerator), x.denominator) for x in large))).bit_length() > MAX_BITS:
+    if (
+        max((found.scale, *(max(abs(x.numerator), x.denominator) for x in large))).bit_length()
+        > MAX_BITS
+    ):
         raise OverflowError
     return found
 
@@ -108,9 +119,9 @@ def _arithmetic(op: str, left: Vector, right: Vector) -> Vector:
 def _each(function: Callable[[Fraction], Fraction | None], vector: Vector) -> Vector:
     distinct = Groups.of(numeric(vector))
     pairs = zip(distinct.pick(numeric(vector)).tolist(), distinct.any(vector.known), strict=True)
-    found = Vector.of([function(Fraction(x) / vector.scale) if known else None for x, known in pairs]).take(
-        distinct.ids
-    )
+    found = Vector.of(
+        [function(Fraction(x) / vector.scale) if known else None for x, known in pairs]
+    ).take(distinct.ids)
     return found._replace(known=found.known & vector.known)
 
 
@@ -130,7 +141,10 @@ def _summary(op: str, args: list[Vector], rows: Groups | None) -> Vector:
     elif op in ("any", "all"):
         found, known = present.any(values == (op == "any")) == (op == "any"), np.ones_like(known)
     else:
-        found, known = present.sums(values), known | counting  # a count of nothing is 0, but a total is not
+        found, known = (
+            present.sums(values),
+            known | counting,
+        )  # a count of nothing is 0, but a total is not
     if rows is None:
         settled = op in ("any", "all") and bool(found[0]) == (op == "any")
         return Vector(found, known & (settled or bool(vector.known.all())), scale)

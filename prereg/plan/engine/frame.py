@@ -24,7 +24,9 @@ class Frame:
 
     def put(self, name: str, vector: Vector) -> None:
         self.columns[name] = vector
-        self._groups = {names: groups for names, groups in self._groups.items() if name not in names}
+        self._groups = {
+            names: groups for names, groups in self._groups.items() if name not in names
+        }
 
     def groups(self, *names: str) -> Groups:
         """Rows that agree in these columns. Those with no value make a group too."""
@@ -32,7 +34,11 @@ class Frame:
             if len(names) == 1:
                 vector = self.columns[names[0]]
                 found = Groups.of(vector.values)
-                found = found if vector.known.all() else Groups.of(np.where(vector.known, found.ids, -1))
+                found = (
+                    found
+                    if vector.known.all()
+                    else Groups.of(np.where(vector.known, found.ids, -1))
+                )
             else:
                 found = Groups.crossing(self.rows, [self.groups(name) for name in names])
             self._groups[names] = found
@@ -45,7 +51,9 @@ class Frame:
         return np.ones(self.rows, bool)
 
     def value(self, expression: Expression, per: Sequence[str] = ()) -> Vector:
-        return evaluate(expression.tree, Scope(self.columns, self.groups(*per) if per else None)).spread(self.rows)
+        return evaluate(
+            expression.tree, Scope(self.columns, self.groups(*per) if per else None)
+        ).spread(self.rows)
 
     def where(self, row: int) -> str:
         for table in self.tables:
@@ -66,4 +74,6 @@ class Frame:
         if rows.any():
             row, others = int(rows.argmax()), int(rows.sum()) - 1
             more = f" (and {others:,} more rows)" if others else ""
-            raise TableError(f"{self.where(row)}: {self.describe(row, names)} {why}{more}", hint, code=code)
+            raise TableError(
+                f"{self.where(row)}: {self.describe(row, names)} {why}{more}", hint, code=code
+            )

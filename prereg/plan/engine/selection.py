@@ -27,7 +27,13 @@ def select(plan: Plan, frame: Frame) -> tuple[Mask, dict[str, Any]]:
     def exclude(rule: str, when: str, rows: Mask, per: Names, unknown: int = 0) -> None:
         units = int(frame.groups(*per).any(rows & kept).sum()) if per else None
         exclusions.append(
-            {"rule": rule, "when": when, "rows": int((rows & kept).sum()), "units": units, "undetermined": unknown}
+            {
+                "rule": rule,
+                "when": when,
+                "rows": int((rows & kept).sum()),
+                "units": units,
+                "undetermined": unknown,
+            }
         )
         kept[rows] = False
 
@@ -50,7 +56,11 @@ def select(plan: Plan, frame: Frame) -> tuple[Mask, dict[str, Any]]:
         exclude(name, rule.expression.text, rows, rule.per, int((kept & ~rows & ~met.known).sum()))
     statuses = []
     if status := plan.status:
-        for policy, names in (("measured", status.measured), ("imputed", status.imputed), ("missing", status.missing)):
+        for policy, names in (
+            ("measured", status.measured),
+            ("imputed", status.imputed),
+            ("missing", status.missing),
+        ):
             for name in names:
                 count = int((kept & frame.among(status.column, [name])).sum())
                 statuses.append({"status": name, "policy": policy, "rows": count})
@@ -77,7 +87,11 @@ def _departures(plan: Plan, frame: Frame, rows: Mask) -> Iterator[str]:
                 f"rows; they have {' to '.join(f'{size:,}' for size in sorted({odd.min(), odd.max()}))}"
             )
     for name, column in plan.contract.items():
-        if column.count and (found := frame.groups(name).any(rows & frame.columns[name].known).sum()) != column.count:
+        if (
+            column.count
+            and (found := frame.groups(name).any(rows & frame.columns[name].known).sum())
+            != column.count
+        ):
             yield f"{name} takes {found:,} values, not the planned {column.count:,}"
 
 
@@ -93,7 +107,12 @@ def derive(plan: Plan, frame: Frame, apart: Names = ()) -> None:
 
 def fill(vector: Vector, rows: Mask, value: Value) -> Vector:
     vector, constant = align(vector, Vector.of([value]))
-    return Vector(np.where(rows, constant.values, vector.values), vector.known | rows, vector.scale, vector.names)
+    return Vector(
+        np.where(rows, constant.values, vector.values),
+        vector.known | rows,
+        vector.scale,
+        vector.names,
+    )
 
 
 def _reruns(frame: Frame, rerun: Rerun) -> tuple[Mask, Mask]:
@@ -103,6 +122,14 @@ def _reruns(frame: Frame, rerun: Rerun) -> tuple[Mask, Mask]:
     second = frame.among(rerun.attempt, [Fraction(2)])
     failed = attempts.any(frame.value(rerun.when, key).true())[attempts.ids]
     due, done = units.any(failed & ~second)[units.ids], units.any(second)[units.ids]
-    frame.refuse(second & ~due, key, "is a rerun, but no first attempt failed", MEND, "rerun-not-allowed")
-    frame.refuse(due & ~done, key, "failed and has no rerun", "run it once more, as attempt 2", "rerun-missing")
+    frame.refuse(
+        second & ~due, key, "is a rerun, but no first attempt failed", MEND, "rerun-not-allowed"
+    )
+    frame.refuse(
+        due & ~done,
+        key,
+        "failed and has no rerun",
+        "run it once more, as attempt 2",
+        "rerun-missing",
+    )
     return due & ~second, failed & second

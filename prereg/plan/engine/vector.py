@@ -35,12 +35,21 @@ class Vector(NamedTuple):
         known = np.array([value is not None for value in values], bool)
         if any(isinstance(value, str) for value in values):
             names = sorted({value for value in values if isinstance(value, str)})
-            return cls(np.array([bisect_left(names, str(value or "")) for value in values]), known, 1, names)
+            return cls(
+                np.array([bisect_left(names, str(value or "")) for value in values]),
+                known,
+                1,
+                names,
+            )
         if any(isinstance(value, bool) for value in values):
             return cls(np.array([bool(value) for value in values]), known)
         numbers = [value if isinstance(value, Fraction) else Fraction(0) for value in values]
         scale = math.lcm(*(number.denominator for number in numbers))
-        return cls(integers([number.numerator * (scale // number.denominator) for number in numbers]), known, scale)
+        return cls(
+            integers([number.numerator * (scale // number.denominator) for number in numbers]),
+            known,
+            scale,
+        )
 
     def at(self, row: int) -> Value | None:
         if not self.known[row]:
@@ -55,7 +64,9 @@ class Vector(NamedTuple):
 
     def spread(self, rows: int) -> Vector:
         """A constant, repeated."""
-        return self._replace(values=np.broadcast_to(self.values, rows), known=np.broadcast_to(self.known, rows))
+        return self._replace(
+            values=np.broadcast_to(self.values, rows), known=np.broadcast_to(self.known, rows)
+        )
 
     def true(self) -> Mask:
         return np.logical_and(self.known, self.values)
@@ -65,7 +76,9 @@ class Vector(NamedTuple):
             texts = set(levels)
             codes = [code for code, name in enumerate(self.names) if name in texts]
             # "sort" compares with each of a few codes in turn, which beats a look-up table.
-            return self.known & np.isin(self.values, np.array(codes, self.values.dtype), kind="sort")
+            return self.known & np.isin(
+                self.values, np.array(codes, self.values.dtype), kind="sort"
+            )
         mine, wanted = align(self, Vector.of(list(levels)))
         if mine.values.dtype == object or wanted.values.dtype == object:
             chosen = set(wanted.values.tolist())
@@ -80,7 +93,10 @@ class Vector(NamedTuple):
         for denominator in {number.denominator for number in numbers}:
             scale = math.lcm(scale, denominator)
             if scale.bit_length() > 1100:
-                numbers = [Fraction(float(number / self.scale)) * self.scale for number in map(Fraction, numbers)]
+                numbers = [
+                    Fraction(float(number / self.scale)) * self.scale
+                    for number in map(Fraction, numbers)
+                ]
                 scale = max(number.denominator for number in numbers)
                 break
         values = integers([number.numerator * (scale // number.denominator) for number in numbers])
@@ -113,13 +129,21 @@ def align(*vectors: Vector) -> list[Vector]:
         names = sorted({name for vector in vectors for name in vector.names or ()})
         index = {name: position for position, name in enumerate(names)}
         return [
-            Vector(np.array([*map(index.__getitem__, vector.names or ()), 0])[vector.values], vector.known, 1, names)
+            Vector(
+                np.array([*map(index.__getitem__, vector.names or ()), 0])[vector.values],
+                vector.known,
+                1,
+                names,
+            )
             for vector in vectors
         ]
     if all(vector.values.dtype == bool for vector in vectors):
         return list(vectors)
     scale = math.lcm(*(vector.scale for vector in vectors))
-    return [Vector(times(numeric(vector), scale // vector.scale), vector.known, scale) for vector in vectors]
+    return [
+        Vector(times(numeric(vector), scale // vector.scale), vector.known, scale)
+        for vector in vectors
+    ]
 
 
 def numeric(vector: Vector) -> Array:
@@ -160,7 +184,11 @@ class Groups(NamedTuple):
         for part in parts:
             if found.size * part.size >= SAFE:
                 found = cls.of(found.ids)
-            found = cls(found.ids * part.size + part.ids, found.size * part.size) if found.size > 1 else part
+            found = (
+                cls(found.ids * part.size + part.ids, found.size * part.size)
+                if found.size > 1
+                else part
+            )
         return cls.of(found.ids)
 
     def counts(self) -> Array:

@@ -27,17 +27,35 @@ def check_blinding(plan: Plan, simulation: Simulation) -> Iterator[Problem]:
     if not blinding:
         return
     line = plan.source.find(("blinding", "within"))
-    for name in (name for name in (*blinding.within, blinding.unit) if name and name not in plan.contract):
+    for name in (
+        name for name in (*blinding.within, blinding.unit) if name and name not in plan.contract
+    ):
         message = f"dummy labels follow {name}, which the plan does not declare, so their effect cannot be checked"
-        yield Problem("blinding-unchecked", "warning", plan.source.file, line, message, "add it to [plan.columns]")
+        yield Problem(
+            "blinding-unchecked",
+            "warning",
+            plan.source.file,
+            line,
+            message,
+            "add it to [plan.columns]",
+        )
         return
-    hidden = {name for blinded in blinding.columns for name in (blinded.column, *blinded.attributes)}
+    hidden = {
+        name for blinded in blinding.columns for name in (blinded.column, *blinded.attributes)
+    }
     for seed in range(12 if frame.rows < _SMALL else 1):
         why, needed = _broken(plan, simulation, _dummy(plan, blinding, frame, seed))
         if why:
             within = ", ".join(f'"{name}"' for name in needed if name not in hidden)
             hint = f"under [blinding], set within = [{within}], or `unit` to the column that was assigned as a whole"
-            yield Problem("blinding-breaks-design", "error", plan.source.file, line, f"dummy labels would {why}", hint)
+            yield Problem(
+                "blinding-breaks-design",
+                "error",
+                plan.source.file,
+                line,
+                f"dummy labels would {why}",
+                hint,
+            )
             return
 
 
@@ -47,15 +65,24 @@ def _dummy(plan: Plan, blinding: Blinding, frame: Frame, seed: int) -> Frame:
         groups = frame.groups(name)
         columns[name] = Coded(list(map(str, range(groups.size))), groups.ids)
     for blinded in blinding.columns:
-        rows = [frame.among(blinded.column, [plan.contract[blinded.column].value(each)]) for each in blinded.conditions]
+        rows = [
+            frame.among(blinded.column, [plan.contract[blinded.column].value(each)])
+            for each in blinded.conditions
+        ]
         columns[blinded.column] = Coded(blinded.conditions, np.argmax(rows, axis=0))
     # Dummy labels never open the mapping, so the conditions can stand in for their codes.
-    plain = blinding._replace(columns=tuple(blinded._replace(per="") for blinded in blinding.columns))
+    plain = blinding._replace(
+        columns=tuple(blinded._replace(per="") for blinded in blinding.columns)
+    )
     codes = {blinded.column: blinded.conditions for blinded in blinding.columns}
     (table,) = with_dummy_labels([from_columns("synthetic", columns)], plain, codes, seed)
     names = [name for blinded in blinding.columns for name in (blinded.column, *blinded.attributes)]
     return Frame(
-        {**frame.columns, **{name: read_column(table, name, plan.contract[name]) for name in names}}, frame.rows
+        {
+            **frame.columns,
+            **{name: read_column(table, name, plan.contract[name]) for name in names},
+        },
+        frame.rows,
     )
 
 
@@ -64,14 +91,24 @@ def _broken(plan: Plan, simulation: Simulation, dummy: Frame) -> tuple[str, tupl
         check_rows(plan, dummy)
         check_grid(plan, dummy, dummy.everything())
     except TableError as error:
-        return f"break the design ({error.code.replace('-', ' ')})", plan.design.cells or plan.design.unique
+        return (
+            f"break the design ({error.code.replace('-', ' ')})",
+            plan.design.cells or plan.design.unique,
+        )
     derive(
-        plan._replace(derived={k: rule for k, rule in plan.derived.items() if k in simulation.synthetic.planned}), dummy
+        plan._replace(
+            derived={
+                k: rule for k, rule in plan.derived.items() if k in simulation.synthetic.planned
+            }
+        ),
+        dummy,
     )
     for variant, true in simulation.layouts:
         hypothesis = true.hypothesis
         try:
-            layout = Layout(dummy, hypothesis, variant, simulation.synthetic.possible(hypothesis.where, dummy))
+            layout = Layout(
+                dummy, hypothesis, variant, simulation.synthetic.possible(hypothesis.where, dummy)
+            )
         except TableError:
             return f"give one unit of {variant.hypothesis} several conditions", hypothesis.within
         if hypothesis.within and hypothesis.compared and _complete(layout) < _complete(true):

@@ -27,10 +27,18 @@ def check_independence(plan: Plan, layout: Layout, name: str) -> Iterator[Proble
 
     def problem(shared: str, why: str, sure: bool) -> Problem:
         hint = f"name {shared} in `unit`, `cluster` or first in `within`; if it is a fixed factor, list its levels"
-        hint = 'a curve has no interval for such rows; set interval = "none"' if hypothesis.curve else hint
+        hint = (
+            'a curve has no interval for such rows; set interval = "none"'
+            if hypothesis.curve
+            else hint
+        )
         message = f"{name} takes rows as independent, but {why}"
         return plan.problem(
-            "rows-not-independent", ("hypotheses", name), message, hint, sure and hypothesis.role == "confirmatory"
+            "rows-not-independent",
+            ("hypotheses", name),
+            message,
+            hint,
+            sure and hypothesis.role == "confirmatory",
         )
 
     assigned = {column: declared.per for column, declared in plan.contract.items()}
@@ -39,7 +47,9 @@ def check_independence(plan: Plan, layout: Layout, name: str) -> Iterator[Proble
             assigned |= dict.fromkeys((blinded.column, *blinded.attributes), (plan.blinding.unit,))
     for column in hypothesis.compared:
         if (per := assigned.get(column)) and distinct(ids(*per), units) > distinct(ids(*per)):
-            yield problem(" and ".join(per), f"{column} is the same for a whole {' and '.join(per)}", True)
+            yield problem(
+                " and ".join(per), f"{column} is the same for a whole {' and '.join(per)}", True
+            )
 
     group = (
         ids(hypothesis.curve)
@@ -48,19 +58,37 @@ def check_independence(plan: Plan, layout: Layout, name: str) -> Iterator[Proble
         if hypothesis.between or shuffles
         else 0 * units
     )
-    unlisted = {key: column for key, column in plan.contract.items() if not column.levels and column.type != "boolean"}
+    unlisted = {
+        key: column
+        for key, column in plan.contract.items()
+        if not column.levels and column.type != "boolean"
+    }
     identifiers = [key for key, column in unlisted.items() if column.count or column.type == "text"]
     for key in dict.fromkeys([*identifiers, *unlisted]):
-        if key in (*hypothesis.compared, hypothesis.curve) or not (key in design.unique or unlisted[key].count):
+        if key in (*hypothesis.compared, hypothesis.curve) or not (
+            key in design.unique or unlisted[key].count
+        ):
             continue
         values = ids(key)
-        if distinct(values, units) > distinct(units) or (strata and distinct(values, *strata) == distinct(*strata)):
+        if distinct(values, units) > distinct(units) or (
+            strata and distinct(values, *strata) == distinct(*strata)
+        ):
             continue  # it varies inside a unit, or is a stratum
         if distinct(values, group, *strata) < distinct(group, units):
-            yield problem(key, f"several share one {key}", key in identifiers and key in design.unique)
+            yield problem(
+                key, f"several share one {key}", key in identifiers and key in design.unique
+            )
         elif key in identifiers and distinct(values, *strata) < distinct(units):
             yield problem(key, f"one {key} is in several of the groups compared", False)
     if not (design.unique or hypothesis.unit or hypothesis.within or hypothesis.cluster):
         for key in (key for key in identifiers if key not in hypothesis.compared):
-            message = f"{name} takes rows as independent, but nothing keeps one {key} from having several"
-            yield plan.problem("rows-not-independent", ("design",), message, f"name {key} in `unique` or `unit`", False)
+            message = (
+                f"{name} takes rows as independent, but nothing keeps one {key} from having several"
+            )
+            yield plan.problem(
+                "rows-not-independent",
+                ("design",),
+                message,
+                f"name {key} in `unique` or `unit`",
+                False,
+            )

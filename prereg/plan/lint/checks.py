@@ -39,7 +39,11 @@ def check_plan(plan: Plan) -> list[Problem]:
         best = simulation.extreme(1)
     except Refused as error:
         message = f"the planned rows cannot be analysed: {error.message}"
-        return [*problems, *strangers, plan.problem("design-impossible", ("design",), message, _DESCRIBE)]
+        return [
+            *problems,
+            *strangers,
+            plan.problem("design-impossible", ("design",), message, _DESCRIBE),
+        ]
     for (_, layout), result in zip(simulation.layouts, best, strict=True):
         if result.estimate is not None or not strangers:
             problems += _reach(plan, layout, result)
@@ -49,20 +53,28 @@ def check_plan(plan: Plan) -> list[Problem]:
 def _totals(plan: Plan) -> Iterator[Problem]:
     design, hint = plan.design, "correct the total or the levels"
     sizes = {
-        name: [*part.sizes(design.cells, plan.contract), design.rows_per_cell] for name, part in design.parts.items()
+        name: [*part.sizes(design.cells, plan.contract), design.rows_per_cell]
+        for name, part in design.parts.items()
     }
     for name, part in design.parts.items():
         if part.total and part.total != math.prod(sizes[name]):
             message = f"part {name!r} makes {math.prod(sizes[name]):,} rows, not {part.total:,}"
             yield plan.problem("total-mismatch", ("design", "parts", name, "total"), message, hint)
     if sizes and (rows := sum(map(math.prod, sizes.values()))) != design.total:
-        sums = " + ".join(" x ".join(str(size) for size in found if size > 1) or "1" for found in sizes.values())
+        sums = " + ".join(
+            " x ".join(str(size) for size in found if size > 1) or "1" for found in sizes.values()
+        )
         message = f"the design makes {sums} = {rows:,} rows, not {design.total:,}"
         yield plan.problem("total-mismatch", ("design", "total"), message, hint)
     for (one, first), (other, second) in combinations(design.parts.items(), 2):
-        if all(set(levels) & set(second.levels.get(name, levels)) for name, levels in first.levels.items()):
+        if all(
+            set(levels) & set(second.levels.get(name, levels))
+            for name, levels in first.levels.items()
+        ):
             message = f"parts {one!r} and {other!r} share cells, which the total counts twice"
-            yield plan.problem("parts-overlap", ("design", "parts", other), message, "give each cell to one part")
+            yield plan.problem(
+                "parts-overlap", ("design", "parts", other), message, "give each cell to one part"
+            )
 
 
 def _weights(plan: Plan) -> Iterator[Problem]:
@@ -72,22 +84,34 @@ def _weights(plan: Plan) -> Iterator[Problem]:
             message = f"the weights of {name} do not add up to 0, so it is no comparison"
             hint = 'check the signs; write a third as "1/3"'
             yield plan.problem(
-                "weights-unbalanced", ("hypotheses", name, "contrast"), message, hint, hypothesis.test == "permutation"
+                "weights-unbalanced",
+                ("hypotheses", name, "contrast"),
+                message,
+                hint,
+                hypothesis.test == "permutation",
             )
         if hypothesis.outcome and hypothesis.alternative and not hypothesis.compared:
             low, high = outcome_range(plan, hypothesis.outcome) or (Fraction(-1), Fraction(1))
             if low >= 0 or high <= 0:
                 message = f"{name} tests a mean against 0, but its outcome lies between {show(low)} and {show(high)}"
                 hint = 'add a contrast, or subtract the value to test against, as in outcome = "correct - 0.5"'
-                yield plan.problem("null-impossible", ("hypotheses", name, "outcome"), message, hint)
+                yield plan.problem(
+                    "null-impossible", ("hypotheses", name, "outcome"), message, hint
+                )
 
 
 def _unadjusted(plan: Plan) -> Iterator[Problem]:
     """Gates control the error rate by order, so a test that has a later gate to itself needs no family."""
     covered = {member for family in plan.families.values() for member in family.members}
     for members in list(plan.gates.values())[1:]:
-        used = {name.rpartition(".")[0] for member in members for name in plan.criteria[member].tree.names()}
-        tests = [name for name, each in plan.hypotheses.items() if each.alpha and name in used - covered]
+        used = {
+            name.rpartition(".")[0]
+            for member in members
+            for name in plan.criteria[member].tree.names()
+        }
+        tests = [
+            name for name, each in plan.hypotheses.items() if each.alpha and name in used - covered
+        ]
         if sum(len(plan.variants(name)) for name in tests) == 1:
             covered.update(tests)
     loose = [
@@ -99,25 +123,43 @@ def _unadjusted(plan: Plan) -> Iterator[Problem]:
     if len(loose) > 1:
         message = f"{len(loose)} confirmatory tests are in no family: {', '.join(each.id for each in loose[:6])}"
         hint = "put them in a family under [plan.families]; a family of one says that a test stands alone"
-        yield plan.problem("tests-unadjusted", ("hypotheses", loose[0].hypothesis), message, hint, False)
+        yield plan.problem(
+            "tests-unadjusted", ("hypotheses", loose[0].hypothesis), message, hint, False
+        )
 
 
 def _levels(plan: Plan, synthetic: Synthetic) -> Iterator[Problem]:
     def absent(column: str, level: Value, rows: Mask, path: Names) -> Iterator[Problem]:
         declared, names = plan.contract.get(column), synthetic.frame.columns[column].names
-        allowed = declared.allows(level) if declared else names is None or level in names or _open(plan, column)
+        allowed = (
+            declared.allows(level)
+            if declared
+            else names is None or level in names or _open(plan, column)
+        )
         # Columns that the plan only counts have made-up values here.
         listed = column in plan.design.cells and not plan.contract[column].count
         if not allowed or (listed and not (rows & synthetic.frame.among(column, [level])).any()):
             message = f"`{'.'.join(path)}` uses {column} = {show(level)}, which is in no arm of the design"
-            yield plan.problem("level-not-in-design", path, message, "correct the level, or add it to the design")
+            yield plan.problem(
+                "level-not-in-design", path, message, "correct the level, or add it to the design"
+            )
 
     def unlisted(column: str, error: bool) -> Iterator[Problem]:
-        if (declared := plan.contract.get(column)) and declared.type == "text" and not declared.levels:
-            message = f"{column} is compared but has no levels, so a misspelt value would go unnoticed"
-            yield plan.problem("levels-unlisted", ("columns", column), message, "list its levels", error)
+        if (
+            (declared := plan.contract.get(column))
+            and declared.type == "text"
+            and not declared.levels
+        ):
+            message = (
+                f"{column} is compared but has no levels, so a misspelt value would go unnoticed"
+            )
+            yield plan.problem(
+                "levels-unlisted", ("columns", column), message, "list its levels", error
+            )
 
-    expressions: list[tuple[Names, Expression | None]] = [(("rerun", "when"), plan.rerun.when if plan.rerun else None)]
+    expressions: list[tuple[Names, Expression | None]] = [
+        (("rerun", "when"), plan.rerun.when if plan.rerun else None)
+    ]
     for key, rules in (("derived", plan.derived), ("exclude", plan.exclude)):
         expressions += [((key, name), rule.expression) for name, rule in rules.items()]
     for name, each in plan.hypotheses.items():
@@ -126,13 +168,19 @@ def _levels(plan: Plan, synthetic: Synthetic) -> Iterator[Problem]:
                 (("hypotheses", name, "outcome"), each.outcome),
                 (("hypotheses", name, "where"), each.where),
             ]
-            named = {column: tuple(v for term in terms for v in term.levels) for column, terms in each.contrast.items()}
+            named = {
+                column: tuple(v for term in terms for v in term.levels)
+                for column, terms in each.contrast.items()
+            }
             rows = synthetic.possible(each.where).values
             for column, levels in {**named, **each.pairs}.items():
                 yield from unlisted(column, True)
                 for level in levels:
                     yield from absent(
-                        column, level, rows, ("hypotheses", name, "pairs" if each.pairs else "contrast", column)
+                        column,
+                        level,
+                        rows,
+                        ("hypotheses", name, "pairs" if each.pairs else "contrast", column),
                     )
     for path, expression in expressions:
         for node in expression.tree.walk() if expression else ():
@@ -144,7 +192,11 @@ def _levels(plan: Plan, synthetic: Synthetic) -> Iterator[Problem]:
 
 def _open(plan: Plan, derived: str) -> bool:
     """Whether a derived column could copy text that the plan does not list."""
-    sources = [plan.contract[name] for name in plan.sources(plan.derived[derived].expression) if name in plan.contract]
+    sources = [
+        plan.contract[name]
+        for name in plan.sources(plan.derived[derived].expression)
+        if name in plan.contract
+    ]
     return any(column.type == "text" and not column.levels for column in sources)
 
 
@@ -154,25 +206,40 @@ def _reach(plan: Plan, layout: Layout, best: Result) -> Iterator[Problem]:
     units = f"{count:,} {'clusters' if best.clusters else 'units'}"
     # Whether a curve fits depends on the draw; only its levels are a matter of design.
     if len(best.curve["points"]) < 2 if best.curve else best.label == NOT_ESTIMABLE:
-        yield plan.problem("never-estimable", path, f"on the planned rows, {best.id} is {best.note}", _DESCRIBE)
+        yield plan.problem(
+            "never-estimable", path, f"on the planned rows, {best.id} is {best.note}", _DESCRIBE
+        )
         return
     if best.significant is False and best.adjusted_p:
         family = f" after adjustment in {best.family!r}" if best.family else ""
+        message = f"with {units}, {best.id} has p >= {float(best.adjusted_p):.4g}{family}, never below {show(best.alpha)}"
+        yield plan.problem(
+            "threshold-unreachable",
+            path,
+            message,
+            "plan more units or draws, or a smaller family",
+            binding,
+        )
+    if (
+        hypothesis.interval == "inverted"
+        and best.p
+        and hypothesis.level
+        and best.p >= 1 - hypothesis.level
+    ):
         message = (
-            f"with {units}, {best.id} has p >= {float(best.adjusted_p):.4g}{family}, never below {show(best.alpha)}"
+            f"with {units}, the {show(100 * hypothesis.level)}% interval of {best.id} has no ends"
         )
         yield plan.problem(
-            "threshold-unreachable", path, message, "plan more units or draws, or a smaller family", binding
+            "too-few-clusters", (*path, "interval"), message, "plan more, or lower `level`", binding
         )
-    if hypothesis.interval == "inverted" and best.p and hypothesis.level and best.p >= 1 - hypothesis.level:
-        message = f"with {units}, the {show(100 * hypothesis.level)}% interval of {best.id} has no ends"
-        yield plan.problem("too-few-clusters", (*path, "interval"), message, "plan more, or lower `level`", binding)
     if hypothesis.interval == "bootstrap" and count < FEW_CLUSTERS:
         message = f"with {units}, the bootstrap interval of {best.hypothesis} covers less often than it says"
         hint = f'use interval = "inverted", or plan at least {FEW_CLUSTERS}'
         yield plan.problem("too-few-clusters", (*path, "interval"), message, hint, False)
     name = (*filter(None, [hypothesis.cluster]), *hypothesis.within, *hypothesis.unit, "")[0]
-    if (column := plan.contract.get(name)) and not (column.size() or column.per or name in plan.design.unique):
+    if (column := plan.contract.get(name)) and not (
+        column.size() or column.per or name in plan.design.unique
+    ):
         message = f"the plan does not say how many values {name} has, so the checks assume the best"
         yield plan.problem("count-unknown", ("columns", name), message, "give it a `count`", False)
     if hypothesis.alpha or hypothesis.level:
@@ -196,5 +263,12 @@ def _criteria_reach(plan: Plan, best: list[Result]) -> Iterator[Problem]:
             ):
                 p = least.get(str(node.args[0].value))
                 if p and (p > limit or (p == limit and node.op == "<")):
-                    message = f"{name} can never be met: {node.args[0].value} is at least {float(p):.4g}"
-                    yield plan.problem("threshold-unreachable", ("criteria", name), message, "plan more units or draws")
+                    message = (
+                        f"{name} can never be met: {node.args[0].value} is at least {float(p):.4g}"
+                    )
+                    yield plan.problem(
+                        "threshold-unreachable",
+                        ("criteria", name),
+                        message,
+                        "plan more units or draws",
+                    )

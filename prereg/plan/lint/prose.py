@@ -13,7 +13,12 @@ _METHOD = (
     r"|pearson|spearman|welch|non-?parametric)"
 )
 _RULES = (
-    ("template-text", r"(?-i:\b(?:TODO|TBD)\b)", "template text is left in", "replace it with what you will do"),
+    (
+        "template-text",
+        r"(?-i:\b(?:TODO|TBD)\b)",
+        "template text is left in",
+        "replace it with what you will do",
+    ),
     (
         "open-choice",
         rf"\b{_METHOD}\b[^.;|]{{0,40}}?\bor\b[^.;|]{{0,40}}?\b{_METHOD}\b|\b(?:as|if|where) appropriate\b",
@@ -34,10 +39,14 @@ _PROSE = (".md", ".markdown", ".txt", ".rst", ".tex", ".org", ".qmd", ".rmd", ".
 def check_prose(file: str, text: str) -> Iterator[Problem]:
     """Code and data among the protocol's files are searched for template text alone."""
     name = file.rpartition("/")[2].lower()
-    for code, pattern, message, hint in _RULES if name.endswith(_PROSE) or "." not in name else _RULES[:1]:
+    for code, pattern, message, hint in (
+        _RULES if name.endswith(_PROSE) or "." not in name else _RULES[:1]
+    ):
         line, position, reported = 1, 0, 0
         for match in re.finditer(pattern, text, re.IGNORECASE):
             line, position = line + text.count("\n", position, match.start()), match.start()
             if line != reported:
-                yield Problem(code, "warning", file, line, f"{message}: {' '.join(match[0].split())!r}", hint)
+                yield Problem(
+                    code, "warning", file, line, f"{message}: {' '.join(match[0].split())!r}", hint
+                )
             reported = line

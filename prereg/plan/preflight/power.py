@@ -15,7 +15,9 @@ from prereg.plan.preflight.synthetic import Synthetic
 from prereg.plan.spec.schema import Plan, Variant
 from prereg.stats import Stream
 
-OVERWHELMING = Fraction(10_000)  # in standard deviations: the p-value is then as small as the design allows
+OVERWHELMING = Fraction(
+    10_000
+)  # in standard deviations: the p-value is then as small as the design allows
 _GRAIN = 2**16
 _TRIALS = 100
 
@@ -32,7 +34,9 @@ class Simulation:
                 trials = Vector.of([Fraction(_TRIALS)]).spread(frame.rows)
                 frame = Frame({**frame.columns, hypothesis.trials: trials}, frame.rows)
             if not hypothesis.elsewhere:
-                self.layouts += [(each, Layout(frame, hypothesis, each, rows)) for each in plan.variants(name)]
+                self.layouts += [
+                    (each, Layout(frame, hypothesis, each, rows)) for each in plan.variants(name)
+                ]
 
     def extreme(self, sign: int, seed: int = 0, *, intervals: bool = False) -> list[Result]:
         """Every test gets its clearest case in one direction, or with `sign` 0 a case that should show nothing."""
@@ -44,7 +48,9 @@ class Simulation:
                 cases[name] = ((0 if sign else 10) * each.margin, each.margin / OVERWHELMING)
         return self.run(cases, seed, intervals=intervals)
 
-    def run(self, cases: dict[str, tuple[Fraction, Fraction]], seed: int, *, intervals: bool = False) -> list[Result]:
+    def run(
+        self, cases: dict[str, tuple[Fraction, Fraction]], seed: int, *, intervals: bool = False
+    ) -> list[Result]:
         """`cases` gives hypotheses their effect and the standard deviation of their noise. Others are skipped."""
         stream, results, made = Stream(seed), list[Result](), dict[str, Vector]()
         for variant, layout in self.layouts:
@@ -61,7 +67,9 @@ class Simulation:
                     else _outcome(layout, effect, sd, stream)
                 ]
                 made[variant.hypothesis] = outcomes[0]
-            layout.hypothesis = hypothesis if intervals else hypothesis._replace(interval="none", level=None)
+            layout.hypothesis = (
+                hypothesis if intervals else hypothesis._replace(interval="none", level=None)
+            )
             results.append(measure(self.plan, variant, layout, outcomes, results)[0])
         conclude(self.plan, results)
         return results
@@ -79,6 +87,14 @@ def _outcome(layout: Layout, effect: Fraction, sd: Fraction, stream: Stream) -> 
 def _successes(layout: Layout, gradual: bool, stream: Stream) -> Vector:
     """Shares that rise from a fifth to four fifths along the curve, or that jump from none to all."""
     levels = Groups.of(layout.frame.groups(layout.hypothesis.curve).ids[layout.rows])
-    shares = 0.2 + 0.6 * levels.ids / max(levels.size - 1, 1) if gradual else 1.0 * (2 * levels.ids >= levels.size)
-    values = np.rint(shares * _TRIALS) if layout.hypothesis.trials else stream.uniform(len(shares)) < shares
+    shares = (
+        0.2 + 0.6 * levels.ids / max(levels.size - 1, 1)
+        if gradual
+        else 1.0 * (2 * levels.ids >= levels.size)
+    )
+    values = (
+        np.rint(shares * _TRIALS)
+        if layout.hypothesis.trials
+        else stream.uniform(len(shares)) < shares
+    )
     return Vector(values.astype(np.int64), np.ones(len(shares), bool))

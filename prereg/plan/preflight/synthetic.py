@@ -26,7 +26,10 @@ class Synthetic:
         self._nesting = _nesting(plan)
         self.frame = self._grid()
         self._identify()
-        self.planned = {*self.frame.columns, *self._nesting}  # the columns whose values the design settles
+        self.planned = {
+            *self.frame.columns,
+            *self._nesting,
+        }  # the columns whose values the design settles
         if plan.status:
             self._constant(plan.status.column, Vector.of(plan.status.measured[:1]))
         if plan.rerun:
@@ -34,7 +37,9 @@ class Synthetic:
         for name in (*self._nesting, *plan.contract):
             self._fill(name, ())
         for name, rule in plan.derived.items():
-            self._constant(name, _unknown(Vector.of([""] if rule.expression.kind == "text" else [False])))
+            self._constant(
+                name, _unknown(Vector.of([""] if rule.expression.kind == "text" else [False]))
+            )
             with suppress(OverflowError):
                 self.frame.columns[name] = self.frame.value(rule.expression, rule.per)
             if plan.sources(rule.expression).union(rule.per) <= self.planned:
@@ -67,7 +72,9 @@ class Synthetic:
             sizes = part.sizes(design.cells, contract)
             cell = np.arange(math.prod(sizes) * design.rows_per_cell) // design.rows_per_cell
             for name, size in reversed(list(zip(design.cells, sizes, strict=True))):
-                column = contract[name]._replace(levels=part.levels.get(name) or contract[name].levels)
+                column = contract[name]._replace(
+                    levels=part.levels.get(name) or contract[name].levels
+                )
                 pieces[name].append(_values(name, column, cell % size))
                 cell = cell // size
         columns = {name: join(found) for name, found in pieces.items()}
@@ -81,7 +88,9 @@ class Synthetic:
         rest = [name for name in design.unique if name not in design.cells]
         for name in sorted(rest, key=lambda name: contract[name].size() or math.inf):
             size = min(contract[name].size() or 0, self.frame.rows)
-            self.frame.columns[name] = _values(name, contract[name], index % size if size else index)
+            self.frame.columns[name] = _values(
+                name, contract[name], index % size if size else index
+            )
             index = index // (size or 1)
 
     def _fill(self, name: str, waiting: Names) -> None:
@@ -99,7 +108,10 @@ class Synthetic:
         size = min(size, count) if column.count else size
         if name in self._nesting and stride < count:
             # Dealt in turn, so that groups are balanced and the columns that share `per` are crossed.
-            index, self._strides[per] = groups // stride % size, stride * (size if column.size() else 1)
+            index, self._strides[per] = (
+                groups // stride % size,
+                stride * (size if column.size() else 1),
+            )
         else:
             index = self._stream.integers(size, count)[groups]
         frame.columns[name] = _values(name, column._replace(count=size), index)
@@ -119,11 +131,16 @@ class Synthetic:
                 index = np.zeros(frame.rows, np.int64)
                 for position, condition in enumerate(blinded.conditions):
                     rows = [
-                        frame.among(other, [self.plan.contract[other].value(family[other][condition])])
+                        frame.among(
+                            other, [self.plan.contract[other].value(family[other][condition])]
+                        )
                         for other in given
                     ]
                     index[np.logical_and.reduce(rows)] = position
-                values = [self.plan.contract[name].value(family[name][condition]) for condition in blinded.conditions]
+                values = [
+                    self.plan.contract[name].value(family[name][condition])
+                    for condition in blinded.conditions
+                ]
                 frame.columns[name] = Vector.of(values).take(index)
                 return True
         return False
@@ -146,9 +163,15 @@ def _nesting(plan: Plan) -> dict[str, Names]:
         if each.unit:
             follows |= dict.fromkeys(each.within, each.unit)
         found |= {name: found.get(name) or per for name, per in follows.items()}
-    found |= {name: () for name in (plan.blinding.within if plan.blinding else ()) if name not in found}
+    found |= {
+        name: () for name in (plan.blinding.within if plan.blinding else ()) if name not in found
+    }
     declared = plan.contract
-    return {name: tuple(other for other in per if other in declared) for name, per in found.items() if name in declared}
+    return {
+        name: tuple(other for other in per if other in declared)
+        for name, per in found.items()
+        if name in declared
+    }
 
 
 def _values(name: str, column: Column, index: Array) -> Vector:
@@ -157,8 +180,20 @@ def _values(name: str, column: Column, index: Array) -> Vector:
     if column.levels or column.type == "boolean":
         return Vector.of(column.levels or (False, True)).take(index)
     if column.type == "text":
-        return Vector(index, known, 1, [f"{name}-{number:08}" for number in range(int(index.max()) + 1)])
-    low = column.min if column.min is not None else Fraction(0) if column.max is None else column.max - size
-    step = (column.max - low) / max(size - 1, 1) if column.type == "number" and column.max is not None else Fraction(1)
+        return Vector(
+            index, known, 1, [f"{name}-{number:08}" for number in range(int(index.max()) + 1)]
+        )
+    low = (
+        column.min
+        if column.min is not None
+        else Fraction(0)
+        if column.max is None
+        else column.max - size
+    )
+    step = (
+        (column.max - low) / max(size - 1, 1)
+        if column.type == "number" and column.max is not None
+        else Fraction(1)
+    )
     start, stride = align(Vector.of([low]), Vector.of([step]))
     return Vector(plus(times(index, stride.values), start.values), known, start.scale)

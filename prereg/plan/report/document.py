@@ -49,7 +49,9 @@ def resolved(plan: Plan) -> dict[str, Any]:
 
 def run(plan: Plan, tables: Sequence[Table], title: str, labels: str) -> dict[str, bytes]:
     head = {"format": 1, "algorithm": VERSION, "title": title, "labels": labels}
-    report = jsonable({**head, "warning": DUMMY if labels == "dummy" else None, **analyse(plan, tables)})
+    report = jsonable(
+        {**head, "warning": DUMMY if labels == "dummy" else None, **analyse(plan, tables)}
+    )
     text = json.dumps(report, sort_keys=True, indent=1, ensure_ascii=False, allow_nan=False) + "\n"
     texts = {"report.json": text, "report.md": markdown(report)}
     return {name: content.encode(errors="backslashreplace") for name, content in texts.items()}

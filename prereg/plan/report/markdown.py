@@ -8,17 +8,32 @@ from typing import Any
 
 Report = Mapping[str, Any]
 _ANSWERS = {True: "yes", False: "no", None: "undetermined"}
-_REVERSALS = {True: "**material reversal**", False: "no material reversal", None: "too few to compare"}
+_REVERSALS = {
+    True: "**material reversal**",
+    False: "no material reversal",
+    None: "too few to compare",
+}
 
 
 def markdown(report: Report) -> str:
     warning = [f"> **{report['warning']}**"] if report["warning"] else []
     title = _text(report["title"] or "Analysis report") + (" (DUMMY LABELS)" if warning else "")
     departures = [f"**Not as planned:** {_text(each)}." for each in report["sample"]["departures"]]
-    blocks = [f"# {title}", *warning, *departures, *_results(report), *_decisions(report), *_data(report), "## Details"]
+    blocks = [
+        f"# {title}",
+        *warning,
+        *departures,
+        *_results(report),
+        *_decisions(report),
+        *_data(report),
+        "## Details",
+    ]
     for result in report["hypotheses"]:
         blocks += _details(result)
-    blocks += [*warning, f"Algorithm version {report['algorithm']}. report.json holds these numbers in full."]
+    blocks += [
+        *warning,
+        f"Algorithm version {report['algorithm']}. report.json holds these numbers in full.",
+    ]
     return "\n\n".join(filter(None, blocks)) + "\n"
 
 
@@ -33,13 +48,19 @@ def _number(value: Any, *beside: Any) -> str:
     if not isinstance(value, float):
         return "" if value is None else f"{value:,}" if type(value) is int else _text(value)
     compared = {each for each in (value, *beside) if isinstance(each, float)}
-    digits = next(n for n in range(4, 18) if len({f"{each:.{n}g}" for each in compared}) == len(compared))
+    digits = next(
+        n for n in range(4, 18) if len({f"{each:.{n}g}" for each in compared}) == len(compared)
+    )
     return f"{value:,.0f}" if 10 ** (digits - 1) <= abs(value) < 1e15 else f"{value:,.{digits}g}"
 
 
 def _table(head: Sequence[str], rows: Iterable[Sequence[Any]]) -> str:
     lines = [[_number(cell) for cell in row] for row in rows]
-    return "\n".join(f"| {' | '.join(row)} |" for row in (head, ["---"] * len(head), *lines)) if lines else ""
+    return (
+        "\n".join(f"| {' | '.join(row)} |" for row in (head, ["---"] * len(head), *lines))
+        if lines
+        else ""
+    )
 
 
 def _interval(interval: Report | None, estimate: float | None) -> tuple[str, str]:
@@ -58,7 +79,10 @@ def _results(report: Report) -> Iterator[str]:
             (
                 r["id"],
                 *_interval(r["interval"], r["estimate"]),
-                *("< 1e-300" if r[key] == 0 else _number(r[key], r["alpha"]) for key in ("p", "adjusted_p")),
+                *(
+                    "< 1e-300" if r[key] == 0 else _number(r[key], r["alpha"])
+                    for key in ("p", "adjusted_p")
+                ),
                 f"{r['n']:,} ({r['n_of']})" if r["n"] else "",
                 r["label"],
             )
@@ -67,7 +91,9 @@ def _results(report: Report) -> Iterator[str]:
         ]
         if rows:
             yield f"## {role.capitalize()} results"
-            yield _table(("Hypothesis", "Estimate", "Interval", "p", "Adjusted p", "n", "Label"), rows)
+            yield _table(
+                ("Hypothesis", "Estimate", "Interval", "p", "Adjusted p", "n", "Label"), rows
+            )
     if any(result["label"] == "null" for result in report["hypotheses"]):
         yield '"null" means not significant in the registered test. It does not show that there is no effect.'
 
@@ -77,14 +103,21 @@ def _decisions(report: Report) -> Iterator[str]:
         yield "## Criteria and decision"
     if report["decisions"]:
         decision = report["decision"]
-        yield f"**Decision: {_text(decision)}**" if decision else "**No decision:** the results settle no single row."
+        yield (
+            f"**Decision: {_text(decision)}**"
+            if decision
+            else "**No decision:** the results settle no single row."
+        )
     rows = []
     for row in report["criteria"]:
-        limit = [float(each) for each in re.findall(r"[<>=]\s*(-?[0-9]*\.?[0-9]+)\s*$", row["rule"])]
+        limit = [
+            float(each) for each in re.findall(r"[<>=]\s*(-?[0-9]*\.?[0-9]+)\s*$", row["rule"])
+        ]
         rows.append((row["id"], row["rule"], _number(row["value"], *limit), _ANSWERS[row["met"]]))
     yield _table(("Criterion", "Rule", "Left side", "Met"), rows)
     yield _table(
-        ("Gate", "Criteria", "Status"), [(g["id"], ", ".join(g["criteria"]), g["status"]) for g in report["gates"]]
+        ("Gate", "Criteria", "Status"),
+        [(g["id"], ", ".join(g["criteria"]), g["status"]) for g in report["gates"]],
     )
     yield _table(
         ("Decision", "When", "Applies"),
@@ -97,22 +130,30 @@ def _data(report: Report) -> Iterator[str]:
     yield "Rows: {planned:,} planned, {actual:,} collected, {analysed:,} left after exclusions.".format(
         **report["sample"]
     )
-    rows = [(row["rule"], row["when"], row["rows"], row["units"], row["undetermined"]) for row in report["exclusions"]]
+    rows = [
+        (row["rule"], row["when"], row["rows"], row["units"], row["undetermined"])
+        for row in report["exclusions"]
+    ]
     yield _table(("Exclusion, in order", "When", "Rows", "Units", "Rows not judged"), rows)
     yield _table(
-        ("Status", "Policy", "Rows"), [(row["status"], row["policy"], row["rows"]) for row in report["statuses"]]
+        ("Status", "Policy", "Rows"),
+        [(row["status"], row["policy"], row["rows"]) for row in report["statuses"]],
     )
 
 
 def _details(result: Report) -> Iterator[str]:
     yield f"### {_text(result['id'])}"
-    yield re.sub(r"^(\d+(?=[.)])|(?=[>+-]))", r"\1\\", _text(result["statement"]))  # not a list or a quotation
+    yield re.sub(
+        r"^(\d+(?=[.)])|(?=[>+-]))", r"\1\\", _text(result["statement"])
+    )  # not a list or a quotation
     yield "\n".join(f"- {fact}" for fact in _facts(result))
     means = [group["mean"] for group in result["groups"]]
     rows = [(g["level"], g["weight"], g["n"], _number(g["mean"], *means)) for g in result["groups"]]
     yield _table(("Group", "Weight", "n", "Mean"), rows)
     if curve := result["curve"]:
-        points = [(str(p["x"]).removesuffix(".0"), p["successes"], p["trials"]) for p in curve["points"]]
+        points = [
+            (str(p["x"]).removesuffix(".0"), p["successes"], p["trials"]) for p in curve["points"]
+        ]
         yield _table((_text(curve["x"]), "Successes", "Trials"), points)
 
 

@@ -21,13 +21,23 @@ _TOKEN = re.compile(
     |(?P<word>[^\W\d][\w.]*)|`(?P<name>[^`]+)`|(?P<text>'[^']*'|"[^"]*")|(?P<sign>[<>=!]=|[-+*/<>()\[\],]))""",
     re.VERBOSE,
 )
-_BINDING = {"or": 1, "and": 2, **dict.fromkeys((*COMPARISONS, "in", "not"), 4), "+": 5, "-": 5, "*": 6, "/": 6}
+_BINDING = {
+    "or": 1,
+    "and": 2,
+    **dict.fromkeys((*COMPARISONS, "in", "not"), 4),
+    "+": 5,
+    "-": 5,
+    "*": 6,
+    "/": 6,
+}
 # Operation -> the kinds it takes and the kind it gives. True and false count as 1 and 0 where a number is wanted.
 _SIGNATURES: dict[str, tuple[tuple[str, ...], str]] = {
     **dict.fromkeys(("+", "-", "*", "/"), ((NUMBER, NUMBER), NUMBER)),
     **dict.fromkeys(ORDERINGS, ((NUMBER, NUMBER), TRUTH)),
     **dict.fromkeys(("and", "or"), ((TRUTH, TRUTH), TRUTH)),
-    **dict.fromkeys(("abs", "log", "exp", "sqrt", "sum", "mean", "min", "max"), ((NUMBER,), NUMBER)),
+    **dict.fromkeys(
+        ("abs", "log", "exp", "sqrt", "sum", "mean", "min", "max"), ((NUMBER,), NUMBER)
+    ),
     **dict.fromkeys(("not", "any", "all"), ((TRUTH,), TRUTH)),
     "count": ((), NUMBER),
 }
@@ -46,7 +56,9 @@ class Node(NamedTuple):
             yield from arg.walk()
 
     def names(self) -> list[str]:
-        return list(dict.fromkeys(str(node.value) for node in self.walk() if node.op in ("name", CURVE)))
+        return list(
+            dict.fromkeys(str(node.value) for node in self.walk() if node.op in ("name", CURVE))
+        )
 
 
 class Expression(NamedTuple):
@@ -78,7 +90,10 @@ def _tokens(text: str) -> Iterator[tuple[str, str]]:
         match = _TOKEN.match(text, position)
         if not match or not match.lastgroup:
             rest = text[position:].strip()
-            raise ValueError(f"cannot be read from {rest[:20]!r} on" + ("; compare with ==" if rest[0] == "=" else ""))
+            raise ValueError(
+                f"cannot be read from {rest[:20]!r} on"
+                + ("; compare with ==" if rest[0] == "=" else "")
+            )
         kind, token = match.lastgroup, match[match.lastgroup]
         yield (token if kind == "sign" or (kind == "word" and token in _BINDING) else kind), token
         position = match.end()
@@ -95,7 +110,9 @@ class _Parser:
     def expect(self, kind: str) -> None:
         if not self.accept(kind):
             found = repr(self.tokens[-1][1]) if self.tokens[-1][0] != "end" else "its end"
-            raise ValueError(f"has {found} where {'an operator' if kind == 'end' else repr(kind)} should be")
+            raise ValueError(
+                f"has {found} where {'an operator' if kind == 'end' else repr(kind)} should be"
+            )
 
     def expression(self, binding: int, depth: int) -> Node:
         if depth > MAX_DEPTH:
@@ -143,7 +160,9 @@ class _Parser:
             inner = self.expression(0, depth)
             self.expect(")")
             return inner
-        raise ValueError("ends too early" if kind == "end" else f"has {token!r} where a value should be")
+        raise ValueError(
+            "ends too early" if kind == "end" else f"has {token!r} where a value should be"
+        )
 
     def arguments(self, closing: str, depth: int) -> list[Node]:
         args: list[Node] = []
@@ -162,10 +181,14 @@ def _kind(node: Node, kinds: Mapping[str, str], summaries: bool) -> str:
         raise ValueError(f"calls {node.value!r}; the functions are {', '.join(_FUNCTIONS)}")
     if op == "name":
         if kinds.get(str(node.value), CURVE) == CURVE:
-            raise ValueError(unknown(str(node.value), [name for name in kinds if kinds[name] != CURVE]))
+            raise ValueError(
+                unknown(str(node.value), [name for name in kinds if kinds[name] != CURVE])
+            )
         return kinds[str(node.value)]
     if op in SUMMARIES and not summaries:
-        raise ValueError(f"uses {op}(), which needs `per` to say which rows go together, and cannot be nested")
+        raise ValueError(
+            f"uses {op}(), which needs `per` to say which rows go together, and cannot be nested"
+        )
     found = [_kind(arg, kinds, summaries and op not in SUMMARIES) for arg in node.args]
     alike = TEXT if found and found[-1] == TEXT else NUMBER
     wanted, gives = {

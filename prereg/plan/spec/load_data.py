@@ -21,7 +21,12 @@ def load_contract(plan: Keys, blinding: Blinding | None) -> dict[str, Column]:
     known = {}
     for blinded in blinding.columns if blinding else ():
         known[blinded.column] = blinded.conditions
-        known.update({name: tuple(dict.fromkeys(values.values())) for name, values in blinded.attributes.items()})
+        known.update(
+            {
+                name: tuple(dict.fromkeys(values.values()))
+                for name, values in blinded.attributes.items()
+            }
+        )
     names = list(dict.fromkeys([*table.raw, *known]))
     contract: dict[str, Column] = {}
     for name in names:
@@ -29,18 +34,30 @@ def load_contract(plan: Keys, blinding: Blinding | None) -> dict[str, Column]:
         if isinstance(written, str | list):
             written = {"type" if isinstance(written, str) else "levels": written}
         if not isinstance(written, dict):
-            raise table.wrong(name, f"must be a type ({', '.join(TYPES)}), a list of levels, or a table")
+            raise table.wrong(
+                name, f"must be a type ({', '.join(TYPES)}), a list of levels, or a table"
+            )
         if not name.strip() or "`" in name or fold(name) in map(fold, contract):
-            raise table.wrong(name, "is empty, holds a backtick, or differs from another column only in letter case")
+            raise table.wrong(
+                name,
+                "is empty, holds a backtick, or differs from another column only in letter case",
+            )
         if name in known and "levels" not in written:
             written = {"levels": list(known[name]), **written}
-        contract[name] = _column(Keys(written, (*table.path, name)), [other for other in names if other != name])
+        contract[name] = _column(
+            Keys(written, (*table.path, name)), [other for other in names if other != name]
+        )
         if any(
-            not contract[name].allows(level(table, name, text, contract[name].kind)) for text in known.get(name, ())
+            not contract[name].allows(level(table, name, text, contract[name].kind))
+            for text in known.get(name, ())
         ):
-            raise table.wrong(name, "lacks a level that [blinding] gives it; leave its levels to [blinding]")
+            raise table.wrong(
+                name, "lacks a level that [blinding] gives it; leave its levels to [blinding]"
+            )
     if not contract:
-        raise plan.wrong("columns", 'is empty; declare each column that the plan uses, as in score = "number"')
+        raise plan.wrong(
+            "columns", 'is empty; declare each column that the plan uses, as in score = "number"'
+        )
     return contract
 
 
@@ -59,7 +76,9 @@ def _column(keys: Keys, others: list[str]) -> Column:
         column = column._replace(levels=allowed_levels(keys, "levels", column))
     elif column.type != "boolean":
         column = column._replace(count=keys.whole("count", 1, MAX_ROWS, 0) or None)
-    column = column._replace(optional=keys.get("optional", bool, False), per=keys.names("per", others))
+    column = column._replace(
+        optional=keys.get("optional", bool, False), per=keys.names("per", others)
+    )
     keys.refuse_unknown()
     return column
 
@@ -92,7 +111,9 @@ def allowed_levels(keys: Keys, key: str, column: Column) -> tuple[Value, ...]:
     found = levels(keys, key, column.kind)
     for value in found:
         if not column.allows(value):
-            raise keys.wrong(key, f"holds {show(value)}, which the column's own levels, type or range rule out")
+            raise keys.wrong(
+                key, f"holds {show(value)}, which the column's own levels, type or range rule out"
+            )
     return found
 
 
@@ -105,18 +126,28 @@ def load_design(keys: Keys, contract: Mapping[str, Column]) -> Design:
         raise keys.wrong("unique", "must name a column that tells the rows of one cell apart")
     for name in (*cells, *unique):
         if contract[name].optional:
-            raise keys.wrong("cells" if name in cells else "unique", f"names {name!r}, which may not be optional")
+            raise keys.wrong(
+                "cells" if name in cells else "unique", f"names {name!r}, which may not be optional"
+            )
     parts = {}
     for name, part in keys.each("parts").items() if cells else ():
         table = part.table("levels")
-        chosen = {column: allowed_levels(table, column, contract[column]) for column in cells if table.has(column)}
+        chosen = {
+            column: allowed_levels(table, column, contract[column])
+            for column in cells
+            if table.has(column)
+        }
         parts[name] = Part(chosen, part.whole("total", 1, MAX_ROWS, 0) or None)
         table.refuse_unknown()
         part.refuse_unknown()
     parts = parts or ({"all": Part({}, None)} if cells else {})
     sizes = [part.sizes(cells, contract) for part in parts.values()]
-    for name in (name for found in sizes for name, size in zip(cells, found, strict=True) if not size):
-        raise keys.wrong("cells", f"names {name!r}, which needs `levels`, a `count`, or integer `min` and `max`")
+    for name in (
+        name for found in sizes for name, size in zip(cells, found, strict=True) if not size
+    ):
+        raise keys.wrong(
+            "cells", f"names {name!r}, which needs `levels`, a `count`, or integer `min` and `max`"
+        )
     if sum(map(math.prod, sizes)) * rows_per_cell > MAX_ROWS:
         raise keys.wrong("cells", f"make a grid of more than {MAX_ROWS:,} rows")
     keys.refuse_unknown()
@@ -125,17 +156,24 @@ def load_design(keys: Keys, contract: Mapping[str, Column]) -> Design:
 
 def load_status(keys: Keys, contract: Mapping[str, Column]) -> Status:
     column = keys.get("column", str)
-    outcome = keys.name("outcome", [name for name in contract if contract[name].kind == NUMBER], required=True)
+    outcome = keys.name(
+        "outcome", [name for name in contract if contract[name].kind == NUMBER], required=True
+    )
     table = keys.table("imputed")
     imputed = {name: table.exact(name, value) for name, value in table.raw.items()}
-    status = Status(column, outcome, keys.texts("measured", required=True), imputed, keys.texts("missing"))
+    status = Status(
+        column, outcome, keys.texts("measured", required=True), imputed, keys.texts("missing")
+    )
     keys.refuse_unknown()
     for name, value in imputed.items():
         if not contract[outcome].allows(value):
             raise table.wrong(name, f"lies outside the range of {outcome!r}")
     named = [*status.measured, *imputed, *status.missing]
     if len(set(named)) < len(named) or any(not name or name != name.strip() for name in named):
-        raise keys.wrong("measured", "`imputed` and `missing` must name each status once, with no spaces around it")
+        raise keys.wrong(
+            "measured",
+            "`imputed` and `missing` must name each status once, with no spaces around it",
+        )
     if not column.strip() or "`" in column or fold(column) in map(fold, contract):
         raise keys.wrong("column", "must name a column of its own; leave it out of [plan.columns]")
     return status

@@ -24,7 +24,8 @@ def load_plan(raw: Mapping[str, Any], source: Source, blinding: Blinding | None)
         return _load(Keys(raw, ("plan",)), source, blinding)
     except WrongKey as error:
         raise StudyFileError(
-            f"{source.file}, line {source.find(error.path)}: {error}", "mend the plan; docs/plan.md lists its keys"
+            f"{source.file}, line {source.find(error.path)}: {error}",
+            "mend the plan; docs/plan.md lists its keys",
         ) from None
 
 
@@ -39,7 +40,9 @@ def _load(keys: Keys, source: Source, blinding: Blinding | None) -> Plan:
     contract = load_contract(keys, blinding)
     status = load_status(keys.table("status"), contract) if keys.has("status") else None
     if status:
-        contract[status.column] = Column("text", (*status.measured, *status.imputed, *status.missing))
+        contract[status.column] = Column(
+            "text", (*status.measured, *status.imputed, *status.missing)
+        )
         contract[status.outcome] = contract[status.outcome]._replace(optional=True)
     design = load_design(keys.table("design", required=True), contract)
     kinds = {name: column.kind for name, column in contract.items()}
@@ -54,14 +57,29 @@ def _load(keys: Keys, source: Source, blinding: Blinding | None) -> Plan:
     exclude = {name: _rule(table, name, "when", kinds) for name in table.raw}
     hypotheses = _hypotheses(keys, contract, kinds, alpha)
     families = _families(keys, hypotheses)
-    plan = Plan(source, blinding, files, seed, contract, design, status, derived, rerun, exclude, hypotheses, families)
+    plan = Plan(
+        source,
+        blinding,
+        files,
+        seed,
+        contract,
+        design,
+        status,
+        derived,
+        rerun,
+        exclude,
+        hypotheses,
+        families,
+    )
     criteria = _criteria(keys.table("criteria"), plan)
     table = keys.table("gates")
     gates = {_identifier(table, name): table.names(name, criteria) for name in table.raw}
     for name in (name for name in gates if name in criteria or not gates[name]):
         raise table.wrong(name, "must list criteria, and not share its name with one")
     table = keys.table("decisions")
-    decisions = {name: table.condition(name, dict.fromkeys((*criteria, *gates), TRUTH)) for name in table.raw}
+    decisions = {
+        name: table.condition(name, dict.fromkeys((*criteria, *gates), TRUTH)) for name in table.raw
+    }
     keys.refuse_unknown()
     return plan._replace(criteria=criteria, gates=gates, decisions=decisions)
 
@@ -69,7 +87,8 @@ def _load(keys: Keys, source: Source, blinding: Blinding | None) -> Plan:
 def _identifier(table: Keys, name: str) -> str:
     if not re.fullmatch(r"[^\W\d]\w*", name) or name in _RESERVED:
         raise table.wrong(
-            name, "must be a name that an expression can use: letters, digits and _, starting with a letter"
+            name,
+            "must be a name that an expression can use: letters, digits and _, starting with a letter",
         )
     return name
 
@@ -86,11 +105,17 @@ def _rule(table: Keys, name: str, key: str, kinds: Mapping[str, str]) -> Rule:
 
 
 def _rerun(keys: Keys, contract: dict[str, Column], kinds: Mapping[str, str]) -> Rerun:
-    attempt = keys.name("attempt", [name for name in contract if kinds[name] == NUMBER], required=True)
-    rerun = Rerun(keys.condition("when", kinds, summaries=True), keys.names("per", contract), attempt)
+    attempt = keys.name(
+        "attempt", [name for name in contract if kinds[name] == NUMBER], required=True
+    )
+    rerun = Rerun(
+        keys.condition("when", kinds, summaries=True), keys.names("per", contract), attempt
+    )
     keys.refuse_unknown()
     if not rerun.per or attempt in rerun.per:
-        raise keys.wrong("per", "must list the columns that identify what is rerun, without the attempt")
+        raise keys.wrong(
+            "per", "must list the columns that identify what is rerun, without the attempt"
+        )
     contract[attempt] = Column("integer", (Fraction(1), Fraction(2)), per=contract[attempt].per)
     return rerun
 
@@ -103,28 +128,45 @@ def _hypotheses(
     for name, own in keys.each("hypotheses").items():
         _identifier(keys.table("hypotheses"), name)
         inherited = written.get(own.name("like", written), {})
-        written[name] = {**{key: value for key, value in inherited.items() if key != "statement"}, **own.raw}
+        written[name] = {
+            **{key: value for key, value in inherited.items() if key != "statement"},
+            **own.raw,
+        }
         merged = Keys(written[name], own.path)
         merged.has("like")
         found[name] = load_hypothesis(merged, contract, kinds, found, alpha)
         for key in (key for key in merged.unread() if key in Hypothesis._fields):
             origin = "" if key in own.raw else "comes from `like`, and "
-            advice = "; with this test, name the cluster in `unit` or first in `within`" if key == "cluster" else ""
-            raise merged.wrong(key, f"{origin}has no effect given the hypothesis's other keys{advice}")
+            advice = (
+                "; with this test, name the cluster in `unit` or first in `within`"
+                if key == "cluster"
+                else ""
+            )
+            raise merged.wrong(
+                key, f"{origin}has no effect given the hypothesis's other keys{advice}"
+            )
         merged.refuse_unknown()
     if not found:
-        raise keys.wrong("hypotheses", "is missing or empty; add a table such as [plan.hypotheses.H1]")
+        raise keys.wrong(
+            "hypotheses", "is missing or empty; add a table such as [plan.hypotheses.H1]"
+        )
     return found
 
 
 def _families(keys: Keys, hypotheses: Mapping[str, Hypothesis]) -> dict[str, Family]:
     families: dict[str, Family] = {}
     for name, table in keys.each("families").items():
-        family = Family(table.choice("method", ("holm", "bonferroni")), table.names("members", hypotheses))
+        family = Family(
+            table.choice("method", ("holm", "bonferroni")), table.names("members", hypotheses)
+        )
         table.refuse_unknown()
         taken = {member for other in families.values() for member in other.members}
-        if not family.members or any(member in taken or hypotheses[member].alpha is None for member in family.members):
-            raise table.wrong("members", "must list hypotheses that have a test and are in no other family")
+        if not family.members or any(
+            member in taken or hypotheses[member].alpha is None for member in family.members
+        ):
+            raise table.wrong(
+                "members", "must list hypotheses that have a test and are in no other family"
+            )
         if len({hypotheses[member].alpha for member in family.members}) > 1:
             raise table.wrong("members", "must share one `alpha`, which is the family's error rate")
         families[name] = family
@@ -139,7 +181,10 @@ def result_fields(hypothesis: Hypothesis) -> dict[str, str]:
     numbers += ["low", "high"] if hypothesis.level else []
     numbers += ["p", "adjusted_p"] if hypothesis.alpha else []
     numbers += ["slope", "midpoint", "aic"] if hypothesis.curve else []
-    return {**dict.fromkeys(numbers, NUMBER), **({"significant": TRUTH} if hypothesis.alpha else {})}
+    return {
+        **dict.fromkeys(numbers, NUMBER),
+        **({"significant": TRUTH} if hypothesis.alpha else {}),
+    }
 
 
 def _criteria(table: Keys, plan: Plan) -> dict[str, Expression]:
@@ -163,5 +208,8 @@ def _criteria(table: Keys, plan: Plan) -> dict[str, Expression]:
         criteria[_identifier(table, name)] = table.condition(name, kinds, summaries=True)
         for used in sorted(spread(criteria[name].tree)):
             one = f"`{plan.variants(used)[0].id}.estimate`"
-            raise table.wrong(name, f"uses {used}, which has several results; use all() or any(), or name one: {one}")
+            raise table.wrong(
+                name,
+                f"uses {used}, which has several results; use all() or any(), or name one: {one}",
+            )
     return criteria

@@ -177,11 +177,24 @@ class Plan(NamedTuple):
     @property
     def columns(self) -> Names:
         """The columns of a table as it is collected, before the attributes of blinded conditions join it."""
-        joined = {name for blinded in (self.blinding.columns if self.blinding else ()) for name in blinded.attributes}
+        joined = {
+            name
+            for blinded in (self.blinding.columns if self.blinding else ())
+            for name in blinded.attributes
+        }
         return tuple(name for name in self.contract if name not in joined)
 
-    def problem(self, code: str, path: Names, message: str, hint: str, error: bool = True) -> Problem:
-        return Problem(code, "error" if error else "warning", self.source.file, self.source.line(*path), message, hint)
+    def problem(
+        self, code: str, path: Names, message: str, hint: str, error: bool = True
+    ) -> Problem:
+        return Problem(
+            code,
+            "error" if error else "warning",
+            self.source.file,
+            self.source.line(*path),
+            message,
+            hint,
+        )
 
     def sources(self, expression: Expression) -> set[str]:
         """The columns that an expression depends on, through derived columns too."""
@@ -194,7 +207,10 @@ class Plan(NamedTuple):
     def variants(self, name: str) -> list[Variant]:
         hypothesis = self.hypotheses[name]
         contrasts: list[tuple[Names, Contrast]] = [
-            ((f"{show(a)} vs {show(b)}",), {column: (Term((a,), Fraction(1)), Term((b,), Fraction(-1)))})
+            (
+                (f"{show(a)} vs {show(b)}",),
+                {column: (Term((a,), Fraction(1)), Term((b,), Fraction(-1)))},
+            )
             for column, levels in hypothesis.pairs.items()
             for index, a in enumerate(levels)
             for b in levels[index + 1 :]
@@ -203,7 +219,15 @@ class Plan(NamedTuple):
         for level in self.contract[hypothesis.separate].levels if hypothesis.separate else (None,):
             shown = () if level is None else (show(level),)
             for pair, contrast in contrasts or [((), hypothesis.contrast)]:
-                found.append(Variant("/".join((name, *shown, *pair)), name, level, contrast, (*shown, name, *pair)))
+                found.append(
+                    Variant(
+                        "/".join((name, *shown, *pair)),
+                        name,
+                        level,
+                        contrast,
+                        (*shown, name, *pair),
+                    )
+                )
         return found
 
 
@@ -223,7 +247,11 @@ def plain(value: Any) -> Any:
     if isinstance(value, Fraction):
         return show(value)
     if hasattr(value, "_asdict"):
-        return {key: plain(item) for key, item in value._asdict().items() if item not in (None, "", (), {})}
+        return {
+            key: plain(item)
+            for key, item in value._asdict().items()
+            if item not in (None, "", (), {})
+        }
     if isinstance(value, Mapping):
         return {key: plain(item) for key, item in value.items()}
     return [plain(item) for item in value] if isinstance(value, tuple | list) else value

@@ -103,8 +103,14 @@ class Keys(Fields):
 
     def exact(self, key: str, value: object) -> Fraction:
         """The number as it was typed, so that 0.1 is one tenth. Text may hold a fraction such as "1/3"."""
-        written = type(value) is str and re.fullmatch(r"-?[0-9]{1,30}(\.[0-9]{1,30}|/[1-9][0-9]{0,30})?", value)
-        if written or (type(value) is float and math.isfinite(value)) or (type(value) is int and abs(value) < 10**60):
+        written = type(value) is str and re.fullmatch(
+            r"-?[0-9]{1,30}(\.[0-9]{1,30}|/[1-9][0-9]{0,30})?", value
+        )
+        if (
+            written
+            or (type(value) is float and math.isfinite(value))
+            or (type(value) is int and abs(value) < 10**60)
+        ):
             return Fraction(str(value))
         raise self.wrong(key, f"holds {value!r}, which is not a number")
 
@@ -128,15 +134,23 @@ class Keys(Fields):
         name = self.get(key, str, None if required else "")
         return self.names(key, known)[0] if key in self.raw else name
 
-    def expression(self, key: str, kinds: Mapping[str, str], *, summaries: bool = False) -> Expression:
+    def expression(
+        self, key: str, kinds: Mapping[str, str], *, summaries: bool = False
+    ) -> Expression:
         text = self.get(key, str)
         try:
-            return parse(f"`{text}`" if text in kinds else text, kinds, summaries=summaries)._replace(text=text)
+            return parse(
+                f"`{text}`" if text in kinds else text, kinds, summaries=summaries
+            )._replace(text=text)
         except ValueError as error:
             raise self.wrong(key, str(error)) from None
 
-    def condition(self, key: str, kinds: Mapping[str, str], *, summaries: bool = False) -> Expression:
+    def condition(
+        self, key: str, kinds: Mapping[str, str], *, summaries: bool = False
+    ) -> Expression:
         expression = self.expression(key, kinds, summaries=summaries)
         if expression.kind != TRUTH:
-            raise self.wrong(key, f"gives a {expression.kind}, where a condition such as x > 0 is needed")
+            raise self.wrong(
+                key, f"gives a {expression.kind}, where a condition such as x > 0 is needed"
+            )
         return expression
