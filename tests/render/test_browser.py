@@ -15,9 +15,10 @@ PROSE = f"# Plan\n\n{MARKUP}\n\n![a](/probe) [b](javascript:ran())\n\n<!-- hidde
 MEASURE = """<iframe src="/page" width="340" height="600"></iframe><iframe src="/page" width="1200"></iframe><pre></pre>
 <script>onload = () => document.querySelector("pre").textContent = JSON.stringify([...Array(2).keys()].map(n => {
   const page = frames[n].document, root = page.documentElement;
-  const boxes = [...page.querySelectorAll(".timeline text")].map(one => one.getBoundingClientRect());
+  const boxes = [...page.querySelectorAll(".timeline span")].map(one => one.getBoundingClientRect());
   const meet = (a, b) => a != b && a.left < b.right && b.left < a.right && Math.abs(a.bottom - b.bottom) < 8;
-  return {spill: root.scrollWidth - root.clientWidth, overlap: boxes.some(a => boxes.some(b => meet(a, b))),
+  return {labels: boxes.length,
+    spill: root.scrollWidth - root.clientWidth, overlap: boxes.some(a => boxes.some(b => meet(a, b))),
     plot: page.querySelector(".forest").getBoundingClientRect().height, title: page.title, text: page.body.innerText};
 }))</script>"""
 FLAGS = [
@@ -65,6 +66,7 @@ def test_text_stays_text_and_fits_a_phone_a_desk_and_paper(page, me, tmp_path_fa
     assert set(asked) - {"/favicon.ico"} == {"/", "/page"}
     for one in measured:
         assert (one["spill"], one["overlap"], one["title"]) == (0, False, "Preregistration check: s1")
+        assert one["labels"] >= 16
         assert one["plot"] > 15 and one["text"].count(MARKUP) >= 5
         assert "![a](/probe) [b](javascript:ran())" in one["text"] and "<!-- hidden -->" in one["text"]
     printed = me.run("pdftotext", folder / "page.pdf", "-").stdout
