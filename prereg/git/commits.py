@@ -1,56 +1,56 @@
 """Makes a commit, and perhaps its tag, as one step that a crash cannot leave half done.
 
-Nothing that the user can see changes until a journal is on disk. From then on `finish` completes the step, in this
-process or the next. The user's own hooks do not run: a formatter would change files that are already hashed.
+The commit is built in a scratch index, and nothing that the user can see changes until its journal
+is on disk. The user's own hooks do not run: a formatter would change files that are already hashed.
 """
 
 from __future__ import annotations
 
-import hashlib
-import json
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
-from typing import NamedTuple
 
 from prereg.git import worktree
-from prereg.git.disk import write_durably
-from prereg.git.process import GitFailed, decode, encode, nul_joined, nul_split
+from prereg.git.journal import DURABLE, Journal, finish, write_journal
+from prereg.git.names import blob_name
+from prereg.git.process import decode, encode, nul_joined
 from prereg.git.repository import Repository
 from prereg.model.errors import Refused, SetupError
 from prereg.model.history import Entry
 
-# Otherwise glibc gives zlib's buffers back to the system after each small object, which is most of the time taken.
+__all__ = ["Journal", "NewCommit", "finish", "new_commit", "squashed_head"]
+
+# Otherwise glibc gives zlib's buffers back to the system after each small object, which is most
+# of the time that `git fast-import` takes.
 _KEEP_HEAP = {"MALLOC_TRIM_THRESHOLD_": str(2**24)}
-_DURABLE = ("-c", "core.fsync=committed")
-
-
-class Journal(NamedTuple):
-    verb: str
-    branch: str
-    parent: str
-    commit: str
-    tag: str
-    tag_object: str
-    from_disk: list[str]  # paths whose work-tree files are already right
+# A CI machine may have no identity of its own.
+_STAND_IN_IDENTITY = {
+    "GIT_AUTHOR_NAME": "prereg",
+    "GIT_AUTHOR_EMAIL": "prereg",
+    "GIT_COMMITTER_NAME": "prereg",
+    "GIT_COMMITTER_EMAIL": "prereg",
+}
 
 
 class NewCommit:
+    """A commit that is being built. Add its files, `write` it, and then `publish` it."""
+
     def __init__(self, repo: Repository, parent: str, index: Path) -> None:
-        self.repo, self.parent, self._index = repo, parent, index
+        self.repo = repo
+        self.parent = parent
+        self._index = index
         self._from_disk: list[str] = []
         self._secret: bytes | None = None
 
-    def _edit(self, *args: str, stdin: bytes = b"", root: Path | None = None) -> str:
-        return decode(
-            worktree.edit_index(self.repo, self._index, *_DURABLE, *args, stdin=stdin, root=root)
-        ).strip()
-
     def add_files(self, paths: Collection[str], root: Path | None = None) -> None:
-        """Take files, or their absence, from the work tree or from a folder laid out like it. Filters apply."""
-        if paths:
-            options = ("--add", "--remove", "--replace", "-z", "--stdin")
-            self._edit("update-index", *options, stdin=nul_joined(paths), root=root)
+        """Take files, or their absence, from the work tree or from a folder laid out like it.
+
+        Git's filters apply to them, as in `git add`.
+        """
+        if not paths:
+            return
+        options = ("--add", "--remove", "--replace", "-z", "--stdin")
+        self._edit("update-index", *options, stdin=nul_joined(paths), root=root)
         if root is None:
             self._from_disk += paths
 
@@ -59,127 +59,90 @@ class NewCommit:
         if not files:
             return
         stream = b"".join(b"blob\ndata %d\n%b\n" % (len(data), data) for data in files.values())
-        self.repo.run(
-            *_DURABLE, "fast-import", "--quiet", "--depth=0", stdin=stream, env=_KEEP_HEAP
-        )
-        self._list(files)
+        self.repo.run(*DURABLE, "fast-import", "--quiet", "--depth=0", stdin=stream, env=_KEEP_HEAP)
+        self._add_entries(files)
 
     def add_secret(self, path: str, data: bytes) -> None:
-        """These bytes reach the object store only once the tag is signed, so a failure before that leaks nothing."""
+        """Add a file whose bytes are stored only by `publish`, once the tag is signed.
+
+        So a failure before that leaks nothing.
+        """
         self._secret = data
-        self._list({path: data})
+        self._add_entries({path: data})
 
     def remove(self, paths: Collection[str]) -> None:
+        """Leave these files out of the commit."""
         if paths:
             self._edit("update-index", "--force-remove", "-z", "--stdin", stdin=nul_joined(paths))
 
-    def _list(self, files: Mapping[str, bytes]) -> None:
-        blobs = {
-            path: hashlib.new(self.repo.hash_name, b"blob %d\0%b" % (len(data), data)).hexdigest()
-            for path, data in files.items()
-        }
-        lines = nul_joined(f"100644 {oid}\t{path}" for path, oid in blobs.items())
-        self._edit("update-index", "-z", "--index-info", stdin=lines)
-
     def files(self) -> dict[str, Entry]:
+        """Return every file that the commit holds so far."""
         return worktree.as_files(worktree.index_entries(self.repo, self._index))
 
     def write(self, message: str) -> str:
-        """The commit object, to which no ref leads yet."""
-        tree = self._edit("write-tree", "--missing-ok")
-        sign = ["-S"] if self.repo.config("commit.gpgSign", "--type=bool") == "true" else []
-        return self.repo.text(
-            *_DURABLE, "commit-tree", *sign, "-p", self.parent, tree, stdin=encode(message + "\n")
-        )
+        """Store the commit object, to which no ref leads yet, and return its name."""
+        tree = self._edit("write-tree", "--missing-ok")  # A secret's blob is still missing.
+        options = ["-p", self.parent]
+        if self.repo.config("commit.gpgSign", "--type=bool") == "true":
+            options.append("-S")  # Unlike `git commit`, `git commit-tree` ignores the setting.
+        return self.repo.text(*DURABLE, "commit-tree", *options, tree, stdin=encode(message + "\n"))
 
     def publish(
         self, journal_file: Path, verb: str, commit: str, tag: str = "", signed_tag: bytes = b""
     ) -> None:
+        """Move the current branch to the commit that `write` returned, and create its tag."""
         repo = self.repo
-        tag_object = repo.text(*_DURABLE, "mktag", stdin=signed_tag) if tag else ""
+        tag_object = repo.text(*DURABLE, "mktag", stdin=signed_tag) if tag else ""
         if repo.head() != self.parent:
-            raise Refused(
-                "the branch moved while this command ran; nothing was changed", "run it again"
+            raise _branch_moved()
+        index_lock = repo.git_dir / "index.lock"
+        if index_lock.exists():
+            raise SetupError(
+                "another git command is using the index; nothing was changed",
+                f"wait for it to end; if none is running, delete {index_lock}",
             )
-        if (repo.git_dir / "index.lock").exists():
-            hint = f"wait for it to end; if none is running, delete {repo.git_dir / 'index.lock'}"
-            raise SetupError("another git command is using the index; nothing was changed", hint)
         journal = Journal(
-            verb, repo.branch(), self.parent, commit, tag, tag_object, self._from_disk
+            verb=verb,
+            branch=repo.branch(),
+            parent=self.parent,
+            commit=commit,
+            tag=tag,
+            tag_object=tag_object,
+            from_disk=self._from_disk,
         )
-        write_durably(journal_file, json.dumps(journal._asdict()).encode())
+        write_journal(journal_file, journal)
         if self._secret is not None:
-            repo.run(*_DURABLE, "hash-object", "-w", "--no-filters", "--stdin", stdin=self._secret)
-        if not finish(repo, journal_file):
-            raise Refused(
-                "the branch moved while this command ran; nothing was changed", "run it again"
-            )
+            repo.run(*DURABLE, "hash-object", "-w", "--no-filters", "--stdin", stdin=self._secret)
+        if finish(repo, journal_file) is None:
+            raise _branch_moved()
+
+    def _add_entries(self, files: Mapping[str, bytes]) -> None:
+        """Name these files in the scratch index, without storing their content."""
+        entries = []
+        for path, data in files.items():
+            entries.append(f"100644 {blob_name(self.repo.hash_name, data)}\t{path}")
+        self._edit("update-index", "-z", "--index-info", stdin=nul_joined(entries))
+
+    def _edit(self, *args: str, stdin: bytes = b"", root: Path | None = None) -> str:
+        output = worktree.edit_index(
+            self.repo, self._index, *DURABLE, *args, stdin=stdin, root=root
+        )
+        return decode(output).strip()
+
+
+def _branch_moved() -> Refused:
+    return Refused("the branch moved while this command ran; nothing was changed", "run it again")
 
 
 @contextmanager
 def new_commit(repo: Repository, parent: str) -> Iterator[NewCommit]:
+    """Start a commit that holds the same files as its parent."""
     with worktree.scratch_index(repo, parent) as index:
         yield NewCommit(repo, parent, index)
 
 
-def finish(repo: Repository, journal_file: Path) -> Journal | None:
-    """Complete the journalled step, if there is one that can still be completed."""
-    if not journal_file.exists():
-        return None
-    journal = Journal(**json.loads(journal_file.read_bytes()))
-    refs = repo.refs()
-    tip = refs.get(journal.branch, "")
-    landed = tip == journal.commit or (
-        tip != journal.parent and repo.is_ancestor(journal.commit, tip)
+def squashed_head(repo: Repository) -> str:
+    """Return the commit that a squash would make in place of the merge at HEAD. No ref moves."""
+    return repo.text(
+        "commit-tree", "-p", "HEAD^1", "-m", "squash", "HEAD^{tree}", env=_STAND_IN_IDENTITY
     )
-    if not landed and not (tip == journal.parent and _is_complete(repo, journal)):
-        journal_file.unlink()
-        return None
-    updates = [] if landed else [f"update {journal.branch} {journal.commit} {journal.parent}\n"]
-    if journal.tag and refs.get(f"refs/tags/{journal.tag}") != journal.tag_object:
-        updates.append(f"create refs/tags/{journal.tag} {journal.tag_object}\n")
-    repo.run(
-        *_DURABLE,
-        "update-ref",
-        "-m",
-        f"prereg {journal.verb}",
-        "--stdin",
-        stdin=encode("".join(updates)),
-    )
-    if repo.branch() == journal.branch and tip in (journal.parent, journal.commit):
-        _update_work_tree(repo, journal)
-    journal_file.unlink()
-    return journal
-
-
-def _is_complete(repo: Repository, journal: Journal) -> bool:
-    try:
-        repo.run(
-            "rev-list",
-            "--quiet",
-            "--objects",
-            "--missing=allow-promisor",
-            journal.commit,
-            "^" + journal.parent,
-        )
-    except GitFailed:
-        return False
-    return True
-
-
-def _update_work_tree(repo: Repository, journal: Journal) -> None:
-    """Bring the index and the disk up to the new commit at its own paths, and nowhere else."""
-    options = ("-r", "-z", "--no-renames", "--ignore-submodules=none")
-    fields = nul_split(repo.run("diff-tree", *options, journal.parent, journal.commit))
-    changes = {path: about.split() for about, path in zip(fields[::2], fields[1::2], strict=True)}
-    lines = nul_joined(f"{about[1]} {about[3]}\t{path}" for path, about in changes.items())
-    repo.run("update-index", "-z", "--index-info", stdin=lines)
-    made = changes.keys() - journal.from_disk
-    removed = {path for path in made if changes[path][4] == "D"}
-    for path in removed:
-        (repo.root / path).unlink(missing_ok=True)
-    repo.run(
-        "checkout-index", "--force", "--index", "-z", "--stdin", stdin=nul_joined(made - removed)
-    )
-    if journal.from_disk:
-        repo.ask("update-index", "-q", "--refresh")

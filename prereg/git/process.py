@@ -1,4 +1,4 @@
-"""The one place that starts other programs for git's sake."""
+"""Starts git and the signing programs, and converts the text that passes to and from them."""
 
 from __future__ import annotations
 
@@ -10,31 +10,51 @@ from pathlib import Path
 
 from prereg.model.errors import SetupError
 
-# Set inside hooks; they would send a command about one repository to another.
+# Git sets these inside hooks. They would send a command about one repository to another.
 _LOCATION = (
-    "GIT_DIR", "GIT_WORK_TREE", "GIT_COMMON_DIR", "GIT_INDEX_FILE", "GIT_OBJECT_DIRECTORY", "GIT_PREFIX",
-    "GIT_ALTERNATE_OBJECT_DIRECTORIES", "GIT_NAMESPACE", "GIT_QUARANTINE_PATH", "GIT_SHALLOW_FILE",
-)  # fmt: skip
-_PATHSPEC_MODES = (
-    "GIT_LITERAL_PATHSPECS",
-    "GIT_GLOB_PATHSPECS",
-    "GIT_NOGLOB_PATHSPECS",
-    "GIT_ICASE_PATHSPECS",
+    "GIT_ALTERNATE_OBJECT_DIRECTORIES",
+    "GIT_COMMON_DIR",
+    "GIT_DIR",
+    "GIT_INDEX_FILE",
+    "GIT_NAMESPACE",
+    "GIT_OBJECT_DIRECTORY",
+    "GIT_PREFIX",
+    "GIT_QUARANTINE_PATH",
+    "GIT_SHALLOW_FILE",
+    "GIT_WORK_TREE",
 )
+# These would change which files our pathspecs select.
+_PATHSPEC_MODES = (
+    "GIT_GLOB_PATHSPECS",
+    "GIT_ICASE_PATHSPECS",
+    "GIT_LITERAL_PATHSPECS",
+    "GIT_NOGLOB_PATHSPECS",
+)
+# By default git follows replace refs and grafts, which give a commit other parents or content.
 TRUE_HISTORY = {
     "LC_ALL": "C",
     "GIT_NO_REPLACE_OBJECTS": "1",
     "GIT_GRAFT_FILE": os.devnull + "/none",
 }
+# By default a partial clone fetches any object that it is asked about and lacks.
 NO_NETWORK = {"GIT_NO_LAZY_FETCH": "1", "GIT_ALLOW_PROTOCOL": "none"}
 
 
 class GitFailed(SetupError):
+    """Git exited with an error."""
+
     code = "git-failed"
 
 
 def environment(*, in_hook: bool = False) -> dict[str, str]:
-    dropped = _PATHSPEC_MODES if in_hook else _PATHSPEC_MODES + _LOCATION
+    """Return this process's environment without the variables that would misdirect git.
+
+    A hook keeps those that give a location. Only through them can it see the temporary index of
+    `git commit -a`, or the quarantined objects of a push.
+    """
+    dropped = set(_PATHSPEC_MODES)
+    if not in_hook:
+        dropped.update(_LOCATION)
     return {name: value for name, value in os.environ.items() if name not in dropped}
 
 
@@ -47,7 +67,10 @@ def run(
     detached: bool = False,
     timeout: float | None = None,
 ) -> subprocess.CompletedProcess[bytes]:
-    """`detached` takes the terminal away, so that the program cannot wait at a prompt."""
+    """Run a program to its end and return its status and output.
+
+    `detached` takes the terminal away, so that the program cannot wait at a prompt.
+    """
     try:
         return subprocess.run(
             command,
@@ -65,34 +88,44 @@ def run(
 
 
 def git(*args: str | Path, cwd: Path, env: Mapping[str, str], stdin: bytes = b"") -> bytes:
+    """Run git on the history as it is stored and return its output, or raise GitFailed."""
     done = run(["git", *args], cwd=cwd, env={**env, **TRUE_HISTORY}, stdin=stdin)
     if done.returncode:
-        verb = next((word for word in map(str, args) if re.fullmatch(r"[a-z][a-z-]+", word)), "")
         raise GitFailed(
-            f"`git {verb}` failed: {complaint(done)}", "mend that, then run the command again"
+            f"`git {_subcommand(args)}` failed: {complaint(done)}",
+            "mend that, then run the command again",
         )
     return done.stdout
 
 
+def _subcommand(args: Iterable[str | Path]) -> str:
+    for word in map(str, args):
+        if re.fullmatch(r"[a-z][a-z-]+", word):
+            return word
+    return ""
+
+
 def complaint(done: subprocess.CompletedProcess[bytes]) -> str:
-    return (
-        " ".join(decode(done.stderr).split()).removeprefix("fatal: ")
-        or f"exit status {done.returncode}"
-    )
+    """Return on one line what a program gave as the reason for its failure."""
+    message = " ".join(decode(done.stderr).split())
+    return message.removeprefix("fatal: ") or f"exit status {done.returncode}"
 
 
 def decode(data: bytes) -> str:
-    """Git's paths are bytes; those that are not UTF-8 survive the round trip."""
+    """Return git's bytes as text, from which `encode` restores even paths that are not UTF-8."""
     return data.decode("utf-8", "surrogateescape")
 
 
 def encode(text: str) -> bytes:
+    """Return the bytes that `decode` turns into this text."""
     return text.encode("utf-8", "surrogateescape")
 
 
 def nul_joined(items: Iterable[str]) -> bytes:
+    """Return the input for a git command that is run with `-z`."""
     return encode("".join(f"{item}\0" for item in items))
 
 
 def nul_split(data: bytes) -> list[str]:
+    """Return the items in the output of a git command that was run with `-z`."""
     return decode(data).split("\0")[:-1]

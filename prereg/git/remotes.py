@@ -1,69 +1,121 @@
-"""The few things that reach beyond one repository."""
+"""Clones, pushes, and asks about remotes. Nothing else in this package uses the network."""
 
 from __future__ import annotations
 
 import re
 import subprocess
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import NamedTuple
 
 from prereg.git import process
 from prereg.git.repository import Repository
 from prereg.model.errors import SetupError
 
-_ANSWER_WITHIN = 5  # seconds
+_ANSWER_WITHIN_SECONDS = 5
+# Either scheme://... or host:path. Git would run a program for transport::address.
+_URL = re.compile(r"[A-Za-z][\w+.-]*://|[\w.@][\w.@-]+:(?!:)")
+# Git's own hints are dropped too. Those of our hooks are indented, so they stay.
+_PUSH_NOISE = ("To ", "error: failed to push", "hint: ", "fatal: the remote end hung up")
+
+
+class PushResult(NamedTuple):
+    accepted: bool
+    messages: list[str]  # the lines that git and the hooks on both sides printed
 
 
 @contextmanager
 def opened(source: str | Path) -> Iterator[Repository]:
-    """A folder as it is; a bundle or URL as a temporary bare copy."""
+    """Open a folder as it is, and a bundle or a URL as a temporary bare copy."""
     path = Path(source)
     if path.is_dir():
         yield Repository(path)
         return
-    if not path.is_file() and not re.match(
-        r"[A-Za-z][\w+.-]*://|[\w.@][\w.@-]+:(?!:)", str(source)
-    ):
+    if path.is_file():
+        origin = str(path.resolve())
+    elif _URL.match(str(source)):
+        origin = str(source)
+    else:
         raise SetupError(
             f"{source} does not exist", "name a repository's folder, a bundle or a URL"
         )
     with tempfile.TemporaryDirectory(prefix="prereg-") as folder:
-        origin = path.resolve() if path.is_file() else str(source)
-        process.git(
-            "clone",
-            "--mirror",
-            "--template=",
-            "--",
-            origin,
-            ".",
-            cwd=Path(folder),
-            env=process.environment(),
-        )
+        clone = ("clone", "--mirror", "--template=", "--", origin, ".")
+        process.git(*clone, cwd=Path(folder), env=process.environment())
         yield Repository(Path(folder))
 
 
 def default_remote(repo: Repository) -> str:
-    """Where `git push` would go, or "" if that is nowhere."""
-    remotes, branch = repo.text("remote").split(), repo.branch().removeprefix("refs/heads/")
-    if len(remotes) < 2:
-        return "".join(remotes)
-    settings = (f"branch.{branch}.pushRemote", "remote.pushDefault", f"branch.{branch}.remote")
-    return next((name for name in (*map(repo.config, settings), "origin") if name in remotes), "")
+    """Return the remote to which `git push` would go, or "" if there is none."""
+    remotes = repo.text("remote").split()
+    if not remotes:
+        return ""
+    if len(remotes) == 1:
+        return remotes[0]
+    branch = repo.branch().removeprefix("refs/heads/")
+    for setting in (f"branch.{branch}.pushRemote", "remote.pushDefault", f"branch.{branch}.remote"):
+        remote = repo.config(setting)
+        if remote in remotes:
+            return remote
+    return "origin" if "origin" in remotes else ""
+
+
+def remote_urls(repo: Repository) -> list[str]:
+    """Return every address that the settings give a remote, for fetching or for pushing."""
+    urls = []
+    for line in repo.ask("config", "--get-regexp", r"^remote\..*url$").split("\n"):
+        _, _, url = line.partition(" ")
+        if url:
+            urls.append(url)
+    return urls
 
 
 def remote_tags(repo: Repository, remote: str, *, offline: bool) -> dict[str, str] | None:
-    """A remote's tags by their full names, or None if it does not say soon and unprompted."""
-    env = (
-        repo.env
-        | {"GIT_TERMINAL_PROMPT": "0"}
-        | ({"GIT_ALLOW_PROTOCOL": "file"} if offline else {})
-    )
+    """Return the object of each of a remote's tags, by the tag's full name.
+
+    Return None if the remote does not answer soon, or would ask for a password.
+    """
+    env = repo.env | {"GIT_TERMINAL_PROMPT": "0"}
+    if offline:
+        env["GIT_ALLOW_PROTOCOL"] = "file"
     try:
-        command = ["git", "ls-remote", "--tags", "--refs", "--", remote]
-        done = process.run(command, cwd=repo.root, env=env, detached=True, timeout=_ANSWER_WITHIN)
+        done = process.run(
+            ["git", "ls-remote", "--tags", "--refs", "--", remote],
+            cwd=repo.root,
+            env=env,
+            detached=True,
+            timeout=_ANSWER_WITHIN_SECONDS,
+        )
     except subprocess.TimeoutExpired:
         return None
-    words = process.decode(done.stdout).split()
-    return None if done.returncode else dict(zip(words[1::2], words[::2], strict=False))
+    if done.returncode:
+        return None
+    tags = {}
+    for line in process.decode(done.stdout).split("\n"):
+        oid, _, ref = line.partition("\t")
+        if ref:
+            tags[ref] = oid
+    return tags
+
+
+def push_atomically(repo: Repository, remote: str, branch: str, tags: Iterable[str]) -> PushResult:
+    """Push a branch and some tags, all or none. Both are given by their full ref names.
+
+    A branch that tracks no remote yet is set to track this one, unless this one is a bare URL.
+    """
+    command = ["git", "push", "--atomic"]
+    short_name = branch.removeprefix("refs/heads/")
+    if repo.config(f"remote.{remote}.url") and not repo.config(f"branch.{short_name}.remote"):
+        command.append("--set-upstream")
+    command += ["--", remote]
+    for ref in (branch, *tags):
+        command.append(f"{ref}:{ref}")
+    done = process.run(command, cwd=repo.root, env=repo.env | {"LC_ALL": "C"})
+    messages = []
+    for line in process.decode(done.stderr).splitlines():
+        if not line.startswith(_PUSH_NOISE):
+            words = line.removeprefix("remote:").split()
+            messages.append(" ".join(words))
+    return PushResult(accepted=done.returncode == 0, messages=messages)

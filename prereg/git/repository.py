@@ -1,16 +1,17 @@
-"""Where a repository is, and its refs and settings."""
+"""Finds a repository, and answers questions about its refs and settings."""
 
 from __future__ import annotations
 
 import sys
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from prereg.git import process
-from prereg.git.process import NO_NETWORK, GitFailed, decode
+from prereg.git.process import NO_NETWORK, GitFailed, decode, encode
 from prereg.model.errors import Refused, SetupError, UsageError
 
-_OPERATIONS = {
+# What git keeps in its directory during each operation that can stop half way.
+_OPERATION_MARKERS = {
     "MERGE_HEAD": "merge",
     "rebase-merge": "rebase",
     "rebase-apply": "rebase",
@@ -20,6 +21,8 @@ _OPERATIONS = {
 
 
 class Repository:
+    """The repository that a folder lies in. `run`, `text` and `ask` are for this package only."""
+
     def __init__(self, path: Path, *, in_hook: bool = False) -> None:
         if not path.is_dir():
             raise SetupError(f"{path} is not a folder", "name the folder of a git repository")
@@ -29,87 +32,166 @@ class Repository:
             )
         self.env = process.environment(in_hook=in_hook)
         self.root = path.resolve()
+        git_dir, common_dir, objects_dir, hash_name, in_work_tree, *way_up = self._locate()
+        self.git_dir = Path(git_dir)
+        self.common_dir = Path(common_dir)
+        self.objects_dir = Path(objects_dir)
+        self.hash_name = hash_name
+        self.has_work_tree = in_work_tree == "true"
+        if self.has_work_tree and way_up:
+            self.root = (self.root / way_up[0]).resolve()
+
+    def _locate(self) -> list[str]:
+        """Return git's answers about where the repository is, all from one process."""
         try:
             answers = self.text(
-                "rev-parse", "--path-format=absolute", "--git-dir", "--git-common-dir", "--git-path", "objects",
-                "--show-object-format", "--is-inside-work-tree", "--show-cdup",
-            ).split("\n")  # fmt: skip
+                "rev-parse",
+                "--path-format=absolute",
+                "--git-dir",
+                "--git-common-dir",
+                "--git-path",
+                "objects",
+                "--show-object-format",
+                "--is-inside-work-tree",
+                "--show-cdup",
+            )
         except GitFailed as error:
             if "not a git repository" not in error.message:
                 raise
             raise SetupError(
                 f"{self.root} is not in a git repository", "go to one, or run `git init`"
             ) from None
-        if answers[0].startswith("--"):
+        if answers.startswith("--"):  # `git rev-parse` echoes an option that it does not know.
             raise SetupError("this git is too old", "install git 2.31 or later")
-        self.git_dir, self.common_dir, self.objects_dir = map(Path, answers[:3])
-        self.hash_name = answers[3]
-        self.has_work_tree = answers[4] == "true"
-        if self.has_work_tree and len(answers) > 5:
-            self.root = (self.root / answers[5]).resolve()
+        return answers.split("\n")
+
+    # Running git
 
     def run(self, *args: str | Path, stdin: bytes = b"", env: Mapping[str, str] = {}) -> bytes:
+        """Run git in this repository and return its output, or raise GitFailed."""
         return process.git(*args, cwd=self.root, env={**self.env, **env}, stdin=stdin)
 
     def text(self, *args: str | Path, stdin: bytes = b"", env: Mapping[str, str] = {}) -> str:
+        """Run git and return its output as text, without the last newline."""
         return decode(self.run(*args, stdin=stdin, env=env)).removesuffix("\n")
 
     def ask(self, *args: str | Path) -> str:
-        """For questions that git answers with a failure when the answer is "none"."""
+        """Return git's output, or "" if it fails, which is how many commands answer "none"."""
         try:
             return self.text(*args, env=NO_NETWORK)
         except GitFailed:
             return ""
 
+    # Settings
+
     def config(self, key: str, *options: str) -> str:
+        """Return the value of a setting, or "" if it is not set."""
         return self.ask("config", *options, "--get", key)
 
+    def set_config(self, key: str, value: str) -> None:
+        """Store a setting in this repository's own configuration."""
+        self.run("config", "--local", key, value)
+
+    def unset_config(self, key: str) -> None:
+        """Remove a setting from this repository's own configuration, if it is there."""
+        self.ask("config", "--local", "--unset", key)
+
+    def hooks_folder(self) -> Path:
+        """Return the folder in which git looks for hooks, which `core.hooksPath` can move."""
+        return Path(self.text("rev-parse", "--path-format=absolute", "--git-path", "hooks"))
+
+    def identity(self) -> tuple[str, int]:
+        """Return the committer as a tag states them, and the time in that statement."""
+        committer = self.ask("var", "GIT_COMMITTER_IDENT")
+        if not committer or not self.ask("var", "GIT_AUTHOR_IDENT"):
+            raise SetupError(
+                "git does not know who you are",
+                'run `git config --global user.name "NAME"` and '
+                "`git config --global user.email ADDRESS`",
+            )
+        *_, seconds, _zone = committer.split()
+        return committer, int(seconds)
+
+    # Refs and commits
+
     def refs(self) -> dict[str, str]:
-        lines = self.text("for-each-ref", "--format=%(refname) %(objectname)", env=NO_NETWORK)
-        return dict(line.split(" ") for line in lines.split("\n") if line)
+        """Return the object of every ref, by the ref's full name."""
+        listing = self.text("for-each-ref", "--format=%(refname) %(objectname)", env=NO_NETWORK)
+        refs = {}
+        for line in listing.split("\n"):
+            if line:
+                ref, oid = line.split(" ")
+                refs[ref] = oid
+        return refs
 
     def resolve(self, revision: str) -> str:
-        """The object that a revision names, or "" if there is none."""
+        """Return the object that a revision names, or "" if there is none."""
         if revision.startswith(("-", ":")):
             raise UsageError(f"{revision!r} is not a revision", "name a branch, a tag or a commit")
         return self.ask("rev-parse", "--quiet", "--verify", revision)
 
     def head(self) -> str:
+        """Return the current commit, or "" if there is none yet."""
         return self.resolve("HEAD")
 
     def branch(self) -> str:
-        """The full name of the current branch, or "" on a detached HEAD."""
+        """Return the full name of the current branch, or "" on a detached HEAD."""
         return self.ask("symbolic-ref", "--quiet", "HEAD")
 
     def stashes(self) -> list[str]:
+        """Return the commit of each stash, the newest first."""
         return self.ask("rev-list", "--walk-reflogs", "refs/stash", "--").split()
 
     def is_ancestor(self, older: str, newer: str) -> bool:
+        """Return True if `newer` is the commit `older` or descends from it."""
         return self.ask("merge-base", older, newer) == older
 
-    def identity(self) -> tuple[str, int]:
-        """The committer as a tag states them, and the time."""
-        ident = self.ask("var", "GIT_COMMITTER_IDENT")
-        if not ident or not self.ask("var", "GIT_AUTHOR_IDENT"):
-            raise SetupError(
-                "git does not know who you are",
-                'run `git config --global user.name "NAME"` and `git config --global user.email ADDRESS`',
-            )
-        return ident, int(ident.split()[-2])
+    def is_reachable_from(self, revision: str, ref_prefix: str) -> bool:
+        """Return True if a ref under a prefix, such as "refs/remotes/", leads to the revision."""
+        return bool(self.ask("for-each-ref", "--contains", revision, ref_prefix))
+
+    def branching_points(self, tip: str, known_tips: Iterable[str]) -> list[str]:
+        """Return the commits at which the history of `tip` leaves that of `known_tips`.
+
+        That is `tip` itself if they already lead to it, and none if it shares nothing with them.
+        """
+        request = f"{tip}\n"
+        for known in known_tips:
+            request += f"^{known}\n"
+        listed = self.text("rev-list", "--boundary", "--stdin", stdin=encode(request)).split()
+        if not listed:
+            return [tip]
+        return [name.removeprefix("-") for name in listed if name.startswith("-")]
+
+    def commit_changes(self, commit: str, path: str) -> bool:
+        """Return True if a commit changes a path. For a merge or a root commit it is False."""
+        return bool(self.ask("diff-tree", "-r", "--name-only", commit, "--", path))
+
+    # Content. Git does not check it against its name, so a verdict reads through `Objects`.
+
+    def tag_object(self, oid: str) -> bytes:
+        """Return the bytes of an annotated tag, with its signature."""
+        return self.run("cat-file", "tag", oid)
+
+    def committed_file(self, revision: str, path: str) -> bytes:
+        """Return the content of a file at a revision."""
+        return self.run("cat-file", "blob", f"{revision}:{path}")
+
+    # Work trees
 
     def require_work_tree(self) -> None:
+        """Raise an error if the repository is bare."""
         if not self.has_work_tree:
             raise SetupError(f"{self.root} has no work tree", "run this in a checkout of the study")
 
     def require_ready_to_commit(self) -> None:
+        """Raise an error unless an ordinary commit can be added to the current branch."""
         self.require_work_tree()
-        for marker, operation in _OPERATIONS.items():
-            if (self.git_dir / marker).exists() or (
-                marker.endswith("PICK_HEAD") and self.resolve(marker)
-            ):
-                raise SetupError(
-                    f"a {operation} is in progress", f"finish it, or run `git {operation} --abort`"
-                )
+        operation = self._operation_in_progress()
+        if operation:
+            raise SetupError(
+                f"a {operation} is in progress", f"finish it, or run `git {operation} --abort`"
+            )
         if not self.branch():
             raise SetupError(
                 "HEAD is detached, so a new commit would be on no branch", "run `git switch BRANCH`"
@@ -124,19 +206,26 @@ class Repository:
             )
         self.identity()
 
+    def _operation_in_progress(self) -> str:
+        for marker, operation in _OPERATION_MARKERS.items():
+            if (self.git_dir / marker).exists():
+                return operation
+        # With reftable storage this marker is a ref that has no file.
+        return "cherry-pick" if self.resolve("CHERRY_PICK_HEAD") else ""
+
     def contains(self, path: Path) -> bool:
-        """Whether a path lies in the git directory, or in any work tree that shares it."""
-        return any(
-            path.resolve().is_relative_to(folder.resolve())
-            for folder in (self.common_dir, *self.work_trees())
-        )
+        """Return True if a path lies in the git directory, or in any work tree that shares it."""
+        target = path.resolve()
+        folders = [self.common_dir, *self.work_trees()]
+        return any(target.is_relative_to(folder.resolve()) for folder in folders)
 
     def work_trees(self) -> list[Path]:
-        lines = self.text("worktree", "list", "--porcelain").split("\n")
-        listed = [
-            Path(line.removeprefix("worktree ")) for line in lines if line.startswith("worktree ")
-        ]
-        others = [
-            path for path in listed if (path / ".git").exists() and path.resolve() != self.root
-        ]
-        return [self.root, *others] if self.has_work_tree else others
+        """Return the root of each work tree that still exists, this one first."""
+        roots = [self.root] if self.has_work_tree else []
+        for line in self.text("worktree", "list", "--porcelain").split("\n"):
+            if not line.startswith("worktree "):
+                continue
+            root = Path(line.removeprefix("worktree "))
+            if (root / ".git").exists() and root.resolve() != self.root:
+                roots.append(root)
+        return roots

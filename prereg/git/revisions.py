@@ -9,23 +9,31 @@ from prereg.model.errors import UsageError
 
 
 def chosen_revision(repo: Repository, refs: Mapping[str, str], rev: str) -> str:
-    """ "" in a repository without commits. A bundle or a bare repository may have no HEAD, but only one branch."""
-    rivals = [
-        f"refs/{kind}/{rev}"
-        for kind in ("heads", "remotes", "tags")
-        if f"refs/{kind}/{rev}" in refs
-    ]
-    if (
-        rev != "HEAD" and len({refs[ref] for ref in rivals}) > 1
-    ):  # `git switch` would take one, and the audit the other
-        raise UsageError(
-            f"{rev!r} names {' and '.join(rivals)}", "give one of them in full with --rev"
-        )
-    if (revision := repo.resolve(rev)).isalnum():
+    """Return the object that `rev` names, or "" for the HEAD of a repository without commits.
+
+    A bundle or a bare repository may have no HEAD. If it has only one branch, that stands for it.
+    """
+    if rev != "HEAD":
+        _refuse_ambiguous(refs, rev)
+    revision = repo.resolve(rev)
+    if revision.isalnum():  # For "^main", git answers with an object name behind a "^".
         return revision
-    branches = {oid for ref, oid in refs.items() if ref.startswith("refs/heads/")}
-    if rev == "HEAD" and (len(branches) == 1 or not refs):
-        return next(iter(branches), "")
+    if rev == "HEAD":
+        if not refs:
+            return ""
+        branch_tips = {oid for ref, oid in refs.items() if ref.startswith("refs/heads/")}
+        if len(branch_tips) == 1:
+            return branch_tips.pop()
     raise UsageError(
         f"the repository has no revision {rev!r}", "name a branch, a tag or a commit with --rev"
     )
+
+
+def _refuse_ambiguous(refs: Mapping[str, str], rev: str) -> None:
+    """Refuse a name for two objects, since `git switch` would take one and the audit the other."""
+    spellings = (f"refs/heads/{rev}", f"refs/remotes/{rev}", f"refs/tags/{rev}")
+    rivals = {ref: refs[ref] for ref in spellings if ref in refs}
+    if len(set(rivals.values())) > 1:
+        raise UsageError(
+            f"{rev!r} names {' and '.join(rivals)}", "give one of them in full with --rev"
+        )

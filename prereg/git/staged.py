@@ -1,4 +1,4 @@
-"""The commit that git is about to make, as a hook can see it."""
+"""Shows a hook the commit that git is about to make."""
 
 from __future__ import annotations
 
@@ -6,97 +6,113 @@ import os
 import re
 from collections.abc import Iterable
 from pathlib import Path
+from typing import NamedTuple
 
 from prereg.git import process
-from prereg.git.process import nul_split
+from prereg.git.process import decode, nul_split
+from prereg.git.raw_changes import ABSENT_MODE, RAW_OPTIONS, entry_of, read_raw_changes
 from prereg.git.repository import Repository
 from prereg.model.errors import SetupError
-from prereg.model.history import Change, Entry
+from prereg.model.history import Change
 
-_OPTIONS = (
-    "diff-index",
-    "--cached",
-    "-z",
-    "--no-renames",
-    "--ignore-submodules=none",
-    "--ita-invisible-in-index",
-)
+# A file that was added with `git add -N` is in the index, but will not be in the commit.
+_DIFF_INDEX = ("diff-index", "--cached", "--ita-invisible-in-index", *RAW_OPTIONS)
+_MAX_PROCESSES_UP_TO_GIT = 8  # Shells and hook managers stand between git and this program.
+_AMEND_OPTION = re.compile(r"--am(e|en|end)?")  # Git accepts any unambiguous abbreviation.
 
 
 def base_tree(repo: Repository, head: str) -> str:
+    """Return what the index is compared with: `head`, or the empty tree before the first commit."""
     return head or repo.text("hash-object", "-t", "tree", "--stdin")
 
 
 def staged_changes(repo: Repository, base: str) -> list[Change]:
-    def entry(mode: str, oid: str) -> Entry | None:
-        return Entry(oid, not mode.startswith("100")) if int(mode, 8) else None
-
-    fields = nul_split(repo.run(*_OPTIONS, base, "--"))
-    described = (
-        (path, about[1:].split()) for about, path in zip(fields[::2], fields[1::2], strict=True)
-    )
-    changes = (
-        Change(path, entry(about[0], about[2]), entry(about[1], about[3]))
-        for path, about in described
-    )
-    return [change for change in changes if change.old != change.new]
+    """Return how the index differs from `base`, leaving out changes of permission alone."""
+    changes = []
+    for raw in read_raw_changes(repo.run(*_DIFF_INDEX, base, "--")):
+        old = None if raw.old_mode == ABSENT_MODE else entry_of(raw.old_mode, raw.old_oid)
+        new = None if raw.new_mode == ABSENT_MODE else entry_of(raw.new_mode, raw.new_oid)
+        if old != new:
+            changes.append(Change(raw.path, old, new))
+    return changes
 
 
 def staged_matches(repo: Repository, base: str, pattern: str) -> list[str]:
-    """Staged files that gain or lose a line which matches an extended regular expression."""
-    return nul_split(repo.run(*_OPTIONS, "--name-only", "--text", f"-G{pattern}", base, "--"))
+    """Return the staged files that gain or lose a line which matches an extended regex."""
+    return nul_split(repo.run(*_DIFF_INDEX, "--name-only", "--text", f"-G{pattern}", base, "--"))
+
+
+def staged_file(repo: Repository, path: str) -> bytes:
+    """Return a file's content as the index holds it."""
+    return repo.run("cat-file", "blob", f":0:{path}")
+
+
+def staged_objects(repo: Repository, pathspec: str) -> set[str]:
+    """Return the objects that the index holds at the paths which a pathspec matches."""
+    oids = set()
+    for line in nul_split(repo.run("ls-files", "-z", "--stage", "--", pathspec)):
+        _mode, oid, _ = line.split(" ", 2)
+        oids.add(oid)
+    return oids
 
 
 def found_in(repo: Repository, commit: str, folder: str, words: Iterable[str]) -> set[str]:
-    """Those of the words that occur in a commit's files under a folder."""
-    command = [
-        "git",
-        "grep",
-        "--no-color",
-        "--no-line-number",
-        "--no-column",
-        "-hoFa",
-        "-f",
-        "-",
-        commit,
-        "--",
-        folder,
-    ]
+    """Return those of the words that occur in a commit's files under a folder."""
+    # The user's settings could otherwise add colours and positions to each match.
+    bare_matches = ["--only-matching", "-h", "--no-color", "--no-line-number", "--no-column"]
+    words_from_stdin = ["--fixed-strings", "-f", "-"]
+    command = ["git", "grep", "--text", *bare_matches, *words_from_stdin, commit, "--", folder]
     done = process.run(command, cwd=repo.root, env=repo.env, stdin="\n".join(words).encode())
-    return set(process.decode(done.stdout).split())
+    return set(decode(done.stdout).split())
 
 
 def merged_heads(repo: Repository) -> list[str]:
-    """While `git merge` runs its hook, it names them only in the environment."""
+    """Return the commits that are being merged into HEAD."""
     file = repo.git_dir / "MERGE_HEAD"
-    named = [name.removeprefix("GITHEAD_") for name in os.environ if name.startswith("GITHEAD_")]
-    return file.read_text().split() if file.exists() else named
+    if file.exists():
+        return file.read_text().split()
+    # While `git merge` runs its hook, it names them only in the environment.
+    return [name.removeprefix("GITHEAD_") for name in os.environ if name.startswith("GITHEAD_")]
 
 
 def provisional_commit(repo: Repository, parents: list[str]) -> str:
-    options = [word for parent in parents for word in ("-p", parent)]
-    return repo.text("commit-tree", *options, "-m", "provisional", repo.text("write-tree"))
+    """Return a new commit of the staged files, to which no ref leads."""
+    options = []
+    for parent in parents:
+        options += ["-p", parent]
+    tree = repo.text("write-tree")
+    return repo.text("commit-tree", *options, "-m", "provisional", tree)
 
 
 def is_amending() -> bool:
-    """Git does not tell a hook, so look for --amend on the command line of the git that started it."""
+    """Return True if the `git commit` that started this hook was given --amend.
+
+    Git does not tell a hook, so this reads the command lines of the processes above it.
+    """
     pid = os.getppid()
-    for _ in range(8):
+    for _ in range(_MAX_PROCESSES_UP_TO_GIT):
         try:
-            pid, words = _process(pid)
+            ancestor = _read_process(pid)
         except (OSError, ValueError, SetupError):
             return False
-        if words and Path(words[0]).stem == "git" and "commit" in words:
-            return any(re.fullmatch(r"--am(e|en|end)?", word) for word in words)
+        words = ancestor.command_line
+        if "commit" in words and Path(words[0]).stem == "git":
+            return any(_AMEND_OPTION.fullmatch(word) for word in words)
+        pid = ancestor.parent_pid
     return False
 
 
-def _process(pid: int) -> tuple[int, list[str]]:
-    """Its parent and its arguments."""
-    if Path("/proc/self/cmdline").exists():
-        parent = Path(f"/proc/{pid}/stat").read_bytes().rpartition(b")")[2].split()[1]
-        return int(parent), nul_split(Path(f"/proc/{pid}/cmdline").read_bytes())
-    listed, *words = process.decode(
-        process.run(["ps", "-o", "ppid=,args=", "-p", str(pid)]).stdout
-    ).split()
-    return int(listed), words
+class _Process(NamedTuple):
+    parent_pid: int
+    command_line: list[str]
+
+
+def _read_process(pid: int) -> _Process:
+    if not Path("/proc/self/cmdline").exists():
+        listing = process.run(["ps", "-o", "ppid=,args=", "-p", str(pid)])
+        parent, *words = decode(listing.stdout).split()
+        return _Process(int(parent), words)
+    # The line is "pid (name) state parent ...", and the name may hold spaces and brackets.
+    _, _, after_name = Path(f"/proc/{pid}/stat").read_bytes().rpartition(b")")
+    _state, parent, *_ = decode(after_name).split()
+    return _Process(int(parent), nul_split(Path(f"/proc/{pid}/cmdline").read_bytes()))

@@ -1,20 +1,22 @@
-"""What is on disk and in the index, compared the way git would store it."""
+"""Lists what is on disk and in the index, and compares it the way git would store it."""
 
 from __future__ import annotations
 
-import hashlib
 import os
 import re
 import tempfile
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
+from typing import NamedTuple
 
+from prereg.git.names import blob_name_of_file
 from prereg.git.process import encode, nul_joined, nul_split
+from prereg.git.raw_changes import entry_of
 from prereg.git.repository import Repository
 from prereg.model.history import Entry, Files
 
-# Written by editors, shells and interpreters, never by a researcher.
+# These are written by editors, shells and interpreters, never by a researcher.
 _LITTER = {
     "__pycache__",
     ".ipynb_checkpoints",
@@ -23,123 +25,138 @@ _LITTER = {
     "desktop.ini",
     ".Rhistory",
 }
+# Each of these features would let a scratch index skip files or depend on the real one.
+_PLAIN_INDEX = (
+    *("-c", "core.sparseCheckout=false"),
+    *("-c", "core.splitIndex=false"),
+    *("-c", "core.fsmonitor=false"),
+)
+
+
+class IndexEntry(NamedTuple):
+    mode: str
+    oid: str
 
 
 def is_litter(path: str) -> bool:
+    """Return True if a path is, or lies inside, something that a tool leaves behind."""
     return not _LITTER.isdisjoint(path.split("/"))
 
 
 def on_disk(
     root: Path, may_hold: Callable[[str], bool], *, follow_links: bool = False, folder: str = ""
 ) -> Iterator[str]:
-    """Files and links under the folders that `may_hold` accepts, ignored ones too."""
+    """Yield the files and links, ignored ones too, in the folders that `may_hold` accepts."""
     with os.scandir(root / folder) as listing:
         entries = sorted(listing, key=lambda entry: entry.name)
     for entry in entries:
-        path = folder + entry.name
         if entry.name == ".git" or entry.name in _LITTER:
             continue
+        path = folder + entry.name
         if not entry.is_dir(follow_symlinks=follow_links):
             yield path
-        elif may_hold(path) and not (entry.is_symlink() and _loops(root, path)):
+        elif may_hold(path):
+            if entry.is_symlink() and _is_loop(root, path):
+                continue
             yield from on_disk(root, may_hold, follow_links=follow_links, folder=path + "/")
 
 
-def _loops(root: Path, link: str) -> bool:
+def _is_loop(root: Path, link: str) -> bool:
+    """Return True if following a link would lead back to a folder above it."""
     target = (root / link).resolve()
     return any((root / parent).resolve().is_relative_to(target) for parent in Path(link).parents)
 
 
 def visible_files(repo: Repository, *pathspecs: str) -> dict[str, str]:
-    """Tracked and unignored files, each with git's letter for it: "?" untracked, "S" outside a sparse checkout."""
-    listing = nul_split(
-        repo.run(
-            "ls-files", "-z", "-t", "--cached", "--others", "--exclude-standard", "--", *pathspecs
-        )
-    )
-    return {
-        line[2:].removesuffix("/"): line[0]
-        for line in listing
-        if line[0] != "?" or not is_litter(line[2:])
-    }
+    """Return the tracked and the unignored files, each with git's letter for its state.
+
+    The letter is "?" for an untracked file, and "S" for one outside a sparse checkout.
+    """
+    options = ("-z", "-t", "--cached", "--others", "--exclude-standard")
+    states = {}
+    for line in nul_split(repo.run("ls-files", *options, "--", *pathspecs)):
+        state, _, path = line.partition(" ")
+        if state == "?" and is_litter(path):
+            continue
+        states[path.removesuffix("/")] = state  # A nested repository is listed with a slash.
+    return states
 
 
-def index_entries(repo: Repository, index: Path | None = None) -> dict[str, tuple[str, str]]:
-    """Each path's mode and object."""
-    listing = nul_split(
-        repo.run("ls-files", "-z", "--stage", env={"GIT_INDEX_FILE": str(index)} if index else {})
-    )
-    return {
-        path: (about[:6], about[7:-2])
-        for about, _, path in (line.partition("\t") for line in listing)
-    }
+def index_entries(repo: Repository, index: Path | None = None) -> dict[str, IndexEntry]:
+    """Return the entry at each path of a scratch index, or by default of the repository's own."""
+    env = {"GIT_INDEX_FILE": str(index)} if index else {}
+    entries = {}
+    for line in nul_split(repo.run("ls-files", "-z", "--stage", env=env)):
+        description, _, path = line.partition("\t")
+        mode, oid, _stage = description.split(" ")
+        entries[path] = IndexEntry(mode, oid)
+    return entries
+
+
+def as_files(entries: Mapping[str, IndexEntry]) -> dict[str, Entry]:
+    """Return an index's entries in the form that a commit's files have."""
+    return {path: entry_of(entry.mode, entry.oid) for path, entry in entries.items()}
 
 
 @contextmanager
 def scratch_index(repo: Repository, commit: str) -> Iterator[Path]:
-    """An index that holds a commit's files and no cached file times, so nothing on disk is taken on trust."""
+    """Make a temporary index of a commit's files.
+
+    It holds no cached file times, so git takes nothing on disk on trust.
+    """
     with tempfile.TemporaryDirectory(prefix="prereg-") as folder:
         index = Path(folder, "index")
-        repo.run(
-            *_PLAIN_INDEX, "read-tree", commit or "--empty", env={"GIT_INDEX_FILE": str(index)}
-        )
+        edit_index(repo, index, "read-tree", commit or "--empty")
         yield index
-
-
-_PLAIN_INDEX = (
-    "-c",
-    "core.sparseCheckout=false",
-    "-c",
-    "core.splitIndex=false",
-    "-c",
-    "core.fsmonitor=false",
-)
 
 
 def edit_index(
     repo: Repository, index: Path, *args: str | Path, stdin: bytes = b"", root: Path | None = None
 ) -> bytes:
+    """Run git on a scratch index and return its output. `root` stands in for the work tree."""
     env = {"GIT_INDEX_FILE": str(index)}
     if root:
-        return repo.run(
-            "-C", root, *_PLAIN_INDEX, *args, stdin=stdin, env=env | _relocated(repo, root)
-        )
+        env["GIT_DIR"] = str(repo.git_dir)
+        env["GIT_WORK_TREE"] = str(root)
+        args = ("-C", root, *args)
     return repo.run(*_PLAIN_INDEX, *args, stdin=stdin, env=env)
-
-
-def _relocated(repo: Repository, root: Path) -> dict[str, str]:
-    return {"GIT_DIR": str(repo.git_dir), "GIT_WORK_TREE": str(root)}
 
 
 def uncommitted(
     repo: Repository, commit: str, committed: Files, paths: Collection[str]
 ) -> list[str]:
-    """Those of `paths` at which the work tree, after git's filters, differs from the commit."""
-    differing, doubtful = [], []
+    """Return the paths at which the work tree, after git's filters, differs from the commit."""
+    differing = []
+    doubtful = []
     for path in paths:
-        file, entry = repo.root / path, committed.get(path)
-        if entry is None or not os.path.lexists(file):
-            if entry is not None or os.path.lexists(file):
-                differing.append(path)
-        elif entry.is_link or file.is_symlink() or not file.is_file():
+        file = repo.root / path
+        is_committed = path in committed
+        if is_committed != os.path.lexists(file):
+            differing.append(path)
+        elif is_committed and not _has_same_bytes(repo, file, committed[path]):
             doubtful.append(path)
-        else:
-            with file.open("rb") as stream:
-                header = b"blob %d\0" % os.fstat(stream.fileno()).st_size
-                name = hashlib.file_digest(stream, lambda: hashlib.new(repo.hash_name, header))  # noqa: B023
-            if name.hexdigest() != entry.oid:
-                doubtful.append(path)
     if doubtful:
-        with scratch_index(repo, commit) as index:
-            options = ("--remove", "--info-only", "-z", "--stdin")
-            edit_index(repo, index, "update-index", *options, stdin=nul_joined(doubtful))
-            stored = as_files(index_entries(repo, index))
-        differing += [path for path in doubtful if stored.get(path) != committed[path]]
+        # Other bytes may still be stored as the same blob, as with CRLF line endings or LFS.
+        stored = _as_git_would_store(repo, commit, doubtful)
+        for path in doubtful:
+            if stored.get(path) != committed[path]:
+                differing.append(path)
     return sorted(differing)
 
 
-def as_files(entries: dict[str, tuple[str, str]]) -> dict[str, Entry]:
-    return {path: Entry(oid, not mode.startswith("100")) for path, (mode, oid) in entries.items()}
+def _has_same_bytes(repo: Repository, file: Path, entry: Entry) -> bool:
+    """Return True if both are regular files, and the one on disk has exactly the blob's bytes."""
+    if entry.is_link or file.is_symlink() or not file.is_file():
+        return False
+    return blob_name_of_file(repo.hash_name, file) == entry.oid
+
+
+def _as_git_would_store(repo: Repository, commit: str, paths: Collection[str]) -> dict[str, Entry]:
+    """Return a commit's files as they would be after `git add` of these paths. Store nothing."""
+    with scratch_index(repo, commit) as index:
+        options = ("--remove", "--info-only", "-z", "--stdin")
+        edit_index(repo, index, "update-index", *options, stdin=nul_joined(paths))
+        return as_files(index_entries(repo, index))
 
 
 def check_out(repo: Repository, commit: str, paths: Collection[str], folder: Path) -> None:
@@ -150,16 +167,17 @@ def check_out(repo: Repository, commit: str, paths: Collection[str], folder: Pat
 
 
 def exclude(repo: Repository, file: Path) -> None:
-    """Keep `git add` from taking an untracked file of this work tree, by a setting that stays on this machine."""
-    if file.resolve().is_relative_to(repo.root):
-        line = b"/" + encode(
-            re.sub(r"[][*?\\ ]", r"\\\g<0>", file.resolve().relative_to(repo.root).as_posix())
-        )
-        settings = repo.common_dir / "info" / "exclude"
-        settings.parent.mkdir(exist_ok=True)
-        with settings.open(
-            "a+b"
-        ) as stream:  # appended, so that parallel jobs do not lose each other's lines
-            stream.seek(0)
-            if line not in stream.read().splitlines():
-                stream.write(b"\n" + line + b"\n")
+    """Keep `git add` from taking an untracked file, by a setting that stays on this machine."""
+    file = file.resolve()
+    if not file.is_relative_to(repo.root):
+        return
+    path = file.relative_to(repo.root).as_posix()
+    escaped = re.sub(r"[][*?\\ ]", r"\\\g<0>", path)
+    line = encode(f"/{escaped}")
+    settings = repo.common_dir / "info" / "exclude"
+    settings.parent.mkdir(exist_ok=True)
+    # The line is appended, so that parallel jobs do not lose each other's.
+    with settings.open("a+b") as stream:
+        stream.seek(0)
+        if line not in stream.read().splitlines():
+            stream.write(b"\n" + line + b"\n")

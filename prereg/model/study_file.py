@@ -34,6 +34,11 @@ class StudyFile(NamedTuple):
     plan: Mapping[str, Any] | None
     blinding: Blinding | None
 
+    @property
+    def has_analysis(self) -> bool:
+        """Return True if the study registers a command or a plan."""
+        return bool(self.command or self.plan)
+
     def is_frozen(self, path: str) -> bool:
         return path == self.path or (
             (self.protocol.matches(path) or self.inputs.matches(path)) and not in_ledger(path)
