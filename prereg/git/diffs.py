@@ -1,104 +1,131 @@
-"""Compares texts by line and by word, and matches renamed files."""
+"""Compares two sets of files by line, and two passages by word."""
 
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
-from difflib import Match, SequenceMatcher
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Literal, NamedTuple
 
-from prereg.model.changes import MAX_TEXT_BYTES, FileChange, Hunk, Version
+from prereg.git.hunks import find_hunks
+from prereg.git.renames import find_renames
+from prereg.model.changes import MAX_TEXT_BYTES, ChangeKind, FileChange, Hunk, Version
 
-_MAX_COMPARED = 30_000  # lines or words; a comparison takes their square in bits
+_CONTEXT_LINES = 2
+_WORD = re.compile(r"\w+(?:[.,']\w+)*|\s+|.")  # "0.05" and "don't" are each one word.
+_MIN_SHARED_CHARACTERS = 5
 
 
-_CONTEXT = 2  # lines
+class Run(NamedTuple):
+    sign: Literal[" ", "-", "+"]  # in both passages, only in the old one, or only in the new one
+    text: str
 
 
 def version(digest: str, data: bytes | None) -> Version:
-    readable = data is not None and len(data) <= MAX_TEXT_BYTES and b"\0" not in data
-    return Version(
-        digest, data.decode("utf-8", "backslashreplace") if readable and data is not None else None
-    )
+    """Return a file's version, which has no text if the data is absent, too long or binary."""
+    if data is None or len(data) > MAX_TEXT_BYTES or b"\0" in data:
+        return Version(digest, None)
+    return Version(digest, data.decode("utf-8", "backslashreplace"))
 
 
 def compare(before: Mapping[str, Version], after: Mapping[str, Version]) -> tuple[FileChange, ...]:
-    gone = {before[path].digest: path for path in sorted(before.keys() - after.keys())}
-    moved = {
-        path: gone.pop(after[path].digest)
-        for path in sorted(after.keys() - before.keys())
-        if after[path].digest in gone
-    }
-    return tuple(
-        FileChange(path, "renamed", renamed_from=moved[path])
-        if path in moved
-        else _change(path, before.get(path), after.get(path))
-        for path in sorted((before.keys() | after.keys()) - set(moved.values()))
-        if path not in before or path not in after or before[path].digest != after[path].digest
-    )
+    """Return a change for each file that differs, in the order of their paths.
+
+    A renamed file is listed once, under its new path. Its kind is "renamed" only if it is unedited.
+    """
+    renames = find_renames(before, after)
+    paths = (before.keys() | after.keys()) - set(renames.values())
+    changes = []
+    for path in sorted(paths):
+        renamed_from = renames.get(path, "")
+        old = before.get(renamed_from or path)
+        new = after.get(path)
+        if old is None or new is None or old.digest != new.digest:
+            change = _change(path, old, new)
+            changes.append(change._replace(renamed_from=renamed_from))
+        elif renamed_from:
+            changes.append(FileChange(path, "renamed", renamed_from=renamed_from))
+    return tuple(changes)
 
 
-def words(old: str, new: str) -> Iterator[tuple[str, str]]:
-    """The two texts as one, in runs marked " ", "-" or "+"."""
-    before, after = (re.findall(r"\w+(?:[.,']\w+)*|\s+|.", text) for text in (old, new))
-    removed = added = ""
-    for kind, i, j, k, m in _Shortest(before, after).get_opcodes():
-        was, now = "".join(before[i:j]), "".join(after[k:m])
-        # A word or two that happen to recur inside a rewritten passage would cut it into confetti.
-        if kind != "equal" or (
-            removed and added and len(now.strip()) < 5 and j < len(before) and "\n" not in now
-        ):
-            removed, added = removed + was, added + now
-            continue
-        yield from (
-            (sign, text) for sign, text in (("-", removed), ("+", added), (" ", now)) if text
-        )
-        removed = added = ""
-    yield from ((sign, text) for sign, text in (("-", removed), ("+", added)) if text)
+def _change(path: str, old: Version | None, new: Version | None) -> FileChange:
+    old_lines = _lines(old)
+    new_lines = _lines(new)
+    if old_lines is None or new_lines is None:
+        hunks = []
+        added = None
+        removed = None
+    else:
+        hunks = find_hunks(old_lines, new_lines, _CONTEXT_LINES)
+        added = len(_marked(hunks, "+"))
+        removed = len(_marked(hunks, "-"))
+
+    kind: ChangeKind
+    if old is None:
+        kind = "new"
+    elif new is None:
+        kind = "removed"
+    elif added is None:
+        kind = "not-compared"
+    elif removed:
+        kind = "rewrite"
+    elif added:
+        kind = "addition"
+    else:
+        kind = "line-endings"
+    return FileChange(path=path, kind=kind, added=added, removed=removed, hunks=tuple(hunks))
 
 
-class _Shortest(SequenceMatcher[str]):
-    """difflib's own matches are not the longest, so it can call a pure addition a rewrite."""
-
-    def __init__(self, old: Sequence[str], new: Sequence[str]) -> None:
-        super().__init__(None, old, new)
-        numbers: dict[str, int] = {}
-        self._sides = [
-            [numbers.setdefault(item, len(numbers)) for item in side] for side in (old, new)
-        ]
-
-    def get_matching_blocks(self) -> list[Match]:
-        from rapidfuzz.distance import Indel
-
-        old, new = self._sides
-        if len(old) * len(new) > _MAX_COMPARED**2:
-            return [Match(len(old), len(new), 0)]
-        return [
-            Match(one.a, one.b, one.size) for one in Indel.opcodes(old, new).as_matching_blocks()
-        ]
-
-
-def _lines(held: Version | None) -> list[str] | None:
-    if held is None or held.text == "":
+def _lines(file: Version | None) -> list[str] | None:
+    """Return a file's lines without their endings, or None if it has no text to compare."""
+    if file is None or file.text == "":
         return []
-    if held.text is None or held.text.count("\n") >= _MAX_COMPARED:
+    if file.text is None:
         return None
-    return held.text.replace("\r\n", "\n").removesuffix("\n").split("\n")
+    return file.text.replace("\r\n", "\n").removesuffix("\n").split("\n")
 
 
-def _change(path: str, before: Version | None, after: Version | None) -> FileChange:
-    whole = "new" if before is None else "removed" if after is None else ""
-    old, new = _lines(before), _lines(after)
-    if old is None or new is None:
-        return FileChange(path, whole or "not-compared", None, None)
-    hunks = []
-    for group in _Shortest(old, new).get_grouped_opcodes(_CONTEXT):
-        lines = []
-        for kind, i, j, k, m in group:
-            lines += [(" " if kind == "equal" else "-") + line for line in old[i:j]]
-            lines += ["+" + line for line in new[k:m] if kind != "equal"]
-        hunks.append(Hunk(group[0][3] + 1, tuple(lines)))
-    added, removed = (
-        sum(line[0] == sign for hunk in hunks for line in hunk.lines) for sign in "+-"
-    )
-    kind = whole or ("rewrite" if removed else "addition" if added else "line-endings")
-    return FileChange(path, kind, added, removed, tuple(hunks))
+def _marked(hunks: Iterable[Hunk], sign: str) -> list[str]:
+    """Return the lines or words that have this sign, without it."""
+    items = []
+    for hunk in hunks:
+        for line in hunk.lines:
+            if line.startswith(sign):
+                items.append(line[1:])
+    return items
+
+
+def words(old: str, new: str) -> Iterator[Run]:
+    """Yield the two passages as one, in runs of text that was kept, removed or added."""
+    new_words = _WORD.findall(new)
+    position = 0  # in `new_words`
+    removed = ""
+    added = ""
+    for hunk in find_hunks(_WORD.findall(old), new_words, context=0):
+        start = hunk.line - 1
+        shared = "".join(new_words[position:start])
+        if removed and added and _is_coincidence(shared):
+            removed += shared
+            added += shared
+        else:
+            yield from _runs(removed, added, shared)
+            removed = ""
+            added = ""
+        added_words = _marked([hunk], "+")
+        removed += "".join(_marked([hunk], "-"))
+        added += "".join(added_words)
+        position = start + len(added_words)
+    yield from _runs(removed, added, "".join(new_words[position:]))
+
+
+def _is_coincidence(shared: str) -> bool:
+    """Return True for a short word or two, which would cut a rewritten passage into confetti."""
+    return len(shared.strip()) < _MIN_SHARED_CHARACTERS and "\n" not in shared
+
+
+def _runs(removed: str, added: str, shared: str) -> Iterator[Run]:
+    if removed:
+        yield Run("-", removed)
+    if added:
+        yield Run("+", added)
+    if shared:
+        yield Run(" ", shared)

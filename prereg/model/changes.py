@@ -2,9 +2,19 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 MAX_TEXT_BYTES = 2**21
+
+ChangeKind = Literal[
+    "new",
+    "removed",
+    "renamed",  # The content is the same. A renamed file that was edited has its edit's kind.
+    "addition",  # Lines were only added.
+    "rewrite",  # A line was altered or removed.
+    "line-endings",
+    "not-compared",  # One of the two versions has no text.
+]
 
 
 class Version(NamedTuple):
@@ -13,15 +23,13 @@ class Version(NamedTuple):
 
 
 class Hunk(NamedTuple):
-    line: int  # where it starts in the later version
+    line: int  # where it starts in the later version, counted from 1
     lines: tuple[str, ...]  # each begins with " ", "-" or "+"
 
 
 class FileChange(NamedTuple):
     path: str
-    kind: (
-        str  # "new", "removed", "renamed", "addition", "rewrite", "line-endings" or "not-compared"
-    )
+    kind: ChangeKind
     added: int | None = 0  # lines; None if they could not be counted
     removed: int | None = 0
     hunks: tuple[Hunk, ...] = ()
