@@ -12,64 +12,75 @@ from prereg.model.errors import SetupError
 
 
 class Home:
-    def __init__(self, repo: Repository | None) -> None:
-        if os.environ.get("PREREG_HOME"):
-            self.path = Path(os.environ["PREREG_HOME"]).expanduser().resolve()
-        else:
-            import platformdirs
+    """Knows where each secret is kept. A `commitment` identifies one drawn mapping."""
 
-            self.path = platformdirs.user_data_path("prereg", appauthor=False)
+    def __init__(self, repo: Repository | None) -> None:
+        self.path = _location()
         if repo:
-            refuse_inside(
-                repo, self.path, "the secrets folder", "set PREREG_HOME to a folder outside it"
-            )
+            hint = "set PREREG_HOME to a folder outside it"
+            refuse_inside(repo, self.path, "the secrets folder", hint)
         self.signing_key = self.path / "signing-key"
         self.backed_up = self.path / "backed-up"  # digests of the secrets in the last backup
 
     def signing_keys(self) -> list[Path]:
-        """The key in use, then those that an import set aside."""
+        """Return the private key in use, and then those that an import set aside."""
         return sorted(path for path in self.path.glob("signing-key*") if path.suffix != ".pub")
 
     def vault(self, commitment: str) -> Path:
+        """Return the file that holds a mapping, encrypted."""
         return self.path / "vaults" / f"{commitment}.age"
 
     def vault_key(self, commitment: str) -> Path:
+        """Return the file that holds the key to a vault."""
         return self.path / "vaults" / f"{commitment}.key"
 
     def uses(self, commitment: str) -> Path:
+        """Return the folder in which this machine notes each use of a mapping."""
         return self.path / "uses" / commitment
 
     def released(self, commitment: str) -> Path:
-        """A custodian's memory of the seal for which they gave up their share."""
+        """Return the file in which a custodian notes the seal for which they gave their share."""
         return self.path / "released" / commitment
 
     def secrets(self) -> list[Path]:
-        """What a backup must hold."""
-        found = [
-            *self.signing_keys(),
-            *self.path.glob("vaults/[!.]*"),
-            *self.path.glob("released/[!.]*"),
-        ]
-        return sorted(path for path in found if path.is_file())
+        """Return the files that a backup must hold."""
+        paths = self.signing_keys()
+        # A name that begins with a dot belongs to a write that was cut short.
+        paths += self.path.glob("vaults/[!.]*")
+        paths += self.path.glob("released/[!.]*")
+        return sorted(path for path in paths if path.is_file())
 
     def create(self) -> None:
+        """Make the folder, for its owner alone, unless it exists."""
         self.path.mkdir(mode=0o700, parents=True, exist_ok=True)
 
     def write(self, path: Path, data: bytes) -> None:
+        """Write a file in the folder, durably and for its owner alone."""
         self.create()
         path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
         write_durably(path, data, 0o600)
 
     def locked(self) -> AbstractContextManager[object]:
+        """Return the lock that commands hold while they change the folder."""
         from filelock import FileLock
 
         self.create()
         return FileLock(self.path / "lock", mode=0o600)
 
 
+def _location() -> Path:
+    chosen = os.environ.get("PREREG_HOME")
+    if chosen:
+        return Path(chosen).expanduser().resolve()
+    import platformdirs
+
+    return platformdirs.user_data_path("prereg", appauthor=False)
+
+
 def refuse_inside(
     repo: Repository, path: Path, what: str, hint: str = "choose a place outside it"
 ) -> None:
+    """Raise an error if a place for secrets, which `what` describes, is inside the repository."""
     if repo.contains(path):
         raise SetupError(
             f"{what}, {path}, is inside the repository, where it could be committed", hint

@@ -1,4 +1,4 @@
-"""Checks a signature against keys given as text. No keyring and no setting takes part."""
+"""Checks a signature against keys that are given as text. No keyring or setting takes part."""
 
 from __future__ import annotations
 
@@ -13,73 +13,82 @@ from typing import NamedTuple
 from prereg.git.process import decode, run
 from prereg.model.public_keys import is_openpgp, ssh_fingerprint
 
-MAX_OPENPGP_KEYS = 64
+MAX_OPENPGP_KEYS = 64  # Each one is tried in a process of its own.
+_SSH_SIGNER = re.compile(r" key (SHA256:\S+)$")
+_OPENPGP_SIGNER = re.compile(r"^\[GNUPG:\] VALIDSIG .* (\w+)$", re.MULTILINE)
+# A key that has expired since still shows who signed. A revoked one does not.
+_OPENPGP_REJECTION = re.compile(r"^\[GNUPG:\] (BADSIG|ERRSIG|REVKEYSIG) ", re.MULTILINE)
+# The armour's checksum begins with "=", and its headers hold a colon, so neither matches.
+_ARMOURED_LINE = re.compile(r"^[A-Za-z0-9+/][A-Za-z0-9+/=]*$", re.MULTILINE)
 
 
 class Checked(NamedTuple):
-    keys: (
-        frozenset[str] | None
-    )  # those of the given keys that made the signature; None if it cannot be checked here
+    # Those of the given keys that made the signature, or None if it cannot be checked here.
+    keys: frozenset[str] | None
     key_id: str = ""  # of whichever key made it, if the signature is sound
+
+
+_UNSOUND = Checked(frozenset())
 
 
 def check(
     payload: bytes, signature: bytes, keys: Collection[str], namespace: str = "git"
 ) -> Checked:
+    """Return which of the keys made this SSH or OpenPGP signature over the payload."""
     with tempfile.TemporaryDirectory(prefix="prereg-") as folder:
         file = Path(folder, "signature")
         file.write_bytes(signature)
         if signature.startswith(b"-----BEGIN SSH SIGNATURE-----"):
-            return _check_ssh(
-                payload, file, [key for key in keys if not is_openpgp(key)], namespace
-            )
+            ssh_keys = [key for key in keys if not is_openpgp(key)]
+            return _check_ssh(payload, file, ssh_keys, namespace)
         if signature.startswith(b"-----BEGIN PGP SIGNATURE-----"):
-            return _check_openpgp(
-                payload, file, sorted(filter(is_openpgp, keys))[:MAX_OPENPGP_KEYS]
-            )
-    return Checked(frozenset())
+            openpgp_keys = sorted(key for key in keys if is_openpgp(key))
+            return _check_openpgp(payload, file, openpgp_keys[:MAX_OPENPGP_KEYS])
+    return _UNSOUND
 
 
 def _check_ssh(payload: bytes, signature: Path, keys: list[str], namespace: str) -> Checked:
-    # Not `-Y verify`, which judges a key by dates that the signer is free to choose.
+    # `-Y verify` is not used, since it judges a key by dates that the signer is free to choose.
     done = run(
         ["ssh-keygen", "-Y", "check-novalidate", "-n", namespace, "-s", signature], stdin=payload
     )
-    made_by = re.search(r" key (SHA256:\S+)$", decode(done.stdout).strip())
-    if done.returncode or not made_by:
-        return Checked(frozenset())
-    return Checked(frozenset(key for key in keys if ssh_fingerprint(key) == made_by[1]), made_by[1])
+    signer = _SSH_SIGNER.search(decode(done.stdout).strip())
+    if done.returncode or not signer:
+        return _UNSOUND
+    key_id = signer[1]
+    return Checked(frozenset(key for key in keys if ssh_fingerprint(key) == key_id), key_id)
 
 
 def _check_openpgp(payload: bytes, signature: Path, keys: list[str]) -> Checked:
     if keys and not shutil.which("gpgv"):
         return Checked(None)
-    signers = {}
+    signers = []
+    first_key_id = ""
     for key in keys:
-        signature.with_name("keyring.gpg").write_bytes(_unarmoured(key))
-        options = [
-            "--homedir",
-            ".",
-            "--keyring",
-            "./keyring.gpg",
-            "--ignore-time-conflict",
-            "--status-fd",
-            "1",
-        ]
-        command = ["gpgv", *options, signature.name, "-"]
-        status = decode(run(command, cwd=signature.parent, stdin=payload).stdout)
-        # A key that has expired since still shows who signed; a revoked one does not.
-        valid = re.findall(r"^\[GNUPG:\] VALIDSIG .* (\w+)$", status, re.MULTILINE)
-        if len(valid) == 1 and not re.search(
-            r"^\[GNUPG:\] (BADSIG|ERRSIG|REVKEYSIG) ", status, re.MULTILINE
-        ):
-            signers[key] = valid[0]
-    return Checked(frozenset(signers), next(iter(signers.values()), ""))
+        key_id = _openpgp_signer(payload, signature, key)
+        if key_id:
+            signers.append(key)
+            first_key_id = first_key_id or key_id
+    return Checked(frozenset(signers), first_key_id)
+
+
+def _openpgp_signer(payload: bytes, signature: Path, key: str) -> str:
+    """Return the key's fingerprint if it made the signature, and otherwise ""."""
+    folder = signature.parent
+    (folder / "keyring.gpg").write_bytes(_unarmoured(key))
+    only_this_key = ["--homedir", ".", "--keyring", "./keyring.gpg"]
+    options = [*only_this_key, "--ignore-time-conflict", "--status-fd", "1"]
+    done = run(["gpgv", *options, signature.name, "-"], cwd=folder, stdin=payload)
+    status = decode(done.stdout)
+    fingerprints: list[str] = _OPENPGP_SIGNER.findall(status)
+    if len(fingerprints) != 1 or _OPENPGP_REJECTION.search(status):
+        return ""
+    return fingerprints[0]
 
 
 def _unarmoured(key: str) -> bytes:
-    body = "".join(re.findall(r"^[A-Za-z0-9+/][A-Za-z0-9+/=]*$", key, re.MULTILINE))
+    """Return the key in the binary form that gpgv reads, or nothing if it is damaged."""
     try:
-        return base64.b64decode(body)
+        return base64.b64decode("".join(_ARMOURED_LINE.findall(key)))
     except ValueError:
         return b""

@@ -1,4 +1,4 @@
-"""The signed tag that vouches for a record."""
+"""Writes and reads the signed tag that vouches for a record."""
 
 from __future__ import annotations
 
@@ -7,36 +7,48 @@ from typing import NamedTuple
 
 from prereg.git.process import decode, encode
 
-_SIGNATURE = re.compile(
+_SIGNATURE_START = re.compile(
     rb"^-----BEGIN (?:SSH SIGNATURE|PGP SIGNATURE|PGP MESSAGE|SIGNED MESSAGE)-----$", re.MULTILINE
 )
+_FINGERPRINT_LINE = re.compile(r"^Prereg-Fingerprint: ([0-9a-f]{64})$", re.MULTILINE)
 
 
 class TagObject(NamedTuple):
     name: str
-    tagger: str
+    tagger: str  # the name and address, without the time
     fingerprint: str  # "" unless the message states exactly one
-    payload: bytes
+    payload: bytes  # everything that the signature covers
     signature: bytes
 
 
 def tag_payload(name: str, commit: str, identity: str, summary: str, fingerprint: str) -> bytes:
+    """Return a tag object that lacks only its signature, which is then appended to it."""
     header = f"object {commit}\ntype commit\ntag {name}\ntagger {identity}\n"
     return encode(f"{header}\n{summary}\n\nPrereg-Fingerprint: {fingerprint}\n")
 
 
 def read_tag(data: bytes) -> TagObject:
-    start = max(
-        (found.start() for found in _SIGNATURE.finditer(data)), default=len(data)
-    )  # the last, as git has it
-    header, _, message = decode(data[:start]).partition("\n\n")
-    fields = dict(line.partition(" ")[::2] for line in reversed(header.split("\n")))
-    stated = re.findall(r"^Prereg-Fingerprint: ([0-9a-f]{64})$", message, re.MULTILINE)
-    tagger = fields.get("tagger", "").rsplit(" ", 2)[0]
+    """Split a tag object into its parts. The signature is not checked here."""
+    signature_start = len(data)
+    for marker in _SIGNATURE_START.finditer(data):
+        signature_start = marker.start()  # Git takes the last one too.
+    payload = data[:signature_start]
+    header, _, message = decode(payload).partition("\n\n")
+    fingerprints = _FINGERPRINT_LINE.findall(message)
+    tagger, *_time_and_zone = _header_field(header, "tagger").rsplit(" ", 2)
     return TagObject(
-        fields.get("tag", ""),
-        tagger,
-        stated[0] if len(stated) == 1 else "",
-        data[:start],
-        data[start:],
+        name=_header_field(header, "tag"),
+        tagger=tagger,
+        fingerprint=fingerprints[0] if len(fingerprints) == 1 else "",
+        payload=payload,
+        signature=data[signature_start:],
     )
+
+
+def _header_field(header: str, name: str) -> str:
+    """Return the value on the first line that has this name, or "" if no line has."""
+    for line in header.split("\n"):
+        key, _, value = line.partition(" ")
+        if key == name:
+            return value
+    return ""

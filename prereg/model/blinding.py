@@ -3,50 +3,62 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from typing import Any, NamedTuple
+from typing import NamedTuple, TypedDict
 
 
 class BlindedColumn(NamedTuple):
     column: str
     conditions: tuple[str, ...]
-    attributes: Mapping[
-        str, Mapping[str, str]
-    ]  # attribute -> condition -> value; each becomes a column
+    # For each attribute, its value in each condition. Each attribute becomes a column.
+    attributes: Mapping[str, Mapping[str, str]]
     codes: tuple[str, ...]  # fixed code names; empty means drawn at random
     per: str  # the column whose every value has a mapping of its own; "" for one mapping
     strata: tuple[str, ...]  # the values of `per`
 
 
+class ColumnDesign(TypedDict):
+    conditions: list[str]
+    codes: list[str]
+    per: str
+    strata: list[str]
+
+
+class BlindingDesign(TypedDict):
+    """What a drawn mapping depends on, in the form in which the ledger holds it."""
+
+    columns: dict[str, ColumnDesign]
+    custodians: list[str]
+    threshold: int
+    operator: str
+
+
 class Blinding(NamedTuple):
     columns: tuple[BlindedColumn, ...]
-    within: tuple[
-        str, ...
-    ] = ()  # dummy labels are shuffled inside the groups that these columns form
-    unit: str = (
-        ""  # rows that share this column's value were assigned together and keep one dummy label
-    )
+    # Dummy labels are shuffled inside the groups that these columns form.
+    within: tuple[str, ...] = ()
+    # Rows that share this column's value were assigned together, and keep one dummy label.
+    unit: str = ""
     custodians: tuple[str, ...] = ()
     threshold: int = 0
     operator: str = ""
     leak_patterns: tuple[str, ...] = ()
     leak_exclude: tuple[str, ...] = ()
-    leak_exclude_columns: tuple[
-        str, ...
-    ] = ()  # those in which a condition's name means something else
+    # In these columns a condition's name means something else.
+    leak_exclude_columns: tuple[str, ...] = ()
 
-    def design(self) -> dict[str, Any]:
-        """What a drawn mapping depends on. It cannot change after the freeze; the rest can be amended."""
-        return {
-            "columns": {
-                blinded.column: {
-                    "conditions": sorted(blinded.conditions),
-                    "codes": sorted(blinded.codes),
-                    "per": blinded.per,
-                    "strata": sorted(blinded.strata),
-                }
-                for blinded in self.columns
-            },
-            "custodians": sorted(self.custodians),
-            "threshold": self.threshold,
-            "operator": self.operator,
-        }
+    def design(self) -> BlindingDesign:
+        """Return the part that cannot change after the freeze. The rest can be amended."""
+        columns = {}
+        for blinded in self.columns:
+            columns[blinded.column] = ColumnDesign(
+                conditions=sorted(blinded.conditions),
+                codes=sorted(blinded.codes),
+                per=blinded.per,
+                strata=sorted(blinded.strata),
+            )
+        return BlindingDesign(
+            columns=columns,
+            custodians=sorted(self.custodians),
+            threshold=self.threshold,
+            operator=self.operator,
+        )

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Mapping
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from prereg.model.blinding import Blinding
 from prereg.model.errors import StudyFileError
@@ -13,11 +13,16 @@ from prereg.model.patterns import Patterns
 SUFFIX = ".prereg.toml"
 LEDGER = ".prereg"
 _NEVER_OUTCOMES = ("/.gitkeep", "/.gitignore", "/.gitattributes")
+_STUDY_ID = re.compile(r"[^\W_][\w.+-]{0,99}")
+
+Role = Literal["protocol", "inputs", "outcomes", "external", "environment", "report"]
 
 
 class StudyFile(NamedTuple):
+    """One version of a study file. Its paths and arguments are from the repository root."""
+
     id: str
-    path: str  # like every path below, from the repository root
+    path: str
     folder: str
     text: str
     title: str
@@ -31,7 +36,7 @@ class StudyFile(NamedTuple):
     signers: tuple[str, ...]
     follows: str
     command: tuple[str, ...]
-    plan: Mapping[str, Any] | None
+    plan: Mapping[str, Any] | None  # the [plan] table, which `prereg.plan` parses
     blinding: Blinding | None
 
     @property
@@ -40,92 +45,111 @@ class StudyFile(NamedTuple):
         return bool(self.command or self.plan)
 
     def is_frozen(self, path: str) -> bool:
-        return path == self.path or (
-            (self.protocol.matches(path) or self.inputs.matches(path)) and not in_ledger(path)
-        )
+        """Return True if a freeze binds this path: the study file, a protocol or an input."""
+        if path == self.path:
+            return True
+        is_listed = self.protocol.matches(path) or self.inputs.matches(path)
+        return is_listed and not in_ledger(path)
 
     def is_outcome(self, path: str) -> bool:
-        return (self.outcomes.matches(path) or self.external.matches(path)) and may_be_outcome(path)
+        """Return True if this path is an outcome, whether it is kept in git or outside."""
+        is_listed = self.outcomes.matches(path) or self.external.matches(path)
+        return is_listed and may_be_outcome(path)
 
     def is_external(self, path: str) -> bool:
+        """Return True if this path is an outcome of which git holds only the digest."""
         return self.external.matches(path) and may_be_outcome(path)
 
     def is_report(self, path: str) -> bool:
+        """Return True if this path lies inside the report folder."""
         return path.startswith(self.report + "/")
 
     def may_hold(self, folder: str) -> bool:
-        """Whether a frozen file, an outcome or a report could lie inside this folder."""
+        """Return True if a frozen file, an outcome or a report could lie inside this folder."""
         return (
-            any(f"{path}/".startswith(folder + "/") for path in (self.path, self.report))
-            or self.is_report(folder)
-            or any(
-                role.may_hold(folder)
-                for role in (self.protocol, self.inputs, self.outcomes, self.external)
-            )
+            self._leads_to_own_files(folder)
+            or self.protocol.may_hold(folder)
+            or self.inputs.may_hold(folder)
+            or self.outcomes.may_hold(folder)
+            or self.external.may_hold(folder)
         )
 
     def concerns(self, path: str, is_folder: bool) -> bool:
-        """Whether an audit must watch this path. A link counts as a folder."""
-        return (
-            self.is_outcome(path)
-            or self.is_frozen(path)
-            or self.is_report(path)
-            or (is_folder and self.may_hold(path))
-        )
+        """Return True if an audit must watch this path. A link counts as a folder."""
+        if self.is_outcome(path) or self.is_frozen(path) or self.is_report(path):
+            return True
+        return is_folder and self.may_hold(path)
 
     def hides_outcomes(self, link: str) -> bool:
+        """Return True if a link or submodule at this path stands in for outcomes."""
         return self.outcomes.passes_through(link) or self.external.passes_through(link)
 
     def hides_files(self, link: str) -> bool:
-        """Whether a link or submodule here stands in for a frozen file or a report."""
+        """Return True if a link or submodule here stands in for a frozen file or a report."""
         return (
-            any(f"{path}/".startswith(link + "/") for path in (self.path, self.report))
-            or self.is_report(link)
+            self._leads_to_own_files(link)
             or self.protocol.passes_through(link)
             or self.inputs.passes_through(link)
         )
 
-    def roles(self, path: str) -> list[str]:
-        """The keys that claim this path. More than one is a mistake in the study file."""
-        claims = {
-            "protocol": path == self.path or self.protocol.matches(path),
-            "inputs": self.inputs.matches(path),
-            "external" if self.is_external(path) else "outcomes": self.is_outcome(path),
-            "environment": self.environment.matches(path),
-            "report": self.is_report(path),
-        }
-        return [key for key, claimed in claims.items() if claimed and not in_ledger(path)]
+    def _leads_to_own_files(self, path: str) -> bool:
+        """Return True if the study file or a report could be at this path or below it."""
+        return _is_within(self.path, path) or _is_within(self.report, path) or self.is_report(path)
+
+    def roles(self, path: str) -> list[Role]:
+        """Return the keys that claim this path. More than one is a mistake in the study file."""
+        if in_ledger(path):
+            return []
+        roles: list[Role] = []
+        if path == self.path or self.protocol.matches(path):
+            roles.append("protocol")
+        if self.inputs.matches(path):
+            roles.append("inputs")
+        if self.is_external(path):
+            roles.append("external")
+        elif self.is_outcome(path):
+            roles.append("outcomes")
+        if self.environment.matches(path):
+            roles.append("environment")
+        if self.is_report(path):
+            roles.append("report")
+        return roles
 
     def refuse_two_roles(self, path: str) -> None:
+        """Raise StudyFileError if more than one key claims this path."""
         roles = self.roles(path)
         if len(roles) > 1:
             raise StudyFileError(
                 f"{self.path}: {path} is matched by both `{roles[0]}` and `{roles[1]}`",
-                'a path has one role: narrow one of the two, or exclude the path with a "!" pattern',
+                "a path has one role: narrow one of the two, "
+                'or exclude the path with a "!" pattern',
             )
 
 
+def _is_within(path: str, folder: str) -> bool:
+    return path == folder or path.startswith(folder + "/")
+
+
 def in_ledger(path: str) -> bool:
+    """Return True if a path lies inside the ledger."""
     return path.startswith(LEDGER + "/")
 
 
 def may_be_outcome(path: str) -> bool:
+    """Return False for the ledger's files and git's own, which no pattern makes outcomes."""
     return not in_ledger(path) and not f"/{path}".endswith(_NEVER_OUTCOMES)
 
 
 def is_study_id(text: str) -> bool:
-    """Ids become part of tag, file and folder names, so they keep to what is safe in all three."""
-    return (
-        re.fullmatch(r"[^\W_][\w.+-]{0,99}", text) is not None
-        and ".." not in text
-        and not text.endswith(".")
-    )
+    """Return True if the text is safe as part of a tag's, a file's and a folder's name."""
+    if ".." in text or text.endswith("."):
+        return False
+    return _STUDY_ID.fullmatch(text) is not None
 
 
 def study_id_of(path: str) -> str:
-    """The id in a study file's name, or "" for any other path."""
-    return (
-        path.rpartition("/")[2].removesuffix(SUFFIX)
-        if path.endswith(SUFFIX) and not in_ledger(path)
-        else ""
-    )
+    """Return the id in a study file's name, or "" for any other path."""
+    if not path.endswith(SUFFIX) or in_ledger(path):
+        return ""
+    _, _, name = path.rpartition("/")
+    return name.removesuffix(SUFFIX)

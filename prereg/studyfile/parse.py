@@ -1,100 +1,131 @@
-"""Parses a study file."""
+"""Parses a study file, and checks everything that can be checked without a repository."""
 
 from __future__ import annotations
 
 import re
 
+from prereg.model.blinding import Blinding
 from prereg.model.errors import StudyFileError
-from prereg.model.patterns import Patterns, resolve
+from prereg.model.patterns import Patterns, has_wildcard, resolve
 from prereg.model.study_file import StudyFile, in_ledger, is_study_id, study_id_of
 from prereg.studyfile.blinding_table import parse_blinding
 from prereg.studyfile.fields import Fields
 from prereg.studyfile.key_text import public_keys
 
+_ANY_FILE = "..."  # In a path and in the error that shows it, this stands for a folder's files.
+
 
 def parse_study(path: str, data: bytes) -> StudyFile:
+    """Return the study that a file declares, or raise StudyFileError."""
     try:
         study = _parse(path, data)
     except ValueError as error:
         raise StudyFileError(
             f"{path}: {error}", "mend the study file, then run the command again"
         ) from None
-    study.refuse_two_roles(path)
-    for name in ("...", "final/report.json", "final/report.md") if study.plan else ("...",):
-        study.refuse_two_roles(f"{study.report}/{name}")
-    for role in (study.protocol, study.inputs, study.outcomes, study.external):
-        for written in role.written:
-            if not re.search(r"^!|[*?\[]", written):
-                named = resolve(study.folder, written)
-                study.refuse_two_roles(
-                    f"{named}/...".lstrip("/") if written.endswith("/") or not named else named
-                )
+    for named in _named_paths(study):
+        study.refuse_two_roles(named)
     return study
 
 
 def _parse(path: str, data: bytes) -> StudyFile:
-    if not is_study_id(study_id_of(path)):
+    study_id = study_id_of(path)
+    if not is_study_id(study_id):
         raise ValueError(
             "its name cannot be part of a tag; rename it, using letters, digits and . _ + -"
         )
     fields = Fields.parse(data)
-    folder = path.rpartition("/")[0]
-
-    def located(key: str, written: str) -> str:
-        try:
-            return resolve(folder, written.removeprefix("!"))
-        except ValueError as error:
-            raise fields.wrong(key, f"holds {written!r}, which {error}") from None
-
-    def patterns(key: str, *, required: bool = False) -> Patterns:
-        written = fields.texts(key, required=required)
-        for text in written:
-            located(key, text)
-        role = Patterns(written, folder, ignore_case=key in ("outcomes", "external"))
-        if required and not role:
-            raise fields.wrong(key, "only excludes; add a pattern that includes something")
-        return role
-
+    folder, _, _ = path.rpartition("/")
     analysis = fields.table("analysis")
     study = StudyFile(
-        id=study_id_of(path),
+        id=study_id,
         path=path,
         folder=folder,
         text=data.decode("utf-8-sig"),
         title=fields.get("title", str, ""),
-        protocol=patterns("protocol", required=True),
-        inputs=patterns("inputs"),
-        outcomes=patterns("outcomes", required=True),
-        external=patterns("external"),
-        environment=patterns("environment"),
-        report=located("report", fields.get("report", str, "report/")),
+        protocol=_patterns(fields, "protocol", folder, required=True),
+        inputs=_patterns(fields, "inputs", folder),
+        outcomes=_patterns(fields, "outcomes", folder, required=True, ignore_case=True),
+        external=_patterns(fields, "external", folder, ignore_case=True),
+        environment=_patterns(fields, "environment", folder),
+        report=_located(fields, "report", folder, fields.get("report", str, "report/")),
         witnesses=fields.texts("witnesses"),
-        signers=tuple(_signer(fields, text) for text in fields.texts("signers")),
+        signers=_signers(fields),
         follows=fields.get("follows", str, ""),
         command=analysis.texts("command", required="analysis" in fields.raw),
         plan=fields.table("plan").raw or None,
-        blinding=parse_blinding(fields.table("blinding")) if "blinding" in fields.raw else None,
+        blinding=_blinding(fields),
     )
-    fields.table("blinding")
     analysis.refuse_unknown()
     fields.refuse_unknown()
+    _check_values(fields, study)
+    return study
+
+
+def _patterns(
+    fields: Fields, key: str, folder: str, *, required: bool = False, ignore_case: bool = False
+) -> Patterns:
+    written = fields.texts(key, required=required)
+    for pattern in written:
+        _located(fields, key, folder, pattern)
+    patterns = Patterns(written, folder, ignore_case=ignore_case)
+    if required and not patterns:
+        raise fields.wrong(key, "only excludes; add a pattern that includes something")
+    return patterns
+
+
+def _located(fields: Fields, key: str, folder: str, written: str) -> str:
+    """Return a written path or pattern from the repository root, and refuse one that leaves it."""
+    try:
+        return resolve(folder, written.removeprefix("!"))
+    except ValueError as error:
+        raise fields.wrong(key, f"holds {written!r}, which {error}") from None
+
+
+def _signers(fields: Fields) -> tuple[str, ...]:
+    signers = []
+    for text in fields.texts("signers"):
+        keys = public_keys(text)
+        if len(keys) != 1:
+            why = "takes whole public keys, one each, as `prereg key show` prints them"
+            raise fields.wrong("signers", why)
+        signers.append(keys[0])
+    return tuple(signers)
+
+
+def _blinding(fields: Fields) -> Blinding | None:
+    table = fields.table("blinding")  # Asking for it makes it a known key, even when it is absent.
+    return parse_blinding(table) if "blinding" in fields.raw else None
+
+
+def _check_values(fields: Fields, study: StudyFile) -> None:
     if not study.report or in_ledger(study.report + "/") or re.search(r"[*?]", study.report):
         raise fields.wrong("report", "must name one folder of its own")
     if "plan" in fields.raw and not study.plan:
         raise fields.wrong("plan", "is empty")
-    if not all(re.fullmatch(r"https?://[!-~]+", url) for url in study.witnesses):
-        raise fields.wrong(
-            "witnesses", "must list http:// or https:// addresses of timestamp authorities"
-        )
+    for url in study.witnesses:
+        if not re.fullmatch(r"https?://[!-~]+", url):
+            why = "must list http:// or https:// addresses of timestamp authorities"
+            raise fields.wrong("witnesses", why)
     if study.follows and (study.follows == study.id or not is_study_id(study.follows)):
         raise fields.wrong("follows", "must be the id of an earlier study")
-    return study
 
 
-def _signer(fields: Fields, text: str) -> str:
-    keys = public_keys(text)
-    if len(keys) != 1:
-        raise fields.wrong(
-            "signers", "takes whole public keys, one each, as `prereg key show` prints them"
-        )
-    return keys[0]
+def _named_paths(study: StudyFile) -> list[str]:
+    """Return the paths that the study file names without wildcards, whether or not they exist."""
+    paths = [study.path, f"{study.report}/{_ANY_FILE}"]
+    if study.plan:
+        paths.append(f"{study.report}/final/report.json")
+        paths.append(f"{study.report}/final/report.md")
+    for role in (study.protocol, study.inputs, study.outcomes, study.external):
+        for written in role.written:
+            if written.startswith("!") or has_wildcard(written):
+                continue
+            path = resolve(study.folder, written)
+            if not path:
+                paths.append(_ANY_FILE)
+            elif written.endswith("/"):
+                paths.append(f"{path}/{_ANY_FILE}")
+            else:
+                paths.append(path)
+    return paths
