@@ -1,12 +1,15 @@
-"""Every secret of this machine in one age file, under a passphrase or a public key."""
+"""Keeps every secret of this machine in one age file, under a passphrase or a public key.
+
+Inside is a JSON object that gives each secret's content in base64, by its path in $PREREG_HOME.
+"""
 
 from __future__ import annotations
 
-import base64
 import json
 import re
 from pathlib import Path
 
+import msgspec
 import pyrage
 
 from prereg.blinding import vault
@@ -17,40 +20,58 @@ from prereg.ledger.manifests import sha256
 from prereg.model.errors import Refused, UsageError, VaultError
 from prereg.studyfile.key_text import public_keys
 
+# The optional ending is that of a file which an import set aside.
 _SECRET_NAME = re.compile(
     r"(signing-key|vaults/[0-9a-f]{64}\.(age|key)|released/[0-9a-f]{64})(\.[0-9a-f]{8})?"
 )
+_CHECK_HINT = "check the file, and the passphrase or --identity"
 
 
 def export_secrets(home: Home, out: Path, passphrase: str, recipient: str) -> list[str]:
-    secrets = {path.relative_to(home.path).as_posix(): path.read_bytes() for path in home.secrets()}
-    secrets = {name: data for name, data in secrets.items() if _SECRET_NAME.fullmatch(name)}
+    """Write a backup to `out`, note that its secrets are backed up, and return their names."""
+    secrets = _read_secrets(home)
     if not secrets:
         raise Refused(
             f"{home.path} holds no key or vault yet", "`prereg blind` and `prereg freeze` make them"
         )
     if out.exists():
         raise Refused(f"{out} exists, and may be the only backup of something", "choose a new name")
-    plain = json.dumps(
-        {name: base64.b64encode(data).decode() for name, data in secrets.items()}
-    ).encode()
+
+    content = json.dumps(msgspec.to_builtins(secrets)).encode()
     if recipient:
-        keys = public_keys(Path(recipient).read_text() if recipient.endswith(".pub") else recipient)
-        if not keys:
-            raise UsageError(
-                f"{recipient} is not an SSH public key", "give the key's text, or its .pub file"
-            )
-        if all(key in [ssh_key(path).public for path in home.signing_keys()] for key in keys):
-            raise Refused(
-                "the key that opens this backup would be inside it",
-                "use a passphrase, or another key",
-            )
-        sealed = vault.encrypt(plain, keys)
+        encrypted = vault.encrypt(content, _recipient_keys(home, recipient))
     else:
-        sealed = pyrage.passphrase.encrypt(plain, passphrase or _new_passphrase())
-    write_durably(out, sealed, 0o600)
-    home.write(home.backed_up, "".join(f"{sha256(data)}\n" for data in secrets.values()).encode())
+        encrypted = pyrage.passphrase.encrypt(content, passphrase or _new_passphrase())
+    write_durably(out, encrypted, 0o600)
+
+    digests = "".join(f"{sha256(data)}\n" for data in secrets.values())
+    home.write(home.backed_up, digests.encode())
     return list(secrets)
+
+
+def _read_secrets(home: Home) -> dict[str, bytes]:
+    secrets = {}
+    for path in home.secrets():
+        name = path.relative_to(home.path).as_posix()
+        if _SECRET_NAME.fullmatch(name):
+            secrets[name] = path.read_bytes()
+    return secrets
+
+
+def _recipient_keys(home: Home, recipient: str) -> list[str]:
+    """Return the public keys in a text or a .pub file. At least one must be from elsewhere."""
+    text = Path(recipient).read_text() if recipient.endswith(".pub") else recipient
+    keys = list(public_keys(text))
+    if not keys:
+        raise UsageError(
+            f"{recipient} is not an SSH public key", "give the key's text, or its .pub file"
+        )
+    keys_in_backup = {ssh_key(path).public for path in home.signing_keys()}
+    if keys_in_backup.issuperset(keys):
+        raise Refused(
+            "the key that opens this backup would be inside it", "use a passphrase, or another key"
+        )
+    return keys
 
 
 def _new_passphrase() -> str:
@@ -62,29 +83,52 @@ def _new_passphrase() -> str:
 
 
 def import_secrets(home: Home, backup: Path, passphrase: str, identity: Path | None) -> list[str]:
-    """Nothing is overwritten: a different file of the same name is kept beside the restored one."""
-    data, hint = backup.read_bytes(), "check the file, and the passphrase or --identity"
+    """Restore the secrets in a backup, and return their names.
+
+    Nothing is lost: a different file of the same name is kept beside the restored one.
+    """
+    secrets = _open_backup(backup, passphrase, identity)
+    for name, content in secrets.items():
+        _restore(home, name, content)
+    return list(secrets)
+
+
+def _open_backup(backup: Path, passphrase: str, identity: Path | None) -> dict[str, bytes]:
+    """Return the secrets in a backup, and refuse one that would write any other file."""
+    encrypted = backup.read_bytes()
+    not_a_backup = VaultError(
+        f"{backup} is not a backup that `prereg key export` wrote", _CHECK_HINT
+    )
     try:
         if identity:
-            plain = vault.decrypt(data, [vault.unlock(identity).secret], str(backup), hint)
+            secret = vault.unlock(identity).secret
+            content = vault.decrypt(encrypted, [secret], str(backup), _CHECK_HINT)
         else:
-            why = "the backup needs its passphrase (PREREG_PASSPHRASE) or --identity"
-            plain = pyrage.passphrase.decrypt(
-                data, passphrase or vault.ask_secret("Passphrase of the backup", why)
-            )
-        secrets = {name: base64.b64decode(text) for name, text in json.loads(plain).items()}
+            content = pyrage.passphrase.decrypt(encrypted, passphrase or _ask_passphrase())
+        secrets = msgspec.json.decode(content, type=dict[str, bytes])
     except (pyrage.DecryptError, OSError):
-        raise VaultError(f"the passphrase is wrong, or {backup} is damaged", hint) from None
-    except (ValueError, AttributeError, TypeError):
-        secrets = {}
+        raise VaultError(f"the passphrase is wrong, or {backup} is damaged", _CHECK_HINT) from None
+    except (msgspec.DecodeError, ValueError):
+        raise not_a_backup from None
     if not secrets or not all(map(_SECRET_NAME.fullmatch, secrets)):
-        raise VaultError(f"{backup} is not a backup that `prereg key export` wrote", hint)
-    for name, content in secrets.items():
-        path = home.path / name
-        if path.exists() and (present := path.read_bytes()) != content:
-            if name.startswith("released/"):  # a custodian forgets no seal
-                content = b"".join(dict.fromkeys((content + present).splitlines(keepends=True)))
-            else:
-                home.write(path.with_name(f"{path.name}.{sha256(present)[:8]}"), present)
-        home.write(path, content)
-    return list(secrets)
+        raise not_a_backup
+    return secrets
+
+
+def _ask_passphrase() -> str:
+    why = "the backup needs its passphrase (PREREG_PASSPHRASE) or --identity"
+    return vault.ask_secret("Passphrase of the backup", why)
+
+
+def _restore(home: Home, name: str, content: bytes) -> None:
+    path = home.path / name
+    present = path.read_bytes() if path.exists() else content
+    if present != content:
+        if name.startswith("released/"):
+            # A custodian forgets no seal, so the two lists are joined.
+            lines = (content + present).splitlines(keepends=True)
+            content = b"".join(dict.fromkeys(lines))
+        else:
+            set_aside = path.with_name(f"{path.name}.{sha256(present)[:8]}")
+            home.write(set_aside, present)
+    home.write(path, content)

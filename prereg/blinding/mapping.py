@@ -1,4 +1,4 @@
-"""The secret: which code stands for which condition."""
+"""The secret of a blinded study: which code stands for which condition."""
 
 from __future__ import annotations
 
@@ -7,15 +7,20 @@ import secrets
 from collections.abc import Mapping
 from typing import NamedTuple, TypeVar
 
+import msgspec
+
 from prereg.model.blinding import BlindedColumn, Blinding
 from prereg.model.errors import UsageError, VaultError
 
 T = TypeVar("T")
-_ALPHABET = "BCDFGHJKMNPQRSTVWZ23456789"  # spells no word, and no spreadsheet takes X plus five of them for a date
+
+# These spell no word, and no spreadsheet takes X and five of them for a date.
+_ALPHABET = "BCDFGHJKMNPQRSTVWZ23456789"
+_RANDOM_CHARACTERS = 5
 
 
 class Key(NamedTuple):
-    """For each column and stratum ("" if there are none), each code's condition."""
+    """Each code's condition, by column and stratum. Without strata, the only stratum is ""."""
 
     columns: Mapping[str, Mapping[str, Mapping[str, str]]]
 
@@ -23,23 +28,34 @@ class Key(NamedTuple):
         return "Key(hidden)"  # so that no traceback or log shows it
 
     def codes(self) -> dict[str, list[str]]:
-        return {
-            column: sorted(next(iter(strata.values()))) for column, strata in self.columns.items()
-        }
+        """Return each column's codes in sorted order, which tells nothing about the conditions."""
+        codes = {}
+        for column, strata in self.columns.items():
+            any_stratum = next(iter(strata.values()))  # all have the same codes
+            codes[column] = sorted(any_stratum)
+        return codes
 
     def condition(self, code: str, *, stratum: str = "", column: str = "") -> str:
-        return _look_up(self._pairs(column, stratum), code, "code")
+        """Return the condition of a code. `column` is needed only if several are blinded."""
+        return _look_up(self._condition_of_code(column, stratum), code, "code")
 
     def code(self, condition: str, *, stratum: str = "", column: str = "") -> str:
-        return _look_up(
-            {name: code for code, name in self._pairs(column, stratum).items()},
-            condition,
-            "condition",
-        )
+        """Return the code of a condition. `column` is needed only if several are blinded."""
+        condition_of_code = self._condition_of_code(column, stratum)
+        code_of_condition = {name: code for code, name in condition_of_code.items()}
+        return _look_up(code_of_condition, condition, "condition")
 
-    def _pairs(self, column: str, stratum: str) -> Mapping[str, str]:
-        only = next(iter(self.columns)) if len(self.columns) == 1 else ""
-        return _look_up(_look_up(self.columns, column or only, "column"), stratum, "stratum")
+    def _condition_of_code(self, column: str, stratum: str) -> Mapping[str, str]:
+        if not column and len(self.columns) == 1:
+            (column,) = self.columns
+        strata = _look_up(self.columns, column, "column")
+        return _look_up(strata, stratum, "stratum")
+
+
+class _MappingFile(msgspec.Struct):
+    """The part of a mapping file that is read back."""
+
+    table: dict[str, dict[str, dict[str, str]]]
 
 
 def _look_up(choices: Mapping[str, T], name: str, kind: str) -> T:
@@ -51,32 +67,45 @@ def _look_up(choices: Mapping[str, T], name: str, kind: str) -> T:
 
 
 def draw(study: str, blinding: Blinding) -> bytes:
-    """A new mapping file. It holds its own salt, so its plain SHA-256 is the commitment."""
-    columns = {blinded.column: _draw_column(blinded) for blinded in blinding.columns}
-    content = {"prereg_mapping": 1, "salt": secrets.token_hex(32), "study": study, "table": columns}
-    return (json.dumps(content, sort_keys=True, indent=1, ensure_ascii=False) + "\n").encode()
+    """Return a new, random mapping file.
+
+    The file holds its own salt, so its plain SHA-256 is the commitment.
+    """
+    content = {
+        "prereg_mapping": 1,
+        "salt": secrets.token_hex(32),
+        "study": study,
+        "table": {blinded.column: _draw_column(blinded) for blinded in blinding.columns},
+    }
+    text = json.dumps(content, sort_keys=True, indent=1, ensure_ascii=False)
+    return (text + "\n").encode()
 
 
 def _draw_column(blinded: BlindedColumn) -> dict[str, dict[str, str]]:
-    codes, count = set(blinded.codes), len(blinded.conditions)
-    while len(codes) < count:
-        code = "X" + "".join(secrets.choice(_ALPHABET) for _ in range(5))
-        codes |= {code} - {condition.upper() for condition in blinded.conditions}
-    shuffled = secrets.SystemRandom().sample
-    return {
-        stratum: dict(zip(sorted(codes), shuffled(blinded.conditions, count), strict=True))
-        for stratum in blinded.strata or ("",)
-    }
+    """Return each code's condition, drawn anew for each stratum."""
+    codes = _draw_codes(blinded)
+    strata = {}
+    for stratum in blinded.strata or ("",):
+        conditions = secrets.SystemRandom().sample(blinded.conditions, len(blinded.conditions))
+        strata[stratum] = dict(zip(codes, conditions, strict=True))
+    return strata
+
+
+def _draw_codes(blinded: BlindedColumn) -> list[str]:
+    """Return the study's own codes, or else random ones that are no condition's name, sorted."""
+    names = {condition.upper() for condition in blinded.conditions}
+    codes = set(blinded.codes)
+    while len(codes) < len(blinded.conditions):
+        code = "X" + "".join(secrets.choice(_ALPHABET) for _ in range(_RANDOM_CHARACTERS))
+        if code not in names:
+            codes.add(code)
+    return sorted(codes)
 
 
 def read_key(mapping_file: bytes) -> Key:
+    """Return the key that a mapping file holds, or raise VaultError if it is malformed."""
     try:
-        table = json.loads(mapping_file)["table"]
-        return Key(
-            {
-                column: {name: dict(pairs) for name, pairs in strata.items()}
-                for column, strata in table.items()
-            }
-        )
-    except (ValueError, KeyError, TypeError, AttributeError, RecursionError):
+        content = msgspec.json.decode(mapping_file, type=_MappingFile)
+    except (msgspec.DecodeError, ValueError, RecursionError):
         raise VaultError("the mapping is malformed", "prereg did not write it") from None
+    return Key(content.table)

@@ -1,7 +1,8 @@
 """Long columns, held and worked on by Arrow.
 
-Arrays are built from buffers and viewed through numpy, because pa.array, pa.scalar and to_numpy import pandas wherever
-it is installed, which takes longer than reading a million rows. So no Python value is passed where Arrow wants data.
+Arrays are built from buffers and viewed through numpy, because pa.array, pa.scalar and to_numpy
+import pandas wherever it is installed, which takes longer than reading a million rows. So no
+Python value is passed where Arrow wants data.
 """
 
 from __future__ import annotations
@@ -15,65 +16,81 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from prereg.tables.column import Cells, Coded
+from prereg.tables.column import INT64_DIGITS, Cells, Coded, Decimals
+
+_MOST_PLAIN_DIGITS = 40  # leading zeros included
 
 
-def strings(cells: Sequence[str]) -> Any:
+def strings(cells: Sequence[str]) -> pa.Array:
+    """Return the cells as one Arrow array of strings."""
     if isinstance(cells, Coded):
-        return strings(cells.values).take(_positions(cells.positions))
+        return take(strings(cells.values), cells.positions)
     joined = "".join(cells)
+    if joined.isascii():
+        sizes = np.fromiter(map(len, cells), np.int64)
+    else:
+        sizes = np.fromiter(map(len, map(str.encode, cells)), np.int64)
     offsets = np.zeros(len(cells) + 1, np.int64)
-    np.cumsum(
-        np.fromiter(map(len, cells if joined.isascii() else map(str.encode, cells)), np.int64),
-        out=offsets[1:],
-    )
+    np.cumsum(sizes, out=offsets[1:])
     buffers = [None, pa.py_buffer(offsets), pa.py_buffer(joined.encode())]
-    return pa.Array.from_buffers(pa.large_string(), len(cells), buffers).cast(pa.string())
+    array = pa.Array.from_buffers(pa.large_string(), len(cells), buffers)
+    return array.cast(pa.string())
 
 
-def as_array(cells: Cells) -> Any:
-    return (
-        cells.array if isinstance(cells, ArrowCells) else pa.chunked_array([strings(cells.cells)])
-    )
+def scalar(text: str) -> pa.Scalar:
+    """Return the text as an Arrow value."""
+    return strings([text])[0]
 
 
-def _positions(rows: NDArray[Any]) -> Any:
-    return pa.Array.from_buffers(
-        pa.int64(), len(rows), [None, pa.py_buffer(np.ascontiguousarray(rows, np.int64))]
-    )
+def as_array(cells: Cells) -> pa.ChunkedArray:
+    """Return any cells as Arrow strings."""
+    if isinstance(cells, ArrowCells):
+        return cells.array
+    return pa.chunked_array([strings(cells.cells)])
 
 
-def _numpy(array: Any, dtype: str = "int32") -> NDArray[Any]:
-    chunks = [
-        np.frombuffer(c.buffers()[1], dtype, c.offset + len(c))[c.offset :]
-        for c in array.chunks
-        if len(c)
-    ]
-    return np.concatenate([np.empty(0, dtype), *chunks])
+def take(source: pa.Array | pa.ChunkedArray | pa.Table, rows: NDArray[Any]) -> Any:
+    """Return these rows of an array or a table."""
+    buffer = pa.py_buffer(np.ascontiguousarray(rows, np.int64))
+    return source.take(pa.Array.from_buffers(pa.int64(), len(rows), [None, buffer]))
 
 
-def _mask(array: Any) -> NDArray[np.bool_]:
-    return _numpy(array.cast(pa.uint8()), "bool")
+def _to_numpy(array: pa.ChunkedArray, dtype: str) -> NDArray[Any]:
+    pieces = [np.empty(0, dtype)]
+    for chunk in array.chunks:
+        if len(chunk):
+            _, data = chunk.buffers()
+            values = np.frombuffer(data, dtype, chunk.offset + len(chunk))
+            pieces.append(values[chunk.offset :])
+    return np.concatenate(pieces)
 
 
-def _lengths(array: Any) -> NDArray[Any]:
-    return _numpy(pc.binary_length(array))
+def to_mask(array: pa.ChunkedArray) -> NDArray[np.bool_]:
+    """Return Arrow's booleans as numpy's."""
+    return _to_numpy(array.cast(pa.uint8()), "bool")
 
 
-def _bytes(chunk: Any) -> memoryview:
-    """The cells of one chunk, end to end."""
+def byte_lengths(array: pa.ChunkedArray) -> NDArray[np.int32]:
+    """Return each cell's length in bytes."""
+    return _to_numpy(pc.binary_length(array), "int32")
+
+
+def joined_bytes(chunk: pa.Array) -> memoryview:
+    """Return the cells of one chunk, end to end."""
     _, offsets, data = chunk.buffers()
     bounds = np.frombuffer(offsets, np.int32, chunk.offset + len(chunk) + 1)
     return memoryview(data or b"")[bounds[chunk.offset] : bounds[-1]]
 
 
 class ArrowCells(Cells):
-    def __init__(self, array: Any) -> None:
+    """Cells held as Arrow strings. Each method answers as that of Cells does."""
+
+    def __init__(self, array: pa.ChunkedArray) -> None:
         self._array = array
 
     @property
-    def array(self) -> Any:
-        """Chunks of strings, without nulls."""
+    def array(self) -> pa.ChunkedArray:
+        """Return the cells as chunks of strings, without nulls."""
         return self._array
 
     def text(self, start: int = 0, stop: int | None = None) -> list[str]:
@@ -81,120 +98,82 @@ class ArrowCells(Cells):
         return cells
 
     def coded(self) -> Coded:
-        chunks = self.array.dictionary_encode().chunks  # they share one dictionary
-        index = _numpy(pa.chunked_array([chunk.indices for chunk in chunks], pa.int32()))
-        return Coded(chunks[-1].dictionary.to_pylist() if chunks else [], index.astype(np.intp))
+        chunks = self.array.dictionary_encode().chunks
+        # The chunks share one dictionary.
+        values = chunks[-1].dictionary.to_pylist() if chunks else []
+        indices = pa.chunked_array([chunk.indices for chunk in chunks], pa.int32())
+        return Coded(values, _to_numpy(indices, "int32").astype(np.intp))
 
     def holds(self, characters: str) -> bool:
-        blocks = (_bytes(chunk).tobytes() for chunk in self.array.chunks if len(chunk))
-        return any(character in block for block in blocks for character in characters.encode())
+        for chunk in self.array.chunks:
+            if not len(chunk):
+                continue
+            block = joined_bytes(chunk).tobytes()
+            if any(byte in block for byte in characters.encode()):
+                return True
+        return False
 
     def find(self, pattern: str) -> int | None:
-        start = 0
+        rows_before = 0
         for chunk in self.array.chunks:
-            matches = pc.match_substring_regex(pc.utf8_trim_whitespace(chunk), f"^(?:{pattern})$")
+            trimmed = pc.utf8_trim_whitespace(chunk)
+            matches = pc.match_substring_regex(trimmed, f"^(?:{pattern})$")
             if matches.true_count:
-                return start + int(pc.indices_nonzero(matches)[0].as_py())
-            start += len(chunk)
+                first_match: int = pc.indices_nonzero(matches)[0].as_py()
+                return rows_before + first_match
+            rows_before += len(chunk)
         return None
 
-    def plain_decimals(self) -> tuple[NDArray[np.bool_], NDArray[np.int64], NDArray[np.int64]]:
-        mark = "," if self.holds(",") else "." if self.holds(".") else ""
-        half = len(self.array) // 2
+    def plain_decimals(self) -> Decimals:
+        mark = self._decimal_mark()
+        middle = len(self.array) // 2
+        halves = [self.array[:middle], self.array[middle:]]
         with ThreadPoolExecutor(2) as pool:
-            halves = list(
-                pool.map(_plain_decimals, (self.array[:half], self.array[half:]), (mark, mark))
-            )
-        plain, digits, exponents = map(np.concatenate, zip(*halves, strict=True))
-        return plain, digits, exponents
+            top, bottom = pool.map(lambda half: _plain_decimals(half, mark), halves)
+        return Decimals(
+            known=np.concatenate([top.known, bottom.known]),
+            digits=np.concatenate([top.digits, bottom.digits]),
+            exponents=np.concatenate([top.exponents, bottom.exponents]),
+        )
+
+    def _decimal_mark(self) -> str:
+        """Return a comma if any cell has one, or else a point if any has one, or else ""."""
+        for mark in ",.":
+            if self.holds(mark):
+                return mark
+        return ""
 
     def select(self, rows: NDArray[np.intp]) -> Cells:
-        return ArrowCells(self.array.take(_positions(rows)))
+        return ArrowCells(take(self.array, rows))
 
 
-def _plain_decimals(
-    array: Any, mark: str
-) -> tuple[NDArray[np.bool_], NDArray[np.int64], NDArray[np.int64]]:
-    body = pc.ascii_ltrim(array, "-")
-    lengths = _lengths(body)
-    minus = _lengths(array) - lengths
+def _plain_decimals(array: pa.ChunkedArray, mark: str) -> Decimals:
+    """Return the cells that hold only digits, with at most one minus sign and one `mark`."""
+    figures = pc.ascii_ltrim(array, "-")
+    lengths = byte_lengths(figures)
+    minus_signs = byte_lengths(array) - lengths
+
     exponents = np.zeros(len(array), np.int64)
     if mark:
-        at = _numpy(pc.find_substring(body, mark))
-        exponents[:] = np.where(at < 0, 0, at + 1 - lengths)
-        body = pc.replace_substring(body, mark, "", max_replacements=1)
-        lengths -= at >= 0
-    plain = _mask(pc.ascii_is_decimal(body)) & (minus <= 1)
-    if lengths.max(initial=0) > 18:
-        plain &= (_lengths(pc.ascii_ltrim(body, "0")) <= 18) & (lengths <= 40)
+        mark_at = _to_numpy(pc.find_substring(figures, mark), "int32")
+        has_mark = mark_at >= 0
+        exponents[:] = np.where(has_mark, mark_at + 1 - lengths, 0)
+        figures = pc.replace_substring(figures, mark, "", max_replacements=1)
+        lengths -= has_mark
+
+    plain = to_mask(pc.ascii_is_decimal(figures))
+    plain &= minus_signs <= 1
+    if lengths.max(initial=0) > INT64_DIGITS:
+        significant = byte_lengths(pc.ascii_ltrim(figures, "0"))
+        plain &= significant <= INT64_DIGITS
+        plain &= lengths <= _MOST_PLAIN_DIGITS
+
+    if not plain.all():
+        figures = take(figures, np.flatnonzero(plain))
     digits = np.zeros(len(array), np.int64)
-    body = body if plain.all() else body.take(_positions(np.flatnonzero(plain)))
-    digits[plain] = _numpy(body.cast(pa.int64()), "int64")
-    return plain, np.where(minus, -digits, digits), exponents * plain
-
-
-def read_delimited(body: memoryview, delimiter: str, width: int) -> tuple[list[Cells], int] | None:
-    """Columns and row count of UTF-8 rows, or None for anything irregular, which the strict reader then takes on."""
-    from pyarrow import csv
-
-    quotes = _quotes_are_regular(body, delimiter)
-    if quotes is False or not delimiter.isascii() or bytes(body[:3]) == b"\xef\xbb\xbf":
-        return None
-    names = [str(position) for position in range(width)]
-    try:
-        table = csv.read_csv(
-            pa.BufferReader(body),
-            csv.ReadOptions(column_names=names),
-            csv.ParseOptions(delimiter=delimiter, newlines_in_values=bool(quotes)),
-            csv.ConvertOptions(check_utf8=False, column_types=dict.fromkeys(names, pa.string())),
-        )
-    except pa.ArrowInvalid:
-        return None
-    blank = np.ones(len(table), bool)
-    for column in table.columns:
-        if blank.any():
-            blank &= (_lengths(column) == 0) | _mask(pc.utf8_is_space(column))
-    if blank.any():
-        table = table.take(_positions(np.flatnonzero(~blank)))
-    return [ArrowCells(column) for column in table.columns], len(table)
-
-
-def _quotes_are_regular(body: memoryview, delimiter: str) -> bool | None:
-    """Whether every quote opens a cell, closes it or is doubled; None if there is none. Arrow would guess instead."""
-    data = np.frombuffer(body, np.uint8)
-    beside = np.zeros(256, bool)
-    beside[list(f'{delimiter}"\r\n'.encode())] = True
-    seen = 0
-    for start in range(0, len(data), 1 << 18):
-        quotes = np.flatnonzero(data[start : start + (1 << 18)] == ord('"'))
-        before, after = quotes[seen % 2 :: 2] + (start - 1), quotes[1 - seen % 2 :: 2] + (start + 1)
-        if not all(beside.take(data.take(side, mode="clip")).all() for side in (before, after)):
-            return False
-        seen += len(quotes)
-    return seen % 2 == 0 if seen else None
-
-
-def write_delimited(columns: Sequence[Cells], delimiter: str, newline: str) -> list[memoryview]:
-    """Rows as UTF-8, with quotes only where a cell needs them."""
-    between, end, quote, nothing = strings([delimiter, newline, '"', ""])
-    arrays = []
-    for array in map(as_array, columns):
-        if ArrowCells(array).holds(delimiter + '"\r\n'):
-            quoted = pc.binary_join_element_wise(
-                quote, pc.replace_substring(array, '"', '""'), quote, nothing
-            )
-            array = pc.if_else(
-                pc.match_substring_regex(array, f'[\\x{{{ord(delimiter):x}}}"\\r\\n]'),
-                quoted,
-                array,
-            )
-        arrays.append(array)
-
-    def lines(batch: Any) -> memoryview:
-        *cells, last = batch.columns
-        last = pc.binary_join_element_wise(last, nothing, end)
-        return _bytes(pc.binary_join_element_wise(*cells, last, between))
-
-    with ThreadPoolExecutor(2) as pool:
-        batches = pa.Table.from_arrays(arrays, names=[""] * len(arrays)).to_batches(50_000)
-        return list(pool.map(lines, filter(len, batches)))
+    digits[plain] = _to_numpy(figures.cast(pa.int64()), "int64")
+    return Decimals(
+        known=plain,
+        digits=np.where(minus_signs, -digits, digits),
+        exponents=np.where(plain, exponents, 0),
+    )

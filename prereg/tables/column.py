@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING, overload
+from typing import TYPE_CHECKING, NamedTuple, overload
 
 if TYPE_CHECKING:
     import numpy as np
@@ -12,9 +12,14 @@ if TYPE_CHECKING:
 
     Index = NDArray[np.intp]
 
+INT64_DIGITS = 18  # any number of this many digits fits in 64 bits
+
 
 class Coded(Sequence[str]):
-    """Cells given as values and each row's index into them: the quick way to hand a long column to `Table.changed`."""
+    """Cells given as a list of values and each row's position in it.
+
+    This is the quick way to hand a long column to `Table.changed`.
+    """
 
     def __init__(self, values: Sequence[str], index: Index) -> None:
         self.values = values
@@ -37,50 +42,94 @@ class Coded(Sequence[str]):
 
 
 def encode(cells: Sequence[str]) -> Coded:
-    """The distinct cells, in order of first appearance."""
+    """Return the same cells, coded by their distinct values in order of first appearance."""
     import numpy as np
 
-    if isinstance(cells, Coded):  # its values may repeat, or occur in no row
-        first = np.full(len(cells.values), len(cells))
-        np.minimum.at(first, cells.positions, np.arange(len(cells)))
-        used = np.argsort(first, kind="stable")[: np.count_nonzero(first < len(cells))]
-        merged, renumbered = (
-            encode([cells.values[position] for position in used]),
-            np.zeros_like(first),
-        )
-        renumbered[used] = merged.positions
-        return Coded(merged.values, renumbered[cells.positions])
-    distinct = {cell: position for position, cell in enumerate(dict.fromkeys(cells))}
-    return Coded(list(distinct), np.fromiter(map(distinct.__getitem__, cells), np.intp, len(cells)))
+    if isinstance(cells, Coded):
+        return _encode_again(cells)
+    values = list(dict.fromkeys(cells))
+    position_of = {value: position for position, value in enumerate(values)}
+    positions = np.fromiter(map(position_of.__getitem__, cells), np.intp, len(cells))
+    return Coded(values, positions)
+
+
+def _encode_again(cells: Coded) -> Coded:
+    """Encode cells whose values may repeat, be out of order, or occur in no row."""
+    import numpy as np
+
+    never = len(cells)
+    first_row = np.full(len(cells.values), never)
+    np.minimum.at(first_row, cells.positions, np.arange(len(cells)))
+    used_count = np.count_nonzero(first_row < never)
+    used = np.argsort(first_row, kind="stable")[:used_count]
+
+    distinct = encode([cells.values[position] for position in used])
+    new_position = np.zeros_like(first_row)
+    new_position[used] = distinct.positions
+    return Coded(distinct.values, new_position[cells.positions])
+
+
+class Decimals(NamedTuple):
+    """Each row's digits and power of ten: -12.5 has the digits -125 and the exponent -1.
+
+    Both are 0 in a row that is not `known`.
+    """
+
+    known: NDArray[np.bool_]
+    digits: NDArray[np.int64]
+    exponents: NDArray[np.int64]
 
 
 class Cells:
-    """Cells held as Python strings. Long columns are ArrowCells, which give the same answers faster."""
+    """Cells held as Python strings.
+
+    Long columns are ArrowCells, which give the same answers faster.
+    """
 
     def __init__(self, cells: Sequence[str]) -> None:
         self.cells = cells
 
     def text(self, start: int = 0, stop: int | None = None) -> list[str]:
+        """Return the cells of the rows from `start` up to `stop`."""
         return list(self.cells[start:stop])
 
+    def at(self, row: int) -> str:
+        """Return the cell of one row."""
+        return self.text(row, row + 1)[0]
+
     def coded(self) -> Coded:
+        """Return the cells, coded by their distinct values in order of first appearance."""
         return encode(self.cells)
 
     def holds(self, characters: str) -> bool:
-        """Whether any cell holds any of these ASCII characters."""
-        joined = "".join(self.cells.values if isinstance(self.cells, Coded) else self.cells)
+        """Return True if any cell holds any of these ASCII characters."""
+        values = self.cells.values if isinstance(self.cells, Coded) else self.cells
+        joined = "".join(values)
         return any(character in joined for character in characters)
 
     def find(self, pattern: str) -> int | None:
-        """The first row whose trimmed cell matches the whole pattern."""
-        matches = re.compile(pattern).fullmatch
-        return next((row for row, cell in enumerate(self.cells) if matches(cell.strip())), None)
+        """Return the first row whose trimmed cell matches the whole pattern, or None."""
+        regex = re.compile(pattern)
+        for row, cell in enumerate(self.cells):
+            if regex.fullmatch(cell.strip()):
+                return row
+        return None
 
-    def plain_decimals(
-        self,
-    ) -> tuple[NDArray[np.bool_], NDArray[np.int64], NDArray[np.int64]] | None:
-        """If there is a quick way: which rows are like -12.5, and their digits (-125) and exponents (-1)."""
+    def is_blank(self) -> bool:
+        """Return True if no cell holds more than white space."""
+        return self.find("(?s).+") is None
+
+    def plain_decimals(self) -> Decimals | None:
+        """Return the cells that are written like -12.5, or None if there is no quick way."""
         return None
 
     def select(self, rows: Index) -> Cells:
+        """Return the cells of these rows."""
         return Cells([self.cells[row] for row in rows.tolist()])
+
+
+class Body(NamedTuple):
+    """The cells under a header, column by column."""
+
+    columns: Sequence[Cells]
+    rows: int

@@ -9,125 +9,227 @@ from typing import NamedTuple
 
 from prereg.model.errors import TableError
 from prereg.tables.column import Cells
-from prereg.tables.table import Column, Origin, Table, fold, shown
+from prereg.tables.table import Column, Table, counted, fold, shown
 
-HEAD = 100  # the header is among this many first rows
+HEAD_ROWS = 100  # the header is among this many first rows
+MOST_EXTRA_HEADERS = 2
+
 Row = Sequence[str]
+
 _NUMERIC = re.compile(r"\s*[+-]?[0-9][0-9.,]*\s*")
 _TOTAL = "(?i:(grand )?totals?|sum|mean|average):?"
+_IMPORT_ID = ('{"ImportId":', "{'ImportId':")
 
 
 class Header(NamedTuple):
+    """Where the columns' names are among the rows."""
+
     row: int
-    body: int  # the first row after the header and any further header rows
+    body: int  # the first row after the header and any extra header rows
     matches: int  # how many of the expected columns it names
 
     def skipped(self, rows: Sequence[Row]) -> tuple[str, ...]:
-        counts = {
-            "title": sum(map(any, rows[: self.row])),
-            "extra header": self.body - self.row - 1,
-        }
-        return tuple(
-            f"{count} {what} row{'s' * (count > 1)}" for what, count in counts.items() if count
-        )
+        """Return phrases that count the title rows and the extra header rows."""
+        titles = sum(any(row) for row in rows[: self.row])
+        extra_headers = self.body - self.row - 1
+        phrases = []
+        if titles:
+            phrases.append(counted(titles, "title row"))
+        if extra_headers:
+            phrases.append(counted(extra_headers, "extra header row"))
+        return tuple(phrases)
+
+
+class _Outline(NamedTuple):
+    """The shape of a file's first rows."""
+
+    widths: dict[int, int]  # by row number, for the rows that are not blank
+    usual_width: int
+    first_spanning: int  # the first row that has at least the usual width
+    first_data: int | None  # the first such row that holds a number
+
+
+class Columns(NamedTuple):
+    """A grid's columns. The blank ones have neither a name nor a value."""
+
+    filled: list[Column]
+    blank: list[Column]
 
 
 def extent(row: Row) -> int:
-    """The row's length without its trailing empty cells."""
+    """Return the row's length without its trailing empty cells."""
     length = len(row)
     while length and not row[length - 1].strip():
         length -= 1
     return length
 
 
+def cell_at(row: Row, position: int | None) -> str:
+    """Return the row's cell at this position, or "" if it has none there."""
+    if position is None or position >= len(row):
+        return ""
+    return row[position]
+
+
 def find_header(rows: Sequence[Row], expect: Sequence[str]) -> Header | None:
-    """The first row above the data that names an expected column; failing that, the first that spans the table."""
-    head = {number: row for number, row in enumerate(rows[:HEAD]) if extent(row)}
-    if not head:
+    """Return the header, or None if the first rows are all blank.
+
+    The header is the first row above the data that names an expected column. Failing that, it is
+    the first row that spans the table.
+    """
+    outline = _outline(rows)
+    if outline is None:
         return None
-    widths = {number: extent(row) for number, row in head.items()}
-    usual = max(Counter(widths.values()).items(), key=lambda item: item[::-1])[0]
-    spanning = [number for number in head if widths[number] >= usual]
-    data = next((number for number in spanning if any(map(_NUMERIC.fullmatch, head[number]))), None)
-    wanted = set(map(fold, expect))
-    labels = []
-    for number, cells in head.items():
-        matches = len(wanted.intersection(map(fold, cells)))
-        # Further down, a lone match may be a cell that happens to equal a column's name.
-        if matches and (number <= spanning[0] or (matches > 1 if data is None else number < data)):
-            header = _header(rows, number, matches)
-            if matches > 1 or widths[number] >= min(usual, 3) or fold(cells[0]) not in wanted:
-                return header
-            labels.append(header)  # a line such as "Condition,drug" above the real header
-    if labels:
-        return labels[0]
-    # What is above is no title if the widest rows start with numbers, or repeat it: it is a shorter header.
-    first = spanning[0]
-    names = set(filter(None, head[first]))
-    above = [
-        n for n in head if n < first and (first == data or len(names.intersection(head[n])) > 1)
-    ]
-    return _header(rows, max(above, key=widths.__getitem__, default=first), 0)
+    return _header_by_names(rows, outline, expect) or _header_by_shape(rows, outline)
 
 
-def _header(rows: Sequence[Row], row: int, matches: int) -> Header:
-    return Header(row, row + 1 + _further_headers(rows[row : row + 3]), matches)
+def no_header(name: str) -> TableError:
+    """Return the error for a file in which `find_header` finds nothing."""
+    return TableError(f"{name} has no header row", "put the columns' names in the first row")
 
 
-def _further_headers(rows: Sequence[Row]) -> int:
-    """Qualtrics puts the questions' text and a row of import ids under the header."""
-    for count in (2, 1):
-        if count < len(rows) and any(
-            cell.startswith(('{"ImportId":', "{'ImportId':")) for cell in rows[count]
-        ):
-            return count
-    pairs = set(zip(*rows[:2], strict=False))
-    return int({("StartDate", "Start Date"), ("EndDate", "End Date")} <= pairs)
+def _outline(rows: Sequence[Row]) -> _Outline | None:
+    widths = {}
+    for number, row in enumerate(rows[:HEAD_ROWS]):
+        if width := extent(row):
+            widths[number] = width
+    if not widths:
+        return None
 
-
-def table(name: str, names: Row, cells: Sequence[Cells], rows: int, origin: Origin) -> Table:
-    """The table without its columns that have neither a name nor a value."""
-    parts = [Column(title, cells[position], position) for position, title in enumerate(names)]
-    origin.blank = tuple(
-        part for part in parts if not part.name.strip() and part.cells.find("(?s).+") is None
+    frequency = Counter(widths.values())
+    usual_width = max(frequency, key=lambda width: (frequency[width], width))
+    spanning = [number for number in widths if widths[number] >= usual_width]
+    first_data = None
+    for number in spanning:
+        if any(map(_NUMERIC.fullmatch, rows[number])):
+            first_data = number
+            break
+    return _Outline(
+        widths=widths, usual_width=usual_width, first_spanning=spanning[0], first_data=first_data
     )
-    found = Table(name, [part for part in parts if part not in origin.blank], rows, origin)
-    if rows > 2:
-        _refuse_totals(found)
-    return found
 
 
-def _refuse_totals(table: Table) -> None:
-    """A last row that says "Total" where no other does, and leaves a gap where no other does, is no observation."""
+def _header_by_names(
+    rows: Sequence[Row], outline: _Outline, expect: Sequence[str]
+) -> Header | None:
+    """Return the first row above the data that names an expected column, or None.
+
+    A short line such as "Condition,drug" may be a label above the real header, so it is taken
+    only if no other row qualifies.
+    """
+    wanted = set(map(fold, expect))
+    first_label = None
+    for number, width in outline.widths.items():
+        cells = rows[number]
+        matches = len(wanted.intersection(map(fold, cells)))
+        if not matches or not _is_above_data(outline, number, matches):
+            continue
+        header = _header_at(rows, number, matches)
+        is_short = width < min(outline.usual_width, 3)
+        is_label = is_short and matches == 1 and fold(cells[0]) in wanted
+        if not is_label:
+            return header
+        if first_label is None:
+            first_label = header
+    return first_label
+
+
+def _is_above_data(outline: _Outline, number: int, matches: int) -> bool:
+    """Return True if a row that names `matches` expected columns can be taken for a header."""
+    if number <= outline.first_spanning:
+        return True
+    if outline.first_data is not None:
+        return number < outline.first_data
+    # Further down, a lone match may be a cell that happens to equal a column's name.
+    return matches > 1
+
+
+def _header_by_shape(rows: Sequence[Row], outline: _Outline) -> Header:
+    """Return the first row that spans the table, unless a shorter header stands above it.
+
+    A row above is such a header, and no title, if the spanning row holds numbers or repeats it.
+    """
+    first = outline.first_spanning
+    first_is_data = first == outline.first_data
+    first_cells = set(rows[first]) - {""}
+    shorter_headers = []
+    for number in outline.widths:
+        if number >= first:
+            break
+        is_repeated = len(first_cells.intersection(rows[number])) > 1
+        if first_is_data or is_repeated:
+            shorter_headers.append(number)
+    widest = max(shorter_headers, key=lambda number: outline.widths[number], default=first)
+    return _header_at(rows, widest, matches=0)
+
+
+def _header_at(rows: Sequence[Row], number: int, matches: int) -> Header:
+    below = rows[number + 1 : number + 1 + MOST_EXTRA_HEADERS]
+    body = number + 1 + _count_extra_headers(rows[number], below)
+    return Header(row=number, body=body, matches=matches)
+
+
+def _count_extra_headers(names: Row, below: Sequence[Row]) -> int:
+    """Return how many rows under the names are Qualtrics' question texts and import ids."""
+    for count in range(len(below), 0, -1):
+        if any(cell.startswith(_IMPORT_ID) for cell in below[count - 1]):
+            return count
+    if not below:
+        return 0
+    name_and_text = set(zip(names, below[0], strict=False))
+    if name_and_text >= {("StartDate", "Start Date"), ("EndDate", "End Date")}:
+        return 1
+    return 0
+
+
+def name_columns(names: Row, cells: Sequence[Cells]) -> Columns:
+    """Return a column for each name, and set apart those with neither a name nor a value."""
+    columns = Columns(filled=[], blank=[])
+    for position, name in enumerate(names):
+        column = Column(name, cells[position], position)
+        if not name.strip() and column.cells.is_blank():
+            columns.blank.append(column)
+        else:
+            columns.filled.append(column)
+    return columns
+
+
+def refuse_totals(table: Table) -> None:
+    """Raise TableError if the last row sums up the others.
+
+    Such a row says "Total" where no other row does, and leaves a gap where no other row does.
+    """
+    if len(table) <= 2:
+        return
     last = len(table) - 1
-    cells = [part.cells.text(last)[0] for part in table.parts]
-    label = next((cell for cell in cells if cell.strip()), "")
-    if (
-        re.fullmatch(_TOTAL, label.strip())
-        and table.parts[cells.index(label)].cells.find(_TOTAL) == last
-        and any(part.cells.find("") == last for part in table.parts)
-    ):
+    filled = [part for part in table.parts if part.cells.at(last).strip()]
+    if not filled:
+        return
+    label_cells = filled[0].cells
+    label = label_cells.at(last)
+    if not re.fullmatch(_TOTAL, label.strip()):
+        return
+    if label_cells.find(_TOTAL) != last:
+        return
+    if any(part.cells.find("") == last for part in table.parts):
         raise TableError(
-            f"{table.where(last)} looks like a row of totals ({shown(label)}), not like an observation",
+            f"{table.where(last)} looks like a row of totals ({shown(label)}), "
+            "not like an observation",
             "remove it; if it is an observation, write NA in its empty cells",
         )
 
 
-def with_blank_columns(table: Table) -> Table:
-    """Those columns put back, for a script that counts columns."""
-    parts = sorted(
-        [*table.parts, *table.origin.blank],
-        key=lambda part: (part.position is None, part.position or 0),
-    )
-    return Table(table.name, parts, len(table), table.origin)
+def with_blank_columns(table: Table, blank: Sequence[Column]) -> Table:
+    """Return the table with its blank columns put back, for a script that counts columns."""
+    from_file = [part for part in table.parts if part.position is not None]
+    added = [part for part in table.parts if part.position is None]
+    in_order = sorted([*from_file, *blank], key=lambda part: part.position or 0)
+    return table.with_parts(in_order + added)
 
 
-def further_headers(table: Table, rows: Sequence[Row]) -> list[list[str]]:
-    """The rows between header and body, for the columns that the table has now."""
-    return [
-        [
-            row[part.position] if part.position is not None and part.position < len(row) else ""
-            for part in table.parts
-        ]
-        for row in rows
-    ]
+def extra_headers(table: Table, rows: Sequence[Row], header: Header) -> list[list[str]]:
+    """Return the rows between header and body, cut to the columns that the table has now."""
+    result = []
+    for row in rows[header.row + 1 : header.body]:
+        result.append([cell_at(row, part.position) for part in table.parts])
+    return result

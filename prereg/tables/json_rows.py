@@ -1,165 +1,155 @@
-"""JSON and JSON Lines. Numbers keep their digits, and nested keys become dotted column names."""
+"""Reads JSON and JSON Lines. Nested keys become columns with dotted names."""
 
 from __future__ import annotations
 
-import json
 import re
+from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from json.encoder import encode_basestring
-from typing import Any
+from typing import Any, Literal, NamedTuple
 
 from prereg.model.errors import TableError
-from prereg.tables import text
+from prereg.tables import charsets, json_values
 from prereg.tables.column import Cells
-from prereg.tables.table import Column, Origin, Table, fold, shown, suffix
+from prereg.tables.json_values import Documents, KeyPath, Record, dump, leaves
+from prereg.tables.table import Column, Origin, Table, counted, fold, shown, suffix
 
-Record = dict[str, Any]
-_SPACE = re.compile(r"[\s\ufeff]*")
-
-
-class _RepeatedKey(Exception):
-    pass
+# One object on each line; an array of objects; one object, which is one row; or an object around
+# an array of rows.
+Shape = Literal["lines", "array", "object", "wrapped"]
 
 
-def _record(pairs: list[tuple[str, Any]]) -> Record:
-    record = dict(pairs)
-    if len(record) < len(pairs):
-        keys = [key for key, _ in pairs]
-        raise _RepeatedKey(next(key for key in keys if keys.count(key) > 1))
-    return record
+class Rows(NamedTuple):
+    """The rows of a JSON file, and where they are in it."""
 
-
-# A number is held as the bytes of its digits, which no other JSON value can be mistaken for.
-_DECODER = json.JSONDecoder(
-    object_pairs_hook=_record,
-    parse_float=str.encode,
-    parse_int=str.encode,
-    parse_constant=str.encode,
-)
-
-
-@dataclass
-class Source(Origin):
-    records: list[Record]
-    shape: str  # "lines", "array", "object" or "wrapped"
-    lines: Sequence[int] = ()
-    wrapper: Record | None = None
-    path: tuple[str, ...] = ()  # to the rows inside the wrapper
-    parts: Sequence[Column] = ()
-    format: str = "json_rows"
+    records: list[Any]
+    shape: Shape
+    lines: Sequence[int] = ()  # of each record, if the shape is "lines"
+    wrapper: Record | None = None  # the whole document, if the shape is "wrapped"
+    path: KeyPath = ()  # to the rows inside the wrapper
 
     def place(self, row: int) -> str:
+        """Return where the row is in the file, or "" if the whole file is that row."""
         if self.shape == "lines":
             return f"line {self.lines[row]}"
-        return "" if self.shape == "object" else f"item {row + 1}"
+        if self.shape == "object":
+            return ""
+        return f"item {row + 1}"
+
+    def beside(self) -> Iterator[Record]:
+        """Yield the other members of each object on the path to the rows, outermost first."""
+        level = self.wrapper or {}
+        for step in self.path:
+            others = dict(level)
+            level = others.pop(step)
+            yield others
+
+
+class JsonOrigin(Origin):
+    def __init__(self, rows: Rows, parts: Sequence[Column]) -> None:
+        super().__init__("json")
+        self.rows = rows
+        self.parts = parts  # as they were read
+
+    def place(self, row: int) -> str:
+        return self.rows.place(row)
 
     def left_out(self, table: Table) -> tuple[str, ...]:
-        count = len(self.telling(table))
-        return (f"{count} value{'s' * (count > 1)} beside the rows",) if count else ()
+        count = len(self.telling_keys(table))
+        if not count:
+            return ()
+        return (f"{counted(count, 'value')} beside the rows",)
 
-    def telling(self, table: Table) -> set[tuple[str, ...]]:
-        """The keys beside the rows that mention a replaced or dropped column, or one of its values."""
-        if not self.wrapper:
+    def surroundings(self) -> Sequence[object]:
+        return list(self.rows.beside())
+
+    def telling_keys(self, table: Table) -> set[KeyPath]:
+        """Return the keys beside the rows that mention a replaced or dropped column.
+
+        A key mentions a column if it, or its value, holds the column's name or an old cell.
+        """
+        if self.rows.wrapper is None:
             return set()
+        words = self._removed_words(table)
+        paths = set()
+        for depth, members in enumerate(self.rows.beside()):
+            for key, value in members.items():
+                if _mentions(dump({key: value}), words):
+                    paths.add((*self.rows.path[:depth], key))
+        return paths
+
+    def _removed_words(self, table: Table) -> set[str]:
+        """Return the folded names and old cells of the columns that were replaced or dropped."""
         untouched = {part.position for part in table.parts if not part.edited}
-        gone = [part for part in self.parts if part.position not in untouched]
-        words = {fold(word) for part in gone for word in {part.name, *part.cells.text()}} - {""}
-        words |= {encode_basestring(word)[1:-1] for word in words}
-        found, level = set(), self.wrapper
-        for depth, step in enumerate(self.path):
-            for key in level.keys() - {step}:
-                content = fold(_dump({key: level[key]}))
-                short = set(re.findall(r"[^\W_]+", content))
-                if any(
-                    word in (short if len(word) < 3 and word.isalnum() else content)
-                    for word in words
-                ):
-                    found.add((*self.path[:depth], key))
-            level = level[step]
-        return found
+        words = set()
+        for part in self.parts:
+            if part.position in untouched:
+                continue
+            for text in {part.name, *part.cells.text()}:
+                word = fold(text)
+                escaped = encode_basestring(word)[1:-1]
+                words.update([word, escaped])
+        return words - {""}
+
+
+def _mentions(text: str, words: set[str]) -> bool:
+    """Return True if the text holds any of the words.
+
+    A word of one or two letters or digits must stand alone: "b" is in "a-b", but not in "Bern".
+    """
+    content = fold(text)
+    whole_words = set(re.findall(r"[^\W_]+", content))
+    for word in words:
+        must_stand_alone = len(word) < 3 and word.isalnum()
+        haystack = whole_words if must_stand_alone else content
+        if word in haystack:
+            return True
+    return False
 
 
 def read(data: bytes, name: str, expect: Sequence[str]) -> Table:
+    """Return the table in a JSON or JSON Lines file."""
+    content = charsets.decode(data, name).text
     try:
-        source = _find_rows(*_documents(text.decode(data, name)[0], name), name, expect)
-        for row, record in enumerate(source.records):
-            if not isinstance(record, dict):
-                raise TableError(
-                    f"{name}, {source.place(row)} is not a JSON object",
-                    'write each row as an object, such as {"condition": "a", "score": 1}',
-                )
-        parts = _columns(source.records)
+        rows = _find_rows(json_values.parse(content, name), name, expect)
+        _require_objects(rows, name)
+        parts = _columns(rows.records)
     except RecursionError:
         raise TableError(
             f"{name} is nested too deeply to be a table", "write each row as a flat object"
         ) from None
-    source.parts = parts
-    return Table(name, parts, len(source.records), source)
+    return Table(name, parts=parts, rows=len(rows.records), origin=JsonOrigin(rows, parts))
 
 
-def _documents(content: str, name: str) -> tuple[list[Any], list[int]]:
-    """Every JSON value in the text, and the line on which it starts."""
-    values, lines = [], []
-    line, start, end = 1, 0, 0
-    while (space := _SPACE.match(content, end)) and space.end() < len(content):
-        line += content.count("\n", start, space.end())
-        start = space.end()
-        try:
-            value, end = _DECODER.raw_decode(content, start)
-        except json.JSONDecodeError as error:
-            raise TableError(
-                f"{name}, line {error.lineno}, character {error.colno} is not JSON: {error.msg.removesuffix(' at')}",
-                "check that the file was written to its end; JSON allows no comments, single quotes or trailing commas",
-            ) from None
-        except _RepeatedKey as error:
-            raise TableError(
-                f"{name}: an object from line {line} on has the key {shown(error.args[0])} twice",
-                "remove one of them",
-            ) from None
-        values.append(value)
-        lines.append(line)
-    return values, lines
+def _find_rows(documents: Documents, name: str, expect: Sequence[str]) -> Rows:
+    if len(documents.values) == 1:
+        document = documents.values[0]
+        if isinstance(document, list):
+            return Rows(document, "array")
+        if isinstance(document, dict) and suffix(name) not in (".jsonl", ".ndjson"):
+            return _rows_of_object(document, name, expect)
+    return Rows(documents.values, "lines", documents.lines)
 
 
-def _find_rows(values: list[Any], lines: list[int], name: str, expect: Sequence[str]) -> Source:
-    if len(values) == 1 and isinstance(values[0], list):
-        return Source(values[0], "array")
-    if len(values) != 1 or not isinstance(values[0], dict) or suffix(name) in (".jsonl", ".ndjson"):
-        return Source(values, "lines", lines)
-    document = values[0]
-    whole = Source(values, "object")
-    arrays = [
-        Source(rows, "wrapped", wrapper=document, path=path)
-        for path, rows in _leaves(document)
-        if isinstance(rows, list)
-        and (any(isinstance(row, dict) for row in rows) or (not rows and len(document) == 1))
-    ]
+def _rows_of_object(document: Record, name: str, expect: Sequence[str]) -> Rows:
+    """Return the object as one row, or an array inside it, whichever has most expected columns.
+
+    If nothing has any, the rows are the object's only array of objects, or else the object.
+    """
+    whole = Rows([document], "object")
+    arrays = _arrays_of_rows(document)
     if not arrays:
         return whole
-    wanted = set(map(fold, expect))
-    found = [
-        (
-            len(
-                wanted
-                & {fold(".".join(path)) for row in option.records for path, _ in _leaves(row)}
-            ),
-            option,
-        )
-        for option in [whole, *arrays]
-    ]
-    most = max(count for count, _ in found)
-    best = (
-        [option for count, option in found if count == most]
-        if most
-        else arrays
-        if len(arrays) == 1
-        else [whole]
-    )
+
+    options = [whole, *arrays]
+    counts = [_count_expected(option, expect) for option in options]
+    most = max(counts)
+    if most == 0:
+        return arrays[0] if len(arrays) == 1 else whole
+
+    best = [option for option, count in zip(options, counts, strict=True) if count == most]
     if len(best) > 1:
-        places = " and ".join(
-            shown(".".join(option.path)) if option.path else "the top level" for option in best
-        )
+        places = " and ".join(map(_describe_place, best))
         raise TableError(
             f"{name} has the same columns in {places}",
             "keep them in one place, or use one file for each",
@@ -167,124 +157,96 @@ def _find_rows(values: list[Any], lines: list[int], name: str, expect: Sequence[
     return best[0]
 
 
-def _leaves(value: Any, path: tuple[str, ...] = ()) -> Iterator[tuple[tuple[str, ...], Any]]:
-    if isinstance(value, dict) and (value or not path):
-        for key, inner in value.items():
-            yield from _leaves(inner, (*path, key))
-    else:
-        yield path, value
+def _arrays_of_rows(document: Record) -> list[Rows]:
+    """Return the arrays in the object that hold objects. An empty one counts if it is alone."""
+    arrays = []
+    for path, value in leaves(document).items():
+        if not isinstance(value, list):
+            continue
+        holds_objects = any(isinstance(item, dict) for item in value)
+        is_empty_table = not value and len(document) == 1
+        if holds_objects or is_empty_table:
+            arrays.append(Rows(records=value, shape="wrapped", wrapper=document, path=path))
+    return arrays
+
+
+def _count_expected(rows: Rows, expect: Sequence[str]) -> int:
+    """Return how many of the expected columns these rows have."""
+    paths: set[KeyPath] = set()
+    for record in rows.records:
+        paths.update(leaves(record))
+    names = {fold(".".join(path)) for path in paths}
+    return len(names.intersection(map(fold, expect)))
+
+
+def _describe_place(rows: Rows) -> str:
+    return shown(".".join(rows.path)) if rows.path else "the top level"
+
+
+def _require_objects(rows: Rows, name: str) -> None:
+    for row, record in enumerate(rows.records):
+        if not isinstance(record, dict):
+            raise TableError(
+                f"{name}, {rows.place(row)} is not a JSON object",
+                'write each row as an object, such as {"condition": "a", "score": 1}',
+            )
+
+
+class _ColumnKey(NamedTuple):
+    folded_name: str
+    occurrence: int  # 2 for the second key of one record that folds to this name
+
+
+class _ColumnBuilder:
+    """Gives each key of each record a column.
+
+    "arm" in one record and "ARM" in the next share a column. In the same record, they get two.
+    """
+
+    def __init__(self, rows: int) -> None:
+        self.columns: list[Column] = []
+        self._rows = rows
+        self._cells: dict[_ColumnKey, list[str]] = {}
+        self._cells_by_names: dict[tuple[str, ...], list[list[str]]] = {}
+
+    def cells_for(self, names: tuple[str, ...]) -> list[list[str]]:
+        """Return the column of cells for each of one record's names, to be filled in."""
+        # Records mostly share their keys, so the answer is kept.
+        if names not in self._cells_by_names:
+            self._cells_by_names[names] = self._find_or_add(names)
+        return self._cells_by_names[names]
+
+    def _find_or_add(self, names: tuple[str, ...]) -> list[list[str]]:
+        occurrences: Counter[str] = Counter()
+        result = []
+        for name in names:
+            folded_name = fold(name)
+            occurrences[folded_name] += 1
+            key = _ColumnKey(folded_name, occurrences[folded_name])
+            if key not in self._cells:
+                cells = [""] * self._rows
+                self._cells[key] = cells
+                self.columns.append(Column(name, Cells(cells), position=len(self.columns)))
+            result.append(self._cells[key])
+        return result
 
 
 def _columns(records: list[Record]) -> list[Column]:
-    columns: dict[tuple[str, int], tuple[str, list[str]]] = {}
-    layouts: dict[tuple[str, ...], list[list[str]]] = {}  # rows mostly share their keys
+    """Return the records' columns. Null and a missing key are empty cells."""
+    builder = _ColumnBuilder(len(records))
     for row, record in enumerate(records):
-        names, values = tuple(record), list(record.values())
-        if dict in map(type, values):
-            leaves = list(_leaves(record))
-            names, values = (
-                tuple(".".join(path) for path, _ in leaves),
-                [value for _, value in leaves],
-            )
-        if names not in layouts:
-            layouts[names] = []
-            repeats: dict[str, int] = {}
-            for name in names:
-                repeats[fold(name)] = repeats.get(fold(name), 0) + 1
-                key = fold(name), repeats[fold(name)]
-                if key not in columns:
-                    columns[key] = name, [""] * len(records)
-                layouts[names].append(columns[key][1])
-        for cells, value in zip(layouts[names], values, strict=True):
-            cells[row] = value if type(value) is str else "" if value is None else _dump(value)
-    return [
-        Column(name, Cells(cells), position)
-        for position, (name, cells) in enumerate(columns.values())
-    ]
+        is_nested = dict in map(type, record.values())
+        if is_nested:
+            by_path = leaves(record)
+            names = tuple(map(".".join, by_path))
+            values = list(by_path.values())
+        else:
+            names = tuple(record)
+            values = list(record.values())
 
-
-def _dump(value: Any) -> str:
-    if type(value) is bytes:
-        return value.decode()
-    if type(value) is str:
-        return encode_basestring(value)
-    if type(value) is dict:
-        return (
-            "{"
-            + ", ".join(
-                [f"{encode_basestring(key)}: {_dump(inner)}" for key, inner in value.items()]
-            )
-            + "}"
-        )
-    if type(value) is list:
-        return "[" + ", ".join(map(_dump, value)) + "]"
-    return json.dumps(value)
-
-
-def write(table: Table, name: str, keep_layout: bool) -> bytes:
-    source = table.origin
-    if not isinstance(source, Source):
-        source = Source([{}] * len(table), "array" if suffix(table.name) == ".json" else "lines")
-        table = table.changed({column: table.text(column) for column in table.columns})
-    shape = source.shape
-    if suffix(name) not in ("", suffix(table.name)):
-        shape = "lines" if suffix(name) != ".json" else "array" if shape == "lines" else shape
-    edits = {fold(part.name): (part.name, part.cells.text()) for part in table.parts if part.edited}
-    known = {fold(part.name) for part in source.parts}
-    dropped = known - {fold(part.name) for part in table.parts if not part.edited}
-    records = []
-    for row, record in enumerate(source.records):
-        pending = {key: cells[row] for key, (_, cells) in edits.items()}
-        record = _edited(record, "", pending, dropped)
-        record.update(
-            {edits[key][0]: cell for key, cell in pending.items() if cell or key not in known}
-        )
-        records.append(record)
-    if shape == "lines":
-        content = "".join(_dump(record) + "\n" for record in records)
-    elif shape == "object":
-        content = _dump(records[0]) + "\n"
-    else:
-        rows = ("[" + ",".join("\n" + _dump(record) for record in records) + "\n]").encode(
-            errors="backslashreplace"
-        )
-        content = (
-            _dump(
-                _wrapped(
-                    source.wrapper,
-                    source.path,
-                    rows,
-                    set() if keep_layout else source.telling(table),
-                )
-            )
-            + "\n"
-        )
-    return content.encode(
-        errors="backslashreplace"
-    )  # half a surrogate pair goes back to its JSON escape
-
-
-def _edited(record: Record, prefix: str, pending: dict[str, str], dropped: set[str]) -> Record:
-    """A copy of the record with its new cells, which leave `pending` as they find their place."""
-    result = {}
-    for key, value in record.items():
-        column = fold(prefix + key)
-        if type(value) is dict and value:
-            result[key] = _edited(value, f"{prefix}{key}.", pending, dropped)
-        elif column in pending:
-            cell = pending.pop(column)
-            result[key] = None if value is None and not cell else cell  # type: ignore[assignment]
-        elif column not in dropped:
-            result[key] = value
-    return result
-
-
-def _wrapped(wrapper: Any, path: tuple[str, ...], rows: bytes, omit: set[tuple[str, ...]]) -> Any:
-    if not path:
-        return rows
-    inner = _wrapped(wrapper[path[0]], path[1:], rows, {keys[1:] for keys in omit})
-    return {
-        key: inner if key == path[0] else value
-        for key, value in wrapper.items()
-        if (key,) not in omit
-    }
+        for cells, value in zip(builder.cells_for(names), values, strict=True):
+            if isinstance(value, str):
+                cells[row] = value
+            elif value is not None:
+                cells[row] = dump(value)
+    return builder.columns

@@ -1,4 +1,4 @@
-"""Many short tables as a few long ones, so that a file per run costs no more than a row per run."""
+"""Joins many short tables, so that a file for each run costs no more than a row for each run."""
 
 from __future__ import annotations
 
@@ -8,43 +8,53 @@ from itertools import groupby
 from prereg.tables.column import Cells
 from prereg.tables.table import Column, Origin, Table
 
-SHORT = 1000
+SHORT_ROWS = 1000
 
 
 class _Merged(Table):
+    """The rows of several tables that have the same columns."""
+
     def __init__(self, tables: Sequence[Table]) -> None:
-        self._places = [(table, row) for table in tables for row in range(len(table))]
-        parts = [
-            Column(
-                part.name,
-                Cells([cell for table in tables for cell in table.parts[position].cells.text()]),
-            )
-            for position, part in enumerate(tables[0].parts)
-        ]
-        super().__init__(
-            f"{tables[0].name} (and {len(tables) - 1} more)",
-            parts,
-            len(self._places),
-            Origin("delimited"),
-        )
+        self._table_of_row: list[Table] = []
+        self._own_row: list[int] = []
+        for table in tables:
+            self._table_of_row += [table] * len(table)
+            self._own_row += range(len(table))
+
+        parts = []
+        for position, part in enumerate(tables[0].parts):
+            cells = []
+            for table in tables:
+                cells += table.parts[position].cells.text()
+            parts.append(Column(part.name, Cells(cells)))
+
+        name = f"{tables[0].name} (and {len(tables) - 1} more)"
+        super().__init__(name, parts=parts, rows=len(self._own_row), origin=Origin("delimited"))
 
     def where(self, row: int) -> str:
-        table, place = self._places[row]
-        return table.where(place)
+        return self._table_of_row[row].where(self._own_row[row])
 
 
 def merged(tables: Iterable[Table]) -> list[Table]:
-    """The same rows in the same order, with short neighbours that have the same columns joined. For reading only.
+    """Return the same rows in the same order, joining short neighbours with the same columns.
 
-    `where` still names each row's own file.
+    The result is for reading only. Its `where` still names each row's own file.
     """
     result: list[Table] = []
-    for columns, group in groupby(tables, _joinable):
-        run = list(group)
-        result += [_Merged(run)] if columns and len(run) > 1 else run
+    for columns, group in groupby(tables, _columns_to_join_on):
+        neighbours = list(group)
+        if columns and len(neighbours) > 1:
+            result.append(_Merged(neighbours))
+        else:
+            result += neighbours
     return result
 
 
-def _joinable(table: Table) -> tuple[str, ...]:
+def _columns_to_join_on(table: Table) -> tuple[str, ...]:
+    """Return the table's column names, or () if it must stay alone."""
+    if len(table) >= SHORT_ROWS:
+        return ()
     # With another delimiter, what 1.234 means depends on the rest of its own file.
-    return table.columns if len(table) < SHORT and table.origin.delimiter in ("", ",") else ()
+    if table.origin.delimiter not in ("", ","):
+        return ()
+    return table.columns

@@ -1,114 +1,185 @@
-"""Parquet. Fields of a struct become dotted column names."""
+"""Reads and writes Parquet. The fields of a struct become columns with dotted names."""
 
 from __future__ import annotations
 
 import json
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
-from typing import Any
+from typing import NamedTuple
 
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from prereg.model.errors import TableError
-from prereg.tables.arrow import ArrowCells, as_array, strings
+from prereg.tables.arrow import ArrowCells, as_array, scalar, strings
 from prereg.tables.table import Column, Origin, Table
 
 
-@dataclass
-class Source(Origin):
-    table: Any
-    format: str = "parquet"
+class ParquetOrigin(Origin):
+    def __init__(self, original: pa.Table) -> None:
+        super().__init__("parquet")
+        self.original = original
 
 
 class TypedCells(ArrowCells):
-    """A column of any type, turned into text when first asked. A float gives its shortest exact digits."""
+    """A column of any type, which is turned into text when it is first used.
+
+    A float gives its shortest exact digits.
+    """
 
     @cached_property
-    def array(self) -> Any:
+    def array(self) -> pa.ChunkedArray:
         try:
             text = self._array.cast(pa.string())
         except pa.ArrowException:  # lists, maps, and bytes that are not text
-            return pa.chunked_array([strings([_text(value) for value in self._array.to_pylist()])])
-        return text.fill_null(strings([""])[0]) if text.null_count else text
+            cells = [_as_text(value) for value in self._array.to_pylist()]
+            return pa.chunked_array([strings(cells)])
+        if text.null_count:
+            return text.fill_null(scalar(""))
+        return text
 
 
-def _text(value: object) -> str:
+class _Leaf(NamedTuple):
+    """A field that is no struct, under its dotted name."""
+
+    name: str
+    array: pa.ChunkedArray
+
+
+class _Fields(NamedTuple):
+    """The fields of a table or a struct, and the array of each."""
+
+    fields: list[pa.Field]
+    arrays: list[pa.Array | pa.ChunkedArray]
+
+    def add(self, field: pa.Field, array: pa.Array | pa.ChunkedArray) -> None:
+        self.fields.append(field)
+        self.arrays.append(array)
+
+
+def _as_text(value: object) -> str:
+    if value is None:
+        return ""
     if isinstance(value, list | dict):
         return json.dumps(value, ensure_ascii=False, default=str)
-    return "" if value is None else value.hex() if isinstance(value, bytes) else str(value)
+    if isinstance(value, bytes):
+        return value.hex()
+    return str(value)
 
 
-def read(data: bytes, name: str, expect: Sequence[str]) -> Table:
+def read(data: bytes, name: str) -> Table:
+    """Return the table in a Parquet file."""
     try:
-        table = pq.ParquetFile(pa.BufferReader(data), page_checksum_verification=True).read()
-        table.validate(full=True)
+        file = pq.ParquetFile(pa.BufferReader(data), page_checksum_verification=True)
+        original = file.read()
+        original.validate(full=True)
     except (pa.ArrowException, OSError, ValueError):
         raise TableError(
             f"{name} is not a Parquet file, or is damaged",
             "check that it was written and copied to its end",
         ) from None
-    leaves = _leaves(table.schema, table.columns, "")
-    parts = [
-        Column(title, TypedCells(array), position) for position, (title, array) in enumerate(leaves)
-    ]
-    return Table(name, parts, len(table), Source(table))
+    parts = []
+    for position, leaf in enumerate(_leaves(original.schema, original.columns)):
+        parts.append(Column(leaf.name, TypedCells(leaf.array), position))
+    return Table(name, parts=parts, rows=len(original), origin=ParquetOrigin(original))
 
 
-def _leaves(fields: Any, arrays: Any, prefix: str) -> Iterator[tuple[str, Any]]:
+def _leaves(
+    fields: Iterable[pa.Field], arrays: Iterable[pa.ChunkedArray], prefix: str = ""
+) -> Iterator[_Leaf]:
     for field, array in zip(fields, arrays, strict=True):
         if pa.types.is_struct(field.type):
             yield from _leaves(field.type, array.flatten(), f"{prefix}{field.name}.")
         else:
-            yield prefix + field.name, array
+            yield _Leaf(prefix + field.name, array)
 
 
-def write(table: Table, name: str, keep_layout: bool) -> bytes:
-    columns, added, metadata = [], list(table.parts), None
-    if isinstance(table.origin, Source):
-        original = table.origin.table
-        kept = {part.position: part for part in table.parts}
-        leaves = [array for _, array in _leaves(original.schema, original.columns, "")]
-        parts = [kept.get(position) for position in range(len(leaves))]
-        columns = list(_rebuilt(original.schema, original.columns, iter(parts)))
+def write(table: Table, keep_layout: bool) -> bytes:
+    """Return the table as a Parquet file."""
+    metadata = None
+    if isinstance(table.origin, ParquetOrigin):
+        original = table.origin.original
+        leaves = list(_leaves(original.schema, original.columns))
+        part_at = {part.position: part for part in table.parts}
+        part_of_leaf = [part_at.get(position) for position in range(len(leaves))]
+        output = _rebuilt(original.schema, original.columns, iter(part_of_leaf))
         added = [part for part in table.parts if part.position is None]
-        # pandas keeps its index and types there, which hold only while each column is still of its kind.
-        if keep_layout and all(
-            part and (not part.edited or "string" in str(leaf.type))
-            for part, leaf in zip(parts, leaves, strict=True)
-        ):
+        if keep_layout and _metadata_holds(leaves, part_of_leaf):
             metadata = original.schema.metadata
-    columns += [(pa.field(part.name, pa.string()), as_array(part.cells)) for part in added]
-    schema = pa.schema([field for field, _ in columns], metadata)
+    else:
+        output = _Fields([], [])
+        added = list(table.parts)
+
+    for part in added:
+        output.add(pa.field(part.name, pa.string()), as_array(part.cells))
+    schema = pa.schema(output.fields, metadata)
     sink = pa.BufferOutputStream()
-    pq.write_table(pa.Table.from_arrays([array for _, array in columns], schema=schema), sink)
+    pq.write_table(pa.Table.from_arrays(output.arrays, schema=schema), sink)
     return bytes(sink.getvalue())
 
 
-def _rebuilt(fields: Any, arrays: Any, parts: Iterator[Column | None]) -> Iterator[tuple[Any, Any]]:
-    """The original fields, each leaf kept, replaced or left out. A new one is plain text with no dictionary."""
+def _metadata_holds(leaves: Sequence[_Leaf], parts: Sequence[Column | None]) -> bool:
+    """Return True if every column of the file is still there, and still of its kind.
+
+    Only then are the index and the types that pandas keeps in the metadata right.
+    """
+    for leaf, part in zip(leaves, parts, strict=True):
+        if part is None:
+            return False
+        was_text = "string" in str(leaf.array.type)
+        if part.edited and not was_text:
+            return False
+    return True
+
+
+def _rebuilt(
+    fields: Iterable[pa.Field],
+    arrays: Iterable[pa.Array | pa.ChunkedArray],
+    parts: Iterator[Column | None],
+) -> _Fields:
+    """Return the original fields, with each leaf kept, replaced or left out.
+
+    `parts` gives the column of each leaf in turn, or None if it was dropped. A replaced leaf is
+    plain text, so that no dictionary keeps its old values.
+    """
+    output = _Fields([], [])
     for field, array in zip(fields, arrays, strict=True):
         if pa.types.is_struct(field.type):
-            whole = array.combine_chunks() if isinstance(array, pa.ChunkedArray) else array
-            children = [whole.field(position) for position in range(field.type.num_fields)]
-            if inner := list(_rebuilt(field.type, children, parts)):
-                values = [
-                    a.combine_chunks() if isinstance(a, pa.ChunkedArray) else a for _, a in inner
-                ]
-                struct = pa.StructArray.from_arrays(
-                    values, fields=[f for f, _ in inner], mask=whole.is_null()
-                )
-                yield pa.field(field.name, struct.type, field.nullable), struct
-        elif (part := next(parts)) and part.edited:
-            yield pa.field(field.name, pa.string()), _with_nulls(as_array(part.cells), array)
-        elif part:
-            yield field, array
+            struct = _rebuilt_struct(_one_chunk(array), field.type, parts)
+            if struct is not None:
+                output.add(pa.field(field.name, struct.type, field.nullable), struct)
+            continue
+        part = next(parts)
+        if part is None:
+            continue
+        if part.edited:
+            output.add(pa.field(field.name, pa.string()), _with_nulls(as_array(part.cells), array))
+        else:
+            output.add(field, array)
+    return output
 
 
-def _with_nulls(new: Any, old: Any) -> Any:
-    """A null that is still empty stays null."""
+def _rebuilt_struct(
+    struct: pa.StructArray, struct_type: pa.StructType, parts: Iterator[Column | None]
+) -> pa.StructArray | None:
+    """Return the struct with its leaves rebuilt, or None if all of them were dropped."""
+    children = [struct.field(position) for position in range(struct_type.num_fields)]
+    inner = _rebuilt(struct_type, children, parts)
+    if not inner.fields:
+        return None
+    arrays = [_one_chunk(array) for array in inner.arrays]
+    return pa.StructArray.from_arrays(arrays, fields=inner.fields, mask=struct.is_null())
+
+
+def _one_chunk(array: pa.Array | pa.ChunkedArray) -> pa.Array:
+    return array.combine_chunks() if isinstance(array, pa.ChunkedArray) else array
+
+
+def _with_nulls(new: pa.ChunkedArray, old: pa.Array | pa.ChunkedArray) -> pa.ChunkedArray:
+    """Return the new cells, with a null wherever the old cell was null and the new one is empty."""
     if not old.null_count:
         return new
-    still = pa.compute.and_(old.is_null(), pa.compute.equal(new, strings([""])[0]))
-    return pa.compute.if_else(still, pa.nulls(1, pa.string())[0], new)
+    stays_null = pc.and_(old.is_null(), pc.equal(new, scalar("")))
+    null = pa.nulls(1, pa.string())[0]
+    return pc.if_else(stays_null, null, new)

@@ -1,12 +1,13 @@
-"""A table of text cells, and what it remembers of the file it came from."""
+"""A table of text cells, and what it remembers of the file that it came from."""
 
 from __future__ import annotations
 
+import json
 import re
 import unicodedata
 from collections.abc import Callable, Mapping, Sequence
 from functools import lru_cache
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from prereg.model.errors import TableError
 from prereg.tables.column import Cells, Coded, encode
@@ -15,46 +16,62 @@ if TYPE_CHECKING:
     from prereg.tables.column import Index
     from prereg.tables.numbers import Numbers
 
+Format = Literal["delimited", "json", "parquet", "workbook"]
+
 # Cells that a spreadsheet could run, and those that already begin like a guarded one.
 _FORMULA = r"(?='*(?:[\t\r\n]|\s*[=+\-@＝＋－＠]))"
+_MOST_CHARACTERS_SHOWN = 60
+_MOST_COLUMNS_SHOWN = 30
 
 
 def suffix(name: str) -> str:
-    return name[name.rfind(".") :].lower() if "." in name else ""
+    """Return the file name's last suffix in lower case, such as ".csv", or "" if it has none."""
+    _, dot, ending = name.rpartition(".")
+    return (dot + ending).lower() if dot else ""
 
 
 @lru_cache(maxsize=4096)
 def fold(column: str) -> str:
-    """What is left of a column's name without case, outer spaces and Unicode form."""
-    return (
-        unicodedata.normalize("NFKC", column)
-        .replace("\ufeff", "")
-        .replace("\u200b", "")
-        .strip()
-        .casefold()
-    )
+    """Return what is left of a column's name without case, outer spaces and Unicode form."""
+    normal = unicodedata.normalize("NFKC", column)
+    visible = normal.replace("\ufeff", "").replace("\u200b", "")
+    return visible.strip().casefold()
 
 
 def shown(text: str) -> str:
-    """A user's text, short and harmless enough for a message."""
-    return repr(text if len(text) <= 60 else text[:57] + "...")
+    """Return a user's text in quotes, short and harmless enough for a message."""
+    if len(text) > _MOST_CHARACTERS_SHOWN:
+        text = text[: _MOST_CHARACTERS_SHOWN - 3] + "..."
+    return repr(text)
+
+
+def counted(count: int, noun: str) -> str:
+    """Return a positive count with its noun, such as "1 cell" or "2 cells"."""
+    return f"{count} {noun}s" if count > 1 else f"{count} {noun}"
 
 
 class Origin:
-    """What a format needs to point at a row and to write the table as it was. Each format extends this."""
+    """What a format needs to point at a row and to write the table as it was.
 
-    delimiter = ""
-    skipped: tuple[str, ...] = ()
-    blank: tuple[Column, ...] = ()
+    Each format extends this class. A table that came from no file uses it as it is.
+    """
 
-    def __init__(self, format: str) -> None:
+    delimiter = ""  # only delimited text has one
+
+    def __init__(self, format: Format) -> None:
         self.format = format
 
     def place(self, row: int) -> str:
+        """Return where the row is in the file, or "" if the whole file is that row."""
         return f"row {row + 1}"
 
     def left_out(self, table: Table) -> tuple[str, ...]:
-        return self.skipped
+        """Return a phrase for each part of the file that is not written with this table."""
+        return ()
+
+    def surroundings(self) -> Sequence[object]:
+        """Return what the file holds besides its table, as JSON values."""
+        return []
 
 
 class Column(NamedTuple):
@@ -64,8 +81,18 @@ class Column(NamedTuple):
     edited: bool = False
 
 
+class Levels(NamedTuple):
+    """The distinct values of a column, and for each row the position of its value among them."""
+
+    values: list[str]
+    positions: Index
+
+
 class Table:
-    """Columns of text. Rows count from 0. Names match whatever their case, outer spaces and Unicode form."""
+    """Columns of text, whose rows count from 0.
+
+    Column names match whatever their case, outer spaces and Unicode form.
+    """
 
     def __init__(self, name: str, parts: Sequence[Column], rows: int, origin: Origin) -> None:
         self.name = name
@@ -79,42 +106,71 @@ class Table:
 
     @property
     def skipped(self) -> tuple[str, ...]:
-        """What `write` leaves out of the file, such as "2 title rows". Worth telling the user."""
+        """Return what `write` leaves out of the file, in words such as "2 title rows"."""
         return self.origin.left_out(self)
 
+    def surroundings(self) -> str:
+        """Return what the file holds besides the table, as JSON text that can be searched.
+
+        That is its title rows, the names of its sheets, its other sheets, and JSON values beside
+        the rows.
+        """
+        # The JSON reader holds a number as the bytes of its digits.
+        return json.dumps(self.origin.surroundings(), default=bytes.decode, ensure_ascii=False)
+
     def has(self, column: str) -> bool:
+        """Return True if at least one column has this name."""
         return fold(column) in map(fold, self.columns)
 
+    def require_column(self, column: str) -> None:
+        """Raise TableError, with a list of the table's columns, if none has this name."""
+        if not self.has(column):
+            raise self._absent(column)
+
     def text(self, column: str) -> list[str]:
-        """Every cell exactly as written, and "" where it is empty."""
+        """Return every cell of the column exactly as written, and "" where it is empty."""
         return self._column(column).cells.text()
 
-    def levels(self, column: str) -> tuple[list[str], Index]:
-        """The distinct values, trimmed and in composed Unicode form, by first appearance; and each row's index."""
-        raw = self._column(column).cells.coded()
-        tidy = [unicodedata.normalize("NFC", value.strip()) for value in raw.values]
-        if tidy == raw.values:
-            return tidy, raw.positions
-        merged = encode(tidy)
-        return list(merged.values), merged.positions[raw.positions]
+    def as_text(self) -> dict[str, list[str]]:
+        """Return the cells of every column, by the column's name."""
+        return {column: self.text(column) for column in self.columns}
+
+    def levels(self, column: str) -> Levels:
+        """Return the column's distinct values, by first appearance, and each row's position there.
+
+        Values are trimmed and in composed Unicode form, so "b", " a", "a" gives ["b", "a"] and
+        the positions [0, 1, 1].
+        """
+        written = self._column(column).cells.coded()
+        tidy = [unicodedata.normalize("NFC", value.strip()) for value in written.values]
+        if tidy == written.values:
+            return Levels(tidy, written.positions)
+        distinct = encode(tidy)
+        return Levels(list(distinct.values), distinct.positions[written.positions])
 
     def numbers(self, column: str) -> Numbers:
-        """The column as exact decimals. A cell that is no number, or could be two, raises TableError."""
+        """Return the column as exact decimals. Refuse a cell that is no number, or could be two."""
         from prereg.tables.numbers import parse
 
         return parse(self, self._column(column))
 
     def where(self, row: int) -> str:
-        """The row's place in the original, such as "results/a.csv, line 12"."""
-        return ", ".join(filter(None, (self.name, self.origin.place(int(row)))))
+        """Return the row's place in the original file, such as "results/a.csv, line 12"."""
+        place = self.origin.place(int(row))
+        if self.name and place:
+            return f"{self.name}, {place}"
+        return self.name or place
 
     def changed(self, set: Mapping[str, Sequence[str]], drop: Sequence[str] = ()) -> Table:
-        """A copy with the columns of `set` replaced or added, and without those of `drop`, which must exist."""
+        """Return a copy with the columns of `set` replaced or added, and without those of `drop`.
+
+        Every column in `drop` must exist.
+        """
         for column in drop:
-            if not self.has(column):
-                raise self._absent(column)
+            self.require_column(column)
         dropped = {fold(column) for column in drop}
         parts = [part for part in self.parts if fold(part.name) not in dropped]
+
         for column, values in set.items():
             if len(values) != len(self):
                 raise ValueError(
@@ -126,47 +182,49 @@ class Table:
                 parts[parts.index(old)] = old._replace(cells=cells, edited=True)
             else:
                 parts.append(Column(column, cells, edited=True))
-        return Table(self.name, parts, len(self), self.origin)
+        return self.with_parts(parts)
+
+    def with_parts(self, parts: Sequence[Column]) -> Table:
+        """Return a table of the same file and rows that has these columns."""
+        return Table(self.name, parts=parts, rows=len(self), origin=self.origin)
 
     def guarded(self) -> Table:
-        """A copy with an apostrophe before each cell and name that a spreadsheet could take for a formula."""
-        return self._mapped(lambda cell: re.sub(f"^{_FORMULA}", "'", cell))
+        """Return a copy with an apostrophe before each cell and name that looks like a formula."""
+        return self._edit_all(lambda cell: re.sub(f"^{_FORMULA}", "'", cell))
 
     def unguarded(self) -> Table:
-        """A sheet that was read back, without the apostrophes that `write_sheet` puts into text files."""
+        """Return a copy without the apostrophes that `write_sheet` puts into text files."""
         if self.origin.format != "delimited":
             return self
-        return self._mapped(lambda cell: re.sub(f"^'{_FORMULA}", "", cell))
+        return self._edit_all(lambda cell: re.sub(f"^'{_FORMULA}", "", cell))
 
-    def _mapped(self, edit: Callable[[str], str]) -> Table:
-        parts = [
-            Column(
-                edit(part.name),
-                Cells([edit(cell) for cell in part.cells.text()]),
-                part.position,
-                edited=True,
-            )
-            for part in self.parts
-        ]
-        return Table(self.name, parts, len(self), self.origin)
+    def _edit_all(self, edit: Callable[[str], str]) -> Table:
+        """Return a copy in which every cell and every column's name has passed through `edit`."""
+        parts = []
+        for part in self.parts:
+            cells = Cells([edit(cell) for cell in part.cells.text()])
+            parts.append(part._replace(name=edit(part.name), cells=cells, edited=True))
+        return self.with_parts(parts)
 
     def _column(self, column: str) -> Column:
+        """Return the only column of this name. Refuse if there is none, or more than one."""
         wanted = fold(column)
-        found = [part for part in self.parts if fold(part.name) == wanted]
-        if not found:
+        matching = [part for part in self.parts if fold(part.name) == wanted]
+        if not matching:
             raise self._absent(column)
-        if len(found) > 1:
+        if len(matching) > 1:
             raise TableError(
-                f"{self.name} has {len(found)} columns named {shown(column)}",
-                "rename or remove all but one; names that differ only in case or outer spaces count as the same",
+                f"{self.name} has {len(matching)} columns named {shown(column)}",
+                "rename or remove all but one; "
+                "names that differ only in case or outer spaces count as the same",
             )
-        return found[0]
+        return matching[0]
 
     def _absent(self, column: str) -> TableError:
-        found = ", ".join(map(shown, self.columns[:30])) + (
-            ", ..." if len(self.columns) > 30 else ""
-        )
+        listing = ", ".join(map(shown, self.columns[:_MOST_COLUMNS_SHOWN]))
+        if len(self.columns) > _MOST_COLUMNS_SHOWN:
+            listing += ", ..."
         return TableError(
-            f"{self.name} has no column {shown(column)}; its columns are: {found or 'none'}",
+            f"{self.name} has no column {shown(column)}; its columns are: {listing or 'none'}",
             "check the spelling, and that the file has a header row",
         )

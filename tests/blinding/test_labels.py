@@ -159,3 +159,20 @@ def test_a_rich_mapping_from_mask_to_the_final_run(repo):
         == sorted((tuple(row.values())[:4] for row in blind), key=CELLS.index)
     )
     assert all((row["board"] == "shown") == (int(row["score"]) >= 20) for row in final)
+
+
+@pytest.mark.parametrize(
+    ("unit", "seed", "initials"),
+    [
+        ("", 1, "ccttcctttcct"),
+        ("", 2**63 + 5, "tcctcctttctc"),
+        ("id", 1, "ctctccttcttc"),
+        ("id", 2**63 + 5, "tctccctttttc"),
+    ],
+)
+def test_a_seed_gives_the_labels_that_it_gave_in_the_first_release(unit, seed, initials):
+    columns = {"condition": "XYXYXXYYXYYX", "site": "aaaabbccdddd", "id": "121233445667"}
+    blinding = blinding_of(BLINDING + 'within = ["site"]\n' + (f'unit = "{unit}"' if unit else ""))
+    table = tables.from_columns("a.csv", columns)
+    (dummy,) = labels.with_dummy_labels([table], blinding, {"condition": ["X", "Y"]}, seed)
+    assert "".join(name[0] for name in dummy.text("condition")) == initials

@@ -10,7 +10,7 @@ import random
 import openpyxl
 import pytest
 from prereg import tables
-from prereg.blinding import leaks
+from prereg.blinding import leaks, needles
 from tests.blinding.support import api, blinding_of, frozen
 from tests.support.studies import BLINDING
 
@@ -98,8 +98,8 @@ def test_honest_data_raises_no_alarm(name, content):
 
 
 def test_where_a_chunk_ends_makes_no_difference(monkeypatch):
-    monkeypatch.setattr(leaks, "_CHUNK", 64)
-    monkeypatch.setattr(leaks, "_OVERLAP", 16)
+    monkeypatch.setattr(needles, "_CHUNK", 64)
+    monkeypatch.setattr(needles, "_OVERLAP", 16)
     for lines in range(200):
         assert f"line {lines + 1} " in found("a.log", "\n" * lines + "treatment" + "." * 70, BLINDING)
         assert found("a.log", "." * lines + "uncontrol,controller" + "." * 70, BLINDING) == ""

@@ -4,7 +4,10 @@ import pytest
 from prereg import tables
 from prereg.model.errors import TableError
 
-ROW = '{"run": {"arm": "drug", "seed": 10442658907668369282}, "x": 1.50, "tiny": 1E-400, "ok": true, "no": null, "list": [1.0, {"a": "é"}], "nan": NaN}'
+ROW = (
+    '{"run": {"arm": "drug", "seed": 10442658907668369282}, "x": 1.50, "tiny": 1E-400, '
+    '"ok": true, "no": null, "list": [1.0, {"a": "é"}], "nan": NaN}'
+)
 
 
 @pytest.mark.parametrize(

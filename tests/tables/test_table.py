@@ -109,3 +109,15 @@ def test_coded_cells_give_the_levels_of_their_text():
     coded = tables.Coded(["unused", "b", "a", "b"], np.array([2, 3, 1, 2]))
     levels, index = tables.from_columns("t.csv", {"x": coded}).levels("x")
     assert (levels, index.tolist()) == (["a", "b"], [0, 1, 1, 0])
+
+
+@pytest.mark.parametrize(
+    ("name", "data", "around"),
+    [
+        ("a.csv", b"Day 2\nid,arm\n1,X\n", '[["Day 2"]]'),
+        ("a.json", b'{"lab": "B", "data": {"n": 1.50, "rows": [{"arm": "X"}]}}', '[{"lab": "B"}, {"n": "1.50"}]'),
+        ("a.jsonl", b'{"arm": "X"}\n', "[]"),
+    ],
+)
+def test_surroundings_are_what_the_file_holds_besides_the_table(name, data, around):
+    assert tables.read(data, name).surroundings() == around

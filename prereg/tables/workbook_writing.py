@@ -1,0 +1,134 @@
+"""Writes xlsx workbooks.
+
+A workbook is always made anew from values, so no string, comment or property of the old one stays.
+"""
+
+from __future__ import annotations
+
+import datetime as dt
+import re
+from collections.abc import Mapping, Sequence
+from io import BytesIO
+from typing import Any
+from zipfile import ZIP_DEFLATED, ZipFile, ZipInfo
+
+import openpyxl
+from openpyxl.writer.excel import ExcelWriter
+
+from prereg.model.errors import TableError
+from prereg.tables import grid
+from prereg.tables.table import Column, Origin, Table
+from prereg.tables.workbook import Cell, WorkbookOrigin
+
+MOST_ROWS = 1_048_576
+MOST_CHARACTERS = 32_767
+
+_FIXED_DATE = dt.datetime(1980, 1, 1)  # so that the same table always gives the same bytes
+# Characters that XML cannot hold, and an underscore that would be read as the start of an escape.
+_UNSAFE_IN_XML = re.compile(r"[\x00-\x08\x0b-\x1f\ud800-\udfff\ufffe\uffff]|_(?=x[0-9A-Fa-f]{4})")
+
+_Rows = Sequence[Sequence[Cell]]
+
+
+def write(table: Table, name: str, keep_layout: bool) -> bytes:
+    """Return the table as an xlsx file. `name` is the new file's, or "" to use the table's."""
+    if keep_layout and isinstance(table.origin, WorkbookOrigin):
+        sheets = _sheets_as_they_were(table, table.origin)
+    else:
+        sheets = {"Sheet1": [_names(table), *_body(table)]}
+    return _save(sheets, name or table.name)
+
+
+def _sheets_as_they_were(table: Table, origin: WorkbookOrigin) -> dict[str, _Rows]:
+    """Return every sheet of the table's file, with the table in its old place."""
+    sheet, header, _ = origin.layout
+    table = grid.with_blank_columns(table, origin.blank_columns)
+    title_rows = sheet.rows[: header.row]
+    extra_headers = map(_text_cells, grid.extra_headers(table, sheet.texts, header))
+
+    sheets: dict[str, _Rows] = {old.title: old.rows for old in origin.sheets}
+    sheets[sheet.title] = [*title_rows, _names(table), *extra_headers, *_body(table)]
+    return sheets
+
+
+def _names(table: Table) -> list[Cell]:
+    return _text_cells([part.name for part in table.parts])
+
+
+def _body(table: Table) -> _Rows:
+    columns = [_column_cells(part, table.origin) for part in table.parts]
+    return list(zip(*columns, strict=True))
+
+
+def _column_cells(part: Column, origin: Origin) -> list[Cell]:
+    """Return the workbook's own cells for an untouched column, and text cells for any other."""
+    if not isinstance(origin, WorkbookOrigin) or part.edited or part.position is None:
+        return _text_cells(part.cells.text())
+    cells = []
+    for number in origin.layout.body:
+        row = origin.layout.sheet.rows[number]
+        cells.append(row[part.position] if part.position < len(row) else Cell())
+    return cells
+
+
+def _text_cells(texts: Sequence[str]) -> list[Cell]:
+    cells = []
+    for text in texts:
+        if text:
+            # The format "@" also stops a spreadsheet from reinterpreting a cell that is edited.
+            cells.append(Cell(text=text, value=text, number_format="@"))
+        else:
+            cells.append(Cell())
+    return cells
+
+
+def _save(sheets: Mapping[str, _Rows], name: str) -> bytes:
+    book = openpyxl.Workbook()
+    book.remove(book.worksheets[0])
+    book.properties.created = _FIXED_DATE
+    book.properties.modified = _FIXED_DATE
+    for title, rows in sheets.items():
+        _fill_sheet(book.create_sheet(title), rows, name)
+
+    # Workbook.save would put the time of day into the properties.
+    archive = BytesIO()
+    ExcelWriter(book, ZipFile(archive, "w")).save()
+    return _without_dates(archive)
+
+
+def _without_dates(archive: BytesIO) -> bytes:
+    """Return the zip file compressed, and without the times at which its members were written."""
+    undated = BytesIO()
+    with ZipFile(archive) as old, ZipFile(undated, "w") as new:
+        for member in old.namelist():
+            new.writestr(ZipInfo(member), old.read(member), ZIP_DEFLATED)
+    return undated.getvalue()
+
+
+def _fill_sheet(worksheet: Any, rows: _Rows, name: str) -> None:
+    if len(rows) > MOST_ROWS:
+        raise TableError(
+            f"{name} would have more than the {MOST_ROWS:,} rows that xlsx holds",
+            "write CSV instead",
+        )
+    for row, cells in enumerate(rows, 1):
+        for column, cell in enumerate(cells, 1):
+            if cell.value is not None:
+                _fill_cell(worksheet.cell(row, column), cell, name)
+
+
+def _fill_cell(target: Any, cell: Cell, name: str) -> None:
+    value = cell.value
+    if isinstance(value, str):
+        value = _UNSAFE_IN_XML.sub(lambda match: f"_x{ord(match[0]):04X}_", value)
+        if len(value) > MOST_CHARACTERS:
+            raise TableError(
+                f"{name}, cell {target.coordinate} would have more than "
+                f"the {MOST_CHARACTERS:,} characters that xlsx holds",
+                "write CSV instead",
+            )
+    # openpyxl would round a number to 16 digits.
+    target.value = repr(value) if cell.data_type == "n" else value
+    # It would also take text that starts with "=" for a formula.
+    target.data_type = cell.data_type
+    target.number_format = cell.number_format
