@@ -1,164 +1,203 @@
-"""Fits many logistic curves at once. Arrays are [level, data set], and x runs within -1 to 1."""
+"""Fits a logistic curve to each of many data sets at once.
+
+Shares of successes are indexed by [level, data set]. The trials and x are single columns, and x
+lies within -1 to 1. An array of *lines* has a row of intercepts and a row of slopes, and gives the
+logits intercept + slope * x. The fitted probability is p, and q is 1 - p.
+
+Floats round, so every number here and the order of the operations are part of the released format.
+"""
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from typing import Literal, NamedTuple, TypeAlias
 
 import numpy as np
 
 from prereg.stats.elementary import add_up, expit, log
-from prereg.stats.stream import BLOCK, blocks
+from prereg.stats.separation import best_steps
+from prereg.stats.startgrid import starting_lines
 from prereg.stats.wide import Array
 
-_ITERATIONS = 200
-_SETTLED = 1e-9
-_GRAIN = 2**14
-_LOGITS = (-4.0, -2.5, -1.5, -0.7, 0.0, 0.7, 1.5, 2.5, 4.0)
+FitMethod: TypeAlias = Literal["mle", "least-squares"]
+
+# Released format: these decide when a fit stops, and whether it counts as a curve.
+FORMAT_FIT_ITERATIONS = 200
+FORMAT_LIKELIHOOD_SETTLED = 1e-9
+FORMAT_SQUARES_SETTLED = 1e-9 / 100
+FORMAT_SQUARES_ROUNDING = 1e-14  # The error may grow by this share in an update that is kept.
+FORMAT_SQUARES_BEATS_STEP = 1e-10  # A curve's error must be lower than a step's by this share.
+FORMAT_SQUARES_IS_STEP = 1e-9  # A step has less p * q than this, apart from one level.
 
 
 class Curves(NamedTuple):
-    """The logit is `intercept + slope * x`. Both are NaN where no finite curve fits best."""
+    """The intercept and slope for each data set. Both are NaN where no finite curve fits best."""
 
     intercept: Array
     slope: Array
 
 
-class Steps(NamedTuple):
-    """The best vertical step, which is what a curve tends to as its slope grows. It may take any height on a level."""
-
-    rss: Array
-    rising: Array
-    falling: Array
-    first: Array  # the lowest and highest levels at which it can stand
-    last: Array
-
-
-def best_steps(shares: Array) -> Steps:
-    def before(terms: Array) -> Array:
-        return np.vstack([np.zeros_like(terms[:1]), np.add.accumulate(terms[:-1])])
-
-    zero, one = shares * shares, (1 - shares) * (1 - shares)
-    up, down = before(zero) + before(one[::-1])[::-1], before(one) + before(zero[::-1])[::-1]
-    rss = np.minimum(up, down).min(axis=0)
-    up, down = up <= rss * (1 + 1e-12), down <= rss * (1 + 1e-12)
-    either = up | down
-    return Steps(
-        rss, up.any(0), down.any(0), either.argmax(0), len(shares) - 1 - either[::-1].argmax(0)
-    )
+def fit_curves(x: Array, shares: Array, trials: Array, method: FitMethod) -> Curves:
+    """Return the best curve for each data set, by maximum likelihood or by least squares."""
+    lines = np.full((2, shares.shape[1]), np.nan)
+    step_rss = best_steps(shares).rss
+    overlapping = step_rss > 0  # The other data sets are separated.
+    if overlapping.any():
+        shares = shares[:, overlapping]
+        with np.errstate(all="ignore"):
+            if method == "mle":
+                lines[:, overlapping] = _maximum_likelihood(x, shares, trials)
+            else:
+                lines[:, overlapping] = _least_squares(x, shares, step_rss[overlapping])
+    return Curves(intercept=lines[0], slope=lines[1])
 
 
-def fit(x: Array, shares: Array, trials: Array, method: str) -> Curves:
-    steps = best_steps(shares)
-    found = np.full((2, shares.shape[1]), np.nan)
-    overlap = np.flatnonzero(steps.rss > 0)
-    with np.errstate(all="ignore"):
-        if len(overlap) and method == "mle":
-            found[:, overlap] = _likelihood(x, shares[:, overlap], trials)
-        elif len(overlap):
-            found[:, overlap] = _least_squares(x, shares[:, overlap], steps.rss[overlap])
-    return Curves(*found)
+def _logits(lines: Array, x: Array) -> Array:
+    """Return the height of each line at each level."""
+    logits: Array = lines[0] + lines[1] * x
+    return logits
 
 
-def _solve(x: Array, weights: Array, pulls: Array) -> Array:
-    """The Newton step for a line, solved about the weighted centre of x so that it keeps its digits."""
-    weight = add_up(weights)
-    centre = add_up(weights * x) / weight
-    offset = x - centre
-    slope = add_up(pulls * offset) / add_up(weights * offset * offset)
-    return np.array([add_up(pulls) / weight - slope * centre, slope])
+def _residuals(shares: Array, p: Array, q: Array) -> Array:
+    """Return shares - p, in a form that keeps its digits when p is near 1."""
+    residuals: Array = shares * q - (1 - shares) * p
+    return residuals
 
 
-def _likelihood(x: Array, shares: Array, trials: Array) -> Array:
-    """Newton's method. The likelihood is concave, and a step is cut until it changes no logit that matters by much."""
-    eased = (shares * trials + 0.5) / (trials + 1)
-    weights = trials * eased * (1 - eased)
-    line = _solve(x, weights, weights * log(eased / (1 - eased)))
-    found, active = np.full_like(line, np.nan), np.arange(line.shape[1])
-    for _ in range(_ITERATIONS):
-        logits = line[0] + line[1] * x
+def _solve_normal_equations(x: Array, weights: Array, scores: Array) -> Array:
+    """Return the line b that solves X'WX b = X'scores, where X has the columns 1 and x.
+
+    It is solved about the weighted mean of x, so that it keeps its digits.
+    """
+    total_weight = add_up(weights)
+    mean_x = add_up(weights * x) / total_weight
+    centred = x - mean_x
+    slope = add_up(scores * centred) / add_up(weights * centred * centred)
+    intercept = add_up(scores) / total_weight - slope * mean_x
+    return np.array([intercept, slope])
+
+
+def _maximum_likelihood(x: Array, shares: Array, trials: Array) -> Array:
+    """Return the lines of greatest binomial likelihood, and NaN where they did not converge.
+
+    This is Newton's method. The likelihood is concave, and an update is cut until it changes no
+    logit that matters by much.
+    """
+    lines = _empirical_logit_lines(x, shares, trials)
+    fitted = np.full_like(lines, np.nan)
+    active = np.arange(lines.shape[1])
+    for _ in range(FORMAT_FIT_ITERATIONS):
+        logits = _logits(lines, x)
         p, q = expit(logits)
-        step = _solve(x, trials * p * q, trials * (shares * q - (1 - shares) * p))
-        moves = step[0] + step[1] * x
-        # A level that is far out on the curve may move further out freely, and back by half its distance.
-        risk = np.where(
-            moves * logits > 0,
-            np.abs(moves) / (2 + 4 * np.abs(logits)),
-            np.abs(moves) / (2 + np.abs(logits) / 2),
-        )
-        line = line + step / np.maximum(risk.max(axis=0), 1)
-        done = risk.max(axis=0) < _SETTLED
-        found[:, active[done]] = line[:, done]
-        line, shares, active = line[:, ~done], shares[:, ~done], active[~done]
+        information = trials * p * q
+        scores = trials * _residuals(shares, p, q)
+        update = _solve_normal_equations(x, information, scores)
+        size = _relative_size(_logits(update, x), logits)
+        lines = lines + update / np.maximum(size, 1)
+
+        settled = size < FORMAT_LIKELIHOOD_SETTLED
+        fitted[:, active[settled]] = lines[:, settled]
+        lines = lines[:, ~settled]
+        shares = shares[:, ~settled]
+        active = active[~settled]
         if not len(active):
             break
-    return found
+    return fitted
+
+
+def _empirical_logit_lines(x: Array, shares: Array, trials: Array) -> Array:
+    """Return the weighted regression on x of log((successes + 1/2) / (failures + 1/2))."""
+    smoothed = (shares * trials + 0.5) / (trials + 1)
+    weights = trials * smoothed * (1 - smoothed)
+    empirical_logits = log(smoothed / (1 - smoothed))
+    return _solve_normal_equations(x, weights, weights * empirical_logits)
+
+
+def _relative_size(changes: Array, logits: Array) -> Array:
+    """Return each data set's largest change in a logit, as a multiple of what is allowed.
+
+    A level that is far out on the curve may move further out freely, and back by half its distance.
+    """
+    outward = changes * logits > 0
+    distance = np.abs(logits)
+    allowed = np.where(outward, 2 + 4 * distance, 2 + distance / 2)
+    size: Array = (np.abs(changes) / allowed).max(axis=0)
+    return size
 
 
 def _least_squares(x: Array, shares: Array, step_rss: Array) -> Array:
-    """Squared error has local minima, so descend from several starts and keep the best that beats a step."""
-    starts = _starts(x, shares)
+    """Return the lines of least squared error, and NaN where a step fits as well.
+
+    The squared error has local minima, so this descends from several starts and keeps the best.
+    """
+    starts = starting_lines(x, shares)
+    data_sets = shares.shape[1]
     lines, rss = _descend(x, np.tile(shares, len(starts)), np.hstack(starts))
-    rss = rss.reshape(len(starts), -1)
-    best = lines.reshape(2, len(starts), -1)[:, rss.argmin(axis=0), np.arange(shares.shape[1])]
-    return np.where(rss.min(axis=0) < step_rss * (1 - 1e-10), best, np.nan)
+    lines = lines.reshape(2, len(starts), data_sets)
+    rss = rss.reshape(len(starts), data_sets)
+    best_lines = lines[:, rss.argmin(axis=0), np.arange(data_sets)]
+    beats_step = rss.min(axis=0) < step_rss * (1 - FORMAT_SQUARES_BEATS_STEP)
+    return np.where(beats_step, best_lines, np.nan)
 
 
-def _starts(x: Array, shares: Array) -> list[Array]:
-    """For gentle, middling and steep curves, the best of a grid. Over 64 levels are pooled with their neighbours."""
-    edges = np.arange(min(len(x), 64) + 1) * len(x) // min(len(x), 64)
-    levels = x[(edges[:-1] + edges[1:]) // 2]
-    # Whole numbers below 2**53, so sums and products of them are exact in any order.
-    heights = np.rint(
-        np.add.reduceat(np.rint(shares * _GRAIN), edges[:-1]) / np.diff(edges)[:, None]
-    )
-    heights = np.vstack([-2 * heights, np.ones_like(heights[0])]).T
-    slopes = [0.5]
-    while slopes[-1] * np.diff(levels[:, 0]).min() < 6 and len(slopes) < 60:
-        slopes.append(slopes[-1] * 1.6)
-    starts = []
-    for band in np.array_split(np.array(slopes), 3):
-        slope, level, logit = (
-            axis.ravel() for axis in np.meshgrid(np.concatenate([band, -band]), levels, _LOGITS)
-        )
-        grid = np.array([logit - slope * level, slope])
-        curves = np.rint(expit(grid[0] + grid[1] * levels)[0] * _GRAIN)
-        curves = np.vstack([curves, add_up(curves * curves)])
-        nearest = [
-            (heights[some] @ curves).argmin(axis=1)
-            for some in blocks(len(heights), BLOCK // len(slope))
-        ]
-        starts.append(grid[:, np.concatenate(nearest)])
-    return starts
+def _descend(x: Array, shares: Array, lines: Array) -> tuple[Array, Array]:
+    """Return the lines at the local minima below the given ones, and their squared errors.
 
-
-def _descend(x: Array, shares: Array, line: Array) -> tuple[Array, Array]:
-    """Newton's method where the error curves upward and Gauss-Newton elsewhere, halving a step that does harm."""
-    found, lowest = line.copy(), np.full(line.shape[1], np.inf)
-    active, step = np.arange(line.shape[1]), np.zeros_like(line)
-    for _ in range(_ITERATIONS):
-        trial = line + step
-        logits = trial[0] + trial[1] * x
+    An update that raises the error is halved and tried again.
+    """
+    fitted = lines.copy()
+    least_rss = np.full(lines.shape[1], np.inf)
+    active = np.arange(lines.shape[1])
+    update = np.zeros_like(lines)
+    for _ in range(FORMAT_FIT_ITERATIONS):
+        candidates = lines + update
+        logits = _logits(candidates, x)
         p, q = expit(logits)
-        errors, gain = shares * q - (1 - shares) * p, p * q
-        rss = add_up(errors * errors)
-        better = rss <= lowest[active] * (1 + 1e-14)
-        pulls, weights = errors * gain, gain * gain
-        curved = weights - pulls * (q - p)
-        a, b, c = add_up(curved), add_up(curved * x), add_up(curved * x * x)
-        proposal = _solve(x, np.where((a > 0) & (a * c > b * b), curved, weights), pulls)
-        proposal /= np.maximum(
-            (np.abs(proposal[0] + proposal[1] * x) / (2 + np.abs(logits))).max(axis=0), 1
-        )
-        line, step = np.where(better, trial, line), np.where(better, proposal, step / 2)
-        found[:, active], lowest[active[better]] = line, rss[better]
-        moving = (np.abs(step[0] + step[1] * x) / (1 + np.abs(logits))).max(axis=0) > _SETTLED / 100
-        moving &= add_up(gain) - gain.max(axis=0) > 1e-9  # else it has become a step
-        line, step, shares, active = (
-            line[:, moving],
-            step[:, moving],
-            shares[:, moving],
-            active[moving],
-        )
+        residuals = _residuals(shares, p, q)
+        rss = add_up(residuals * residuals)
+        accepted = rss <= least_rss[active] * (1 + FORMAT_SQUARES_ROUNDING)
+
+        next_update = _least_squares_update(x, residuals, p, q)
+        size = _largest_change(next_update, x, 2 + np.abs(logits))
+        next_update /= np.maximum(size, 1)
+        lines = np.where(accepted, candidates, lines)
+        update = np.where(accepted, next_update, update / 2)
+        fitted[:, active] = lines
+        least_rss[active[accepted]] = rss[accepted]
+
+        moving = _largest_change(update, x, 1 + np.abs(logits)) > FORMAT_SQUARES_SETTLED
+        unfinished = moving & _is_still_a_curve(p, q)
+        lines = lines[:, unfinished]
+        update = update[:, unfinished]
+        shares = shares[:, unfinished]
+        active = active[unfinished]
         if not len(active):
             break
-    return found, lowest
+    return fitted, least_rss
+
+
+def _least_squares_update(x: Array, residuals: Array, p: Array, q: Array) -> Array:
+    """Return Newton's update where the Hessian is positive definite, and else Gauss-Newton's."""
+    derivative = p * q  # of p, with respect to the logit
+    scores = residuals * derivative
+    gauss_newton_weights = derivative * derivative
+    newton_weights = gauss_newton_weights - scores * (q - p)
+
+    hessian_00 = add_up(newton_weights)
+    hessian_01 = add_up(newton_weights * x)
+    hessian_11 = add_up(newton_weights * x * x)
+    positive_definite = (hessian_00 > 0) & (hessian_00 * hessian_11 > hessian_01 * hessian_01)
+    weights = np.where(positive_definite, newton_weights, gauss_newton_weights)
+    return _solve_normal_equations(x, weights, scores)
+
+
+def _largest_change(update: Array, x: Array, yardstick: Array) -> Array:
+    """Return each data set's largest change in a logit, as a multiple of that level's yardstick."""
+    size: Array = (np.abs(_logits(update, x)) / yardstick).max(axis=0)
+    return size
+
+
+def _is_still_a_curve(p: Array, q: Array) -> Array:
+    """Return True for each data set whose curve is clear of 0 and 1 at more than one level."""
+    derivative = p * q
+    at_other_levels: Array = add_up(derivative) - derivative.max(axis=0)
+    return at_other_levels > FORMAT_SQUARES_IS_STEP

@@ -1,41 +1,37 @@
-"""The logistic curve P(x) = 1 / (1 + exp(-slope * (x - midpoint))), fitted to counts of successes."""
+"""Fits the curve P(x) = 1 / (1 + exp(-slope * (x - midpoint))) to counts of successes."""
 
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
 from dataclasses import dataclass
-from fractions import Fraction
+from typing import NamedTuple, get_args
 
 import numpy as np
 
-from prereg.stats import curves
-from prereg.stats.checks import (
-    MAX_REPLICATES,
-    NotEstimable,
-    StatsError,
-    one_of,
-    repetitions,
-    same_length,
-)
+from prereg.stats.curves import FitMethod, fit_curves
+from prereg.stats.doselevels import Levels
 from prereg.stats.elementary import exp, expit, log, logistic_curve
-from prereg.stats.exact import Number, Numbers, proportion, scale, to_float
-from prereg.stats.groups import sums_by
-from prereg.stats.quantiles import check_type, position
-from prereg.stats.resampled import Interval
-from prereg.stats.stream import BLOCK, Seed, Stream, blocks
-from prereg.stats.wide import Array, narrow, widen
+from prereg.stats.exact import Number, Numbers, to_float
+from prereg.stats.separation import best_steps
+from prereg.stats.validation import NotEstimable, check_choice
+from prereg.stats.wide import Array
 
-MAX_TRIALS = 10**9
-_FLAT = 1e-10  # a change in logit over the whole range that rounding alone could cause
+# Released format: a curve is flat if its logit changes by less than this over the range of x.
+# Rounding alone could cause such a change.
+FORMAT_FLAT_SLOPE = 1e-10
+# Released format: log(n!) comes from Stirling's series from this n on.
+FORMAT_FACTORIAL_STIRLING_FROM = 64
+
+_AIC_PENALTY = 4  # twice the number of parameters
 
 
 @dataclass(frozen=True)
 class LogisticFit:
-    """Every measure is taken at the fitted curve, over the distinct `levels` of x.
+    """A fitted curve. Every measure is taken at that curve, over the distinct `levels` of x.
 
-    The binomial log-likelihood includes log C(trials, successes) and the Bernoulli one does not. `rss` is the
-    unweighted squared error of the shares, and `aic_rss` is levels * log(rss / levels) + 4.
+    The binomial log-likelihood includes log C(trials, successes) and the Bernoulli one does not.
+    `rss` is the unweighted squared error of the shares, and `aic_rss` is
+    levels * log(rss / levels) + 4.
     """
 
     slope: float
@@ -49,235 +45,141 @@ class LogisticFit:
     rss: float
     aic_rss: float
     levels: int
-    method: str
+    method: FitMethod
 
     def predict(self, x: Number) -> float:
+        """Return the fitted probability of success at x."""
         return logistic_curve(x, slope=self.slope, midpoint=self.midpoint)
 
 
-@dataclass(frozen=True)
-class LogisticIntervals:
-    slope: Interval
-    midpoint: Interval
-    replicates: int
-    not_estimable: (
-        int  # replicates without a finite fit; they widen the intervals and are never dropped
-    )
+class Line(NamedTuple):
+    """The logit of a fitted curve, against the scaled x of `Levels`."""
+
+    intercept: float
+    slope: float
+
+    @property
+    def midpoint(self) -> float:
+        """Return the scaled x at which the curve is 1/2."""
+        return -self.intercept / self.slope
 
 
 def logistic(
-    x: Numbers, successes: Numbers, trials: Numbers | None = None, *, method: str = "mle"
-) -> LogisticFit:
-    """Fit by "mle" or by unweighted "least-squares" on the shares. Rows with the same x are pooled into one level.
-
-    `trials=None` means one trial a row. Raises NotEstimable if the outcomes are separated or show no trend.
-    """
-    data = _Levels.of(x, successes, trials)
-    intercept, slope = data.fit(method)
-    hits, misses = data.successes, data.trials - data.successes
-    logits = intercept + slope * data.x
-    softplus = log(1 + exp(-np.abs(logits)))
-    bernoulli = -_sum(
-        hits * (softplus + np.maximum(-logits, 0)) + misses * (softplus + np.maximum(logits, 0))
-    )
-    saturated = _sum(*(count * log(np.maximum(count, 1) / data.trials) for count in (hits, misses)))
-    binomial = bernoulli + _sum(
-        _log_factorial(data.trials), -_log_factorial(hits), -_log_factorial(misses)
-    )
-    errors = hits / data.trials - expit(logits)[0]
-    rss, levels = _sum(errors * errors), len(data.x)
-    steepness, midpoint = data.slope(slope), data.place(-intercept / slope)
-    return LogisticFit(
-        slope=to_float(steepness),
-        midpoint=to_float(midpoint),
-        intercept=to_float(-steepness * midpoint),
-        deviance=max(2 * (saturated - bernoulli), 0.0),
-        loglik_bernoulli=bernoulli,
-        loglik_binomial=binomial,
-        aic_bernoulli=4 - 2 * bernoulli,
-        aic_binomial=4 - 2 * binomial,
-        rss=rss,
-        aic_rss=levels * _sum(log(np.array([rss / levels]))) + 4 if rss else -math.inf,
-        levels=levels,
-        method=method,
-    )
-
-
-def logistic_bootstrap(
     x: Numbers,
     successes: Numbers,
     trials: Numbers | None = None,
     *,
-    method: str = "mle",
-    replicates: int = 2000,
-    level: Number = 0.95,
-    seed: Seed,
-    quantile_type: int = 7,
-) -> LogisticIntervals:
-    """Percentile intervals for `logistic`, from resampling the trials within each level of x.
+    method: FitMethod | str = "mle",
+) -> LogisticFit:
+    """Fit the curve by "mle", or by unweighted "least-squares" on the shares.
 
-    A separated replicate has an infinite slope, and a midpoint anywhere in its gap: each end of the interval takes
-    the value that widens it.
+    Rows with the same x are pooled into one level. `trials=None` means one trial a row. This raises
+    NotEstimable if the outcomes are separated or show no trend.
     """
-    tail = (1 - proportion(level, "level")) / 2
-    check_type(quantile_type)
-    data, stream = _Levels.of(x, successes, trials), Stream(seed)
-    replicates = repetitions("replicates", replicates, MAX_REPLICATES, 1000 * len(data.x))
-    intercept, slope = data.fit(method)
-    tables = [
-        _binomial(int(n), int(y))
-        for n, y in zip(data.trials[:, 0], data.successes[:, 0], strict=True)
-    ]
-    parts = []
-    for block in blocks(replicates, BLOCK // 2 // len(tables)):
-        drawn = [
-            least + cdf.searchsorted(stream.uniform(block.stop - block.start), "right")
-            for least, cdf in tables
-        ]
-        parts.append(_refit(data, np.array(drawn) / data.trials, method))
-    slopes_low, slopes_high, midpoints_low, midpoints_high = np.sort(np.hstack(parts), axis=1)
+    data = Levels.of(x, successes, trials)
+    method = check_fit_method(method)
+    line = fit_line(data, method)
+    slope = data.unscale_slope(line.slope)
+    midpoint = data.unscale_x(line.midpoint)
 
-    def interval(
-        estimate: float, lows: Array, highs: Array, convert: Callable[[float], Fraction]
-    ) -> Interval:
-        ends: list[Fraction | float] = []
-        for ordered, q, outward in ((lows, tail, -math.inf), (highs, 1 - tail, math.inf)):
-            *ranks, weight = position(replicates, q, quantile_type)
-            below, above = ordered[ranks].tolist()
-            if math.isfinite(below) and math.isfinite(above):
-                ends.append(convert(below) * (1 - weight) + convert(above) * weight)
-            else:
-                ends.append(below if outward < 0 else above)
-        return Interval.of(convert(estimate), *ends)
-
-    return LogisticIntervals(
-        interval(slope, slopes_low, slopes_high, data.slope),
-        interval(-intercept / slope, midpoints_low, midpoints_high, data.place),
-        replicates,
-        sum(int(np.count_nonzero(~np.isfinite(part).all(axis=0))) for part in parts),
+    logits = line.intercept + line.slope * data.x
+    bernoulli = _bernoulli_log_likelihood(data, logits)
+    binomial = bernoulli + _log_binomial_coefficients(data)
+    deviance = 2 * (_saturated_log_likelihood(data) - bernoulli)
+    p, _ = expit(logits)
+    residuals = data.shares - p
+    rss = _exact_sum(residuals * residuals)
+    return LogisticFit(
+        slope=to_float(slope),
+        midpoint=to_float(midpoint),
+        intercept=to_float(-slope * midpoint),
+        deviance=max(deviance, 0.0),
+        loglik_bernoulli=bernoulli,
+        loglik_binomial=binomial,
+        aic_bernoulli=_AIC_PENALTY - 2 * bernoulli,
+        aic_binomial=_AIC_PENALTY - 2 * binomial,
+        rss=rss,
+        aic_rss=_aic_from_rss(rss, len(data.x)),
+        levels=len(data.x),
+        method=method,
     )
 
 
-@dataclass(frozen=True)
-class _Levels:
-    """Columns with one row for each distinct x, which is moved and scaled to lie within -1 to 1."""
+def check_fit_method(method: str) -> FitMethod:
+    """Return the method of fitting, or raise StatsError if there is none of that name."""
+    allowed: tuple[FitMethod, ...] = get_args(FitMethod)
+    return check_choice("method", method, allowed)
 
-    x: Array
-    successes: Array
-    trials: Array
-    centre: Fraction
-    reach: Fraction
 
-    @classmethod
-    def of(cls, x: Numbers, successes: Numbers, trials: Numbers | None) -> _Levels:
-        doses, hits = scale(x, "x"), _counts(successes, "successes")
-        tries = np.ones_like(hits) if trials is None else _counts(trials, "trials")
-        same_length(x=len(doses), successes=len(hits), trials=len(tries))
-        if (hits > tries).any():
-            raise StatsError(
-                f"successes[{(hits > tries).argmax()}] is more than its trials",
-                "check both columns",
-            )
-        levels, codes = np.unique(doses.integers[tries > 0], return_inverse=True)
-        if len(levels) < 2:
-            raise NotEstimable(
-                "not estimable: x has fewer than two levels", "a curve needs trials at two or more"
-            )
-        hits, tries = (
-            sums_by(codes, column[tries > 0], len(levels))[:, None] for column in (hits, tries)
-        )
-        if tries.max() > MAX_TRIALS:
-            raise StatsError(f"a level has over {MAX_TRIALS:,} trials", "check the trials")
-        hits, tries = hits.astype(float), tries.astype(float)
-        centre = int(
-            levels[curves.best_steps(hits / tries).first[0]]
-        )  # floats are finest where the curve turns
-        reach = max(int(levels[-1]) - centre, centre - int(levels[0]))
-        if reach > 10**30 * int(np.diff(levels).min()):
-            raise StatsError(
-                "the range of x is over 1e30 times its smallest gap", "fit on a logarithmic scale"
-            )
-        scaled = np.array([[(level - centre) / reach] for level in levels.tolist()])
-        unit = doses.denominator
-        return cls(scaled, hits, tries, Fraction(centre, unit), Fraction(reach, unit))
-
-    def fit(self, method: str) -> tuple[float, float]:
-        one_of("method", method, "mle", "least-squares")
-        line = curves.fit(self.x, self.successes / self.trials, self.trials, method)
-        intercept, slope = float(line.intercept[0]), float(line.slope[0])
-        if (
-            math.isnan(slope)
-            and method == "mle"
-            and curves.best_steps(self.successes / self.trials).rss[0]
-        ):
+def fit_line(data: Levels, method: FitMethod) -> Line:
+    """Return the logit of the best curve, or raise NotEstimable if it is a step or flat."""
+    curves = fit_curves(data.x, data.shares, data.trials, method)
+    line = Line(float(curves.intercept[0]), float(curves.slope[0]))
+    if math.isnan(line.slope):
+        separated = best_steps(data.shares).rss[0] == 0
+        if method == "mle" and not separated:
             raise NotEstimable(
                 "not estimable: the fit did not converge", "check x for extreme values"
             )
-        if math.isnan(slope):
-            raise NotEstimable(
-                "not estimable: the outcomes are separated, so no finite slope fits better than a step",
-                "report the levels between which the outcome changes",
-            )
-        if abs(slope) < _FLAT:
-            raise NotEstimable(
-                "not estimable: the best curve is flat, so it has no midpoint", "report the shares"
-            )
-        return intercept, slope
-
-    def slope(self, scaled: float) -> Fraction:
-        return Fraction(scaled) / self.reach
-
-    def place(self, scaled: float) -> Fraction:
-        return self.centre + Fraction(scaled) * self.reach
-
-
-def _counts(values: Numbers, name: str) -> Array:
-    scaled = scale(values, name)
-    integers = widen(scaled.integers, scaled.denominator)
-    wrong = (integers % scaled.denominator != 0) | (integers < 0)
-    if wrong.any():
-        raise StatsError(
-            f"{name}[{wrong.argmax()}] is not a count", "give whole numbers from 0, not shares"
+        raise NotEstimable(
+            "not estimable: the outcomes are separated, so no finite slope fits better than a step",
+            "report the levels between which the outcome changes",
         )
-    return narrow(integers // scaled.denominator)
+    if abs(line.slope) < FORMAT_FLAT_SLOPE:
+        raise NotEstimable(
+            "not estimable: the best curve is flat, so it has no midpoint", "report the shares"
+        )
+    return line
 
 
-def _refit(data: _Levels, shares: Array, method: str) -> Array:
-    """For each replicate, the least and greatest slope and midpoint that it allows."""
-    intercept, slope = curves.fit(data.x, shares, data.trials, method)
-    steps, stepped, flat = curves.best_steps(shares), np.isnan(slope), np.abs(slope) < _FLAT
-    midpoint = -intercept / np.where(flat, 1, slope)
-    unplaced = flat | (stepped & steps.rising & steps.falling)
-    return np.array([
-        np.where(stepped, np.where(steps.falling, -np.inf, np.inf), slope),
-        np.where(stepped, np.where(steps.rising, np.inf, -np.inf), slope),
-        np.where(unplaced, -np.inf, np.where(stepped, data.x[steps.first, 0], midpoint)),
-        np.where(unplaced, np.inf, np.where(stepped, data.x[steps.last, 0], midpoint)),
-    ])  # fmt: skip
+def _bernoulli_log_likelihood(data: Levels, logits: Array) -> float:
+    """Return the sum of successes * log(p) + failures * log(1 - p)."""
+    # -log(p) is log(1 + exp(-logit)), which is split so that exp cannot overflow.
+    shared = log(1 + exp(-np.abs(logits)))
+    minus_log_p = shared + np.maximum(-logits, 0)
+    minus_log_q = shared + np.maximum(logits, 0)
+    return -_exact_sum(data.successes * minus_log_p + data.failures * minus_log_q)
 
 
-def _binomial(trials: int, successes: int) -> tuple[int, Array]:
-    """The least count worth listing when the trials are resampled, and the distribution function from there."""
-    if successes in (0, trials):
-        return successes, np.ones(1)
-    reach = 40 + 10 * math.isqrt(successes * (trials - successes) // trials)
-    counts = np.arange(max(successes - reach, 0), min(successes + reach, trials), dtype=float)
-    ratios = (trials - counts) * successes / ((counts + 1) * (trials - successes))
-    cumulative = np.add.accumulate(np.multiply.accumulate(np.concatenate([[1.0], ratios])))
-    return int(counts[0]), cumulative / cumulative[-1]
+def _saturated_log_likelihood(data: Levels) -> float:
+    """Return the Bernoulli log-likelihood when each level's p is its own share of successes."""
+    terms = []
+    for count in (data.successes, data.failures):
+        share = np.maximum(count, 1) / data.trials  # This makes 0 * log(0) equal 0.
+        terms.append(count * log(share))
+    return _exact_sum(*terms)
 
 
-def _log_factorial(n: Array) -> Array:
-    small = log(np.array([float(math.factorial(k)) for k in range(64)]))
-    m = np.maximum(n, 64)
-    stirling = (
-        m * log(m)
-        - m
-        + log(2 * math.pi * m) / 2
-        + (1 / 12 - (1 / 360 - 1 / (1260 * m * m)) / (m * m)) / m
+def _log_binomial_coefficients(data: Levels) -> float:
+    """Return the sum over the levels of log C(trials, successes)."""
+    return _exact_sum(
+        _log_factorial(data.trials),
+        -_log_factorial(data.successes),
+        -_log_factorial(data.failures),
     )
-    return np.where(n < 64, small[np.minimum(n, 63).astype(np.int64)], stirling)
 
 
-def _sum(*columns: Array) -> float:
+def _aic_from_rss(rss: float, levels: int) -> float:
+    """Return the AIC for normal errors, without its constant."""
+    if rss == 0:
+        return -math.inf
+    log_variance = float(log(np.array([rss / levels]))[0])
+    return levels * log_variance + _AIC_PENALTY
+
+
+def _log_factorial(counts: Array) -> Array:
+    """Return log(n!) for each count, from a table if it is small and else by Stirling's series."""
+    table_size = FORMAT_FACTORIAL_STIRLING_FROM
+    factorials = [float(math.factorial(count)) for count in range(table_size)]
+    table = log(np.array(factorials))
+    from_table = table[np.minimum(counts, table_size - 1).astype(np.int64)]
+
+    n = np.maximum(counts, table_size)
+    correction = (1 / 12 - (1 / 360 - 1 / (1260 * n * n)) / (n * n)) / n
+    from_series = n * log(n) - n + log(2 * math.pi * n) / 2 + correction
+    return np.where(counts < table_size, from_table, from_series)
+
+
+def _exact_sum(*columns: Array) -> float:
+    """Return the sum of all entries, rounded only once."""
     return math.fsum(np.concatenate(columns).ravel().tolist())

@@ -1,4 +1,4 @@
-"""What sign-flip and permutation tests share: distributions of sums, their tails, and inversion to an interval."""
+"""What sign-flip and permutation tests share: counting extreme statistics, and random subsets."""
 
 from __future__ import annotations
 
@@ -6,167 +6,68 @@ import math
 from collections.abc import Callable, Iterable, Iterator
 from fractions import Fraction
 from functools import partial
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from prereg.stats.checks import MAX_INTERVAL_ARRANGEMENTS, StatsError
-from prereg.stats.quantiles import rank_ratios
-from prereg.stats.resampled import Interval
-from prereg.stats.stream import blocks
-from prereg.stats.wide import SAFE, Array, Limbs, magnitude
+from prereg.stats.enumeration import Halves
+from prereg.stats.validation import Alternative
+from prereg.stats.wide import Array, Limbs
 
-_BITS = np.arange(256) >> np.arange(8)[:, None] & 1
-
-
-class Distribution(NamedTuple):
-    """Distinct sums in rising order, and the number of ways to reach each."""
-
-    sums: Array
-    ways: Array
-
-    @classmethod
-    def start(cls, largest_sum: int, arrangements: int) -> Distribution:
-        sums = np.zeros(1, dtype=np.int64 if 4 * largest_sum < SAFE else object)
-        return cls(sums, np.ones(1, dtype=np.int64 if arrangements < SAFE else object))
-
-    @classmethod
-    def merge(cls, shifted: list[tuple[Distribution, int]]) -> Distribution:
-        sums = np.concatenate([part.sums + shift for part, shift in shifted])
-        order = sums.argsort(kind="stable")  # merges sorted runs in linear time
-        sums, ways = sums[order], np.concatenate([part.ways for part, _ in shifted])[order]
-        fresh = np.concatenate([[True], sums[1:] != sums[:-1]])
-        return (
-            cls(sums, ways)
-            if fresh.all()
-            else cls(sums[fresh], np.add.reduceat(ways, np.flatnonzero(fresh)))
-        )
-
-    def count_at_least(self, other: Distribution, threshold: int) -> int:
-        """Meet in the middle: the pairs of one sum from each that reach the threshold."""
-        ways_from = np.concatenate([np.cumsum(other.ways[::-1])[::-1], [0]])
-        return int(
-            (
-                self.ways[::-1] * ways_from[other.sums.searchsorted(threshold - self.sums[::-1])]
-            ).sum()
-        )
+# Entry [i, byte] is bit i of the byte.
+_BITS = (np.arange(256) >> np.arange(8)[:, None]) & 1
 
 
-def subset_sums(pieces: Array) -> Iterator[Array]:
-    """For each eight numbers along the last axis, the sums of their 256 subsets. Bit i of the index takes number i."""
-    for some in blocks(pieces.shape[-1], 8 * max(256 * pieces.shape[-1] // pieces.size, 1)):
-        part = pieces[..., some]
-        padding = np.zeros((*part.shape[:-1], -part.shape[-1] % 8), dtype=np.int64)
-        octets = np.concatenate([part, padding], axis=-1).reshape(*part.shape[:-1], -1, 8)
-        yield from np.moveaxis(octets @ _BITS, -2, 0)
+class Extreme(NamedTuple):
+    """The integer statistics that are at least as extreme as the observed one, ties included.
 
-
-def add_picked(sums: Array, table: Array, picks: Array) -> None:
-    """Adds the picked columns of a table, in pieces small enough that the allocator reuses their memory."""
-    for some in blocks(len(picks), 2**15):
-        sums[:, some] += table.take(picks[some], axis=1, mode="wrap")
-
-
-def count_extreme(
-    at_least: Callable[[int], int],
-    observed: int,
-    alternative: str,
-    total: int,
-    centre: Fraction | int = 0,
-) -> int:
-    """How many of `total` integer statistics are as extreme as the observed one, given a counter of the upper tail."""
-    if alternative == "greater":
-        return at_least(observed)
-    if alternative == "less":
-        return total - at_least(observed + 1)
-    distance = abs(observed - Fraction(centre))
-    if not distance:
-        return total
-    return (
-        at_least(math.ceil(centre + distance)) + total - at_least(math.floor(centre - distance) + 1)
-    )
-
-
-def count_drawn(
-    limbs: Limbs,
-    drawn: Iterable[Array],
-    observed: int,
-    alternative: str,
-    centre: Fraction | int = 0,
-) -> int:
-    return sum(
-        count_extreme(
-            partial(limbs.count_at_least, block), observed, alternative, block.shape[1], centre
-        )
-        for block in drawn
-    )
-
-
-def check_enumerable(arrangements: int) -> None:
-    if arrangements > MAX_INTERVAL_ARRANGEMENTS:
-        raise StatsError(
-            f"an exact interval is limited to {MAX_INTERVAL_ARRANGEMENTS:,} arrangements, and this design has more",
-            "give draws and a seed",
-        )
-
-
-def invert(
-    statistics: Array,
-    responses: Array,
-    observed: tuple[int, int],
-    unit: int,
-    level: Fraction,
-    side: str,
-    exact: bool,
-) -> Interval:
-    """The shifts d that the test does not reject (p >= 1 - level), when an arrangement scores statistic - d * response.
-
-    No response is larger in size than the observed one. So each arrangement is as extreme as the data on one closed
-    range of d, the p-value falls steadily away from the estimate, and the ends are order statistics of those ranges.
+    "two-sided" measures distance from `centre`.
     """
-    statistic, response = observed
-    room = 2 * max(abs(statistic), response, magnitude(statistics))
-    statistics, responses = (
-        a.astype(np.int64 if room * response < SAFE else object) for a in (statistics, responses)
-    )
-    movable = (
-        np.abs(responses) if side == "two-sided" else responses
-    ) != response  # the others always tie
-    always = int(np.count_nonzero(~movable)) + (not exact)
-    needed = math.ceil((1 - level) * (len(movable) + (not exact))) - always
-    low: Fraction | float = -math.inf
-    high: Fraction | float = math.inf
-    if needed > 0:
-        statistics, responses = statistics[movable], responses[movable]
-        sign: Any = 1
-        if side == "two-sided":  # of the two crossings, take the one below the estimate first
-            sign = np.where(statistics * response >= responses * statistic, 1, -1)
-        if side != "less":
-            low = (
-                rank_ratios(statistic - sign * statistics, response - sign * responses)(needed - 1)
-                / unit
-            )
-        if side == "two-sided":
-            sign = -sign
-        if side != "greater":
-            high = (
-                rank_ratios(statistic - sign * statistics, response - sign * responses)(-needed)
-                / unit
-            )
-    return Interval.of(Fraction(statistic, response * unit), low, high)
+
+    observed: int
+    alternative: Alternative
+    centre: Fraction = Fraction(0)
+
+    def count_enumerated(self, pairs: list[Halves], total: int) -> int:
+        """Return how many of all `total` arrangements are extreme."""
+
+        def count_at_least(threshold: int) -> int:
+            return sum(halves.count_at_least(threshold) for halves in pairs)
+
+        return self._count(count_at_least, total)
+
+    def count_drawn(self, drawn_blocks: Iterable[Array], limbs: Limbs) -> int:
+        """Return how many drawn statistics are extreme. Each block is indexed by [limb, draw]."""
+        count = 0
+        for block in drawn_blocks:
+            count += self._count(partial(limbs.count_at_least, block), block.shape[1])
+        return count
+
+    def _count(self, count_at_least: Callable[[int], int], total: int) -> int:
+        """Return how many of `total` statistics are extreme, given a counter of the upper tail."""
+
+        def count_at_most(threshold: int) -> int:
+            return total - count_at_least(threshold + 1)
+
+        if self.alternative == "greater":
+            return count_at_least(self.observed)
+        if self.alternative == "less":
+            return count_at_most(self.observed)
+        distance = abs(self.observed - self.centre)
+        if distance == 0:  # The two tails would overlap.
+            return total
+        upper_tail = count_at_least(math.ceil(self.centre + distance))
+        lower_tail = count_at_most(math.floor(self.centre - distance))
+        return upper_tail + lower_tail
 
 
-class Budget:
-    """Stops an enumeration before it outgrows a few seconds or about a gigabyte."""
+def subset_sums(numbers: Array) -> Iterator[Array]:
+    """Yield, for each eight numbers along the last axis, a table of the sums of their subsets.
 
-    def __init__(self, largest_sum: int) -> None:
-        self.weight = 1 if 4 * largest_sum < SAFE else 2 + largest_sum.bit_length() // 512
-        self.left = 2**26
+    A byte names a subset, in which bit i takes number i, so one look-up adds eight numbers:
 
-    def spend(self, sums: int) -> None:
-        self.left -= sums * self.weight
-        if self.left < 0 or sums * self.weight > 2**23:
-            raise StatsError(
-                "these data have too many distinct arrangements to count exactly",
-                "give draws and a seed",
-            )
+        for the numbers 10, 20, 40, ..., entry 0b101 of the table is 10 + 40
+    """
+    for start in range(0, numbers.shape[-1], 8):
+        octet = numbers[..., start : start + 8]
+        yield octet @ _BITS[: octet.shape[-1]]

@@ -1,4 +1,4 @@
-"""What the resampling procedures return. Fields named `exact_*` are the fractions behind the floats."""
+"""What the resampling procedures return. Fields named `exact_*` are the floats as fractions."""
 
 from __future__ import annotations
 
@@ -12,8 +12,8 @@ from prereg.stats.exact import to_float
 class Randomization:
     """`count` of `total` arrangements were at least as extreme as the data, ties included.
 
-    If `exact`, those are all the arrangements and p = count / total. If not, they are random draws and
-    p = (count + 1) / (total + 1).
+    If `exact`, those are all the arrangements and p = count / total. If not, they are random draws
+    and p = (count + 1) / (total + 1).
     """
 
     p: float
@@ -26,13 +26,25 @@ class Randomization:
 
     @classmethod
     def of(cls, estimate: Fraction, count: int, total: int, exact: bool) -> Randomization:
-        p = Fraction(count + (not exact), total + (not exact))
-        return cls(float(p), to_float(estimate), count, total, exact, p, estimate)
+        """Return the result of a test with these counts."""
+        p = Fraction(count, total) if exact else Fraction(count + 1, total + 1)
+        return cls(
+            p=float(p),
+            estimate=to_float(estimate),
+            count=count,
+            total=total,
+            exact=exact,
+            exact_p=p,
+            exact_estimate=estimate,
+        )
 
 
 @dataclass(frozen=True)
 class Interval:
-    """An estimate and its closed interval. An end that the data do not bound is an infinite float in both forms."""
+    """An estimate and its closed interval.
+
+    An end that the data do not bound is an infinite float, in the `exact_*` field too.
+    """
 
     estimate: float
     low: float
@@ -43,4 +55,12 @@ class Interval:
 
     @classmethod
     def of(cls, estimate: Fraction, low: Fraction | float, high: Fraction | float) -> Interval:
-        return cls(to_float(estimate), to_float(low), to_float(high), estimate, low, high)
+        """Return the interval with these exact values."""
+        return cls(
+            estimate=to_float(estimate),
+            low=to_float(low),
+            high=to_float(high),
+            exact_estimate=estimate,
+            exact_low=low,
+            exact_high=high,
+        )

@@ -3,69 +3,57 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from fractions import Fraction
-from functools import partial
 
 import numpy as np
 
-from prereg.stats.checks import (
+from prereg.stats.enumeration import Budget, Distribution, Halves
+from prereg.stats.exact import Number, Numbers, proportion
+from prereg.stats.groups import Clusters, Names
+from prereg.stats.inversion import Observed, Rearranged, check_enumerable, invert
+from prereg.stats.randomization import Extreme, subset_sums
+from prereg.stats.resampled import Interval, Randomization
+from prereg.stats.stream import Seed, Stream, block_sizes
+from prereg.stats.validation import (
     MAX_DRAWS,
     MAX_EXACT_CLUSTERS,
     MAX_INTERVAL_ARRANGEMENTS,
+    Alternative,
     StatsError,
     check_alternative,
-    repetitions,
+    check_repetitions,
 )
-from prereg.stats.exact import Number, Numbers, proportion
-from prereg.stats.groups import Clusters, Names
-from prereg.stats.randomization import (
-    Budget,
-    Distribution,
-    add_picked,
-    check_enumerable,
-    count_drawn,
-    count_extreme,
-    invert,
-    subset_sums,
-)
-from prereg.stats.resampled import Interval, Randomization
-from prereg.stats.stream import BLOCK, Seed, Stream, blocks
 from prereg.stats.wide import Array, Limbs, magnitude, pack, unpack
+
+# Released format: this decides which random byte flips which clusters in which draw.
+FORMAT_SIGN_FLIP_DRAWS_PER_BLOCK = 2**16
 
 
 def sign_flip(
     values: Numbers,
     clusters: Names | None = None,
     *,
-    alternative: str = "two-sided",
+    alternative: Alternative | str = "two-sided",
     draws: int | None = None,
     seed: Seed = None,
 ) -> Randomization:
-    """Test that the values are symmetric about zero, by their mean. The values of one cluster share one sign.
+    """Test that the values are symmetric about zero, by their mean.
 
-    `alternative` is "two-sided" (|T*| >= |T|), "greater" or "less". `draws=None` counts all 2**clusters assignments,
-    up to MAX_EXACT_CLUSTERS; otherwise `draws` random ones are taken from `seed`. Zeros are kept.
+    The values of one cluster share one sign, and zeros are kept. `alternative` is "two-sided"
+    (|T*| >= |T|), "greater" or "less". `draws=None` counts all 2**clusters assignments of signs, up
+    to MAX_EXACT_CLUSTERS. Otherwise `draws` random ones are taken from `seed`.
     """
-    check_alternative(alternative)
+    alternative = check_alternative(alternative)
     data = Clusters.of(values, clusters)
-    if draws is not None:
-        total = repetitions("draws", draws, MAX_DRAWS, len(data))
-        limbs = Limbs(magnitude(data.sums), len(data))
-        count = count_drawn(
-            limbs, _draw(limbs.split(data.sums), total, Stream(seed)), data.sum, alternative
-        )
-    elif len(data) <= MAX_EXACT_CLUSTERS:
-        total = 2 ** len(data)
-        left, right = (_enumerate(half, data.sums) for half in (data.sums[::2], data.sums[1::2]))
-        count = count_extreme(partial(left.count_at_least, right), data.sum, alternative, total)
+    extreme = Extreme(data.grand_sum, alternative)
+    if draws is None:
+        total = 2**data.cluster_count
+        count = extreme.count_enumerated([_enumerate_halves(data.sums)], total)
     else:
-        raise StatsError(
-            f"an exact sign-flip test is limited to {MAX_EXACT_CLUSTERS} clusters, and there are {len(data):,}",
-            "give draws and a seed",
-        )
-    return Randomization.of(
-        Fraction(data.sum, data.rows * data.denominator), count, total, draws is None
-    )
+        total = check_repetitions("draws", draws, limit=MAX_DRAWS, steps_each=data.cluster_count)
+        limbs = Limbs(magnitude(data.sums), data.cluster_count)
+        drawn = _draw_signed_sums(limbs.split(data.sums), total, Stream(seed))
+        count = extreme.count_drawn(drawn, limbs)
+    return Randomization.of(data.mean, count, total, exact=draws is None)
 
 
 def sign_flip_interval(
@@ -73,45 +61,79 @@ def sign_flip_interval(
     clusters: Names | None = None,
     *,
     level: Number = 0.95,
-    alternative: str = "two-sided",
+    alternative: Alternative | str = "two-sided",
     draws: int | None = None,
     seed: Seed = None,
 ) -> Interval:
-    """The mean, and every centre at which `sign_flip` gives p >= 1 - level. With too few clusters it is unbounded.
+    """Return the mean, and every centre at which `sign_flip` gives p >= 1 - level.
 
-    With the same draws and seed, it leaves out zero exactly when the test gives p < 1 - level. `draws=None` is exact,
-    up to 20 clusters (MAX_INTERVAL_ARRANGEMENTS).
+    With too few clusters the interval is unbounded. With the same draws and seed, it leaves out
+    zero exactly when the test gives p < 1 - level. `draws=None` is exact, up to 20 clusters
+    (MAX_INTERVAL_ARRANGEMENTS).
     """
-    check_alternative(alternative)
+    alternative = check_alternative(alternative)
     coverage = proportion(level, "level")
     data = Clusters.of(values, clusters)
-    both = pack(data.sums, data.sizes, data.rows)
+
+    # Moving the centre by d moves a cluster's sum by d times its size, so both get the same sign.
+    packed = pack(data.sums, data.sizes, data.rows)
     if draws is None:
-        check_enumerable(2 ** len(data))
-        flipped = np.repeat(*_enumerate(both, both))
+        check_enumerable(2**data.cluster_count)
+        signed = _enumerate_signed_sums(packed, all_terms=packed).every_sum()
     else:
-        draws = repetitions("draws", draws, MAX_INTERVAL_ARRANGEMENTS, len(data))
-        limbs = Limbs(magnitude(both), len(data))
-        flipped = limbs.join(np.hstack(list(_draw(limbs.split(both), draws, Stream(seed)))))
-    sums, sizes = unpack(flipped, data.rows)
+        draws = check_repetitions(
+            "draws", draws, limit=MAX_INTERVAL_ARRANGEMENTS, steps_each=data.cluster_count
+        )
+        limbs = Limbs(magnitude(packed), data.cluster_count)
+        drawn = _draw_signed_sums(limbs.split(packed), draws, Stream(seed))
+        signed = limbs.join(np.hstack(list(drawn)))
+    signed_sums, signed_sizes = unpack(signed, data.rows)
     return invert(
-        sums, sizes, (data.sum, data.rows), data.denominator, coverage, alternative, draws is None
+        Observed(statistic=data.grand_sum, response=data.rows),
+        Rearranged(statistics=signed_sums, responses=signed_sizes),
+        denominator=data.denominator,
+        level=coverage,
+        alternative=alternative,
+        exact=draws is None,
     )
 
 
-def _enumerate(sums: Array, every: Array) -> Distribution:
-    largest = magnitude(every) * len(every)
-    reached, budget = Distribution.start(largest, 2 ** len(every)), Budget(largest)
-    for value in sums.tolist():
-        budget.spend(2 * len(reached.sums))
-        reached = Distribution.merge([(reached, -value), (reached, value)])
-    return reached
+def _enumerate_halves(cluster_sums: Array) -> Halves:
+    """Return the distributions of the signed sum over each half of the clusters."""
+    if len(cluster_sums) > MAX_EXACT_CLUSTERS:
+        raise StatsError(
+            f"an exact sign-flip test is limited to {MAX_EXACT_CLUSTERS} clusters, "
+            f"and there are {len(cluster_sums):,}",
+            "give draws and a seed",
+        )
+    first = _enumerate_signed_sums(cluster_sums[::2], all_terms=cluster_sums)
+    second = _enumerate_signed_sums(cluster_sums[1::2], all_terms=cluster_sums)
+    return Halves(first, second)
 
 
-def _draw(pieces: Array, draws: int, stream: Stream) -> Iterator[Array]:
-    """Blocks of flipped sums, as limbs. One random byte picks the clusters to flip among eight."""
-    for block in blocks(draws, BLOCK):
-        flipped = np.zeros((len(pieces), block.stop - block.start), dtype=np.int64)
-        for tables in subset_sums(pieces):
-            add_picked(flipped, tables, stream.words(flipped.shape[1], 1))
-        yield pieces.sum(axis=1)[:, None] - 2 * flipped
+def _enumerate_signed_sums(terms: Array, *, all_terms: Array) -> Distribution:
+    """Return the distribution of the sum of the terms over every assignment of signs.
+
+    Its dtypes also hold the sums and counts for `all_terms`, of which these may be only a part.
+    """
+    largest_sum = magnitude(all_terms) * len(all_terms)
+    budget = Budget(largest_sum)
+    distribution = Distribution.of_empty_sum(largest_sum, 2 ** len(all_terms))
+    for term in terms.tolist():
+        budget.spend(2 * len(distribution.sums))
+        distribution = Distribution.merge([distribution.shifted(-term), distribution.shifted(term)])
+    return distribution
+
+
+def _draw_signed_sums(terms: Array, draws: int, stream: Stream) -> Iterator[Array]:
+    """Yield sums of the terms [limb, cluster] under random signs, in blocks of [limb, draw].
+
+    One random byte picks the clusters to flip among eight.
+    """
+    unflipped_total = terms.sum(axis=1, keepdims=True)
+    for block_size in block_sizes(draws, FORMAT_SIGN_FLIP_DRAWS_PER_BLOCK):
+        flipped = np.zeros((len(terms), block_size), dtype=np.int64)
+        for table in subset_sums(terms):
+            subsets = stream.words(block_size, width=1)
+            flipped += table.take(subsets, axis=1)
+        yield unflipped_total - 2 * flipped

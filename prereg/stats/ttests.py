@@ -1,4 +1,4 @@
-"""t tests and equivalence by two one-sided t tests. Means and variances are exact."""
+"""t tests, and equivalence by two one-sided t tests. Means and variances are exact."""
 
 from __future__ import annotations
 
@@ -6,16 +6,27 @@ import math
 from dataclasses import dataclass, field
 from decimal import Decimal
 from fractions import Fraction
-from typing import NamedTuple
+from typing import Literal, NamedTuple, TypeAlias
 
-from prereg.stats.checks import NotEstimable, StatsError, check_alternative, one_of, same_length
 from prereg.stats.exact import Number, Numbers, Scaled, fraction, proportion, scale, to_float
-from prereg.stats.student import critical, decimal, precise, upper_tail
-from prereg.stats.wide import magnitude, total, widen
+from prereg.stats.student import critical, precise, to_decimal, upper_tail
+from prereg.stats.validation import (
+    Alternative,
+    NotEstimable,
+    StatsError,
+    check_alternative,
+    check_choice,
+    check_same_length,
+)
+from prereg.stats.wide import Array, magnitude, total, widen
+
+TTestMethod: TypeAlias = Literal["one-sample", "welch", "pooled", "paired"]
 
 
 @dataclass(frozen=True)
 class TTest:
+    """The result of a t test, with the confidence interval from `low` to `high`."""
+
     p: float
     estimate: float
     low: float
@@ -28,7 +39,11 @@ class TTest:
 
 @dataclass(frozen=True)
 class Equivalence:
-    """`p` is the larger one-sided p-value. `low` and `high` are the 1 - 2 * alpha interval that matches the test."""
+    """The result of two one-sided tests, one against each margin.
+
+    `p` is the larger one-sided p-value. `low` and `high` are the 1 - 2 * alpha interval that
+    matches the test.
+    """
 
     p: float
     estimate: float
@@ -47,140 +62,201 @@ def t_test(
     a: Numbers,
     b: Numbers | None = None,
     *,
-    method: str | None = None,
-    alternative: str = "two-sided",
+    method: TTestMethod | str | None = None,
+    alternative: Alternative | str = "two-sided",
     null: Number = 0,
     level: Number = 0.95,
 ) -> TTest:
-    """Test the mean of `a`, or of `a` minus `b`, against `null`. A one-sided test has a one-sided interval.
+    """Test the mean of `a`, or of `a` minus `b`, against `null`.
 
     `method` is "welch", "pooled" or "paired" for two samples, and "one-sample" or left out for one.
-    Raises NotEstimable if there are too few values or they do not vary.
+    A one-sided test has a one-sided interval. This raises NotEstimable if there are too few values
+    or they do not vary.
     """
-    check_alternative(alternative)
-    tail = (1 - proportion(level, "level")) / (2 if alternative == "two-sided" else 1)
-    mean = _Mean.of(a, b, method)
-    t = mean.t(fraction(null, "null"))
-    with precise():
-        p = {"greater": 1, "less": 1, "two-sided": 2}[alternative] * upper_tail(
-            {"greater": t, "less": -t, "two-sided": abs(t)}[alternative], mean.df
-        )
-    low, high = mean.interval(tail)
-    low, high = (
-        -math.inf if alternative == "less" else low,
-        math.inf if alternative == "greater" else high,
-    )
+    alternative = check_alternative(alternative)
+    alpha = 1 - proportion(level, "level")
+    estimate = _estimate(a, b, method)
+    t = estimate.t(fraction(null, "null"))
+    low, high = estimate.interval(alpha / 2 if alternative == "two-sided" else alpha)
+    if alternative == "less":
+        low = -math.inf
+    if alternative == "greater":
+        high = math.inf
     return TTest(
-        float(p),
-        to_float(mean.value),
-        low,
-        high,
-        float(t),
-        float(mean.df),
-        float(mean.error),
-        mean.value,
+        p=_p_value(t, estimate.df, alternative),
+        estimate=to_float(estimate.value),
+        low=low,
+        high=high,
+        t=float(t),
+        df=float(estimate.df),
+        standard_error=float(estimate.standard_error),
+        exact_estimate=estimate.value,
     )
 
 
 def tost(
-    a: Numbers, b: Numbers | None = None, *, margin: Number, method: str, alpha: Number = 0.05
+    a: Numbers,
+    b: Numbers | None = None,
+    *,
+    margin: Number,
+    method: TTestMethod | str,
+    alpha: Number = 0.05,
 ) -> Equivalence:
     """Test that the mean of `a` minus `b` lies within `margin` of zero, in the values' own unit.
 
     `method` is as in `t_test`. `alpha` sets only the interval.
     """
-    bound, tail = fraction(margin, "margin"), proportion(alpha, "alpha")
-    if bound <= 0 or 2 * tail >= 1:
+    exact_margin = fraction(margin, "margin")
+    tail = proportion(alpha, "alpha")
+    if exact_margin <= 0 or tail >= Fraction(1, 2):
         raise StatsError(
             f"margin is {margin} and alpha is {alpha}",
             "give a positive margin, and an alpha below 0.5",
         )
-    mean = _Mean.of(a, b, method)
-    t_lower, t_upper = mean.t(-bound), mean.t(bound)
-    p_lower, p_upper = (
-        float(upper_tail(t_lower, mean.df)),
-        float(upper_tail(t_upper.copy_negate(), mean.df)),
-    )
+    estimate = _estimate(a, b, method)
+    t_lower = estimate.t(-exact_margin)
+    t_upper = estimate.t(exact_margin)
+    p_lower = _p_value(t_lower, estimate.df, "greater")
+    p_upper = _p_value(t_upper, estimate.df, "less")
+    low, high = estimate.interval(tail)
     return Equivalence(
-        max(p_lower, p_upper), to_float(mean.value), *mean.interval(tail), float(t_lower), p_lower, float(t_upper),
-        p_upper, float(mean.df), float(mean.error), mean.value,
-    )  # fmt: skip
+        p=max(p_lower, p_upper),
+        estimate=to_float(estimate.value),
+        low=low,
+        high=high,
+        t_lower=float(t_lower),
+        p_lower=p_lower,
+        t_upper=float(t_upper),
+        p_upper=p_upper,
+        df=float(estimate.df),
+        standard_error=float(estimate.standard_error),
+        exact_estimate=estimate.value,
+    )
+
+
+def _p_value(t: Decimal, df: Decimal, alternative: Alternative) -> float:
+    """Return the probability of a t at least as extreme as this one."""
+    with precise():
+        if alternative == "greater":
+            return float(upper_tail(t, df))
+        if alternative == "less":
+            return float(upper_tail(-t, df))
+        return float(2 * upper_tail(abs(t), df))
 
 
 class _Sample(NamedTuple):
+    """The size of a sample, its mean, and its sum of squares about that mean."""
+
     size: int
     mean: Fraction
-    squares: Fraction  # about the mean
+    sum_of_squares: Fraction
 
     @classmethod
-    def of(cls, values: Scaled, least: int = 2) -> _Sample:
-        size, integers, unit = len(values), values.integers, values.denominator
-        if size < least:
+    def of(cls, values: Scaled, least_size: int = 2) -> _Sample:
+        """Return the summary of the values, or raise NotEstimable if they are too few."""
+        size = len(values)
+        if size < least_size:
             raise NotEstimable(
                 "not estimable: a sample has one value", "a variance needs at least two"
             )
-        first, second = total(integers), total(widen(integers, magnitude(integers)) * integers)
-        return cls(
-            size,
-            Fraction(first, size * unit),
-            Fraction(second * size - first * first, size * unit * unit),
-        )
+        integers = values.integers
+        squares = widen(integers, magnitude(integers)) * integers
+        mean = Fraction(total(integers), size * values.denominator)
+        squares_about_zero = Fraction(total(squares), values.denominator**2)
+        return cls(size, mean, squares_about_zero - size * mean**2)
+
+    @property
+    def df(self) -> int:
+        """Return the degrees of freedom, n - 1."""
+        return self.size - 1
 
     @property
     def variance_of_mean(self) -> Fraction:
-        return self.squares / (self.size * (self.size - 1))
+        """Return s**2 / n."""
+        return self.sum_of_squares / self.df / self.size
 
 
-class _Mean(NamedTuple):
+class _Estimate(NamedTuple):
+    """A mean or a difference of means, with its standard error and degrees of freedom."""
+
     value: Fraction
-    error: Decimal
+    standard_error: Decimal
     df: Decimal
 
     @classmethod
-    def of(cls, a: Numbers, b: Numbers | None, method: str | None) -> _Mean:
-        if b is None:
-            one_of("method, for one sample,", method, "one-sample", None)
-        else:
-            one_of("method, for two samples,", method, "welch", "pooled", "paired")
-        if b is None or method == "paired":
-            x = _Sample.of(
-                scale(a, "a") if b is None else _differences(scale(a, "a"), scale(b, "b"))
-            )
-            value, variance, df = x.mean, x.variance_of_mean, Fraction(x.size - 1)
-        elif method == "pooled":
-            x, y = _Sample.of(scale(a, "a"), 1), _Sample.of(scale(b, "b"), 1)
-            value, df = x.mean - y.mean, Fraction(x.size + y.size - 2)
-            variance = (
-                (x.squares + y.squares) / (df or 1) * Fraction(x.size + y.size, x.size * y.size)
-            )
-        else:
-            x, y = _Sample.of(scale(a, "a")), _Sample.of(scale(b, "b"))
-            value, variance = x.mean - y.mean, x.variance_of_mean + y.variance_of_mean
-            df = variance**2 / (
-                x.variance_of_mean**2 / (x.size - 1) + y.variance_of_mean**2 / (y.size - 1) or 1
-            )
-        if not variance:
-            raise NotEstimable(
-                "not estimable: the values do not vary, so t is undefined",
-                "use a randomization test",
-            )
+    def of(cls, value: Fraction, variance: Fraction, df: Fraction | int) -> _Estimate:
+        """Return the estimate that has this sampling variance."""
         with precise():
-            return cls(value, decimal(variance).sqrt(), decimal(df))
+            return cls(value, to_decimal(variance).sqrt(), to_decimal(Fraction(df)))
 
     def t(self, null: Fraction) -> Decimal:
+        """Return the distance from `null`, in standard errors."""
         with precise():
-            return decimal(self.value - null) / self.error
+            return to_decimal(self.value - null) / self.standard_error
 
     def interval(self, tail: Fraction) -> tuple[float, float]:
+        """Return the ends of the interval that leaves out `tail` on each side."""
         with precise():
-            reach = critical(tail, self.df) * self.error
-            return float(decimal(self.value) - reach), float(decimal(self.value) + reach)
+            centre = to_decimal(self.value)
+            half_width = critical(tail, self.df) * self.standard_error
+            return float(centre - half_width), float(centre + half_width)
+
+
+def _estimate(a: Numbers, b: Numbers | None, method: str | None) -> _Estimate:
+    """Return the mean of `a`, or of `a` minus `b`, as the method estimates it."""
+    if b is None:
+        check_choice("method, for one sample,", method, ("one-sample", None))
+        return _one_sample(scale(a, "a"))
+    check_choice("method, for two samples,", method, ("welch", "pooled", "paired"))
+    if method == "paired":
+        return _one_sample(_differences(scale(a, "a"), scale(b, "b")))
+    if method == "pooled":  # One value is enough where the other sample gives the variance.
+        sample_a = _Sample.of(scale(a, "a"), least_size=1)
+        sample_b = _Sample.of(scale(b, "b"), least_size=1)
+        return _pooled(sample_a, sample_b)
+    return _welch(_Sample.of(scale(a, "a")), _Sample.of(scale(b, "b")))
+
+
+def _one_sample(values: Scaled) -> _Estimate:
+    """Return the mean of one sample."""
+    sample = _Sample.of(values)
+    _require_variation(sample)
+    return _Estimate.of(sample.mean, sample.variance_of_mean, sample.df)
+
+
+def _pooled(a: _Sample, b: _Sample) -> _Estimate:
+    """Return the difference of two means, assuming that the groups have one variance."""
+    _require_variation(a, b)
+    df = a.df + b.df
+    pooled_variance = (a.sum_of_squares + b.sum_of_squares) / df
+    variance = pooled_variance / a.size + pooled_variance / b.size
+    return _Estimate.of(a.mean - b.mean, variance, df)
+
+
+def _welch(a: _Sample, b: _Sample) -> _Estimate:
+    """Return the difference of two means, with the Welch-Satterthwaite degrees of freedom."""
+    _require_variation(a, b)
+    variance = a.variance_of_mean + b.variance_of_mean
+    df = variance**2 / (a.variance_of_mean**2 / a.df + b.variance_of_mean**2 / b.df)
+    return _Estimate.of(a.mean - b.mean, variance, df)
+
+
+def _require_variation(*samples: _Sample) -> None:
+    """Raise NotEstimable if every sample is constant."""
+    if not any(sample.sum_of_squares for sample in samples):
+        raise NotEstimable(
+            "not estimable: the values do not vary, so t is undefined", "use a randomization test"
+        )
 
 
 def _differences(a: Scaled, b: Scaled) -> Scaled:
-    same_length(a=len(a), b=len(b))
-    unit = math.lcm(a.denominator, b.denominator)
-    first, second = (
-        widen(x.integers, 2 * unit // x.denominator) * (unit // x.denominator) for x in (a, b)
-    )
-    return Scaled(first - second, unit)
+    """Return `a` minus `b`, row by row."""
+    check_same_length({"a": len(a), "b": len(b)})
+    denominator = math.lcm(a.denominator, b.denominator)
+    return Scaled(_numerators(a, denominator) - _numerators(b, denominator), denominator)
+
+
+def _numerators(values: Scaled, denominator: int) -> Array:
+    """Return the values over a multiple of their denominator, with room for a subtraction."""
+    factor = denominator // values.denominator
+    return widen(values.integers, 2 * factor) * factor
