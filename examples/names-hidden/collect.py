@@ -1,6 +1,7 @@
 """Prints a table as CSV. The data are SYNTHETIC: no model ran.
 
-collect.py run FOLDER   under `prereg with-mapping`: writes each session's menu, and prints the tasks with their labels
+collect.py run FOLDER   under `prereg with-mapping`: writes each session's menu, and prints the
+                        tasks with their labels
 collect.py              the same tasks with the crews' names, as the unblinded analysis sees them
 collect.py shown        the earlier run
 """
@@ -8,48 +9,136 @@ collect.py shown        the earlier run
 import csv
 import random
 import sys
+from collections.abc import Iterator
 from itertools import product
 from pathlib import Path
+from typing import NamedTuple
+
+import prereg
 
 PLANNERS = ("north-2", "north-1", "east-2", "east-1", "south-1", "west-1")
 FEATURES = ("cache", "docs", "explorer", "import", "sync")
-CREWS = ("north_large", "north_small", "east_large", "east_medium", "east_small", "south_large", "west_large")
-# Tasks filed and whether the session finished, for each attempt. The other sessions file 20 at the first attempt.
-ATTEMPTS = {("west-1", "docs"): [(6, False), (20, True)], ("east-1", "sync"): [(8, True), (3, False)]}
+CREWS = (
+    "north_large",
+    "north_small",
+    "east_large",
+    "east_medium",
+    "east_small",
+    "south_large",
+    "west_large",
+)
+NORTH_CREWS = CREWS[:2]
 REASONS = ("It suits this kind of work.", "It is cheap and quick.", "To spread the load.")
 
 
+class Attempt(NamedTuple):
+    tasks: int
+    finished: bool
+
+
+class Session(NamedTuple):
+    number: int
+    planner: str
+    feature: str
+
+
+USUAL_ATTEMPTS = [Attempt(tasks=20, finished=True)]
+# With names hidden, these planners needed a second attempt at these features.
+REPEATED_ATTEMPTS = {
+    ("west-1", "docs"): [Attempt(tasks=6, finished=False), Attempt(tasks=20, finished=True)],
+    ("east-1", "sync"): [Attempt(tasks=8, finished=True), Attempt(tasks=3, finished=False)],
+}
+
+
+def provider_of(crew: str) -> str:
+    return crew.partition("_")[0]
+
+
 def write_menu(folder: Path, labels: dict[str, str]) -> None:
-    """What the planner sees: the provider behind each label, and no model's name."""
+    """Write what the planner sees: the provider behind each label, and no model's name."""
+    lines = []
+    for crew, label in labels.items():
+        lines.append(f"{label}: runs a model by {provider_of(crew)}\n")
     folder.mkdir(parents=True, exist_ok=True)
-    lines = sorted(f"{label}: runs a model by {crew.partition('_')[0]}\n" for crew, label in labels.items())
-    (folder / "menu.txt").write_text("".join(lines))
+    (folder / "menu.txt").write_text("".join(sorted(lines)))
 
 
-def main(names: str, menus: Path | None = None) -> None:
-    draw = random.Random(17 if names == "hidden" else 16).random
-    hidden = names == "hidden"
-    table = csv.writer(sys.stdout, lineterminator="\n")
-    columns = ["names", "session", "planner", "feature", "attempt", "finished", "leaked", "task", "on_menu"]
-    table.writerow([*columns, "crew" if hidden else "provider", *(["reason"] if menus else [])])
-    sessions = sorted(product(PLANNERS, FEATURES), key=lambda _: draw())
-    for number, (planner, feature) in enumerate(sessions, 1):
-        labels = {crew: crew if hidden else crew.partition("_")[0] for crew in CREWS}
-        if menus:
-            import prereg
+def tasks_of(session: Session, hidden: bool, chance: random.Random) -> Iterator[dict]:
+    """Yield a row for each task that the session files, with the true name of its crew."""
+    attempts = USUAL_ATTEMPTS
+    if hidden:
+        attempts = REPEATED_ATTEMPTS.get((session.planner, session.feature), USUAL_ATTEMPTS)
+    prefix = "s" if hidden else "e"
+    # While it could see their names, one planner favoured the crews of its own provider.
+    is_partial = not hidden and session.planner == "north-2"
+    for attempt_number, attempt in enumerate(attempts, start=1):
+        for task in range(1, attempt.tasks + 1):
+            crews = CREWS
+            if is_partial and chance.random() < 0.6:
+                crews = NORTH_CREWS
+            on_menu = chance.random() > 0.01
+            crew = crews[int(chance.random() * len(crews))]
+            yield {
+                "names": "hidden" if hidden else "shown",
+                "session": f"{prefix}{session.number:02}",
+                "planner": session.planner,
+                "feature": session.feature,
+                "attempt": attempt_number,
+                "finished": attempt.finished,
+                "leaked": False,
+                "task": task,
+                "on_menu": on_menu,
+                "crew": crew,
+            }
 
-            labels = {crew: prereg.mapping().code(crew, stratum=f"s{number:02}") for crew in CREWS}
-            write_menu(menus / f"s{number:02}", labels)
-        attempts = ATTEMPTS.get((planner, feature), [(20, True)]) if hidden else [(20, True)]
-        for attempt, (tasks, finished) in enumerate(attempts, 1):
-            for task in range(1, tasks + 1):
-                drawn_to_names = not hidden and planner == "north-2" and draw() < 0.6
-                on_menu = draw() > 0.01
-                crew = CREWS[int(draw() * (2 if drawn_to_names else len(CREWS)))]
-                session = [names, f"{'s' if hidden else 'e'}{number:02}", planner, feature, attempt, finished, False]
-                reason = [REASONS[(number + task) % len(REASONS)]] if menus else []
-                table.writerow([*session, task, on_menu, labels[crew], *reason])
+
+def sessions_in_order(chance: random.Random) -> Iterator[Session]:
+    """Yield a session for each planner and feature, in a random order."""
+    pairs = sorted(product(PLANNERS, FEATURES), key=lambda _: chance.random())
+    for number, (planner, feature) in enumerate(pairs, start=1):
+        yield Session(number, planner, feature)
+
+
+def earlier_run() -> Iterator[dict]:
+    """Yield the tasks of the run with names shown, which recorded only each crew's provider."""
+    chance = random.Random(16)
+    for session in sessions_in_order(chance):
+        for row in tasks_of(session, hidden=False, chance=chance):
+            row["provider"] = provider_of(row.pop("crew"))
+            yield row
+
+
+def hidden_run(menus: Path | None) -> Iterator[dict]:
+    """Yield the tasks of the run with names hidden. With `menus`, crews go by their labels."""
+    chance = random.Random(17)
+    for session in sessions_in_order(chance):
+        rows = tasks_of(session, hidden=True, chance=chance)
+        if menus is None:
+            yield from rows
+            continue
+        stratum = f"s{session.number:02}"
+        labels = {crew: prereg.mapping().code(crew, stratum=stratum) for crew in CREWS}
+        write_menu(menus / stratum, labels)
+        for row in rows:
+            row["crew"] = labels[row["crew"]]
+            row["reason"] = REASONS[(session.number + row["task"]) % len(REASONS)]
+            yield row
+
+
+def main() -> None:
+    match sys.argv[1:]:
+        case ["shown"]:
+            rows = list(earlier_run())
+        case ["run", folder]:
+            rows = list(hidden_run(menus=Path(folder)))
+        case []:
+            rows = list(hidden_run(menus=None))
+        case _:
+            sys.exit(__doc__)
+    table = csv.DictWriter(sys.stdout, list(rows[0]), lineterminator="\n")
+    table.writeheader()
+    table.writerows(rows)
 
 
 if __name__ == "__main__":
-    main("shown" if sys.argv[1:] == ["shown"] else "hidden", Path(sys.argv[2]) if sys.argv[1:2] == ["run"] else None)
+    main()

@@ -2,10 +2,18 @@
 
 import random
 
-noise = random.Random(1)
+TEAMS = 4
+REVIEWS_PER_ARM = 30
+
+chance = random.Random(1)
 print("review,team,condition,minutes")
-for team in range(4):
-    conditions = noise.sample(["control", "checklist"] * 30, 60)
-    for number, condition in enumerate(conditions):
-        minutes = 30 + 2 * team - 6 * (condition == "checklist") + noise.gauss(0, 4)
-        print(f"{60 * team + number + 1:03},t{team + 1},{condition},{minutes:.1f}")
+review = 0
+for team in range(TEAMS):
+    conditions = ["control", "checklist"] * REVIEWS_PER_ARM
+    for condition in chance.sample(conditions, len(conditions)):
+        review += 1
+        minutes = 30 + 2 * team
+        if condition == "checklist":
+            minutes -= 6
+        minutes += chance.gauss(0, 4)
+        print(f"{review:03},t{team + 1},{condition},{minutes:.1f}")
