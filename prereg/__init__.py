@@ -1,15 +1,114 @@
-"""Preregister, blind and seal a study in git, so that anyone can check it from a clone."""
+"""Preregister, blind and seal a study in git, so that anyone can check it from a clone.
 
-TYPE_CHECKING = False  # not from `typing`: every hook and command would pay for that import
+These are the public names. Each is imported when it is first used.
+"""
+
+from typing import TYPE_CHECKING
+
+from prereg.lazy import import_on_first_use
+
 if TYPE_CHECKING:
-    from prereg.api import *  # noqa: F403
-    from prereg.model.errors import *  # noqa: F403
+    from prereg import stats as stats
+    from prereg.api.auditing import audit as audit
+    from prereg.api.auditing import audit_candidates as audit_candidates
+    from prereg.api.collecting import mapping as mapping
+    from prereg.api.custody import release as release
+    from prereg.api.reviewing import diff as diff
+    from prereg.api.reviewing import export as export
+    from prereg.api.reviewing import log as log
+    from prereg.api.reviewing import verify as verify
+    from prereg.api.setup import export_keys as export_keys
+    from prereg.api.setup import import_keys as import_keys
+    from prereg.api.setup import init as init
+    from prereg.api.setup import install_hooks as install_hooks
+    from prereg.api.setup import public_key as public_key
+    from prereg.api.setup import uninstall_hooks as uninstall_hooks
+    from prereg.api.study import Study as Study
+    from prereg.api.study import require as require
+    from prereg.blinding.mapping import Key as Key
+    from prereg.model.audit import Audit as Audit
+    from prereg.model.audit import AuditedTag as AuditedTag
+    from prereg.model.audit import Candidates as Candidates
+    from prereg.model.audit import Edit as Edit
+    from prereg.model.audit import Moment as Moment
+    from prereg.model.changes import FileChange as FileChange
+    from prereg.model.changes import Hunk as Hunk
+    from prereg.model.changes import Version as Version
+    from prereg.model.errors import AnalysisFailed as AnalysisFailed
+    from prereg.model.errors import PreregError as PreregError
+    from prereg.model.errors import Refused as Refused
+    from prereg.model.errors import SetupError as SetupError
+    from prereg.model.errors import StudyFileError as StudyFileError
+    from prereg.model.errors import TableError as TableError
+    from prereg.model.errors import UsageError as UsageError
+    from prereg.model.errors import VaultError as VaultError
+    from prereg.model.findings import Finding as Finding
+    from prereg.model.ledger import Declaration as Declaration
+    from prereg.model.problems import Preflight as Preflight
+    from prereg.model.problems import Problem as Problem
+    from prereg.model.results import BlindingReport as BlindingReport
+    from prereg.model.results import EventReport as EventReport
+    from prereg.model.results import Status as Status
+    from prereg.model.results import Step as Step
+    from prereg.model.results import StudyReport as StudyReport
+    from prereg.model.results import Verification as Verification
+    from prereg.model.review import Diff as Diff
+    from prereg.model.review import Log as Log
+    from prereg.model.review import LogEntry as LogEntry
+    from prereg.version import __version__ as __version__
 else:
+    _SOURCES = {
+        "audit": "prereg.api.auditing",
+        "audit_candidates": "prereg.api.auditing",
+        "mapping": "prereg.api.collecting",
+        "release": "prereg.api.custody",
+        "diff": "prereg.api.reviewing",
+        "export": "prereg.api.reviewing",
+        "log": "prereg.api.reviewing",
+        "verify": "prereg.api.reviewing",
+        "export_keys": "prereg.api.setup",
+        "import_keys": "prereg.api.setup",
+        "init": "prereg.api.setup",
+        "install_hooks": "prereg.api.setup",
+        "public_key": "prereg.api.setup",
+        "uninstall_hooks": "prereg.api.setup",
+        "Study": "prereg.api.study",
+        "require": "prereg.api.study",
+        "Key": "prereg.blinding.mapping",
+        "Audit": "prereg.model.audit",
+        "AuditedTag": "prereg.model.audit",
+        "Candidates": "prereg.model.audit",
+        "Edit": "prereg.model.audit",
+        "Moment": "prereg.model.audit",
+        "FileChange": "prereg.model.changes",
+        "Hunk": "prereg.model.changes",
+        "Version": "prereg.model.changes",
+        "AnalysisFailed": "prereg.model.errors",
+        "PreregError": "prereg.model.errors",
+        "Refused": "prereg.model.errors",
+        "SetupError": "prereg.model.errors",
+        "StudyFileError": "prereg.model.errors",
+        "TableError": "prereg.model.errors",
+        "UsageError": "prereg.model.errors",
+        "VaultError": "prereg.model.errors",
+        "Finding": "prereg.model.findings",
+        "Declaration": "prereg.model.ledger",
+        "Preflight": "prereg.model.problems",
+        "Problem": "prereg.model.problems",
+        "BlindingReport": "prereg.model.results",
+        "EventReport": "prereg.model.results",
+        "Status": "prereg.model.results",
+        "Step": "prereg.model.results",
+        "StudyReport": "prereg.model.results",
+        "Verification": "prereg.model.results",
+        "Diff": "prereg.model.review",
+        "Log": "prereg.model.review",
+        "LogEntry": "prereg.model.review",
+        "__version__": "prereg.version",
+    }
+    __all__ = [*_SOURCES, "stats"]
+    __getattr__ = import_on_first_use(__name__, _SOURCES)
 
-    def __getattr__(name):
-        from importlib import import_module
-
-        for module in ("prereg.model.errors", "prereg.api"):
-            if name in import_module(module).__all__:
-                return getattr(import_module(module), name)
-        raise AttributeError(f"module 'prereg' has no attribute {name!r}")
+    def __dir__() -> list[str]:
+        """Return the public names, without importing any of them."""
+        return sorted(__all__)

@@ -1,14 +1,11 @@
-"""The Python interface. It does all that the commands do, returns values, and raises `PreregError`s.
+"""The Python interface: what the commands do, with values as results and typed errors."""
 
-Each function imports what it needs, so that a script pays only for what it calls.
-"""
+from typing import TYPE_CHECKING
 
-from prereg.api.auditing import audit, audit_candidates, diff, export, log, verify
-from prereg.api.custody import release
-from prereg.api.setup import export_keys, import_keys, install_hooks, public_key, uninstall_hooks
-from prereg.api.study import Study, init, mapping, require
+from prereg.lazy import import_on_first_use
 
-__all__ = [
-    "Study", "audit", "audit_candidates", "diff", "export", "export_keys", "import_keys", "init", "install_hooks",
-    "log", "mapping", "public_key", "release", "require", "uninstall_hooks", "verify",
-]  # fmt: skip
+if TYPE_CHECKING:
+    from prereg.api import reviewing as reviewing
+    from prereg.api import setup as setup
+else:
+    __getattr__ = import_on_first_use(__name__)

@@ -5,12 +5,14 @@ from __future__ import annotations
 import os
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
 
+from prereg import commands, review
 from prereg.api.shared import PathLike, optional_path, typed_errors
+from prereg.model.results import Step, StudyReport
 
-if TYPE_CHECKING:
-    from prereg.model.results import Step, StudyReport
+
+def _agree(report: StudyReport, sealed: Sequence[str]) -> bool:
+    return True
 
 
 @typed_errors()
@@ -20,15 +22,19 @@ def release(
     envelope: PathLike,
     identity: PathLike,
     out: PathLike,
-    confirm: Callable[[StudyReport, Sequence[str]], bool] = lambda report, sealed: True,
+    confirm: Callable[[StudyReport, Sequence[str]], bool] = _agree,
     study: str | None = None,
     rev: str = "HEAD",
     expect: Sequence[str] = (),
     signers: PathLike | None = None,
 ) -> Step:
-    """A custodian's command. `confirm` is shown the study and the sealed paths before anything is written."""
-    from prereg.commands.release import release
-    from prereg.review.verify import Request
+    """Check the seal, and write the custodian's share to `out`.
 
-    request = Request(study, rev, expect, optional_path(signers))
-    return release(os.fspath(repo), request, Path(envelope), Path(identity), Path(out), confirm)
+    `confirm` is shown the study and the sealed paths before anything is written.
+    """
+    request = review.verify.Request(
+        study=study, rev=rev, expect=expect, signers=optional_path(signers)
+    )
+    return commands.release.release(
+        os.fspath(repo), request, Path(envelope), Path(identity), Path(out), confirm
+    )

@@ -1,0 +1,11 @@
+"""Audits of repositories that never used this tool."""
+
+from typing import TYPE_CHECKING
+
+from prereg.lazy import import_on_first_use
+
+if TYPE_CHECKING:
+    from prereg.audits import audit as audit
+    from prereg.audits import candidates as candidates
+else:
+    __getattr__ = import_on_first_use(__name__)

@@ -4,15 +4,16 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 import click
 
 import prereg
-from prereg.cli.shared import EXISTING_FILE, FILE, Call, command
+from prereg import render
+from prereg.cli.call import Call
+from prereg.cli.options import EXISTING_FILE, FILE, FOLDER, command
+from prereg.render import terminal
 
-if TYPE_CHECKING:
-    from prereg.model.results import StudyReport
+_STANDARD_ERROR = 2  # its file descriptor
 
 _operator_key = click.option(
     "--identity", type=EXISTING_FILE, help="The operator's private SSH key."
@@ -24,33 +25,28 @@ _operator_vault = click.option(
 
 @command("prereg blind", "prereg blind --envelopes ~/envelopes", "prereg blind --codes")
 @click.option("--codes", is_flag=True, help="Only list the codes that were drawn.")
-@click.option(
-    "--envelopes",
-    type=click.Path(file_okay=False),
-    help="Where to write the custodians' envelopes.",
-)
+@click.option("--envelopes", type=FOLDER, help="Where to write the custodians' envelopes.")
 @click.option("--redraw", is_flag=True, help="Replace the codes. The earlier vault is kept.")
 def blind(call: Call, codes: bool, envelopes: str | None, redraw: bool) -> int:
     """Draw opaque codes, and encrypt their meaning off the ledger."""
-    from prereg.render.terminal import plain
-
     if not codes:
         return call.done(call.study.blind(envelopes=envelopes, redraw=redraw))
     if envelopes or redraw:
         raise click.UsageError("--codes only lists; draw the codes first, without it")
-    columns = call.study.codes()
-    lines = [
-        plain(code if len(columns) == 1 else f"{column}: {code}")
-        for column in columns
-        for code in columns[column]
-    ]
-    return call.answer(
-        lines,
-        {
-            "codes": sorted({code for drawn in columns.values() for code in drawn}),
-            "columns": columns,
-        },
-    )
+    return _list_codes(call)
+
+
+def _list_codes(call: Call) -> int:
+    """Print each code, after the name of its column if several columns are blinded."""
+    codes_by_column = call.study.codes()
+    all_codes: set[str] = set()
+    lines = []
+    for column, codes in codes_by_column.items():
+        all_codes.update(codes)
+        prefix = f"{column}: " if len(codes_by_column) > 1 else ""
+        for code in codes:
+            lines.append(terminal.plain(prefix + code))
+    return call.answer(lines, {"codes": sorted(all_codes), "columns": codes_by_column})
 
 
 @command("python3 collect.py | prereg mask - --out results/day1.csv")
@@ -80,8 +76,6 @@ def mask(
     vault: str | None,
 ) -> int:
     """Replace condition names by codes in a table."""
-    from prereg.render import terminal
-
     if out == "-" and call.as_json:
         raise click.UsageError("--json and `--out -` would both write to standard output")
     step = call.study.mask(source, out, drop=drop, identity=identity, vault=vault)
@@ -99,10 +93,11 @@ def with_mapping(
     call: Call, words: tuple[str, ...], identity: str | None, vault: str | None
 ) -> int:
     """Run a frozen collection script, with the mapping on a pipe."""
-    status = call.study.with_mapping(
-        words, identity=identity, vault=vault, stdout=2 if call.as_json else None
-    )
-    return call.answer([], {"exit_status": status}, status if status >= 0 else 128 - status)
+    stdout = _STANDARD_ERROR if call.as_json else None
+    status = call.study.with_mapping(words, identity=identity, vault=vault, stdout=stdout)
+    # A script that signal N stopped has the status -N, which a shell reports as 128 + N.
+    exit_code = status if status >= 0 else 128 - status
+    return call.answer([], {"exit_status": status}, exit_code)
 
 
 @command("prereg leakcheck", "prereg leakcheck ../sessions --exclude docs/")
@@ -146,7 +141,9 @@ def sheet(
     out: str,
 ) -> int:
     """Write shuffled rows for a blind coder, or join the finished sheet back."""
-    if bool(show) == bool(join):
+    asks_for_both = show and join
+    asks_for_neither = not show and not join
+    if asks_for_both or asks_for_neither:
         raise click.UsageError(
             "give either --column, to write a sheet, or --join, to read one back"
         )
@@ -156,7 +153,8 @@ def sheet(
 
 
 @command(
-    "prereg release study.bundle --envelope p1.custodian-1.age --identity ~/.ssh/id_ed25519 --out p1.release"
+    "prereg release study.bundle --envelope p1.custodian-1.age "
+    "--identity ~/.ssh/id_ed25519 --out p1.release"
 )
 @click.argument("repo")
 @click.option(
@@ -187,21 +185,24 @@ def release(
     yes: bool,
 ) -> int:
     """As a custodian, check the seal and release your share."""
-    from prereg.render import terminal, text
 
-    def confirm(report: StudyReport, sealed: Sequence[str]) -> bool:
-        terminal.write(
-            [*text.study_lines(report), *text.sealed_lines(sealed)],
-            sys.stderr if call.as_json else None,
-        )
+    def confirm(report: prereg.StudyReport, sealed: Sequence[str]) -> bool:
+        call.show(render.text.study_lines(report))
+        call.show(render.text.sealed_lines(sealed))
         return call.confirmed(yes, "Release your share for this seal?")
 
-    return call.done(
-        prereg.release(
-            repo, envelope=envelope, identity=identity, out=out, confirm=confirm,
-            study=call.study_id, rev=rev, expect=expect, signers=signers,
-        )
-    )  # fmt: skip
+    step = prereg.release(
+        repo,
+        envelope=envelope,
+        identity=identity,
+        out=out,
+        confirm=confirm,
+        study=call.study_id,
+        rev=rev,
+        expect=expect,
+        signers=signers,
+    )
+    return call.done(step)
 
 
 @command(
@@ -225,15 +226,12 @@ def unblind(
     call: Call, yes: bool, releases: tuple[str, ...], identity: str | None, vault: str | None
 ) -> int:
     """After the seal, reveal the mapping and analyse the true labels."""
-    question = "Reveal the mapping? This cannot be undone"
-    return call.done(
-        call.study.unblind(
-            yes=lambda: call.confirmed(yes, question),
-            releases=releases,
-            identity=identity,
-            vault=vault,
-        )
-    )
+
+    def confirm() -> bool:
+        return call.confirmed(yes, "Reveal the mapping? This cannot be undone")
+
+    step = call.study.unblind(yes=confirm, releases=releases, identity=identity, vault=vault)
+    return call.done(step)
 
 
 COMMANDS = [blind, mask, with_mapping, leakcheck, sheet, release, unblind]

@@ -2,52 +2,68 @@
 
 from __future__ import annotations
 
-import gc
 import sys
+from collections.abc import Sequence
 from pathlib import Path
 
+from prereg import guards
 from prereg.api.shared import typed_errors
 from prereg.git.process import decode
 from prereg.git.repository import Repository
 from prereg.model.errors import PreregError, Refused, UsageError
+from prereg.model.findings import Finding
 from prereg.render import terminal
 
 
-def run_hook(name: str) -> int:
+def run_hook(name: str, arguments: Sequence[str]) -> int:
+    """Make the hook's check, tell the user of any trouble, and return the exit code."""
     try:
-        with typed_errors():
-            warnings = _check(Repository(Path(), in_hook=True), name)
+        warnings = _check(name, arguments)
     except PreregError as error:
         terminal.write(terminal.error_lines(error), sys.stderr)
         return error.exit_code
     terminal.write(terminal.note_lines(warnings, "prereg:"), sys.stderr)
-    gc.freeze()
     return 0
 
 
-def _check(repo: Repository, name: str) -> list[str]:
+@typed_errors()
+def _check(name: str, arguments: Sequence[str]) -> list[str]:
+    """Return the hook's warnings, or raise `Refused` if it blocks what git is doing."""
+    repo = Repository(Path(), in_hook=True)
     if name in ("pre-commit", "pre-merge-commit"):
-        from prereg.guards.commit_guard import check_commit
+        return _check_commit(repo)
+    if name == "pre-push":
+        return _check_push(repo, remote=_argument(arguments, 0))
+    if name == "pre-receive":
+        return _check_push(repo, remote=None)
+    if name == "pre-rebase":
+        upstream = _argument(arguments, 0)
+        branch = _argument(arguments, 1)
+        _refuse_if_any(guards.rebase_guard.check_rebase(repo, upstream, branch), "rebase")
+        return []
+    raise UsageError(
+        f"there is no hook {name!r}", "`prereg hooks install` installs those that there are"
+    )
 
-        what, (blocked, warnings) = "commit", check_commit(repo)
-    elif name in ("pre-push", "pre-receive"):
-        from prereg.guards.push_guard import check_push, read_updates
 
-        updates = read_updates(decode(sys.stdin.buffer.read()))
-        remote = None if name == "pre-receive" else "".join(sys.argv[4:5])
-        what, (blocked, warnings) = "push", check_push(repo, updates, remote)
-    elif name == "pre-rebase":
-        from prereg.guards.rebase_guard import check_rebase
-
-        what, blocked, warnings = (
-            "rebase",
-            check_rebase(repo, "".join(sys.argv[4:5]), "".join(sys.argv[5:6])),
-            [],
-        )
-    else:
-        raise UsageError(
-            f"there is no hook {name!r}", "`prereg hooks install` installs those that there are"
-        )
-    if blocked:
-        raise Refused(f"this {what} is blocked", findings=blocked)
+def _check_commit(repo: Repository) -> list[str]:
+    findings, warnings = guards.commit_guard.check_commit(repo)
+    _refuse_if_any(findings, "commit")
     return warnings
+
+
+def _check_push(repo: Repository, remote: str | None) -> list[str]:
+    updates = guards.push_guard.read_updates(decode(sys.stdin.buffer.read()))
+    findings, warnings = guards.push_guard.check_push(repo, updates, remote)
+    _refuse_if_any(findings, "push")
+    return warnings
+
+
+def _argument(arguments: Sequence[str], position: int) -> str:
+    """Return one of git's arguments to the hook, or "" if git gave none at that position."""
+    return arguments[position] if position < len(arguments) else ""
+
+
+def _refuse_if_any(findings: Sequence[Finding], operation: str) -> None:
+    if findings:
+        raise Refused(f"this {operation} is blocked", findings=findings)

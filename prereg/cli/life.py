@@ -5,7 +5,11 @@ from __future__ import annotations
 import click
 
 import prereg
-from prereg.cli.shared import Call, command
+from prereg import render
+from prereg.cli.call import Call
+from prereg.cli.options import command
+from prereg.model.findings import worst
+from prereg.render.terminal import plain
 
 
 @command(
@@ -29,34 +33,38 @@ def init(
     call: Call, id: str, template: str | None, protocol: tuple[str, ...], outcomes: tuple[str, ...]
 ) -> int:
     """Write a study file and a protocol, and install the hooks."""
-    return call.done(prereg.init(id, template=template or "", protocol=protocol, outcomes=outcomes))
+    step = prereg.init(id, template=template or "", protocol=protocol, outcomes=outcomes)
+    return call.done(step)
 
 
 @command("prereg status", offline=True)
 def status(call: Call) -> int:
     """Show the stage, what is owed, and the next command."""
-    from prereg.model.findings import worst
-    from prereg.render.text import status_lines
+    statuses = []
+    lines: list[str] = []
+    for study_id in _chosen_ids(call):
+        study_status = prereg.Study(study_id, offline=call.offline).status()
+        statuses.append(study_status)
+        lines.extend(render.text.status_lines(study_status))
+    verdict = worst(study_status.study.verdict for study_status in statuses)
+    return call.answer(lines, {"verdict": verdict, "studies": statuses})
 
-    ids = [call.study_id] if call.study_id else prereg.Study.ids() or [call.study.id]
-    found = [prereg.Study(id, offline=call.offline).status() for id in ids]
-    lines = [line for one in found for line in status_lines(one)]
-    return call.answer(
-        lines, {"verdict": worst(one.study.verdict for one in found), "studies": found}
-    )
+
+def _chosen_ids(call: Call) -> list[str]:
+    """Return the id that --study gave, or else the ids of all studies."""
+    if call.study_id:
+        return [call.study_id]
+    # If there is no study, asking for `call.study` raises the error that says so.
+    return prereg.Study.ids() or [call.study.id]
 
 
 @command("prereg check")
 def check(call: Call) -> int:
     """Find what the plan and the protocol leave open."""
-    from prereg.render.text import problem_lines
-
     problems = call.study.check()
-    return call.answer(
-        problem_lines(problems),
-        {"problems": problems},
-        int(any(one.severity == "error" for one in problems)),
-    )
+    has_error = any(problem.severity == "error" for problem in problems)
+    exit_code = 1 if has_error else 0
+    return call.answer(render.text.problem_lines(problems), {"problems": problems}, exit_code)
 
 
 @command("prereg preflight", "prereg preflight --effect 0.5 --sd 1")
@@ -79,12 +87,10 @@ def check(call: Call) -> int:
 )
 def preflight(call: Call, effect: float | None, sd: float, simulations: int) -> int:
     """Try the plan on synthetic data."""
-    from prereg.render.terminal import plain
-
     trial = call.study.preflight(effect=effect, sd=sd, simulations=simulations)
-    return call.answer(
-        map(plain, trial.lines()), {"preflight": trial.as_dict()}, int(not trial.passed)
-    )
+    lines = [plain(line) for line in trial.lines()]
+    exit_code = 0 if trial.passed else 1
+    return call.answer(lines, {"preflight": trial.as_dict()}, exit_code)
 
 
 @command("prereg freeze", offline=True)
@@ -112,10 +118,8 @@ def amend(call: Call, reason: str, dry_run: bool, new_signer: bool) -> int:
 def gate(call: Call) -> int:
     """Succeed only if the study is frozen, sound and unchanged."""
     report = call.study.gate()
-    return call.answer(
-        [f"{report.id}: {report.verdict}; go ahead"],
-        {"verdict": report.verdict, "studies": [report]},
-    )
+    lines = [f"{report.id}: {report.verdict}; go ahead"]
+    return call.answer(lines, {"verdict": report.verdict, "studies": [report]})
 
 
 @command("prereg record")

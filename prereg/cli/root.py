@@ -4,36 +4,44 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Sequence
-from itertools import takewhile
+from itertools import chain
 
 import click
 
-from prereg.cli import auditing, blinding, life, setup
-from prereg.cli.shared import Call
+from prereg.cli import blinding, checking, life, machine
+from prereg.cli.call import Call
+from prereg.model.errors import PreregError, SetupError, UsageError
 
 SECTIONS = {
     "The life of a study": life.COMMANDS,
     "Blinding": blinding.COMMANDS,
-    "Checking": auditing.COMMANDS,
-    "Set-up": setup.COMMANDS,
+    "Checking": checking.COMMANDS,
+    "Set-up": machine.COMMANDS,
 }
+_INTERRUPTED = 130  # A shell gives this status to a program that Ctrl-C stopped.
 
 
-class Sections(click.Group):
+class SectionedGroup(click.Group):
+    """A group whose help lists the commands under the headings of `SECTIONS`."""
+
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         for title, commands in SECTIONS.items():
+            rows = []
+            for command in commands:
+                rows.append((f"{command.name:12}", command.get_short_help_str(limit=200)))
             with formatter.section(title):
-                formatter.write_dl(
-                    [(f"{one.name:12}", one.get_short_help_str(200)) for one in commands]
-                )
+                formatter.write_dl(rows)
 
 
 @click.group(
-    cls=Sections,
-    commands=[one for commands in SECTIONS.values() for one in commands],
+    cls=SectionedGroup,
+    commands=list(chain.from_iterable(SECTIONS.values())),
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
-    epilog="Exit codes: 0 done or verified; 1 refused or failed; 2 wrong usage, study file or environment; "
-    "3 cannot tell. To see it work, run `prereg demo`.",
+    epilog=(
+        "Exit codes: 0 done or verified; 1 refused or failed; "
+        "2 wrong usage, study file or environment; 3 cannot tell. "
+        "To see it work, run `prereg demo`."
+    ),
 )
 @click.version_option(package_name="git-prereg", message="prereg %(version)s")
 def prereg() -> None:
@@ -41,29 +49,42 @@ def prereg() -> None:
 
 
 def run(args: Sequence[str]) -> int:
-    from prereg.model.errors import PreregError, SetupError, UsageError
-
-    call = Call(as_json="--json" in takewhile(lambda word: word != "--", args))
+    """Run the command that the arguments name, and return its exit code."""
+    call = Call(as_json=_asks_for_json(args))
     try:
-        return int(prereg.main(list(args), "prereg", standalone_mode=False, obj=call) or 0)
+        exit_code = prereg.main(list(args), "prereg", standalone_mode=False, obj=call)
     except PreregError as error:
         return call.failed(error)
     except click.exceptions.NoArgsIsHelpError as error:
         error.show()
         return UsageError.exit_code
     except click.ClickException as error:
-        context = getattr(error, "ctx", None)
-        return call.failed(
-            UsageError(
-                error.format_message(),
-                f"see `{context.command_path if context else 'prereg'} --help`",
-            )
-        )
-    except OSError as error:  # only writing the answer itself is left to raise one
-        call.as_json, sys.stdout = False, None
-        return call.failed(
-            SetupError(f"the output could not be written: {error.strerror}", "send it elsewhere")
-        )
+        return call.failed(_usage_error(error))
+    except OSError as error:
+        # The interface raises typed errors, so this one came from writing the answer.
+        call.as_json = False
+        sys.stdout = None
+        message = f"the output could not be written: {error.strerror}"
+        return call.failed(SetupError(message, "send it elsewhere"))
     except click.Abort:
         call.failed(PreregError("interrupted", "run the command again to complete it"))
-        return 130
+        return _INTERRUPTED
+    return int(exit_code or 0)
+
+
+def _asks_for_json(args: Sequence[str]) -> bool:
+    """Return True if --json comes before any `--`. This holds even if click rejects the rest."""
+    for word in args:
+        if word == "--":
+            return False
+        if word == "--json":
+            return True
+    return False
+
+
+def _usage_error(error: click.ClickException) -> UsageError:
+    """Return click's complaint as our own error, with a hint that points to the right help."""
+    command = "prereg"
+    if isinstance(error, click.UsageError) and error.ctx:
+        command = error.ctx.command_path
+    return UsageError(error.format_message(), f"see `{command} --help`")

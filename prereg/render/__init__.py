@@ -1,0 +1,15 @@
+"""Results as terminal text, JSON, a page or the files of a deposit."""
+
+from typing import TYPE_CHECKING
+
+from prereg.lazy import import_on_first_use
+
+if TYPE_CHECKING:
+    from prereg.render import audit_text as audit_text
+    from prereg.render import change_text as change_text
+    from prereg.render import deposit as deposit
+    from prereg.render import json_output as json_output
+    from prereg.render import page as page
+    from prereg.render import text as text
+else:
+    __getattr__ = import_on_first_use(__name__)

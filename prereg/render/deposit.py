@@ -7,95 +7,153 @@ import io
 import re
 import shlex
 from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 from prereg.git.diffs import compare
 from prereg.model.changes import FileChange
 from prereg.model.results import EventReport
 from prereg.model.review import Dossier
-from prereg.render.auditing import KINDS, amount
+from prereg.render.change_text import KINDS, amount
 from prereg.render.terminal import plain
 from prereg.render.text import count, utc, verdict_sentence
 
-_COLUMNS = (
-    "study",
-    "declared",
-    "tag",
-    "timing",
-    "time",
-    "time_source",
-    "reason",
-    "files",
-    "findings",
-    "fingerprint",
-)
+_BYTE_ORDER_MARK = "\ufeff"
+# Some spreadsheets split cells at semicolons, so a formula can also start after one.
+_BEFORE_FORMULA = re.compile(r"(^|;)(?=[\s\"]*[=+\-@＝＋－＠])")
 
 
-def amendments(dossier: Dossier) -> Iterator[tuple[EventReport, tuple[FileChange, ...] | None]]:
-    """Each amendment with what it changed, which is None if its manifest or the one before cannot be read."""
+class Amendment(NamedTuple):
+    """An amendment, and what it changed in the protocol."""
+
+    event: EventReport
+    changes: tuple[FileChange, ...] | None  # None if its manifest or the one before is unreadable
+
+
+class Deviation(NamedTuple):
+    """One row of the deviations table. Its fields are the table's columns."""
+
+    study: str
+    declared: str
+    tag: str = ""
+    timing: str = ""
+    time: str = ""
+    time_source: str = ""
+    reason: str = ""
+    files: str = ""
+    findings: str = ""
+    fingerprint: str = ""
+
+
+def amendments(dossier: Dossier) -> Iterator[Amendment]:
+    """Yield each amendment, compared with the amendment or the freeze before it."""
     before = None
     for event in dossier.report.events:
         after = dossier.protocols.get(event.tag)
-        if event.timing:
-            yield event, compare(before, after) if before and after else None
-        if event.timing or event.event == "freeze":
+        is_amendment = bool(event.timing)
+        if is_amendment:
+            changes = compare(before, after) if before and after else None
+            yield Amendment(event, changes)
+        if is_amendment or event.event == "freeze":
             before = after
 
 
 def check_command(dossier: Dossier, source: str) -> str:
+    """Return the shell command that gives this verdict again."""
     return shlex.join(["prereg", "verify", source, *dossier.options])
 
 
 def deviations(dossiers: Sequence[Dossier]) -> str:
-    """One row for each amendment, then one for each open finding. It starts with the mark that Excel needs."""
-    rows: list[Sequence[str]] = [_COLUMNS]
-    for dossier in dossiers:
-        study = dossier.report.id
-        for event, changes in amendments(dossier):
-            files = "; ".join(
-                f"{one.path} ({KINDS[one.kind]} {amount(one)}".rstrip() + ")"
-                for one in changes or ()
-            )
-            declared = "; ".join(f"{one.code}: {one.message}" for one in event.declares)
-            when = event.timing, event.time, event.time_source
-            rows.append(
-                (study, "yes", event.tag, *when, event.reason, files, declared, event.fingerprint)
-            )
-        for one in dossier.report.findings:
-            rows.append(
-                (study, "no", "", "", "", "", "", one.path, f"{one.code}: {one.message}", "")
-            )
+    """Return a CSV table with a row for each amendment, and then one for each open finding."""
     table = io.StringIO()
-    csv.writer(table, quoting=csv.QUOTE_ALL).writerows(map(_inert, row) for row in rows)
-    return "\ufeff" + table.getvalue()
+    table.write(_BYTE_ORDER_MARK)  # Without it, Excel does not read the file as UTF-8.
+    writer = csv.writer(table, quoting=csv.QUOTE_ALL)
+    writer.writerow(Deviation._fields)
+    for dossier in dossiers:
+        for deviation in _deviations_of(dossier):
+            writer.writerow(map(_inert, deviation))
+    return table.getvalue()
+
+
+def _deviations_of(dossier: Dossier) -> Iterator[Deviation]:
+    study = dossier.report.id
+    for event, changes in amendments(dossier):
+        findings = [f"{declared.code}: {declared.message}" for declared in event.declares]
+        yield Deviation(
+            study=study,
+            declared="yes",
+            tag=event.tag,
+            timing=event.timing,
+            time=event.time,
+            time_source=event.time_source,
+            reason=event.reason,
+            files="; ".join(map(_change_summary, changes or ())),
+            findings="; ".join(findings),
+            fingerprint=event.fingerprint,
+        )
+    for finding in dossier.report.findings:
+        yield Deviation(
+            study=study,
+            declared="no",
+            files=finding.path,
+            findings=f"{finding.code}: {finding.message}",
+        )
+
+
+def _change_summary(change: FileChange) -> str:
+    """Return a phrase such as "PROTOCOL.md (rewrite +1 -1)"."""
+    description = f"{KINDS[change.kind]} {amount(change)}".rstrip()
+    return f"{change.path} ({description})"
 
 
 def _inert(text: str) -> str:
-    """No formula can start in it, even where a spreadsheet splits cells at semicolons."""
-    return re.sub(r"(^|;)(?=[\s\"]*[=+\-@＝＋－＠])", r"\1'", plain(" ".join(text.split())))
+    """Return the text with an apostrophe wherever a spreadsheet could start a formula."""
+    return _BEFORE_FORMULA.sub(r"\1'", _one_line(text))
+
+
+def _one_line(text: str) -> str:
+    return plain(" ".join(text.split()))
 
 
 def methods(dossier: Dossier, bundle: str) -> str:
-    report, blinding = dossier.report, dossier.report.blinding
-    first, last = report.events[0], report.events[-1]
+    """Return a paragraph on the study's registration, for the methods section of a paper."""
+    paragraph = " ".join(_methods_sentences(dossier, bundle))
+    return _one_line(paragraph) + "\n"
+
+
+def _methods_sentences(dossier: Dossier, bundle: str) -> Iterator[str]:
+    report = dossier.report
+    first = report.events[0]
+    last = report.events[-1]
+
     source = f"witnessed by {first.witnessed_by}" if first.witnessed_by else "an author-stated time"
-    sentences = [
-        f"Study {report.id} was registered with prereg on {utc(first.time)} ({source}), under the fingerprint "
-        f"{first.fingerprint}.",
-        f"It follows study {report.follows}." if report.follows else "",
-        f"The verdict of prereg on its history is '{report.verdict}'.",
-        verdict_sentence(report),
-        *(
-            f'Amendment {n} ({one.timing.replace("-", " ")}): "{one.reason.rstrip(".")}".'
-            for n, one in enumerate(report.amendments, 1)
-        ),
-        f"Open findings: {', '.join(sorted({one.code for one in report.findings}))}."
-        if report.findings
-        else "",
-        f"The ledger records {count(report.analysis_runs, 'run')} of the analysis"
-        + (f", {dossier.runs.get('dummy', 0)} of them on dummy labels." if blinding else "."),
-        f"Conditions were recorded as codes ({blinding.summary})." if blinding else "",
-        f"The study is {report.stage}; its latest record, {last.tag}, has the fingerprint {last.fingerprint}.",
-        "The record cannot show that nobody saw data outside the repository.",
-        f"To check it, run: {check_command(dossier, bundle)}",
-    ]
-    return plain(" ".join(" ".join(sentences).split())) + "\n"
+    yield (
+        f"Study {report.id} was registered with prereg on {utc(first.time)} ({source}), "
+        f"under the fingerprint {first.fingerprint}."
+    )
+    if report.follows:
+        yield f"It follows study {report.follows}."
+
+    yield f"The verdict of prereg on its history is '{report.verdict}'."
+    yield verdict_sentence(report)
+    for number, amendment in enumerate(report.amendments, start=1):
+        timing = amendment.timing.replace("-", " ")
+        reason = amendment.reason.rstrip(".")
+        yield f'Amendment {number} ({timing}): "{reason}".'
+    if report.findings:
+        codes = sorted({finding.code for finding in report.findings})
+        yield f"Open findings: {', '.join(codes)}."
+
+    runs = count(report.analysis_runs, "run")
+    if report.blinding:
+        dummy_runs = dossier.runs.get("dummy", 0)
+        yield f"The ledger records {runs} of the analysis, {dummy_runs} of them on dummy labels."
+        yield f"Conditions were recorded as codes ({report.blinding.summary})."
+    else:
+        yield f"The ledger records {runs} of the analysis."
+
+    yield (
+        f"The study is {report.stage}; its latest record, {last.tag}, "
+        f"has the fingerprint {last.fingerprint}."
+    )
+    yield "The record cannot show that nobody saw data outside the repository."
+    yield f"To check it, run: {check_command(dossier, bundle)}"

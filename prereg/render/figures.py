@@ -1,70 +1,131 @@
-"""Where things go in the page's plots. Positions are percentages, so that text keeps its size at any width."""
+"""Where things go in the page's plots.
+
+Positions are percentages, so that text keeps its size at any width.
+"""
 
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from prereg.model.review import Claim, Curve
 
-_FLAT = 20  # this many logits from its midpoint, a curve has long been level
+Point = tuple[float, float, float]  # x, successes and trials
+
+_FLAT_LOGITS = 20  # This far from its midpoint, a curve has long been level.
+_FEWEST_POINTS = 3
+_LINE_SEGMENTS = 200
+_MOST_TICK_STEPS = 4
+_NEGLIGIBLE = 1e-100
 
 
 class Axis(NamedTuple):
+    """The values at the two ends of a plot, and those that are marked between them."""
+
     low: float
     high: float
     ticks: tuple[float, ...]
 
     def at(self, value: float) -> float:
+        """Return the value's position, as a percentage of the axis."""
         return round(100 * (value - self.low) / (self.high - self.low), 2)
 
 
 class CurvePlot(NamedTuple):
+    """A fitted curve and its observed points."""
+
     axis: Axis
-    points: Sequence[tuple[float, float, float]]
-    beyond: Sequence[
-        tuple[float, float, float]
-    ]  # so far out that they would squeeze the rise into a sliver
-    line: str
+    points: Sequence[Point]
+    beyond: Sequence[Point]  # so far out that they would squeeze the rise into a sliver
+    line: str  # the points of an SVG polyline, or "" if no curve was fitted
 
 
 def axis(values: Iterable[float]) -> Axis:
-    values = list(values) or [0.0]
-    low, high = min(values), max(values)
-    if high - low <= max(abs(high) * 1e-3, 1e-100):
-        low, high = (
-            (min(low, 0), max(high, 0)) if abs(high) > 1e-100 else (-1, 1)
-        )  # a lone value is seen beside zero
+    """Return an axis that holds the values, with room at both ends and a few round ticks."""
+    low, high = _value_range(list(values) or [0.0])
     span = high - low
+    step = _tick_step(span)
+    low -= span / 12
+    high += span / 12
+    multiples = range(math.ceil(low / step), math.floor(high / step) + 1)
+    return Axis(low, high, tuple(multiple * step for multiple in multiples))
+
+
+def _value_range(values: Sequence[float]) -> tuple[float, float]:
+    """Return the least and the greatest value. If they are about equal, reach out to zero."""
+    low = min(values)
+    high = max(values)
+    if high - low > max(abs(high) * 1e-3, _NEGLIGIBLE):
+        return low, high
+    if abs(high) > _NEGLIGIBLE:
+        return min(low, 0), max(high, 0)
+    return -1, 1
+
+
+def _tick_step(span: float) -> float:
+    """Return 1, 2 or 5 times a power of ten, so that only a few steps cover the span."""
     power = 10.0 ** math.floor(math.log10(span / 3))
-    step = next(power * factor for factor in (1, 2, 5, 10) if span / (power * factor) <= 4)
-    low, high = low - span / 12, high + span / 12
-    return Axis(
-        low,
-        high,
-        tuple(n * step for n in range(math.ceil(low / step), math.floor(high / step) + 1)),
-    )
+    for factor in (1, 2, 5):
+        step = power * factor
+        if span / step <= _MOST_TICK_STEPS:
+            return step
+    return power * 10
 
 
 def forest_axis(claim: Claim, claims: Iterable[Claim]) -> Axis:
-    """Shared by the hypotheses that estimate the same thing, and by no others, whose units may differ."""
-    values: list[float | None] = []
-    for one in claims:
-        if one.scale == claim.scale:
-            values += [
-                end for result in one.results for end in (result.estimate, *(result.interval or ()))
-            ]
-            values += [0 if one.against_zero else None, one.margin, one.margin and -one.margin]
-    return axis(value for value in values if value is not None)
+    """Return the axis for a hypothesis's estimates.
+
+    Hypotheses that estimate the same thing share it. No others do, since their units may differ.
+    """
+    values: list[float] = []
+    for other in claims:
+        if other.scale == claim.scale:
+            values.extend(_plotted_values(other))
+    return axis(values)
+
+
+def _plotted_values(claim: Claim) -> Iterator[float]:
+    for result in claim.results:
+        if result.estimate is not None:
+            yield result.estimate
+        for end in result.interval or ():
+            if end is not None:
+                yield end
+    if claim.against_zero:
+        yield 0
+    if claim.margin is not None:
+        yield claim.margin
+        yield -claim.margin
 
 
 def curve_plot(curve: Curve) -> CurvePlot:
-    slope, midpoint = curve.slope or 0, curve.midpoint or 0
-    near = [point for point in curve.points if abs(slope * (point[0] - midpoint)) <= _FLAT]
-    points = near if len(near) >= 3 else list(curve.points)
-    scale, line = axis(point[0] for point in points), []
-    for step in range(201 if slope and curve.midpoint is not None else 0):
-        x = scale.low + (scale.high - scale.low) * step / 200
-        line.append(f"{step / 2},{50 - 50 * math.tanh(slope * (x - midpoint) / 2):.2f}")
-    return CurvePlot(scale, points, sorted(set(curve.points) - set(points)), " ".join(line))
+    """Return the plot of a curve, whose axis covers only the points near its rise."""
+    points = _points_near_rise(curve)
+    x_axis = axis(x for x, _, _ in points)
+    beyond = sorted(set(curve.points) - set(points))
+    return CurvePlot(axis=x_axis, points=points, beyond=beyond, line=_fitted_line(curve, x_axis))
+
+
+def _points_near_rise(curve: Curve) -> list[Point]:
+    """Return the points where the curve is not yet level, or all points if too few are."""
+    slope = curve.slope or 0
+    midpoint = curve.midpoint or 0
+    near = []
+    for x, successes, trials in curve.points:
+        if abs(slope * (x - midpoint)) <= _FLAT_LOGITS:
+            near.append((x, successes, trials))
+    return near if len(near) >= _FEWEST_POINTS else list(curve.points)
+
+
+def _fitted_line(curve: Curve, x_axis: Axis) -> str:
+    if not curve.slope or curve.midpoint is None:
+        return ""
+    corners = []
+    for segment in range(_LINE_SEGMENTS + 1):
+        x = x_axis.low + (x_axis.high - x_axis.low) * segment / _LINE_SEGMENTS
+        logit = curve.slope * (x - curve.midpoint)
+        from_left = 100 * segment / _LINE_SEGMENTS
+        from_top = 50 - 50 * math.tanh(logit / 2)  # This form of the logistic cannot overflow.
+        corners.append(f"{from_left},{from_top:.2f}")
+    return " ".join(corners)

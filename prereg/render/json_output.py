@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import json
 from collections.abc import Mapping, Sequence
-from typing import Any
 
 from prereg.model.errors import PreregError
 from prereg.model.findings import Finding, worst
@@ -13,28 +12,59 @@ from prereg.model.results import NOT_PROVED, EventReport, Status, StudyReport, V
 FORMAT = 1
 
 
-def plain_data(value: Any) -> Any:
+def dumps(fields: Mapping[str, object], exit_code: int) -> str:
+    """Return the text of a command's JSON answer."""
+    answer = {"format": FORMAT, "ok": exit_code == 0, **fields}
+    return json.dumps(plain_data(answer), indent=1)
+
+
+def plain_data(value: object) -> object:
+    """Return the value with each result in it turned into a dictionary, at any depth."""
+    fields = _fields_of(value)
+    if fields is not None:
+        return {name: plain_data(field) for name, field in fields.items()}
+    if isinstance(value, list | tuple):
+        return [plain_data(item) for item in value]
+    return value
+
+
+def _fields_of(value: object) -> Mapping[str, object] | None:
+    """Return the fields of the JSON object that stands for the value, or None if none does."""
     if isinstance(value, Finding):
-        return {key: getattr(value, key) for key in ("code", "message", "hint", "commit", "path")}
+        return {
+            "code": value.code,
+            "message": value.message,
+            "hint": value.hint,
+            "commit": value.commit,
+            "path": value.path,
+        }
     if isinstance(value, Status):
-        return plain_data(value.study) | {
-            "owed": list(value.owed),
+        return {
+            **_study_fields(value.study),
+            "owed": value.owed,
             "next": value.next,
             "undoable": value.undoable,
         }
+    if isinstance(value, StudyReport):
+        return _study_fields(value)
+    if isinstance(value, EventReport):
+        return {**value._asdict(), "time_source": value.time_source}
     if hasattr(value, "_asdict"):
-        derived = {StudyReport: ["amendments"], EventReport: ["time_source"]}.get(type(value), [])
-        value = value._asdict() | {name: getattr(value, name) for name in derived}
+        return dict(value._asdict())
     if isinstance(value, Mapping):
-        return {key: plain_data(item) for key, item in value.items()}
-    return [plain_data(item) for item in value] if isinstance(value, list | tuple) else value
+        return value
+    return None
 
 
-def verification_fields(verification: Verification) -> dict[str, Any]:
-    findings = [
-        *verification.findings,
-        *(one for study in verification.studies for one in study.findings),
-    ]
+def _study_fields(study: StudyReport) -> dict[str, object]:
+    return {**study._asdict(), "amendments": study.amendments}
+
+
+def verification_fields(verification: Verification) -> dict[str, object]:
+    """Return the fields of the answer to `verify`."""
+    findings = list(verification.findings)
+    for study in verification.studies:
+        findings.extend(study.findings)
     return {
         "verdict": verification.verdict,
         "studies": verification.studies,
@@ -43,24 +73,23 @@ def verification_fields(verification: Verification) -> dict[str, Any]:
     }
 
 
-def error_fields(error: PreregError, studies: Sequence[StudyReport]) -> dict[str, Any]:
-    """A refusal's own findings join the study's, so that a refused study never reads as `verified`."""
+def error_fields(error: PreregError, studies: Sequence[StudyReport]) -> dict[str, object]:
+    """Return the fields of the answer to a command that stopped with an error.
+
+    The error's findings join those of the study, so that a refused study never reads as `verified`.
+    """
     findings = error.findings or (Finding(error.code, error.message, error.hint),)
-    verdict = worst(one.verdict for one in error.findings)
-    merged = [
-        study._replace(
-            findings=tuple(dict.fromkeys((*findings, *study.findings))),
-            verdict=worst([study.verdict, verdict]),
-        )
-        for study in studies
-    ]
+    error_verdict = worst(finding.verdict for finding in error.findings)
+    verdicts = [error_verdict]
+    refused_studies = []
+    for study in studies:
+        distinct_findings = tuple(dict.fromkeys(findings + study.findings))
+        verdict = worst([study.verdict, error_verdict])
+        verdicts.append(verdict)
+        refused_studies.append(study._replace(findings=distinct_findings, verdict=verdict))
     return {
-        "verdict": worst([verdict, *(study.verdict for study in merged)]),
-        "studies": merged,
+        "verdict": worst(verdicts),
+        "studies": refused_studies,
         "findings": findings,
         "error": {"code": error.code, "message": error.message, "hint": error.hint},
     }
-
-
-def dumps(fields: Mapping[str, Any], exit_code: int) -> str:
-    return json.dumps({"format": FORMAT, "ok": exit_code == 0, **plain_data(fields)}, indent=1)

@@ -5,94 +5,178 @@ from __future__ import annotations
 import os
 import re
 import sys
+import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
-from typing import TYPE_CHECKING, TextIO
+from typing import TYPE_CHECKING, Literal, TextIO
 
 if TYPE_CHECKING:
     from prereg.model.errors import PreregError
     from prereg.model.findings import Finding
 
-_UNSAFE = re.compile(
-    "[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\U000e0000-\U000e007f]"
-)
-_COLOURS = {"red": 31, "green": 32, "yellow": 33, "cyan": 36, "bold": 1, "dim": 2}
-_OWN_COLOUR = re.compile(r"\x1b\[\d+m")
-VERDICT_COLOURS = {"verified": "green", "deviated": "cyan", "incomplete": "yellow", "failed": "red"}
+Colour = Literal["red", "green", "yellow", "cyan", "bold", "dim"]
+
+VERDICT_COLOURS: dict[str, Colour] = {
+    "verified": "green",
+    "deviated": "cyan",
+    "incomplete": "yellow",
+    "failed": "red",
+}
 SHOWN_PER_CODE = 5
+
+_COLOUR_CODES: dict[Colour, int] = {
+    "red": 31,
+    "green": 32,
+    "yellow": 33,
+    "cyan": 36,
+    "bold": 1,
+    "dim": 2,
+}
+_OWN_COLOUR = re.compile(r"\x1b\[\d+m")
+_UNSAFE = re.compile(
+    "["
+    "\x00-\x1f\x7f-\x9f"  # control characters
+    "\u2028-\u202e\u2066-\u2069"  # line separators, and changes of writing direction
+    "\ud800-\udfff"  # bytes that were not UTF-8
+    "\U000e0000-\U000e007f"  # invisible tags
+    "]"
+)
 
 
 def plain(text: str) -> str:
-    """One line, in which no character can move the cursor, start an escape sequence or reorder the text."""
-    return _UNSAFE.sub(lambda found: found[0].encode("unicode_escape").decode(), text)
+    """Return the text as one line that cannot steer a terminal.
+
+    Characters that could move the cursor, start an escape sequence or reorder text become escapes.
+    """
+    return _UNSAFE.sub(_escaped, text)
 
 
-def paint(text: str, colour: str) -> str:
-    return f"\x1b[{_COLOURS[colour]}m{plain(text)}\x1b[0m"
+def _escaped(match: re.Match[str]) -> str:
+    return match[0].encode("unicode_escape").decode()
+
+
+def paint(text: str, colour: Colour) -> str:
+    """Return the text, made `plain`, in a colour. `write` removes colour where it is unwanted."""
+    return f"\x1b[{_COLOUR_CODES[colour]}m{plain(text)}\x1b[0m"
 
 
 def write(lines: Iterable[str], stream: TextIO | None = None) -> None:
+    """Write the lines to the stream, or else to standard output."""
     stream = stream or sys.stdout
-    if stream is None:  # it was closed; the exit code still tells
+    if stream is None:  # It was closed. The exit code still tells the result.
         return
     text = "".join(f"{line}\n" for line in lines)
-    if not stream.isatty() or os.environ.get("NO_COLOR") or os.environ.get("TERM") == "dumb":
+    if not _wants_colour(stream):
         text = _OWN_COLOUR.sub("", text)
-    stream.write(
-        text.encode(stream.encoding or "utf-8", "backslashreplace").decode(
-            stream.encoding or "utf-8"
-        )
-    )
+    encoding = stream.encoding or "utf-8"
+    stream.write(text.encode(encoding, "backslashreplace").decode(encoding))
     stream.flush()
 
 
-def _width(text: str) -> int:
-    from unicodedata import combining, east_asian_width
-
-    return sum(0 if combining(one) else 2 if east_asian_width(one) in "WF" else 1 for one in text)
+def _wants_colour(stream: TextIO) -> bool:
+    if os.environ.get("NO_COLOR") or os.environ.get("TERM") == "dumb":
+        return False
+    return stream.isatty()
 
 
 def aligned(rows: Sequence[Sequence[str]], indent: str = "  ") -> Iterator[str]:
-    """Cells must be `plain` or painted already."""
-    lengths = [[_width(_OWN_COLOUR.sub("", cell)) for cell in row] for row in rows]
-    widths = [max(column) for column in zip(*lengths, strict=True)]
-    for row, used in zip(rows, lengths, strict=True):
-        cells = (
-            cell + " " * (width - length)
-            for cell, width, length in zip(row, widths, used, strict=True)
-        )
-        yield (indent + "  ".join(cells)).rstrip()
+    """Yield the rows as lines whose columns line up. Cells must be `plain` or painted already."""
+    column_widths = []
+    for column in zip(*rows, strict=True):
+        column_widths.append(max(map(_width, column)))
+    for row in rows:
+        cells = []
+        for cell, column_width in zip(row, column_widths, strict=True):
+            padding = " " * (column_width - _width(cell))
+            cells.append(cell + padding)
+        line = indent + "  ".join(cells)
+        yield line.rstrip()
 
 
-def finding_lines(findings: Sequence[Finding], *, hints: bool = True) -> Iterator[str]:
-    by_code: dict[str, list[Finding]] = {}
-    for finding in findings:
-        by_code.setdefault(finding.code, []).append(finding)
-    for code, group in by_code.items():
-        shown = group[:SHOWN_PER_CODE]
-        for finding, following in zip(shown, [*shown[1:], None], strict=True):
-            yield f"  {paint(code, VERDICT_COLOURS[finding.verdict])}: {plain(finding.message)}"
-            if not following and len(group) > len(shown):
-                yield f"  ... and {len(group) - len(shown):,} more"
-            if hints and finding.hint and (not following or following.hint != finding.hint):
-                yield f"    {paint('hint:', 'dim')} {plain(finding.hint)}"
+def _width(cell: str) -> int:
+    """Return how many of a terminal's columns the text takes."""
+    width = 0
+    for character in _OWN_COLOUR.sub("", cell):
+        if unicodedata.combining(character):
+            continue
+        is_wide = unicodedata.east_asian_width(character) in ("W", "F")
+        width += 2 if is_wide else 1
+    return width
 
 
-def error_lines(error: PreregError) -> Iterator[str]:
-    yield f"{paint(error.label + ':', 'red')} {plain(error.message)}"
-    yield from finding_lines(error.findings)
-    if error.hint:
-        yield f"  {paint('hint:', 'dim')} {plain(error.hint)}"
+def fact_lines(facts: Iterable[tuple[str, str]]) -> Iterator[str]:
+    """Return a table of labels and their values, without the facts whose value is empty."""
+    rows = []
+    for label, value in facts:
+        if value:
+            rows.append([paint(label, "dim"), plain(value)])
+    return aligned(rows)
+
+
+def labelled(label: str, text: str, colour: Colour = "dim") -> str:
+    """Return an indented line such as "hint: run `prereg freeze`"."""
+    return f"  {paint(label, colour)} {plain(text)}"
 
 
 def note_lines(notes: Iterable[str], label: str = "note:") -> Iterator[str]:
-    return (f"  {paint(label, 'yellow')} {plain(note)}" for note in notes)
+    """Yield a labelled line for each note."""
+    for note in notes:
+        yield labelled(label, note, "yellow")
 
 
-def progress_bar(done: int, total: int, _drawn: list[int] = [-1]) -> None:  # noqa: B006 (it remembers)
-    """On a terminal, and only for work that is large enough to take a while."""
-    percent = 100 * done // max(total, 1)
-    if total >= 2**27 and percent != _drawn[0] and sys.stderr.isatty():
-        _drawn[0] = percent
-        bar = f"hashing [{'#' * (percent // 4):25}] {percent}% of {total / 1e9:.1f} GB"
-        sys.stderr.write(f"\r{bar}" if percent < 100 else f"\r{' ' * len(bar)}\r")
+def finding_lines(findings: Sequence[Finding], *, hints: bool = True) -> Iterator[str]:
+    """Yield the findings, grouped by their code, with only the first few of each group."""
+    by_code: dict[str, list[Finding]] = {}
+    for finding in findings:
+        by_code.setdefault(finding.code, []).append(finding)
+    for group in by_code.values():
+        yield from _group_lines(group, hints=hints)
+
+
+def _group_lines(group: Sequence[Finding], *, hints: bool) -> Iterator[str]:
+    """Yield findings of one code. A hint that neighbours share stands once, after the last."""
+    shown = group[:SHOWN_PER_CODE]
+    hidden = len(group) - len(shown)
+    for position, finding in enumerate(shown):
+        code = paint(finding.code, VERDICT_COLOURS[finding.verdict])
+        yield f"  {code}: {plain(finding.message)}"
+        is_last = position == len(shown) - 1
+        if is_last and hidden:
+            yield f"  ... and {hidden:,} more"
+        hint_ends_here = is_last or shown[position + 1].hint != finding.hint
+        if hints and finding.hint and hint_ends_here:
+            yield "  " + labelled("hint:", finding.hint)
+
+
+def error_lines(error: PreregError) -> Iterator[str]:
+    """Yield an error's message, its findings and its hint."""
+    label = paint(f"{error.label}:", "red")
+    yield f"{label} {plain(error.message)}"
+    yield from finding_lines(error.findings)
+    if error.hint:
+        yield labelled("hint:", error.hint)
+
+
+class ProgressBar:
+    """A bar on standard error. It shows only on a terminal, and for work that takes a while."""
+
+    MIN_BYTES = 2**27
+
+    def __init__(self) -> None:
+        self._drawn_percent: int | None = None
+
+    def draw(self, done: int, total: int) -> None:
+        """Show how many of the bytes are hashed, and clear the bar once all are."""
+        if total < self.MIN_BYTES:
+            return
+        percent = 100 * done // total
+        if percent == self._drawn_percent or not sys.stderr.isatty():
+            return
+        self._drawn_percent = percent
+        marks = "#" * (percent // 4)
+        bar = f"hashing [{marks:25}] {percent}% of {total / 1e9:.1f} GB"
+        if percent < 100:
+            sys.stderr.write(f"\r{bar}")
+        else:
+            blank = " " * len(bar)
+            sys.stderr.write(f"\r{blank}\r")
         sys.stderr.flush()

@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
-import sys
 from pathlib import Path
 
 import click
+from click.shell_completion import get_completion_class
 
 import prereg
-from prereg.cli.shared import EXISTING_FILE, FILE, Call, command
+from prereg import api, render
+from prereg.cli.call import Call
+from prereg.cli.options import EXISTING_FILE, FILE, command
 
 
 @command("prereg demo", "prereg demo factorial --dir /tmp/factorial", study=False)
@@ -24,15 +26,11 @@ def demo(call: Call, name: str, folder: Path | None) -> int:
 
     NAME is quickstart, factorial, phase-boundary or names-hidden.
     """
-    from prereg.api.shared import typed_errors
-    from prereg.commands.demo import demo
-    from prereg.render import terminal, text
 
-    def show(kind: str, said: str) -> None:
-        terminal.write(text.demo_lines(kind, said), sys.stderr if call.as_json else None)
+    def show_part(kind: str, text: str) -> None:
+        call.show(render.text.demo_lines(kind, text))
 
-    with typed_errors():
-        return call.done(demo(name, folder, show))
+    return call.done(api.setup.demo(name, folder, show_part))
 
 
 @command("prereg hooks install", study=False)
@@ -68,7 +66,8 @@ def export_keys(call: Call, file: str | None, out: str | None, recipient: str) -
 
     Without a terminal, the passphrase comes from PREREG_PASSPHRASE.
     """
-    if not (target := out or file):
+    target = out or file
+    if not target:
         raise click.UsageError("name the backup with --out FILE")
     return call.done(prereg.export_keys(target, recipient=recipient))
 
@@ -89,25 +88,22 @@ def import_keys(call: Call, file: str, identity: str | None) -> int:
 @click.argument("shell", type=click.Choice(["bash", "zsh", "fish"]))
 def completion(call: Call, shell: str) -> int:
     """Print the script that lets a shell complete commands, options and tags."""
-    from click.shell_completion import get_completion_class
-
-    completer = get_completion_class(shell)
-    assert completer
-    script = completer(
-        click.get_current_context().find_root().command, {}, "prereg", "_PREREG_COMPLETE"
-    ).source()
+    completion_class = get_completion_class(shell)
+    assert completion_class, "click knows each shell that the argument allows"
+    root = click.get_current_context().find_root().command
+    script = completion_class(root, {}, "prereg", "_PREREG_COMPLETE").source()
     return call.answer([script], {"script": script})
 
 
 hooks = click.Group(
-    "hooks",
-    [install, uninstall],
+    name="hooks",
+    commands=[install, uninstall],
     help="Install or remove the git hooks.",
     epilog="Example: prereg hooks install",
 )
 key = click.Group(
-    "key",
-    [show, export_keys, import_keys],
+    name="key",
+    commands=[show, export_keys, import_keys],
     help="Show, back up or restore your keys.",
     epilog="Example: prereg key show",
 )

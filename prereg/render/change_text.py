@@ -1,0 +1,84 @@
+"""What changed in a study, as lines for a terminal: its log, and the differences of its files."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from prereg.model.audit import Edit
+from prereg.model.changes import FileChange
+from prereg.model.review import Diff, Log, LogEntry
+from prereg.render.terminal import aligned, finding_lines, note_lines, paint, plain
+from prereg.render.text import count, heading, utc
+
+KINDS: dict[str, str] = {
+    "new": "new file",
+    "removed": "removed",
+    "renamed": "renamed",
+    "addition": "addition only",
+    "rewrite": "rewrite",
+    "line-endings": "line endings only",
+    "not-compared": "not comparable as text",
+}
+
+
+def amount(change: Edit | FileChange) -> str:
+    """Return the lines added and removed, as in "+3 -1", or "" if none were counted."""
+    if not change.added and not change.removed:
+        return ""
+    return f"+{change.added} -{change.removed}"
+
+
+def log_lines(log: Log) -> Iterator[str]:
+    """Yield each timeline, with a study's heading above its first entry."""
+    not_yet_headed = {study.id: study for study in log.verification.studies}
+    for entries in log.timelines:
+        rows = [_log_row(entry) for entry in entries]
+        for entry, line in zip(entries, aligned(rows), strict=True):
+            if entry.study in not_yet_headed:
+                yield heading(not_yet_headed.pop(entry.study))
+            yield line
+        yield ""
+    for study in not_yet_headed.values():
+        yield heading(study)
+    yield from finding_lines(log.verification.findings)
+    if any(study.findings for study in log.verification.studies):
+        yield from note_lines(["there are open findings; `prereg verify` lists them"])
+
+
+def _log_row(entry: LogEntry) -> list[str]:
+    source = paint(entry.time_source, "green" if entry.time_source == "witnessed" else "dim")
+    title = paint(entry.title, "bold") if entry.tag else plain(entry.title)
+    detail = entry.detail
+    if entry.reason:
+        detail += f": {entry.reason}"
+    return [utc(entry.time), source, title, plain(entry.tag), entry.fingerprint[:12], plain(detail)]
+
+
+def diff_lines(diff: Diff) -> Iterator[str]:
+    """Yield all that `diff` prints."""
+    files = count(len(diff.files), "file")
+    yield plain(f"{diff.old} to {diff.new}: {files} changed")
+    for change in diff.files:
+        yield ""
+        yield from change_lines(change)
+
+
+def change_lines(change: FileChange) -> Iterator[str]:
+    """Yield how one file changed, and then the lines that did."""
+    kind = KINDS[change.kind]
+    if change.renamed_from:
+        kind += f" from {plain(change.renamed_from)}"
+    title = f"{paint(change.path, 'bold')}: {kind}  {amount(change)}"
+    yield title.rstrip()
+    for hunk in change.hunks:
+        yield paint(f"@@ line {hunk.line}", "cyan")
+        for line in hunk.lines:
+            yield _hunk_line(line)
+
+
+def _hunk_line(line: str) -> str:
+    sign = line[0]
+    shown = sign + line[1:].expandtabs(4)
+    if sign == " ":
+        return plain(shown)
+    return paint(shown, "green" if sign == "+" else "red")
