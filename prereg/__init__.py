@@ -42,8 +42,8 @@ if TYPE_CHECKING:
     from prereg.model.errors import TableError as TableError
     from prereg.model.errors import UsageError as UsageError
     from prereg.model.errors import VaultError as VaultError
+    from prereg.model.findings import Declaration as Declaration
     from prereg.model.findings import Finding as Finding
-    from prereg.model.ledger import Declaration as Declaration
     from prereg.model.problems import Preflight as Preflight
     from prereg.model.problems import Problem as Problem
     from prereg.model.results import BlindingReport as BlindingReport

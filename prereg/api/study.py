@@ -13,7 +13,7 @@ from prereg.checkout.workspace import Workspace, registered_studies, study_files
 from prereg.git.repository import Repository
 from prereg.model.problems import Preflight, Problem
 from prereg.model.results import Status, Step, StudyReport, Verification
-from prereg.rules.summary import judge
+from prereg.rules.verdict import judge
 
 
 class Study:
@@ -161,7 +161,7 @@ class Study:
 
         The study must be frozen and sound, and the protocol on disk must be the registered one.
         """
-        return judge(gate(self._workspace())[0])
+        return judge(gate(self._workspace()).case)
 
     @typed_errors()
     def record(self, *, forget_absent: bool = False) -> Step:

@@ -6,7 +6,6 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from prereg.audits.history import LIST, Reading
-from prereg.evidence.ledgers import FETCH_OBJECTS
 from prereg.evidence.trust import pinned_keys
 from prereg.git import remotes
 from prereg.git.graph import peel
@@ -17,7 +16,7 @@ from prereg.ledger import signatures
 from prereg.ledger.tags import read_tag
 from prereg.model.audit import Audit, AuditedTag
 from prereg.model.errors import UsageError
-from prereg.model.findings import FETCH_TAGS, Finding, finding
+from prereg.model.findings import FETCH_OBJECTS, FETCH_TAGS, Finding, finding
 from prereg.model.patterns import Patterns, resolve
 
 _SIGNATURES = {
@@ -71,7 +70,7 @@ def folder_in(repo: Repository, source: str) -> str:
 
 def commit_of(objects: Objects, refs: Mapping[str, str], rev: str) -> str:
     named = chosen_revision(objects.repo, refs, rev)
-    if not named or not (commit := peel(objects, [named], {})[named].commit):
+    if not named or not (commit := peel(objects, [named])[named].commit):
         raise UsageError(f"{rev!r} is not a commit", "name a branch, a tag or a commit with --rev")
     return commit
 
@@ -95,7 +94,7 @@ def _tag(
 ) -> tuple[str, AuditedTag, list[Finding]]:
     name = name.removeprefix("refs/tags/")
     oid = refs.get(f"refs/tags/{name}")
-    if not oid or not (target := peel(objects, [oid], {})[oid]).commit:
+    if not oid or not (target := peel(objects, [oid])[oid]).commit:
         raise UsageError(
             f"no commit has the tag {name!r}", f"run `{FETCH_TAGS}`, or leave --tag out"
         )

@@ -9,7 +9,7 @@ from collections import Counter
 
 from prereg.audits.audit import commit_of, folder_in
 from prereg.git import remotes
-from prereg.git.graph import Node, peel
+from prereg.git.graph import peel
 from prereg.git.objects import Objects
 from prereg.git.trees import snapshots
 from prereg.model.audit import Candidates
@@ -33,11 +33,11 @@ _MOST = 8
 def candidates(source: str, rev: str) -> Candidates:
     with remotes.opened(source) as repo, Objects(repo) as objects:
         refs, folder = repo.refs(), folder_in(repo, source)
-        revision, nodes = commit_of(objects, refs, rev), dict[str, Node]()
-        peel(objects, [revision], nodes)
-        inside = snapshots(
-            objects, {name: node.tree for name, node in nodes.items()}, _visible
-        ).get(revision, {})
+        revision = commit_of(objects, refs, rev)
+        node = peel(objects, [revision])[revision].node
+        inside = snapshots(objects, {revision: node.tree} if node else {}, _visible).files.get(
+            revision, {}
+        )
     paths = [
         path
         for path in (posixpath.relpath(path, folder or ".") for path in inside)

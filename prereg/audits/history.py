@@ -4,18 +4,16 @@ from __future__ import annotations
 
 from collections.abc import Collection, Iterable, Mapping
 
-from prereg.evidence.gather import MIN_TELLING_BYTES
-from prereg.evidence.ledgers import FETCH_OBJECTS
-from prereg.evidence.survey import AUDITED_REFS
 from prereg.evidence.texts import read_versions
 from prereg.git.diffs import compare
-from prereg.git.graph import peel, read_graph, read_history
+from prereg.git.graph import AUDITED_REFS, peel, read_graph, read_history
 from prereg.git.objects import Objects
 from prereg.git.trees import snapshots
 from prereg.model.audit import Audit, Edit, Moment
 from prereg.model.changes import Version
 from prereg.model.errors import UsageError
-from prereg.model.findings import Finding, finding
+from prereg.model.evidence import MIN_TELLING_BYTES
+from prereg.model.findings import FETCH_OBJECTS, Finding, finding
 from prereg.model.history import Change, Entry, Files, History
 from prereg.model.ledger import iso_time
 from prereg.model.patterns import Patterns
@@ -38,9 +36,7 @@ class Reading:
     ) -> None:
         self.objects, self.tagged, self.protocol, self.outcomes = objects, tagged, protocol, data
         self.tips = list(filter(None, [revision, tagged]))
-        others = peel(
-            objects, {oid for ref, oid in refs.items() if ref.startswith(AUDITED_REFS)}, {}
-        )
+        others = peel(objects, {oid for ref, oid in refs.items() if ref.startswith(AUDITED_REFS)})
         self.graph = read_graph(
             objects, [*self.tips, *sorted({one.commit for one in others.values()} - {""})]
         )
@@ -118,7 +114,7 @@ class Reading:
                 f"other branches or tags hold {len(aside)} outcome file(s), such as {min(aside)}, that do not follow "
                 "the protocol; audit them with --rev"
             )
-        if any(oid in self.objects.missing for oid in versions):
+        if len(self.objects.sizes(versions)) < len(versions):
             notes.append(
                 f"some versions of the protocol were not fetched; to see them, {FETCH_OBJECTS}"
             )
@@ -159,7 +155,7 @@ class Reading:
             for name, path, new in own
             if self._is_outcome(path) and not new.is_link
         }
-        found = self.objects.reachable(anchors)(places.keys() - protocol)
+        found = self.objects.search_blobs(anchors).among(places.keys() - protocol)
         if found is None:
             return [
                 finding(
@@ -183,7 +179,7 @@ class Reading:
 
     def _protocol_at(self, commit: str) -> Files:
         files = (
-            snapshots(self.objects, {commit: self.graph[commit].tree}, self._watch)[commit]
+            snapshots(self.objects, {commit: self.graph[commit].tree}, self._watch).files[commit]
             if commit
             else {}
         )

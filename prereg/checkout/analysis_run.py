@@ -13,20 +13,19 @@ from typing import NamedTuple
 from prereg.checkout import outcomes, script
 from prereg.checkout.events import add_to_ledger
 from prereg.checkout.external import Progress
-from prereg.checkout.gate import is_blind
 from prereg.checkout.labelling import Labels, labels_for, plan_report
+from prereg.checkout.runs import analysis_inputs, inputs_digest
 from prereg.checkout.uncommitted import some
 from prereg.checkout.workspace import Workspace
 from prereg.git import worktree
 from prereg.git.commits import NewCommit
 from prereg.git.objects import Objects
-from prereg.git.threads import both
 from prereg.ledger import records
 from prereg.ledger.manifests import sha256
 from prereg.model.errors import AnalysisFailed, Refused, Unavailable
 from prereg.model.ledger import Receipt
 from prereg.model.study_file import StudyFile
-from prereg.rules.timeline import Timeline
+from prereg.rules.case import Case
 
 
 class Run(NamedTuple):
@@ -35,18 +34,18 @@ class Run(NamedTuple):
     labels: Labels
     commit: str
     inputs: str
-    environment: Mapping[str, str]
+    environment: dict[str, str]
     notes: tuple[str, ...]
 
 
 @contextmanager
 def analysed(
-    workspace: Workspace, timeline: Timeline, study: StudyFile, progress: Progress
+    workspace: Workspace, case: Case, study: StudyFile, progress: Progress
 ) -> Iterator[Run]:
-    evidence = timeline.evidence
+    evidence = case.evidence
     absent = [
         path
-        for path in outcomes.require_committed(workspace, timeline, study, progress)
+        for path in outcomes.require_committed(workspace, case, study, progress)
         if study.is_outcome(path)
     ]
     if absent:
@@ -59,16 +58,14 @@ def analysed(
     ):
         root = Path(folder, "output")
         labels = labels_for(
-            objects, evidence, study, blind=is_blind(timeline), seed=str(secrets.randbits(64))
+            objects, evidence, study, blind=case.standing.is_blind, seed=str(secrets.randbits(64))
         )
-        report, digests = both(
-            lambda: (
-                plan_report(objects, timeline, timeline.events[-1], evidence.current, labels)
-                if study.plan
-                else {}
-            ),
-            lambda: workspace.digests(timeline, outcomes.analysis_inputs(study, evidence.current)),
+        report = (
+            plan_report(objects, case, case.timeline.events[-1], evidence.current, labels)
+            if study.plan
+            else {}
         )
+        digests = workspace.digests(case, analysis_inputs(study, evidence.current))
         (root / labels.folder(study)).mkdir(parents=True)
         if study.command:
             script.run_command(
@@ -99,7 +96,7 @@ def analysed(
                     f"the analysis left a link or a stray file, {path}",
                     "write plain files into $PREREG_OUT",
                 )
-        inputs, hashed = outcomes.inputs_digest(digests), workspace.digests(timeline, environment)
+        inputs, hashed = inputs_digest(digests), workspace.digests(case, environment)
         yield Run(
             root, outputs, labels, evidence.revision, inputs, hashed, tuple(_shortfall(report))
         )
@@ -116,10 +113,10 @@ def _shortfall(report: Mapping[str, bytes]) -> Iterator[str]:
 
 
 def stage_run(
-    workspace: Workspace, timeline: Timeline, study: StudyFile, commit: NewCommit, run: Run
+    workspace: Workspace, case: Case, study: StudyFile, commit: NewCommit, run: Run
 ) -> int:
     """Put the run's output in place of the earlier runs', with its receipt. Gives its number."""
-    receipts, before = timeline.evidence.receipts.values(), commit.files()
+    receipts, before = case.evidence.receipts.values(), commit.files()
     earlier = {
         path
         for receipt in receipts
@@ -134,7 +131,7 @@ def stage_run(
     commit.add_files(touched, run.root)
     after = commit.files()
     number = max((receipt.number for receipt in receipts), default=0) + 1
-    outputs = workspace.digests(timeline, {path: after[path] for path in run.outputs})
+    outputs = workspace.digests(case, {path: after[path] for path in run.outputs})
     time = workspace.repo.identity()[1]
     receipt = records.write(
         Receipt(
@@ -152,6 +149,6 @@ def stage_run(
         workspace,
         commit,
         {f"runs/{number:03}-{sha256(receipt)[:8]}.toml": receipt},
-        timeline.events[0].record.commitment,
+        case.timeline.events[0].record.commitment,
     )
     return number

@@ -17,8 +17,9 @@ from prereg.model.errors import Refused, SetupError
 from prereg.model.history import Files
 from prereg.model.ledger import RECORD_NAME, Record, ledger_path, tag_name
 from prereg.model.results import Step
+from prereg.model.stages import EventKind
 from prereg.model.study_file import LEDGER, StudyFile
-from prereg.rules.timeline import Timeline
+from prereg.rules.case import Case
 from prereg.studyfile.fields import MAX_TOML_BYTES
 
 _NOT_LISTED = (
@@ -59,9 +60,9 @@ def publish(workspace: Workspace, commit: NewCommit, verb: str, summary: str) ->
     return written
 
 
-def listed_key(workspace: Workspace, timeline: Timeline) -> SigningKey:
+def listed_key(workspace: Workspace, case: Case) -> SigningKey:
     """The user's key, for an event after the freeze. An OpenPGP key's text varies, so its signature must decide."""
-    listed = timeline.events[-1].record.signers
+    listed = case.timeline.events[-1].record.signers
     key = own_key(workspace.repo, workspace.home, listed)
     if not key or (key.public not in listed and not key.public.startswith("-----")):
         problem = "your signing key is not one" if key else "this machine has no signing key"
@@ -73,10 +74,10 @@ def listed_key(workspace: Workspace, timeline: Timeline) -> SigningKey:
 
 def add_event(
     workspace: Workspace,
-    timeline: Timeline,
+    case: Case,
     commit: NewCommit,
     study: StudyFile,
-    event: str,
+    event: EventKind,
     summary: str,
     manifest: Mapping[str, str],
     key: SigningKey,
@@ -84,8 +85,8 @@ def add_event(
     **fields: Any,
 ) -> Step:
     """Record, commit and tag. `secrets` are the digests of ledger files that the object store does not have yet."""
-    repo, earlier = workspace.repo, [one.record for one in timeline.events]
-    previous = timeline.events[-1] if earlier else None
+    repo, earlier = workspace.repo, [one.record for one in case.timeline.events]
+    previous = case.timeline.events[-1] if earlier else None
     tag = tag_name(study.id, event, [record.event for record in earlier])
     if repo.resolve(f"refs/tags/{tag}"):
         raise Refused(
@@ -93,7 +94,7 @@ def add_event(
             "it is not one of this study's; rename it, or the study",
         )
     if previous and not workspace.offline and (remote := remotes.default_remote(repo)):
-        require_up_to_date(workspace, timeline, remote)
+        require_up_to_date(workspace, case, remote)
     commitment = fields.pop("commitment", previous.record.commitment if previous else "")
     add_to_ledger(workspace, commit, {}, commitment)
     attached = {name for record in earlier for name in record.attachments}.union(secrets)
@@ -112,7 +113,7 @@ def add_event(
         manifest=sha256(manifest_file),
         signers=fields.pop("signers", None) or earlier[-1].signers,
         commitment=commitment,
-        attachments=workspace.digests(timeline, unattached) | dict(secrets),
+        attachments=workspace.digests(case, unattached) | dict(secrets),
         **fields,
     )
     record_file = records.write(record)

@@ -7,13 +7,13 @@ import io
 import os
 import stat
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import NamedTuple
 
 from prereg.evidence.growth import ends_a_line
 from prereg.git import worktree
 from prereg.git.repository import Repository
-from prereg.git.threads import side_by_side
 from prereg.model.evidence import Evidence
 from prereg.model.findings import Finding, finding
 from prereg.model.history import Files
@@ -71,9 +71,13 @@ def hash_files(
     largest_first = sorted(
         cuts, key=lambda path: -sizes.get(path, 0)
     )  # so that no thread is left alone with one
-    hashed = side_by_side(
-        lambda path: _hash_file(f"{root}/{path}", sorted(cuts[path]), advance), largest_first
-    )
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        hashed = list(
+            pool.map(
+                lambda path: _hash_file(f"{root}/{path}", sorted(cuts[path]), advance),
+                largest_first,
+            )
+        )
     progress(total, total)
     return dict(zip(largest_first, hashed, strict=True))
 

@@ -3,69 +3,55 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from prereg.checkout.uncommitted import changed_protocol
 from prereg.checkout.workspace import Workspace
 from prereg.model.errors import Refused
-from prereg.model.findings import Finding, finding
-from prereg.model.ledger import SEAL, UNBLIND
+from prereg.model.findings import AMEND, DECLARE, Finding, finding
 from prereg.model.study_file import StudyFile
 from prereg.rules import open_findings
-from prereg.rules.timeline import Timeline
+from prereg.rules.case import Case
+
+
+class Passed(NamedTuple):
+    """A study that has passed the gate, with the study file in force."""
+
+    case: Case
+    study: StudyFile
 
 
 def refuse_on(findings: Sequence[Finding], message: str) -> None:
+    """Refuse with these findings, if there are any."""
     if findings:
         raise Refused(message, code=findings[0].code, findings=findings)
 
 
-def require_sound(timeline: Timeline) -> StudyFile:
-    """The study file in force, if the verdict is `verified` or `deviated`."""
-    findings = open_findings(timeline)
-    frozen = bool(timeline.evidence.events)
-    refuse_on(
-        findings,
-        f"study {timeline.evidence.id} {'does not verify' if frozen else 'is not frozen yet'}",
-    )
-    study = timeline.events[-1].study
-    assert study  # or there would be a finding
-    return study
-
-
-def gate(workspace: Workspace) -> tuple[Timeline, StudyFile]:
-    timeline = workspace.inspect()
-    if not timeline.evidence.events and not timeline.evidence.defects:
+def gate(workspace: Workspace) -> Passed:
+    """Refuse unless the study is frozen and sound, and the protocol on disk is the registered one."""
+    case = workspace.inspect()
+    if case.is_draft:
         workspace.study_file()  # a malformed one is the better thing to report
-    study = require_sound(timeline)
-    hint = 'undo the change, or declare it: `prereg amend -m "REASON"`'
-    edits = [
-        finding(
-            "protocol-changed",
-            f"{path} in the work tree is not as registered",
-            path=path,
-            hint=hint,
-        )
-        for path in changed_protocol(workspace.repo, timeline.evidence, study)
-    ]
+    problem = "does not verify" if case.evidence.events else "is not frozen yet"
+    refuse_on(open_findings(case), f"study {workspace.id} {problem}")
+    study = case.standing.study
+    assert study  # or there would have been a finding
+
+    edits = []
+    for path in changed_protocol(workspace.repo, case.evidence, study):
+        message = f"{path} in the work tree is not as registered"
+        hint = f"undo the change, or {DECLARE}"
+        edits.append(finding("protocol-changed", message, path=path, hint=hint))
     refuse_on(edits, f"the protocol of study {study.id} has changed")
-    return timeline, study
+    return Passed(case, study)
 
 
-def require_open(timeline: Timeline) -> None:
-    last = timeline.events[-1]
-    if last.record.event == UNBLIND and last.study and (last.study.command or last.study.plan):
-        raise Refused(
-            "the unblinding has not finished its analysis",
-            "run `prereg unblind --yes`",
-            code="sealed",
-        )
-    if last.record.event in (SEAL, UNBLIND):
-        hint = 'to reopen it, declare why: `prereg amend -m "REASON"`'
-        raise Refused(
-            f"study {last.record.study} is sealed, by {last.record.tag}", hint, code="sealed"
-        )
-
-
-def is_blind(timeline: Timeline) -> bool:
-    records = [event.record for event in timeline.events]
-    return bool(records[0].commitment) and all(record.event != UNBLIND for record in records)
+def require_open(case: Case) -> None:
+    """Refuse if the study is sealed."""
+    standing = case.standing
+    if standing.owes_final_analysis:
+        message = "the unblinding has not finished its analysis"
+        raise Refused(message, "run `prereg unblind --yes`", code="sealed")
+    if standing.last and standing.is_sealed:
+        message = f"study {case.evidence.id} is sealed, by {standing.last.name}"
+        raise Refused(message, f"to reopen it, declare why: `{AMEND}`", code="sealed")

@@ -18,13 +18,14 @@ from prereg.model.evidence import Event, Evidence
 from prereg.model.history import Files
 from prereg.model.ledger import MAPPING, ledger_path
 from prereg.model.patterns import Patterns
+from prereg.model.stages import LabelKind
 from prereg.model.study_file import StudyFile
-from prereg.rules.timeline import Timeline
+from prereg.rules.case import Case
 from prereg.tables import Table
 
 
 class Labels(NamedTuple):
-    kind: str  # "dummy", "true" or "open"
+    kind: LabelKind
     seed: str = ""
     codes: Mapping[str, Sequence[str]] = {}
     key: Key | None = None
@@ -64,12 +65,12 @@ def read_table(study: StudyFile, path: str, data: bytes, expect: Sequence[str] =
 
 
 def plan_report(
-    objects: Objects, timeline: Timeline, event: Event, files: Files, labels: Labels
+    objects: Objects, case: Case, event: Event, files: Files, labels: Labels
 ) -> dict[str, bytes]:
     """The files, by path, that the plan in force at an event gives. `analyze` and `--reproduce` both come here."""
-    evidence, study = timeline.evidence, event.study
+    evidence, study = case.evidence, event.study
     assert study
-    plan = plan_as_registered(study, timeline.registration(event).record)
+    plan = plan_as_registered(study, case.timeline.registration(event).record)
     named = Patterns(plan.files, study.folder, ignore_case=True)
     chosen = {
         path: entry

@@ -18,7 +18,7 @@ from prereg.ledger import records
 from prereg.model.blinding import Blinding
 from prereg.model.errors import PreregError, Refused, SetupError, VaultError
 from prereg.model.evidence import Evidence
-from prereg.model.ledger import MAPPING, ledger_path
+from prereg.model.ledger import MAPPING, VaultUse, ledger_path
 from prereg.model.public_keys import ssh_fingerprint
 
 
@@ -114,7 +114,7 @@ def use_mapping(
     assert evidence.draw
     commitment, home = evidence.draw.commitment, workspace.home
     mapping_file, by = open_here(workspace, blinding, commitment, access)
-    note = records.write({"time": int(time.time()), "purpose": purpose, "by": by})
+    note = records.write(VaultUse(int(time.time()), purpose, by))
     name = f"{secrets.token_hex(8)}.toml"
     home.write(home.uses(commitment) / name, note)
     with suppress(

@@ -2,28 +2,29 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 
 from prereg.checkout import external
-from prereg.checkout.gate import is_blind, refuse_on
+from prereg.checkout.gate import refuse_on
 from prereg.checkout.uncommitted import changed_outcomes, some
 from prereg.checkout.workspace import Workspace
-from prereg.git.objects import Objects, lfs_content
-from prereg.ledger.manifests import sha256, write_manifest
+from prereg.git.lfs import lfs_content, read_from_lfs
+from prereg.git.objects import Objects
+from prereg.ledger.manifests import sha256
 from prereg.model.errors import Refused, Unavailable
 from prereg.model.evidence import Evidence
 from prereg.model.history import Files
 from prereg.model.study_file import StudyFile
-from prereg.rules.timeline import Timeline
+from prereg.rules.case import Case
 
 MAX_READ_BYTES = 2**33
 
 
 def require_committed(
-    workspace: Workspace, timeline: Timeline, study: StudyFile, progress: external.Progress
+    workspace: Workspace, case: Case, study: StudyFile, progress: external.Progress
 ) -> list[str]:
     """Refuses unless the outcomes here are the committed ones. Gives the external ones that are not on this machine."""
-    repo, evidence = workspace.repo, timeline.evidence
+    repo, evidence = workspace.repo, case.evidence
     if changed := changed_outcomes(repo, evidence, study):
         hint = "commit them (`git add --force` if git ignores them), or list them under `external` and amend"
         raise Refused(
@@ -45,7 +46,7 @@ def require_committed(
         )
     differing, absent = external.check_recorded(repo, evidence, progress)
     refuse_on(differing, "some external outcomes are not the recorded ones")
-    if is_blind(timeline):
+    if case.standing.is_blind:
         from prereg.checkout.leak_search import refuse_leaks
 
         refuse_leaks(
@@ -54,18 +55,6 @@ def require_committed(
             [path for path in evidence.current if study.is_outcome(path) and path not in absent],
         )
     return absent
-
-
-def analysis_inputs(study: StudyFile, files: Files) -> Files:
-    return {
-        path: entry
-        for path, entry in files.items()
-        if study.is_frozen(path) or study.is_outcome(path)
-    }
-
-
-def inputs_digest(digests: Mapping[str, str]) -> str:
-    return sha256(write_manifest(digests))
 
 
 def contents(objects: Objects, evidence: Evidence, files: Files) -> Iterator[tuple[str, bytes]]:
@@ -87,7 +76,7 @@ def contents(objects: Objects, evidence: Evidence, files: Files) -> Iterator[tup
                     data = stream.read(pointers[path].size)
             data = data if data is not None and sha256(data) == pointers[path].sha256 else None
         elif data and (pointer := lfs_content(data)):
-            data = objects.from_lfs(pointer)
+            data = read_from_lfs(objects.repo, pointer)
         if data is None:
             raise Unavailable(f"the content of {path} is not on this machine", hint)
         yield path, data

@@ -12,27 +12,27 @@ from prereg.git.disk import write_durably
 from prereg.model.errors import Refused
 from prereg.model.evidence import Tag
 from prereg.model.ledger import AMENDMENT, SEAL, ledger_path
-from prereg.rules.timeline import Timeline
+from prereg.rules.case import Case
 
 
 def _memory(workspace: Workspace) -> Path:
     return workspace.repo.common_dir / "prereg" / f"{workspace.id}.pushed"
 
 
-def own_tags(timeline: Timeline) -> list[Tag]:
-    return [event.tag for event in timeline.events if event.tag]
+def own_tags(case: Case) -> list[Tag]:
+    return [event.tag for event in case.timeline.events if event.tag]
 
 
-def require_up_to_date(workspace: Workspace, timeline: Timeline, remote: str) -> None:
+def require_up_to_date(workspace: Workspace, case: Case, remote: str) -> None:
     """Two co-authors who each add an event fork the chain, and one of them has to give theirs up."""
     theirs = remotes.remote_tags(workspace.repo, remote, offline=workspace.offline) or {}
-    ours = {f"refs/tags/{tag.name}": tag.oid for tag in own_tags(timeline)}
+    ours = {f"refs/tags/{tag.name}": tag.oid for tag in own_tags(case)}
     unseen = [
         ref
         for ref, oid in theirs.items()
         if study_of_tag(ref) == workspace.id and ours.get(ref) != oid
     ]
-    rivals = [one for one in timeline.events if one.tag and one.tag.oid not in theirs.values()]
+    rivals = [one for one in case.timeline.events if one.tag and one.tag.oid not in theirs.values()]
     if not unseen:
         return
     message, hint = (
@@ -61,9 +61,9 @@ def remember_pushed(workspace: Workspace, tags: list[Tag]) -> None:
         write_durably(_memory(workspace), "\n".join(tag.oid for tag in tags).encode())
 
 
-def unpushed_tags(workspace: Workspace, timeline: Timeline) -> list[str]:
+def unpushed_tags(workspace: Workspace, case: Case) -> list[str]:
     """The remote is asked only about tags that it was never seen to have."""
-    memory, tags = _memory(workspace), own_tags(timeline)
+    memory, tags = _memory(workspace), own_tags(case)
     seen = set(memory.read_text().split()) if memory.exists() else set()
     if any(tag.oid not in seen for tag in tags) and (
         remote := remotes.default_remote(workspace.repo)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 from prereg import plan as plans
 from prereg.checkout.uncommitted import pathspecs
@@ -43,7 +43,12 @@ def refuse_errors(study: StudyFile, found: list[Problem]) -> None:
     errors = [one for one in found if one.severity == "error"]
     if errors:
         findings = [
-            Finding(one.code, f"{one.file}:{one.line}: {one.message}", one.hint, path=one.file)
+            Finding(
+                cast(Any, one.code),
+                f"{one.file}:{one.line}: {one.message}",
+                one.hint,
+                path=one.file,
+            )
             for one in errors
         ]
         raise Refused(

@@ -17,17 +17,17 @@ from prereg.model.ledger import RECORD_NAME
 from prereg.model.patterns import resolve
 from prereg.model.public_keys import can_receive
 from prereg.model.study_file import StudyFile
-from prereg.rules.timeline import Timeline
+from prereg.rules.case import Case
 
 
 def stage_protocol(
-    workspace: Workspace, timeline: Timeline, commit: NewCommit, study: StudyFile
+    workspace: Workspace, case: Case, commit: NewCommit, study: StudyFile
 ) -> tuple[list[str], Files]:
     """The paths that change, and all the files that are then frozen."""
-    repo, evidence = workspace.repo, timeline.evidence
+    repo, evidence = workspace.repo, case.evidence
     paths = changed_protocol(repo, evidence, study)
     # A file that only the last version froze goes too if it was deleted, as when the study file was moved.
-    last = timeline.events[-1].study if timeline.events else None
+    last = case.timeline.events[-1].study if case.timeline.events else None
     paths += [
         path
         for path in (changed_protocol(repo, evidence, last) if last else ())
@@ -63,7 +63,7 @@ def stage_protocol(
                 hint,
                 code="path-opaque",
             )
-    _refuse_shared_report(timeline, study)
+    _refuse_shared_report(case, study)
     _refuse_unregistered_script(workspace, study, frozen)
     return sorted(set(paths)), frozen
 
@@ -88,9 +88,9 @@ def _refuse_unregistered_script(workspace: Workspace, study: StudyFile, frozen: 
                 )
 
 
-def _refuse_shared_report(timeline: Timeline, study: StudyFile) -> None:
+def _refuse_shared_report(case: Case, study: StudyFile) -> None:
     """One study's analysis would break the other's freeze or seal."""
-    for name, events in timeline.evidence.others.items():
+    for name, events in case.evidence.others.items():
         for other in versions_of(events)[-1:]:
             inside = study.report + "/report"
             if (
@@ -132,11 +132,11 @@ def checked_signers(study: StudyFile, besides: Sequence[str]) -> tuple[str, ...]
     return signers
 
 
-def followed(timeline: Timeline, study: StudyFile) -> dict[str, str]:
+def followed(case: Case, study: StudyFile) -> dict[str, str]:
     """The latest fingerprint of the study that this one follows."""
     if not study.follows:
         return {}
-    events = timeline.evidence.others.get(study.follows)
+    events = case.evidence.others.get(study.follows)
     if not events:
         raise StudyFileError(
             f"{study.path}: `follows` names {study.follows}, which is not frozen here",
@@ -145,8 +145,8 @@ def followed(timeline: Timeline, study: StudyFile) -> dict[str, str]:
     return {study.follows: events[-1].fingerprint}
 
 
-def require_never_frozen(timeline: Timeline, hint: str) -> None:
-    evidence = timeline.evidence
-    recorded = any(RECORD_NAME.fullmatch(name) for _, name, _ in timeline.added_to_ledger)
+def require_never_frozen(case: Case, hint: str) -> None:
+    evidence = case.evidence
+    recorded = any(RECORD_NAME.fullmatch(name) for _, name, _ in case.timeline.added_to_ledger)
     if evidence.events or recorded or any(tag.fingerprint for tag in evidence.tags):
         raise Refused(f"study {evidence.id} was frozen before", hint, code="already-frozen")

@@ -8,11 +8,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from prereg.checkout import external
-from prereg.checkout.outcomes import analysis_inputs
+from prereg.checkout.runs import analysis_inputs
 from prereg.checkout.uncommitted import pathspecs, some
 from prereg.checkout.workspace import Workspace
 from prereg.git import process, worktree
-from prereg.git.objects import lfs_content
+from prereg.git.lfs import lfs_content
 from prereg.model.errors import AnalysisFailed, Refused, TableError, Unavailable
 from prereg.model.evidence import Evidence
 from prereg.model.history import Files

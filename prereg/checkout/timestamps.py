@@ -10,17 +10,17 @@ from prereg.model.evidence import Event
 from prereg.model.ledger import ledger_path
 from prereg.model.results import Step
 from prereg.model.study_file import StudyFile
-from prereg.rules.timeline import Timeline, tagged_commit
+from prereg.rules.case import Case
 
 
-def owed_tokens(timeline: Timeline) -> list[tuple[Event, str]]:
+def owed_tokens(case: Case) -> list[tuple[Event, str]]:
     """Only for sound tags: a token for one that was tampered with would fail the study once the tag is restored."""
-    study = timeline.events[-1].study if timeline.events else None
-    held = [path for path in timeline.evidence.current if path.endswith(".tsr")]
+    study = case.timeline.events[-1].study if case.timeline.events else None
+    held = [path for path in case.evidence.current if path.endswith(".tsr")]
     return [
         (event, url)
-        for event in timeline.events
-        if study and event.tag and event.tag.signed_by and tagged_commit(event)
+        for event in case.timeline.events
+        if study and event.tag and event.tag.signed_by and event.commit
         for url in dict.fromkeys(study.witnesses)
         if not any(
             path.startswith(ledger_path(study.id, token_prefix(event.record.stem, url)))
@@ -29,10 +29,10 @@ def owed_tokens(timeline: Timeline) -> list[tuple[Event, str]]:
     ]
 
 
-def obtain_tokens(workspace: Workspace, timeline: Timeline) -> tuple[list[str], str, list[str]]:
+def obtain_tokens(workspace: Workspace, case: Case) -> tuple[list[str], str, list[str]]:
     """The tags now witnessed, the commit that holds their tokens, and what went wrong."""
     tokens, tags, problems = {}, [], {}
-    for event, url in owed_tokens(timeline):
+    for event, url in owed_tokens(case):
         assert event.tag
         if url not in problems:
             try:

@@ -8,7 +8,8 @@ from contextlib import contextmanager
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from prereg.evidence.gather import digests_of, timeline_of
+from prereg.checkout.cases import case_of
+from prereg.evidence.content import digests_of
 from prereg.evidence.ledgers import Ledgers, study_of_tag
 from prereg.evidence.survey import Survey
 from prereg.git import worktree
@@ -19,7 +20,7 @@ from prereg.model.errors import Refused, StudyFileError, UsageError
 from prereg.model.evidence import UNKNOWN, Trust
 from prereg.model.history import Files
 from prereg.model.study_file import LEDGER, SUFFIX, StudyFile, study_id_of
-from prereg.rules.timeline import Timeline
+from prereg.rules.case import Case
 from prereg.studyfile.parse import parse_study
 
 if TYPE_CHECKING:
@@ -100,19 +101,19 @@ class Workspace:
 
     def inspect(
         self, proposed: StudyFile | None = None, further_tips: Collection[str] = ()
-    ) -> Timeline:
+    ) -> Case:
         """What an auditor would see at HEAD, counting a study file that is about to be registered."""
         with Objects(self.repo) as objects:
             versions = [proposed] if proposed else []
             survey = Survey(
                 objects, self.repo.refs(), self.repo.head(), [self.id], versions, further_tips
             )
-            return timeline_of(survey, self.id, Trust())
+            return case_of(survey, self.id, Trust())
 
-    def digests(self, timeline: Timeline, files: Files) -> dict[str, str]:
+    def digests(self, case: Case, files: Files) -> dict[str, str]:
         """The SHA-256 of each file. Links have none."""
         with Objects(self.repo) as objects:
-            digests = digests_of(objects, timeline.evidence, files)
+            digests = digests_of(objects, case.content, files)
         if absent := [path for path, digest in digests.items() if digest == UNKNOWN]:
             raise Refused(
                 f"the content of {absent[0]} was never fetched", "clone again without --filter"

@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import prereg
-from prereg.evidence.gather import timeline_of
+from prereg.checkout.cases import case_of
 from prereg.evidence.survey import Survey, study_files_at
 from prereg.git.objects import Objects
 from prereg.git.repository import Repository
@@ -19,7 +19,7 @@ from prereg.model.evidence import Trust
 from prereg.model.results import StudyReport
 from prereg.model.study_file import study_id_of
 from prereg.render import terminal, text
-from prereg.rules.summary import judge
+from prereg.rules.verdict import judge
 from prereg.studyfile.parse import parse_study
 
 WAITING = {
@@ -44,8 +44,8 @@ def outcomes_of_draft(objects: Objects, draft: str) -> Iterator[str]:
         path for path in study_files_at(objects, repo.head()) if study_id_of(path) == draft
     ):
         study = parse_study(path, repo.run("cat-file", "blob", f"HEAD:{path}"))
-        timeline = timeline_of(Survey(objects, {}, repo.head(), [draft], [study]), draft, Trust())
-        for one in timeline.evidence.introductions[:1]:
+        case = case_of(Survey(objects, {}, repo.head(), [draft], [study]), draft, Trust())
+        for one in case.evidence.introductions[:1]:
             yield f"{one.path} is an outcome of study {draft}, which is not frozen yet and then never could be"
 
 
@@ -55,7 +55,7 @@ def lost_by_squash(objects: Objects, merged: StudyReport) -> Iterator[str]:
     squash = repo.text("commit-tree", "-p", "HEAD^1", "-m", "squash", "HEAD^{tree}", env=SOMEONE)
     tags = {ref: oid for ref, oid in repo.refs().items() if ref.startswith("refs/tags/")}
     before, after = (
-        judge(timeline_of(Survey(objects, tags, revision, [merged.id]), merged.id, Trust()))
+        judge(case_of(Survey(objects, tags, revision, [merged.id]), merged.id, Trust()))
         for revision in (repo.head(), squash)
     )
     new = {one.code for one in after.findings} - {one.code for one in before.findings}

@@ -14,12 +14,13 @@ from prereg.git import worktree
 from prereg.git.commits import new_commit
 from prereg.git.repository import Repository
 from prereg.model.errors import StudyFileError, UsageError
-from prereg.model.findings import finding
-from prereg.model.ledger import AMENDMENT, Declaration, timing_after
+from prereg.model.findings import Declaration, finding
+from prereg.model.ledger import AMENDMENT
 from prereg.model.results import Step
 from prereg.model.study_file import StudyFile
 from prereg.rules import open_findings
-from prereg.rules.timeline import Timeline
+from prereg.rules.case import Case
+from prereg.rules.timing import timing_after
 
 # With one of these open, the next link of the chain cannot be made safely.
 _BROKEN_CHAIN = (
@@ -40,31 +41,29 @@ def amend(
         if interrupted and interrupted.verb == AMENDMENT:
             return resumed(workspace, interrupted)
         study = workspace.study_file()
-        timeline = workspace.inspect(study)
-        findings = open_findings(timeline)
+        case = workspace.inspect(study)
+        findings = open_findings(case)
         refuse_on(
             [one for one in findings if one.code in _BROKEN_CHAIN],
             f"study {study.id} cannot be amended yet",
         )
-        last = timeline.events[-1]
+        last = case.timeline.events[-1]
         assert last.study
         _refuse_new_blinding(last.study, study)
-        with new_commit(repo, timeline.evidence.revision) as commit:
-            paths, frozen = registering.stage_protocol(workspace, timeline, commit, study)
+        with new_commit(repo, case.evidence.revision) as commit:
+            paths, frozen = registering.stage_protocol(workspace, case, commit, study)
             declared = [one for one in findings if one.declarable]
             listed = {one.path for one in declared if one.code == "protocol-changed"}
             for path in sorted(set(paths) - listed):
                 content = frozen[path].oid if path in frozen else ""
                 message = f"{path} is changed by this amendment"
                 declared.append(finding("protocol-changed", message, path=path, content=content))
-            existed = _outcomes_exist(workspace, timeline, study)
+            existed = _outcomes_exist(workspace, case, study)
             plan, notes = registered_plan(workspace, study)
             notes += [
                 f"still open: {one.message} [{one.code}]" for one in findings if not one.declarable
             ]
-            when = timing_after([event.record.event for event in timeline.events], existed).replace(
-                "-", " "
-            )
+            when = timing_after(case.timeline.events, existed).replace("-", " ")
             if dry_run:
                 summary = f"would declare {len(declared)} change(s), {when}; nothing was written"
                 return Step(
@@ -78,13 +77,13 @@ def amend(
                 key, signers, made = registering.new_signers(workspace, study)
                 notes += made
             else:
-                key = listed_key(workspace, timeline)
-                signers = registering.checked_signers(study, _kept_signers(timeline, last.study))
-            manifest = workspace.digests(timeline, frozen)
+                key = listed_key(workspace, case)
+                signers = registering.checked_signers(study, _kept_signers(case, last.study))
+            manifest = workspace.digests(case, frozen)
             step = add_event(
-                workspace, timeline, commit, study, AMENDMENT, "amend the study", manifest, key,
+                workspace, case, commit, study, AMENDMENT, "amend the study", manifest, key,
                 signers=signers, plan=plan, reason=reason.strip(), outcomes_existed=existed, new_signer=new_signer,
-                follows=registering.followed(timeline, study),
+                follows=registering.followed(case, study),
                 declares=tuple(Declaration(one.code, one.path, one.content, one.message) for one in declared),
             )  # fmt: skip
         step = step._replace(
@@ -97,9 +96,9 @@ def amend(
         return witnessed(workspace, study, step)
 
 
-def _outcomes_exist(workspace: Workspace, timeline: Timeline, study: StudyFile) -> bool:
+def _outcomes_exist(workspace: Workspace, case: Case, study: StudyFile) -> bool:
     """Also where no auditor can look: on disk, in an index, in a stash, on a detached HEAD or behind a link."""
-    repo, evidence = workspace.repo, timeline.evidence
+    repo, evidence = workspace.repo, case.evidence
     hidden = (
         entry.is_link and evidence.hides_outcomes(path) for path, entry in evidence.current.items()
     )
@@ -111,13 +110,13 @@ def _outcomes_exist(workspace: Workspace, timeline: Timeline, study: StudyFile) 
         if any(on_disk) or any(map(evidence.is_outcome, worktree.index_entries(checkout))):
             return True
         tips.add(checkout.head())
-    tips -= {"", *timeline.history.commits}
+    tips -= {"", *case.history.commits}
     return bool(tips and workspace.inspect(study, tips).evidence.introductions)
 
 
-def _kept_signers(timeline: Timeline, before: StudyFile) -> list[str]:
+def _kept_signers(case: Case, before: StudyFile) -> list[str]:
     """Those who are signers by having frozen the study. The rest come and go with `signers`."""
-    return [key for key in timeline.events[-1].record.signers if key not in before.signers]
+    return [key for key in case.timeline.events[-1].record.signers if key not in before.signers]
 
 
 def _refuse_new_blinding(before: StudyFile, after: StudyFile) -> None:

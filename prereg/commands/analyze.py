@@ -16,17 +16,17 @@ def analyze(workspace: Workspace, progress: Progress = no_progress) -> Step:
     with workspace.writing() as interrupted:
         if interrupted and interrupted.verb == "analyze":
             return resumed(workspace, interrupted)
-        timeline, study = gate(workspace)
-        require_open(timeline)
+        case, study = gate(workspace)
+        require_open(case)
         if not study.command and not study.plan:
             hint = f"add [analysis] or [plan] and amend, or write your report under {study.report}/ and seal it"
             raise UsageError(f"study {study.id} registers no analysis", hint)
         # HEAD is read again, so that committing other work during a long run does not lose the run.
         with (
-            analysed(workspace, timeline, study, progress) as run,
+            analysed(workspace, case, study, progress) as run,
             new_commit(workspace.repo, workspace.repo.head()) as commit,
         ):
-            number = stage_run(workspace, timeline, study, commit, run)
+            number = stage_run(workspace, case, study, commit, run)
             written = publish(workspace, commit, "analyze", f"analysis run {number}")
     how = " on dummy labels" if run.labels.kind == "dummy" else ""
     summary = f"analysis run {number}{how} is in {run.labels.folder(study)}"

@@ -32,11 +32,11 @@ def blind(workspace: Workspace, envelopes: Path | None = None, *, redraw: bool =
                 f"{study.path} names nobody to give an envelope to",
                 "list `custodians` in [blinding]",
             )
-        timeline = workspace.inspect(study)
+        case = workspace.inspect(study)
         require_never_frozen(
-            timeline, "codes are drawn before the freeze; `prereg blind --codes` lists them"
+            case, "codes are drawn before the freeze; `prereg blind --codes` lists them"
         )
-        earlier = timeline.evidence.draw
+        earlier = case.evidence.draw
         if earlier and not (redraw and not interrupted):
             if earlier.design != study.blinding.design():
                 hint = "run `prereg blind --redraw` if no data or label uses the present codes"
@@ -69,12 +69,17 @@ def blind(workspace: Workspace, envelopes: Path | None = None, *, redraw: bool =
         commitment = sha256(mapping_file)
         drawn_by = workspace.repo.identity()[0].rsplit(" ", 2)[0]
         draw = Draw(
-            commitment, drawn_by, study.blinding.design(), mapping.read_key(mapping_file).codes()
+            commitment,
+            drawn_by,
+            dict(study.blinding.design()),
+            {
+                column: tuple(codes)
+                for column, codes in mapping.read_key(mapping_file).codes().items()
+            },
         )
         notes = _lock_away(workspace, study.blinding, draw, mapping_file, envelopes)
         number = 1 + sum(
-            path.startswith(ledger_path(study.id, "blinding-"))
-            for path in timeline.evidence.current
+            path.startswith(ledger_path(study.id, "blinding-")) for path in case.evidence.current
         )
         commit = commit_entries(
             workspace, "blind", "draw the codes", {f"blinding-{number}.toml": records.write(draw)}

@@ -20,7 +20,8 @@ from prereg.model.ledger import FREEZE
 from prereg.model.results import Step
 from prereg.model.study_file import StudyFile
 from prereg.rules import open_findings
-from prereg.rules.timeline import Timeline, short
+from prereg.rules.case import Case
+from prereg.rules.wording import short
 
 _SEEN_DATA = 'if it is pilot or earlier data, exclude it from `outcomes` with a "!" pattern, and list it under `inputs`'
 
@@ -32,25 +33,25 @@ def freeze(workspace: Workspace) -> Step:
             return resumed(workspace, interrupted)
         study = workspace.study_file()
         checkouts = [Repository(path) for path in repo.work_trees()[1:]]
-        timeline = workspace.inspect(study, _other_tips(repo, checkouts))
+        case = workspace.inspect(study, _other_tips(repo, checkouts))
         require_never_frozen(
-            timeline, 'to change it, run `prereg amend -m "REASON"`; a new study needs a new id'
+            case, 'to change it, run `prereg amend -m "REASON"`; a new study needs a new id'
         )
         refuse_on(
-            [one for one in open_findings(timeline) if one.code != "not-frozen"],
+            [one for one in open_findings(case) if one.code != "not-frozen"],
             "the history cannot be checked",
         )
-        with new_commit(repo, timeline.evidence.revision) as commit:
-            _, frozen = registering.stage_protocol(workspace, timeline, commit, study)
-            _refuse_outcomes(timeline, study, [repo, *checkouts])
-            commitment = _commitment(timeline, study)
+        with new_commit(repo, case.evidence.revision) as commit:
+            _, frozen = registering.stage_protocol(workspace, case, commit, study)
+            _refuse_outcomes(case, study, [repo, *checkouts])
+            commitment = _commitment(case, study)
             plan, warnings = registered_plan(workspace, study)
-            _require_vault(workspace, timeline, study)
-            follows = registering.followed(timeline, study)
-            manifest = workspace.digests(timeline, frozen)
+            _require_vault(workspace, case, study)
+            follows = registering.followed(case, study)
+            manifest = workspace.digests(case, frozen)
             key, signers, notes = registering.new_signers(workspace, study)
             step = add_event(
-                workspace, timeline, commit, study, FREEZE, "freeze the protocol", manifest, key,
+                workspace, case, commit, study, FREEZE, "freeze the protocol", manifest, key,
                 signers=signers, commitment=commitment, plan=plan, follows=follows,
             )  # fmt: skip
         summary = f"froze study {study.id} as {step.tag}"
@@ -67,10 +68,9 @@ def _other_tips(repo: Repository, checkouts: list[Repository]) -> set[str]:
     return {*repo.stashes(), *refs, *(checkout.head() for checkout in checkouts)} - {""}
 
 
-def _refuse_outcomes(timeline: Timeline, study: StudyFile, checkouts: list[Repository]) -> None:
+def _refuse_outcomes(case: Case, study: StudyFile, checkouts: list[Repository]) -> None:
     places = {
-        one.path: f"in commit {short(one.commit)}"
-        for one in reversed(timeline.evidence.introductions)
+        one.path: f"in commit {short(one.commit)}" for one in reversed(case.evidence.introductions)
     }
     for checkout in checkouts:
         where = "" if checkout is checkouts[0] else f" of {checkout.root}"
@@ -90,8 +90,8 @@ def _refuse_outcomes(timeline: Timeline, study: StudyFile, checkouts: list[Repos
     refuse_on(findings, f"study {study.id} cannot be frozen, because outcomes exist already")
 
 
-def _commitment(timeline: Timeline, study: StudyFile) -> str:
-    draw = timeline.evidence.draw
+def _commitment(case: Case, study: StudyFile) -> str:
+    draw = case.evidence.draw
     if not study.blinding:
         return ""
     if not draw:
@@ -109,9 +109,9 @@ def _commitment(timeline: Timeline, study: StudyFile) -> str:
     return draw.commitment
 
 
-def _require_vault(workspace: Workspace, timeline: Timeline, study: StudyFile) -> None:
+def _require_vault(workspace: Workspace, case: Case, study: StudyFile) -> None:
     """After the freeze, lost codes cannot be drawn again. A co-author who drew them holds the vault themselves."""
-    draw = timeline.evidence.draw
+    draw = case.evidence.draw
     if (
         draw
         and study.blinding

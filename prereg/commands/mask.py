@@ -29,9 +29,11 @@ def mask(workspace: Workspace, source: str, out: str, drop: Sequence[str], acces
     from prereg.blinding.leaks import without_conditions
     from prereg.checkout.leak_search import arm_warnings, refuse_shown_leaks
 
-    timeline = workspace.inspect()
-    evidence = timeline.evidence
-    study = (timeline.events[-1].study if timeline.events else None) or workspace.study_file()
+    case = workspace.inspect()
+    evidence = case.evidence
+    study = (
+        case.timeline.events[-1].study if case.timeline.events else None
+    ) or workspace.study_file()
     if not (blinding := study.blinding):
         raise UsageError(f"study {study.id} is not blinded", "there is nothing to mask")
     if not evidence.draw or evidence.draw.design != blinding.design():

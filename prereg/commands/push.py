@@ -33,8 +33,8 @@ def push(workspace: Workspace, remote: str | None = None) -> Step:
         raise SetupError(
             "git does not know where to push", "run `git remote add origin URL`, or name a remote"
         )
-    timeline = workspace.inspect()
-    tags = own_tags(timeline)
+    case = workspace.inspect()
+    tags = own_tags(case)
     refs = [branch, *(f"refs/tags/{tag.name}" for tag in tags)]
     name = branch.removeprefix("refs/heads/")
     track = (
@@ -51,7 +51,7 @@ def push(workspace: Workspace, remote: str | None = None) -> Step:
         " ".join(line.removeprefix("remote:").split()).removeprefix("refused: ") for line in lines
     ]
     if done.returncode:
-        require_up_to_date(workspace, timeline, remote)
+        require_up_to_date(workspace, case, remote)
         why = "; ".join(line for line in said if line and not line.startswith("hint: "))
         hints = [line.removeprefix("hint: ") for line in said if line.startswith("hint: ")]
         hints += [hint for sign, hint in _WAYS_OUT.items() if sign in why]

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from prereg.checkout import external
 from prereg.checkout.events import publish, resumed
-from prereg.checkout.gate import gate, is_blind, require_open
+from prereg.checkout.gate import gate, require_open
 from prereg.checkout.uncommitted import some
 from prereg.checkout.workspace import Workspace
 from prereg.git.commits import new_commit
@@ -25,12 +25,12 @@ def record(
     with workspace.writing() as interrupted:
         if interrupted and interrupted.verb == "record":
             return resumed(workspace, interrupted)
-        timeline, study = gate(workspace)
+        case, study = gate(workspace)
         if not study.external:
             raise UsageError(
                 f"study {study.id} has no `external` outcomes", "commit ordinary outcomes with git"
             )
-        before = external.recorded(timeline.evidence, timeline.evidence.current)
+        before = external.recorded(case.evidence, case.evidence.current)
         paths = external.external_files(repo, study)
         if not paths and not before:
             raise Refused(
@@ -52,8 +52,8 @@ def record(
         dropped = [path for path in absent if forget_absent or before[path].sha256 in renamed]
         if not pointers and not dropped:
             return Step(study.id, f"all {len(paths)} external file(s) here are recorded already")
-        require_open(timeline)
-        if is_blind(timeline):  # masking it afterwards would be a rewrite
+        require_open(case)
+        if case.standing.is_blind:  # masking it afterwards would be a rewrite
             from prereg.checkout.leak_search import refuse_leaks
 
             refuse_leaks(workspace, study, pointers)

@@ -37,8 +37,8 @@ def release(
     shares = _own_shares(envelope, identity)
     with audited(source, request) as (_, results):
         matching = [
-            (timeline, report, share)
-            for timeline, report in results
+            (case, report, share)
+            for case, report in results
             for share in shares
             if (share.study, share.commitment)
             == (report.id, report.blinding and report.blinding.commitment)
@@ -57,9 +57,9 @@ def release(
         )
     if len(matching) > 1:
         raise UsageError("your envelopes fit several studies here", "choose one with --study")
-    ((timeline, report, share),) = matching
+    ((case, report, share),) = matching
     refuse_on(report.findings, f"study {report.id} does not verify, so your share stays with you")
-    if not timeline.evidence.draw or custody.draw_digest(timeline.evidence.draw) != share.draw:
+    if not case.evidence.draw or custody.draw_digest(case.evidence.draw) != share.draw:
         message = (
             f"study {report.id} misstates how your envelope was made, so your share stays with you"
         )
@@ -68,19 +68,21 @@ def release(
             "its custodians, threshold or codes were edited; tell the others",
             code="draw-changed",
         )
-    seal = timeline.events[-1]
-    if seal.record.event != SEAL or any(event.record.event == UNBLIND for event in timeline.events):
+    seal = case.timeline.events[-1]
+    if seal.record.event != SEAL or any(
+        event.record.event == UNBLIND for event in case.timeline.events
+    ):
         state = "is unblinded already" if report.stage == "unblinded" else "is not sealed"
         raise Refused(
             f"study {report.id} {state}, so your share stays with you",
             "it is due after `prereg seal`",
             code="not-sealed",
         )
-    refuse_unsealed_overlap(timeline)
+    refuse_unsealed_overlap(case)
 
     home = Home(None)
     memory = home.released(share.commitment)
-    seals = _continued_seals(memory, timeline.events)
+    seals = _continued_seals(memory, case.timeline.events)
     if not confirm(report, sorted(seal.manifest or ())):
         raise Refused("nothing was released", "run it again when you agree")
     first = seals[0] if seals else seal.fingerprint
@@ -92,7 +94,7 @@ def release(
         statement, signature, share.encrypted_to(filter(can_receive, seal.record.signers))
     )
     with home.locked():
-        seals = _continued_seals(memory, timeline.events)
+        seals = _continued_seals(memory, case.timeline.events)
         home.write(
             memory,
             "".join(f"{one}\n" for one in dict.fromkeys([*seals, seal.fingerprint])).encode(),

@@ -7,7 +7,8 @@ from collections.abc import Mapping
 from prereg.checkout import outcomes
 from prereg.checkout.events import add_event, listed_key, resumed
 from prereg.checkout.external import Progress, no_progress
-from prereg.checkout.gate import gate, is_blind, require_open
+from prereg.checkout.gate import gate, require_open
+from prereg.checkout.runs import inputs_digest
 from prereg.checkout.sealing import sealed_manifest
 from prereg.checkout.timestamps import witnessed
 from prereg.checkout.uncommitted import changed_report
@@ -15,23 +16,24 @@ from prereg.checkout.workspace import Workspace
 from prereg.git.commits import new_commit
 from prereg.model.errors import Refused
 from prereg.model.evidence import Evidence
-from prereg.model.ledger import SEAL, last_run, storable
+from prereg.model.ledger import SEAL, storable
 from prereg.model.results import Step
 from prereg.model.study_file import StudyFile
+from prereg.rules.standing import last_run
 
 
 def seal(workspace: Workspace, progress: Progress = no_progress) -> Step:
     with workspace.writing() as interrupted:
         if interrupted and interrupted.verb == SEAL:
             return resumed(workspace, interrupted)
-        timeline, study = gate(workspace)
-        require_open(timeline)
+        case, study = gate(workspace)
+        require_open(case)
         key, evidence, blind = (
-            listed_key(workspace, timeline),
-            timeline.evidence,
-            is_blind(timeline),
+            listed_key(workspace, case),
+            case.evidence,
+            case.standing.is_blind,
         )
-        absent = outcomes.require_committed(workspace, timeline, study, progress)
+        absent = outcomes.require_committed(workspace, case, study, progress)
         held = list(filter(study.is_outcome, evidence.current))
         for pattern in (*study.outcomes.each(), *study.external.each()):
             if not any(map(pattern.matches, held)):
@@ -41,11 +43,9 @@ def seal(workspace: Workspace, progress: Progress = no_progress) -> Step:
                 )
         with new_commit(workspace.repo, evidence.revision) as commit:
             commit.add_files(changed_report(workspace.repo, evidence, study))
-            manifest = sealed_manifest(workspace, timeline, study, commit)
+            manifest = sealed_manifest(workspace, case, study, commit)
             _require_report(evidence, study, manifest, blind)
-            step = add_event(
-                workspace, timeline, commit, study, SEAL, "seal the report", manifest, key
-            )
+            step = add_event(workspace, case, commit, study, SEAL, "seal the report", manifest, key)
         step = step._replace(
             summary=f"sealed study {study.id} as {step.tag}",
             notes=(f"{len(absent)} external outcome(s) are bound, not checked here",)
@@ -75,7 +75,7 @@ def _require_report(
             f"{early[0]} is where the analysis of the true labels will go",
             "move it elsewhere under the report",
         )
-    receipt = last_run(evidence.receipts)
+    receipt = last_run(evidence.receipts.values())
     inputs = {
         path: digest
         for path, digest in manifest.items()
@@ -83,7 +83,7 @@ def _require_report(
     }
     if (
         not receipt
-        or receipt.inputs != outcomes.inputs_digest(inputs)
+        or receipt.inputs != inputs_digest(inputs)
         or (receipt.labels == "dummy") != blind
     ):
         problem = (

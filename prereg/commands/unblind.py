@@ -10,7 +10,7 @@ from prereg.checkout import outcomes
 from prereg.checkout.analysis_run import analysed, stage_run
 from prereg.checkout.events import add_event, add_to_ledger, listed_key, resumed
 from prereg.checkout.external import Progress, no_progress
-from prereg.checkout.gate import gate, is_blind
+from prereg.checkout.gate import gate
 from prereg.checkout.opening import Access, open_here, own_identity
 from prereg.checkout.sealing import refuse_unsealed_overlap, sealed_manifest
 from prereg.checkout.timestamps import witnessed
@@ -31,7 +31,7 @@ from prereg.model.evidence import Event
 from prereg.model.ledger import MAPPING, SEAL, UNBLIND, ledger_path
 from prereg.model.results import Step
 from prereg.model.study_file import StudyFile
-from prereg.rules.timeline import Timeline
+from prereg.rules.case import Case
 
 _AGAIN = "ask the custodian to release again"
 
@@ -44,17 +44,17 @@ def unblind(
     progress: Progress = no_progress,
 ) -> Step:
     with workspace.writing() as interrupted:
-        timeline, study = gate(workspace)
+        case, study = gate(workspace)
         if not study.blinding:
             raise UsageError(f"study {study.id} is not blinded", "it is finished once it is sealed")
         step = resumed(workspace, interrupted) if interrupted else None
-        if is_blind(timeline):
-            _require_sealed(workspace, timeline, study, progress)
-            step = _reveal(workspace, timeline, study, study.blinding, confirm, releases, access)
-            timeline, _ = gate(workspace)
-        if timeline.events[-1].record.event == UNBLIND and (study.command or study.plan):
+        if case.standing.is_blind:
+            _require_sealed(workspace, case, study, progress)
+            step = _reveal(workspace, case, study, study.blinding, confirm, releases, access)
+            case, _ = gate(workspace)
+        if case.timeline.events[-1].record.event == UNBLIND and (study.command or study.plan):
             try:
-                step = _seal_final_analysis(workspace, timeline, study, progress)
+                step = _seal_final_analysis(workspace, case, study, progress)
             except PreregError as error:
                 error.hint = (
                     "the mapping is revealed and on record; run `prereg unblind --yes` again, or, if the analysis "
@@ -66,25 +66,23 @@ def unblind(
         return witnessed(workspace, study, step._replace(next="prereg push"))
 
 
-def _require_sealed(
-    workspace: Workspace, timeline: Timeline, study: StudyFile, progress: Progress
-) -> None:
-    if timeline.events[-1].record.event != SEAL:
+def _require_sealed(workspace: Workspace, case: Case, study: StudyFile, progress: Progress) -> None:
+    if case.timeline.events[-1].record.event != SEAL:
         message = f"study {study.id} is not sealed, so the mapping stays closed"
         raise Refused(
             message,
             "write the report while blind, then run `prereg seal`",
             code="unblinded-before-seal",
         )
-    refuse_unsealed_overlap(timeline)
-    if edited := changed_report(workspace.repo, timeline.evidence, study):
+    refuse_unsealed_overlap(case)
+    if edited := changed_report(workspace.repo, case.evidence, study):
         hint = 'undo that, or `prereg amend -m "REASON"` and seal again'
         raise Refused(
             f"the report has changed since the seal: {some(edited)}",
             hint,
             code="sealed-content-changed",
         )
-    if (absent := outcomes.require_committed(workspace, timeline, study, progress)) and (
+    if (absent := outcomes.require_committed(workspace, case, study, progress)) and (
         study.command or study.plan
     ):
         raise Unavailable(
@@ -94,14 +92,14 @@ def _require_sealed(
 
 def _reveal(
     workspace: Workspace,
-    timeline: Timeline,
+    case: Case,
     study: StudyFile,
     blinding: Blinding,
     confirm: Callable[[], bool],
     releases: Sequence[Path],
     access: Access,
 ) -> Step:
-    seal, key = timeline.events[-1], listed_key(workspace, timeline)
+    seal, key = case.timeline.events[-1], listed_key(workspace, case)
     commitment = seal.record.commitment
     if releases and not blinding.custodians:
         raise UsageError(f"study {study.id} has no custodians", "run it without --release")
@@ -118,13 +116,13 @@ def _reveal(
             f"releases/{number}.toml": answer.statement,
             f"releases/{number}.toml.sig": answer.signature,
         }
-    with new_commit(workspace.repo, timeline.evidence.revision) as commit:
+    with new_commit(workspace.repo, case.evidence.revision) as commit:
         add_to_ledger(workspace, commit, statements)
         commit.add_secret(ledger_path(study.id, MAPPING), mapping_file)
         manifest = seal.manifest or {}
         step = add_event(
             workspace,
-            timeline,
+            case,
             commit,
             study,
             UNBLIND,
@@ -216,19 +214,19 @@ def _restore(
 
 
 def _seal_final_analysis(
-    workspace: Workspace, timeline: Timeline, study: StudyFile, progress: Progress
+    workspace: Workspace, case: Case, study: StudyFile, progress: Progress
 ) -> Step:
     """One commit holds the output and its seal, so no commit shows a sealed study changed."""
-    key, revealed = listed_key(workspace, timeline), timeline.events[-1]
-    with analysed(workspace, timeline, study, progress) as run:
-        if workspace.repo.head() != timeline.evidence.revision:
-            timeline, _ = gate(workspace)
-        with new_commit(workspace.repo, timeline.evidence.revision) as commit:
-            stage_run(workspace, timeline, study, commit, run)
-            manifest = sealed_manifest(workspace, timeline, study, commit)
+    key, revealed = listed_key(workspace, case), case.timeline.events[-1]
+    with analysed(workspace, case, study, progress) as run:
+        if workspace.repo.head() != case.evidence.revision:
+            case, _ = gate(workspace)
+        with new_commit(workspace.repo, case.evidence.revision) as commit:
+            stage_run(workspace, case, study, commit, run)
+            manifest = sealed_manifest(workspace, case, study, commit)
             step = add_event(
                 workspace,
-                timeline,
+                case,
                 commit,
                 study,
                 SEAL,

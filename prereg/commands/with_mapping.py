@@ -24,15 +24,13 @@ def with_mapping(
     workspace: Workspace, command: Sequence[str], access: Access, folder: Path, stdout: int | None
 ) -> int:
     """Run a command in a folder, with the mapping on the pipe that PREREG_MAPPING_FD names. Gives its exit status."""
-    timeline, study = gate(workspace)
+    case, study = gate(workspace)
     if not study.blinding:
         raise UsageError(f"study {study.id} is not blinded", "run the command by itself")
     if os.name != "posix":
         raise SetupError("this system cannot hand a pipe to a command", "use `prereg mask`")
     frozen = {
-        workspace.repo.root / path: path
-        for path in timeline.evidence.current
-        if study.is_frozen(path)
+        workspace.repo.root / path: path for path in case.evidence.current if study.is_frozen(path)
     }
     script = frozen.get(_script(command, folder, workspace.repo.root))
     if not script:
@@ -42,7 +40,7 @@ def with_mapping(
             hint,
             code="script-not-frozen",
         )
-    key = use_mapping(workspace, timeline.evidence, study.blinding, script, access)
+    key = use_mapping(workspace, case.evidence, study.blinding, script, access)
     reading, writing = os.pipe()
     with suppress(BrokenPipeError), os.fdopen(writing, "wb") as pipe:
         try:

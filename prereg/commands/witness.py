@@ -10,13 +10,13 @@ from prereg.model.results import Step
 
 def witness(workspace: Workspace) -> Step:
     with workspace.writing():
-        timeline = workspace.inspect()
-        if workspace.offline and owed_tokens(timeline):
+        case = workspace.inspect()
+        if workspace.offline and owed_tokens(case):
             hint = "leave out --offline, and unset PREREG_OFFLINE"
             raise Refused(
                 "timestamps are owed, but prereg is set to stay offline", hint, code="witness-owed"
             )
-        tags, commit, problems = obtain_tokens(workspace, timeline)
+        tags, commit, problems = obtain_tokens(workspace, case)
     done = [f"timestamped {', '.join(tags)}"] if tags else []
     if problems:
         raise Refused(
@@ -26,6 +26,6 @@ def witness(workspace: Workspace) -> Step:
         )
     if done:
         return Step(workspace.id, done[0], commit=commit, next="prereg push")
-    unlisted = any(event.study and not event.study.witnesses for event in timeline.events[-1:])
+    unlisted = any(event.study and not event.study.witnesses for event in case.timeline.events[-1:])
     notes = ("the study lists no `witnesses`; add one to its file, and amend",) if unlisted else ()
     return Step(workspace.id, "no timestamp is owed", notes=notes)

@@ -1,0 +1,9 @@
+"""Reads a repository into the plain values of `model.evidence`. It never calls the rules.
+
+    ledgers        finds each study's records and tags, without walking history
+    survey         walks history once, for all studies
+    gather         draws one study's `Evidence` out of the survey, in numbered steps
+    content        answers the rules' `ContentRequest`
+
+Nothing here judges. What is missing or malformed is handed on, for the rules to report.
+"""

@@ -1,137 +1,163 @@
-"""Whether a later version of an outcome only adds to an earlier one."""
+"""Finds whether a later version of an outcome only adds to an earlier one."""
 
 from __future__ import annotations
 
-import hashlib
+import json
 import re
+from collections import Counter
 from collections.abc import Mapping, Sequence
+from itertools import chain
 from typing import Any
 
-from prereg.git.objects import Objects, lfs_content
-from prereg.model.evidence import APPENDED, EXTERNAL, INTERLEAVED, REWRITTEN, UNKNOWN
+from prereg.git.lfs import lfs_content, read_from_lfs
+from prereg.git.names import blob_name
+from prereg.git.objects import Objects
+from prereg.git.repository import Repository
+from prereg.ledger.manifests import sha256
+from prereg.model.evidence import APPENDED, EXTERNAL, INTERLEAVED, REWRITTEN, UNKNOWN, Growth
 from prereg.model.ledger import Pointer
 
 MAX_COMPARED_BYTES = 2**31
-_Bytes = bytes | memoryview
+_LINE_ENDS = b"\r\n"
 
 
 def compare_versions(
     objects: Objects, pairs: Sequence[tuple[str, str]], pointers: Mapping[str, Pointer]
-) -> dict[tuple[str, str], str]:
-    """`pairs` come oldest first.
-
-    Going backwards, an earlier version is proved to be the start of a later one by hashing that start, so only the
-    last version of a growing file is ever read.
-    """
+) -> dict[tuple[str, str], Growth]:
+    """Return how each new object relates to its old one. The pairs come oldest first."""
     growth = {}
-    stored = {oid for pair in pairs for oid in pair if not oid.startswith(EXTERNAL)}
-    absent = set(objects.missing)
-    sizes = objects.sizes(stored) if stored else {}
-    objects.missing = absent  # the rule says what it lacks
-    uses = dict.fromkeys(stored, 0)
-    for _, new in pairs:
-        uses[new] = uses.get(new, 0) + 1
-    proved: dict[str, _Bytes] = {}
-    for old, new in reversed(pairs):
-        uses[new] -= 1
+    stored_pairs = []
+    for old, new in pairs:
         if old.startswith(EXTERNAL) or new.startswith(EXTERNAL):
-            growth[old, new] = _claimed(old, new, pointers)
-        elif old not in sizes or sizes.get(new, MAX_COMPARED_BYTES + 1) > MAX_COMPARED_BYTES:
-            growth[old, new] = UNKNOWN
+            growth[old, new] = _claimed_growth(old, new, pointers)
         else:
-            later = proved.get(new) if uses[new] else proved.pop(new, None)
-            later = objects.blobs([new], MAX_COMPARED_BYTES)[new] if later is None else later
-            start = memoryview(later)[: sizes[old]]
-            if (
-                ends_a_line(later, len(start))
-                and objects.blob_name(start) == old
-                and not _is_lfs(start)
-            ):
-                growth[old, new] = APPENDED
-                if uses[old]:
-                    proved[old] = start
-            elif sizes[old] > MAX_COMPARED_BYTES:
-                growth[old, new] = UNKNOWN
-            else:
-                growth[old, new] = _compare(
-                    objects, objects.blobs([old], MAX_COMPARED_BYTES)[old], bytes(later)
-                )
-    return growth
+            stored_pairs.append((old, new))
+    return growth | _compare_stored(objects, stored_pairs)
 
 
-def _claimed(old: str, new: str, pointers: Mapping[str, Pointer]) -> str:
-    """A pointer must name every earlier version, since only the last one can be checked against the file."""
+def ends_a_line(data: bytes | memoryview, position: int) -> bool:
+    """Return True if a line ends here. Else "appending" could turn a last value of 1 into 15."""
+    if position in (0, len(data)):
+        return True
+    return data[position - 1] in _LINE_ENDS or data[position] in _LINE_ENDS
+
+
+def _claimed_growth(old: str, new: str, pointers: Mapping[str, Pointer]) -> Growth:
+    """Return what the pointers say.
+
+    A pointer must name every earlier version, since only the last can be checked against the file.
+    """
     if any(oid.startswith(EXTERNAL) and oid not in pointers for oid in (old, new)):
         return UNKNOWN
-    if old not in pointers or new not in pointers:
+    if old not in pointers or new not in pointers:  # it moved into git, or out of it
         return REWRITTEN
     earlier = {**pointers[old].extends, pointers[old].sha256: pointers[old].size}
     return APPENDED if earlier.items() <= pointers[new].extends.items() else REWRITTEN
 
 
-def _is_lfs(data: _Bytes) -> bool:
-    """Text added to an LFS pointer does not add to its file, but loses it."""
-    return lfs_content(bytes(data[:256])) is not None
+def _compare_stored(
+    objects: Objects, pairs: Sequence[tuple[str, str]]
+) -> dict[tuple[str, str], Growth]:
+    """Compare versions that are in git, the newest first.
+
+    If the start of a later version has the earlier one's name, it is that version. So only the
+    last version of a growing file is ever read.
+    """
+    sizes = objects.sizes(set(chain.from_iterable(pairs)))
+    uses_left = Counter(new for _, new in pairs)
+    known: dict[str, memoryview] = {}  # versions that were found at the start of a later one
+    growth: dict[tuple[str, str], Growth] = {}
+    for old, new in reversed(pairs):
+        uses_left[new] -= 1
+        if old not in sizes or new not in sizes or sizes[new] > MAX_COMPARED_BYTES:
+            growth[old, new] = UNKNOWN
+            continue
+        later = known[new] if new in known else memoryview(_read(objects, new))
+        if not uses_left[new]:
+            known.pop(new, None)
+
+        if _begins_with(objects.repo, later, old, sizes[old]):
+            growth[old, new] = APPENDED
+            if uses_left[old]:
+                known[old] = later[: sizes[old]]
+        elif sizes[old] > MAX_COMPARED_BYTES:
+            growth[old, new] = UNKNOWN
+        else:
+            growth[old, new] = _compare_blobs(objects.repo, _read(objects, old), bytes(later))
+    return growth
 
 
-def ends_a_line(data: _Bytes, position: int) -> bool:
-    """Otherwise "appending" could turn a last value of 1 into 15."""
-    return position in (0, len(data)) or data[position - 1] in b"\r\n" or data[position] in b"\r\n"
+def _read(objects: Objects, oid: str) -> bytes:
+    return objects.blobs([oid], MAX_COMPARED_BYTES)[oid]
 
 
-def _compare(objects: Objects, old: bytes, new: bytes) -> str:
-    old_pointer, new_pointer = lfs_content(old), lfs_content(new)
-    if old_pointer and new_pointer and new_pointer.size <= old_pointer.size:
+def _begins_with(repo: Repository, later: memoryview, earlier: str, size: int) -> bool:
+    """Return True if the later version is the earlier object with whole lines added."""
+    start = later[:size]
+    if lfs_content(bytes(start[:256])):  # text added to an LFS pointer loses its file
+        return False
+    return ends_a_line(later, len(start)) and blob_name(repo.hash_name, start) == earlier
+
+
+def _compare_blobs(repo: Repository, old: bytes, new: bytes) -> Growth:
+    """Compare two blobs, or the files in LFS that they point to."""
+    old_in_lfs = lfs_content(old)
+    new_in_lfs = lfs_content(new)
+    if old_in_lfs and new_in_lfs and new_in_lfs.size <= old_in_lfs.size:
         return REWRITTEN
-    if new_pointer:
-        if not old_pointer and hashlib.sha256(old).hexdigest() == new_pointer.sha256:
-            return APPENDED
-        if (fetched := objects.from_lfs(new_pointer)) is None:
-            return UNKNOWN
-        new = fetched
-    if old_pointer:
-        start = new[: old_pointer.size]
-        fetched = (
-            start
-            if hashlib.sha256(start).hexdigest() == old_pointer.sha256
-            else objects.from_lfs(old_pointer)
-        )
-        if fetched is None:
-            return UNKNOWN
-        old = fetched
-    old, new = old.replace(b"\r\n", b"\n"), new.replace(b"\r\n", b"\n")
-    if (new.startswith(old) and ends_a_line(new, len(old))) or _extends_json(old, new):
+    if new_in_lfs and not old_in_lfs and sha256(old) == new_in_lfs.sha256:  # it moved into LFS
         return APPENDED
+
+    later = read_from_lfs(repo, new_in_lfs) if new_in_lfs else new
+    if later is None:
+        return UNKNOWN
+    if not old_in_lfs:
+        return _compare_content(old, later)
+    start = later[: old_in_lfs.size]
+    earlier = start if sha256(start) == old_in_lfs.sha256 else read_from_lfs(repo, old_in_lfs)
+    return UNKNOWN if earlier is None else _compare_content(earlier, later)
+
+
+def _compare_content(old: bytes, new: bytes) -> Growth:
+    old = old.replace(b"\r\n", b"\n")
+    new = new.replace(b"\r\n", b"\n")
+    if new.startswith(old) and ends_a_line(new, len(old)):
+        return APPENDED
+    if _extends_json(old, new):
+        return APPENDED
+    # Each `in` takes lines from the iterator up to its match, so the old lines must come in order.
     remaining = iter(new.splitlines())
-    return INTERLEAVED if all(line in remaining for line in old.splitlines()) else REWRITTEN
+    keeps_every_line = all(line in remaining for line in old.splitlines())
+    return INTERLEAVED if keeps_every_line else REWRITTEN
 
 
 def _extends_json(old: bytes, new: bytes) -> bool:
-    """A JSON list cannot grow without its closing bracket moving."""
+    """Return True if only the lists in a JSON document grew, which moves their closing brackets."""
     if not re.match(rb"\s*[\[{]", old):
         return False
-    import json
-
-    def parsed(data: bytes) -> Any:
-        return json.loads(
-            data,
-            object_pairs_hook=tuple,
-            parse_float=str.encode,
-            parse_int=str.encode,
-            parse_constant=str.encode,
-        )
-
-    def extends(before: Any, after: Any) -> bool:
-        if isinstance(before, list) and isinstance(after, list):
-            return before == after[: len(before)]
-        if isinstance(before, tuple) and isinstance(after, tuple) and len(before) == len(after):
-            return all(
-                one[0] == other[0] and extends(one[1], other[1])
-                for one, other in zip(before, after, strict=True)
-            )
-        return bool(before == after)
-
     try:
-        return extends(parsed(old), parsed(new))
+        return _extends(_exact_json(old), _exact_json(new))
     except (ValueError, RecursionError):
         return False
+
+
+def _exact_json(data: bytes) -> Any:
+    """Parse JSON so that nothing is lost: an object is a tuple of pairs, and a number its digits."""
+    return json.loads(
+        data,
+        object_pairs_hook=tuple,
+        parse_float=str.encode,
+        parse_int=str.encode,
+        parse_constant=str.encode,
+    )
+
+
+def _extends(before: Any, after: Any) -> bool:
+    if isinstance(before, list) and isinstance(after, list):
+        return before == after[: len(before)]
+    if isinstance(before, tuple) and isinstance(after, tuple) and len(before) == len(after):
+        for (old_key, old_value), (new_key, new_value) in zip(before, after, strict=True):
+            if old_key != new_key or not _extends(old_value, new_value):
+                return False
+        return True
+    return bool(before == after)

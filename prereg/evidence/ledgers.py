@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
-from prereg.git.graph import Node, peel
+from prereg.git.graph import Node, Target, peel
 from prereg.git.objects import Objects
 from prereg.git.trees import snapshots
 from prereg.ledger.manifests import MAX_MANIFEST_BYTES, read_manifest, sha256
@@ -13,218 +13,262 @@ from prereg.ledger.records import NewerFormat, read_record
 from prereg.ledger.tags import read_tag
 from prereg.model.errors import StudyFileError
 from prereg.model.evidence import Event, Tag
-from prereg.model.findings import Finding, finding
-from prereg.model.history import Files
-from prereg.model.ledger import RECORD_NAME, TAG_NAME, Record, ledger_path
-from prereg.model.study_file import LEDGER, StudyFile, in_ledger, is_study_id
+from prereg.model.findings import FETCH_OBJECTS, Finding, finding
+from prereg.model.history import Entry, Files
+from prereg.model.ledger import RECORD_NAME, TAG_NAME, Record
+from prereg.model.study_file import LEDGER, SUFFIX, StudyFile, in_ledger, is_study_id
 from prereg.studyfile.fields import MAX_TOML_BYTES
 from prereg.studyfile.parse import parse_study
 
 MAX_EVENTS = 2000
-FETCH_OBJECTS = "run `git fetch --refetch --no-filter origin`, or clone again without --filter"
 
 
 class Ledger(NamedTuple):
-    events: tuple[Event, ...] = ()  # as yet without anchors, signatures or tokens
+    """One study's records and tags. The events have no anchors, signatures or tokens yet."""
+
+    events: tuple[Event, ...] = ()
     tags: tuple[Tag, ...] = ()
     defects: tuple[Finding, ...] = ()
 
 
+class _NotFetched(Exception):
+    """A file that a record needs is not in this copy. The argument is its path."""
+
+
 def study_of_tag(ref: str) -> str:
-    """The id in a ref that is named like one of our tags, or ""."""
-    named = (
-        TAG_NAME.fullmatch(ref.removeprefix("refs/tags/")) if ref.startswith("refs/tags/") else None
-    )
+    """Return the study's id in a ref that is named like one of our tags, or ""."""
+    if not ref.startswith("refs/tags/"):
+        return ""
+    named = TAG_NAME.fullmatch(ref.removeprefix("refs/tags/"))
     return named[1] if named and is_study_id(named[1]) else ""
 
 
 def study_of_record(path: str) -> str:
-    """The id in the path of a record, or ""."""
+    """Return the study's id in the path of a record, or "" for any other path."""
     parts = path.split("/")
-    return (
-        parts[1] if in_ledger(path) and len(parts) == 3 and RECORD_NAME.fullmatch(parts[2]) else ""
-    )
+    is_record = in_ledger(path) and len(parts) == 3 and RECORD_NAME.fullmatch(parts[2])
+    return parts[1] if is_record else ""
+
+
+def not_fetched(name: str, path: str) -> Finding:
+    """Return the defect for a ledger file whose content is not in this copy."""
+    return finding("history-shallow", f"{name} was not fetched", path=path, hint=FETCH_OBJECTS)
+
+
+def unusable(path: str, error: Exception) -> Finding:
+    """Return the defect for a ledger file that a reader refused."""
+    message = f"{path} cannot be used: {error.args[0]}"
+    if isinstance(error, NewerFormat):
+        return finding("format-unknown", message, path=path)
+    return finding("ledger-changed", message, path=path)
 
 
 class Ledgers:
+    """The ledgers of all studies, as one revision and the tags show them.
+
+    A record counts if the revision holds it or if a tag leads to it. So deleting a record hides
+    nothing while its tag exists, and deleting a tag hides nothing while its record exists.
+    """
+
     def __init__(self, objects: Objects, refs: Mapping[str, str], revision: str) -> None:
         self._objects = objects
-        absent_before = set(objects.missing)
-        self.nodes: dict[str, Node] = {}
-        ours = {ref: oid for ref, oid in refs.items() if study_of_tag(ref)}
-        targets = peel(objects, {revision, *ours.values()} - {""}, self.nodes)
+        self._blobs: dict[str, bytes] = {}
+        self._study_files: dict[tuple[str, str], StudyFile] = {}
+
+        # 1. Follow the revision and the studies' tags to their commits.
+        tag_refs = {ref: refs[ref] for ref in sorted(refs) if study_of_tag(ref)}
+        targets = peel(objects, {revision, *tag_refs.values()} - {""})
         self.revision = targets[revision].commit if revision else ""
         self.tag_objects = {oid: target.tag for oid, target in targets.items() if target.tag}
-        self._trees = {name: node.tree for name, node in self.nodes.items()}
-        self._folders = snapshots(objects, self._trees, _is_top_of_ledger)
-        self._blobs: dict[str, bytes] = {}
-        self._parsed: dict[tuple[str, str], StudyFile] = {}
+        self.nodes: dict[str, Node] = {}
+        for target in targets.values():
+            if target.node:
+                self.nodes[target.commit] = target.node
 
-        tags: dict[str, list[Tag]] = {
-            name: [] for name in map(study_of_record, self._folder(self.revision)) if name
-        }
-        sources: dict[str, list[str]] = {}
-        for ref, oid in sorted(ours.items()):
-            study, (commit, data) = study_of_tag(ref), targets[oid]
-            sources.setdefault(study, []).append(commit)
-            tags.setdefault(study, [])
-            if data:
-                stated, parents = (
-                    read_tag(data),
-                    self.nodes[commit].parents if commit in self.nodes else None,
-                )
-                name = ref.removeprefix("refs/tags/")
-                tags[study].append(
-                    Tag(name, oid, stated.name, commit, parents, stated.fingerprint, stated.tagger)
-                )
-        found = {
-            study: self._read(study, tags[study], sources.get(study, [])) for study in sorted(tags)
-        }
-        self.by_study = {
-            study: ledger
-            for study, ledger in found.items()
-            if ledger.events or ledger.defects or any(tag.fingerprint for tag in ledger.tags)
-        }
-        objects.missing = absent_before  # a missing file is a defect by now; whoever reads history must find the rest
+        # 2. List the top of the ledger in each of those commits.
+        trees = {commit: node.tree for commit, node in self.nodes.items()}
+        self._folders, absent_trees = snapshots(objects, trees, _is_top_of_ledger)
+        lacks_commits = any(target.is_absent for target in targets.values())
+        self._is_partial = lacks_commits or bool(absent_trees)
+
+        # 3. Read the records of each study that a tag or a record names.
+        tagged: dict[str, dict[str, Target]] = {}
+        for path in self._folder(self.revision):
+            tagged.setdefault(study_of_record(path), {})
+        tagged.pop("", None)
+        for ref in tag_refs:
+            tagged.setdefault(study_of_tag(ref), {})[ref] = targets[refs[ref]]
+        self.by_study: dict[str, Ledger] = {}
+        for study in sorted(tagged):
+            tags = [_tag(ref, refs[ref], to) for ref, to in tagged[study].items() if to.tag]
+            commits = [self.revision, *(target.commit for target in tagged[study].values())]
+            ledger = self._read_ledger(study, tags, commits)
+            # Somebody's own tag may only happen to be named like ours.
+            if ledger.events or ledger.defects or any(tag.fingerprint for tag in tags):
+                self.by_study[study] = ledger
+
+    def of(self, study: str) -> Ledger:
+        """Return a study's ledger, which is empty if the study was never frozen."""
+        return self.by_study.get(study, Ledger())
 
     def held(self, study: str) -> list[Event]:
-        """The events whose records the revision holds, which is to say that it descends from their anchors."""
+        """Return the events whose records the revision holds."""
         files = self._folder(self.revision)
-        events = self.by_study.get(study, Ledger()).events
-        return [event for event in events if files.get(event.record.path) == (event.blob, False)]
+        events = self.of(study).events
+        return [event for event in events if files.get(event.record.path) == Entry(event.blob)]
 
     def _folder(self, commit: str) -> Files:
         return self._folders.get(commit, {})
 
     def _blob(self, oid: str, limit: int) -> bytes | None:
         if oid not in self._blobs:
-            self._blobs |= self._objects.blobs([oid], limit)
+            self._blobs.update(self._objects.blobs([oid], limit))
         return self._blobs.get(oid)
 
-    def _read(self, study: str, tags: list[Tag], tagged: list[str]) -> Ledger:
-        commits = [self.revision, *tagged]
-        versions: dict[str, dict[str, None]] = {}
+    def _read_ledger(self, study: str, tags: list[Tag], commits: list[str]) -> Ledger:
+        copies = self._copies_of_records(study, commits)
+        if len(copies) > MAX_EVENTS:
+            message = f"the ledger has more than {MAX_EVENTS} records"
+            return Ledger(defects=(finding("ledger-changed", message),))
+
+        events = []
+        defects = []
+        for path, oids in copies.items():
+            # Each step adds to the event. It stays in the chain with what could be read of it.
+            event = None
+            try:
+                event = self._read_event(path, oids, tags)
+                event = event._replace(manifest=self._read_manifest(event.record, commits))
+                event = event._replace(study=self._read_study_file(event))
+            except _NotFetched as absent:
+                defects.append(not_fetched(absent.args[0], path))
+            except (ValueError, StudyFileError) as error:
+                defects.append(unusable(path, error))
+            else:
+                if event.tag and not event.study:
+                    defects.append(_tag_without_study_file(event.record))
+            if event:
+                events.append(event)
+        events.sort(key=lambda event: (event.record.number, event.kind))
+        return Ledger(_before_first_gap(events, defects), tuple(tags), tuple(defects))
+
+    def _copies_of_records(self, study: str, commits: list[str]) -> dict[str, list[str]]:
+        """Return, for the path of each record, the different objects that the commits have there."""
+        copies: dict[str, list[str]] = {}
         for commit in commits:
             for path, entry in self._folder(commit).items():
-                if study_of_record(path) == study:
-                    versions.setdefault(path, {})[entry.oid] = None
-        if len(versions) > MAX_EVENTS:
-            return Ledger(
-                defects=(
-                    finding("ledger-changed", f"the ledger has more than {MAX_EVENTS} records"),
-                )
-            )
+                if study_of_record(path) == study and entry.oid not in copies.get(path, ()):
+                    copies.setdefault(path, []).append(entry.oid)
+        return copies
+
+    def _read_event(self, path: str, oids: list[str], tags: list[Tag]) -> Event:
+        """Return the record that a tag names. A copy that differs is for the rules to find."""
+        fingerprints = {}
+        for oid in oids:
+            data = self._blob(oid, MAX_TOML_BYTES)
+            if data is not None:
+                fingerprints[oid] = sha256(data)
+        if not fingerprints:
+            raise _NotFetched(path)
         signed = {tag.fingerprint for tag in tags}
-        events, defects = [], []
-        for path, oids in versions.items():
-            copies = [
-                (oid, data) for oid in oids if (data := self._blob(oid, MAX_TOML_BYTES)) is not None
-            ]
-            try:
-                if not copies:
-                    raise _Absent(path)
-                # What a tag names is the record; a copy that differs is for the rules to find.
-                oid, data = min(copies, key=lambda copy: sha256(copy[1]) not in signed)
-                record, fingerprint = read_record(data), sha256(data)
-                if record.path != path:
-                    raise ValueError(f"it belongs at {record.path}")
-                tag = next(
-                    (
-                        one
-                        for one in tags
-                        if (one.name, one.fingerprint) == (record.tag, fingerprint)
-                    ),
-                    None,
-                )
-                events.append(Event(record, fingerprint, oid, tag=tag))
-                events[-1] = events[-1]._replace(manifest=self._manifest(record, commits))
-                events[-1] = events[-1]._replace(study=self._study_file(events[-1]))
-            except _Absent as absent:
-                defects.append(
-                    finding(
-                        "history-shallow",
-                        f"{absent} was not fetched",
-                        path=path,
-                        hint=FETCH_OBJECTS,
-                    )
-                )
-            except _Misplaced as moved:
-                defects.append(finding("tag-moved", str(moved), path=path))
-            except (ValueError, StudyFileError) as error:
-                code = "format-unknown" if isinstance(error, NewerFormat) else "ledger-changed"
-                defects.append(finding(code, f"{path} cannot be used: {error.args[0]}", path=path))
-        events.sort(key=lambda event: (event.record.number, event.record.event))
-        # What follows a record that is not here, or is too new to read, cannot be judged without it.
-        unread = {one.path for one in defects if one.verdict == "incomplete"} - {
-            one.record.path for one in events
-        }
-        gap = min((int(path.rpartition("/")[2].partition("-")[0]) for path in unread), default=None)
-        events = [event for event in events if gap is None or event.record.number < gap]
-        return Ledger(tuple(events), tuple(tags), tuple(defects))
+        signed_copies = [oid for oid in fingerprints if fingerprints[oid] in signed]
+        oid = signed_copies[0] if signed_copies else next(iter(fingerprints))
 
-    def _matching(
-        self, path: str, digest: str, places: list[Files], limit: int
-    ) -> Iterator[tuple[str, bytes]]:
-        absent = False
-        for oid in dict.fromkeys(files[path].oid for files in places if path in files):
-            data = self._blob(oid, limit)
-            absent = absent or data is None
-            if data is not None and sha256(data) == digest:
-                yield oid, data
-        if absent or self._objects.missing:
-            raise _Absent(path)
+        record = read_record(self._blobs[oid])
+        if record.path != path:
+            raise ValueError(f"it belongs at {record.path}")
+        event = Event(record, fingerprints[oid], oid)
+        for tag in tags:
+            if tag.name == record.tag and tag.fingerprint == event.fingerprint:
+                return event._replace(tag=tag)
+        return event
 
-    def _manifest(self, record: Record, commits: list[str]) -> dict[str, str]:
-        places = list(map(self._folder, commits))
-        for _, data in self._matching(
-            record.manifest_path, record.manifest, places, MAX_MANIFEST_BYTES
-        ):
-            try:
-                return read_manifest(data)
-            except ValueError as error:
-                raise ValueError(f"in its manifest, {error}") from None
-        raise ValueError("its manifest is gone, or is not the one that it names")
+    def _read_manifest(self, record: Record, commits: list[str]) -> dict[str, str]:
+        places = [self._folder(commit) for commit in commits]
+        data = self._bound_file(record.manifest_path, record.manifest, places, MAX_MANIFEST_BYTES)
+        if data is None:
+            raise ValueError("its manifest is gone, or is not the one that it names")
+        try:
+            return read_manifest(data)
+        except ValueError as error:
+            raise ValueError(f"in its manifest, {error}") from None
 
-    def _study_file(self, event: Event) -> StudyFile | None:
-        record, path = event.record, event.record.study_file
+    def _read_study_file(self, event: Event) -> StudyFile | None:
+        """Return the study file that an event binds, if its tag or the revision has it."""
+        path = event.record.study_file
         digest = (event.manifest or {}).get(path)
-        if digest is None or not f"/{path}".endswith(f"/{record.study}.prereg.toml"):
+        if digest is None or not f"/{path}".endswith(f"/{event.record.study}{SUFFIX}"):
             raise ValueError("it does not bind the study's own file")
-        if (path, digest) not in self._parsed:
-            commits = [event.tag.commit if event.tag else "", self.revision]
-            trees = {commit: self._trees[commit] for commit in commits if commit in self._trees}
-            places = snapshots(
-                self._objects, trees, lambda name, _: f"{path}/".startswith(name + "/")
-            )
-            if found := next(
-                self._matching(path, digest, list(places.values()), MAX_TOML_BYTES), None
-            ):
-                self._parsed[path, digest] = parse_study(path, found[1])
-            elif event.tag:
-                raise _Misplaced(
-                    f"{record.tag} is on a commit that does not hold {path} as its record binds it"
-                )
-        return self._parsed.get((path, digest))
+        if (path, digest) in self._study_files:
+            return self._study_files[path, digest]
+
+        commits = [event.tag.commit, self.revision] if event.tag else [self.revision]
+        trees = {commit: self.nodes[commit].tree for commit in commits if commit in self.nodes}
+        places = snapshots(self._objects, trees, lambda name, _: f"{path}/".startswith(name + "/"))
+        data = self._bound_file(path, digest, places.files.values(), MAX_TOML_BYTES)
+        if data is None and places.absent:
+            raise _NotFetched(path)
+        if data is None:
+            return None
+        self._study_files[path, digest] = parse_study(path, data)
+        return self._study_files[path, digest]
+
+    def _bound_file(
+        self, path: str, digest: str, places: Iterable[Files], limit: int
+    ) -> bytes | None:
+        """Return the content with this digest that one of the places has at the path.
+
+        Return None only if it is certain that none has it.
+        """
+        may_be_unfetched = self._is_partial
+        for files in places:
+            if path not in files:
+                continue
+            data = self._blob(files[path].oid, limit)
+            if data is None:
+                may_be_unfetched = True
+            elif sha256(data) == digest:
+                return data
+        if may_be_unfetched:
+            raise _NotFetched(path)
+        return None
 
 
-class _Absent(Exception):
-    pass
+def _tag(ref: str, oid: str, target: Target) -> Tag:
+    stated = read_tag(target.tag)
+    return Tag(
+        name=ref.removeprefix("refs/tags/"),
+        oid=oid,
+        stated_name=stated.name,
+        commit=target.commit,
+        parents=target.node.parents if target.node else None,
+        fingerprint=stated.fingerprint,
+        tagger=stated.tagger,
+    )
 
 
-class _Misplaced(Exception):
-    pass
+def _tag_without_study_file(record: Record) -> Finding:
+    message = (
+        f"{record.tag} is on a commit that does not hold {record.study_file} as its record binds it"
+    )
+    return finding("tag-moved", message, path=record.path)
+
+
+def _before_first_gap(events: list[Event], defects: list[Finding]) -> tuple[Event, ...]:
+    """Drop the events after a record that is not here or is too new, which they depend on."""
+    read = {event.record.path for event in events}
+    gaps = []
+    for defect in defects:
+        named = RECORD_NAME.fullmatch(defect.path.rpartition("/")[2])
+        if named and defect.verdict == "incomplete" and defect.path not in read:
+            gaps.append(int(named[1]))
+    if not gaps:
+        return tuple(events)
+    return tuple(event for event in events if event.record.number < min(gaps))
 
 
 def _is_top_of_ledger(path: str, is_folder: bool) -> bool:
-    return path == LEDGER or (in_ledger(path) and (path.count("/") == 1 or not is_folder))
-
-
-def latest_draw(study: str, names: Iterable[str]) -> str:
-    """Among these ledger paths or names, the name of the last draw of codes, or ""."""
-    prefix = ledger_path(study)
-    draws = [
-        name
-        for path in names
-        if (name := path.removeprefix(prefix)).startswith("blinding-") and "/" not in name
-    ]
-    return max(draws, key=lambda name: (len(name), name), default="")
+    """Return True for the ledger, each study's folder in it, and the files directly in those."""
+    if path == LEDGER:
+        return True
+    return in_ledger(path) and (path.count("/") == 1 or not is_folder)

@@ -6,19 +6,22 @@ from collections.abc import Collection, Mapping, Sequence
 from functools import cache, cached_property
 
 from prereg.evidence.ledgers import Ledgers, study_of_record
-from prereg.git.graph import peel, read_graph, read_history
-from prereg.git.objects import Objects
-from prereg.git.process import nul_split
+from prereg.git.folders import Watch
+from prereg.git.graph import audited_tips, commits_behind, read_graph, read_history
+from prereg.git.objects import BlobSearch, Objects
 from prereg.git.trees import snapshots
 from prereg.model.evidence import versions_of
+from prereg.model.history import Files
 from prereg.model.ledger import FREEZE
 from prereg.model.study_file import LEDGER, StudyFile, in_ledger, study_id_of
 
-AUDITED_REFS = ("refs/heads/", "refs/remotes/", "refs/tags/")
-
 
 class Survey:
-    """`only` limits the studies that are watched. `proposed` are study files about to be registered."""
+    """The history of every ref, as far as it touches a ledger or a path that a study names.
+
+    `only` limits the studies that are watched. `proposed` are study files that are about to be
+    registered. `further_tips` are commits to read besides those that the refs reach.
+    """
 
     def __init__(
         self,
@@ -30,56 +33,83 @@ class Survey:
         further_tips: Collection[str] = (),
     ) -> None:
         self.objects = objects
-        self.ledgers = ledgers = Ledgers(objects, refs, revision)
-        self.revision = ledgers.revision
-        chosen = {
-            study: ledger for study, ledger in ledgers.by_study.items() if not only or study in only
-        }
-        self.versions = {study: versions_of(ledger.events) for study, ledger in chosen.items()}
-        for study in proposed:
-            self.versions[study.id] = (*self.versions.get(study.id, ()), study)
-        watched = [version for versions in self.versions.values() for version in versions]
 
-        @cache
-        def holders(folder: str) -> list[StudyFile]:
-            return [one for one in watched if not folder or one.may_hold(folder)]
+        # 1. The ledgers say which studies there are, and which paths each has ever named.
+        self.ledgers = Ledgers(objects, refs, revision)
+        self.revision = self.ledgers.revision
+        studies = [study for study in self.ledgers.by_study if not only or study in only]
+        self.versions = {study: versions_of(self.ledgers.of(study).events) for study in studies}
+        for draft in proposed:
+            self.versions[draft.id] = (*self.versions.get(draft.id, ()), draft)
+        watch = _watch_for(self.versions)
 
-        @cache
-        def watch(path: str, is_folder: bool) -> bool:
-            concerned = (one.concerns(path, is_folder) for one in holders(path.rpartition("/")[0]))
-            return path == LEDGER or in_ledger(path) or any(concerned)
+        # 2. Read every commit that the revision or a ref reaches.
+        tips = commits_behind(objects, audited_tips(refs).union(further_tips))
+        if self.revision:
+            tips.insert(0, self.revision)
+        self.graph = read_graph(objects, tips)
+        self.absent_tips = frozenset(tip for tip in tips if tip not in self.graph)
+        # Git works on these searches while the next step runs.
+        self.before_freeze = self._start_searches(studies)
 
-        named = {oid for ref, oid in refs.items() if ref.startswith(AUDITED_REFS)}.union(
-            further_tips
-        )
-        tips = [
-            self.revision,
-            *sorted({target.commit for target in peel(objects, named, {}).values()}),
-        ]
-        self.graph = read_graph(objects, filter(None, tips))
-        self.before_freeze = {  # git works on these while history is read
-            study: objects.reachable([event.tag.commit])
-            for study, ledger in chosen.items()
-            for event in ledger.events[:1]
-            if event.record.event == FREEZE and event.tag and event.tag.commit in ledgers.nodes
-        }
-        marked = {
-            self.revision,
-            *(tag.commit for ledger in chosen.values() for tag in ledger.tags),
-        } & self.graph.keys()
+        # 3. Find what each commit did to the watched paths.
+        marked = set()
+        for study in studies:
+            marked |= self.marked_commits(study)
+        marked = {self.revision, *marked} & self.graph.keys()
         self.history = read_history(objects, self.graph, watch, marked)
-        trees = {commit: self.graph[commit].tree for commit in marked}
-        self.files = {} if self.history.damaged else snapshots(objects, trees, watch)
+
+        # 4. List the watched files at the revision and at each tag.
+        self.files: Mapping[str, Files] = {}
+        if not self.history.damaged:
+            trees = {commit: self.graph[commit].tree for commit in marked}
+            self.files = snapshots(objects, trees, watch).files
+
+    def marked_commits(self, study: str) -> set[str]:
+        """Return the commits whose files the rules look at: the revision, and each tag's."""
+        return {self.revision, *(tag.commit for tag in self.ledgers.of(study).tags)}
 
     @cached_property
     def once_registered(self) -> set[str]:
-        """Studies with a record in any commit, so that deleting a ledger and its tags hides nothing."""
-        paths = (
-            change.path for commit in self.history.commits.values() for change in commit.changes[0]
-        )
-        return {study_of_record(path) for path in paths if in_ledger(path)} - {""}
+        """Return the studies with a record in any commit, so that deleting one hides nothing."""
+        studies = set()
+        for commit in self.history.commits.values():
+            for change in commit.changes[0]:
+                if in_ledger(change.path):
+                    studies.add(study_of_record(change.path))
+        return studies - {""}
+
+    def _start_searches(self, studies: list[str]) -> dict[str, BlobSearch]:
+        """Start listing, for each study, all the content that its freeze's tag reaches."""
+        searches = {}
+        for study in studies:
+            events = self.ledgers.of(study).events
+            tag = events[0].tag if events and events[0].kind == FREEZE else None
+            if tag and tag.commit in self.ledgers.nodes:
+                searches[study] = self.objects.search_blobs([tag.commit])
+        return searches
 
 
 def study_files_at(objects: Objects, revision: str) -> list[str]:
-    with objects.start("ls-tree", "-r", "-z", "--name-only", revision) as listing:
-        return [path for path in nul_split(listing.read()) if study_id_of(path)]
+    """Return the paths of the study files in a commit."""
+    return [path for path in objects.paths_at(revision) if study_id_of(path)]
+
+
+def _watch_for(versions: Mapping[str, Sequence[StudyFile]]) -> Watch:
+    """Return a test for the paths that concern a ledger, or any version of any study."""
+    watched: list[StudyFile] = []
+    for study_versions in versions.values():
+        watched += study_versions
+
+    @cache
+    def reaching_into(folder: str) -> list[StudyFile]:
+        return [version for version in watched if not folder or version.may_hold(folder)]
+
+    @cache
+    def watch(path: str, is_folder: bool) -> bool:
+        if path == LEDGER or in_ledger(path):
+            return True
+        folder = path.rpartition("/")[0]
+        return any(version.concerns(path, is_folder) for version in reaching_into(folder))
+
+    return watch

@@ -10,16 +10,16 @@ from prereg.studyfile.key_text import public_keys
 
 
 def pinned_keys(file: Path) -> frozenset[str]:
-    if not (keys := public_keys(file.read_text(errors="replace"))):
-        raise UsageError(
-            f"{file} holds no public key",
-            "give an allowed-signers file, a .pub file or an OpenPGP key",
-        )
+    """Return the keys in the file given with --signers."""
+    keys = public_keys(file.read_text(errors="replace"))
+    if not keys:
+        hint = "give an allowed-signers file, a .pub file or an OpenPGP key"
+        raise UsageError(f"{file} holds no public key", hint)
     return frozenset(keys)
 
 
 def users_own_keys(repo: Repository) -> frozenset[str]:
-    """From the user's settings only: a repository must not vouch for itself."""
+    """Return the user's allowed signers. A repository's own setting must not vouch for it."""
     for level in ("--global", "--system"):
         file = Path(repo.config("gpg.ssh.allowedSignersFile", level, "--includes", "--type=path"))
         if file.is_absolute() and file.is_file():

@@ -1,119 +1,192 @@
-"""Parses successive versions of one folder's tree, doing only the work that their difference calls for."""
+"""Parses the successive versions of one folder's tree.
+
+A long history holds tens of thousands of versions of its top folder, and a folder of outcomes can
+have thousands of entries. Parsing each version whole would take minutes, so two shortcuts apply:
+
+1. A version that differs from the last only in where unwatched entries point is not parsed.
+2. A large folder is kept in pieces, and only the pieces that changed are parsed again.
+"""
 
 from __future__ import annotations
 
 import re
 import struct
 from collections.abc import Callable
+from typing import NamedTuple
 
 from prereg.git.objects import ObjectAltered
 from prereg.git.process import decode
 from prereg.model.history import Entry
 
-Watch = Callable[[str, bool], bool]  # (path, whether it is a folder or link) -> whether it matters
-View = tuple[
-    frozenset[bytes], ...
-]  # the watched entries of one tree, in pieces that its versions share
-_PIECE = 48  # entries
-_KIND_BITS, _FOLDER, _FILE = 0o170000, 0o040000, 0o100000
-_ENTRIES = {
-    size: re.compile(rb"[0-7]{5,7} [^\0/]+\0.{%d}" % size, re.DOTALL).findall for size in (20, 32)
-}
-_NO_LAYOUT = struct.Struct("")
+# Given a path, and whether it is a folder or a link, this says whether the path matters.
+Watch = Callable[[str, bool], bool]
+# The watched entries of one tree, as git stores them, in pieces that its versions share.
+View = tuple[frozenset[bytes], ...]
+
+_ENTRIES_IN_A_PIECE = 48
+_SMALL_PIECE_BYTES = 256
+_KIND_BITS = 0o170000
+_FOLDER = 0o040000
+_FILE = 0o100000
+_FORBIDDEN_NAMES = (b".", b"..", b".git")
+
+
+class Listing(NamedTuple):
+    """Some entries of a tree, by their paths."""
+
+    files: dict[str, Entry]
+    folders: dict[str, str]  # the tree of each
+
+
+class _Label(NamedTuple):
+    """What an entry's mode and name say."""
+
+    path: str
+    kind: int
+    is_watched: bool
+
+
+class _Stretch(NamedTuple):
+    """The bytes `start:end` of a new version, which replace the pieces `first:last` of the old."""
+
+    first: int
+    last: int
+    start: int
+    end: int
 
 
 class Folder:
+    """One folder, which is shown each of its versions in turn."""
+
     def __init__(self, prefix: str, watch: Watch, oid_bytes: int) -> None:
-        self._prefix, self._watch, self._oid_bytes = prefix, watch, oid_bytes
-        self._described: dict[bytes, tuple[str, int, bool]] = {}
-        self._watched: dict[bytes, bytes] = {}  # each to itself, so that versions share one copy
+        self._prefix = prefix
+        self._watch = watch
+        self._oid_bytes = oid_bytes
+        self._entry = re.compile(rb"[0-7]{5,7} [^\0/]+\0.{%d}" % oid_bytes, re.DOTALL)
+        self._labels: dict[bytes, _Label] = {}
+        # These map each value to itself, so that all versions share one copy of it.
+        self._watched: dict[bytes, bytes] = {}
         self._views: dict[View, View] = {}
-        # Of the last version:
+
+        # The rest describes the last version.
         self._view: View = ()
-        self._raw: list[bytes] = []
+        self._piece_bytes: list[bytes] = []
         self._pieces: list[frozenset[bytes]] = []
-        self._entries: set[bytes] = set()
-        self._layout, self._fixed = _NO_LAYOUT, (b"",)
+        self._last_parsed: set[bytes] = set()
+        self._layout: struct.Struct | None = None  # picks out all but the unwatched object names
+        self._picked: tuple[bytes, ...] = ()
 
     def view(self, tree: bytes) -> View:
-        """Equal views are one object. Most versions differ from the last only in where unwatched entries point."""
-        if len(tree) != self._layout.size or self._layout.unpack(tree) != self._fixed:
-            self._parse(tree)
-            view = tuple(filter(None, self._pieces))
-            self._view = self._views.setdefault(view, view)
+        """Return the watched entries of a version. Equal views are one and the same object."""
+        layout = self._layout
+        if layout and len(tree) == layout.size and layout.unpack(tree) == self._picked:
+            return self._view
+        self._parse(tree)
+        view = tuple(piece for piece in self._pieces if piece)
+        self._view = self._views.setdefault(view, view)
         return self._view
 
-    def _parse(self, tree: bytes) -> None:
-        raw = self._raw
-        first, last, start, end = 0, len(raw), 0, len(tree)
-        if (
-            last > 1
-        ):  # a large folder: skip the pieces that it shares with the last version at either end
-            while first < last and tree.startswith(raw[first], start):
-                first, start = first + 1, start + len(raw[first])
-            while first < last and tree.endswith(raw[last - 1], start, end):
-                last, end = last - 1, end - len(raw[last - 1])
-            if first and end - start < 256:  # take a neighbour in, or pieces would get ever smaller
-                first, start = first - 1, start - len(raw[first - 1])
-        entries, whole = _ENTRIES[self._oid_bytes](tree, start, end), end - start == len(tree)
-        if len(b"".join(entries)) != end - start:
-            if whole:
-                raise ObjectAltered(
-                    f"a git tree for {self._prefix or 'the top folder'} is malformed"
-                )
-            self._raw, self._pieces = [], []
-            self._parse(tree)
-            return
-        present = set(entries)
-        self._watched |= {
-            entry: entry for entry in present - self._entries if self._describe(entry)[2]
-        }
-        self._entries = present
-        if len(entries) <= _PIECE:
-            raw[first:last], self._pieces[first:last] = [tree[start:end]], [self._piece(entries)]
-        else:
-            count = len(entries) // _PIECE + 1
-            runs = [
-                entries[len(entries) * n // count : len(entries) * (n + 1) // count]
-                for n in range(count)
-            ]
-            raw[first:last] = map(b"".join, runs)
-            self._pieces[first:last] = map(self._piece, runs)
-        if not whole or present <= self._watched.keys():
-            self._layout, self._fixed = _NO_LAYOUT, (b"",)
-            return
-        skip = self._oid_bytes
-        fields = [
-            f"{len(one)}s" if one in self._watched else f"{len(one) - skip}s{skip}x"
-            for one in entries
-        ]
-        self._layout = struct.Struct("".join(fields))
-        self._fixed = self._layout.unpack(tree)
-
-    def _piece(self, entries: list[bytes]) -> frozenset[bytes]:
-        return frozenset(filter(None, map(self._watched.get, entries)))
-
-    def _describe(self, entry: bytes) -> tuple[str, int, bool]:
-        """Its path, its kind, and whether it is watched."""
-        label = entry[: -self._oid_bytes - 1]
-        if label not in self._described:
-            mode, _, name = label.partition(b" ")
-            path, kind = self._prefix + decode(name), int(mode, 8) & _KIND_BITS
-            watched = self._watch(path, kind != _FILE)
-            if watched and name.lower() in (b".", b"..", b".git"):
-                raise ObjectAltered(f"a git tree holds {path!r}, a name that git forbids")
-            self._described[label] = path, kind, watched
-        return self._described[label]
-
-    def named(self, entries: frozenset[bytes]) -> tuple[dict[str, Entry], dict[str, str]]:
-        """The files among these entries, and the subfolders with their trees."""
-        files, folders = {}, {}
+    def listing(self, entries: frozenset[bytes]) -> Listing:
+        """Return the files and the subfolders among these entries."""
+        listing = Listing({}, {})
         for entry in entries:
-            path, kind, _ = self._describe(entry)
-            if path in files or path in folders:
+            path, kind, _ = self._label(entry)
+            if path in listing.files or path in listing.folders:
                 raise ObjectAltered(f"a git tree holds {path!r} twice")
+            oid = entry[-self._oid_bytes :].hex()
             if kind == _FOLDER:
-                folders[path] = entry[-self._oid_bytes :].hex()
+                listing.folders[path] = oid
             else:
-                files[path] = Entry(entry[-self._oid_bytes :].hex(), kind != _FILE)
-        return files, folders
+                listing.files[path] = Entry(oid, is_link=kind != _FILE)
+        return listing
+
+    def _parse(self, tree: bytes) -> None:
+        stretch = self._changed_stretch(tree)
+        entries = self._entries_in(tree, stretch)
+        if entries is None:  # the shared ends were a coincidence, and cut through an entry
+            stretch = _Stretch(0, len(self._pieces), 0, len(tree))
+            entries = self._entries_in(tree, stretch)
+        if entries is None:
+            raise ObjectAltered(f"a git tree for {self._prefix or 'the top folder'} is malformed")
+
+        parsed = set(entries)
+        for entry in parsed - self._last_parsed:
+            if self._label(entry).is_watched:
+                self._watched[entry] = entry
+        self._last_parsed = parsed
+
+        runs = _in_even_runs(entries)
+        self._piece_bytes[stretch.first : stretch.last] = [b"".join(run) for run in runs]
+        self._pieces[stretch.first : stretch.last] = [self._watched_among(run) for run in runs]
+
+        is_whole = stretch.end - stretch.start == len(tree)
+        has_unwatched = not parsed <= self._watched.keys()
+        self._layout = None
+        if is_whole and has_unwatched:
+            self._layout = self._layout_of(entries)
+            self._picked = self._layout.unpack(tree)
+
+    def _changed_stretch(self, tree: bytes) -> _Stretch:
+        """Return what is left once the pieces shared with the last version's ends are skipped."""
+        pieces = self._piece_bytes
+        first = 0
+        last = len(pieces)
+        start = 0
+        end = len(tree)
+        if len(pieces) > 1:
+            while first < last and tree.startswith(pieces[first], start):
+                start += len(pieces[first])
+                first += 1
+            while first < last and tree.endswith(pieces[last - 1], start, end):
+                last -= 1
+                end -= len(pieces[last])
+            # Take a neighbour in, or the pieces would get ever smaller.
+            if first and end - start < _SMALL_PIECE_BYTES:
+                first -= 1
+                start -= len(pieces[first])
+        return _Stretch(first, last, start, end)
+
+    def _entries_in(self, tree: bytes, stretch: _Stretch) -> list[bytes] | None:
+        """Return the entries in a stretch, or None unless they fill it exactly."""
+        entries: list[bytes] = self._entry.findall(tree, stretch.start, stretch.end)
+        if sum(map(len, entries)) != stretch.end - stretch.start:
+            return None
+        return entries
+
+    def _watched_among(self, entries: list[bytes]) -> frozenset[bytes]:
+        return frozenset([self._watched[entry] for entry in entries if entry in self._watched])
+
+    def _layout_of(self, entries: list[bytes]) -> struct.Struct:
+        """Return a layout that reads a tree of these entries, and skips where the unwatched point."""
+        fields = []
+        for entry in entries:
+            if entry in self._watched:
+                fields.append(f"{len(entry)}s")
+            else:
+                fields.append(f"{len(entry) - self._oid_bytes}s{self._oid_bytes}x")
+        return struct.Struct("".join(fields))
+
+    def _label(self, entry: bytes) -> _Label:
+        text = entry[: -self._oid_bytes - 1]
+        if text not in self._labels:
+            mode, _, name = text.partition(b" ")
+            path = self._prefix + decode(name)
+            kind = int(mode, 8) & _KIND_BITS
+            is_watched = self._watch(path, kind != _FILE)
+            if is_watched and name.lower() in _FORBIDDEN_NAMES:
+                raise ObjectAltered(f"a git tree holds {path!r}, a name that git forbids")
+            self._labels[text] = _Label(path, kind, is_watched)
+        return self._labels[text]
+
+
+def _in_even_runs(entries: list[bytes]) -> list[list[bytes]]:
+    """Split entries into the fewest runs of about equal length that each fit in a piece."""
+    if len(entries) <= _ENTRIES_IN_A_PIECE:
+        return [entries]
+    count = len(entries) // _ENTRIES_IN_A_PIECE + 1
+    runs = []
+    for number in range(count):
+        start = len(entries) * number // count
+        end = len(entries) * (number + 1) // count
+        runs.append(entries[start:end])
+    return runs

@@ -1,4 +1,4 @@
-"""The commit graph as the commits themselves state it."""
+"""The commit graph, as the commits themselves state it."""
 
 from __future__ import annotations
 
@@ -7,98 +7,155 @@ from collections.abc import Collection, Iterable, Mapping
 from sys import intern
 from typing import NamedTuple
 
+from prereg.git.folders import Watch
 from prereg.git.objects import ObjectAltered, Objects
-from prereg.git.trees import MAX_DEPTH, Watch, differences
+from prereg.git.trees import MAX_DEPTH, NO_TREE, Pair, differences
 from prereg.model.errors import Refused
 from prereg.model.history import Commit, History
 
-_COMMIT = re.compile(rb"tree [0-9a-f]{40,64}\n(?:parent [0-9a-f]{40,64}\n)*+")
+# The refs that count for the order rule. Stashes and notes stay on their author's machine.
+AUDITED_REFS = ("refs/heads/", "refs/remotes/", "refs/tags/")
+
+_TREE_AND_PARENTS = re.compile(rb"tree [0-9a-f]{40,64}\n(?:parent [0-9a-f]{40,64}\n)*+")
 _TIMES = re.compile(rb"(?:author .*> (\d{1,11}) .*\n(?:committer .*> (\d{1,11}) )?)?")
 _TAG_TARGET = re.compile(rb"object ([0-9a-f]{40,64})\n")
 
 
 class Node(NamedTuple):
+    """A commit's place in the graph."""
+
     tree: str
     parents: tuple[str, ...]
 
 
 class Target(NamedTuple):
-    """Where a ref leads."""
+    """Where a ref leads, once its tags are followed."""
 
     commit: str  # "" if it leads to a tree or a blob
+    node: Node | None = None  # None too if the object that it leads to is not here
     tag: bytes = b""  # the annotated tag that it names, if it does
 
-
-def _head(oid: str, kind: bytes, data: bytes) -> bytes:
-    """A commit's tree and parent lines."""
-    parsed = _COMMIT.match(data)
-    if kind != b"commit" or not parsed:
-        raise ObjectAltered(f"git object {oid} stands where a commit should")
-    return parsed[0]
+    @property
+    def is_absent(self) -> bool:
+        """Return True if the ref leads to an object that is not here, which `commit` names."""
+        return bool(self.commit) and self.node is None
 
 
-def _node(oid: str, kind: bytes, data: bytes) -> Node:
-    """Names are interned, since each is held both as a commit and as a parent."""
-    words = _head(oid, kind, data).decode().split()
-    parents = (intern(words[3]),) if len(words) == 4 else tuple(map(intern, words[3::2]))
-    return tuple.__new__(Node, (words[1], parents))
-
-
-def _with_times(objects: Objects, commits: dict[str, Commit]) -> dict[str, Commit]:
-    """Few commits need them, so those few are read again."""
-    for name, kind, data in objects.read(list(commits)):
-        stated = _TIMES.match(data, len(_head(name, kind, data)))
-        assert stated
-        parents, _, changes, _ = commits[name]
-        commits[name] = Commit(parents, int(stated[1] or 0), changes, int(stated[2] or 0))
-    return commits
-
-
-def peel(
-    objects: Objects, oids: Collection[str], nodes: dict[str, Node], depth: int = 0
-) -> dict[str, Target]:
-    """Follow tags to commits, which are added to `nodes`. A missing object stands for itself."""
+def peel(objects: Objects, oids: Collection[str], depth: int = 0) -> dict[str, Target]:
+    """Return where each of these objects leads."""
+    if depth > MAX_DEPTH:
+        message = f"the repository has tags of tags, more than {MAX_DEPTH} deep"
+        raise Refused(message, "no real study does; distrust it")
     targets = {oid: Target(oid) for oid in oids}
+    tags = {}
     tagged = {}
-    for oid, kind, data in objects.read(targets):
+    for oid, kind, data in objects.read(list(targets)):
+        stated = _TAG_TARGET.match(data)
         if kind == b"commit":
-            nodes[oid] = _node(oid, kind, data)
-        elif kind == b"tag" and (target := _TAG_TARGET.match(data)):
-            tagged[oid] = target[1].decode(), data
+            targets[oid] = Target(oid, _node(oid, kind, data))
+        elif kind == b"tag" and stated:
+            tags[oid] = data
+            tagged[oid] = stated[1].decode()
         else:
             targets[oid] = Target("")
-    if depth > MAX_DEPTH:
-        raise Refused(
-            f"the repository has tags of tags, more than {MAX_DEPTH} deep",
-            "no real study does; distrust it",
-        )
-    inner = (
-        peel(objects, {target for target, _ in tagged.values()}, nodes, depth + 1) if tagged else {}
-    )
-    return targets | {
-        oid: Target(inner[target].commit, data) for oid, (target, data) in tagged.items()
-    }
+    if tagged:
+        further = peel(objects, set(tagged.values()), depth + 1)
+        for oid, inner in tagged.items():
+            targets[oid] = further[inner]._replace(tag=tags[oid])
+    return targets
+
+
+def commits_behind(objects: Objects, oids: Collection[str]) -> list[str]:
+    """Return the commits that these objects lead to, sorted. Some may not be here."""
+    targets = peel(objects, oids).values()
+    return sorted({target.commit for target in targets if target.commit})
+
+
+def audited_tips(refs: Mapping[str, str]) -> set[str]:
+    """Return the objects named by the refs that count for the order rule."""
+    return {oid for ref, oid in refs.items() if ref.startswith(AUDITED_REFS)}
 
 
 def read_graph(objects: Objects, tips: Iterable[str]) -> dict[str, Node]:
-    """Every commit that the tips reach and the repository has, parents before children."""
-    tips = wanted = list(dict.fromkeys(tips))
+    """Return every commit that the tips reach and the repository has, parents first."""
+    tips = list(dict.fromkeys(tips))
     nodes: dict[str, Node] = {}
+    wanted = tips
     while wanted:
         for oid, kind, data in objects.ancestors(wanted):
             nodes[intern(oid)] = _node(oid, kind, data)
-        stated = {
-            name
-            for _, parents in (("", tips), *nodes.values())
-            for name in parents
-            if name not in nodes
-        }
-        unlisted = {oid: _node(oid, kind, data) for oid, kind, data in objects.read(stated)}
-        nodes |= unlisted
-        wanted = [
-            parent for node in unlisted.values() for parent in node.parents if parent not in nodes
-        ]
+        # Git stops at a commit that the `shallow` file lists, even if its parents are here.
+        unlisted = _parents_outside(nodes.values(), nodes)
+        unlisted.update(tip for tip in tips if tip not in nodes)
+        hidden = {oid: _node(oid, kind, data) for oid, kind, data in objects.read(unlisted)}
+        nodes.update(hidden)
+        wanted = list(_parents_outside(hidden.values(), nodes))
+    return _parents_first(nodes, tips)
 
+
+def read_history(
+    objects: Objects, graph: Mapping[str, Node], watch: Watch, keep: Collection[str]
+) -> History:
+    """Return what each commit did to the watched paths.
+
+    A commit that did nothing to them is left out, unless it joins two lines of history or is in
+    `keep`. Its children then name its nearest remaining ancestor as their parent.
+    """
+    compared = differences(objects, _pairs_of_trees(graph), watch)
+    changes_of = compared.changes
+
+    commits: dict[str, Commit] = {}
+    stand_in: dict[str, str] = {}
+    is_shallow = False
+    for name, (tree, stated_parents) in graph.items():
+        # By far the most common case comes first: one parent, and nothing watched has changed.
+        if len(stated_parents) == 1 and name not in keep:
+            parent = stated_parents[0]
+            if parent in graph and (graph[parent].tree, tree) not in changes_of:
+                stand_in[name] = stand_in[parent]
+                continue
+
+        present = [parent for parent in stated_parents if parent in graph]
+        if len(present) < len(stated_parents):
+            is_shallow = True
+        old_trees = [graph[parent].tree for parent in present] or [NO_TREE]
+        changes = tuple([changes_of.get((old_tree, tree), ()) for old_tree in old_trees])
+        parents = tuple([stand_in[parent] for parent in present])
+        if len(set(parents)) == 1 and not changes[0] and name not in keep:
+            stand_in[name] = parents[0]
+        else:
+            stand_in[name] = name
+            commits[name] = Commit(parents, changes)
+
+    _add_times(objects, commits)
+    return History(commits, len(graph), is_shallow, frozenset(compared.absent))
+
+
+def _header(oid: str, kind: bytes, data: bytes) -> bytes:
+    """Return the lines of a commit that name its tree and its parents."""
+    header = _TREE_AND_PARENTS.match(data)
+    if kind != b"commit" or not header:
+        raise ObjectAltered(f"git object {oid} stands where a commit should")
+    return header[0]
+
+
+def _node(oid: str, kind: bytes, data: bytes) -> Node:
+    words = _header(oid, kind, data).decode().split()  # tree NAME parent NAME parent NAME ...
+    # Names are interned, since each is held both as a commit and as a parent.
+    return Node(words[1], tuple(map(intern, words[3::2])))
+
+
+def _parents_outside(children: Iterable[Node], nodes: Mapping[str, Node]) -> set[str]:
+    outside = set()
+    for child in children:
+        for parent in child.parents:
+            if parent not in nodes:
+                outside.add(parent)
+    return outside
+
+
+def _parents_first(nodes: Mapping[str, Node], tips: list[str]) -> dict[str, Node]:
+    """Return the commits that the tips reach, each after all its parents."""
     ordered: dict[str, Node] = {}
     stack = [tip for tip in reversed(tips) if tip in nodes]
     while stack:
@@ -112,43 +169,26 @@ def read_graph(objects: Objects, tips: Iterable[str]) -> dict[str, Node]:
     return ordered
 
 
-def read_history(
-    objects: Objects, graph: Mapping[str, Node], watch: Watch, keep: Collection[str]
-) -> History:
-    """What each commit did to the watched paths. Commits in `keep` stay even if they did nothing."""
-    missing_before, objects.missing = objects.missing, set()
-    trees = {name: node.tree for name, node in graph.items()}
-    # Newest first, the order in which packs are quick to read. A commit without parents here is compared with nothing.
-    nodes = reversed(list(graph.values()))
-    found = differences(
-        objects,
-        [(trees.get(one, ""), tree) for tree, parents in nodes for one in parents or ("",)],
-        watch,
-    )
+def _pairs_of_trees(graph: Mapping[str, Node]) -> list[Pair]:
+    """Return each commit's tree with each parent's, newest first, as packs are quick to read so.
 
-    damaged = bool(objects.missing)
-    objects.missing |= missing_before
+    A commit whose parent is not here, or that has none, is compared with nothing.
+    """
+    pairs = []
+    for tree, parents in reversed(list(graph.values())):
+        if not parents:
+            pairs.append((NO_TREE, tree))
+        for parent in parents:
+            pairs.append((graph[parent].tree if parent in graph else NO_TREE, tree))
+    return pairs
 
-    commits: dict[str, Commit] = {}
-    stand_in: dict[str, str] = {}
-    shallow = False
-    for name, (tree, parents) in graph.items():
-        if (
-            len(parents) == 1
-            and parents[0] in trees
-            and (trees[parents[0]], tree) not in found
-            and name not in keep
-        ):
-            stand_in[name] = stand_in[parents[0]]  # by far the most common case
-            continue
-        present = [parent for parent in parents if parent in trees]
-        shallow = shallow or len(present) < len(parents)
-        changes = tuple(
-            [found.get((trees.get(parent, ""), tree), ()) for parent in present or ("",)]
-        )
-        kept = tuple([stand_in[parent] for parent in present])
-        if len(set(kept)) == 1 and not changes[0] and name not in keep:
-            stand_in[name] = kept[0]
-        else:
-            stand_in[name], commits[name] = name, Commit(kept, 0, changes)
-    return History(_with_times(objects, commits), len(graph), shallow, damaged)
+
+def _add_times(objects: Objects, commits: dict[str, Commit]) -> None:
+    """Fill in the commits' times. Few commits are kept, so reading those again costs little."""
+    for name, kind, data in objects.read(list(commits)):
+        stated = _TIMES.match(data, len(_header(name, kind, data)))
+        assert stated  # every part of the pattern is optional
+        commit = commits[name]
+        authored = int(stated[1] or 0)
+        committed = int(stated[2] or 0)
+        commits[name] = Commit(commit.parents, commit.changes, authored, committed)

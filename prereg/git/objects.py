@@ -1,19 +1,23 @@
-"""Reads objects, and checks each against its name, which git itself does not."""
+"""Reads objects, and checks each against its name, which git itself does not do.
+
+An object that the repository lacks is simply left out of the answer. Each caller knows what it
+asked for, and decides what the gap means.
+"""
 
 from __future__ import annotations
 
 import hashlib
-import re
 import subprocess
 import sys
 import tempfile
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
-from itertools import repeat
 from pathlib import Path
-from typing import IO, NamedTuple, Self
+from typing import IO, Self
 
 from prereg.git import process
+from prereg.git.lfs import Digested, lfs_content
+from prereg.git.process import nul_split
 from prereg.git.repository import Repository
 from prereg.model.errors import PreregError
 
@@ -22,64 +26,53 @@ if sys.platform == "linux":
 
 CHUNK = 2**20
 MAX_PARSED_BYTES = 2**27  # for a commit, tag or tree
+HUGE = b"huge"  # the kind given for an object over the caller's limit, whose content is left out
 _FITS_A_PIPE = 50  # this many requests can be written before any reply is read
-_LFS_POINTER = re.compile(
-    rb"version https://git-lfs\.github\.com/spec/v1\noid sha256:([0-9a-f]{64})\nsize (\d{1,18})\n"
-)
+_KEPT_VARIABLES = ("GIT_ALTERNATE_OBJECT_DIRECTORIES", "GIT_EXEC_PATH")
+
+# An object's name, kind and content. It is a plain tuple, since a long history has millions.
+GitObject = tuple[str, bytes, bytes]
 
 
 class ObjectAltered(PreregError):
+    """An object is not what its name says, so nothing that rests on it can be trusted."""
+
     code = "object-altered"
 
 
-def _altered(oid: str) -> ObjectAltered:
-    return ObjectAltered(f"git object {oid} does not have the content that its name stands for")
+class BlobSearch:
+    """A listing of the blobs that some commits reach, on which git works in the background."""
 
+    def __init__(self, child: subprocess.Popen[bytes], listing: IO[bytes]) -> None:
+        self._child = child
+        self._listing = listing
 
-class Content(NamedTuple):
-    """What a blob stands for: itself, or the file that an LFS pointer names."""
-
-    sha256: str
-    size: int
-    in_lfs: bool = False
-
-
-def lfs_content(data: bytes) -> Content | None:
-    pointer = _LFS_POINTER.fullmatch(data)
-    return Content(pointer[1].decode(), int(pointer[2]), in_lfs=True) if pointer else None
+    def among(self, oids: Iterable[str]) -> set[str] | None:
+        """Return those of the blobs that were reached, or None if a commit or tree is missing."""
+        if self._child.wait():
+            return None
+        wanted = {f"~{oid}\n".encode(): oid for oid in oids}
+        self._listing.seek(0)
+        return {wanted[line] for line in self._listing if line in wanted}
 
 
 class Objects:
     """A repository's objects, seen through an empty git directory.
 
-    So none of its settings, grafts or replace refs can change an answer, start a program or fetch anything.
+    So none of the repository's settings, grafts or replace refs can change an answer, start a
+    program or fetch anything.
     """
 
     def __init__(self, repo: Repository) -> None:
         self.repo = repo
-        self.missing: set[str] = set()
         self._hash = hashlib.sha256 if repo.hash_name == "sha256" else hashlib.sha1
         self.oid_bytes = self._hash().digest_size
         self._cleanup = ExitStack()
-        self._scratch = Path(
-            self._cleanup.enter_context(tempfile.TemporaryDirectory(prefix="prereg-"))
-        )
-        (self._scratch / "refs").mkdir()
-        (self._scratch / "HEAD").write_text("ref: refs/heads/none\n")
-        (self._scratch / "config").write_text(
-            f"[core]\nrepositoryFormatVersion = 1\nbare = true\n[extensions]\nobjectFormat = {repo.hash_name}\n"
-        )
-        kept = ("GIT_ALTERNATE_OBJECT_DIRECTORIES", "GIT_EXEC_PATH")
-        self._env = {
-            name: value
-            for name, value in repo.env.items()
-            if not name.startswith("GIT_") or name in kept
-        }
-        self._env |= process.TRUE_HISTORY | {
-            "GIT_DIR": str(self._scratch),
-            "GIT_OBJECT_DIRECTORY": str(repo.objects_dir),
-        }
-        self._idle: list[subprocess.Popen[bytes]] = []
+        folder = self._cleanup.enter_context(tempfile.TemporaryDirectory(prefix="prereg-"))
+        self._git_dir = Path(folder)
+        _make_empty_git_dir(self._git_dir, repo.hash_name)
+        self._env = _environment(repo, self._git_dir)
+        self._idle_readers: list[subprocess.Popen[bytes]] = []
 
     def __enter__(self) -> Self:
         return self
@@ -87,46 +80,87 @@ class Objects:
     def __exit__(self, *_: object) -> None:
         self._cleanup.close()
 
-    def start(
-        self, *args: str, lines: Iterable[str] = (), stdin: IO[bytes] | int | None = None
-    ) -> IO[bytes]:
-        """Start a git command, which then works while the caller does, and return its output."""
-        if stdin is None:
-            with tempfile.TemporaryFile(dir=self._scratch) as requests:
-                requests.write("\n".join([*lines, ""]).encode())
-                requests.seek(0)
-                return self.start(*args, stdin=requests)
-        output = self._spawn(args, stdin).stdout
-        assert output
-        return output
+    def read(self, oids: Collection[str], limit: int = MAX_PARSED_BYTES) -> Iterator[GitObject]:
+        """Yield each of these objects that is here, in the order given."""
+        with self._replies(oids) as replies:
+            for oid, kind, size in _headers(replies, oids):
+                yield self._checked(replies, oid, kind, size, limit)
 
-    def reachable(self, commits: Iterable[str]) -> Callable[[set[str]], set[str] | None]:
-        """Start listing the blobs that these commits reach. The result finds blobs among them, or None if git failed.
+    def blobs(self, oids: Iterable[str], limit: int = MAX_PARSED_BYTES) -> dict[str, bytes]:
+        """Return the content of each object that is here. One over the limit comes out empty."""
+        return {oid: data for oid, _, data in self.read(dict.fromkeys(oids), limit)}
+
+    def digests(self, oids: Iterable[str]) -> dict[str, Digested]:
+        """Return what each blob that is here stands for: itself, or the file in LFS that it names.
+
+        The blobs are hashed in constant memory.
+        """
+        wanted = dict.fromkeys(oids)
+        digests = {}
+        with self._replies(wanted) as replies:
+            for oid, kind, size in _headers(replies, wanted):
+                digest = hashlib.sha256()
+                chunk = b""
+                for chunk in self._chunks(replies, oid, kind, size):
+                    digest.update(chunk)
+                in_lfs = lfs_content(chunk) if len(chunk) == size else None
+                digests[oid] = in_lfs or Digested(digest.hexdigest(), size)
+        return digests
+
+    def sizes(self, oids: Collection[str]) -> dict[str, int]:
+        """Return the size of each object that is here, as git states it, unchecked."""
+        if not oids:
+            return {}
+        with self.start("cat-file", "--batch-check", "--buffer", lines=oids) as replies:
+            return {oid: size for oid, _, size in _headers(replies, oids)}
+
+    def ancestors(self, tips: Iterable[str]) -> Iterator[GitObject]:
+        """Yield the commits that git says are reachable from the tips.
+
+        That is only a hint. The caller follows the parents that the commits themselves state.
+        """
+        shallow = ("--shallow-file", str(self.repo.common_dir / "shallow"))
+        with self.start(*shallow, "rev-list", "--ignore-missing", "--stdin", lines=tips) as names:
+            replies = self._output(["cat-file", "--batch", "--buffer"], stdin=names)
+        with replies:
+            while len(header := replies.readline().split()) == 3:
+                oid, kind, size = header
+                yield self._checked(replies, oid.decode(), kind, int(size), MAX_PARSED_BYTES)
+
+    def search_blobs(self, tips: Iterable[str], without: Iterable[str] = ()) -> BlobSearch:
+        """Start listing the blobs in the history of `tips`, apart from that of `without`.
 
         Blobs are named without being looked for, so git fails only on a missing commit or tree.
         """
-        listing = self._cleanup.enter_context(tempfile.TemporaryFile(dir=self._scratch))  # noqa: SIM115
+        listing = tempfile.TemporaryFile(dir=self._git_dir)  # noqa: SIM115
+        self._cleanup.enter_context(listing)
         options = ["--objects", "--quiet", "--filter=blob:none", "--filter-print-omitted"]
-        command = ["-c", "core.commitGraph=false", "rev-list", *options, *commits]
-        child = self._spawn(command, subprocess.DEVNULL, listing)
+        command = ["-c", "core.commitGraph=false", "rev-list", *options, *tips, "--not", *without]
+        return BlobSearch(self._spawn(command, subprocess.DEVNULL, listing), listing)
 
-        def among(oids: set[str]) -> set[str] | None:
-            if child.wait():
-                return None
-            listing.seek(0)
-            return {
-                line[1:-1].decode()
-                for line in {f"~{oid}\n".encode() for oid in oids}.intersection(listing)
-            }
+    def paths_at(self, commit: str) -> list[str]:
+        """Return every path in a commit, as git lists them, unchecked."""
+        with self.start("ls-tree", "-r", "-z", "--name-only", commit) as listing:
+            return nul_split(listing.read())
 
-        return among
+    def start(self, *args: str, lines: Iterable[str] = ()) -> IO[bytes]:
+        """Start a git command with these lines as its input, and return its output."""
+        with tempfile.TemporaryFile(dir=self._git_dir) as requests:
+            requests.write("\n".join([*lines, ""]).encode())
+            requests.seek(0)
+            return self._output(args, stdin=requests)
+
+    def _output(self, args: Iterable[str], stdin: IO[bytes]) -> IO[bytes]:
+        output = self._spawn(args, stdin, subprocess.PIPE).stdout
+        assert output
+        return output
 
     def _spawn(
-        self, args: Iterable[str], stdin: IO[bytes] | int, stdout: IO[bytes] | int = subprocess.PIPE
+        self, args: Iterable[str], stdin: IO[bytes] | int, stdout: IO[bytes] | int
     ) -> subprocess.Popen[bytes]:
         child = subprocess.Popen(
             ["git", *args],
-            2**16,
+            bufsize=2**16,
             stdin=stdin,
             stdout=stdout,
             stderr=subprocess.DEVNULL,
@@ -141,117 +175,80 @@ class Objects:
 
     @contextmanager
     def _replies(self, oids: Collection[str]) -> Iterator[IO[bytes]]:
+        """Give git's replies for these objects. Small requests share one process."""
         if len(oids) > _FITS_A_PIPE:
             with self.start("cat-file", "--batch", "--buffer", lines=oids) as replies:
                 yield replies
             return
         try:
-            child = self._idle.pop()
+            reader = self._idle_readers.pop()
         except IndexError:
-            child = self._spawn(["cat-file", "--batch"], subprocess.PIPE)
-        assert child.stdin and child.stdout
-        child.stdin.write("".join(f"{oid}\n" for oid in oids).encode())
-        child.stdin.flush()
-        yield child.stdout
-        self._idle.append(child)
-
-    def _headers(self, replies: IO[bytes], oids: Iterable[str]) -> Iterator[tuple[str, bytes, int]]:
-        for oid in oids:
-            header = replies.readline().split()
-            if len(header) == 3:
-                yield oid, header[1], int(header[2])
-            else:
-                self._note_absent(oid, header)
-
-    def _note_absent(self, oid: str, header: list[bytes]) -> None:
-        if not header:
-            raise ObjectAltered(f"git object {oid}, or one stored beside it, cannot be read")
-        self.missing.add(oid)
-
-    def _chunks(self, replies: IO[bytes], oid: str, kind: bytes, size: int) -> Iterator[bytes]:
-        check = self._hash(b"%b %d\0" % (kind, size))
-        while size and (chunk := replies.read(min(size, CHUNK))):
-            check.update(chunk)
-            size -= len(chunk)
-            yield chunk
-        replies.read(1)
-        if check.hexdigest() != oid:
-            raise _altered(oid)
-
-    def read(
-        self, oids: Collection[str], limit: int = MAX_PARSED_BYTES
-    ) -> Iterator[tuple[str, bytes, bytes]]:
-        """Each object that is present: its name, kind and content. One over the limit comes out empty, as "huge"."""
-        with self._replies(oids) as replies:
-            yield from self._checked(replies, oids, limit)
+            reader = self._spawn(["cat-file", "--batch"], subprocess.PIPE, subprocess.PIPE)
+        assert reader.stdin and reader.stdout
+        reader.stdin.write("".join(f"{oid}\n" for oid in oids).encode())
+        reader.stdin.flush()
+        yield reader.stdout
+        self._idle_readers.append(reader)
 
     def _checked(
-        self, replies: IO[bytes], oids: Iterable[str], limit: int
-    ) -> Iterator[tuple[str, bytes, bytes]]:
-        """This loop runs for every commit and tree, so it calls nothing that it need not. "" stands for any object."""
-        readline, read, hashed = replies.readline, replies.read, self._hash
-        for oid in oids:
-            header = readline().split()
-            if len(header) != 3:
-                if not oid:
-                    return
-                self._note_absent(oid, header)
-                continue
-            oid, kind, size = oid or header[0].decode(), header[1], int(header[2])
-            if size > limit:
-                all(self._chunks(replies, oid, kind, size))
-                yield oid, b"huge", b""
-                continue
-            data = read(size)
-            read(1)
-            name = hashed(b"%b %d\0" % (kind, size))
-            name.update(data)
-            if name.hexdigest() != oid:
-                raise _altered(oid)
-            yield oid, kind, data
-
-    def blobs(self, oids: Iterable[str], limit: int = MAX_PARSED_BYTES) -> dict[str, bytes]:
-        return {oid: data for oid, _, data in self.read(dict.fromkeys(oids), limit)}
-
-    def ancestors(self, tips: Iterable[str]) -> Iterator[tuple[str, bytes, bytes]]:
-        """Commits that git says are reachable. Only a hint: the caller follows the parents that they state."""
-        shallow = ("--shallow-file", str(self.repo.common_dir / "shallow"))
-        with self.start(*shallow, "rev-list", "--ignore-missing", "--stdin", lines=tips) as names:
-            replies = self.start("cat-file", "--batch", "--buffer", stdin=names)
-        with replies:
-            yield from self._checked(replies, repeat(""), MAX_PARSED_BYTES)
-
-    def contents(self, oids: Iterable[str]) -> dict[str, Content]:
-        """Hashed in constant memory."""
-        wanted, found = dict.fromkeys(oids), {}
-        with self._replies(wanted) as replies:
-            for oid, kind, size in self._headers(replies, wanted):
-                digest, chunk = hashlib.sha256(), b""
-                for chunk in self._chunks(replies, oid, kind, size):
-                    digest.update(chunk)
-                found[oid] = (len(chunk) == size and lfs_content(chunk)) or Content(
-                    digest.hexdigest(), size
-                )
-        return found
-
-    def sizes(self, oids: Collection[str]) -> dict[str, int]:
-        """As git states them, unchecked."""
-        with self.start("cat-file", "--batch-check", "--buffer", lines=oids) as replies:
-            return {oid: size for oid, _, size in self._headers(replies, oids)}
-
-    def blob_name(self, data: bytes | memoryview) -> str:
-        name = self._hash(b"blob %d\0" % len(data))
+        self, replies: IO[bytes], oid: str, kind: bytes, size: int, limit: int
+    ) -> GitObject:
+        """Read the object whose header was just read, and check it against its name."""
+        if size > limit:
+            for _ in self._chunks(replies, oid, kind, size):
+                pass
+            return oid, HUGE, b""
+        data = replies.read(size)
+        replies.read(1)  # the line feed that ends each reply
+        name = self._hash(b"%b %d\0" % (kind, size))
         name.update(data)
-        return name.hexdigest()
+        if name.hexdigest() != oid:
+            raise _altered(oid)
+        return oid, kind, data
 
-    def from_lfs(self, content: Content) -> bytes | None:
-        """The file behind a pointer, if it has been fetched and is intact."""
-        name = content.sha256
-        path = self.repo.common_dir / "lfs" / "objects" / name[:2] / name[2:4] / name
-        with suppress(OSError):
-            if (
-                path.stat().st_size == content.size
-                and hashlib.sha256(data := path.read_bytes()).hexdigest() == name
-            ):
-                return data
-        return None
+    def _chunks(self, replies: IO[bytes], oid: str, kind: bytes, size: int) -> Iterator[bytes]:
+        """Yield an object's content in pieces, and check it against its name at the end."""
+        name = self._hash(b"%b %d\0" % (kind, size))
+        remaining = size
+        while chunk := replies.read(min(remaining, CHUNK)):
+            name.update(chunk)
+            remaining -= len(chunk)
+            yield chunk
+        replies.read(1)
+        if name.hexdigest() != oid:
+            raise _altered(oid)
+
+
+def _headers(replies: IO[bytes], oids: Iterable[str]) -> Iterator[tuple[str, bytes, int]]:
+    """Yield the name, kind and size of each object that is here. The caller reads its content."""
+    for oid in oids:
+        header = replies.readline().split()
+        if not header:
+            raise ObjectAltered(f"git object {oid}, or one stored beside it, cannot be read")
+        if len(header) == 3:  # the reply for an absent object is "NAME missing"
+            yield oid, header[1], int(header[2])
+
+
+def _altered(oid: str) -> ObjectAltered:
+    return ObjectAltered(f"git object {oid} does not have the content that its name stands for")
+
+
+def _make_empty_git_dir(folder: Path, hash_name: str) -> None:
+    (folder / "refs").mkdir()
+    (folder / "HEAD").write_text("ref: refs/heads/none\n")
+    (folder / "config").write_text(
+        "[core]\nrepositoryFormatVersion = 1\nbare = true\n"
+        f"[extensions]\nobjectFormat = {hash_name}\n"
+    )
+
+
+def _environment(repo: Repository, git_dir: Path) -> dict[str, str]:
+    """Return an environment in which git sees the repository's objects, and nothing else of it."""
+    env = {}
+    for name, value in repo.env.items():
+        if not name.startswith("GIT_") or name in _KEPT_VARIABLES:
+            env[name] = value
+    env.update(process.TRUE_HISTORY)
+    env["GIT_DIR"] = str(git_dir)
+    env["GIT_OBJECT_DIRECTORY"] = str(repo.objects_dir)
+    return env

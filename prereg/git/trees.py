@@ -1,127 +1,178 @@
-"""Compares many pairs of trees at once, reading only the watched folders, one depth per round."""
+"""Compares many pairs of trees at once, reading only the watched folders, one depth at a time."""
 
 from __future__ import annotations
 
 from collections.abc import Collection, Iterator, Mapping
 from itertools import chain
+from typing import NamedTuple
 
 from prereg.git.folders import Folder, View, Watch
 from prereg.git.objects import ObjectAltered, Objects
 from prereg.model.errors import Refused
 from prereg.model.history import Change, Entry
 
-__all__ = ["MAX_DEPTH", "Watch", "differences", "snapshots"]
-
 MAX_DEPTH = 200
 MAX_FILES = 2_000_000
-_Pair = tuple[str, str]  # old tree, new tree; "" is no tree
-_Below = list[tuple[str, _Pair]]  # subfolders that differ
-_NO_ENTRIES: frozenset[bytes] = frozenset()
-_NO_MORE = "", b"", b""
+MAX_FOLDERS = MAX_FILES // 10
+NO_TREE = ""
+
+Pair = tuple[str, str]  # an old tree and a new one
+# For each folder of one depth, with a final slash, the pairs of its trees that are to be compared.
+_Jobs = Mapping[str, Collection[Pair]]
 
 
-def differences(
-    objects: Objects, pairs: Collection[_Pair], watch: Watch
-) -> dict[_Pair, tuple[Change, ...]]:
-    """The changes for each pair of top trees that has any. A missing tree is noted in `objects.missing`."""
-    return _compare(objects, {"": pairs}, watch, 0)[""]
+class Differences(NamedTuple):
+    """How pairs of top trees differ. A tree that is not here was taken to be empty."""
+
+    changes: dict[Pair, tuple[Change, ...]]  # only for the pairs that have any
+    absent: set[str]
 
 
-def snapshots(
-    objects: Objects, trees: Mapping[str, str], watch: Watch
-) -> dict[str, dict[str, Entry]]:
-    """The watched files of each named tree."""
-    found = differences(objects, {("", tree) for tree in trees.values()}, watch)
-    return {
-        name: {path: new for path, _, new in found.get(("", tree), ()) if new}
-        for name, tree in trees.items()
-    }
+class Snapshots(NamedTuple):
+    """The watched files of some trees. A tree that is not here was taken to be empty."""
+
+    files: dict[str, dict[str, Entry]]
+    absent: set[str]
 
 
-def _compare(
-    objects: Objects, jobs: Mapping[str, Collection[_Pair]], watch: Watch, depth: int
-) -> dict[str, dict[_Pair, tuple[Change, ...]]]:
-    """`jobs` gives, for folders of one depth, the pairs of trees to compare there."""
-    if depth > MAX_DEPTH:
-        raise Refused(
-            f"the repository nests folders more than {MAX_DEPTH} deep",
-            "no real study does; distrust it",
-        )
-    own = list(_compare_level(objects, jobs, watch))
-    deeper: dict[str, dict[_Pair, None]] = {}
-    for *_, below in own:
-        for subfolder, trees in below:
-            deeper.setdefault(subfolder, {})[trees] = None
-    inside = _compare(objects, deeper, watch, depth + 1) if deeper else {}
+class _Difference(NamedTuple):
+    """How two versions of one folder differ, without looking inside its subfolders."""
 
-    found: dict[str, dict[_Pair, tuple[Change, ...]]] = {prefix: {} for prefix in jobs}
-    for prefix, pair, changes, below in own:
-        for subfolder, trees in below:
-            changes += inside[subfolder].get(trees, ())
-            _limit(len(changes))
+    folder: str
+    pair: Pair
+    changes: list[Change]
+    subfolders: list[tuple[str, Pair]]
+
+
+class _Versions(NamedTuple):
+    """All the versions of one folder that are to be compared."""
+
+    prefix: str
+    folder: Folder
+    views: dict[str, View]  # by tree
+    absent: list[str]
+
+
+def differences(objects: Objects, pairs: Collection[Pair], watch: Watch) -> Differences:
+    """Return the changes to watched paths between each pair of top trees."""
+    # Go down, one depth at a time, into the subfolders that differ.
+    levels: list[list[_Difference]] = []
+    absent: set[str] = set()
+    jobs: _Jobs = {"": pairs}
+    while jobs:
+        if len(levels) > MAX_DEPTH:
+            message = f"the repository nests folders more than {MAX_DEPTH} deep"
+            raise Refused(message, "no real study does; distrust it")
+        level = []
+        deeper: dict[str, dict[Pair, None]] = {}  # a dict keeps the order, which a set would not
+        for versions in _read_versions(objects, jobs, watch):
+            absent.update(versions.absent)
+            for difference in _compare_versions(versions, jobs[versions.prefix]):
+                level.append(difference)
+                for subfolder, trees in difference.subfolders:
+                    deeper.setdefault(subfolder, {})[trees] = None
+                _require_at_most(len(deeper), MAX_FOLDERS)
+            versions.views.clear()  # so that one folder's versions are in memory at a time
+        levels.append(level)
+        jobs = deeper
+
+    # Come up again, and give each folder the changes inside its subfolders.
+    inside: dict[tuple[str, Pair], tuple[Change, ...]] = {}
+    while levels:
+        inside = _with_subfolders(levels.pop(), inside)
+    return Differences({pair: changes for (_, pair), changes in inside.items()}, absent)
+
+
+def snapshots(objects: Objects, trees: Mapping[str, str], watch: Watch) -> Snapshots:
+    """Return the watched files of each tree, under the name that the caller gives it."""
+    compared = differences(objects, {(NO_TREE, tree) for tree in trees.values()}, watch)
+    files = {}
+    for name, tree in trees.items():
+        added = compared.changes.get((NO_TREE, tree), ())
+        files[name] = {change.path: change.new for change in added if change.new}
+    return Snapshots(files, compared.absent)
+
+
+def _with_subfolders(
+    level: list[_Difference], inside: Mapping[tuple[str, Pair], tuple[Change, ...]]
+) -> dict[tuple[str, Pair], tuple[Change, ...]]:
+    """Return all the changes under each folder of a level, given those of the level below."""
+    combined = {}
+    for difference in level:
+        changes = difference.changes
+        for subfolder in difference.subfolders:
+            changes.extend(inside.get(subfolder, ()))
+            _require_at_most(len(changes), MAX_FILES)
         if changes:
-            found[prefix][pair] = tuple(changes)
-    return found
+            combined[difference.folder, difference.pair] = tuple(changes)
+    return combined
 
 
-def _compare_level(
-    objects: Objects, jobs: Mapping[str, Collection[_Pair]], watch: Watch
-) -> Iterator[tuple[str, _Pair, list[Change], _Below]]:
-    """Each pair that differs. Only one folder's versions are in memory at a time."""
-    subfolders: set[str] = set()
-    for prefix, folder, views in _read_views(objects, jobs, watch):
-        for pair in [pair for pair in jobs[prefix] if views[pair[0]] is not views[pair[1]]]:
-            changes, below = _compare_views(folder, views[pair[0]], views[pair[1]])
-            subfolders.update([name for name, _ in below])
-            _limit(len(subfolders) * 10)
-            yield prefix, pair, changes, below
-        views.clear()
+def _require_at_most(count: int, limit: int) -> None:
+    """Refuse a tree that names one subtree many times over, and would so fill the memory."""
+    if count > limit:
+        message = f"the study has over {MAX_FILES:,} files, or a tenth as many folders"
+        raise Refused(message, "keep them in archives")
 
 
-def _limit(count: int) -> None:
-    if count > MAX_FILES:
-        raise Refused(
-            f"the study has over {MAX_FILES:,} files, or a tenth as many folders",
-            "keep them in archives",
-        )
+def _read_versions(objects: Objects, jobs: _Jobs, watch: Watch) -> Iterator[_Versions]:
+    """Yield the versions of each folder in turn. One request to git serves all the folders."""
+    wanted: dict[str, dict[str, None]] = {}
+    requests: list[str] = []
+    for prefix, pairs in jobs.items():
+        wanted[prefix] = dict.fromkeys(chain.from_iterable(pairs))
+        wanted[prefix].pop(NO_TREE, None)
+        requests.extend(wanted[prefix])
 
-
-def _read_views(
-    objects: Objects, jobs: Mapping[str, Collection[_Pair]], watch: Watch
-) -> Iterator[tuple[str, Folder, dict[str, View]]]:
-    """One request to git serves all the folders."""
-    wanted: dict[str, dict[str, View]] = {
-        prefix: dict.fromkeys(chain.from_iterable(pairs), ()) for prefix, pairs in jobs.items()
-    }
-    trees = objects.read(list(filter(None, chain.from_iterable(wanted.values()))))
-    name, kind, data = next(trees, _NO_MORE)
-    for prefix, views in wanted.items():
+    replies = objects.read(requests)  # in the order of the requests, without the absent ones
+    reply = next(replies, None)
+    for prefix in jobs:
         folder = Folder(prefix, watch, objects.oid_bytes)
-        for oid in views:
-            if oid == name != "":  # or it is missing
-                if kind != b"tree":
-                    raise ObjectAltered(f"git object {oid} stands where a tree should")
-                views[oid] = folder.view(data)
-                name, kind, data = next(trees, _NO_MORE)
-        yield prefix, folder, views
+        views: dict[str, View] = {NO_TREE: ()}
+        absent = []
+        for oid in wanted.pop(prefix):
+            if reply is None or reply[0] != oid:
+                views[oid] = ()
+                absent.append(oid)
+                continue
+            _, kind, data = reply
+            if kind != b"tree":
+                raise ObjectAltered(f"git object {oid} stands where a tree should")
+            views[oid] = folder.view(data)
+            reply = next(replies, None)
+        yield _Versions(prefix, folder, views, absent)
 
 
-def _compare_views(folder: Folder, before: View, after: View) -> tuple[list[Change], _Below]:
+def _compare_versions(versions: _Versions, pairs: Collection[Pair]) -> Iterator[_Difference]:
+    """Yield the difference for each pair of one folder's trees that has one."""
+    views = versions.views
+    for pair in pairs:
+        before = views[pair[0]]
+        after = views[pair[1]]
+        if before is after:
+            continue
+        removed, added = _entries_not_shared(before, after)
+        old = versions.folder.listing(removed)
+        new = versions.folder.listing(added)
+
+        changes = []
+        for path in sorted(old.files | new.files):
+            change = Change(path, old.files.get(path), new.files.get(path))
+            if change.old != change.new:  # a file whose mode alone changed is the same file
+                changes.append(change)
+        subfolders = []
+        for path in sorted(old.folders | new.folders):
+            trees = (old.folders.get(path, NO_TREE), new.folders.get(path, NO_TREE))
+            subfolders.append((path + "/", trees))
+        yield _Difference(versions.prefix, pair, changes, subfolders)
+
+
+def _entries_not_shared(before: View, after: View) -> tuple[frozenset[bytes], frozenset[bytes]]:
+    """Return the entries that only the first view has, and those that only the second has."""
     if len(before) == len(after) == 1:
-        old, new = before[0], after[0]
+        old = before[0]
+        new = after[0]
     else:
-        old, new = (
-            _NO_ENTRIES.union(*set(before).difference(after)),
-            _NO_ENTRIES.union(*set(after).difference(before)),
-        )
-    old_files, old_folders = folder.named(old - new)
-    new_files, new_folders = folder.named(new - old)
-    changes = [
-        Change(path, old_files.get(path), new_files.get(path))
-        for path in sorted(old_files | new_files)
-        if old_files.get(path) != new_files.get(path)
-    ]
-    folders = sorted(old_folders | new_folders)
-    return changes, [
-        (path + "/", (old_folders.get(path, ""), new_folders.get(path, ""))) for path in folders
-    ]
+        old = frozenset[bytes]().union(*set(before).difference(after))
+        new = frozenset[bytes]().union(*set(after).difference(before))
+    return old - new, new - old

@@ -17,12 +17,13 @@ from prereg.evidence.growth import compare_versions
 from prereg.evidence.ledgers import Ledger, Ledgers
 from prereg.git import staged, worktree
 from prereg.git.disk import write_durably
-from prereg.git.objects import Objects, lfs_content
+from prereg.git.lfs import lfs_content, read_from_lfs
+from prereg.git.objects import Objects
 from prereg.git.process import encode
 from prereg.git.repository import Repository
 from prereg.guards.key_material import KEY_MATERIAL, staged_key_material
 from prereg.model.evidence import REWRITTEN, Event, Trust, versions_of
-from prereg.model.findings import Finding, finding
+from prereg.model.findings import Finding, RuleCode, finding
 from prereg.model.history import Change
 from prereg.model.ledger import FREEZE, SEAL, UNBLIND, ledger_path
 from prereg.model.study_file import LEDGER, SUFFIX, StudyFile, in_ledger, study_id_of
@@ -115,6 +116,7 @@ def _drafts(repo: Repository, registered: set[str]) -> Iterator[StudyFile]:
 def _early(
     repo: Repository, study: str, added: list[Change], ledger: Ledger | None, held: Sequence[Event]
 ) -> Sequence[Finding]:
+    code: RuleCode
     if not ledger:
         code, why = "outcome-before-freeze", "which is not frozen yet"
         hint = 'run `prereg freeze` before collecting; if it is pilot data, exclude it from `outcomes` with "!PATH"'
@@ -160,7 +162,7 @@ def _exposed(
             names, objects.read([oids[path] for path in names.values()], 2**32), strict=False
         )
         files = (
-            (name, objects.from_lfs(lfs) or b"" if (lfs := lfs_content(data)) else data)
+            (name, read_from_lfs(objects.repo, lfs) or b"" if (lfs := lfs_content(data)) else data)
             for name, (_, _, data) in read
         )
         yield from find_leaks(study, ((name, io.BytesIO(data)) for name, data in files))[0]
@@ -170,14 +172,14 @@ def _copies_of_external(
     objects: Objects, study: str, head: str, changes: list[Change]
 ) -> Iterator[Finding]:
     """Under any name."""
-    from prereg.evidence.gather import MIN_TELLING_BYTES
+    from prereg.model.evidence import MIN_TELLING_BYTES
 
     paths = {
         new.oid: path for path, _, new in changes if new and not new.is_link and not in_ledger(path)
     }
     digests = {
         one.sha256: oid
-        for oid, one in objects.contents(paths).items()
+        for oid, one in objects.digests(paths).items()
         if one.size >= MIN_TELLING_BYTES
     }
     for digest in (
@@ -213,7 +215,7 @@ def _put_to_rules(
     studies: Collection[str],
 ) -> list[Finding]:
     """Only what this commit adds counts, so that a study with a finding can still be mended."""
-    from prereg.evidence.gather import timeline_of
+    from prereg.checkout.cases import case_of
     from prereg.evidence.survey import Survey
     from prereg.rules import open_findings
 
@@ -227,9 +229,9 @@ def _put_to_rules(
     for study in studies:
         old = {
             (one.code, one.path, one.content)
-            for one in open_findings(timeline_of(before, study, Trust()))
+            for one in open_findings(case_of(before, study, Trust()))
         }
-        found = open_findings(timeline_of(after, study, Trust()))
+        found = open_findings(case_of(after, study, Trust()))
         new += [
             _reworded(one, commit, len(parents) > 1)
             for one in found

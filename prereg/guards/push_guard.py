@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-from prereg.evidence.gather import timeline_of
+from prereg.checkout.cases import case_of
 from prereg.evidence.ledgers import Ledgers, study_of_tag
 from prereg.evidence.survey import Survey
 from prereg.git.graph import peel
@@ -16,7 +16,7 @@ from prereg.model.evidence import Trust
 from prereg.model.findings import Finding, finding
 from prereg.model.ledger import Record
 from prereg.rules import open_findings
-from prereg.rules.timeline import Timeline
+from prereg.rules.case import Case
 
 
 class Update(NamedTuple):
@@ -59,7 +59,7 @@ def check_push(
             now = _timelines(objects, after, update.new, only)
             starts = _starting_points(repo, update, published.values()) if now else []
             earlier = [_timelines(objects, before, start, only) for start in starts]
-            for study, timeline in now.items():
+            for study, case in now.items():
                 then = [one[study] for one in earlier if study in one]
                 old = {
                     (one.code, one.path, one.content)
@@ -68,11 +68,15 @@ def check_push(
                 }
                 new += [
                     one
-                    for one in open_findings(timeline)
+                    for one in open_findings(case)
                     if (one.code, one.path, one.content) not in old
                 ]
-                had = {event.fingerprint: event.record for each in then for event in each.events}
-                has = {event.fingerprint: event.record for event in timeline.events}
+                had = {
+                    event.fingerprint: event.record
+                    for each in then
+                    for event in each.timeline.events
+                }
+                has = {event.fingerprint: event.record for event in case.timeline.events}
                 new += [
                     _lost(update, had[fingerprint]) for fingerprint in had if fingerprint not in has
                 ]
@@ -117,11 +121,15 @@ def _moved_tags(
     objects: Objects, refs: Mapping[str, str], updates: Sequence[Update]
 ) -> Iterator[Finding]:
     changed = [one for one in updates if study_of_tag(one.ref) and one.old and one.old != one.new]
-    targets = peel(objects, {one.old for one in changed}, {})
-    studies = Ledgers(objects, refs, objects.repo.head()).by_study if objects.missing else {}
+    targets = peel(objects, {one.old for one in changed})
+    studies = (
+        Ledgers(objects, refs, objects.repo.head()).by_study
+        if any(target.is_absent for target in targets.values())
+        else {}
+    )
     for ref, old, new in changed:
         if read_tag(targets[old].tag).fingerprint or (
-            old in objects.missing and study_of_tag(ref) in studies
+            targets[old].is_absent and study_of_tag(ref) in studies
         ):
             message = f"{ref.removeprefix('refs/tags/')} is a study's tag, and would be {'moved' if new else 'deleted'}"
             yield finding(
@@ -133,11 +141,10 @@ def _moved_tags(
 
 def _timelines(
     objects: Objects, refs: Mapping[str, str], revision: str, only: str
-) -> dict[str, Timeline]:
-    objects.missing.clear()
+) -> dict[str, Case]:
     survey = Survey(objects, refs, revision, [only] if only else [])
     studies = sorted({*survey.ledgers.by_study, *survey.once_registered}) if survey.revision else []
-    return {study: timeline_of(survey, study, Trust()) for study in studies if only in ("", study)}
+    return {study: case_of(survey, study, Trust()) for study in studies if only in ("", study)}
 
 
 def _lost(update: Update, record: Record) -> Finding:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from prereg.evidence.gather import timeline_of
+from prereg.checkout.cases import case_of
 from prereg.evidence.ledgers import Ledgers
 from prereg.evidence.survey import Survey
 from prereg.git.objects import Objects
@@ -28,7 +28,7 @@ def check_rebase(repo: Repository, upstream: str, branch: str) -> list[Finding]:
         if not studies:
             return []
         survey = Survey(objects, refs, base, studies)
-        timelines = [timeline_of(survey, study, Trust()) for study in studies]
+        timelines = [case_of(survey, study, Trust()) for study in studies]
     return [
         finding(
             "outcome-before-freeze",
@@ -37,8 +37,10 @@ def check_rebase(repo: Repository, upstream: str, branch: str) -> list[Finding]:
             one.path,
             hint=_HINT,
         )
-        for timeline in timelines
-        for one in timeline.evidence.introductions
-        if one.commit in timeline.audited and timeline.freeze and timeline.freeze.study
-        if timeline.freeze.study.is_outcome(one.path)
+        for case in timelines
+        for one in case.evidence.introductions
+        if one.commit in case.timeline.audited
+        and case.timeline.freeze
+        and case.timeline.freeze.study
+        if case.timeline.freeze.study.is_outcome(one.path)
     ]

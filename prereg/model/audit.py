@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from prereg.model.changes import FileChange, Version
-from prereg.model.findings import EXIT_CODES, Finding
+from prereg.model.findings import EXIT_CODES, Finding, Verdict
 
 NOT_PROVED = (
     "that nobody saw data that was never committed, or that lies outside the outcome paths given",
@@ -78,7 +78,7 @@ class Audit(NamedTuple):
         return tuple(edit for edit in self.late_edits if not edit.merge)
 
     @property
-    def verdict(self) -> str:
+    def verdict(self) -> Verdict:
         if self.order in ("no-outcomes", "unknown"):
             return "incomplete"
         if (

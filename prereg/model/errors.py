@@ -21,6 +21,8 @@ __all__ = [
 
 
 class PreregError(Exception):
+    """The base of all errors: a cause, the next step, and the findings behind it, if any."""
+
     exit_code = 1
     label = "error"
     code = "error"

@@ -2,48 +2,98 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
-from typing import NamedTuple
+from collections.abc import Iterable, Mapping
+from typing import Literal, NamedTuple, get_args
 
-VERDICTS = ("failed", "incomplete", "deviated", "verified")  # worst first
-EXIT_CODES = {"failed": 1, "incomplete": 3, "deviated": 0, "verified": 0}
-_AMEND = 'declare it: `prereg amend -m "REASON"`'
+Verdict = Literal["failed", "incomplete", "deviated", "verified"]  # worst first
+VERDICTS: tuple[Verdict, ...] = get_args(Verdict)
+EXIT_CODES: Mapping[Verdict, int] = {"failed": 1, "incomplete": 3, "deviated": 0, "verified": 0}
+
+# What `verify` can find.
+RuleCode = Literal[
+    "outcome-before-freeze",
+    "outcome-unordered",
+    "order-lost",
+    "outcome-on-other-branch",
+    "outcome-existed-earlier",
+    "outcome-dated-earlier",
+    "outcome-rewritten",
+    "path-opaque",
+    "protocol-changed",
+    "sealed-content-changed",
+    "ledger-changed",
+    "ledger-forked",
+    "signature-invalid",
+    "signature-unchecked",
+    "tag-moved",
+    "signer-changed",
+    "tag-missing",
+    "revision-behind",
+    "history-shallow",
+    "object-altered",
+    "format-unknown",
+    "fingerprint-mismatch",
+    "witness-invalid",
+    "mapping-mismatch",
+    "unblinded-before-seal",
+    "release-invalid",
+    "external-changed",
+    "report-differs",
+    "not-reproduced",
+    "not-frozen",
+]
+# What stops a commit or a command before it happens, and so is never part of a verdict.
+GuardCode = Literal["key-material", "external-staged", "blinding-leak"]
+FindingCode = RuleCode | GuardCode
+
+AMEND = 'prereg amend -m "REASON"'
+FETCH_TAGS = "git fetch --force origin 'refs/tags/*:refs/tags/*'"
+FETCH_OBJECTS = "run `git fetch --refetch --no-filter origin`, or clone again without --filter"
+# A shallow clone follows one branch, and outcomes on the others count too.
+_FETCH_HISTORY = "git fetch --unshallow --force --tags origin '+refs/heads/*:refs/remotes/origin/*'"
+_FETCH_PULL_REQUESTS = "git fetch origin '+refs/pull/*/head:refs/remotes/origin/pull/*'"
+DECLARE = f"declare it: `{AMEND}`"
 _NEW_STUDY = (
     "nothing clears this; treat these data as seen, and register a new study on new outcomes"
 )
-FETCH_TAGS = "git fetch --force origin 'refs/tags/*:refs/tags/*'"
-# A shallow clone follows one branch, and outcomes on the others count too.
-_FETCH_HISTORY = "git fetch --unshallow --force --tags origin '+refs/heads/*:refs/remotes/origin/*'"
 
 
 class Kind(NamedTuple):
-    verdict: str
+    """What all findings with one code have in common."""
+
+    verdict: Verdict
     hint: str
-    declarable: bool = False
+    declarable: bool = False  # an amendment that lists the finding clears it
 
 
-KINDS = {
+KINDS: Mapping[FindingCode, Kind] = {
     "outcome-before-freeze": Kind("failed", _NEW_STUDY),
     "outcome-unordered": Kind("failed", _NEW_STUDY),
     "order-lost": Kind(
         "incomplete",
         "the author can push the squashed branch again; or fetch its commits, on GitHub with "
-        "`git fetch origin '+refs/pull/*/head:refs/remotes/origin/pull/*'`",
+        f"`{_FETCH_PULL_REQUESTS}`",
     ),
-    "outcome-on-other-branch": Kind("incomplete", f"do not merge that branch; {_AMEND}", True),
-    "outcome-existed-earlier": Kind("incomplete", _AMEND, True),
-    "outcome-dated-earlier": Kind("incomplete", f"a wrong clock can cause this; {_AMEND}", True),
-    "outcome-rewritten": Kind("incomplete", _AMEND, True),
-    "path-opaque": Kind("incomplete", _AMEND, True),
-    "protocol-changed": Kind("failed", _AMEND, True),
-    "sealed-content-changed": Kind("failed", f"restore what was sealed, or {_AMEND}", True),
+    "outcome-on-other-branch": Kind(
+        "incomplete", f"do not merge that branch; {DECLARE}", declarable=True
+    ),
+    "outcome-existed-earlier": Kind("incomplete", DECLARE, declarable=True),
+    "outcome-dated-earlier": Kind(
+        "incomplete", f"a wrong clock can cause this; {DECLARE}", declarable=True
+    ),
+    "outcome-rewritten": Kind("incomplete", DECLARE, declarable=True),
+    "path-opaque": Kind("incomplete", DECLARE, declarable=True),
+    "protocol-changed": Kind("failed", DECLARE, declarable=True),
+    "sealed-content-changed": Kind(
+        "failed", f"restore what was sealed, or {DECLARE}", declarable=True
+    ),
     "ledger-changed": Kind(
         "failed", "the ledger is append-only: restore it as it was first committed"
     ),
     "ledger-forked": Kind(
         "incomplete",
-        f"if that branch is the published one, audit it and give up this one; otherwise {_AMEND}",
-        True,
+        f"if that branch is the published one, audit it and give up this one; otherwise {DECLARE}",
+        declarable=True,
     ),
     "signature-invalid": Kind("failed", f"if the published tag is sound, fetch it: `{FETCH_TAGS}`"),
     "signature-unchecked": Kind("incomplete", "install GnuPG, which provides `gpgv`"),
@@ -84,10 +134,13 @@ KINDS = {
     "not-reproduced": Kind("incomplete", "get the missing data, then verify again"),
     "not-frozen": Kind("incomplete", "run `prereg freeze`"),
 }
+_REFUSAL = Kind("failed", "")
 
 
 class Finding(NamedTuple):
-    code: str
+    """One thing that is wrong or in doubt, with the step that mends it."""
+
+    code: FindingCode
     message: str
     hint: str
     commit: str = ""
@@ -96,16 +149,27 @@ class Finding(NamedTuple):
     since: int = 0  # only an amendment numbered above this can declare it
 
     @property
-    def verdict(self) -> str:
-        return KINDS[self.code].verdict if self.code in KINDS else "failed"
+    def verdict(self) -> Verdict:
+        """Return the best verdict that a study with this finding can get."""
+        return KINDS.get(self.code, _REFUSAL).verdict
 
     @property
     def declarable(self) -> bool:
-        return self.code in KINDS and KINDS[self.code].declarable
+        """Return True if an amendment can clear this finding."""
+        return KINDS.get(self.code, _REFUSAL).declarable
+
+
+class Declaration(NamedTuple):
+    """A finding as an amendment lists it."""
+
+    code: str  # any text, since a record may come from anyone
+    path: str
+    content: str
+    message: str
 
 
 def finding(
-    code: str,
+    code: RuleCode,
     message: str,
     commit: str = "",
     path: str = "",
@@ -114,8 +178,10 @@ def finding(
     since: int = 0,
     hint: str = "",
 ) -> Finding:
+    """Return a finding, with the usual hint for its code unless another is given."""
     return Finding(code, message, hint or KINDS[code].hint, commit, path, content, since)
 
 
-def worst(verdicts: Iterable[str]) -> str:
+def worst(verdicts: Iterable[Verdict]) -> Verdict:
+    """Return the worst of these verdicts. With none at all, nobody can tell."""
     return min(verdicts, key=VERDICTS.index, default="incomplete")

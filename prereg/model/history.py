@@ -7,6 +7,8 @@ from typing import NamedTuple
 
 
 class Entry(NamedTuple):
+    """What a commit holds at one path."""
+
     oid: str
     is_link: bool = False  # a symbolic link or a submodule
 
@@ -15,80 +17,102 @@ Files = Mapping[str, Entry]
 
 
 class Change(NamedTuple):
+    """How one path differs between a commit and its parent. None stands for no file."""
+
     path: str
     old: Entry | None
     new: Entry | None
 
 
 class Commit(NamedTuple):
+    """A commit, with its changes against each parent. A root has one set, against nothing."""
+
     parents: tuple[str, ...]
-    authored: int
-    changes: tuple[
-        tuple[Change, ...], ...
-    ]  # against each parent; a root commit has one, against nothing
+    changes: tuple[tuple[Change, ...], ...]
+    authored: int = 0  # both times are the author's own claims, in seconds since 1970
     committed: int = 0
 
     def introduced(self) -> list[tuple[str, Entry]]:
-        """Content that this commit holds at a path where none of its parents does."""
-        first = [(change.path, change.new) for change in self.changes[0] if change.new]
+        """Return the content that this commit holds at a path where none of its parents does."""
+        introduced = [(change.path, change.new) for change in self.changes[0] if change.new]
         for changes in self.changes[1:]:
             changed = {change.path for change in changes}
-            first = [pair for pair in first if pair[0] in changed]
-        return first
+            introduced = [(path, entry) for path, entry in introduced if path in changed]
+        return introduced
 
 
 class History(NamedTuple):
-    """Commits that change nothing watched and join nothing are left out; ancestry among the rest is kept."""
+    """The commits that matter to a study.
 
-    commits: Mapping[str, Commit]  # parents before children
-    examined: int = 0
+    A commit that changes nothing watched and joins nothing is left out. Ancestry among the
+    remaining commits is kept.
+    """
+
+    commits: Mapping[str, Commit]  # parents come before their children
+    examined: int = 0  # the number of commits before any were left out
     shallow: bool = False  # some parents are missing
-    damaged: bool = False  # some trees are missing, so `changes` cannot be relied on
+    absent_trees: frozenset[str] = frozenset()
+
+    @property
+    def damaged(self) -> bool:
+        """Return True if some trees are missing, so that `changes` cannot be relied on."""
+        return bool(self.absent_trees)
 
     @property
     def whole(self) -> bool:
+        """Return True if no commit and no watched tree is missing."""
         return not self.shallow and not self.damaged
 
-    def at_or_after(self, starts: Iterable[str]) -> set[str]:
-        found = set(starts)
-        return found | self.after(found)
-
     def after(self, starts: Iterable[str]) -> set[str]:
-        origins, found = set(starts), set[str]()
-        for name, commit in self.commits.items() if origins else ():
-            if not (found.isdisjoint(commit.parents) and origins.isdisjoint(commit.parents)):
-                found.add(name)
-        return found
-
-    def marks_behind(self, marks: Mapping[str, int]) -> dict[str, int]:
-        """For each commit, the union of the bits with which its ancestors are marked."""
-        found: dict[str, int] = {}
+        """Return the commits that strictly descend from any of these."""
+        descendants: set[str] = set()
+        reached = set(starts)
+        if not reached:
+            return descendants
         for name, commit in self.commits.items():
-            bits = 0
-            for parent in commit.parents:
-                bits |= found[parent] | marks.get(parent, 0)
-            found[name] = bits
-        return found
+            if not reached.isdisjoint(commit.parents):
+                descendants.add(name)
+                reached.add(name)
+        return descendants
 
-    def marks_ahead(self, marks: Mapping[str, int]) -> dict[str, int]:
-        """For each commit, the union of the bits with which it and its descendants are marked."""
-        found = dict.fromkeys(self.commits, 0) | dict(marks)
-        for name in reversed(list(self.commits)):
-            for parent in self.commits[name].parents:
-                found[parent] |= found[name]
-        return found
+    def at_or_after(self, starts: Iterable[str]) -> set[str]:
+        """Return these commits and their descendants."""
+        origins = set(starts)
+        return origins | self.after(origins)
 
     def at_or_before(self, starts: Iterable[str]) -> set[str]:
-        found: set[str] = set()
+        """Return these commits and their ancestors. A name that is not here is ignored."""
+        ancestors: set[str] = set()
         pending = [name for name in starts if name in self.commits]
         while pending:
             name = pending.pop()
-            if name not in found:
-                found.add(name)
+            if name not in ancestors:
+                ancestors.add(name)
                 pending.extend(self.commits[name].parents)
-        return found
+        return ancestors
 
     def first_of(self, names: Iterable[str]) -> frozenset[str]:
-        """Those that descend from none of the others."""
-        chosen = frozenset(names)
-        return chosen if len(chosen) < 2 else chosen - self.after(chosen)
+        """Return those of the commits that descend from none of the others."""
+        commits = frozenset(names)
+        if len(commits) < 2:
+            return commits
+        return commits - self.after(commits)
+
+    def marks_behind(self, marks: Mapping[str, int]) -> dict[str, int]:
+        """Return, for each commit, the union of the bits that mark its ancestors."""
+        behind: dict[str, int] = {}
+        for name, commit in self.commits.items():
+            bits = 0
+            for parent in commit.parents:
+                bits |= behind[parent] | marks.get(parent, 0)
+            behind[name] = bits
+        return behind
+
+    def marks_ahead(self, marks: Mapping[str, int]) -> dict[str, int]:
+        """Return, for each commit, the union of the bits that mark it and its descendants."""
+        ahead = dict.fromkeys(self.commits, 0)
+        ahead.update(marks)
+        for name in reversed(list(self.commits)):
+            for parent in self.commits[name].parents:
+                ahead[parent] |= ahead[name]
+        return ahead

@@ -1,96 +1,105 @@
-"""What the ledger holds, and the names under which it holds it."""
+"""What the ledger holds, and the names under which it holds it.
+
+The field names are the keys of the ledger's files, which docs/ledger.md describes.
+"""
 
 from __future__ import annotations
 
 import re
 import time
-from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Sequence
+from typing import Annotated, Any, Final, get_args
 
+from msgspec import Meta, Struct
+
+from prereg.model.findings import Declaration
+from prereg.model.stages import EventKind, LabelKind
 from prereg.model.study_file import LEDGER
 
 FORMAT = 1
-FREEZE, AMENDMENT, SEAL, UNBLIND = EVENTS = ("freeze", "amendment", "seal", "unblind")
+FREEZE: Final = "freeze"
+AMENDMENT: Final = "amendment"
+SEAL: Final = "seal"
+UNBLIND: Final = "unblind"
+
 MAPPING = "mapping.json"
-RECORD_NAME = re.compile(rf"(\d{{3,6}})-({'|'.join(EVENTS)})\.toml")
+RECORD_NAME = re.compile(rf"(\d{{3,6}})-({'|'.join(get_args(EventKind))})\.toml")
 TAG_NAME = re.compile(r"(.+)-(?:preregistered|amendment-[1-9]\d*|sealed(?:-[1-9]\d*)?|unblinded)")
 
-
-class Declaration(NamedTuple):
-    code: str
-    path: str
-    content: str
-    message: str
+Digest = Annotated[str, Meta(pattern=r"\A[0-9a-f]{64}\Z")]
+DigestOrEmpty = Annotated[str, Meta(pattern=r"\A([0-9a-f]{64})?\Z")]
+Text = Annotated[str, Meta(min_length=1)]
 
 
-class Record(NamedTuple):
+class Record(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
+    """One event in a study's chain. The digest of its file is its fingerprint."""
+
     study: str
     study_file: str
-    event: str
+    event: EventKind
     number: int
     tag: str
     time: int  # author-stated, in seconds since 1970
     parent: str  # the commit that it was made on, so its fingerprint pins all earlier history
-    previous: str
-    manifest: str
-    signers: tuple[str, ...]
-    commitment: str = ""
-    attachments: Mapping[
-        str, str
-    ] = {}  # ledger files new since the previous record, with their digests
+    previous: DigestOrEmpty
+    manifest: Digest
+    signers: Annotated[tuple[Text, ...], Meta(min_length=1)]
+    commitment: DigestOrEmpty = ""
+    attachments: dict[str, str] = {}  # ledger files new since the last record, with their digests
     reason: str = ""
     outcomes_existed: bool = False
     new_signer: bool = False
     declares: tuple[Declaration, ...] = ()
-    follows: Mapping[str, str] = {}  # earlier study -> its fingerprint
-    plan: Mapping[str, Any] = {}
+    follows: dict[str, str] = {}  # an earlier study's id, with its fingerprint
+    plan: dict[str, Any] = {}
 
     @property
     def stem(self) -> str:
+        """Return the name that the record, its manifest and its timestamps share."""
         return f"{self.number:03}-{self.event}"
 
     @property
     def path(self) -> str:
+        """Return the path of the record's file."""
         return ledger_path(self.study, self.stem + ".toml")
 
     @property
     def manifest_path(self) -> str:
+        """Return the path of the record's manifest."""
         return ledger_path(self.study, self.stem + ".sha256")
 
 
-class Draw(NamedTuple):
+class Draw(Struct, frozen=True):
     """The public trace of `blind`."""
 
-    commitment: str
+    commitment: Digest
     drawn_by: str
-    design: Mapping[str, Any]
-    codes: Mapping[str, Sequence[str]]
+    design: dict[str, Any]
+    codes: dict[str, tuple[Text, ...]]
 
 
-class Receipt(NamedTuple):
+class Receipt(Struct, frozen=True):
     """One run of the analysis."""
 
     number: int
     time: int
     commit: str
-    labels: str  # "dummy", "true", or "open" in a study without blinding
-    seed: str  # of the dummy labels
-    inputs: str  # digest of the manifest of the frozen files and outcomes
-    environment: Mapping[str, str]
-    outputs: Mapping[str, str]
+    labels: LabelKind
+    seed: Annotated[str, Meta(pattern=r"\A[0-9]{0,40}\Z")]  # of the dummy labels
+    inputs: Digest  # of the manifest of the frozen files and outcomes
+    environment: dict[str, str] = {}
+    outputs: dict[str, str] = {}
 
 
-class Pointer(NamedTuple):
-    """Stands in the ledger for an outcome whose bytes stay out of git."""
+class Pointer(Struct, frozen=True, omit_defaults=True):
+    """What stands in the ledger for an outcome whose bytes stay out of git."""
 
-    sha256: str
+    sha256: Digest
     size: int
-    extends: Mapping[
-        str, int
-    ] = {}  # digest and size of each earlier version that this one only appends to
+    extends: dict[str, int] = {}  # the digest and size of each version that this one appends to
 
 
-class Release(NamedTuple):
+class Release(Struct, frozen=True):
     """A custodian's statement that they gave up their share for one seal."""
 
     study: str
@@ -100,63 +109,49 @@ class Release(NamedTuple):
     custodian: str
 
 
+class VaultUse(Struct, frozen=True):
+    """One opening of the vault before the unblinding."""
+
+    time: int
+    purpose: str
+    by: str
+
+
 def ledger_path(study: str, name: str = "") -> str:
+    """Return the path of a file in a study's ledger, or of its folder with a final slash."""
     return f"{LEDGER}/{study}/{name}"
 
 
 def pointer_path(study: str, outcome: str) -> str:
+    """Return the path of the pointer that stands for an external outcome."""
     return ledger_path(study, f"external/{outcome}.digest")
 
 
 def pointed_outcome(study: str, path: str) -> str:
-    """The outcome that this pointer stands for, or "" if the path is no pointer."""
-    prefix = ledger_path(study, "external/")
-    return (
-        path[len(prefix) :].removesuffix(".digest")
-        if path.startswith(prefix) and path.endswith(".digest")
-        else ""
-    )
+    """Return the outcome that this pointer stands for, or "" if the path is no pointer."""
+    folder = ledger_path(study, "external/")
+    if not path.startswith(folder) or not path.endswith(".digest"):
+        return ""
+    return path.removeprefix(folder).removesuffix(".digest")
 
 
-def tag_name(study: str, event: str, earlier: Sequence[str]) -> str:
-    """The tag of an event, given the kinds of the events before it."""
+def tag_name(study: str, event: EventKind, earlier: Sequence[EventKind]) -> str:
+    """Return the tag of an event, given the kinds of the events before it."""
     count = earlier.count(event) + 1
-    suffixes = {
-        FREEZE: "preregistered",
-        AMENDMENT: f"amendment-{count}",
-        SEAL: "sealed" if count == 1 else f"sealed-{count}",
-        UNBLIND: "unblinded",
-    }
-    return f"{study}-{suffixes[event]}"
-
-
-def stage(events: Sequence[str]) -> str:
-    if not events:
-        return "draft"
-    return "unblinded" if UNBLIND in events else "sealed" if events[-1] == SEAL else "frozen"
-
-
-def timing_after(events: Sequence[str], outcomes_existed: bool) -> str:
-    """Of an amendment that follows events of these kinds."""
-    if UNBLIND in events:
-        return "after-unblinding"
-    return (
-        "after-sealing"
-        if SEAL in events
-        else "after-outcomes"
-        if outcomes_existed
-        else "before-outcomes"
-    )
-
-
-def last_run(receipts: Mapping[str, Receipt]) -> Receipt | None:
-    return max(receipts.values(), key=lambda receipt: (receipt.number, receipt.time), default=None)
+    if event == FREEZE:
+        return f"{study}-preregistered"
+    if event == AMENDMENT:
+        return f"{study}-amendment-{count}"
+    if event == UNBLIND:
+        return f"{study}-unblinded"
+    return f"{study}-sealed" if count == 1 else f"{study}-sealed-{count}"
 
 
 def iso_time(seconds: int) -> str:
+    """Return a time in UTC, in the form that the ledger and the reports use."""
     return time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(seconds))
 
 
 def storable(text: str) -> str:
-    """TOML holds only Unicode, so a path's byte that is not UTF-8 is stored as an escape."""
+    """Return text that TOML can hold: a path's byte that is not UTF-8 becomes an escape."""
     return text.encode("utf-8", "backslashreplace").decode()

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import json
 from collections.abc import Mapping, Sequence
+from typing import cast
 
 from prereg.model.errors import PreregError
-from prereg.model.findings import Finding, worst
+from prereg.model.findings import Finding, FindingCode, worst
 from prereg.model.results import NOT_PROVED, EventReport, Status, StudyReport, Verification
 
 FORMAT = 1
@@ -78,7 +79,9 @@ def error_fields(error: PreregError, studies: Sequence[StudyReport]) -> dict[str
 
     The error's findings join those of the study, so that a refused study never reads as `verified`.
     """
-    findings = error.findings or (Finding(error.code, error.message, error.hint),)
+    findings = error.findings or (
+        Finding(cast(FindingCode, error.code), error.message, error.hint),
+    )
     error_verdict = worst(finding.verdict for finding in error.findings)
     verdicts = [error_verdict]
     refused_studies = []

@@ -18,14 +18,14 @@ from prereg.model.errors import Refused, StudyFileError, UsageError
 from prereg.model.evidence import Event
 from prereg.model.ledger import SEAL, UNBLIND
 from prereg.model.review import Diff
-from prereg.rules.timeline import Timeline
+from prereg.rules.case import Case
 
 
 def diff(repo: Repository, study: str | None, old: str | None, new: str | None) -> Diff:
     """Of the protocol. Between two seals, of all that they bind."""
 
     @cache
-    def opened(name: str | None) -> tuple[Workspace, Timeline]:
+    def opened(name: str | None) -> tuple[Workspace, Case]:
         workspace = Workspace(repo, name)
         return workspace, workspace.inspect()
 
@@ -46,8 +46,8 @@ def diff(repo: Repository, study: str | None, old: str | None, new: str | None) 
     )
 
 
-def _event(timeline: Timeline, name: str | None) -> Event:
-    study, events = timeline.evidence.id, timeline.evidence.events
+def _event(case: Case, name: str | None) -> Event:
+    study, events = case.evidence.id, case.evidence.events
     if not events:
         raise Refused(
             f"study {study} has no registered protocol here",
@@ -55,7 +55,7 @@ def _event(timeline: Timeline, name: str | None) -> Event:
             code="not-frozen",
         )
     if name is None:
-        return timeline.registration((timeline.events or events)[-1])
+        return case.timeline.registration((case.timeline.events or events)[-1])
     tags = (name, f"{study}-{'preregistered' if name == 'freeze' else name}")
     for event in events:
         if event.record.tag in tags or (
@@ -68,9 +68,7 @@ def _event(timeline: Timeline, name: str | None) -> Event:
     )
 
 
-def _bound(
-    objects: Objects, timeline: Timeline, event: Event, everything: bool
-) -> Mapping[str, Version]:
+def _bound(objects: Objects, case: Case, event: Event, everything: bool) -> Mapping[str, Version]:
     if event.manifest is None or event.study is None:
         raise Refused(
             f"what {event.record.tag} binds cannot be read", "run `prereg verify` to see why"
@@ -80,11 +78,11 @@ def _bound(
         for path, digest in event.manifest.items()
         if everything or event.study.is_frozen(path)
     }
-    return bound_versions(objects, timeline.evidence, manifest)
+    return bound_versions(objects, case.evidence, manifest)
 
 
 def _on_disk(
-    objects: Objects, workspace: Workspace, timeline: Timeline, event: Event
+    objects: Objects, workspace: Workspace, case: Case, event: Event
 ) -> dict[str, Version]:
     """What is committed, with what differs from it on disk. A file that an edited study file adds counts too."""
     assert event.study
@@ -93,10 +91,10 @@ def _on_disk(
     except StudyFileError:
         studies = [event.study]
     if studies[-1].text != event.study.text:
-        timeline = workspace.inspect(studies[-1])
-    evidence = timeline.evidence
+        case = workspace.inspect(studies[-1])
+    evidence = case.evidence
     frozen = [path for path in evidence.current if any(study.is_frozen(path) for study in studies)]
-    found = held_versions(objects, evidence, frozen)
+    found = held_versions(objects, evidence, case.content, frozen)
     for path in changed_protocol(workspace.repo, evidence, *studies):
         file = workspace.repo.root / path
         found.pop(path, None)

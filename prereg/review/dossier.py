@@ -16,14 +16,14 @@ from prereg.review.verify import Request, Results
 def dossiers(objects: Objects, results: Results, request: Request) -> list[Dossier]:
     phases = with_earlier_phases(objects, results, request)
     chains, found = timelines(phases), []
-    for timeline, report in results:
-        evidence = timeline.evidence
+    for case, report in results:
+        evidence = case.evidence
         registrations = [
             one
             for one in evidence.events
             if one.record.event in (FREEZE, AMENDMENT) and one.manifest
         ]
-        study = timeline.events[-1].study if timeline.events else None
+        study = case.timeline.events[-1].study if case.timeline.events else None
         expect = dict.fromkeys(filter(None, [*evidence.trust.expect, report.latest]))
         options = {
             "--study": [report.id],
@@ -43,7 +43,9 @@ def dossiers(objects: Objects, results: Results, request: Request) -> list[Dossi
                     one.record.tag: bound_versions(objects, evidence, one.manifest or {})
                     for one in registrations
                 },
-                held_versions(objects, evidence, filter(study.is_frozen, evidence.current))
+                held_versions(
+                    objects, evidence, case.content, filter(study.is_frozen, evidence.current)
+                )
                 if study
                 else None,
                 frozenset(
@@ -52,7 +54,7 @@ def dossiers(objects: Objects, results: Results, request: Request) -> list[Dossi
                     for path in one.manifest or ()
                     if one.study and one.study.inputs.matches(path)
                 ),
-                reported(objects, timeline, report),
+                reported(objects, case, report),
                 Counter(receipt.labels for receipt in evidence.receipts.values()),
                 bool(request.reproduce and study and study.plan and not report.findings),
                 (

@@ -10,20 +10,19 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from prereg.checkout.uncommitted import some
-from prereg.evidence.gather import MIN_TELLING_BYTES
-from prereg.evidence.ledgers import FETCH_OBJECTS, study_of_tag
-from prereg.evidence.survey import AUDITED_REFS
-from prereg.git.graph import peel, read_graph
-from prereg.git.objects import Objects, lfs_content
+from prereg.evidence.ledgers import study_of_tag
+from prereg.git.graph import AUDITED_REFS, peel, read_graph
+from prereg.git.lfs import lfs_content
+from prereg.git.objects import Objects
 from prereg.git.process import decode, encode
 from prereg.guards.key_material import secret_in
 from prereg.model.errors import Refused, UsageError
-from prereg.model.findings import KINDS
+from prereg.model.evidence import MIN_TELLING_BYTES
+from prereg.model.findings import FETCH_OBJECTS, KINDS
 from prereg.model.ledger import MAPPING, UNBLIND, ledger_path
 from prereg.model.review import Dossier
 from prereg.review.dossier import dossiers
 from prereg.review.verify import Request, Results, audited
-from prereg.rules.timeline import tagged_commit
 
 BUNDLE = "study.bundle"
 _SEARCHED_BYTES = 2**30  # a larger file would not fit in memory
@@ -60,7 +59,7 @@ def deposit(
 
 def _write_bundle(objects: Objects, results: Results, file: Path) -> list[str]:
     """Gives the notes that tell the user what it holds."""
-    if not all(timeline.history.whole for timeline, _ in results):
+    if not all(case.history.whole for case, _ in results):
         raise Refused(
             "part of the history is not in this copy",
             f"{KINDS['history-shallow'].hint}, or {FETCH_OBJECTS}",
@@ -107,7 +106,7 @@ def _chosen_refs(objects: Objects, results: Results) -> tuple[dict[str, str], li
     """HEAD, the studies' tags, and each ref with an unmerged commit that touches a study. Then the unmerged rest."""
     revision = results[0][1].revision
     refs = {ref: oid for ref, oid in objects.repo.refs().items() if ref.startswith(AUDITED_REFS)}
-    targets = peel(objects, set(refs.values()), {})
+    targets = peel(objects, set(refs.values()))
     graph = read_graph(
         objects, [revision, *filter(None, (target.commit for target in targets.values()))]
     )
@@ -141,19 +140,15 @@ def _chosen_refs(objects: Objects, results: Results) -> tuple[dict[str, str], li
 
 def _search(objects: Objects, results: Results, paths: Mapping[str, str]) -> Iterator[str]:
     """Refuses a history that holds a secret or external data. Gives notes on what it holds only by digest."""
-    evidences = [timeline.evidence for timeline, _ in results]
+    evidences = [case.evidence for case, _ in results]
     revealed = {
         entry.oid
         for evidence in evidences
         for event in evidence.events
         if event.record.event == UNBLIND
-        and (
-            entry := evidence.files.get(tagged_commit(event), {}).get(
-                ledger_path(evidence.id, MAPPING)
-            )
-        )
+        and (entry := evidence.files.get(event.commit, {}).get(ledger_path(evidence.id, MAPPING)))
     }
-    pointers = [one for evidence in evidences for one in evidence.pointers.values()]
+    pointers = [one for case, _ in results for one in case.content.pointers.values()]
     recorded = {
         digest
         for one in pointers

@@ -11,7 +11,7 @@ from prereg.model.ledger import AMENDMENT, FREEZE, SEAL, UNBLIND, Receipt, iso_t
 from prereg.model.results import EventReport, StudyReport
 from prereg.model.review import LogEntry
 from prereg.review.verify import Request, Results, audited
-from prereg.rules.timeline import Timeline
+from prereg.rules.case import Case
 
 _TITLES = {FREEZE: "Protocol frozen", SEAL: "Sealed", UNBLIND: "Unblinded"}
 _LABELS = {"dummy": "on dummy labels", "true": "on true labels"}
@@ -20,8 +20,8 @@ _LABELS = {"dummy": "on dummy labels", "true": "on true labels"}
 def with_earlier_phases(objects: Objects, results: Results, request: Request) -> Results:
     """These results, then those of the studies that they follow."""
     found = list(results)
-    for timeline, report in found:
-        if report.follows in timeline.evidence.others and all(
+    for case, report in found:
+        if report.follows in case.evidence.others and all(
             report.follows != one.id for _, one in found
         ):
             earlier = Request(report.follows, request.rev, tsa_roots=request.tsa_roots)
@@ -48,15 +48,19 @@ def timelines(results: Results) -> list[tuple[LogEntry, ...]]:
     ]
 
 
-def _entries(timeline: Timeline, report: StudyReport) -> Iterator[LogEntry]:
+def _entries(case: Case, report: StudyReport) -> Iterator[LogEntry]:
     """Placed by ancestry and by the ledger, never by their dates."""
-    evidence, history = timeline.evidence, timeline.history
+    evidence, history = case.evidence, case.history
     outcomes = {
-        one for one in evidence.introductions if one.commit in timeline.scope and history.whole
+        one for one in evidence.introductions if one.commit in case.timeline.scope and history.whole
     }
     runs = dict(sorted(evidence.receipts.items(), key=lambda item: item[1].number))
     for event, described in (*zip(evidence.events, report.events, strict=True), (None, None)):
-        if earlier := outcomes.intersection(timeline.in_order(event)[1]) if event else outcomes:
+        if (
+            earlier := outcomes.intersection(case.timeline.outcomes_not_after(event))
+            if event
+            else outcomes
+        ):
             time = iso_time(min(history.commits[one.commit].authored for one in earlier))
             detail = (
                 "not after the freeze" if event and event.record.event == FREEZE else "committed"
@@ -68,7 +72,7 @@ def _entries(timeline: Timeline, report: StudyReport) -> Iterator[LogEntry]:
         )
         yield from _runs(report.id, [runs.pop(path) for path in list(runs) if path in bound])
         if event and described:
-            yield _event(timeline, event, described)
+            yield _event(case, event, described)
 
 
 def _runs(study: str, receipts: list[Receipt]) -> Iterator[LogEntry]:
@@ -82,10 +86,10 @@ def _runs(study: str, receipts: list[Receipt]) -> Iterator[LogEntry]:
         )
 
 
-def _event(timeline: Timeline, event: Event, report: EventReport) -> LogEntry:
+def _event(case: Case, event: Event, report: EventReport) -> LogEntry:
     record = event.record
     earlier = [
-        one.record.event for one in timeline.evidence.events if one.record.number < record.number
+        one.record.event for one in case.evidence.events if one.record.number < record.number
     ]
     title = (
         f"Amendment {earlier.count(AMENDMENT) + 1}"
@@ -97,7 +101,7 @@ def _event(timeline: Timeline, event: Event, report: EventReport) -> LogEntry:
     followed = [
         other.record.tag
         for study, fingerprint in record.follows.items()
-        for other in timeline.evidence.others.get(study, ())
+        for other in case.evidence.others.get(study, ())
         if other.fingerprint == fingerprint
     ]
     return LogEntry(

@@ -10,44 +10,46 @@ import json
 from collections.abc import Mapping
 from typing import Any
 
-from prereg.checkout.outcomes import analysis_inputs, inputs_digest
 from prereg.checkout.registered_plan import load_plan
-from prereg.evidence.texts import bound_versions, held_digests
+from prereg.checkout.runs import last_run_of
+from prereg.evidence.content import digests_of
+from prereg.evidence.texts import bound_versions
 from prereg.git.objects import Objects
 from prereg.model.errors import PreregError
-from prereg.model.ledger import AMENDMENT, FREEZE, UNBLIND, last_run
+from prereg.model.ledger import AMENDMENT, FREEZE
 from prereg.model.results import StudyReport
 from prereg.model.review import Analysis, Claim, Curve, Result
 from prereg.plan.spec.schema import Hypothesis, plain
-from prereg.rules.timeline import Timeline
+from prereg.rules.case import Case
 
 
-def reported(objects: Objects, timeline: Timeline, report: StudyReport) -> Analysis:
-    evidence = timeline.evidence
-    study = timeline.events[-1].study if timeline.events else None
+def reported(objects: Objects, case: Case, report: StudyReport) -> Analysis:
+    evidence = case.evidence
+    study = case.timeline.events[-1].study if case.timeline.events else None
     if not study:
         return Analysis(withheld="No registration could be read, so no results are shown.")
-    analysis = _registered(timeline)
-    receipt, folder = last_run(evidence.receipts), f"{study.report}/final/"
-    blind = (study.blinding or evidence.draw) and all(
-        one.record.event != UNBLIND for one in timeline.events
-    )
-    if blind:
+    analysis = _registered(case)
+    receipt, state = last_run_of(objects, case, study)
+    folder = f"{study.report}/final/"
+    if case.standing.is_blind:
         why = (
             "The study is still blind. Any analysis so far saw dummy labels, so it has no results."
         )
     elif not study.command and not study.plan:
         why = f"The study registers no analysis that prereg runs. Its report belongs in {study.report}/."
-    elif not receipt or receipt.labels not in (("true",) if study.blinding else ("open",)):
+    elif not receipt or state == "other-labels":
         why = f"The analysis has not been run{' on the true labels' if study.blinding else ''} yet."
-    elif receipt.inputs != inputs_digest(
-        held_digests(objects, evidence, analysis_inputs(study, evidence.current))
-    ):
+    elif state == "other-inputs":
         why = "The latest analysis is of another protocol or other outcomes than those here, so it is not shown."
     elif any(one.code in ("report-differs", "mapping-mismatch") for one in report.findings) or any(
         digest != receipt.outputs[path]
-        for path, digest in held_digests(
-            objects, evidence, receipt.outputs.keys() & evidence.current.keys()
+        for path, digest in digests_of(
+            objects,
+            case.content,
+            {
+                path: evidence.current[path]
+                for path in receipt.outputs.keys() & evidence.current.keys()
+            },
         ).items()
     ):
         why = "The committed report is not what the registered analysis gave, so it is not shown."
@@ -67,16 +69,16 @@ def reported(objects: Objects, timeline: Timeline, report: StudyReport) -> Analy
     return analysis._replace(withheld=why)
 
 
-def _registered(timeline: Timeline) -> Analysis:
+def _registered(case: Case) -> Analysis:
     """Every hypothesis that was ever registered, so that one cannot be dropped quietly."""
     claims: dict[str, Claim] = {}
     before: Mapping[str, Any] = {}
     planned: list[int | None] = []
-    for index, event in enumerate(timeline.evidence.events):
+    for index, event in enumerate(case.evidence.events):
         if (
             event.record.event not in (FREEZE, AMENDMENT)
             or not event.study
-            or not event.anchors & timeline.audited
+            or not event.anchors & case.timeline.audited
         ):
             continue
         try:

@@ -5,16 +5,17 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from prereg.checkout.labelling import labels_for, plan_report
-from prereg.checkout.outcomes import analysis_inputs, inputs_digest
-from prereg.evidence.gather import digests_of
+from prereg.checkout.runs import analysis_inputs, inputs_digest
+from prereg.evidence.content import digests_of
 from prereg.git.objects import Objects
 from prereg.ledger.manifests import sha256
 from prereg.model.errors import PreregError, Unavailable
 from prereg.model.evidence import Event
 from prereg.model.findings import Finding, finding
-from prereg.model.ledger import SEAL, UNBLIND, last_run
+from prereg.model.ledger import SEAL, UNBLIND
 from prereg.rules import open_findings
-from prereg.rules.timeline import Timeline, tagged_commit
+from prereg.rules.case import Case
+from prereg.rules.standing import last_run
 
 # With one of these, the inputs of a report are themselves in doubt.
 _UNRELIABLE = {
@@ -27,21 +28,19 @@ _UNRELIABLE = {
 }
 
 
-def reproduce(objects: Objects, timeline: Timeline) -> tuple[list[Finding], list[str]]:
+def reproduce(objects: Objects, case: Case) -> tuple[list[Finding], list[str]]:
     """Every sealed report, and the latest one if the study is open. Gives findings and notes."""
-    if not timeline.events or any(one.code in _UNRELIABLE for one in open_findings(timeline)):
+    if not case.timeline.events or any(one.code in _UNRELIABLE for one in open_findings(case)):
         return [], ["nothing was reproduced, because of the findings"]
-    evidence, last = timeline.evidence, timeline.events[-1]
-    stages = [
-        (event, tagged_commit(event)) for event in timeline.events if event.record.event == SEAL
-    ]
+    evidence, last = case.evidence, case.timeline.events[-1]
+    stages = [(event, event.commit) for event in case.timeline.events if event.record.event == SEAL]
     if last.record.event not in (SEAL, UNBLIND) and evidence.receipts:
         stages.append((last, evidence.revision))
     findings, notes = [], []
     for event, commit in stages:
         if event.study and event.study.plan:
             name = event.record.tag if event.record.event == SEAL else "the latest run"
-            differing = list(_compare(objects, timeline, event, commit, name))
+            differing = list(_compare(objects, case, event, commit, name))
             findings += differing
             notes += [] if differing else [f"reproduced the plan's report of {name}, byte for byte"]
     if last.study and last.study.command:
@@ -54,27 +53,27 @@ def reproduce(objects: Objects, timeline: Timeline) -> tuple[list[Finding], list
 
 
 def _compare(
-    objects: Objects, timeline: Timeline, event: Event, commit: str, name: str
+    objects: Objects, case: Case, event: Event, commit: str, name: str
 ) -> Iterator[Finding]:
-    evidence, study = timeline.evidence, event.study
+    evidence, study = case.evidence, event.study
     assert study
     files = evidence.files[commit]
-    receipt = last_run({path: one for path, one in evidence.receipts.items() if path in files})
+    receipt = last_run(one for path, one in evidence.receipts.items() if path in files)
     inputs = analysis_inputs(study, files)
     if (
         event.record.event != SEAL
         and receipt
-        and receipt.inputs != inputs_digest(digests_of(objects, evidence, inputs))
+        and receipt.inputs != inputs_digest(digests_of(objects, case.content, inputs))
     ):
         message = "the latest report is of an earlier protocol or earlier outcomes"
         yield finding("not-reproduced", message, commit, hint="run `prereg analyze`")
         return
-    blind = all(one.record.event != UNBLIND for one in timeline.events[: event.record.number])
+    blind = all(one.record.event != UNBLIND for one in case.timeline.events[: event.record.number])
     try:
         labels = labels_for(
             objects, evidence, study, blind=blind, seed=(receipt and receipt.seed) or "0"
         )
-        report = plan_report(objects, timeline, event, files, labels)
+        report = plan_report(objects, case, event, files, labels)
     except Unavailable as error:
         yield finding(
             "not-reproduced",
@@ -88,7 +87,7 @@ def _compare(
         )
     else:
         committed = digests_of(
-            objects, evidence, {path: files[path] for path in report if path in files}
+            objects, case.content, {path: files[path] for path in report if path in files}
         )
         for path, data in report.items():
             if committed.get(path) != sha256(data):

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from prereg.checkout import external
-from prereg.evidence.gather import timeline_of
+from prereg.checkout.cases import case_of
 from prereg.evidence.ledgers import study_of_tag
 from prereg.evidence.survey import Survey, study_files_at
 from prereg.evidence.trust import pinned_keys
@@ -17,15 +17,16 @@ from prereg.git import remotes, worktree
 from prereg.git.objects import ObjectAltered, Objects
 from prereg.git.revisions import chosen_revision
 from prereg.model.errors import UsageError
-from prereg.model.evidence import EXTERNAL, Evidence, Trust
+from prereg.model.evidence import EXTERNAL, Content, Evidence, Trust
 from prereg.model.findings import finding
 from prereg.model.history import History
 from prereg.model.results import StudyReport, Verification
 from prereg.model.study_file import study_id_of
-from prereg.rules.summary import judge
+from prereg.rules.case import Case
 from prereg.rules.timeline import Timeline
+from prereg.rules.verdict import judge
 
-Results = list[tuple[Timeline, StudyReport]]
+Results = list[tuple[Case, StudyReport]]
 
 
 class Request(NamedTuple):
@@ -52,8 +53,8 @@ def audited(source: str | Path, request: Request) -> Iterator[tuple[Objects, Res
         revision = chosen_revision(repo, refs, request.rev)
         try:
             results = [
-                _judged(objects, timeline, request)
-                for timeline in _timelines(objects, refs, revision, request, trust)
+                _judged(objects, case, request)
+                for case in _timelines(objects, refs, revision, request, trust)
             ]
         except ObjectAltered as error:
             defects = (finding("object-altered", error.message),)
@@ -63,10 +64,12 @@ def audited(source: str | Path, request: Request) -> Iterator[tuple[Objects, Res
                 else sorted(set(map(study_of_tag, refs)) - {""}) or [""]
             )
             unread = [
-                Timeline(Evidence(study, revision, History({}), {}, defects=defects))
+                Case(
+                    Timeline(Evidence(study, revision, History({}), {}, defects=defects)), Content()
+                )
                 for study in studies
             ]
-            results = [(timeline, judge(timeline)) for timeline in unread]
+            results = [(case, judge(case)) for case in unread]
         yield objects, results
 
 
@@ -84,7 +87,7 @@ def verdict_on(results: Results, request: Request, strict: bool) -> Verification
 
 def _timelines(
     objects: Objects, refs: Mapping[str, str], revision: str, request: Request, trust: Trust
-) -> list[Timeline]:
+) -> list[Case]:
     survey = Survey(objects, refs, revision, [request.study] if request.study else [])
     if revision and not survey.revision:
         raise UsageError(
@@ -113,7 +116,7 @@ def _timelines(
     }
     return [
         # A fingerprint that belongs to another of the studies under audit says nothing about this one.
-        timeline_of(
+        case_of(
             survey,
             study,
             trust._replace(
@@ -127,15 +130,13 @@ def _timelines(
     ]
 
 
-def _judged(objects: Objects, timeline: Timeline, request: Request) -> tuple[Timeline, StudyReport]:
-    evidence = timeline.evidence
+def _judged(objects: Objects, case: Case, request: Request) -> tuple[Case, StudyReport]:
+    evidence = case.evidence
     # No rule reads the outcomes of an unsealed study, but an auditor is about to.
     unread = {
         entry.oid for entry in evidence.current.values() if not entry.is_link
-    } - evidence.digests.keys()
-    absent_before = set(objects.missing)
-    objects.contents(oid for oid in unread if not oid.startswith(EXTERNAL))
-    objects.missing = absent_before
+    } - case.content.digests.keys()
+    objects.digests(oid for oid in unread if not oid.startswith(EXTERNAL))
 
     findings, absent = external.check_recorded(objects.repo, evidence, request.progress)
     notes = (
@@ -146,7 +147,7 @@ def _judged(objects: Objects, timeline: Timeline, request: Request) -> tuple[Tim
     if request.reproduce:
         from prereg.review.reproduce import reproduce
 
-        differing, remarks = reproduce(objects, timeline)
+        differing, remarks = reproduce(objects, case)
         findings, notes = findings + differing, notes + remarks
-    report = judge(timeline, findings)
-    return timeline, report._replace(notes=(*report.notes, *notes))
+    report = judge(case, findings)
+    return case, report._replace(notes=(*report.notes, *notes))

@@ -1,8 +1,18 @@
 """Evidence in, findings out. Nothing here touches git, a disk, a clock or the network.
 
+A verdict is reached in four steps:
+
+1. `Timeline` places every commit against the study's events, by ancestry alone.
+2. `request.content_request` lists the files whose content the rules below will need.
+3. Each rule in `RULES` reads the `Case`, which is the timeline with that content, and yields
+   findings. `open_findings` drops those that an amendment has declared.
+4. `verdict.judge` gives the worst verdict among the open findings. With none, the study is
+   `verified`, or `deviated` if it was amended after outcomes existed.
+
 Invariants:
-- Order comes from ancestry. A date can raise a doubt, never settle one.
-- A rule that lacks its evidence stays silent, and something else reports the lack, so the verdict is `incomplete`.
+- Order comes from ancestry. A date can raise a doubt, and never settles one.
+- A rule that lacks its evidence stays silent. `evidence_is_whole` reports the lack, so the verdict
+  is `incomplete`.
 - An amendment clears only what it lists, and nothing that happens after it.
 """
 
@@ -11,33 +21,54 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable
 
 from prereg.model.findings import Finding
-from prereg.rules import chain, content, continuity, order, reveal, signatures
-from prereg.rules.timeline import Timeline
+from prereg.rules import (
+    append_only,
+    chain,
+    continuity,
+    links,
+    novelty,
+    order,
+    protocol,
+    reveal,
+    seals,
+    signatures,
+)
+from prereg.rules.case import Case
 
-RULES: tuple[Callable[[Timeline], Iterable[Finding]], ...] = (
+Rule = Callable[[Case], Iterable[Finding]]
+
+RULES: tuple[Rule, ...] = (
+    # The ledger is all there, and is one chain.
     chain.evidence_is_whole,
     chain.records_form_a_chain,
     chain.revision_holds_every_event,
-    chain.ledger_is_append_only,
+    append_only.ledger_is_append_only,
     chain.fingerprints_are_the_expected_ones,
+    # The study's own people signed it.
     signatures.tags_are_in_place,
     signatures.tags_are_signed_by_listed_keys,
     signatures.tokens_are_for_their_tags,
+    # The outcomes came after the freeze, and none was lost.
     order.outcomes_follow_the_freeze,
-    order.outcomes_are_new,
-    order.paths_are_transparent,
+    novelty.outcomes_are_new,
+    links.paths_are_transparent,
     continuity.outcomes_are_only_added_to,
-    content.protocol_is_unchanged,
-    content.amendments_list_their_changes,
-    content.sealed_content_is_unchanged,
+    # What was frozen or sealed stayed as it was.
+    protocol.protocol_is_unchanged,
+    protocol.amendments_list_their_changes,
+    seals.sealed_content_is_unchanged,
+    # The mapping came out only after a seal.
     reveal.mapping_is_the_committed_one,
     reveal.reveal_follows_a_seal,
     reveal.custodians_released_for_that_seal,
 )
 
 
-def open_findings(timeline: Timeline) -> tuple[Finding, ...]:
-    found = dict.fromkeys(finding for rule in RULES for finding in rule(timeline))
-    if timeline.evidence.lacks_a_record:  # it may be the amendment that declares them
-        return tuple(finding for finding in found if not finding.declarable)
-    return tuple(finding for finding in found if not timeline.is_declared(finding))
+def open_findings(case: Case) -> tuple[Finding, ...]:
+    """Return what the rules find and no amendment has declared, each finding once."""
+    findings: dict[Finding, None] = {}
+    for rule in RULES:
+        findings.update(dict.fromkeys(rule(case)))
+    if case.lacks_a_record:  # it may be the amendment that declares them
+        return tuple(finding for finding in findings if not finding.declarable)
+    return tuple(finding for finding in findings if not case.declarations.cover(finding))

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 from prereg.model.evidence import Event
 from prereg.model.findings import Finding, finding
@@ -15,154 +16,131 @@ from prereg.model.ledger import (
     ledger_path,
     tag_name,
 )
-from prereg.rules.timeline import Timeline, restore_command, short, tagged_commit
+from prereg.rules.case import Case
+from prereg.rules.timeline import Timeline
+from prereg.rules.wording import short
 
 
-def evidence_is_whole(timeline: Timeline) -> Iterator[Finding]:
-    evidence = timeline.evidence
-    yield from evidence.defects
-    if timeline.history.shallow:
-        yield finding(
-            "history-shallow", "this is a shallow clone, so the order of commits cannot be checked"
-        )
-    if not evidence.events and not evidence.defects:
-        yield finding("not-frozen", f"study {evidence.id} is not frozen")
+class StrayRecord(NamedTuple):
+    """A record on another ref that is not one of the chain's."""
+
+    commit: str
+    path: str
+    oid: str
+    is_later: bool  # its number lies beyond the chain; otherwise it is a rival to one of them
 
 
-def records_form_a_chain(timeline: Timeline) -> Iterator[Finding]:
-    evidence = timeline.evidence
-    kinds: list[str] = []
-    previous: Event | None = None
-    for event in evidence.events:
-        record, commit = event.record, tagged_commit(event)
-        if record.number != len(kinds) + 1 or record.previous != (
-            previous.fingerprint if previous else ""
-        ):
-            fault = "does not name the record before it, so the chain has a gap or a fork"
-        elif (record.event == FREEZE) == bool(kinds) or (
-            record.event == UNBLIND and UNBLIND in kinds
-        ):
-            fault = "is an event that cannot come at this point"
-        elif record.tag != tag_name(evidence.id, record.event, kinds):
-            fault = f"names the wrong tag, {record.tag}"
-        elif previous and record.event != AMENDMENT and _terms(record) != _terms(previous.record):
-            fault = "changes the study file or the signers, which only an amendment may do"
-        elif (
-            previous
-            and commit
-            and timeline.history.whole
-            and not timeline.follows(commit, previous)
-        ):
-            fault = f"was made on a history that does not hold {previous.record.tag}"
-        else:
-            kinds.append(record.event)
-            previous = event
-            continue
-        if not evidence.defects:  # an unreadable record explains a gap
-            yield finding("ledger-changed", f"{record.path} {fault}", commit, record.path)
+def evidence_is_whole(case: Case) -> Iterator[Finding]:
+    """Report all that could not be read. The other rules stay silent about what depends on it."""
+    yield from case.defects
+    if case.history.shallow:
+        message = "this is a shallow clone, so the order of commits cannot be checked"
+        yield finding("history-shallow", message)
+    if case.is_draft:
+        yield finding("not-frozen", f"study {case.evidence.id} is not frozen")
+
+
+def records_form_a_chain(case: Case) -> Iterator[Finding]:
+    """Report the first record that is not a sound next link."""
+    if case.defects:  # an unreadable record explains a gap
         return
+    events = case.evidence.events
+    for position, event in enumerate(events):
+        fault = _fault_in_link(case.timeline, events[:position], event)
+        if fault:
+            path = event.record.path
+            yield finding("ledger-changed", f"{path} {fault}", event.commit, path)
+            return
 
 
-def _terms(record: Record) -> tuple[str, frozenset[str]]:
-    return record.study_file, frozenset(record.signers)
+def _fault_in_link(timeline: Timeline, earlier: Sequence[Event], event: Event) -> str:
+    """Return why an event cannot follow the earlier ones, or "" if it can."""
+    record = event.record
+    previous = earlier[-1] if earlier else None
+    kinds = [other.kind for other in earlier]
+
+    expected_previous = previous.fingerprint if previous else ""
+    if record.number != len(earlier) + 1 or record.previous != expected_previous:
+        return "does not name the record before it, so the chain has a gap or a fork"
+
+    begins_without_freeze = not earlier and event.kind != FREEZE
+    repeats = event.kind in (FREEZE, UNBLIND) and event.kind in kinds
+    if begins_without_freeze or repeats:
+        return "is an event that cannot come at this point"
+
+    if record.tag != tag_name(timeline.evidence.id, event.kind, kinds):
+        return f"names the wrong tag, {record.tag}"
+    if previous is None:
+        return ""
+    if event.kind != AMENDMENT and not _has_same_terms(record, previous.record):
+        return "changes the study file or the signers, which only an amendment may do"
+    can_tell = event.commit and timeline.history.whole
+    if can_tell and not timeline.follows(event.commit, previous):
+        return f"was made on a history that does not hold {previous.name}"
+    return ""
 
 
-def records_aside(timeline: Timeline) -> Iterator[tuple[str, str, str, bool]]:
-    """Records on other refs that are not the chain's: commit, path, object, and whether it lies beyond the chain."""
-    evidence = timeline.evidence
-    known = {event.blob for event in evidence.events}
-    for commit, name, oid in timeline.added_to_ledger:
-        if (
-            (numbered := RECORD_NAME.fullmatch(name))
-            and oid not in known
-            and commit not in timeline.scope
-        ):
-            yield (
-                commit,
-                ledger_path(evidence.id, name),
-                oid,
-                int(numbered[1]) > len(evidence.events),
-            )
+def _has_same_terms(record: Record, previous: Record) -> bool:
+    has_same_signers = set(record.signers) == set(previous.signers)
+    return has_same_signers and record.study_file == previous.study_file
 
 
-def revision_holds_every_event(timeline: Timeline) -> Iterator[Finding]:
-    evidence = timeline.evidence
-    for event in evidence.events if evidence.revision in evidence.files else ():
-        if event not in timeline.events and event.record.path not in evidence.current:
-            yield _behind(
-                f"{event.record.tag} is not in the audited history", min(event.anchors, default="")
-            )
-    for commit, path, oid, is_later in records_aside(timeline) if not evidence.defects else ():
+def revision_holds_every_event(case: Case) -> Iterator[Finding]:
+    """Report events and records that only other refs have, so that none can be left aside."""
+    evidence = case.evidence
+    if evidence.revision in evidence.files:
+        for event in evidence.events:
+            if not case.timeline.holds(event) and event.record.path not in evidence.current:
+                message = f"{event.name} is not in the audited history"
+                yield _behind(message, min(event.anchors, default=""))
+
+    if case.defects:
+        return
+    for commit, path, oid, is_later in stray_records(case.timeline):
+        holder = f"commit {short(commit)}, on another branch,"
         if is_later:
-            message = f"commit {short(commit)}, on another branch, holds a later record, {path}"
-            yield _behind(message, commit, path)
+            yield _behind(f"{holder} holds a later record, {path}", commit, path)
         else:
-            message = f"commit {short(commit)}, on another branch, holds a rival record, {path}"
+            message = f"{holder} holds a rival record, {path}"
             yield finding("ledger-forked", message, commit, path, content=oid)
 
 
+def stray_records(timeline: Timeline) -> Iterator[StrayRecord]:
+    """Yield the records outside the audited history that are not the chain's."""
+    evidence = timeline.evidence
+    known = {event.blob for event in evidence.events}
+    for commit, name, oid in timeline.added_to_ledger:
+        numbered = RECORD_NAME.fullmatch(name)
+        if numbered and oid not in known and commit not in timeline.scope:
+            is_later = int(numbered[1]) > len(evidence.events)
+            yield StrayRecord(commit, ledger_path(evidence.id, name), oid, is_later)
+
+
 def _behind(message: str, commit: str, path: str = "") -> Finding:
-    hint = f"run `git pull`; if it is on another branch, audit that with --rev, or run `git merge {short(commit)}`"
+    hint = (
+        "run `git pull`; if it is on another branch, audit that with --rev, "
+        f"or run `git merge {short(commit)}`"
+    )
     return finding("revision-behind", message, commit, path, hint=hint)
 
 
-def ledger_is_append_only(timeline: Timeline) -> Iterator[Finding]:
-    evidence = timeline.evidence
-    if timeline.history.damaged:
-        return
-    current, sources = evidence.current, dict[str, Event | str]()
-    for event in evidence.events:
-        record = event.record
-        if event in timeline.events or record.path in current:
-            bound = {
-                ledger_path(evidence.id, name): digest
-                for name, digest in record.attachments.items()
-            }
-            for path, digest in (
-                bound | {record.path: event.fingerprint, record.manifest_path: record.manifest}
-            ).items():
-                entry = current.get(path)
-                if not entry or entry.is_link or evidence.differs(entry.oid, digest):
-                    sources[path] = event
-    created: dict[str, dict[str, str]] = {}
-    for commit, name, oid in timeline.added_to_ledger:
-        if commit in timeline.scope and (commit in timeline.latest or RECORD_NAME.fullmatch(name)):
-            created.setdefault(ledger_path(evidence.id, name), {})[commit] = oid
-    for path, versions in created.items():
-        if lost := [
-            commit for commit, oid in versions.items() if current.get(path) != (oid, False)
-        ]:
-            # Two authors may each have fetched a timestamp of one tag, and a merge can keep only one.
-            rivals = timeline.history.first_of(versions) if path.endswith(".tsr") else frozenset()
-            if rivals.issubset(lost):
-                sources.setdefault(path, short(lost[0]))
-    for path, source in sources.items():
-        origin = source if isinstance(source, str) else source.record.tag
-        message = f"{path} {'differs from' if path in current else 'is gone, but is in'} {origin}"
-        hint = f"the ledger is append-only: run `{restore_command(source, path)}`, then commit"
-        yield finding("ledger-changed", message, evidence.revision, path, hint=hint)
-
-
-def fingerprints_are_the_expected_ones(timeline: Timeline) -> Iterator[Finding]:
-    evidence = timeline.evidence
-    if evidence.lacks_a_record or timeline.history.damaged:
+def fingerprints_are_the_expected_ones(case: Case) -> Iterator[Finding]:
+    """Report a fingerprint, given by the auditor or by `follows`, that no record has."""
+    evidence = case.evidence
+    if case.lacks_a_record or case.history.damaged:
         return
     own = {event.fingerprint for event in evidence.events}
     for expected in evidence.trust.expect:
         if expected not in own:
-            yield finding(
-                "fingerprint-mismatch",
-                f"no record of study {evidence.id} has the fingerprint {expected}",
-            )
-    if timeline.history.whole and all(
-        event.tag for event in evidence.events
-    ):  # else the other's may be unfetched
-        for event in timeline.events:
-            for study, fingerprint in event.record.follows.items():
-                if all(
-                    other.fingerprint != fingerprint for other in evidence.others.get(study, ())
-                ):
-                    message = f"{event.record.tag} follows study {study}, which has no record {fingerprint}"
-                    yield finding(
-                        "fingerprint-mismatch", message, tagged_commit(event), event.record.path
-                    )
+            message = f"no record of study {evidence.id} has the fingerprint {expected}"
+            yield finding("fingerprint-mismatch", message)
+
+    # If this study's tags or history are missing, the earlier study's may only be unfetched too.
+    if not case.history.whole or not all(event.tag for event in evidence.events):
+        return
+    for event in case.timeline.events:
+        for study, fingerprint in event.record.follows.items():
+            theirs = {other.fingerprint for other in evidence.others.get(study, ())}
+            if fingerprint not in theirs:
+                message = f"{event.name} follows study {study}, which has no record {fingerprint}"
+                yield finding("fingerprint-mismatch", message, event.commit, event.record.path)

@@ -2,159 +2,161 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from prereg.model.evidence import APPENDED, INTERLEAVED, UNKNOWN, Evidence
+from prereg.model.evidence import APPENDED, INTERLEAVED, UNKNOWN, Growth
 from prereg.model.findings import Finding, finding
-from prereg.model.history import Change
-from prereg.model.ledger import SEAL, UNBLIND
-from prereg.rules.timeline import Timeline, short
+from prereg.model.history import Change, Commit, Entry
+from prereg.rules import succession
+from prereg.rules.case import Case
+from prereg.rules.succession import Fate, Succession, Version
+from prereg.rules.timeline import Timeline
+from prereg.rules.wording import short
 
-_Version = tuple[str, str]  # path, object
-_FEW = 20  # up to this many new files, each may be the renamed and extended form of a removed one
 _FETCH_CONTENT = (
     "run `git lfs fetch --all` if it is in LFS, or else `git fetch --refetch --no-filter origin`"
 )
 
 
-class _Departure(NamedTuple):
-    """A version that left its path."""
+class Step(NamedTuple):
+    """The outcomes that left their paths between one commit and the next."""
 
     commit: str
-    version: _Version
-    heir: _Version | None  # in which it lives on
-    replaced: bool  # something else is at its path
-    unknown: bool  # content that might show an heir is not here
+    successions: list[Succession]
+    is_plain: bool  # an ordinary commit, and neither a merge nor one left behind by a rebase
 
 
-def outcomes_are_only_added_to(timeline: Timeline) -> Iterator[Finding]:
-    """A plain commit answers for its own losses.
+def outcomes_are_only_added_to(case: Case) -> Iterator[Finding]:
+    """Report each version of an outcome that lives on in no later one.
 
-    A merge, a rebase or a commit under a seal may lose what another commit kept or brought back. Such a version is
-    lost only if no line of heirs leads from it to the revision, or to a loss that is answered for already.
+    A plain commit answers for its own losses. A merge, a rebase or a commit under a seal may lose
+    what another commit kept or brought back. Such a version is lost only if no line of heirs leads
+    from it to the revision, or to a loss that is answered for already.
     """
-    if not timeline.history.whole:
-        return
-    evidence = timeline.evidence
-    collected = {
-        (path, oid)
-        for commit, path, oid in evidence.introductions
-        if not timeline.seal_over(commit)
-    }
-    settled = {(path, entry.oid) for path, entry in evidence.current.items()}
-    forebears: dict[_Version, list[_Version]] = {}
-    in_doubt: dict[_Version, _Departure] = {}
-    for gone, is_plain in _departures(timeline):
-        is_sealed = timeline.seal_over(gone.commit) is not None
-        if gone.heir:
-            forebears.setdefault(gone.heir, []).append(gone.version)
-        if is_plain and not is_sealed:
-            if not gone.heir:
-                settled.add(gone.version)
-                yield from _loss(timeline, gone)
-        elif is_sealed and _seal_answers_for(timeline, gone):
-            settled.add(gone.version)
-        elif (
-            not is_sealed or gone.version in collected
-        ):  # taking back a change to a sealed study loses nothing
-            in_doubt[gone.version] = gone
+    timeline = case.timeline
+    collected = set()
+    for outcome in case.evidence.introductions:
+        if not timeline.is_under_seal(outcome.commit):
+            collected.add(outcome.version)
 
-    pending = list(settled)
-    while pending:
-        earlier = set(forebears.pop(pending.pop(), ())) - settled
-        settled |= earlier
-        pending += earlier
-    for version, gone in in_doubt.items():
+    # 1. Decide the fate of each version, and report the losses of plain commits.
+    settled = {(path, entry.oid) for path, entry in case.evidence.current.items()}
+    forebears: dict[Version, list[Version]] = {}
+    in_doubt: dict[Version, tuple[str, Fate]] = {}
+    for step in successions_in(timeline):
+        is_sealed = timeline.is_under_seal(step.commit)
+        for fate in succession.fates(step.successions, case.content.growth, _keeping(step)):
+            if fate.heir:
+                forebears.setdefault(fate.heir, []).append(fate.version)
+            if step.is_plain and not is_sealed:
+                if not fate.heir:
+                    settled.add(fate.version)
+                    yield from _loss(case, step.commit, fate)
+            elif is_sealed and _seal_answers_for(case, step.commit, fate.version):
+                settled.add(fate.version)
+            # To take back a change to a sealed study loses nothing that was collected.
+            elif not is_sealed or fate.version in collected:
+                in_doubt[fate.version] = (step.commit, fate)
+
+    # 2. Whatever lives on in a settled version is settled too. The rest is lost.
+    settled = _with_forebears(settled, forebears)
+    for version, (commit, fate) in in_doubt.items():
         if version not in settled:
-            yield from _loss(timeline, gone)
+            yield from _loss(case, commit, fate)
 
 
-def _seal_answers_for(timeline: Timeline, gone: _Departure) -> bool:
-    """Whether the loss is a change to sealed content, open or declared."""
-    (path, oid), last = gone.version, timeline.latest.get(timeline.evidence.revision)
-    digest = (
-        (last.manifest or {}).get(path) if last and last.record.event in (SEAL, UNBLIND) else None
-    )
-    if digest and not timeline.evidence.differs(oid, digest):
-        return True
-    return timeline.is_declared(
-        finding("sealed-content-changed", "", gone.commit, path, content=UNKNOWN)
-    )
-
-
-def _departures(timeline: Timeline) -> Iterator[tuple[_Departure, bool]]:
-    """Each with whether a plain commit made it. Elsewhere, rows from two sides may interleave."""
-    evidence, current = timeline.evidence, timeline.evidence.current
-    now_at = {entry: path for path, entry in current.items()}
+def successions_in(timeline: Timeline) -> list[Step]:
+    """Return every step after the freeze at which an outcome left its path, the oldest first."""
+    if not timeline.history.whole:
+        return []
+    evidence = timeline.evidence
+    now_at = {entry: path for path, entry in evidence.current.items()}
+    steps = []
     for name, commit in timeline.commits_in_scope():
         if name not in timeline.after_freeze:
             continue
-        is_plain = len(commit.parents) == 1
         for changes in commit.changes:
             if any(change.old for change in changes):
-                yield from ((gone, is_plain) for gone in _traced(evidence, name, changes, is_plain))
-        if name not in timeline.audited:  # a rebase or a squash left this commit behind
-            for path, entry in commit.introduced():
-                moved = (
-                    [Change(now_at[entry], None, entry)]
-                    if entry in now_at and path not in current
-                    else []
-                )
-                for gone in _traced(
-                    evidence, name, [Change(path, entry, current.get(path)), *moved], False
-                ):
-                    yield gone, False
+                found = succession.successions(evidence.versions, changes)
+                steps.append(Step(name, found, is_plain=len(commit.parents) == 1))
+        if name not in timeline.audited:
+            steps += _steps_to_revision(timeline, name, commit, now_at)
+    return steps
 
 
-def _traced(
-    evidence: Evidence, commit: str, changes: Sequence[Change], is_plain: bool
-) -> Iterator[_Departure]:
-    changes = [change for change in changes if evidence.is_outcome(change.path)]
-    added = [(path, new.oid) for path, old, new in changes if new and not old and not new.is_link]
-    by_object: dict[str, list[_Version]] = {}
-    by_name: dict[str, list[_Version]] = {}
-    for path, oid in added:
-        by_object.setdefault(oid, []).append((path, oid))
-        by_name.setdefault(path.rpartition("/")[2], []).append((path, oid))
-    ways = (APPENDED,) if is_plain else (APPENDED, INTERLEAVED)
-    taken: set[_Version] = set()  # two files cannot both live on in one
-    for path, old, new in changes:
-        if not old or old.is_link:
-            continue
-        heirs = [(path, new.oid)] if new and not new.is_link else []
-        if by_object.get(old.oid):
-            heirs.append(by_object[old.oid].pop())
-        elif not new:
-            heirs += (
-                added if len(added) <= _FEW else by_name.get(path.rpartition("/")[2], [])[:_FEW]
-            )
-        # To move a file out of the patterns in force is to hide it from the analysis.
-        is_analysed = evidence.versions[-1].is_outcome
-        heirs = [one for one in heirs if is_analysed(one[0]) or not is_analysed(path)]
-        growth = {
-            one: APPENDED if one[1] == old.oid else evidence.growth[old.oid, one[1]]
-            for one in heirs
-        }
-        heir = next((one for one in heirs if growth[one] in ways and one not in taken), None)
-        taken.update([heir] if heir else ())
-        yield _Departure(commit, (path, old.oid), heir, new is not None, UNKNOWN in growth.values())
+def versions_to_compare(steps: Iterable[Step]) -> tuple[tuple[str, str], ...]:
+    """Return the pairs of objects whose growth this rule needs, the oldest first."""
+    pairs = []
+    for step in steps:
+        pairs += succession.versions_to_compare(step.successions)
+    return tuple(dict.fromkeys(pairs))
 
 
-def _loss(timeline: Timeline, gone: _Departure) -> Iterator[Finding]:
-    commit, (path, oid) = gone.commit, gone.version
-    what = "changed other than by appending" if gone.replaced else "removed"
-    where = "in" if commit in timeline.audited else "in or after"
-    lost = finding(
-        "outcome-rewritten",
-        f"{path} was {what} {where} commit {short(commit)}",
-        commit,
-        path,
-        content=oid,
-    )
-    if not gone.unknown:
+def objects_to_hash(timeline: Timeline, steps: Iterable[Step]) -> Iterator[str]:
+    """Yield the objects whose digests this rule needs: those that left a sealed path."""
+    for step in steps:
+        if timeline.is_under_seal(step.commit):
+            for (path, oid), _, _ in step.successions:
+                if _sealed_digest(timeline, path):
+                    yield oid
+
+
+def _steps_to_revision(
+    timeline: Timeline, name: str, commit: Commit, now_at: dict[Entry, str]
+) -> Iterator[Step]:
+    """Yield a step straight to the revision, from a commit that a rebase or a squash left behind."""
+    evidence = timeline.evidence
+    for path, entry in commit.introduced():
+        changes = [Change(path, entry, evidence.current.get(path))]
+        if path not in evidence.current and entry in now_at:
+            changes.append(Change(now_at[entry], None, entry))
+        yield Step(name, succession.successions(evidence.versions, changes), is_plain=False)
+
+
+def _keeping(step: Step) -> tuple[Growth, ...]:
+    """Return the kinds of growth that lose nothing. Where two sides meet, rows may interleave."""
+    return succession.ONLY_APPENDING if step.is_plain else (APPENDED, INTERLEAVED)
+
+
+def _with_forebears(settled: set[Version], forebears: dict[Version, list[Version]]) -> set[Version]:
+    reached = set(settled)
+    pending = list(settled)
+    while pending:
+        for forebear in forebears.get(pending.pop(), ()):
+            if forebear not in reached:
+                reached.add(forebear)
+                pending.append(forebear)
+    return reached
+
+
+def _sealed_digest(timeline: Timeline, path: str) -> str:
+    """Return the digest that binds a path while the study is sealed, or "" if none does."""
+    last = timeline.last_event_in(timeline.evidence.revision)
+    if last is None or not last.seals or last.manifest is None:
+        return ""
+    return last.manifest.get(path, "")
+
+
+def _seal_answers_for(case: Case, commit: str, version: Version) -> bool:
+    """Return True if the loss is a change to sealed content, which has a finding of its own."""
+    path, oid = version
+    digest = _sealed_digest(case.timeline, path)
+    if digest and not case.content.differs(oid, digest):
+        return True
+    as_change_to_seal = finding("sealed-content-changed", "", commit, path, content=UNKNOWN)
+    return case.declarations.cover(as_change_to_seal)
+
+
+def _loss(case: Case, commit: str, fate: Fate) -> Iterator[Finding]:
+    path, oid = fate.version
+    what = "changed other than by appending" if fate.is_replaced else "removed"
+    where = "in" if commit in case.timeline.audited else "in or after"
+    message = f"{path} was {what} {where} commit {short(commit)}"
+    lost = finding("outcome-rewritten", message, commit, path, content=oid)
+    if not fate.is_unknown:
         yield lost
-    elif not timeline.is_declared(lost):
+    elif not case.declarations.cover(lost):
         message = (
             f"{path} changed, and the content that would show whether it only grew is not here"
         )

@@ -1,104 +1,145 @@
-"""The mapping is the one drawn before the freeze, and it comes out only after a seal."""
+"""The mapping is the one that was drawn before the freeze, and it comes out only after a seal."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator
 from itertools import pairwise
+from typing import NamedTuple
 
-from prereg.model.evidence import Event
+from prereg.model.evidence import Event, Evidence
 from prereg.model.findings import Finding, finding
+from prereg.model.history import Entry
 from prereg.model.ledger import MAPPING, SEAL, UNBLIND, Release, ledger_path
-from prereg.rules.chain import records_aside
-from prereg.rules.timeline import Timeline, short, tagged_commit
+from prereg.rules.case import Case
+from prereg.rules.chain import stray_records
+from prereg.rules.timeline import Timeline
+from prereg.rules.wording import short
 
 
-def _reveals(timeline: Timeline) -> list[tuple[Event, Event]]:
-    """The unblinding, if there is one on any ref, with the event before it."""
-    return [pair for pair in pairwise(timeline.evidence.events) if pair[1].record.event == UNBLIND]
+class _Reveal(NamedTuple):
+    """An unblinding, on any ref, with the event before it, which ought to be a seal."""
+
+    seal: Event
+    unblinding: Event
 
 
-def mapping_is_the_committed_one(timeline: Timeline) -> Iterator[Finding]:
-    evidence = timeline.evidence
-    if not timeline.freeze:
+def mapping_is_the_committed_one(case: Case) -> Iterator[Finding]:
+    """Report a blinding design, or a revealed mapping, other than the one that the freeze fixed."""
+    freeze = case.timeline.freeze
+    if not freeze:
         return
-    commitment, path = timeline.freeze.record.commitment, ledger_path(evidence.id, MAPPING)
-    drawn = (
-        (evidence.draw.commitment, evidence.draw.design)
-        if evidence.draw and commitment
-        else ("", None)
-    )
-    has_draw = (
-        timeline.freeze in timeline.events and not evidence.defects and not timeline.history.damaged
-    )
+    evidence = case.evidence
+    commitment = freeze.record.commitment
+    can_read_draw = case.timeline.holds(freeze) and not case.defects and not case.history.damaged
     for event in evidence.events:
-        design = event.study.blinding.design() if event.study and event.study.blinding else None
-        if event.record.commitment != commitment or (
-            event.study and has_draw and drawn != (commitment, design)
-        ):
-            message = (
-                f"{event.record.tag} is not blinded in the way that was drawn before the freeze"
-            )
-            yield finding("mapping-mismatch", message, tagged_commit(event), event.record.path)
-    for _, reveal in _reveals(timeline):
-        entry = evidence.current.get(path)
-        altered = entry and not entry.is_link and evidence.differs(entry.oid, commitment)
-        if altered or reveal.record.attachments.get(MAPPING) != commitment:
+        departs_from_draw = can_read_draw and not _fits_draw(evidence, event, commitment)
+        if event.record.commitment != commitment or departs_from_draw:
+            message = f"{event.name} is not blinded in the way that was drawn before the freeze"
+            yield finding("mapping-mismatch", message, event.commit, event.record.path)
+
+    path = ledger_path(evidence.id, MAPPING)
+    for _, unblinding in _reveals(evidence):
+        mapping = _mapping_file(evidence)
+        is_altered = mapping is not None and case.content.differs(mapping.oid, commitment)
+        if is_altered or unblinding.record.attachments.get(MAPPING) != commitment:
             message = f"{path} is not the mapping to which the freeze committed"
-            yield finding("mapping-mismatch", message, tagged_commit(reveal), path)
+            yield finding("mapping-mismatch", message, unblinding.commit, path)
 
 
-def reveal_follows_a_seal(timeline: Timeline) -> Iterator[Finding]:
-    evidence = timeline.evidence
-    for seal, reveal in _reveals(timeline):
-        if seal.record.event != SEAL:
-            fault = f"follows {seal.record.tag}, which is no seal"
-        elif seal.record.manifest != reveal.record.manifest:
-            fault = f"was made when the study no longer matched {seal.record.tag}"
-        elif seal.tag and seal.tag.signed_by is not None and not seal.tag.signed_by:
-            fault = f"follows {seal.record.tag}, which is not validly signed"
-        else:
-            continue
-        yield finding(
-            "unblinded-before-seal", f"{reveal.record.tag} {fault}", tagged_commit(reveal)
-        )
+def objects_to_hash(timeline: Timeline) -> list[str]:
+    """Return the objects whose digests the rule above needs."""
+    mapping = _mapping_file(timeline.evidence)
+    return [mapping.oid] if mapping and _reveals(timeline.evidence) else []
 
-    if not timeline.history.whole or evidence.defects:
-        return
-    revealed = timeline.history.at_or_after(
-        name for _, reveal in _reveals(timeline) for name in reveal.anchors
-    )
-    ahead = {
-        commit
-        for commit, path, _, is_later in records_aside(timeline)
-        if is_later and path.endswith("-unblind.toml")
-    }
+
+def _mapping_file(evidence: Evidence) -> Entry | None:
+    entry = evidence.current.get(ledger_path(evidence.id, MAPPING))
+    return entry if entry and not entry.is_link else None
+
+
+def _fits_draw(evidence: Evidence, event: Event, commitment: str) -> bool:
+    """Return True if an event's study file has the design that was drawn, or none without a draw."""
+    if event.study is None:
+        return True
+    blinding = event.study.blinding
+    if not commitment:
+        return blinding is None
+    draw = evidence.draw
+    if draw is None or blinding is None:
+        return False
+    return draw.commitment == commitment and draw.design == blinding.design()
+
+
+def reveal_follows_a_seal(case: Case) -> Iterator[Finding]:
+    """Report an unblinding without a sound seal, and a mapping in the ledger without either."""
+    for seal, unblinding in _reveals(case.evidence):
+        fault = _fault_in_seal(seal, unblinding)
+        if fault:
+            yield finding("unblinded-before-seal", f"{unblinding.name} {fault}", unblinding.commit)
+    if case.history.whole and not case.defects:
+        yield from _mappings_without_unblinding(case.timeline)
+
+
+def _fault_in_seal(seal: Event, unblinding: Event) -> str:
+    if seal.kind != SEAL:
+        return f"follows {seal.name}, which is no seal"
+    if seal.record.manifest != unblinding.record.manifest:
+        return f"was made when the study no longer matched {seal.name}"
+    if seal.tag and seal.tag.signed_by == frozenset():
+        return f"follows {seal.name}, which is not validly signed"
+    return ""
+
+
+def _mappings_without_unblinding(timeline: Timeline) -> Iterator[Finding]:
+    anchors: set[str] = set()
+    for reveal in _reveals(timeline.evidence):
+        anchors |= reveal.unblinding.anchors
+    allowed = timeline.history.at_or_after(anchors)
+    # An unblinding whose tag is not here yet is `revision-behind`, and accuses nobody.
+    for stray in stray_records(timeline):
+        if stray.is_later and stray.path.endswith(f"-{UNBLIND}.toml"):
+            allowed.add(stray.commit)
+
     for commit, name, _ in timeline.added_to_ledger:
-        if name == MAPPING and commit not in revealed and commit not in ahead:
-            message = f"commit {short(commit)} holds the mapping, and no unblinding of this study comes with it"
-            yield finding("unblinded-before-seal", message, commit, ledger_path(evidence.id, name))
+        if name == MAPPING and commit not in allowed:
+            message = (
+                f"commit {short(commit)} holds the mapping, "
+                "and no unblinding of this study comes with it"
+            )
+            path = ledger_path(timeline.evidence.id, name)
+            yield finding("unblinded-before-seal", message, commit, path)
 
 
-def valid_releases(timeline: Timeline) -> dict[str, Release]:
-    """By custodian, the statements that name the seal which the unblinding follows."""
-    evidence = timeline.evidence
-    return {
-        release.custodian: release
-        for seal, _ in _reveals(timeline)
-        for release in evidence.releases
-        if (release.study, release.commitment, release.seal)
-        == (evidence.id, seal.record.commitment, seal.fingerprint)
-        and seal.study
-        and seal.study.blinding
-        and release.custodian in seal.study.blinding.custodians
-    }
-
-
-def custodians_released_for_that_seal(timeline: Timeline) -> Iterator[Finding]:
-    for seal, reveal in _reveals(timeline):
+def custodians_released_for_that_seal(case: Case) -> Iterator[Finding]:
+    """Report an unblinding that too few custodians agreed to."""
+    if not case.history.whole or case.defects:
+        return
+    count = len(valid_releases(case.evidence))
+    for seal, unblinding in _reveals(case.evidence):
         needed = seal.study.blinding.threshold if seal.study and seal.study.blinding else 0
-        is_readable = (
-            reveal in timeline.events and timeline.history.whole and not timeline.evidence.defects
-        )
-        if is_readable and (count := len(valid_releases(timeline))) < needed:
-            message = f"{reveal.record.tag} holds {count} valid release(s) for {seal.record.tag}, and needs {needed}"
-            yield finding("release-invalid", message, tagged_commit(reveal), reveal.record.path)
+        if count < needed and case.timeline.holds(unblinding):
+            message = (
+                f"{unblinding.name} holds {count} valid release(s) for {seal.name}, "
+                f"and needs {needed}"
+            )
+            yield finding("release-invalid", message, unblinding.commit, unblinding.record.path)
+
+
+def valid_releases(evidence: Evidence) -> dict[str, Release]:
+    """Return, by custodian, the statements that name the seal which the unblinding follows."""
+    valid = {}
+    for seal, _ in _reveals(evidence):
+        custodians = seal.study.blinding.custodians if seal.study and seal.study.blinding else ()
+        for release in evidence.releases:
+            is_for_this_draw = (
+                release.study == evidence.id and release.commitment == seal.record.commitment
+            )
+            is_for_this_seal = is_for_this_draw and release.seal == seal.fingerprint
+            if is_for_this_seal and release.custodian in custodians:
+                valid[release.custodian] = release
+    return valid
+
+
+def _reveals(evidence: Evidence) -> list[_Reveal]:
+    pairs = pairwise(evidence.events)
+    return [_Reveal(before, event) for before, event in pairs if event.kind == UNBLIND]

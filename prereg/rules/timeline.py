@@ -1,202 +1,165 @@
-"""Where each commit stands in relation to a study's events. Every rule reads this."""
+"""Where each commit stands in relation to a study's events. It is all worked out from ancestry."""
 
 from __future__ import annotations
 
-import shlex
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import cached_property
+from typing import NamedTuple
 
-from prereg.model.evidence import Event, Evidence, Introduction, versions_of
-from prereg.model.findings import Finding
-from prereg.model.history import Commit, Files
-from prereg.model.ledger import AMENDMENT, FREEZE, SEAL, UNBLIND, ledger_path, storable
+from prereg.model.evidence import Event, Evidence, Introduction
+from prereg.model.history import Commit
+from prereg.model.ledger import FREEZE, ledger_path
+
+
+class Addition(NamedTuple):
+    """A commit that creates a file in the study's ledger."""
+
+    commit: str
+    name: str  # the file's name inside the study's ledger folder
+    oid: str
 
 
 class Timeline:
+    """A study's evidence, with every commit placed against every event.
+
+    Three sets of commits recur in the rules:
+
+    - `history` has every commit on any ref.
+    - `audited` has those that the audited revision descends from.
+    - `scope` adds the originals that the audited history relies on after a rebase or a squash.
+    """
+
     def __init__(self, evidence: Evidence) -> None:
         self.evidence = evidence
-        self.history = history = evidence.history
-        self.audited = history.at_or_before([evidence.revision])
-        self.events = [event for event in evidence.events if event.anchors & self.audited]
-        self.freeze = next(
-            (event for event in evidence.events if event.record.event == FREEZE), None
-        )
-        self.anchors = self.freeze.anchors if self.freeze else frozenset()
-        self.after_freeze = history.after(self.anchors)
-        # One bit for each event, so that two passes over history place every commit against all of them.
-        self._bit = {
-            event.fingerprint: 1 << position for position, event in enumerate(evidence.events)
-        }
+        self.history = evidence.history
+        self.audited = self.history.at_or_before([evidence.revision])
+        # The events in the audited history. `evidence.events` also has those on other refs.
+        self.events = [event for event in evidence.events if self.holds(event)]
+        self.freeze = next((event for event in evidence.events if event.kind == FREEZE), None)
+        self.after_freeze = self.history.after(self.freeze.anchors if self.freeze else ())
+
+        # Each event gets one bit, so that two passes over history place all commits against all.
+        self._bit: dict[str, int] = {}
         self._anchored: dict[str, int] = {}
-        for event in evidence.events:
-            for name in event.anchors:
-                self._anchored[name] = self._anchored.get(name, 0) | self._bit[event.fingerprint]
-        self._behind = history.marks_behind(self._anchored)
+        for position, event in enumerate(evidence.events):
+            bit = 1 << position
+            self._bit[event.fingerprint] = bit
+            for anchor in event.anchors:
+                self._anchored[anchor] = self._anchored.get(anchor, 0) | bit
+        self._behind = self.history.marks_behind(self._anchored)
+
+    def holds(self, event: Event) -> bool:
+        """Return True if the event is in the audited history."""
+        return not event.anchors.isdisjoint(self.audited)
+
+    def follows(self, commit: str, event: Event) -> bool:
+        """Return True if the commit strictly descends from an anchor of the event."""
+        return bool(self._behind.get(commit, 0) & self._bit[event.fingerprint])
+
+    def precedes(self, commit: str, event: Event) -> bool:
+        """Return True if the commit is an anchor of the event, or an ancestor of one."""
+        return bool(self._ahead.get(commit, 0) & self._bit[event.fingerprint])
+
+    def last_event_in(self, commit: str) -> Event | None:
+        """Return the last event that a commit holds, counting one that the commit itself adds."""
+        return self._last_of(self._behind.get(commit, 0) | self._anchored.get(commit, 0))
+
+    def is_under_seal(self, commit: str) -> bool:
+        """Return True if the study was sealed when this commit was made."""
+        event = self._last_of(self._behind[commit])
+        return event is not None and event.seals
+
+    def events_until(self, event: Event) -> list[Event]:
+        """Return the chain up to this event, and including it."""
+        number = event.record.number
+        return [other for other in self.evidence.events if other.record.number <= number]
+
+    def registration(self, event: Event) -> Event:
+        """Return the freeze or amendment whose protocol is in force at an event."""
+        registrations = [other for other in self.events_until(event) if other.registers]
+        return registrations[-1] if registrations else event
+
+    def outcomes_after(self, event: Event) -> list[Introduction]:
+        """Return the introductions that strictly descend from an event."""
+        introductions = self.evidence.introductions
+        return [outcome for outcome in introductions if self.follows(outcome.commit, event)]
+
+    def outcomes_not_after(self, event: Event) -> list[Introduction]:
+        """Return the introductions that cannot be shown to come after an event.
+
+        One in a squash commit is left out while the squashed commits still show it in order.
+        """
+        excused = self._squashed_in_order(event)
+        unordered = []
+        for outcome in self.evidence.introductions:
+            if not self.follows(outcome.commit, event) and outcome not in excused:
+                unordered.append(outcome)
+        return unordered
+
+    @cached_property
+    def scope(self) -> set[str]:
+        """Return the audited history, with the original commits that it relies on."""
+        tips = [self.evidence.revision]
+        tips += [event.commit for event in self.events]
+        squashed = self._squashed_in_order(self.freeze) if self.freeze else {}
+        for outcome, originals in squashed.items():
+            if outcome.commit in self.audited:
+                tips += originals
+        return self.history.at_or_before(tips)
+
+    def commits_in_scope(self) -> Iterator[tuple[str, Commit]]:
+        """Yield each commit in `scope` with its name, parents first."""
+        for name, commit in self.history.commits.items():
+            if name in self.scope:
+                yield name, commit
+
+    @cached_property
+    def added_to_ledger(self) -> list[Addition]:
+        """Return each creation of a ledger file, on any ref. Pointers count as outcomes instead."""
+        folder = ledger_path(self.evidence.id)
+        additions = []
+        for name, commit in self.history.commits.items():
+            for path, oid in sorted(_created_under(folder, commit)):
+                if not path.startswith(folder + "external/"):
+                    additions.append(Addition(name, path.removeprefix(folder), oid))
+        return additions
 
     @cached_property
     def _ahead(self) -> dict[str, int]:
         return self.history.marks_ahead(self._anchored)
 
-    def follows(self, commit: str, event: Event) -> bool:
-        """Whether it strictly descends from an anchor of the event."""
-        return bool(self._behind.get(commit, 0) & self._bit[event.fingerprint])
+    def _last_of(self, bits: int) -> Event | None:
+        return self.evidence.events[bits.bit_length() - 1] if bits else None
 
-    def precedes(self, commit: str, event: Event) -> bool:
-        """Whether it is an anchor of the event, or an ancestor of one."""
-        return bool(self._ahead.get(commit, 0) & self._bit[event.fingerprint])
+    def _squashed_in_order(self, event: Event) -> dict[Introduction, list[str]]:
+        """Return each outcome squashed with an event, with the commits that still show it in order.
 
-    @cached_property
-    def latest(self) -> dict[str, Event]:
-        """For each commit from the freeze on, the last event that it holds."""
-        held = ((name, bits | self._anchored.get(name, 0)) for name, bits in self._behind.items())
-        return {name: self.evidence.events[bits.bit_length() - 1] for name, bits in held if bits}
+            freeze --- data      the original branch, which some ref still keeps
+            squash               one commit with both, on the trunk
 
-    def seal_over(self, commit: str) -> Event | None:
-        """The seal or unblinding that was in force when this commit was made."""
-        bits = self._behind[commit]
-        event = self.evidence.events[bits.bit_length() - 1] if bits else None
-        return event if event and event.record.event in (SEAL, UNBLIND) else None
-
-    def in_order(self, event: Event) -> tuple[list[Introduction], list[Introduction]]:
-        """The introductions that come after an event, and those that cannot be shown to.
-
-        One in a squash commit is in neither list if the commits that were squashed still show it after the event.
+        Here `data` shows that the outcome in `squash` came after the freeze.
         """
-        ordered: list[Introduction] = []
-        rest: list[Introduction] = []
-        for one in self.evidence.introductions:
-            (ordered if self.follows(one.commit, event) else rest).append(one)
-        excused = self._originals(event, ordered)[1]
-        return ordered, [one for one in rest if one not in excused]
-
-    def _originals(
-        self, event: Event, ordered: list[Introduction]
-    ) -> tuple[list[str], set[Introduction]]:
-        """Commits that show in order what squash commits bring with the event, and the introductions so shown."""
-        squashes = event.anchors - {tagged_commit(event)}
-        squashed = [one for one in self.evidence.introductions if one.commit in squashes]
-        later = self.history.after(
-            one.commit for one in squashed
-        )  # moving a file away and back proves nothing
-        shown = {(one.path, one.oid) for one in ordered if one.commit not in later}
-        excused = {one for one in squashed if (one.path, one.oid) in shown}
-        wanted = {(one.path, one.oid) for one in excused if one.commit in self.audited}
-        return [
-            one.commit
-            for one in ordered
-            if (one.path, one.oid) in wanted and one.commit not in later
-        ], excused
-
-    @cached_property
-    def scope(self) -> set[str]:
-        """The audited history, and the original commits that it relies on after a rebase or a squash."""
-        ordered = [one for one in self.evidence.introductions if one.commit in self.after_freeze]
-        originals = self._originals(self.freeze, ordered)[0] if self.freeze else []
-        return self.history.at_or_before(
-            [self.evidence.revision, *map(tagged_commit, self.events), *originals]
-        )
-
-    def commits_in_scope(self) -> Iterator[tuple[str, Commit]]:
-        return (
-            (name, commit) for name, commit in self.history.commits.items() if name in self.scope
-        )
-
-    @cached_property
-    def added_to_ledger(self) -> list[tuple[str, str, str]]:
-        """Each commit that creates a ledger file, with the file's name and object. Pointers count as outcomes."""
-        folder, found = ledger_path(self.evidence.id), []
-        for name, commit in self.history.commits.items():
-            created = [
-                {
-                    (path, new.oid)
-                    for path, old, new in changes
-                    if new and not old and path.startswith(folder)
-                }
-                for changes in commit.changes
-            ]
-            found += [
-                (name, path.removeprefix(folder), oid)
-                for path, oid in sorted(set.intersection(*created))
-            ]
-        return [one for one in found if not one[1].startswith("external/")]
-
-    def registration(self, event: Event) -> Event:
-        """The freeze or amendment whose protocol is in force at an event."""
-        earlier = [one for one in self.evidence.events if one.record.number <= event.record.number]
-        return next(
-            (one for one in reversed(earlier) if one.record.event in (FREEZE, AMENDMENT)), event
-        )
-
-    @cached_property
-    def frozen_digests(self) -> set[str]:
-        registrations = (one for one in self.events if one.record.event in (FREEZE, AMENDMENT))
-        return {digest for event in registrations for digest in (event.manifest or {}).values()}
-
-    def binds(self, event: Event) -> Callable[[str], bool]:
-        """Which paths an event's manifest must cover."""
-        study = event.study
-        assert study
-        if event.record.event in (FREEZE, AMENDMENT):
-            return study.is_frozen
-        versions = versions_of(
-            one for one in self.evidence.events if one.record.number <= event.record.number
-        )
-        return lambda path: (
-            study.is_frozen(path)
-            or study.is_report(path)
-            or any(version.is_outcome(path) for version in versions)
-        )
-
-    def differences(self, event: Event, files: Files) -> dict[str, str]:
-        """Each path at which these files depart from an event's manifest, with the object that is there instead."""
-        if event.manifest is None or event.study is None:
+        copies = event.anchors - {event.commit}
+        squashed = [outcome for outcome in self.evidence.introductions if outcome.commit in copies]
+        if not squashed:
             return {}
-        binds = self.binds(event)
-        held = {
-            path: entry.oid for path, entry in files.items() if not entry.is_link and binds(path)
-        }
-        return {
-            path: held.get(path, "")
-            for path in sorted(held.keys() | event.manifest.keys())
-            if path not in held
-            or path not in event.manifest
-            or self.evidence.differs(held[path], event.manifest[path])
-        }
-
-    @cached_property
-    def _declared(self) -> dict[tuple[str, str], list[tuple[Event, str]]]:
-        found: dict[tuple[str, str], list[tuple[Event, str]]] = {}
-        for event in self.events:
-            for one in event.record.declares if event.record.event == AMENDMENT else ():
-                found.setdefault((one.code, one.path), []).append((event, one.content))
-        return found
-
-    def is_declared(self, finding: Finding) -> bool:
-        """Whether an amendment lists it, and either follows its commit or names its very content from aside."""
-        return finding.declarable and any(
-            amendment.record.number > finding.since
-            and not self.follows(finding.commit, amendment)
-            and (self.precedes(finding.commit, amendment) or content == finding.content)
-            for amendment, content in self._declared.get((finding.code, storable(finding.path)), ())
-        )
+        # To move a file away and back again after the squash proves nothing.
+        after_squash = self.history.after(outcome.commit for outcome in squashed)
+        originals: dict[tuple[str, str], list[str]] = {}
+        for outcome in self.outcomes_after(event):
+            if outcome.commit not in after_squash:
+                originals.setdefault(outcome.version, []).append(outcome.commit)
+        shown = [outcome for outcome in squashed if outcome.version in originals]
+        return {outcome: originals[outcome.version] for outcome in shown}
 
 
-def tagged_commit(event: Event) -> str:
-    """The commit on which the event was made, or "" if its tag is missing or elsewhere."""
-    tag = event.tag
-    return tag.commit if tag and tag.parents == (event.record.parent,) else ""
-
-
-def restore_command(source: Event | str, path: str) -> str:
-    """Brings a path back as an event or a commit has it. Both may be a stranger's text, so both are quoted."""
-    if isinstance(source, Event):
-        source = (
-            source.record.tag if tagged_commit(source) else short(min(source.anchors, default=""))
-        )
-    return shlex.join(
-        ["git", "restore", f"--source={source}", "--staged", "--worktree", f":(top,literal){path}"]
-    )
-
-
-def short(commit: str) -> str:
-    return commit[:10]
+def _created_under(folder: str, commit: Commit) -> set[tuple[str, str]]:
+    """Return the path and object of each file in a folder that none of the parents has."""
+    against_each_parent = []
+    for changes in commit.changes:
+        created = set()
+        for path, old, new in changes:
+            if new and not old and path.startswith(folder):
+                created.add((path, new.oid))
+        against_each_parent.append(created)
+    return set.intersection(*against_each_parent)

@@ -9,7 +9,8 @@ from prereg.ledger import records
 from prereg.ledger.manifests import read_manifest, write_manifest
 from prereg.ledger.tags import read_tag, tag_payload
 from prereg.model.errors import StudyFileError
-from prereg.model.ledger import Declaration, Draw, Pointer, Receipt, Record, Release
+from prereg.model.findings import Declaration
+from prereg.model.ledger import Draw, Pointer, Receipt, Record, Release
 from prereg.studyfile.parse import parse_study
 
 DIGEST = "ab" * 32

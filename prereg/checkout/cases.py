@@ -1,0 +1,32 @@
+"""Joins the evidence and the rules, neither of which may call the other."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from prereg.evidence.content import read_content
+from prereg.evidence.gather import gather
+from prereg.evidence.survey import Survey
+from prereg.model.evidence import Trust
+from prereg.rules.case import Case
+from prereg.rules.request import content_request
+from prereg.rules.timeline import Timeline
+
+_NO_TRUST = Trust()
+
+
+def case_of(
+    survey: Survey, study: str, trust: Trust = _NO_TRUST, tsa_roots: Sequence[Path] = ()
+) -> Case:
+    """Return one study of a survey, ready to be judged.
+
+    Raises ObjectAltered if an object that the evidence rests on is not what its name says.
+    """
+    # 1. Read the shape of the study: its commits, records, tags and file names.
+    evidence = gather(survey, study, trust, tsa_roots)
+    # 2. Place each commit against each event.
+    timeline = Timeline(evidence)
+    # 3. Ask the rules which content they need, and read just that.
+    content = read_content(survey, evidence, content_request(timeline))
+    return Case(timeline, content)

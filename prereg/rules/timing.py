@@ -1,0 +1,40 @@
+"""When an amendment was made. That is computed from history, and never taken from its record."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from prereg.model.evidence import Event
+from prereg.model.ledger import SEAL, UNBLIND
+from prereg.model.stages import Timing
+from prereg.rules.case import Case
+from prereg.rules.novelty import signs_of_earlier_outcomes
+
+
+def timing_of(case: Case, amendment: Event) -> Timing:
+    """Return the timing of an amendment. It is `before-outcomes` only if nothing says otherwise."""
+    number = amendment.record.number
+    earlier = [event for event in case.evidence.events if event.record.number < number]
+    return timing_after(earlier, _outcomes_existed(case, amendment))
+
+
+def timing_after(events: Sequence[Event], outcomes_existed: bool) -> Timing:
+    """Return the timing of an amendment that follows these events."""
+    kinds = {event.kind for event in events}
+    if UNBLIND in kinds:
+        return "after-unblinding"
+    if SEAL in kinds:
+        return "after-sealing"
+    return "after-outcomes" if outcomes_existed else "before-outcomes"
+
+
+def _outcomes_existed(case: Case, amendment: Event) -> bool:
+    """Return True if the record, a link, ancestry, content or a date says so."""
+    if amendment.record.outcomes_existed:
+        return True
+    for declared in amendment.record.declares:
+        if declared.code == "path-opaque" and case.evidence.hides_outcomes(declared.path):
+            return True
+    if case.timeline.outcomes_not_after(amendment):
+        return True
+    return any(signs_of_earlier_outcomes(case, amendment))
