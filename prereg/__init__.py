@@ -92,7 +92,7 @@ else:
         "UsageError": "prereg.model.errors",
         "VaultError": "prereg.model.errors",
         "Finding": "prereg.model.findings",
-        "Declaration": "prereg.model.ledger",
+        "Declaration": "prereg.model.findings",
         "Preflight": "prereg.model.problems",
         "Problem": "prereg.model.problems",
         "BlindingReport": "prereg.model.results",

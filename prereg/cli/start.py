@@ -6,9 +6,9 @@ import sys
 
 from prereg import cli
 
-# By default Python looks for cycles after 700 new objects, which costs a tenth of a command's time.
-# It must still look, since each workbook that is read leaves megabytes in cycles. So it waits for
-# more objects, and then turns to older ones sooner than it would by default.
+# By default Python looks for cycles after 700 new objects, which costs up to a tenth of the time
+# on large inputs. It must still look, since each workbook that is read leaves megabytes in cycles.
+# So it waits for more objects, and then turns to the older ones sooner than it would by default.
 _COLLECTOR_THRESHOLDS = (50_000, 1, 1)
 
 

@@ -19,13 +19,14 @@ from prereg.git.diffs import compare
 from prereg.model.audit import NOT_PROVED as NOT_PROVED_BY_AUDIT
 from prereg.model.audit import Audit
 from prereg.model.errors import UsageError
+from prereg.model.findings import Verdict
 from prereg.model.results import NOT_PROVED, Verification
 from prereg.model.review import Dossier, LogEntry
 from prereg.render import audit_text, change_text, deposit, figures, filters, text
 
 PLACEHOLDER = "REPOSITORY"
 
-_VERDICT_TITLES: dict[str, str] = {
+_VERDICT_TITLES: dict[Verdict, str] = {
     "verified": "Verified",
     "deviated": "Deviated",
     "incomplete": "Incomplete: cannot tell",
@@ -77,7 +78,7 @@ def audit_page(audit: Audit, source: str, anonymous: bool) -> str:
     )
 
 
-def _audit_tone(audit: Audit) -> str:
+def _audit_tone(audit: Audit) -> Verdict:
     """Return the verdict whose colour the page takes.
 
     Only outcomes that came first, or a finding that fails, make it red. A late edit makes it amber.

@@ -7,15 +7,14 @@ import re
 import sys
 import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
-from typing import TYPE_CHECKING, Literal, TextIO
+from typing import Literal, TextIO
 
-if TYPE_CHECKING:
-    from prereg.model.errors import PreregError
-    from prereg.model.findings import Finding
+from prereg.model.errors import PreregError
+from prereg.model.findings import Finding, Verdict
 
 Colour = Literal["red", "green", "yellow", "cyan", "bold", "dim"]
 
-VERDICT_COLOURS: dict[str, Colour] = {
+VERDICT_COLOURS: dict[Verdict, Colour] = {
     "verified": "green",
     "deviated": "cyan",
     "incomplete": "yellow",

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
+from prereg.model.findings import FindingCode
 from prereg.model.problems import Problem
 from prereg.model.results import NOT_PROVED, EventReport, Status, Step, StudyReport, Verification
 from prereg.render.terminal import (
@@ -17,7 +18,7 @@ from prereg.render.terminal import (
     plain,
 )
 
-_MAYBE_EARLIER: tuple[str, ...] = (
+_MAYBE_EARLIER: tuple[FindingCode, ...] = (
     "outcome-existed-earlier",
     "outcome-dated-earlier",
     "outcome-on-other-branch",
