@@ -3,117 +3,183 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 
+from prereg.git import remotes
 from prereg.git.repository import Repository
-from prereg.model.audit import Audit
-from prereg.model.changes import Version
-from prereg.model.findings import Finding
+from prereg.model.audit import Audit, Edit
+from prereg.model.changes import FileChange, Version
+from prereg.model.results import BlindingReport, EventReport, StudyReport
 from prereg.model.review import Dossier
 
-_ADDRESS = r"(?<![\w.+-])[\w.+-]+@[\w.-]+"
-
-
+# These are withheld from every text.
 _TRACES = (
-    r"(?:sk-)?(?:ssh|ecdsa)-[\w@.-]+\s+AAAA[^\"'\n]*",  # with its comment, which is often an address
-    r"-----BEGIN PGP PUBLIC KEY BLOCK-----(?:(?!-----)[\s\S])*(?:-----END PGP PUBLIC KEY BLOCK-----)?",
-    r"SHA256:[\w+/]{43}|\bage1[a-z0-9]{58}",
+    # An SSH key, with its comment, which is often an address.
+    r"(?:sk-)?(?:ssh|ecdsa)-[\w@.-]+\s+AAAA[^\"'\n]*",
+    # An OpenPGP key, even one whose end is cut off.
+    r"-----BEGIN PGP PUBLIC KEY BLOCK-----"
+    r"(?:(?!-----)[\s\S])*"
+    r"(?:-----END PGP PUBLIC KEY BLOCK-----)?",
+    # The fingerprint of an SSH key.
+    r"SHA256:[\w+/]{43}",
+    # An age key.
+    r"\bage1[a-z0-9]{58}",
+    # A path in someone's home folder.
     r"(?:/home/|/Users/|\b[A-Za-z]:[\\/]+Users[\\/]+)[^\s\"']+",
 )
+_EMAIL_ADDRESS = r"(?<![\w.+-])[\w.+-]+@[\w.-]+"
+_NAME_PART = re.compile(r"\w{3,}")
+_SCHEME_AND_USER = re.compile(r"^(\w+://)?([^/]*@)?")
+_GIT_SUFFIX = re.compile(r"(\.git)?/*$")
+_MIN_PLACE_LENGTH = 6  # A shorter place, such as "/root", would match by chance.
 
 
-def _places(source: str) -> list[str]:
-    """Patterns for the remotes and folders that would give the authors away, however an address is spelt."""
-    places = [source, str(Path.home())]
-    if Path(source).is_dir():
-        repo = Repository(Path(source))
-        remotes = repo.ask("config", "--get-regexp", r"^remote\..*url$").split("\n")
-        places[:1] = [str(repo.root), *(line.partition(" ")[2] for line in remotes)]
-    bare = (re.sub(r"^(\w+://)?([^/]*@)?|(\.git)?/*$", "", place) for place in places)
-    return [
-        "[:/]".join(map(re.escape, re.split("[:/]", place))) + r"[^\s\"']*"
-        for place in bare
-        if len(place) > 5
-    ]
+class _Redactor:
+    """Replaces the traces of the authors, and whatever matches some further patterns.
 
+    Each thing that is withheld keeps its own number, so a difference still shows that it changed.
+    """
 
-def _hider(*patterns: str) -> Callable[[str], str]:
-    """Each thing that is hidden keeps its own number, so that a difference still shows that it changed."""
-    pattern, seen = re.compile("|".join([*_TRACES, *patterns])), dict[str, int]()
-    return lambda text: pattern.sub(
-        lambda found: f"[withheld {seen.setdefault(found[0], len(seen) + 1)}]", text
-    )
+    def __init__(self, patterns: Iterable[str]) -> None:
+        self._pattern = re.compile("|".join([*_TRACES, *patterns]))
+        self._numbers: dict[str, int] = {}
 
+    def text(self, text: str) -> str:
+        """Return the text with a placeholder for each thing that is withheld."""
+        return self._pattern.sub(self._placeholder, text)
 
-def _texts(files: Mapping[str, Version], hide: Callable[[str], str]) -> dict[str, Version]:
-    return {path: one._replace(text=one.text and hide(one.text)) for path, one in files.items()}
+    def files(self, files: Mapping[str, Version]) -> dict[str, Version]:
+        """Return the files with their texts redacted."""
+        redacted = dict(files)
+        for path, version in files.items():
+            if version.text:
+                redacted[path] = version._replace(text=self.text(version.text))
+        return redacted
 
-
-def _findings(findings: Iterable[Finding], hide: Callable[[str], str]) -> tuple[Finding, ...]:
-    return tuple(one._replace(message=hide(one.message), hint=hide(one.hint)) for one in findings)
+    def _placeholder(self, match: re.Match[str]) -> str:
+        number = self._numbers.setdefault(match[0], len(self._numbers) + 1)
+        return f"[withheld {number}]"
 
 
 def anonymous(dossier: Dossier, source: str) -> Dossier:
-    report, blinding, analysis = dossier.report, dossier.report.blinding, dossier.analysis
-    people = [event.signer for event in report.events] + [blinding.drawn_by if blinding else ""]
-    keys = list(dict.fromkeys(event.key for event in report.events if event.key))
-    names = {word for person in people for word in re.findall(r"\w{3,}", person.partition("<")[0])}
-    places = _places(source)
-    in_protocol = _hider(*places)
-    hide = _hider(*places, _ADDRESS, *(rf"\b{re.escape(word)}\b" for word in (*keys, *names)))
-    events = tuple(
-        event._replace(
-            signer="",
-            key=event.key and f"key {keys.index(event.key) + 1}",
-            reason=hide(event.reason),
-            declares=tuple(one._replace(message=hide(one.message)) for one in event.declares),
-        )
-        for event in report.events
-    )
-    if blinding:
-        summary = (
-            blinding.summary.replace(blinding.drawn_by, "one person")
-            if blinding.drawn_by
-            else blinding.summary
-        )
-        blinding = blinding._replace(
-            summary=hide(summary), released_by=("",) * len(blinding.released_by)
-        )
+    """Return the dossier without the authors' names, addresses, keys, remotes and folders.
+
+    The protocol loses only keys and places, since a name there may be part of what was registered.
+    """
+    places = _place_patterns(source)
+    people = _people_patterns(dossier.report)
+    in_protocol = _Redactor(places)
+    elsewhere = _Redactor([*places, _EMAIL_ADDRESS, *people])
+
+    report = _anonymous_report(dossier.report, elsewhere)
+    protocols = {tag: in_protocol.files(files) for tag, files in dossier.protocols.items()}
+    current = dossier.current
+    if current is not None:
+        current = in_protocol.files(current)
+    outputs = elsewhere.files(dossier.analysis.outputs)
     return dossier._replace(
-        report=report._replace(
-            events=events,
-            blinding=blinding,
-            findings=_findings(report.findings, hide),
-            notes=tuple(map(hide, report.notes)),
-        ),
+        report=report,
         timeline=tuple(entry._replace(reason="") for entry in dossier.timeline),
-        protocols={tag: _texts(files, in_protocol) for tag, files in dossier.protocols.items()},
-        current=dossier.current and _texts(dossier.current, in_protocol),
-        analysis=analysis._replace(outputs=_texts(analysis.outputs, hide)),
+        protocols=protocols,
+        current=current,
+        analysis=dossier.analysis._replace(outputs=outputs),
     )
 
 
 def anonymous_audit(audit: Audit, source: str) -> Audit:
-    """Commit messages go too, since a merge's names accounts and branches."""
-    hide = _hider(*_places(source))
-    edits = tuple(
-        edit._replace(
-            subject="",
-            files=tuple(
-                file._replace(
-                    hunks=tuple(
-                        one._replace(lines=tuple(hide("\n".join(one.lines)).split("\n")))
-                        for one in file.hunks
-                    )
-                )
-                for file in edit.files
-            ),
-        )
-        for edit in audit.edits
-    )
-    return audit._replace(
-        tag=audit.tag and audit.tag._replace(tagger="", key=""),
-        edits=edits,
-        texts=_texts(audit.texts, hide),
-    )
+    """Return the audit without the tagger, the keys, the remotes and the folders."""
+    redactor = _Redactor(_place_patterns(source))
+    edits = tuple(_anonymous_edit(edit, redactor) for edit in audit.edits)
+    tag = audit.tag
+    if tag is not None:
+        tag = tag._replace(tagger="", key="")
+    return audit._replace(tag=tag, edits=edits, texts=redactor.files(audit.texts))
+
+
+def _place_patterns(source: str) -> list[str]:
+    """Return patterns for the remotes and folders that would give the authors away.
+
+    One pattern fits an address however it is spelt:
+
+        https://example.org/lab/study.git
+        git@example.org:lab/study
+    """
+    places = [source]
+    if Path(source).is_dir():
+        repo = Repository(Path(source))
+        places = [str(repo.root), *remotes.remote_urls(repo)]
+    places.append(str(Path.home()))
+
+    patterns = []
+    for place in places:
+        bare = _GIT_SUFFIX.sub("", _SCHEME_AND_USER.sub("", place))
+        if len(bare) >= _MIN_PLACE_LENGTH:
+            parts = [re.escape(part) for part in re.split("[:/]", bare)]
+            patterns.append("[:/]".join(parts) + r"[^\s\"']*")
+    return patterns
+
+
+def _people_patterns(report: StudyReport) -> list[str]:
+    """Return patterns for the keys that signed, and for each part of a signer's name."""
+    people = [event.signer for event in report.events]
+    if report.blinding:
+        people.append(report.blinding.drawn_by)
+    words = _signing_keys(report)
+    for person in people:
+        name, _, _ = person.partition("<")
+        words += _NAME_PART.findall(name)
+    return [rf"\b{re.escape(word)}\b" for word in dict.fromkeys(words)]
+
+
+def _signing_keys(report: StudyReport) -> list[str]:
+    """Return the different keys that signed a study's events, in the order of their first use."""
+    keys = [event.key for event in report.events if event.key]
+    return list(dict.fromkeys(keys))
+
+
+def _anonymous_report(report: StudyReport, redactor: _Redactor) -> StudyReport:
+    keys = _signing_keys(report)
+    events = tuple(_anonymous_event(event, keys, redactor) for event in report.events)
+    blinding = report.blinding
+    if blinding is not None:
+        blinding = _anonymous_blinding(blinding, redactor)
+    findings = []
+    for finding in report.findings:
+        message = redactor.text(finding.message)
+        findings.append(finding._replace(message=message, hint=redactor.text(finding.hint)))
+    notes = tuple(redactor.text(note) for note in report.notes)
+    return report._replace(events=events, blinding=blinding, findings=tuple(findings), notes=notes)
+
+
+def _anonymous_event(event: EventReport, keys: list[str], redactor: _Redactor) -> EventReport:
+    """Return the event with a number for its key, so that a change of key still shows."""
+    key = f"key {keys.index(event.key) + 1}" if event.key else ""
+    reason = redactor.text(event.reason)
+    declares = []
+    for declaration in event.declares:
+        declares.append(declaration._replace(message=redactor.text(declaration.message)))
+    return event._replace(signer="", key=key, reason=reason, declares=tuple(declares))
+
+
+def _anonymous_blinding(blinding: BlindingReport, redactor: _Redactor) -> BlindingReport:
+    """Return the blinding with the number of custodians who released, but not their names."""
+    summary = blinding.summary
+    if blinding.drawn_by:
+        summary = summary.replace(blinding.drawn_by, "one person")
+    nameless = tuple("" for _ in blinding.released_by)
+    return blinding._replace(summary=redactor.text(summary), released_by=nameless)
+
+
+def _anonymous_edit(edit: Edit, redactor: _Redactor) -> Edit:
+    """Return the edit without its commit message, since a merge's names accounts and branches."""
+    files = tuple(_anonymous_change(change, redactor) for change in edit.files)
+    return edit._replace(subject="", files=files)
+
+
+def _anonymous_change(change: FileChange, redactor: _Redactor) -> FileChange:
+    hunks = []
+    for hunk in change.hunks:
+        text = redactor.text("\n".join(hunk.lines))  # A key can span several lines.
+        hunks.append(hunk._replace(lines=tuple(text.split("\n"))))
+    return change._replace(hunks=tuple(hunks))

@@ -1,71 +1,105 @@
-"""Gathers what the reviewer's page shows, and takes the authors out of it if asked."""
+"""Gathers what the reviewer's page shows of each study."""
 
 from __future__ import annotations
 
 from collections import Counter
+from collections.abc import Iterable
 
 from prereg.evidence.texts import bound_versions, held_versions
 from prereg.git.objects import Objects
-from prereg.model.ledger import AMENDMENT, FREEZE
-from prereg.model.review import Dossier
+from prereg.model.changes import Version
+from prereg.model.results import StudyReport
+from prereg.model.review import Dossier, LogEntry
 from prereg.review.log import timelines, with_earlier_phases
 from prereg.review.reported import reported
 from prereg.review.verify import Request, Results
+from prereg.rules.case import Case
 
 
 def dossiers(objects: Objects, results: Results, request: Request) -> list[Dossier]:
+    """Return a dossier for each of these studies."""
     phases = with_earlier_phases(objects, results, request)
-    chains, found = timelines(phases), []
+    verdicts = {report.id: report.verdict for _, report in phases}
+    all_timelines = timelines(phases)
+    gathered = []
     for case, report in results:
-        evidence = case.evidence
-        registrations = [
-            one
-            for one in evidence.events
-            if one.record.event in (FREEZE, AMENDMENT) and one.manifest
-        ]
-        study = case.timeline.events[-1].study if case.timeline.events else None
-        expect = dict.fromkeys(filter(None, [*evidence.trust.expect, report.latest]))
-        options = {
-            "--study": [report.id],
-            "--rev": [report.revision] if request.rev != "HEAD" else [],
-            "--signers": ["KEYS"] if request.signers else [],
-            "--tsa-root": ["ROOT"] if request.tsa_roots else [],
-            "--expect": list(expect),
-        }
-        found.append(
-            Dossier(
-                report,
-                next(
-                    (chain for chain in chains if any(one.study == report.id for one in chain)), ()
-                ),
-                {phase.id: phase.verdict for _, phase in phases},
-                {
-                    one.record.tag: bound_versions(objects, evidence, one.manifest or {})
-                    for one in registrations
-                },
-                held_versions(
-                    objects, evidence, case.content, filter(study.is_frozen, evidence.current)
-                )
-                if study
-                else None,
-                frozenset(
-                    path
-                    for one in registrations
-                    for path in one.manifest or ()
-                    if one.study and one.study.inputs.matches(path)
-                ),
-                reported(objects, case, report),
-                Counter(receipt.labels for receipt in evidence.receipts.values()),
-                bool(request.reproduce and study and study.plan and not report.findings),
-                (
-                    *(
-                        word
-                        for option, values in options.items()
-                        for value in values
-                        for word in (option, value)
-                    ),
-                    *(["--reproduce"] if request.reproduce else []),
-                ),
-            )
+        dossier = Dossier(
+            report=report,
+            timeline=_timeline_with(report.id, all_timelines),
+            phases=verdicts,
+            protocols=_registered_protocols(objects, case),
+            current=_current_protocol(objects, case),
+            inputs=_frozen_inputs(case),
+            analysis=reported(objects, case, report),
+            runs=Counter(receipt.labels for receipt in case.evidence.receipts.values()),
+            reproduced=_was_reproduced(case, report, request),
+            options=_options_to_repeat(case, report, request),
         )
-    return found
+        gathered.append(dossier)
+    return gathered
+
+
+def _timeline_with(study: str, candidates: Iterable[tuple[LogEntry, ...]]) -> tuple[LogEntry, ...]:
+    """Return the timeline in which a study appears, or an empty one if it appears in none."""
+    for timeline in candidates:
+        if any(entry.study == study for entry in timeline):
+            return timeline
+    return ()
+
+
+def _registered_protocols(objects: Objects, case: Case) -> dict[str, dict[str, Version]]:
+    """Return the files that the freeze and each amendment bind, by the event's tag."""
+    protocols = {}
+    for event in case.evidence.events:
+        if event.registers and event.manifest:
+            protocols[event.name] = bound_versions(objects, case.evidence, event.manifest)
+    return protocols
+
+
+def _current_protocol(objects: Objects, case: Case) -> dict[str, Version] | None:
+    """Return the protocol at the audited revision, or None if no study file is in force there."""
+    study = case.standing.study
+    if study is None:
+        return None
+    paths = [path for path in case.evidence.current if study.is_frozen(path)]
+    return held_versions(objects, case.evidence, case.content, paths)
+
+
+def _frozen_inputs(case: Case) -> frozenset[str]:
+    """Return the frozen paths that any registration declared to be data seen beforehand."""
+    inputs = set()
+    for event in case.evidence.events:
+        if not event.registers or not event.manifest or not event.study:
+            continue
+        for path in event.manifest:
+            if event.study.inputs.matches(path):
+                inputs.add(path)
+    return frozenset(inputs)
+
+
+def _was_reproduced(case: Case, report: StudyReport, request: Request) -> bool:
+    """Return True if the study has a plan, --reproduce was given, and nothing was found."""
+    study = case.standing.study
+    if study is None or not study.plan:
+        return False
+    return request.reproduce and not report.findings
+
+
+def _options_to_repeat(case: Case, report: StudyReport, request: Request) -> tuple[str, ...]:
+    """Return the options with which `verify` gives this verdict again.
+
+    The auditor's own files appear as placeholders, since a reader does not have those paths.
+    """
+    options = ["--study", report.id]
+    if request.rev != "HEAD":
+        options += ["--rev", report.revision]
+    if request.signers:
+        options += ["--signers", "KEYS"]
+    if request.tsa_roots:
+        options += ["--tsa-root", "ROOT"]
+    for fingerprint in dict.fromkeys([*case.evidence.trust.expect, report.latest]):
+        if fingerprint:
+            options += ["--expect", fingerprint]
+    if request.reproduce:
+        options.append("--reproduce")
+    return tuple(options)

@@ -2,117 +2,166 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterable, Mapping
 from itertools import groupby
 
 from prereg.git.objects import Objects
-from prereg.model.evidence import Event
-from prereg.model.ledger import AMENDMENT, FREEZE, SEAL, UNBLIND, Receipt, iso_time, ledger_path
-from prereg.model.results import EventReport, StudyReport
+from prereg.model.evidence import Event, Introduction
+from prereg.model.ledger import AMENDMENT, FREEZE, UNBLIND, Receipt, iso_time, ledger_path
+from prereg.model.results import EventReport
 from prereg.model.review import LogEntry
-from prereg.review.verify import Request, Results, audited
+from prereg.model.stages import LabelKind
+from prereg.review.verify import Judged, Request, Results, audited
 from prereg.rules.case import Case
 
-_TITLES = {FREEZE: "Protocol frozen", SEAL: "Sealed", UNBLIND: "Unblinded"}
-_LABELS = {"dummy": "on dummy labels", "true": "on true labels"}
+_LABELS: Mapping[LabelKind, str] = {
+    "dummy": "on dummy labels",
+    "true": "on true labels",
+    "open": "",
+}
 
 
 def with_earlier_phases(objects: Objects, results: Results, request: Request) -> Results:
-    """These results, then those of the studies that they follow."""
-    found = list(results)
-    for case, report in found:
-        if report.follows in case.evidence.others and all(
-            report.follows != one.id for _, one in found
-        ):
-            earlier = Request(report.follows, request.rev, tsa_roots=request.tsa_roots)
-            with audited(objects.repo.root, earlier) as (_, more):
-                found += more
-    return found
+    """Return these results, and then those of the studies that they follow, however far back."""
+    phases = list(results)
+    unvisited = list(results)
+    while unvisited:
+        case, report = unvisited.pop(0)
+        is_listed = any(phase.report.id == report.follows for phase in phases)
+        if is_listed or report.follows not in case.evidence.others:
+            continue
+        earlier = Request(study=report.follows, rev=request.rev, tsa_roots=request.tsa_roots)
+        with audited(objects.repo.root, earlier) as (_, earlier_results):
+            phases += earlier_results
+            unvisited += earlier_results
+    return phases
 
 
 def timelines(results: Results) -> list[tuple[LogEntry, ...]]:
+    """Return one timeline for each family of studies that `follows` links, earlier phases first."""
     follows = {report.id: report.follows for _, report in results}
-
-    def lineage(study: str) -> list[str]:
-        line = [study]
-        while follows[line[0]] in follows and follows[line[0]] not in line:
-            line.insert(0, follows[line[0]])
-        return line
-
-    ordered = sorted(results, key=lambda result: lineage(result[1].id))
-    chains = groupby(ordered, key=lambda result: lineage(result[1].id)[0])
-    return [
-        entries
-        for _, phases in chains
-        if (entries := tuple(one for phase in phases for one in _entries(*phase)))
-    ]
+    lineages = {study: _lineage(study, follows) for study in follows}
+    families: dict[str, list[LogEntry]] = {}
+    for result in sorted(results, key=lambda result: lineages[result.report.id]):
+        first_phase = lineages[result.report.id][0]
+        families.setdefault(first_phase, []).extend(_entries(result))
+    return [tuple(entries) for entries in families.values() if entries]
 
 
-def _entries(case: Case, report: StudyReport) -> Iterator[LogEntry]:
-    """Placed by ancestry and by the ledger, never by their dates."""
-    evidence, history = case.evidence, case.history
-    outcomes = {
-        one for one in evidence.introductions if one.commit in case.timeline.scope and history.whole
-    }
-    runs = dict(sorted(evidence.receipts.items(), key=lambda item: item[1].number))
-    for event, described in (*zip(evidence.events, report.events, strict=True), (None, None)):
-        if (
-            earlier := outcomes.intersection(case.timeline.outcomes_not_after(event))
-            if event
-            else outcomes
-        ):
-            time = iso_time(min(history.commits[one.commit].authored for one in earlier))
-            detail = (
-                "not after the freeze" if event and event.record.event == FREEZE else "committed"
-            )
-            yield LogEntry(report.id, "outcomes", "First outcome", time, detail=detail)
-            outcomes = set()
-        bound = (
-            [ledger_path(report.id, name) for name in event.record.attachments] if event else runs
-        )
-        yield from _runs(report.id, [runs.pop(path) for path in list(runs) if path in bound])
-        if event and described:
-            yield _event(case, event, described)
+def _lineage(study: str, follows: Mapping[str, str]) -> list[str]:
+    """Return the phases that lead to a study, from the first one to the study itself."""
+    lineage = [study]
+    earlier = follows[study]
+    while earlier in follows and earlier not in lineage:
+        lineage.insert(0, earlier)
+        earlier = follows[earlier]
+    return lineage
 
 
-def _runs(study: str, receipts: list[Receipt]) -> Iterator[LogEntry]:
-    for labels, group in groupby(receipts, key=lambda receipt: receipt.labels):
-        first, *_, last = [*group] * 2
-        title = (
-            f"Analysis {last.number}" if first is last else f"Analyses {first.number}-{last.number}"
-        )
-        yield LogEntry(
-            study, "analysis", title, iso_time(last.time), detail=_LABELS.get(labels, "")
-        )
+def _entries(result: Judged) -> list[LogEntry]:
+    """Return a study's entries, placed by ancestry and by the ledger, and never by their dates."""
+    case, report = result
+    unplaced_outcomes = _outcomes_in_scope(case)
+    unplaced_runs = dict(case.evidence.receipts)
+    entries = []
+    for event, event_report in zip(case.evidence.events, report.events, strict=True):
+        # The first outcome stands before the first event that some outcome does not follow.
+        earlier = unplaced_outcomes.intersection(case.timeline.outcomes_not_after(event))
+        if earlier:
+            detail = "not after the freeze" if event.kind == FREEZE else "committed"
+            entries.append(_first_outcome_entry(case, earlier, detail))
+            unplaced_outcomes = set()
+
+        # A run stands before the first event that binds its receipt.
+        attached = {ledger_path(report.id, name) for name in event.record.attachments}
+        bound = [path for path in unplaced_runs if path in attached]
+        entries += _run_entries(report.id, [unplaced_runs.pop(path) for path in bound])
+        entries.append(_event_entry(case, event, event_report))
+
+    if unplaced_outcomes:
+        entries.append(_first_outcome_entry(case, unplaced_outcomes, "committed"))
+    entries += _run_entries(report.id, unplaced_runs.values())
+    return entries
 
 
-def _event(case: Case, event: Event, report: EventReport) -> LogEntry:
-    record = event.record
-    earlier = [
-        one.record.event for one in case.evidence.events if one.record.number < record.number
-    ]
-    title = (
-        f"Amendment {earlier.count(AMENDMENT) + 1}"
-        if record.event == AMENDMENT
-        else _TITLES[record.event]
-    )
-    if record.event == SEAL and SEAL in earlier:
-        title = "Results sealed" if earlier[-1] == UNBLIND else "Sealed again"
-    followed = [
-        other.record.tag
-        for study, fingerprint in record.follows.items()
-        for other in case.evidence.others.get(study, ())
-        if other.fingerprint == fingerprint
-    ]
+def _outcomes_in_scope(case: Case) -> set[Introduction]:
+    """Return the outcomes of the audited history, or none if a gap there could hide the first."""
+    if not case.history.whole:
+        return set()
+    scope = case.timeline.scope
+    return {outcome for outcome in case.evidence.introductions if outcome.commit in scope}
+
+
+def _first_outcome_entry(case: Case, outcomes: Collection[Introduction], detail: str) -> LogEntry:
+    earliest = min(case.history.commits[outcome.commit].authored for outcome in outcomes)
     return LogEntry(
-        record.study,
-        record.event,
-        title,
-        report.time,
-        report.time_source,
-        report.timing.replace("-", " ")
-        or "".join(f"follows {tag}" for tag in followed[:1] if record.event == FREEZE),
-        report.tag,
-        report.fingerprint,
-        report.reason,
+        study=case.evidence.id,
+        kind="outcomes",
+        title="First outcome",
+        time=iso_time(earliest),
+        detail=detail,
     )
+
+
+def _run_entries(study: str, receipts: Iterable[Receipt]) -> list[LogEntry]:
+    """Return one entry for each series of runs that saw the same kind of labels."""
+    in_order = sorted(receipts, key=lambda receipt: receipt.number)
+    entries = []
+    for labels, group in groupby(in_order, key=lambda receipt: receipt.labels):
+        series = list(group)
+        first = series[0]
+        last = series[-1]
+        if len(series) == 1:
+            title = f"Analysis {last.number}"
+        else:
+            title = f"Analyses {first.number}-{last.number}"
+        entry = LogEntry(
+            study=study,
+            kind="analysis",
+            title=title,
+            time=iso_time(last.time),
+            detail=_LABELS[labels],
+        )
+        entries.append(entry)
+    return entries
+
+
+def _event_entry(case: Case, event: Event, report: EventReport) -> LogEntry:
+    detail = report.timing.replace("-", " ")
+    if event.kind == FREEZE:
+        detail = _what_it_follows(case, event)
+    return LogEntry(
+        study=event.record.study,
+        kind=event.kind,
+        title=_title(case, event),
+        time=report.time,
+        time_source=report.time_source,
+        detail=detail,
+        tag=report.tag,
+        fingerprint=report.fingerprint,
+        reason=report.reason,
+    )
+
+
+def _title(case: Case, event: Event) -> str:
+    """Return what a reader calls the event, which depends on the events before it."""
+    if event.kind == FREEZE:
+        return "Protocol frozen"
+    if event.kind == UNBLIND:
+        return "Unblinded"
+    number = event.record.number
+    earlier = [other.kind for other in case.evidence.events if other.record.number < number]
+    if event.kind == AMENDMENT:
+        return f"Amendment {earlier.count(AMENDMENT) + 1}"
+    if event.kind not in earlier:
+        return "Sealed"
+    return "Results sealed" if earlier[-1] == UNBLIND else "Sealed again"
+
+
+def _what_it_follows(case: Case, freeze: Event) -> str:
+    """Return "follows TAG" for a freeze that builds on another study's event, or else ""."""
+    for study, fingerprint in freeze.record.follows.items():
+        for other in case.evidence.others.get(study, ()):
+            if other.fingerprint == fingerprint:
+                return f"follows {other.name}"
+    return ""
