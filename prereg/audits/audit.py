@@ -1,30 +1,36 @@
-"""The order rule for a repository that never used this tool. Like `verify`, it only reads."""
+"""The audit of a repository that never used this tool. Like `verify`, it only reads."""
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
-from prereg.audits.history import LIST, Reading
-from prereg.evidence.trust import pinned_keys
+from prereg.audits import judging
+from prereg.audits.history import (
+    Reading,
+    commit_of,
+    count_commits,
+    folder_in,
+    protocol_at,
+    read_moments,
+    read_repository,
+    sizes_of_earlier_content,
+)
+from prereg.audits.named_tag import check_tag
+from prereg.audits.roles import (
+    LIST_CANDIDATES,
+    notes_on_unmatched_outcomes,
+    parse_roles,
+    require_roles_fit,
+)
+from prereg.evidence.texts import read_versions
 from prereg.git import remotes
-from prereg.git.graph import peel
 from prereg.git.objects import Objects
-from prereg.git.repository import Repository
-from prereg.git.revisions import chosen_revision
-from prereg.ledger import signatures
-from prereg.ledger.tags import read_tag
 from prereg.model.audit import Audit, AuditedTag
 from prereg.model.errors import UsageError
-from prereg.model.findings import FETCH_OBJECTS, FETCH_TAGS, Finding, finding
-from prereg.model.patterns import Patterns, resolve
-
-_SIGNATURES = {
-    b"-----BEGIN SSH": "ssh",
-    b"-----BEGIN PGP": "openpgp",
-    b"-----BEGIN SIG": "x509",
-    b"": "unsigned",
-}
+from prereg.model.findings import FETCH_OBJECTS
+from prereg.rules.edits import find_edits, find_registration, oldest
+from prereg.rules.order import Order
 
 
 def audit(
@@ -35,96 +41,110 @@ def audit(
     rev: str,
     signers: Path | None,
 ) -> Audit:
+    """Return the order of a repository's protocol and outcomes, and the protocol's later edits."""
     if signers and not tag:
         raise UsageError("--signers checks the signature of a tag", "name the tag with --tag")
     with remotes.opened(source) as repo, Objects(repo) as objects:
-        refs, folder = repo.refs(), folder_in(repo, source)
-        roles = _patterns("--protocol", protocol, folder), _patterns("--outcomes", outcomes, folder)
+        refs = repo.refs()
+        roles = parse_roles(protocol, outcomes, folder_in(repo, source))
         revision = commit_of(objects, refs, rev)
-        tagged, described, findings = (
-            ("", None, []) if tag is None else _tag(objects, refs, tag, signers)
+        named_tag = None if tag is None else check_tag(objects, refs, tag, signers)
+        tagged = named_tag.commit if named_tag else ""
+        reading = read_repository(objects, refs, roles, revision=revision, tagged=tagged)
+
+        unjudged = Audit(
+            order="unknown",
+            revision=revision,
+            protocol=tuple(protocol),
+            outcomes=tuple(outcomes),
+            tag=named_tag.description if named_tag else None,
+            commits=count_commits(reading),
+            findings=named_tag.findings if named_tag else (),
         )
-        reading = Reading(objects, refs, revision, tagged, *roles)
-        history = reading.history
-        result = Audit(
-            "unknown",
-            revision,
-            tuple(protocol),
-            tuple(outcomes),
-            described,
-            reading.count,
-            tuple(findings),
+        if not reading.history.whole:
+            gap = judging.history_is_partial(is_shallow=reading.history.shallow)
+            return unjudged._replace(findings=(gap, *unjudged.findings))
+        return _judge(objects, reading, unjudged)
+
+
+def _judge(objects: Objects, reading: Reading, unjudged: Audit) -> Audit:
+    """Return the audit with all that a whole history shows."""
+    history = reading.history
+    roles = reading.roles
+
+    # 1. Sort the files of the judged history into protocol and outcomes.
+    paths = {file.path for file in reading.files}
+    require_roles_fit(roles, paths)
+    protocol_files = [file for file in reading.files if roles.protocol.matches(file.path)]
+    outcomes = [file for file in reading.files if roles.is_outcome(file.path)]
+    first_outcomes = history.first_of(file.commit for file in outcomes)
+
+    # 2. Find the registration. A blank placeholder registers nothing.
+    versions = read_versions(objects, [file.entry.oid for file in protocol_files])
+    written_in = []
+    for file in protocol_files:
+        if judging.has_content(versions[file.entry.oid]):
+            written_in.append(file.commit)
+    registration = find_registration(
+        history,
+        roles.protocol,
+        written_in=written_in,
+        first_outcomes=first_outcomes,
+        tagged=reading.tagged,
+    )
+    if registration is None:
+        raise _no_protocol(unjudged.tag)
+    anchors = registration.anchors
+    registered_in = oldest(history, anchors)
+    registered_files = protocol_at(objects, reading, registered_in)
+    texts = {path: versions[entry.oid] for path, entry in registered_files.items()}
+    if not any(judging.has_content(text) for text in texts.values()):
+        raise _no_protocol(unjudged.tag)
+
+    # 3. Apply the order rule.
+    order = Order(history, anchors=anchors, audited=anchors)
+    placement = judging.place_outcomes(history, order, first_outcomes)
+
+    # 4. Look for what could hide an earlier outcome: a link, or the same content at another path.
+    findings = [*unjudged.findings, *judging.opaque_links(reading)]
+    if placement.order == "protocol-first":
+        sought = judging.outcomes_to_search_for(outcomes, versions)
+        earlier_sizes = sizes_of_earlier_content(objects, anchors, sought)
+        findings += judging.outcomes_that_existed(sought, earlier_sizes)
+
+    # 5. Find the edits of the protocol.
+    edits = find_edits(
+        history,
+        roles.protocol,
+        registration=registration,
+        first_outcomes=first_outcomes,
+        scope=reading.scope,
+    )
+
+    # 6. Describe it all for a reader.
+    notes = notes_on_unmatched_outcomes(roles, paths) + judging.notes_on_other_refs(reading, order)
+    if len(objects.sizes(versions)) < len(versions):
+        notes.append(
+            f"some versions of the protocol were not fetched; to see them, {FETCH_OBJECTS}"
         )
-        if history.whole:
-            return reading.judge(result)
-        hint = "" if history.shallow else FETCH_OBJECTS
-        lack = finding("history-shallow", "part of the history is not in this copy", hint=hint)
-        return result._replace(findings=(lack, *findings))
+    shown = {registered_in, *first_outcomes}
+    shown.update(edit.commit for edit in edits)
+    moments = read_moments(objects, history, shown)
+    first_paths = [file.path for file in outcomes if file.commit == placement.commit]
+    return unjudged._replace(
+        order=placement.order,
+        findings=tuple(findings),
+        registered=moments[registered_in],
+        first_outcome=moments.get(placement.commit),
+        first_outcome_path=first_paths[0] if first_paths else "",
+        outcome_files=len({file.path for file in outcomes}),
+        edits=judging.describe_edits(reading, edits, moments, versions),
+        texts=texts,
+        notes=tuple(notes),
+    )
 
 
-def folder_in(repo: Repository, source: str) -> str:
-    """Paths are relative to the folder that was named, as they are for git."""
-    inside = Path(source).resolve().relative_to(repo.root).as_posix() if repo.has_work_tree else "."
-    return "" if inside == "." else inside
-
-
-def commit_of(objects: Objects, refs: Mapping[str, str], rev: str) -> str:
-    named = chosen_revision(objects.repo, refs, rev)
-    if not named or not (commit := peel(objects, [named])[named].commit):
-        raise UsageError(f"{rev!r} is not a commit", "name a branch, a tag or a commit with --rev")
-    return commit
-
-
-def _patterns(option: str, written: Sequence[str], folder: str) -> Patterns:
-    for text in written:
-        try:
-            resolve(folder, text.removeprefix("!"))
-        except ValueError as error:
-            cause = str(error).partition("; write it")[0]
-            raise UsageError(
-                f"{option} {text!r} {cause}", "give it relative to the repository's folder"
-            ) from None
-    if not (patterns := Patterns(written, folder, ignore_case=option == "--outcomes")):
-        raise UsageError(f"the audit needs {option} with a path to include", LIST)
-    return patterns
-
-
-def _tag(
-    objects: Objects, refs: Mapping[str, str], name: str, signers: Path | None
-) -> tuple[str, AuditedTag, list[Finding]]:
-    name = name.removeprefix("refs/tags/")
-    oid = refs.get(f"refs/tags/{name}")
-    if not oid or not (target := peel(objects, [oid])[oid]).commit:
-        raise UsageError(
-            f"no commit has the tag {name!r}", f"run `{FETCH_TAGS}`, or leave --tag out"
-        )
-    stated = read_tag(target.tag)
-    kind = _SIGNATURES[stated.signature[:14]] if target.tag else "lightweight"
-    keys = pinned_keys(signers) if signers else frozenset[str]()
-    by, key = signatures.check(stated.payload, stated.signature, keys)
-    state = "trusted" if by else "valid" if key else "unchecked" if stated.signature else "none"
-    ask = "ask the authors for their key, and for the tag as they published it"
-    findings = []
-    if stated.signature and stated.name != name:
-        state, findings = (
-            "invalid",
-            [finding("signature-invalid", f"{name} was signed as {stated.name}", hint=ask)],
-        )
-    elif kind == "ssh" and not key:
-        state, findings = (
-            "invalid",
-            [finding("signature-invalid", f"{name} is not what was signed", hint=ask)],
-        )
-    elif by is None:
-        findings = [
-            finding("signature-unchecked", f"the signature of {name} cannot be checked here")
-        ]
-    elif signers and not by:
-        findings = [
-            finding(
-                "signature-invalid",
-                f"{name} is not signed by any key given with --signers",
-                hint=ask,
-            )
-        ]
-    return target.commit, AuditedTag(name, kind, state, stated.tagger, key), findings
+def _no_protocol(tag: AuditedTag | None) -> UsageError:
+    where = f"at the tag {tag.name}" if tag else "in every commit"
+    hint = f"check --protocol and --tag; {LIST_CANDIDATES}"
+    return UsageError(f"the protocol is absent or empty {where}", hint)

@@ -6,8 +6,9 @@ import posixpath
 import re
 import shlex
 from collections import Counter
+from collections.abc import Collection, Iterable, Mapping, Sequence
 
-from prereg.audits.audit import commit_of, folder_in
+from prereg.audits.history import commit_of, folder_in
 from prereg.git import remotes
 from prereg.git.graph import peel
 from prereg.git.objects import Objects
@@ -15,84 +16,144 @@ from prereg.git.trees import snapshots
 from prereg.model.audit import Candidates
 from prereg.model.study_file import may_be_outcome, study_id_of
 
-# Each in order of likelihood.
-_PROTOCOL = (
+# Signs of each role in a name, the likeliest first.
+_PROTOCOL_SIGNS = (
     r"pre.?reg",
     r"analysis.?plan|registration|aspredicted",
     r"protocol",
     r"hypothes|\.study\.",
     r"amendment",
 )
-_TAG = (r"pre.?reg", r"regist|osf|freez|frozen|protocol")
-_OUTCOMES = (r"results?|outcomes?", r"runs|outputs?|responses|measurements", r"data")
-_DOCUMENT = r"\.(md|rmd|qmd|txt|rst|org|tex|typ|pdf|docx?|odt|ya?ml|toml|json)$"
-_SAMPLE = r"example|template|fixture"
-_MOST = 8
+_TAG_SIGNS = (r"pre.?reg", r"regist|osf|freez|frozen|protocol")
+_OUTCOME_SIGNS = (r"results?|outcomes?", r"runs|outputs?|responses|measurements", r"data")
+
+_DOCUMENT = re.compile(
+    r"\.(md|rmd|qmd|txt|rst|org|tex|typ|pdf|docx?|odt|ya?ml|toml|json)$", re.IGNORECASE
+)
+_SAMPLE = re.compile(r"example|template|fixture", re.IGNORECASE)
+_HIDDEN_OR_INSTALLED = re.compile(r"(^|/)(\.|node_modules$|renv$|venv$)")
+# A path up to its outermost folder with a sign as a whole word, such as "eval/raw_data/".
+_OUTCOME_FOLDER = re.compile(
+    rf"(.*?/)??([^/]*[_-])?({'|'.join(_OUTCOME_SIGNS)})([_-][^/]*)?/", re.IGNORECASE
+)
+_OUTCOME_FILE = re.compile(
+    r"(?P<folder>.*/)?[^/]*(?P<word>results?)[^/]*(?P<suffix>\.(?:csv|tsv|jsonl?|parquet))",
+    re.IGNORECASE,
+)
+_MAX_GUESSES = 8
 
 
 def candidates(source: str, rev: str) -> Candidates:
+    """Return the likely protocols, tags and outcomes, and a command that audits the likeliest."""
     with remotes.opened(source) as repo, Objects(repo) as objects:
-        refs, folder = repo.refs(), folder_in(repo, source)
-        revision = commit_of(objects, refs, rev)
-        node = peel(objects, [revision])[revision].node
-        inside = snapshots(objects, {revision: node.tree} if node else {}, _visible).files.get(
-            revision, {}
-        )
-    paths = [
-        path
-        for path in (posixpath.relpath(path, folder or ".") for path in inside)
-        if not path.startswith("../")
-    ]
-    documents = {
-        path: path.rpartition("/")[2] for path in paths if re.search(_DOCUMENT, path, re.IGNORECASE)
-    }
-    protocols = _ranked(documents, _PROTOCOL) or _ranked(
-        {path: path for path in documents}, _PROTOCOL
-    )
-    names = [ref.removeprefix("refs/tags/") for ref in refs if ref.startswith("refs/tags/")]
-    tags = _ranked({name: name for name in names}, _TAG)
-    places = Counter(filter(None, map(_place, (path for path in paths if path not in protocols))))
-    outcomes = _ranked(
-        {place: posixpath.basename(place.rstrip("/")) for place, _ in places.most_common()},
-        _OUTCOMES,
-    )
+        refs = repo.refs()
+        folder = folder_in(repo, source)
+        paths = _paths_under(objects, commit_of(objects, refs, rev), folder)
 
-    command = ["prereg", "audit", *([source] if source != "." else [])]
-    command += ["--protocol", _literal(protocols[0]) if protocols else "FILE"]
+    protocols = _likely_protocols(paths)
+    tags = _likely_tags(refs)
+    outcomes = _likely_outcomes([path for path in paths if path not in protocols])
+
+    command = ["prereg", "audit"]
+    if source != ".":
+        command.append(source)
+    command += ["--protocol", _as_pattern(protocols[0]) if protocols else "FILE"]
     command += ["--outcomes", outcomes[0] if outcomes else "FOLDER"]
-    command += [*(["--tag", tags[0]] if tags else []), *(["--rev", rev] if rev != "HEAD" else [])]
+    if tags:
+        command += ["--tag", tags[0]]
+    if rev != "HEAD":
+        command += ["--rev", rev]
     return Candidates(
-        protocols, tags, outcomes, tuple(filter(study_id_of, paths)), shlex.join(command)
+        protocols=protocols,
+        tags=tags,
+        outcomes=outcomes,
+        studies=tuple(path for path in paths if study_id_of(path)),
+        command=shlex.join(command),
     )
 
 
-def _visible(path: str, _: bool) -> bool:
-    return not re.search(r"(^|/)(\.|node_modules$|renv$|venv$)", path)
+def _paths_under(objects: Objects, commit: str, folder: str) -> list[str]:
+    """Return the visible files that a commit has in a folder, relative to that folder."""
+    node = peel(objects, [commit])[commit].node
+    if node is None:
+        return []
+    files = snapshots(objects, {commit: node.tree}, _is_visible).files[commit]
+    paths = [posixpath.relpath(path, folder or ".") for path in files]
+    return [path for path in paths if not path.startswith("../")]
 
 
-def _ranked(names: dict[str, str], signs: tuple[str, ...]) -> tuple[str, ...]:
-    by_depth = sorted(names, key=lambda path: ("*" in path, path.rstrip("/").count("/")))
-    found = (
-        path for sign in signs for path in by_depth if re.search(sign, names[path], re.IGNORECASE)
-    )
-    return tuple(
-        sorted(dict.fromkeys(found), key=lambda path: bool(re.search(_SAMPLE, path, re.IGNORECASE)))
-    )[:_MOST]
+def _is_visible(path: str, _is_folder: bool) -> bool:
+    return not _HIDDEN_OR_INSTALLED.search(path)
 
 
-def _literal(path: str) -> str:
-    return re.sub(r"^[!~:-]", r"./\g<0>", re.sub(r"[*?\[]", r"[\g<0>]", path))
+def _likely_protocols(paths: Iterable[str]) -> tuple[str, ...]:
+    """Return the documents that are named like a protocol, or else those in a folder that is."""
+    documents = [path for path in paths if _DOCUMENT.search(path)]
+    file_names = {path: posixpath.basename(path) for path in documents}
+    whole_paths = {path: path for path in documents}
+    return _ranked(file_names, _PROTOCOL_SIGNS) or _ranked(whole_paths, _PROTOCOL_SIGNS)
 
 
-def _place(path: str) -> str:
-    """The outermost folder that is named like outcomes, else a pattern for a data file that is."""
+def _likely_tags(refs: Collection[str]) -> tuple[str, ...]:
+    tags = [ref.removeprefix("refs/tags/") for ref in refs if ref.startswith("refs/tags/")]
+    return _ranked({tag: tag for tag in tags}, _TAG_SIGNS)
+
+
+def _likely_outcomes(paths: Iterable[str]) -> tuple[str, ...]:
+    """Return patterns for the likely outcomes. Among equals, the one with more files is first."""
+    file_counts: Counter[str] = Counter()
+    for path in paths:
+        pattern = _outcome_pattern(path)
+        if pattern:
+            file_counts[pattern] += 1
+    last_parts = {}
+    for pattern, _ in file_counts.most_common():
+        last_parts[pattern] = posixpath.basename(pattern.rstrip("/"))
+    return _ranked(last_parts, _OUTCOME_SIGNS)
+
+
+def _outcome_pattern(path: str) -> str:
+    """Return a pattern for a file that is named like an outcome, or "" for any other file.
+
+    "eval/results/a/b.json" gives "eval/results/", and "a_results.csv" gives "*results*.csv".
+    """
     if not may_be_outcome(path):
         return ""
-    if folder := re.match(
-        rf"(.*?/)??([^/]*[_-])?({'|'.join(_OUTCOMES)})([_-][^/]*)?/", path, re.IGNORECASE
-    ):
-        return _literal(folder[0])
-    file = re.fullmatch(
-        r"(.*/)?[^/]*(results?)[^/]*(\.(?:csv|tsv|jsonl?|parquet))", path, re.IGNORECASE
-    )
-    return f"{_literal(file[1] or '')}*{file[2]}*{file[3]}" if file else ""
+    in_folder = _OUTCOME_FOLDER.match(path)
+    if in_folder:
+        return _as_pattern(in_folder[0])
+    file = _OUTCOME_FILE.fullmatch(path)
+    if file:
+        folder = _as_pattern(file["folder"] or "")
+        return f"{folder}*{file['word']}*{file['suffix']}"
+    return ""
+
+
+def _ranked(names: Mapping[str, str], signs: Sequence[str]) -> tuple[str, ...]:
+    """Return the best of the guesses that have a sign. `names` maps each to the text to search.
+
+    Samples come last. Otherwise the likelier sign wins, and then the plainer guess.
+    """
+    plainest_first = sorted(names, key=_complexity)
+    matching: dict[str, None] = {}
+    for sign in signs:
+        for guess in plainest_first:
+            if re.search(sign, names[guess], re.IGNORECASE):
+                matching.setdefault(guess)
+    samples_last = sorted(matching, key=lambda guess: bool(_SAMPLE.search(guess)))
+    return tuple(samples_last[:_MAX_GUESSES])
+
+
+def _complexity(guess: str) -> tuple[bool, int]:
+    """Return a key that sorts wildcards last, and deeper paths after shallower ones."""
+    has_wildcard = "*" in guess
+    depth = guess.rstrip("/").count("/")
+    return has_wildcard, depth
+
+
+def _as_pattern(path: str) -> str:
+    """Return a pattern that fits just this path, and that can stand on a command line."""
+    escaped = re.sub(r"[*?\[]", r"[\g<0>]", path)
+    if escaped.startswith(("!", "~", ":", "-")):
+        return f"./{escaped}"
+    return escaped

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from prereg.model.changes import FileChange, Version
 from prereg.model.findings import EXIT_CODES, Finding, Verdict
@@ -11,41 +11,79 @@ from prereg.model.findings import EXIT_CODES, Finding, Verdict
 NOT_PROVED = (
     "that nobody saw data that was never committed, or that lies outside the outcome paths given",
     "that no other registration of this study exists",
-    "that this history was not rebuilt: git lets an author choose the order and the dates of commits",
+    "that this history was not rebuilt: "
+    "git lets an author choose the order and the dates of commits",
 )
+
+AuditOrder = Literal[
+    "protocol-first",
+    "same-commit",
+    "outcomes-first",
+    "unordered",  # An outcome was committed on a branch that did not have the protocol.
+    "no-outcomes",
+    "unknown",  # Part of the history is not in this copy.
+]
+
+# An edit is before the outcomes only if every outcome strictly descends from it.
+EditTiming = Literal["before-outcomes", "after-outcomes"]
+
+# The gravest comes first. A commit has the gravest kind among its files.
+EditKind = Literal[
+    "rewrite",  # A line was altered or removed, or a file was removed.
+    "not-compared",
+    "addition",  # Lines or files were only added.
+    "renamed",
+    "line-endings",
+]
+
+TagKind = Literal["lightweight", "unsigned", "ssh", "openpgp", "x509"]
+
+SignatureState = Literal[
+    "none",
+    "invalid",
+    "unchecked",
+    "valid",  # It is sound, but the auditor did not list its key.
+    "trusted",  # It was made by one of the auditor's signers.
+]
 
 
 class Moment(NamedTuple):
+    """A commit, as a reader is shown it."""
+
     commit: str
     time: str  # author-stated; UTC, ISO 8601
     subject: str
 
 
 class Edit(NamedTuple):
+    """A commit that changes the protocol after its registration, or after outcomes."""
+
     commit: str
     time: str
     subject: str
-    timing: str  # "before-outcomes" only if every outcome descends from it, else "after-outcomes"
+    timing: EditTiming
     merge: bool
     in_tag: bool  # made after outcomes, but before the tag, which therefore includes it
-    kind: str  # "addition" if no line was removed or altered, "rewrite" if one was, else that of its files
+    kind: EditKind
     added: int | None  # lines; None if they could not be counted
     removed: int | None
     files: tuple[FileChange, ...]
 
 
 class AuditedTag(NamedTuple):
+    """The tag that the auditor named as the registration."""
+
     name: str
-    kind: str  # "lightweight", "unsigned", "ssh", "openpgp" or "x509"
-    signature: str = (
-        "none"  # or "invalid", "unchecked", "valid", or "trusted": by one of the auditor's signers
-    )
+    kind: TagKind
+    signature: SignatureState = "none"
     tagger: str = ""
     key: str = ""
 
 
 class Audit(NamedTuple):
-    order: str  # "protocol-first", "same-commit", "outcomes-first", "unordered", "no-outcomes" or "unknown"
+    """The order of a repository's protocol and outcomes, and the protocol's later edits."""
+
+    order: AuditOrder
     revision: str
     protocol: tuple[str, ...]  # the patterns, as given
     outcomes: tuple[str, ...]
@@ -62,38 +100,45 @@ class Audit(NamedTuple):
 
     @property
     def protocol_commit(self) -> str | None:
+        """Return the commit that registers the protocol, or None if this copy cannot show it."""
         return self.registered.commit if self.registered else None
 
     @property
     def first_outcome_commit(self) -> str | None:
+        """Return the commit of the outcome that decides the order, or None if there is none."""
         return self.first_outcome.commit if self.first_outcome else None
 
     @property
     def late_edits(self) -> tuple[Edit, ...]:
+        """Return the edits that cannot be shown to come before every outcome."""
         return tuple(edit for edit in self.edits if edit.timing == "after-outcomes")
 
     @property
     def edits_after_outcomes(self) -> tuple[Edit, ...]:
-        """Merges aside. One that alters the protocol by itself is among `late_edits`, and fails the audit too."""
+        """Return the late edits that are not merges.
+
+        A merge that alters the protocol by itself is among `late_edits`, and fails the audit too.
+        """
         return tuple(edit for edit in self.late_edits if not edit.merge)
 
     @property
     def verdict(self) -> Verdict:
+        """Return "verified" only if the protocol came first and then stayed as it was."""
         if self.order in ("no-outcomes", "unknown"):
             return "incomplete"
-        if (
-            self.order != "protocol-first"
-            or self.late_edits
-            or any(one.verdict == "failed" for one in self.findings)
-        ):
+        if self.order != "protocol-first" or self.late_edits:
+            return "failed"
+        if any(finding.verdict == "failed" for finding in self.findings):
             return "failed"
         return "incomplete" if self.findings else "verified"
 
     @property
     def exit_code(self) -> int:
+        """Return the exit code of `prereg audit`."""
         return EXIT_CODES[self.verdict]
 
     def __bool__(self) -> bool:
+        """Return True if `prereg audit` would succeed."""
         return self.exit_code == 0
 
 

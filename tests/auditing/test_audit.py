@@ -133,6 +133,40 @@ def test_later_protocol_files_renames_and_files_that_are_not_text(honest):
     assert [(one.kind, one.added) for one in edits] == [("addition", None), ("not-compared", None), ("renamed", 0)]
 
 
+@pytest.mark.parametrize(
+    ("text", "kind", "file_kind", "lines"),
+    [
+        (PLAN + "More.\n", "addition", "addition", (1, 0)),
+        (PLAN.replace("100", "200"), "rewrite", "rewrite", (1, 1)),
+        (PLAN.replace("\n", "\r\n"), "renamed", "line-endings", (0, 0)),
+    ],
+)
+def test_a_rename_hides_no_edit(honest, text, kind, file_kind, lines):
+    commit = honest.commit({"PREREG.md": None, "PLAN.md": text.encode()})
+    found = audit(honest, protocol=["PREREG.md", "PLAN.md"])
+    (edit,) = found.edits_after_outcomes
+    assert (edit.commit, edit.kind, (edit.added, edit.removed), found.exit_code) == (commit, kind, lines, 1)
+    assert [(file.path, file.renamed_from, file.kind) for file in edit.files] == [("PLAN.md", "PREREG.md", file_kind)]
+    # Under a name that the auditor did not give, the protocol is gone.
+    assert [(one.kind, one.added, one.removed) for one in audit(honest).late_edits] == [("rewrite", 0, 4)]
+
+
+def test_a_protocol_that_was_always_blank_is_no_pass(repo):
+    repo.commit({"PREREG.md": " \n"})
+    repo.commit(RESULT)
+    with pytest.raises(prereg.UsageError, match="absent or empty in every commit"):
+        audit(repo)
+
+
+def test_a_draft_before_the_tag_is_no_edit(repo):
+    repo.commit({"PREREG.md": "Draft.\n"})
+    repo.commit({"PREREG.md": PLAN})
+    repo.git("tag", "v1")
+    repo.commit(RESULT)
+    found = audit(repo, tag="v1")
+    assert (found.verdict, found.edits, found.texts["PREREG.md"].text) == ("verified", (), PLAN)
+
+
 def test_a_tag_is_the_registration(honest):
     honest.git("tag", "light", "registered")
     honest.commit({"PREREG.md": PLAN + "More.\n"})
