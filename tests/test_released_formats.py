@@ -56,3 +56,30 @@ def test_a_study_with_custodians(finished):
     )
     repo.prereg("unblind", "--yes", "--release", kept / "first.release", "--release", answer)
     assert repo.git("rev-parse", "HEAD:report/final") == report
+
+
+# What a later release might change, as a file of the package, a text in it, and what replaces that text.
+LATER_RELEASE = [
+    ("plan/spec/conventions.py", "ALGORITHM = ", "ALGORITHM = 5 + "),
+    ("plan/spec/conventions.py", '"see-excluded-rows"]', '"see-excluded-rows", "later"]'),
+    ("plan/spec/conventions.py", "CURRENT = Conventions(", 'CURRENT = Conventions(summaries="later", '),
+    ("plan/spec/choices.py", '"role": hypothesis.role', '"role": hypothesis.role, "later_key": 0'),
+    ("plan/engine/analysis.py", "THESE NUMBERS MEAN NOTHING", "IGNORE THESE NUMBERS"),
+    ("plan/engine/result.py", "note=self.note,", 'note="Reworded. " + self.note,'),
+    ("plan/engine/result.py", "statement=self.hypothesis.statement,", "statement=self.hypothesis.statement.upper(),"),
+    ("plan/report/report_schema.py", "    n_of: str", "    later_field: int = 0\n    n_of: str"),
+    ("plan/report/report_json.py", "sort_keys=True", "sort_keys=False"),
+    ("plan/report/markdown.py", "## Details", "## In detail"),
+]
+
+
+@pytest.mark.parametrize("name", LATEST)
+def test_a_later_release_that_rewords_everything_still_reproduces(finished, tmp_path, name):
+    package = shutil.copytree(ROOT / "prereg", tmp_path / "later/prereg", ignore=shutil.ignore_patterns("*.pyc"))
+    for path, old, new in LATER_RELEASE:
+        source = (package / path).read_text(encoding="utf-8")
+        assert old in source
+        (package / path).write_text(source.replace(old, new, 1), encoding="utf-8")
+    repo, _ = finished(name)
+    (study,) = repo.json("verify", "--reproduce", env={"PYTHONPATH": str(package.parent)})["studies"]
+    assert sum("every number, label and decision" in note for note in study["notes"]) == 2

@@ -20,34 +20,43 @@ from prereg.model.ledger import MAPPING, ledger_path
 from prereg.model.patterns import Patterns
 from prereg.model.stages import LabelKind
 from prereg.model.study_file import StudyFile
+from prereg.plan import Plan, Report
 from prereg.rules.case import Case
 from prereg.tables import Table
 
 
 class Labels(NamedTuple):
+    """The labels that one run of the analysis sees, and what it takes to give them."""
+
     kind: LabelKind
-    seed: str = ""
+    seed: str = ""  # of dummy labels
     codes: Mapping[str, Sequence[str]] = {}
-    key: Key | None = None
+    key: Key | None = None  # to true labels
 
     def folder(self, study: StudyFile) -> str:
-        return f"{study.report}/{'blinded' if self.kind == 'dummy' else 'final'}/"
+        """Return the folder of the run's report, with a final slash."""
+        name = "blinded" if self.kind == "dummy" else "final"
+        return f"{study.report}/{name}/"
 
 
 def labels_for(
     objects: Objects, evidence: Evidence, study: StudyFile, *, blind: bool, seed: str
 ) -> Labels:
-    """Dummy labels need only the public codes; true ones come from the ledger. Neither opens the vault."""
+    """Return the labels of a run, without opening the vault.
+
+    Dummy labels need only the public codes, and true ones come from the mapping in the ledger.
+    """
     if not study.blinding or not evidence.draw:
         return Labels("open")
     if blind:
         return Labels("dummy", seed, evidence.draw.codes)
     path = ledger_path(study.id, MAPPING)
-    key = read_key(dict(contents(objects, evidence, {path: evidence.current[path]}))[path])
-    return Labels("true", codes=evidence.draw.codes, key=key)
+    ((_, mapping),) = contents(objects, evidence, {path: evidence.current[path]})
+    return Labels("true", codes=evidence.draw.codes, key=read_key(mapping))
 
 
 def labelled(outcomes: Sequence[Table], study: StudyFile, labels: Labels) -> list[Table]:
+    """Return the outcome tables with these labels in place of their codes."""
     if not study.blinding:
         return list(outcomes)
     for blinded in study.blinding.columns:
@@ -60,44 +69,75 @@ def labelled(outcomes: Sequence[Table], study: StudyFile, labels: Labels) -> lis
 
 
 def read_table(study: StudyFile, path: str, data: bytes, expect: Sequence[str] = ()) -> Table:
-    columns = [*expect, *(columns_needed(study.blinding) if study.blinding else ())]
+    """Return a file's table, named by its path from the study file."""
+    columns = list(expect)
+    if study.blinding:
+        columns.extend(columns_needed(study.blinding))
     return tables.read(data, posixpath.relpath(path, study.folder or "."), expect=columns)
+
+
+def plan_in_force(case: Case, event: Event) -> Plan:
+    """Return the plan of the freeze or amendment that is in force at an event."""
+    assert event.study
+    return plan_as_registered(event.study, case.timeline.registration(event).record)
 
 
 def plan_report(
     objects: Objects, case: Case, event: Event, files: Files, labels: Labels
 ) -> dict[str, bytes]:
-    """The files, by path, that the plan in force at an event gives. `analyze` and `--reproduce` both come here."""
-    evidence, study = case.evidence, event.study
+    """Return the report's files, by path, that the plan in force at an event gives."""
+    study = event.study
     assert study
-    plan = plan_as_registered(study, case.timeline.registration(event).record)
-    named = Patterns(plan.files, study.folder, ignore_case=True)
-    chosen = {
-        path: entry
-        for path, entry in files.items()
-        if not entry.is_link
-        and tables.is_table(path)
-        and (
-            named.matches(path) and (study.is_outcome(path) or study.is_frozen(path))
-            if named
-            else study.is_outcome(path)
-        )
-    }
+    plan = plan_in_force(case, event)
+    report = compute_report(objects, case.evidence, study, plan, files, labels)
+    folder = labels.folder(study)
+    return {folder + name: data for name, data in plans.report_files(report).items()}
+
+
+def compute_report(
+    objects: Objects, evidence: Evidence, study: StudyFile, plan: Plan, files: Files, labels: Labels
+) -> Report:
+    """Return a plan's report on these files. `analyze` and `--reproduce` both come here."""
+    chosen = _tables_read_by(plan, study, files)
     if not any(map(study.is_outcome, chosen)):
         raise Refused(
             "no outcome is a table that the plan reads",
             "check `files` in [plan]",
             code="no-outcomes",
         )
-    read = {
-        path: read_table(study, path, data, plan.columns)
-        for path, data in contents(objects, evidence, chosen)
-    }
-    outcomes = labelled(
-        [table for path, table in read.items() if study.is_outcome(path)], study, labels
-    )
-    inputs = [table for path, table in read.items() if not study.is_outcome(path)]
-    report = plans.run(
-        plan, [*outcomes, *inputs], title=study.title or study.id, labels=labels.kind
-    )
-    return {labels.folder(study) + name: data for name, data in report.items()}
+    outcomes = []
+    inputs = []
+    for path, data in contents(objects, evidence, chosen):
+        table = read_table(study, path, data, plan.columns)
+        if study.is_outcome(path):
+            outcomes.append(table)
+        else:
+            inputs.append(table)
+    stacked = [*labelled(outcomes, study, labels), *inputs]
+    return plans.compute(plan, stacked, title=study.title or study.id, labels=labels.kind)
+
+
+def _tables_read_by(plan: Plan, study: StudyFile, files: Files) -> Files:
+    """Return the tables that a plan's `files` picks.
+
+    files = []                           every outcome table
+    files = ["!results/practice.csv"]    every outcome table but that one
+    files = ["results/", "earlier.csv"]  those, among the outcomes and the frozen files
+    """
+    named = Patterns(plan.files, study.folder, ignore_case=True)
+    excluded = Patterns()
+    if plan.files_only_exclude and not plan.ignores_files:
+        exclusions = [pattern.removeprefix("!") for pattern in plan.files]
+        excluded = Patterns(exclusions, study.folder, ignore_case=True)
+
+    chosen = {}
+    for path, entry in files.items():
+        if entry.is_link or not tables.is_table(path):
+            continue
+        if named:
+            is_read = named.matches(path) and (study.is_outcome(path) or study.is_frozen(path))
+        else:
+            is_read = study.is_outcome(path) and not excluded.matches(path)
+        if is_read:
+            chosen[path] = entry
+    return chosen

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-import json
-from typing import TYPE_CHECKING, Any, cast
+from pathlib import Path
+
+from msgspec.structs import replace
 
 from prereg import plan as plans
 from prereg.checkout.uncommitted import pathspecs
@@ -12,84 +13,99 @@ from prereg.git import worktree
 from prereg.model.errors import Refused, Unavailable
 from prereg.model.findings import Finding
 from prereg.model.ledger import Record
+from prereg.model.problems import Problem
 from prereg.model.study_file import StudyFile
+from prereg.plan import Plan
+from prereg.plan.lint.prose_files import SNIFFED_BYTES, may_be_prose, starts_as_prose
 
-if TYPE_CHECKING:
-    from prereg.plan import Plan, Problem
-
-
-_PROSE = (".md", ".txt", ".rst", ".tex", ".rmd", ".qmd", ".org", ".adoc", ".markdown")
+# A longer file is data, whatever it is called.
+_MAX_PROSE_BYTES = 16 * 2**20
 
 
 def load_plan(study: StudyFile) -> Plan | None:
+    """Return the study's plan under today's conventions, or None if it has no plan."""
     if study.plan is None:
         return None
     return plans.load(study.plan, source=study.text, file=study.path, blinding=study.blinding)
 
 
 def problems(workspace: Workspace, study: StudyFile) -> list[Problem]:
-    root = workspace.repo.root
-    prose = {
-        path: (root / path).read_text(encoding="utf-8-sig", errors="replace")
-        for path in worktree.visible_files(workspace.repo, *pathspecs([study.protocol]))
-        if study.protocol.matches(path)
-        and path.lower().endswith(_PROSE)
-        and (root / path).is_file()
-    }
+    """Return what the plan and the prose of the protocol leave open, errors first."""
+    prose = {}
+    for path in worktree.visible_files(workspace.repo, *pathspecs([study.protocol])):
+        file = workspace.repo.root / path
+        if study.protocol.matches(path) and _is_prose(file):
+            prose[path] = file.read_text(encoding="utf-8-sig", errors="replace")
     return plans.check(load_plan(study), prose)
 
 
+def _is_prose(file: Path) -> bool:
+    if not may_be_prose(file.name) or not file.is_file():
+        return False
+    with file.open("rb") as stream:
+        head = stream.read(SNIFFED_BYTES)
+    return starts_as_prose(head) and file.stat().st_size <= _MAX_PROSE_BYTES
+
+
 def refuse_errors(study: StudyFile, found: list[Problem]) -> None:
-    errors = [one for one in found if one.severity == "error"]
+    """Raise Refused if any of the problems is an error."""
+    errors = []
+    for problem in found:
+        if problem.severity == "error":
+            errors.append(Finding(problem.code, _located(problem), problem.hint, path=problem.file))
     if errors:
-        findings = [
-            Finding(
-                cast(Any, one.code),
-                f"{one.file}:{one.line}: {one.message}",
-                one.hint,
-                path=one.file,
-            )
-            for one in errors
-        ]
-        raise Refused(
-            f"the plan of study {study.id} leaves its result open",
-            code=errors[0].code,
-            findings=findings,
-        )
+        message = f"the plan of study {study.id} leaves its result open"
+        raise Refused(message, code=errors[0].code, findings=errors)
 
 
-def registered_plan(workspace: Workspace, study: StudyFile) -> tuple[dict[str, Any], list[str]]:
-    """What a record holds about the plan, and the warnings for the user."""
+def _located(problem: Problem) -> str:
+    return f"{problem.file}:{problem.line}: {problem.message}"
+
+
+def registered_plan(workspace: Workspace, study: StudyFile) -> tuple[dict[str, object], list[str]]:
+    """Return what a record holds about the plan, and the warnings for the user.
+
+    Raises Refused if the plan has an error, or fails its preflight.
+    """
     found = problems(workspace, study)
     refuse_errors(study, found)
-    warnings = [f"{one.file}:{one.line}: {one.message} [{one.code}]" for one in found]
+    warnings = [f"{_located(problem)} [{problem.code}]" for problem in found]
     plan = load_plan(study)
     if plan is None:
         return {}, warnings
-    trial = plans.run_preflight(plan)
-    if not trial.passed:
+    preflight = plans.run_preflight(plan)
+    if not preflight.passed:
         raise Refused(
             "the plan fails on synthetic data",
             "`prereg preflight` shows where",
             code="preflight-failed",
         )
-    return {"choices": plans.resolved(plan), "preflight": trial.as_dict()}, warnings
+    return {"choices": plans.resolved(plan), "preflight": preflight.as_dict()}, warnings
 
 
 def plan_as_registered(study: StudyFile, record: Record) -> Plan:
-    """Refuses to compute anything under other choices than those that the record holds."""
-    plan, registered = load_plan(study), record.plan.get("choices")
-    assert plan
-    choices = json.loads(json.dumps(plans.resolved(plan)))
-    algorithm = (
-        registered.get("algorithm") if isinstance(registered, dict) else choices["algorithm"]
+    """Return the study's plan under the algorithm and conventions that its record holds.
+
+    Raises Unavailable if this release does not have them, and Refused if the record holds other
+    choices than the plan makes.
+    """
+    from prereg.plan.spec import choices  # loads numpy
+
+    mismatch = Refused(
+        f"the choices in {record.path} are not those of its plan", "amend, to record them anew"
     )
-    if algorithm != choices["algorithm"]:
-        raise Unavailable(
-            f"{record.tag} registered the plan under algorithm {algorithm}", "upgrade prereg"
-        )
-    if registered != choices:
-        raise Refused(
-            f"the choices in {record.path} are not those of its plan", "amend, to record them anew"
-        )
-    return plan
+    recorded = record.plan.get("choices")
+    if not isinstance(recorded, dict):
+        raise mismatch
+
+    # This comes before the plan is loaded, since a newer release's plan may have unknown keys.
+    try:
+        rules = choices.recorded_rules(recorded)
+    except choices.UnknownRules as unknown:
+        message = f"{record.tag} registered the plan under {unknown}"
+        raise Unavailable(message, "upgrade prereg") from None
+
+    plan = load_plan(study)
+    if plan is None or not choices.agrees_with_record(plan, recorded):
+        raise mismatch
+    return replace(plan, algorithm=rules.algorithm, conventions=rules.conventions)

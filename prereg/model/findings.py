@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping
 from typing import Literal, NamedTuple, get_args
 
+from prereg.model.problems import ProblemCode
+
 Verdict = Literal["failed", "incomplete", "deviated", "verified"]  # worst first
 VERDICTS: tuple[Verdict, ...] = get_args(Verdict)
 EXIT_CODES: Mapping[Verdict, int] = {"failed": 1, "incomplete": 3, "deviated": 0, "verified": 0}
@@ -44,7 +46,7 @@ RuleCode = Literal[
 ]
 # What stops a commit or a command before it happens, and so is never part of a verdict.
 GuardCode = Literal["key-material", "external-staged", "blinding-leak"]
-FindingCode = RuleCode | GuardCode
+FindingCode = RuleCode | GuardCode | ProblemCode
 
 AMEND = 'prereg amend -m "REASON"'
 FETCH_TAGS = "git fetch --force origin 'refs/tags/*:refs/tags/*'"

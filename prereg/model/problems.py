@@ -3,64 +3,118 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from typing import Any, NamedTuple
+from typing import Literal, NamedTuple, TypedDict
+
+Severity = Literal["error", "warning"]
+ProblemCode = Literal[
+    "blinding-breaks-design",
+    "blinding-unchecked",
+    "count-unknown",
+    "criterion-unused",
+    "decision-gap",
+    "decision-overlap",
+    "decisions-unchecked",
+    "design-impossible",
+    "level-not-in-design",
+    "levels-unlisted",
+    "never-estimable",
+    "null-impossible",
+    "open-choice",
+    "parts-overlap",
+    "results-in-protocol",
+    "rows-not-independent",
+    "template-text",
+    "tests-unadjusted",
+    "threshold-unreachable",
+    "too-few-clusters",
+    "total-mismatch",
+    "weights-unbalanced",
+]
 
 
 class Problem(NamedTuple):
-    code: str
-    severity: str  # "error" or "warning"
+    """Something in a plan or a protocol that would leave the result open."""
+
+    code: ProblemCode
+    severity: Severity
     file: str
     line: int
     message: str
     hint: str
 
 
+class Power(TypedDict):
+    """How often each result was significant in simulations of one effect."""
+
+    effect: float
+    sd: float
+    simulations: int
+    significant: dict[str, float]
+
+
 class Preflight(NamedTuple):
     """How the plan behaved on synthetic data. Nothing in it is an outcome."""
 
     rows: int
-    labels: Mapping[
-        str, Mapping[str, bool]
-    ]  # result -> label that it should be able to get -> whether it did
-    rejected: Mapping[str, bool]  # kind of malformed table -> whether it was refused
+    # For each result, the labels that it should be able to get, and whether it got them.
+    labels: Mapping[str, Mapping[str, bool]]
+    # For each kind of malformed table, whether it was refused.
+    rejected: Mapping[str, bool]
     failures: tuple[str, ...]
-    power: Mapping[str, Any] = {}
+    power: Power | None = None
 
     @property
     def passed(self) -> bool:
+        """Whether the plan did all that it should."""
         return not self.failures
 
-    def as_dict(self) -> dict[str, Any]:
-        found = {
+    def as_dict(self) -> dict[str, object]:
+        """Return the preflight as a record and `--json` hold it."""
+        fields = {
             "data": "synthetic",
             "passed": self.passed,
-            **self._asdict(),
+            "rows": self.rows,
+            "labels": self.labels,
+            "rejected": self.rejected,
             "failures": list(self.failures),
         }
-        return {key: value for key, value in found.items() if key != "power" or value}
+        if self.power:
+            fields["power"] = self.power
+        return fields
 
     def lines(self) -> list[str]:
+        """Return the preflight as lines for a terminal."""
         lines = [
-            f"Preflight on {self.rows:,} SYNTHETIC rows. It tries the plan and says nothing of the study's question."
+            f"Preflight on {self.rows:,} SYNTHETIC rows. "
+            "It tries the plan and says nothing of the study's question."
         ]
-        for name, labels in self.labels.items():
-            can, cannot = (
-                [label for label in labels if labels[label] == wanted] for wanted in (True, False)
-            )
-            lines.append(
-                f"  {name} can report: {', '.join(can) or 'nothing'}"
-                + f"; never: {', '.join(cannot)}" * bool(cannot)
-            )
-        if refused := [kind for kind in self.rejected if self.rejected[kind]]:
+        for result, labels in self.labels.items():
+            lines.append(_labels_line(result, labels))
+        refused = [kind for kind, was_refused in self.rejected.items() if was_refused]
+        if refused:
             lines.append(f"  malformed tables refused: {', '.join(refused)}")
         if self.power:
-            lines.append(
-                "Power at effect {effect:g} with independent normal noise of sd {sd:g}, "
-                "from {simulations:,} simulations with no exclusions:".format(**self.power)
-            )
-            lines += [f"  {name}: {share:.0%}" for name, share in self.power["significant"].items()]
-        return [
-            *lines,
-            *(f"  failed: {failure}" for failure in self.failures),
-            "passed" if self.passed else "not passed",
-        ]
+            lines.extend(_power_lines(self.power))
+        for failure in self.failures:
+            lines.append(f"  failed: {failure}")
+        lines.append("passed" if self.passed else "not passed")
+        return lines
+
+
+def _labels_line(result: str, labels: Mapping[str, bool]) -> str:
+    reached = [label for label in labels if labels[label]]
+    missed = [label for label in labels if not labels[label]]
+    line = f"  {result} can report: {', '.join(reached) or 'nothing'}"
+    if missed:
+        line += f"; never: {', '.join(missed)}"
+    return line
+
+
+def _power_lines(power: Power) -> list[str]:
+    lines = [
+        f"Power at effect {power['effect']:g} with independent normal noise of sd {power['sd']:g}, "
+        f"from {power['simulations']:,} simulations with no exclusions:"
+    ]
+    for result, share in power["significant"].items():
+        lines.append(f"  {result}: {share:.0%}")
+    return lines

@@ -3,10 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from prereg.model.changes import FileChange, Version
 from prereg.model.results import StudyReport, Verification
+
+# Numbers stay below this, so that a figure can be drawn from them without overflow.
+LARGEST_SHOWN = 1e100
 
 
 class LogEntry(NamedTuple):
@@ -34,14 +37,26 @@ class Diff(NamedTuple):
     files: tuple[FileChange, ...]
 
 
+class Point(NamedTuple):
+    """The trials at one value of a curve's x."""
+
+    x: float
+    successes: float
+    trials: float
+
+
 class Curve(NamedTuple):
+    """A fitted curve over the column `x`. Without a fit it has only its points."""
+
     x: str
-    points: tuple[tuple[float, float, float], ...]  # x, successes, trials
+    points: tuple[Point, ...]
     slope: float | None
     midpoint: float | None
 
 
 class Result(NamedTuple):
+    """One result of a claim."""
+
     variant: str  # "" for a hypothesis with one result
     label: str
     note: str
@@ -55,8 +70,18 @@ class Result(NamedTuple):
     curve: Curve | None
 
 
+ClaimChangeKind = Literal["added", "changed", "dropped"]
+
+
+class ClaimChange(NamedTuple):
+    """What an amendment did to a claim."""
+
+    kind: ClaimChangeKind
+    position: int  # of the amendment among the events, counted from 0
+
+
 class Claim(NamedTuple):
-    """A registered hypothesis."""
+    """A registered hypothesis, and its results if they can be shown."""
 
     id: str
     statement: str
@@ -65,13 +90,30 @@ class Claim(NamedTuple):
     scale: str  # claims with the same one can share an axis
     against_zero: bool
     margin: float | None
-    history: tuple[
-        tuple[str, int], ...
-    ] = ()  # "added", "changed" or "dropped", and by which event, counted from 0
+    history: tuple[ClaimChange, ...] = ()
     results: tuple[Result, ...] = ()
 
 
+class RowCount(NamedTuple):
+    """The rows that met an exclusion rule, or that have a status."""
+
+    name: str
+    meaning: str  # the rule's condition, or the status's policy
+    rows: float | None
+
+
+class Criterion(NamedTuple):
+    """A criterion, the value of its left side, and whether it is met."""
+
+    name: str
+    rule: str
+    value: float | None
+    met: bool | None
+
+
 class Analysis(NamedTuple):
+    """What was registered, beside what the analysis reported."""
+
     claims: tuple[Claim, ...] = ()
     withheld: str = ""  # why there are no results to show
     planned: int | None = None
@@ -79,11 +121,9 @@ class Analysis(NamedTuple):
     actual: float | None = None
     analysed: float | None = None
     departures: tuple[str, ...] = ()  # from the planned numbers
-    exclusions: tuple[tuple[str, str, float | None], ...] = ()  # rule, condition, rows
-    statuses: tuple[tuple[str, str, float | None], ...] = ()  # status, policy, rows
-    criteria: tuple[
-        tuple[str, str, float | None, bool | None], ...
-    ] = ()  # name, rule, its left side, whether met
+    exclusions: tuple[RowCount, ...] = ()
+    statuses: tuple[RowCount, ...] = ()
+    criteria: tuple[Criterion, ...] = ()
     decision: str | None = None  # "" if the results settle none
     outputs: Mapping[str, Version] = {}  # of the study's own command
 

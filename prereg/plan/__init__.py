@@ -6,58 +6,97 @@ Nothing here touches git or the disk, and numpy loads only once there is a plan.
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
+from prereg.model.blinding import Blinding
 from prereg.model.problems import Preflight, Problem
+from prereg.model.stages import LabelKind
 from prereg.plan.lint.prose import check_prose
+from prereg.plan.report.markdown import markdown
+from prereg.plan.report.report_json import read_report, report_text
+from prereg.plan.report.report_schema import Report
 from prereg.plan.spec.schema import Plan
-from prereg.plan.spec.section import Source
+from prereg.plan.spec.source import Source
 
 if TYPE_CHECKING:
-    from prereg.model.blinding import Blinding
     from prereg.tables import Table
 
-__all__ = ["Plan", "Preflight", "Problem", "check", "load", "resolved", "run", "run_preflight"]
+__all__ = [
+    "REPORT_JSON",
+    "REPORT_MARKDOWN",
+    "Plan",
+    "Preflight",
+    "Problem",
+    "Report",
+    "check",
+    "compute",
+    "load",
+    "read_report",
+    "report_files",
+    "resolved",
+    "run",
+    "run_preflight",
+]
+
+REPORT_JSON = "report.json"
+REPORT_MARKDOWN = "report.md"
 
 
-def load(raw: Mapping[str, Any], *, source: str, file: str, blinding: Blinding | None) -> Plan:
-    """`raw` is the [plan] table and `source` the text of the study file. Raises StudyFileError, with key and line."""
+def load(raw: Mapping[str, object], *, source: str, file: str, blinding: Blinding | None) -> Plan:
+    """Return the plan of a [plan] table, given the text and the path of its study file.
+
+    Raises StudyFileError, with the key that is wrong and its line.
+    """
     from prereg.plan.spec.load_plan import load_plan
 
-    return load_plan(raw, Source(file, source), blinding)
+    return load_plan(Source(file, source, raw), blinding)
 
 
 def check(plan: Plan | None, prose: Mapping[str, str]) -> list[Problem]:
-    """What would leave the result open, errors first. `prose` holds the protocol's text files by path."""
-    texts = {**({plan.source.file: plan.source.text} if plan else {}), **prose}
-    problems = [problem for file, text in texts.items() for problem in check_prose(file, text)]
+    """Return what would leave the result open, errors first. `prose` holds texts by path."""
+    problems: set[Problem] = set()
+    for file, text in prose.items():
+        problems.update(check_prose(file, text))
     if plan:
-        from prereg.plan.lint.checks import check_plan
+        from prereg.plan.lint.check_plan import check_plan
 
-        problems += check_plan(plan)
-    return sorted(
-        set(problems), key=lambda problem: (problem.severity, problem.file, problem.line, problem)
-    )
+        problems.update(check_prose(plan.source.file, plan.source.text))
+        problems.update(check_plan(plan))
+    return sorted(problems, key=lambda each: (each.severity, each.file, each.line, each))
 
 
 def run_preflight(
     plan: Plan, *, effect: float | None = None, sd: float = 1, simulations: int = 200
 ) -> Preflight:
-    """Tries the plan on synthetic data. With `effect`, in the outcome's unit like `sd`, it also simulates power."""
-    from prereg.plan.preflight.trial_runs import rehearse
+    """Return how the plan behaves on synthetic data.
 
-    return rehearse(plan, effect, sd, simulations)
+    With `effect`, which like `sd` is in the outcome's unit, that includes its simulated power.
+    """
+    from prereg.plan.preflight.preflight_steps import preflight
 
-
-def resolved(plan: Plan) -> dict[str, Any]:
-    """Every choice with its default filled in, and the algorithm version, as TOML can hold them."""
-    from prereg.plan.report import document
-
-    return document.resolved(plan)
+    return preflight(plan, effect, sd, simulations)
 
 
-def run(plan: Plan, tables: Sequence[Table], *, title: str, labels: str) -> dict[str, bytes]:
-    """report.json and report.md. `labels` is "dummy", "true" or "open". Raises TableError on a broken contract."""
-    from prereg.plan.report import document
+def resolved(plan: Plan) -> dict[str, object]:
+    """Return every choice with its default filled in, as a record holds it."""
+    from prereg.plan.spec.choices import choices_of
 
-    return document.run(plan, tables, title, labels)
+    return choices_of(plan)
+
+
+def compute(plan: Plan, tables: Sequence[Table], *, title: str, labels: LabelKind) -> Report:
+    """Return the report of a plan, or raise TableError if the tables break its contract."""
+    from prereg.plan.engine.analysis import analyse
+
+    return analyse(plan, tables, title, labels)
+
+
+def report_files(report: Report) -> dict[str, bytes]:
+    """Return the content of report.json and report.md, by name."""
+    texts = {REPORT_JSON: report_text(report), REPORT_MARKDOWN: markdown(report)}
+    return {name: text.encode(errors="backslashreplace") for name, text in texts.items()}
+
+
+def run(plan: Plan, tables: Sequence[Table], *, title: str, labels: LabelKind) -> dict[str, bytes]:
+    """Return the files of the report that a plan computes, by name."""
+    return report_files(compute(plan, tables, title=title, labels=labels))

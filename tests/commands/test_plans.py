@@ -1,11 +1,13 @@
 """A plan's way through freeze, analyze and `verify --reproduce`."""
 
+import hashlib
 import json
 import re
 import tomllib
 
 import prereg.plan
 import pytest
+from prereg.plan.spec import conventions
 from tests.support.studies import EFFECT, RAW
 
 STUDY = """\
@@ -92,7 +94,12 @@ def test_each_seal_is_reproduced_under_its_own_plan(analysed, other, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("change", "finding", "code"), [({"algorithm": "9.9"}, "not-reproduced", 3), ({"seed": 5}, "report-differs", 1)]
+    ("change", "finding", "code"),
+    [
+        ({"algorithm": "9.9"}, "not-reproduced", 3),
+        ({"conventions": {"summaries": "of-a-later-release"}}, "not-reproduced", 3),
+        ({"seed": 5}, "report-differs", 1),
+    ],
 )
 def test_a_plan_runs_only_under_the_choices_on_record(analysed, monkeypatch, change, finding, code):
     """As if another version of prereg had made the amendment."""
@@ -111,3 +118,64 @@ def test_a_command_beside_the_plan_is_never_run_by_an_auditor(repo, tmp_path):
     assert len(repo.json("analyze")["files"]) == 3
     assert "was not run" in repo.prereg("verify", "--reproduce").stdout
     assert (tmp_path / "log").read_text() == "ran\n"
+
+
+def test_a_report_with_its_own_receipt_is_judged_by_its_numbers(analysed):
+    path, (receipt,) = "report/final/report.json", analysed.path.glob(".prereg/s1/runs/*")
+    honest, stated = analysed.read(path), receipt.read_text()
+
+    def commit_with(**fields):
+        report = json.loads(honest)
+        report["hypotheses"][0] |= fields
+        old, new = (hashlib.sha256(text.encode()).hexdigest() for text in (honest, json.dumps(report)))
+        analysed.stage({path: json.dumps(report), str(receipt): stated.replace(old, new)})
+        analysed.git("commit", "--amend", "--no-edit", "--no-verify")
+
+    commit_with(note="In other words.")
+    said = analysed.prereg("verify", "--reproduce").stdout
+    assert "every number, label and decision" in said and "byte for byte" not in said
+    commit_with(p=0.5)
+    analysed.refuses("verify", "--reproduce", finding="report-differs")
+
+
+WITHOUT_PRACTICE = STUDY.replace("[plan.columns]", '[plan]\nfiles = ["!results/practice.csv"]\n\n[plan.columns]')
+
+
+def rows_analysed_beside_practice(repo):
+    repo.commit({"results/data.csv": RAW, "results/practice.csv": "id,condition,score\n900,control,1\n"})
+    repo.prereg("analyze")
+    return json.loads(repo.read("report/final/report.json"))["sample"]["analysed"]
+
+
+def test_files_that_only_exclude_leave_the_other_outcome_tables(repo):
+    repo.write({"s1.prereg.toml": WITHOUT_PRACTICE})
+    repo.prereg("freeze")
+    assert rows_analysed_beside_practice(repo) == 200
+    assert "includes the tables" not in repo.prereg("verify", "--reproduce").stdout
+
+
+def test_a_study_of_algorithm_1_1_keeps_the_rows_that_it_analysed(repo, monkeypatch):
+    resolved, released = prereg.plan.resolved, {"algorithm": "1.1", "conventions": {"ties": "A sentence."}}
+    monkeypatch.setattr(prereg.plan, "resolved", lambda plan: resolved(plan) | released)
+    repo.write({"s1.prereg.toml": WITHOUT_PRACTICE})
+    prereg.Study(path=repo.path).freeze()
+    assert rows_analysed_beside_practice(repo) == 201
+    repo.prereg("seal")
+
+    repo.prereg("amend", "-m", "Leave the practice rows out")
+    recorded = tomllib.loads(repo.read(".prereg/s1/003-amendment.toml"))["plan"]["choices"]
+    assert recorded["conventions"]["files"] == conventions.CURRENT.files == "exclusions-apply"
+    repo.prereg("analyze")
+    assert json.loads(repo.read("report/final/report.json"))["sample"]["analysed"] == 200
+    said = repo.prereg("verify", "--reproduce").stdout
+    assert (said.count("byte for byte"), said.count("includes the tables")) == (2, 1)
+
+
+def test_check_reads_every_protocol_file_that_is_prose(repo):
+    prose = ["paper.typ", "PROTOCOL", "plan-v1.2", "notes.wiki", "README.md"]
+    others = ["run.py", "items.csv", "Makefile", ".gitignore"]
+    files = {f"protocol/{name}": "TODO: a bootstrap or a permutation\n" for name in prose + others}
+    files |= {"protocol/run": "#!/bin/sh\n# TODO\n", "protocol/weights": b"\0 TODO"}
+    repo.write(files | {"s1.prereg.toml": 'protocol = ["protocol/"]\noutcomes = ["results/"]\n'})
+    found = {(problem.file, problem.code) for problem in prereg.Study(path=repo.path).check()}
+    assert found == {(f"protocol/{name}", code) for name in prose for code in ("template-text", "open-choice")}

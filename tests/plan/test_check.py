@@ -3,7 +3,7 @@
 import pytest
 from prereg import plan
 from prereg.model.errors import UsageError
-from prereg.plan.preflight import trial_runs
+from prereg.plan.preflight import preflight_steps
 from scipy import stats
 from tests.plan.support import EXAMPLES, TWO_ARMS, edited, load, problems, study
 
@@ -145,7 +145,7 @@ def test_preflight_fails_a_plan_that_cannot_be_significant():
 
 
 def test_preflight_really_runs_the_contract(monkeypatch):
-    monkeypatch.setattr(trial_runs, "check_grid", lambda *_: None)
+    monkeypatch.setattr(preflight_steps, "check_grid", lambda *_: None)
     assert plan.run_preflight(load(FACTORIAL)).failures == ("a table with a missing cell is not refused",)
 
 

@@ -6,8 +6,9 @@ from fractions import Fraction
 
 import pytest
 from prereg.plan.engine.evaluate import Scope, evaluate
-from prereg.plan.engine.vector import Groups, Vector
-from prereg.plan.spec.expression import parse
+from prereg.plan.engine.grouping import Groups
+from prereg.plan.engine.vector import Vector
+from prereg.plan.spec.expression_parser import parse
 
 COLUMNS = {
     "x": [Fraction(text) if text else None for text in ("0.1", "0", "-2.5", "", "4611686018427387903", "3")],

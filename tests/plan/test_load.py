@@ -4,11 +4,13 @@ import re
 import subprocess
 import sys
 import tomllib
+from typing import get_args
 
 import pytest
 import tomli_w
 from prereg import plan
 from prereg.model.errors import StudyFileError, TableError
+from prereg.model.problems import ProblemCode
 from tests.plan.support import EXAMPLES, ROOT, TWO_ARMS, collected, csv, edited, load, problems, run, study
 
 
@@ -57,7 +59,7 @@ def test_a_criterion_must_say_which_of_several_results_it_means():
 
 def test_the_record_holds_every_default():
     found = tomllib.loads(tomli_w.dumps(plan.resolved(load(edited(TWO_ARMS, '"t"', '"permutation"')))))
-    assert (found["algorithm"], found["seed"]) == ("1.1", 0)
+    assert (found["algorithm"], found["seed"]) == ("2.1", 0)
     defaults = {"role": "confirmatory", "alternative": "two-sided", "alpha": "0.05", "level": "0.95"}
     defaults |= {"interval": "inverted", "exact_up_to": 200_000, "draws": 20_000}
     assert defaults.items() <= found["hypotheses"]["H1"].items()
@@ -70,8 +72,7 @@ def test_the_manual_has_a_working_plan_and_every_code():
     manual = (ROOT / "docs/plan.md").read_text()
     first, *others = re.findall(r"```toml\n(.*?)```", manual, re.DOTALL)
     assert problems(first) == [] and all(map(tomllib.loads, others))
-    source = "".join(path.read_text() for path in (ROOT / "prereg/plan").glob("check*.py"))
-    codes = re.findall(r'[pP]roblem\(\s*"([a-z-]+)"', source)
+    codes = get_args(ProblemCode)
     assert len(codes) > 15 and [code for code in codes if f"`{code}`" not in manual] == []
 
 
@@ -94,7 +95,7 @@ def places(value):
 
 
 def fuzz(name, seed, rounds):
-    """Changes a plan at random. Each result is refused at load, or can be checked, rehearsed, recorded and run."""
+    """Changes a plan at random. Each result is refused at load, or can be checked, tried, recorded and run."""
     draw, ran = random.Random(seed), 0
     text = study(name).replace("100000", "500") if name else TWO_ARMS
     rows = [(n, ("control", "treatment")[n % 2], n * 7 % 23) for n in range(12)]

@@ -1,4 +1,4 @@
-"""Reports of the examples. A change to a golden file needs a new algorithm version."""
+"""Reports of the examples. A change to a number or label in a golden file needs a new convention id."""
 
 import json
 import os

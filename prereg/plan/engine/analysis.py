@@ -1,131 +1,102 @@
-"""Runs a plan: contract, exclusions, each hypothesis, families, then criteria and decisions."""
+"""Runs a plan from its tables to its report."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
-from fractions import Fraction
-from typing import Any
 
-import numpy as np
-
-from prereg import stats
 from prereg.model.errors import TableError
-from prereg.plan.engine import contract, inference
-from prereg.plan.engine.conclusions import NOT_ESTIMABLE, Result, conclude
+from prereg.model.stages import LabelKind
+from prereg.plan.engine.conclusions import conclude
 from prereg.plan.engine.decisions import decide
-from prereg.plan.engine.estimand import Estimate, Layout
-from prereg.plan.engine.frame import Frame
+from prereg.plan.engine.diagnostics import add_diagnostics
+from prereg.plan.engine.frame import MEND, Frame
+from prereg.plan.engine.layout import Layout
+from prereg.plan.engine.measurement import measure
+from prereg.plan.engine.read_frame import read_frame
+from prereg.plan.engine.result import Result
 from prereg.plan.engine.selection import select
-from prereg.plan.engine.sensitivity import describe
 from prereg.plan.engine.vector import Mask, Vector
-from prereg.plan.spec.schema import Plan, Variant
+from prereg.plan.report.report_schema import FORMAT, Report
+from prereg.plan.spec.hypothesis import Estimand
+from prereg.plan.spec.schema import Plan
 from prereg.tables import Table
 
+_DUMMY_WARNING = (
+    "DUMMY LABELS: THESE NUMBERS MEAN NOTHING. The study is still blind, so conditions were given "
+    "to the rows at random. This report shows only that the registered analysis runs."
+)
 
-def analyse(plan: Plan, tables: Sequence[Table]) -> dict[str, Any]:
-    frame = contract.read(plan, tables)
+
+def analyse(plan: Plan, tables: Sequence[Table], title: str, labels: LabelKind) -> Report:
+    """Return the report of a plan, or raise TableError if the tables break its contract."""
+    # 1. Read the declared columns.
+    frame = read_frame(plan, tables)
     try:
-        kept, account = select(plan, frame)
-        return {**account, **findings(plan, frame, kept)}
+        # 2. Hold the rows to the contract, and apply reruns and exclusions.
+        selection = select(plan, frame)
+
+        # 3. Estimate and test each hypothesis.
+        results: list[Result] = []
+        for name in plan.hypotheses:
+            results.extend(_results_of(plan, name, frame, selection.kept, results))
+
+        # 4. Adjust within families, and give the labels.
+        conclude(plan, results)
+
+        # 5. Go through the criteria, the gates and the decision table.
+        decisions = decide(plan, results)
     except OverflowError:
-        message = f"{frame.files()}: an expression of the plan gives a number that is too large to work with"
-        raise TableError(message, "look for a wild value in the table; " + contract.MEND) from None
+        raise TableError(
+            f"{frame.files()}: an expression of the plan gives a number that is too large "
+            "to work with",
+            "look for a wild value in the table; " + MEND,
+        ) from None
 
-
-def findings(plan: Plan, frame: Frame, kept: Mask) -> dict[str, Any]:
-    results: list[Result] = []
-    for name, hypothesis in plan.hypotheses.items():
-        if hypothesis.elsewhere:
-            results.append(
-                Result(name, name, hypothesis.statement, hypothesis.role, note=hypothesis.elsewhere)
-            )
-            continue
-        where = (
-            frame.value(hypothesis.where) if hypothesis.where else Vector(kept, frame.everything())
-        )
-        rows = Vector(kept & where.true(), where.known | ~kept)
-        expressions = [plan.hypotheses[member].outcome for member in hypothesis.mean_of or [name]]
-        outcomes = [frame.value(expression) for expression in expressions if expression]
-        results += [
-            _result(plan, frame, rows, outcomes, results, variant)
-            for variant in plan.variants(name)
-        ]
-    conclude(plan, results)
-    return {"hypotheses": results, **decide(plan, results)}
-
-
-def _result(
-    plan: Plan,
-    frame: Frame,
-    rows: Vector,
-    outcomes: Sequence[Vector],
-    earlier: Sequence[Result],
-    variant: Variant,
-) -> Result:
-    layout = Layout(frame, plan.hypotheses[variant.hypothesis], variant, rows)
-    taken = [outcome.take(layout.rows).whole() for outcome in outcomes]
-    result, estimate = measure(plan, variant, layout, taken, earlier)
-    if estimate:
-        describe(plan, layout, taken[0], estimate, result)
-    return result
-
-
-def measure(
-    plan: Plan,
-    variant: Variant,
-    layout: Layout,
-    outcomes: Sequence[Vector],
-    earlier: Sequence[Result],
-) -> tuple[Result, Estimate | None]:
-    """The estimate, test and interval of one result."""
-    hypothesis, seeds, estimate = layout.hypothesis, (plan.seed, *variant.seed_parts), None
-    result = Result(
-        variant.id,
-        variant.hypothesis,
-        hypothesis.statement,
-        hypothesis.role,
-        alpha=hypothesis.alpha,
+    return Report(
+        format=FORMAT,
+        algorithm=plan.algorithm,
+        title=title,
+        labels=labels,
+        warning=_DUMMY_WARNING if labels == "dummy" else None,
+        sample=selection.sample,
+        exclusions=selection.exclusions,
+        statuses=selection.statuses,
+        hypotheses=[result.reported() for result in results],
+        criteria=decisions.criteria,
+        gates=decisions.gates,
+        decisions=decisions.rows,
+        decision=decisions.chosen,
     )
-    result.n_of = (
-        "trials"
-        if hypothesis.curve
-        else ", ".join(hypothesis.within[:1] or hypothesis.unit) or "rows"
-    )
-    result.missing_rows = layout.unplaced + int(
-        (~np.logical_and.reduce([each.known for each in outcomes])).sum()
-    )
-    try:
-        if hypothesis.curve:
-            inference.fit_curve(layout, outcomes[0], seeds, result)
-        elif hypothesis.mean_of:
-            values = [other.estimate for other in earlier if other.hypothesis in hypothesis.mean_of]
-            if None in values:
-                raise stats.NotEstimable("not estimable: one of its members is not")
-            result.estimate = sum(filter(None, values), Fraction(0)) / len(values)
-            contrasts = [plan.hypotheses[member].contrast for member in hypothesis.mean_of]
-            inference.infer_jointly(
-                layout, list(zip(contrasts, outcomes, strict=True)), seeds, result
-            )
-        else:
-            estimate = layout.estimate(outcomes[0])
-            known = estimate.units.known
-            result.estimate, result.n, result.incomplete = (
-                estimate.value,
-                int(known.sum()),
-                int((~known).sum()),
-            )
-            if hypothesis.cluster:
-                result.clusters = int(np.count_nonzero(np.bincount(layout.clusters[known])))
-            if estimate.value is None:
-                raise stats.NotEstimable(
-                    "not estimable: no complete unit, or a group with no value"
-                )
-            inference.infer(layout, estimate, seeds, result)
-    except stats.NotEstimable as error:
-        only_interval = result.estimate is not None and (
-            result.p is not None or not hypothesis.alpha
-        )
-        result.note = (
-            error.message.replace(NOT_ESTIMABLE, "no interval") if only_interval else error.message
-        )
-    return result, estimate
+
+
+def _results_of(
+    plan: Plan, name: str, frame: Frame, kept: Mask, earlier: Sequence[Result]
+) -> list[Result]:
+    hypothesis = plan.hypotheses[name]
+    if hypothesis.elsewhere:
+        return [Result(name, name, hypothesis, note=hypothesis.elsewhere)]
+
+    picked = _picked_rows(hypothesis.estimand, frame, kept)
+    outcomes = []
+    for member in hypothesis.estimand.mean_of or (name,):
+        expression = plan.hypotheses[member].estimand.outcome
+        assert expression
+        outcomes.append(frame.value(expression))
+
+    results = []
+    for variant in plan.variants(name):
+        layout = Layout(frame, hypothesis.estimand, variant, picked)
+        own_outcomes = [outcome.take(layout.rows).whole() for outcome in outcomes]
+        result, estimate = measure(plan, layout, own_outcomes, earlier)
+        if estimate:
+            add_diagnostics(plan, layout, own_outcomes[0], estimate, result)
+        results.append(result)
+    return results
+
+
+def _picked_rows(estimand: Estimand, frame: Frame, kept: Mask) -> Vector:
+    """Return whether each row is to be used. An excluded row is known not to be."""
+    if estimand.where is None:
+        return Vector.complete(kept)
+    where = frame.value(estimand.where)
+    return Vector(kept & where.true(), where.known | ~kept)

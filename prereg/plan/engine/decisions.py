@@ -3,97 +3,153 @@
 from __future__ import annotations
 
 import math
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from fractions import Fraction
 from functools import partial
-from typing import Any
+from typing import NamedTuple
 
 from prereg import stats
-from prereg.plan.engine.conclusions import Result
-from prereg.plan.engine.evaluate import Scope, evaluate
+from prereg.plan.engine.evaluate import RealFunction, Scope, evaluate
+from prereg.plan.engine.result import Result, rounded
 from prereg.plan.engine.vector import Vector
-from prereg.plan.spec.expression import COMPARISONS, Node, Value
-from prereg.plan.spec.load_plan import result_fields
-from prereg.plan.spec.schema import Plan
+from prereg.plan.report.report_schema import (
+    CriterionState,
+    DecisionState,
+    FittedCurve,
+    GateState,
+    GateStatus,
+)
+from prereg.plan.spec.expression import COMPARISONS, Expression, Node, Value
+from prereg.plan.spec.schema import Plan, result_fields
 
 _UNBOUNDED = Fraction(10**400)  # beyond any threshold, for the open end of an interval
+_GATE_STATUS: dict[bool | None, GateStatus] = {
+    True: "passed",
+    False: "failed",
+    None: "undetermined",
+}
 
 
-def decide(plan: Plan, results: Sequence[Result]) -> dict[str, Any]:
-    scope = _scope(plan, results)
-    truths = with_gates(
-        plan, {name: evaluate(criterion.tree, scope) for name, criterion in plan.criteria.items()}
-    )
+class Decisions(NamedTuple):
+    """The state of every criterion, gate and row of the decision table."""
+
+    criteria: list[CriterionState]
+    gates: list[GateState]
+    rows: list[DecisionState]
+
+    @property
+    def chosen(self) -> str | None:
+        """The decision, if exactly one applies."""
+        applying = [row.decision for row in self.rows if row.applies]
+        return applying[0] if len(applying) == 1 else None
+
+
+def decide(plan: Plan, results: Sequence[Result]) -> Decisions:
+    """Return what the results decide, and label those that lie behind a gate not passed."""
+    scope = _scope(results)
+    truths = truths_of(plan, scope)
+
     criteria = []
     for name, criterion in plan.criteria.items():
-        value = (
-            evaluate(criterion.tree.args[0], scope).at(0)
-            if criterion.tree.op in COMPARISONS
-            else None
-        )
-        criteria.append(
-            {"id": name, "rule": criterion.text, "value": value, "met": truths[name].at(0)}
-        )
-    gates, reached, open_to = [], True, dict[str, bool]()
+        value = _left_side(criterion, scope)
+        met = truths[name].truth_at(0)
+        criteria.append(CriterionState(id=name, rule=criterion.text, value=value, met=met))
+
+    gates = []
+    reached = True
     for name, members in plan.gates.items():
-        passed = truths[name].at(0)
-        status = {True: "passed", False: "failed", None: "undetermined"}[
-            None if passed is None else bool(passed)
-        ]
-        gates.append(
-            {"id": name, "criteria": list(members), "status": status if reached else "not reached"}
-        )
-        for used in (used for member in members for used in plan.criteria[member].tree.names()):
-            open_to.setdefault(used if used in scope.curves else used.rpartition(".")[0], reached)
+        passed = truths[name].truth_at(0)
+        status = _GATE_STATUS[passed] if reached else "not reached"
+        gates.append(GateState(name, list(members), status))
         reached = bool(passed)
-    for result in results:
-        gated = [open_to[name] for name in (result.id, result.hypothesis) if name in open_to]
-        if gated and not any(gated):
-            result.label = "not reached"
-    decisions = [
-        {"decision": name, "when": when.text, "applies": evaluate(when.tree, Scope(truths)).at(0)}
-        for name, when in plan.decisions.items()
-    ]
-    chosen = [row["decision"] for row in decisions if row["applies"]]
-    return {
-        "criteria": criteria,
-        "gates": gates,
-        "decisions": decisions,
-        "decision": chosen[0] if len(chosen) == 1 else None,
-    }
+    _label_unreached(plan, gates, results, scope)
+
+    rows = []
+    for name, when in plan.decisions.items():
+        applies = evaluate(when.tree, Scope(truths)).truth_at(0)
+        rows.append(DecisionState(name, when.text, applies))
+    return Decisions(criteria, gates, rows)
 
 
-def with_gates(plan: Plan, criteria: Mapping[str, Vector]) -> dict[str, Vector]:
-    """A gate is true if its criteria and those of every gate before it are."""
-    truths, needed = dict(criteria), list[str]()
+def truths_of(plan: Plan, scope: Scope) -> dict[str, Vector]:
+    """Return the truth of each criterion and gate.
+
+    A gate is true if its own criteria and those of every gate before it are.
+    """
+    truths = {name: evaluate(criterion.tree, scope) for name, criterion in plan.criteria.items()}
+    needed: list[Node] = []
     for name, members in plan.gates.items():
-        needed += members
-        truths[name] = evaluate(
-            Node("and", tuple(Node("name", value=each) for each in needed)), Scope(criteria)
-        )
+        needed.extend(Node("name", value=member) for member in members)
+        truths[name] = evaluate(Node("and", tuple(needed)), Scope(truths))
     return truths
 
 
-def _scope(plan: Plan, results: Sequence[Result]) -> Scope:
-    values: dict[str, list[Value | None]] = {}
-    for result in results:
-        parts = {**(result.interval or {}), **(result.curve or {})}
-        for field in result_fields(plan.hypotheses[result.hypothesis]):
-            for name in {result.id, result.hypothesis}:
-                values.setdefault(f"{name}.{field}", []).append(
-                    _exact(getattr(result, field, parts.get(field)))
-                )
-    curves = {result.id: partial(_height, result.curve) for result in results if result.curve}
-    return Scope({name: Vector.of(found) for name, found in values.items()}, curves=curves)
-
-
-def _exact(value: Any) -> Value | None:
-    if isinstance(value, float) and math.isinf(value):
-        return _UNBOUNDED if value > 0 else -_UNBOUNDED
-    return value if value is None or isinstance(value, bool) else stats.fraction(value)
-
-
-def _height(curve: Mapping[str, Any], x: Fraction) -> Fraction | None:
-    if curve["slope"] is None:
+def _left_side(criterion: Expression, scope: Scope) -> float | bool | str | None:
+    if criterion.tree.op not in COMPARISONS:
         return None
-    return stats.fraction(stats.logistic_curve(x, slope=curve["slope"], midpoint=curve["midpoint"]))
+    value = evaluate(criterion.tree.args[0], scope).at(0)
+    return rounded(value) if isinstance(value, Fraction) else value
+
+
+def _label_unreached(
+    plan: Plan, gates: Sequence[GateState], results: Sequence[Result], scope: Scope
+) -> None:
+    """Label a result "not reached" if gates use it, and none of those gates was reached."""
+    gated = set()
+    reached = set()
+    for gate in gates:
+        for criterion in gate.criteria:
+            for name in plan.criteria[criterion].tree.names():
+                owner = name if name in scope.curves else name.rpartition(".")[0]
+                gated.add(owner)
+                if gate.status != "not reached":
+                    reached.add(owner)
+    for result in results:
+        names = {result.id, result.hypothesis_name}
+        if names & gated and not names & reached:
+            result.label = "not reached"
+
+
+def _scope(results: Sequence[Result]) -> Scope:
+    """Return the names that criteria can use. "H1.p" holds the p of every result of H1."""
+    values: dict[str, list[Value | None]] = defaultdict(list)
+    curves: dict[str, RealFunction] = {}
+    for result in results:
+        quantities = _quantities(result)
+        for field in result_fields(result.hypothesis):
+            for owner in {result.id, result.hypothesis_name}:
+                values[f"{owner}.{field}"].append(_exact(quantities.get(field)))
+        if result.curve:
+            curves[result.id] = partial(_height, result.curve)
+    return Scope({name: Vector.of(each) for name, each in values.items()}, curves=curves)
+
+
+def _quantities(result: Result) -> Mapping[str, Fraction | float | None]:
+    quantities = {
+        "estimate": result.estimate,
+        "n": result.n,
+        "p": result.p,
+        "adjusted_p": result.adjusted_p,
+        "significant": result.significant,
+        "aic": result.aic,
+    }
+    if result.interval:
+        quantities.update(low=result.interval.low, high=result.interval.high)
+    if result.curve:
+        quantities.update(slope=result.curve.slope, midpoint=result.curve.midpoint)
+    return quantities
+
+
+def _exact(quantity: Fraction | float | None) -> Value | None:
+    if quantity is None or isinstance(quantity, bool):
+        return quantity
+    if isinstance(quantity, float) and math.isinf(quantity):
+        return _UNBOUNDED if quantity > 0 else -_UNBOUNDED
+    return stats.fraction(quantity)
+
+
+def _height(curve: FittedCurve, x: Fraction) -> Fraction | None:
+    if curve.slope is None or curve.midpoint is None:
+        return None
+    return stats.fraction(stats.logistic_curve(x, slope=curve.slope, midpoint=curve.midpoint))

@@ -1,135 +1,177 @@
-"""From checked rows to those that are analysed: imputation, derived columns, reruns, then exclusions in order."""
+"""Gets from the rows that were read to those that are analysed, and accounts for the others."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator
 from fractions import Fraction
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 
-from prereg.plan.engine.contract import MEND, check_grid, check_rows
+from prereg.plan.engine.contract import check_grid, check_rows
 from prereg.plan.engine.frame import Frame
-from prereg.plan.engine.vector import Mask, Vector, align
-from prereg.plan.spec.expression import Value
-from prereg.plan.spec.schema import Names, Plan, Rerun
+from prereg.plan.engine.vector import Mask, Vector, count
+from prereg.plan.report.report_schema import ExclusionCount, Sample, StatusCount
+from prereg.plan.spec.data_schema import Design, Rerun, Rule, Status
+from prereg.plan.spec.expression import Names
+from prereg.plan.spec.schema import Plan
 
 _REPLACED = "`replaced`"  # no column of a plan can have a backtick in its name
 
 
-def select(plan: Plan, frame: Frame) -> tuple[Mask, dict[str, Any]]:
+class Selection(NamedTuple):
     """The rows to analyse, and the account of all the others."""
-    check_rows(plan, frame)
-    apart: Names = (plan.rerun.attempt,) if plan.rerun else ()
-    derive(plan, frame, apart)
-    kept, exclusions = frame.everything(), []
 
-    def exclude(rule: str, when: str, rows: Mask, per: Names, unknown: int = 0) -> None:
-        units = int(frame.groups(*per).any(rows & kept).sum()) if per else None
-        exclusions.append(
-            {
-                "rule": rule,
-                "when": when,
-                "rows": int((rows & kept).sum()),
-                "units": units,
-                "undetermined": unknown,
-            }
+    kept: Mask
+    sample: Sample
+    exclusions: list[ExclusionCount]
+    statuses: list[StatusCount]
+
+
+class _Exclusions:
+    """Takes rows out rule by rule. A row counts under the first rule that it meets."""
+
+    def __init__(self, frame: Frame) -> None:
+        self._frame = frame
+        self.kept = frame.everything()
+        self.counts: list[ExclusionCount] = []
+
+    def take_out(self, name: str, rule: Rule, rows: Mask, *, undetermined: int = 0) -> None:
+        """Exclude these rows, and count those among them that were still kept."""
+        newly = rows & self.kept
+        units = self._frame.count_groups(rule.per, newly) if rule.per else None
+        self.counts.append(
+            ExclusionCount(
+                rule=name,
+                when=rule.expression.text,
+                rows=count(newly),
+                units=units,
+                undetermined=undetermined,
+            )
         )
-        kept[rows] = False
+        self.kept = self.kept & ~rows
 
-    if rerun := plan.rerun:
-        replaced, failed = _reruns(frame, rerun)
-        exclude("replaced by a rerun", rerun.when.text, replaced, rerun.per)
+
+def select(plan: Plan, frame: Frame) -> Selection:
+    """Check the rows, add the derived columns to the frame, and apply reruns and exclusions."""
+    # 1. The contract, imputation and derived columns.
+    check_rows(plan, frame)
+    rerun = plan.rerun
+    apart: Names = (rerun.attempt,) if rerun else ()
+    derive(plan, frame, apart)
+
+    # 2. Reruns. The grid counts a rerun that failed too, and not the attempt that it replaced.
+    exclusions = _Exclusions(frame)
+    collected = frame.everything()
+    if rerun:
+        replaced, failed_twice = _attempts_to_exclude(frame, rerun)
+        failure = Rule(rerun.when, rerun.per)
+        exclusions.take_out("replaced by a rerun", failure, replaced)
+        exclusions.take_out("failed twice", failure, failed_twice)
+        collected = ~replaced
         # From here on, no summary may see an attempt that was replaced.
-        frame.put(_REPLACED, Vector(replaced, frame.everything()))
+        frame.put(_REPLACED, Vector.complete(replaced))
         apart = (_REPLACED,)
         derive(plan, frame, apart)
-    check_grid(plan, frame, kept)
-    collected = kept.copy()
-    if rerun:
-        exclude("failed twice", rerun.when.text, failed, rerun.per)
+    check_grid(plan, frame, collected)
+
+    # 3. The exclusion rules, in order.
     for name, rule in plan.exclude.items():
-        met = frame.value(rule.expression, rule.per and (*rule.per, *apart))
-        rows = met.true()
+        condition = _value_of(rule, frame, apart)
+        rows = condition.true()
         if rule.per:
-            rows = frame.groups(*rule.per).any(rows & collected)[frame.groups(*rule.per).ids]
-        exclude(name, rule.expression.text, rows, rule.per, int((kept & ~rows & ~met.known).sum()))
-    statuses = []
-    if status := plan.status:
-        for policy, names in (
-            ("measured", status.measured),
-            ("imputed", status.imputed),
-            ("missing", status.missing),
-        ):
-            for name in names:
-                count = int((kept & frame.among(status.column, [name])).sum())
-                statuses.append({"status": name, "policy": policy, "rows": count})
-    sizes = {
-        "planned": plan.design.total,
-        "read": frame.rows,
-        "actual": int(collected.sum()),
-        "analysed": int(kept.sum()),
-        "departures": list(_departures(plan, frame, collected)),
-    }
-    return kept, {"sample": sizes, "exclusions": exclusions, "statuses": statuses}
+            rows = frame.groups(*rule.per).widen(rows & collected)
+        undetermined = count(exclusions.kept & ~rows & ~condition.known)
+        exclusions.take_out(name, rule, rows, undetermined=undetermined)
 
-
-def _departures(plan: Plan, frame: Frame, rows: Mask) -> Iterator[str]:
-    """Where the rows differ in number from the design, in ways that the contract allows."""
-    design = plan.design
-    if (actual := int(rows.sum())) != design.total:
-        yield f"{actual:,} rows were collected, not the planned {design.total:,}"
-    if design.cells:
-        sizes = np.bincount(frame.groups(*design.cells).ids[rows])
-        if len(odd := sizes[(sizes != design.rows_per_cell) & (sizes > 0)]):
-            yield (
-                f"{len(odd):,} of {np.count_nonzero(sizes):,} cells do not have the planned {design.rows_per_cell:,} "
-                f"rows; they have {' to '.join(f'{size:,}' for size in sorted({odd.min(), odd.max()}))}"
-            )
-    for name, column in plan.contract.items():
-        if (
-            column.count
-            and (found := frame.groups(name).any(rows & frame.columns[name].known).sum())
-            != column.count
-        ):
-            yield f"{name} takes {found:,} values, not the planned {column.count:,}"
+    kept = exclusions.kept
+    sample = Sample(
+        planned=plan.design.total,
+        read=frame.rows,
+        actual=count(collected),
+        analysed=count(kept),
+        departures=list(_departures(plan, frame, collected)),
+    )
+    statuses = _count_statuses(plan.status, frame, kept) if plan.status else []
+    return Selection(kept=kept, sample=sample, exclusions=exclusions.counts, statuses=statuses)
 
 
 def derive(plan: Plan, frame: Frame, apart: Names = ()) -> None:
-    """Summaries never mix rows that differ in `apart`."""
-    if status := plan.status:
+    """Put imputed outcomes and derived columns into the frame.
+
+    Summaries never mix rows that differ in the columns of `apart`.
+    """
+    status = plan.status
+    if status:
         for name, value in status.imputed.items():
             rows = frame.among(status.column, [name])
-            frame.put(status.outcome, fill(frame.columns[status.outcome], rows, value))
+            frame.put(status.outcome, frame.columns[status.outcome].filled(rows, value))
     for name, rule in plan.derived.items():
-        frame.put(name, frame.value(rule.expression, rule.per and (*rule.per, *apart)))
+        frame.put(name, _value_of(rule, frame, apart))
 
 
-def fill(vector: Vector, rows: Mask, value: Value) -> Vector:
-    vector, constant = align(vector, Vector.of([value]))
-    return Vector(
-        np.where(rows, constant.values, vector.values),
-        vector.known | rows,
-        vector.scale,
-        vector.names,
-    )
+def _value_of(rule: Rule, frame: Frame, apart: Names) -> Vector:
+    per = (*rule.per, *apart) if rule.per else ()
+    return frame.value(rule.expression, per)
 
 
-def _reruns(frame: Frame, rerun: Rerun) -> tuple[Mask, Mask]:
-    """The first attempts that a rerun replaces, and the reruns that failed too."""
-    key = (*rerun.per, rerun.attempt)
-    units, attempts = frame.groups(*rerun.per), frame.groups(*key)
-    second = frame.among(rerun.attempt, [Fraction(2)])
-    failed = attempts.any(frame.value(rerun.when, key).true())[attempts.ids]
-    due, done = units.any(failed & ~second)[units.ids], units.any(second)[units.ids]
+def _attempts_to_exclude(frame: Frame, rerun: Rerun) -> tuple[Mask, Mask]:
+    """Return the first attempts that a rerun replaces, and the reruns that failed too."""
+    attempt_key = (*rerun.per, rerun.attempt)
+    units = frame.groups(*rerun.per)
+    is_second = frame.among(rerun.attempt, [Fraction(2)])
+    failed = frame.groups(*attempt_key).widen(frame.value(rerun.when, attempt_key).true())
+    needs_rerun = units.widen(failed & ~is_second)
+    has_rerun = units.widen(is_second)
     frame.refuse(
-        second & ~due, key, "is a rerun, but no first attempt failed", MEND, "rerun-not-allowed"
+        is_second & ~needs_rerun,
+        attempt_key,
+        "is a rerun, but no first attempt failed",
+        code="rerun-not-allowed",
     )
     frame.refuse(
-        due & ~done,
-        key,
+        needs_rerun & ~has_rerun,
+        attempt_key,
         "failed and has no rerun",
-        "run it once more, as attempt 2",
-        "rerun-missing",
+        code="rerun-missing",
+        hint="run it once more, as attempt 2",
     )
-    return due & ~second, failed & second
+    return needs_rerun & ~is_second, failed & is_second
+
+
+def _count_statuses(status: Status, frame: Frame, kept: Mask) -> list[StatusCount]:
+    counts = []
+    for name, policy in status.policies():
+        rows = kept & frame.among(status.column, [name])
+        counts.append(StatusCount(name, policy, count(rows)))
+    return counts
+
+
+def _departures(plan: Plan, frame: Frame, rows: Mask) -> Iterator[str]:
+    """Yield how the rows differ in number from the design, in ways that the contract allows.
+
+    Reproduction compares the numbers of these sentences, so a rewording must keep their order.
+    """
+    design = plan.design
+    if count(rows) != design.total:
+        yield f"{count(rows):,} rows were collected, not the planned {design.total:,}"
+    if design.cells:
+        yield from _uneven_cells(design, frame, rows)
+    for name, column in plan.contract.items():
+        if column.count:
+            actual = frame.count_groups((name,), rows & frame.columns[name].known)
+            if actual != column.count:
+                yield f"{name} takes {actual:,} values, not the planned {column.count:,}"
+
+
+def _uneven_cells(design: Design, frame: Frame, rows: Mask) -> Iterator[str]:
+    sizes = np.bincount(frame.groups(*design.cells).ids[rows])
+    sizes = sizes[sizes > 0]
+    uneven = sizes[sizes != design.rows_per_cell]
+    if len(uneven):
+        extremes = sorted({uneven.min(), uneven.max()})
+        span = " to ".join(f"{size:,}" for size in extremes)
+        yield (
+            f"{len(uneven):,} of {len(sizes):,} cells do not have the planned "
+            f"{design.rows_per_cell:,} rows; they have {span}"
+        )

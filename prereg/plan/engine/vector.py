@@ -1,4 +1,4 @@
-"""Columns of exact values, and the grouping of rows. Nothing here rounds or depends on the order of rows."""
+"""Columns of exact values. Nothing here depends on the order of rows."""
 
 from __future__ import annotations
 
@@ -12,17 +12,20 @@ import numpy as np
 from numpy.typing import NDArray
 
 from prereg.plan.spec.expression import Value
-from prereg.stats.groups import sums_by
 from prereg.stats.wide import SAFE, Array, magnitude
 
 Mask = NDArray[np.bool_]
-MAX_BITS = 20_000
+
+# Part of the format: quotients whose common denominator is longer than this are rounded.
+MAX_DENOMINATOR_BITS = 1100
 
 
 class Vector(NamedTuple):
-    """A number is `values / scale`, a text is `names[values]` and a truth is `values`, wherever it is `known`.
+    """One value for each row, wherever it is `known`.
 
-    Numbers are int64 while they fit, then Python integers, and Fractions after a division by a column.
+    A number is `values / scale`, a text is `names[values]`, and a truth is `values` itself.
+    Numbers are int64 while they fit, then Python integers, and Fractions after a division by a
+    column.
     """
 
     values: Array
@@ -32,194 +35,190 @@ class Vector(NamedTuple):
 
     @classmethod
     def of(cls, values: Sequence[Value | None]) -> Vector:
+        """Return a vector of values of one kind, in which None is not known."""
         known = np.array([value is not None for value in values], bool)
-        if any(isinstance(value, str) for value in values):
-            names = sorted({value for value in values if isinstance(value, str)})
-            return cls(
-                np.array([bisect_left(names, str(value or "")) for value in values]),
-                known,
-                1,
-                names,
-            )
+        names = sorted({value for value in values if isinstance(value, str)})
+        if names:
+            codes = [bisect_left(names, str(value or "")) for value in values]
+            return cls(np.array(codes), known, names=names)
         if any(isinstance(value, bool) for value in values):
             return cls(np.array([bool(value) for value in values]), known)
         numbers = [value if isinstance(value, Fraction) else Fraction(0) for value in values]
         scale = math.lcm(*(number.denominator for number in numbers))
-        return cls(
-            integers([number.numerator * (scale // number.denominator) for number in numbers]),
-            known,
-            scale,
-        )
+        return cls(_numerators(numbers, scale), known, scale)
+
+    @classmethod
+    def complete(cls, values: Array, scale: int = 1) -> Vector:
+        """Return a vector in which every value is known."""
+        return cls(values, np.ones(len(values), bool), scale)
 
     def at(self, row: int) -> Value | None:
+        """Return the value of one row, or None if it is not known."""
         if not self.known[row]:
             return None
         value = self.values.item(row)
         if self.names is not None:
             return str(self.names[value])
-        return value if isinstance(value, bool) else Fraction(value) / self.scale
+        if isinstance(value, bool):
+            return value
+        return Fraction(value) / self.scale
+
+    def number_at(self, row: int) -> Fraction | None:
+        """Return the value of one row of a vector of numbers."""
+        return Fraction(self.values.item(row)) / self.scale if self.known[row] else None
+
+    def truth_at(self, row: int) -> bool | None:
+        """Return the value of one row of a vector of truths."""
+        return bool(self.values[row]) if self.known[row] else None
 
     def take(self, rows: Array | slice) -> Vector:
+        """Return the values of these rows."""
         return self._replace(values=self.values[rows], known=self.known[rows])
 
+    def only(self, rows: Mask) -> Vector:
+        """Return the vector with nothing known outside these rows."""
+        return self._replace(known=self.known & rows)
+
+    def unknown(self) -> Vector:
+        """Return a vector of the same kind and length in which nothing is known."""
+        return self._replace(known=np.zeros_like(self.known))
+
     def spread(self, rows: int) -> Vector:
-        """A constant, repeated."""
-        return self._replace(
-            values=np.broadcast_to(self.values, rows), known=np.broadcast_to(self.known, rows)
-        )
+        """Return a constant repeated for so many rows. A full vector stays as it is."""
+        values = np.broadcast_to(self.values, rows)
+        known = np.broadcast_to(self.known, rows)
+        return self._replace(values=values, known=known)
+
+    def filled(self, rows: Mask, value: Value) -> Vector:
+        """Return the vector with one value put into these rows."""
+        own, constant = align(self, Vector.of([value]))
+        values = np.where(rows, constant.values, own.values)
+        return own._replace(values=values, known=own.known | rows)
 
     def true(self) -> Mask:
+        """Return the rows that are known to be true."""
         return np.logical_and(self.known, self.values)
 
     def among(self, levels: Iterable[Value]) -> Mask:
+        """Return the rows that are known to hold one of the levels."""
         if self.names is not None:
             texts = set(levels)
             codes = [code for code, name in enumerate(self.names) if name in texts]
             # "sort" compares with each of a few codes in turn, which beats a look-up table.
-            return self.known & np.isin(
-                self.values, np.array(codes, self.values.dtype), kind="sort"
-            )
-        mine, wanted = align(self, Vector.of(list(levels)))
-        if mine.values.dtype == object or wanted.values.dtype == object:
+            matches = np.isin(self.values, np.array(codes, self.values.dtype), kind="sort")
+            return self.known & matches
+        own, wanted = align(self, Vector.of(list(levels)))
+        if object in (own.values.dtype, wanted.values.dtype):
             chosen = set(wanted.values.tolist())
-            return np.logical_and(self.known, [value in chosen for value in mine.values.tolist()])
-        return self.known & np.isin(mine.values, wanted.values)
+            return np.logical_and(self.known, [value in chosen for value in own.values.tolist()])
+        return self.known & np.isin(own.values, wanted.values)
+
+    def numeric(self) -> Array:
+        """Return `values`, with true and false as 1 and 0."""
+        return self.values.astype(np.int64) if self.values.dtype == bool else self.values
 
     def whole(self) -> Vector:
-        """With integer `values`. Quotients with no modest common denominator are rounded to doubles first."""
+        """Return the vector with integer `values`.
+
+        Quotients with no modest common denominator are rounded to doubles first.
+        """
         if self.values.dtype != object:
             return self._replace(values=self.values.astype(np.int64, copy=False))
-        numbers, scale = self.values.tolist(), 1
-        for denominator in {number.denominator for number in numbers}:
-            scale = math.lcm(scale, denominator)
-            if scale.bit_length() > 1100:
-                numbers = [
-                    Fraction(float(number / self.scale)) * self.scale
-                    for number in map(Fraction, numbers)
-                ]
-                scale = max(number.denominator for number in numbers)
-                break
-        values = integers([number.numerator * (scale // number.denominator) for number in numbers])
-        return Vector(values, self.known, self.scale * scale)
+        numbers = self.values.tolist()
+        denominator = _modest_common_denominator(numbers)
+        if denominator is None:
+            doubles = [float(Fraction(number) / self.scale) for number in numbers]
+            numbers = [Fraction(double) * self.scale for double in doubles]
+            # All are powers of two now, so the largest is a common one.
+            denominator = max(number.denominator for number in numbers)
+        return Vector(_numerators(numbers, denominator), self.known, self.scale * denominator)
+
+
+def _modest_common_denominator(numbers: Sequence[Fraction]) -> int | None:
+    common = 1
+    for denominator in {number.denominator for number in numbers}:
+        common = math.lcm(common, denominator)
+        if common.bit_length() > MAX_DENOMINATOR_BITS:
+            return None
+    return common
+
+
+def _numerators(numbers: Sequence[Fraction], denominator: int) -> Array:
+    return integers([each.numerator * (denominator // each.denominator) for each in numbers])
 
 
 def integers(values: Sequence[int]) -> Array:
-    return np.array(values, np.int64 if max(map(abs, values), default=0) < SAFE else object)
+    """Return the integers as int64 if they fit with room to spare, else as Python integers."""
+    fits = max(map(abs, values), default=0) < SAFE
+    return np.array(values, np.int64 if fits else object)
 
 
 def times(left: Array, right: Array | int) -> Array:
-    """An elementwise product that cannot overflow."""
-    if isinstance(right, int) and right == 1:
-        return left
-    right = integers([right]) if isinstance(right, int) else right
+    """Return an elementwise product, which cannot overflow."""
+    if isinstance(right, int):
+        if right == 1:
+            return left
+        right = integers([right])
     if object in (left.dtype, right.dtype) or magnitude(left) * magnitude(right) >= SAFE:
         return np.asarray(left.astype(object) * right.astype(object))
     return np.asarray(left.astype(np.int64, copy=False) * right)
 
 
 def plus(left: Array, right: Array) -> Array:
+    """Return an elementwise sum, which cannot overflow."""
     if object in (left.dtype, right.dtype) or magnitude(left) + magnitude(right) >= SAFE:
-        left, right = left.astype(object), right.astype(object)
+        return np.asarray(left.astype(object) + right.astype(object))
     return np.asarray(left + right)
 
 
 def align(*vectors: Vector) -> list[Vector]:
-    """The same values with one scale, or one list of names, so that their `values` can be compared."""
+    """Return the vectors with one scale or one list of names, so that `values` can be compared."""
     if any(vector.names is not None for vector in vectors):
-        names = sorted({name for vector in vectors for name in vector.names or ()})
-        index = {name: position for position, name in enumerate(names)}
-        return [
-            Vector(
-                np.array([*map(index.__getitem__, vector.names or ()), 0])[vector.values],
-                vector.known,
-                1,
-                names,
-            )
-            for vector in vectors
-        ]
+        return _with_common_names(vectors)
     if all(vector.values.dtype == bool for vector in vectors):
         return list(vectors)
     scale = math.lcm(*(vector.scale for vector in vectors))
-    return [
-        Vector(times(numeric(vector), scale // vector.scale), vector.known, scale)
-        for vector in vectors
-    ]
+    aligned = []
+    for vector in vectors:
+        values = times(vector.numeric(), scale // vector.scale)
+        aligned.append(Vector(values, vector.known, scale))
+    return aligned
 
 
-def numeric(vector: Vector) -> Array:
-    return vector.values.astype(np.int64) if vector.values.dtype == bool else vector.values
+def _with_common_names(vectors: Sequence[Vector]) -> list[Vector]:
+    distinct: set[str] = set()
+    for vector in vectors:
+        distinct.update(vector.names or ())
+    names = sorted(distinct)
+    code_of = {name: code for code, name in enumerate(names)}
+    aligned = []
+    for vector in vectors:
+        new_codes = [code_of[name] for name in vector.names or ()]
+        # A vector in which nothing is known has no names, and still needs a code 0.
+        new_codes.append(0)
+        aligned.append(Vector(np.array(new_codes)[vector.values], vector.known, names=names))
+    return aligned
 
 
 def join(vectors: Sequence[Vector]) -> Vector:
+    """Return the vectors one after another."""
     if len(vectors) == 1:
         return vectors[0]
     parts = align(*vectors)
-    values, known = (np.concatenate([part[field] for part in parts]) for field in (0, 1))
+    values = np.concatenate([part.values for part in parts])
+    known = np.concatenate([part.known for part in parts])
     return parts[0]._replace(values=values, known=known)
 
 
-class Groups(NamedTuple):
-    """Each row's group. Groups are numbered in the order of their values, so the order of rows plays no part."""
+def known_in_all(vectors: Iterable[Vector]) -> Mask:
+    """Return the rows in which every one of the vectors is known."""
+    first, *others = vectors
+    known = first.known
+    for vector in others:
+        known = known & vector.known
+    return known
 
-    ids: Array
-    size: int
-    alone: bool = False  # whether each group is known to have exactly one row
 
-    @classmethod
-    def of(cls, values: Array) -> Groups:
-        if values.dtype != object and len(values):
-            values, low = values.astype(np.int64, copy=False), int(values.min())
-            values = values - low if low else values
-            if (span := int(values.max()) + 1) <= 4 * len(values):
-                used = np.zeros(span, bool)
-                used[values] = True
-                size = int(np.count_nonzero(used))
-                return cls(values if size == span else (np.cumsum(used) - 1)[values], size)
-        distinct, ids = np.unique(values, return_inverse=True)
-        return cls(ids, len(distinct))
-
-    @classmethod
-    def crossing(cls, rows: int, parts: Sequence[Groups]) -> Groups:
-        found = cls(np.zeros(rows, np.int64), 1)
-        for part in parts:
-            if found.size * part.size >= SAFE:
-                found = cls.of(found.ids)
-            found = (
-                cls(found.ids * part.size + part.ids, found.size * part.size)
-                if found.size > 1
-                else part
-            )
-        return cls.of(found.ids)
-
-    def counts(self) -> Array:
-        return np.bincount(self.ids, minlength=self.size)
-
-    def pick(self, values: Array) -> Array:
-        """For each group, the value in one of its rows; for what is the same in all of them."""
-        picked = np.zeros(self.size, values.dtype)
-        picked[self.ids] = values
-        return picked
-
-    def any(self, rows: Mask) -> Mask:
-        found = np.zeros(self.size, bool)
-        found[self.ids[rows]] = True
-        return found
-
-    def sums(self, values: Array) -> Array:
-        return sums_by(self.ids, values, self.size)
-
-    def means(self, vector: Vector) -> Vector:
-        """Each group's mean of the known values, which are whole numbers."""
-        if self.alone:
-            return Vector(self.pick(vector.values), self.pick(vector.known), vector.scale)
-        counts = np.zeros(self.size, np.int64)
-        np.add.at(counts, self.ids, vector.known.astype(np.int64))
-        sums = self.sums(vector.values * vector.known)
-        most = int(counts.max(initial=1))
-        sizes = [1] if most == 1 else (np.flatnonzero(np.bincount(counts)[1:]) + 1).tolist()
-        common = math.lcm(*sizes)
-        if len(sizes) > 1:
-            factors = np.zeros(most + 1, integers([common]).dtype)
-            factors[sizes] = [common // size for size in sizes]
-            sums = times(sums, factors[counts])
-        return Vector(sums, counts > 0, vector.scale * common)
+def count(rows: Mask) -> int:
+    """Return how many rows a mask picks."""
+    return int(np.count_nonzero(rows))

@@ -3,119 +3,123 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
+from msgspec.structs import replace
 
 from prereg.blinding.labels import with_dummy_labels
 from prereg.model.blinding import Blinding
 from prereg.model.errors import TableError
 from prereg.model.problems import Problem
-from prereg.plan.engine.contract import check_grid, check_rows, read_column
-from prereg.plan.engine.estimand import Layout
+from prereg.plan.engine.contract import check_grid, check_rows
 from prereg.plan.engine.frame import Frame
+from prereg.plan.engine.layout import Layout
+from prereg.plan.engine.read_frame import read_column
 from prereg.plan.engine.selection import derive
-from prereg.plan.engine.vector import Vector
-from prereg.plan.preflight.power import Simulation
+from prereg.plan.engine.vector import Vector, count
+from prereg.plan.preflight.simulation import Simulation
+from prereg.plan.spec.expression import Names
 from prereg.plan.spec.schema import Plan
 from prereg.tables import Coded, from_columns
 
-_SMALL = 2000  # with fewer rows, one shuffle could keep the design by luck
+# With few rows, one shuffle could keep the design by luck.
+_FEW_ROWS = 2000
+_SHUFFLES_OF_FEW_ROWS = 12
+
+
+class _Breakage(NamedTuple):
+    what: str  # it completes "dummy labels would ..."
+    within: Names  # the columns that a shuffle would have to stay inside
 
 
 def check_blinding(plan: Plan, simulation: Simulation) -> Iterator[Problem]:
-    blinding, frame = plan.blinding, simulation.synthetic.frame
+    """Yield at most one problem: that dummy labels break the plan, or cannot be tried."""
+    blinding = plan.blinding
     if not blinding:
         return
-    line = plan.source.find(("blinding", "within"))
-    for name in (
-        name for name in (*blinding.within, blinding.unit) if name and name not in plan.contract
-    ):
-        message = f"dummy labels follow {name}, which the plan does not declare, so their effect cannot be checked"
-        yield Problem(
-            "blinding-unchecked",
-            "warning",
-            plan.source.file,
-            line,
-            message,
-            "add it to [plan.columns]",
-        )
-        return
-    hidden = {
-        name for blinded in blinding.columns for name in (blinded.column, *blinded.attributes)
-    }
-    for seed in range(12 if frame.rows < _SMALL else 1):
-        why, needed = _broken(plan, simulation, _dummy(plan, blinding, frame, seed))
-        if why:
-            within = ", ".join(f'"{name}"' for name in needed if name not in hidden)
-            hint = f"under [blinding], set within = [{within}], or `unit` to the column that was assigned as a whole"
+    line = plan.source.line_of(("blinding", "within"))
+    for name in _followed_columns(blinding):
+        if name not in plan.contract:
             yield Problem(
-                "blinding-breaks-design",
-                "error",
-                plan.source.file,
-                line,
-                f"dummy labels would {why}",
-                hint,
+                code="blinding-unchecked",
+                severity="warning",
+                file=plan.source.file,
+                line=line,
+                message=f"dummy labels follow {name}, which the plan does not declare, "
+                "so their effect cannot be checked",
+                hint="add it to [plan.columns]",
+            )
+            return
+
+    frame = simulation.rows.frame
+    shuffles = _SHUFFLES_OF_FEW_ROWS if frame.rows < _FEW_ROWS else 1
+    for seed in range(shuffles):
+        breakage = _breakage(plan, simulation, _shuffled(plan, blinding, frame, seed))
+        if breakage:
+            within = [f'"{name}"' for name in breakage.within if name not in plan.hidden_columns]
+            yield Problem(
+                code="blinding-breaks-design",
+                severity="error",
+                file=plan.source.file,
+                line=line,
+                message=f"dummy labels would {breakage.what}",
+                hint=f"under [blinding], set within = [{', '.join(within)}], "
+                "or `unit` to the column that was assigned as a whole",
             )
             return
 
 
-def _dummy(plan: Plan, blinding: Blinding, frame: Frame, seed: int) -> Frame:
+def _followed_columns(blinding: Blinding) -> list[str]:
+    return [name for name in (*blinding.within, blinding.unit) if name]
+
+
+def _shuffled(plan: Plan, blinding: Blinding, frame: Frame, seed: int) -> Frame:
+    """Return the frame with the dummy labels that a blind run would give it."""
     columns = {}
-    for name in filter(None, (*blinding.within, blinding.unit)):
+    for name in _followed_columns(blinding):
         groups = frame.groups(name)
-        columns[name] = Coded(list(map(str, range(groups.size))), groups.ids)
+        columns[name] = Coded([str(group) for group in range(groups.size)], groups.ids)
     for blinded in blinding.columns:
-        rows = [
-            frame.among(blinded.column, [plan.contract[blinded.column].value(each)])
-            for each in blinded.conditions
-        ]
-        columns[blinded.column] = Coded(blinded.conditions, np.argmax(rows, axis=0))
+        levels = map(plan.contract[blinded.column].value, blinded.conditions)
+        rows_by_condition = [frame.among(blinded.column, [level]) for level in levels]
+        columns[blinded.column] = Coded(blinded.conditions, np.argmax(rows_by_condition, axis=0))
+
     # Dummy labels never open the mapping, so the conditions can stand in for their codes.
-    plain = blinding._replace(
-        columns=tuple(blinded._replace(per="") for blinded in blinding.columns)
-    )
     codes = {blinded.column: blinded.conditions for blinded in blinding.columns}
-    (table,) = with_dummy_labels([from_columns("synthetic", columns)], plain, codes, seed)
-    names = [name for blinded in blinding.columns for name in (blinded.column, *blinded.attributes)]
-    return Frame(
-        {
-            **frame.columns,
-            **{name: read_column(table, name, plan.contract[name]) for name in names},
-        },
-        frame.rows,
-    )
+    one_code_each = tuple(blinded._replace(per="") for blinded in blinding.columns)
+    blinding = blinding._replace(columns=one_code_each)
+    (table,) = with_dummy_labels([from_columns("synthetic", columns)], blinding, codes, seed)
+    relabelled = {}
+    for name in plan.hidden_columns:
+        relabelled[name] = read_column(table, name, plan.contract[name])
+    return frame.with_columns(relabelled)
 
 
-def _broken(plan: Plan, simulation: Simulation, dummy: Frame) -> tuple[str, tuple[str, ...]]:
+def _breakage(plan: Plan, simulation: Simulation, dummy: Frame) -> _Breakage | None:
     try:
         check_rows(plan, dummy)
         check_grid(plan, dummy, dummy.everything())
     except TableError as error:
-        return (
-            f"break the design ({error.code.replace('-', ' ')})",
-            plan.design.cells or plan.design.unique,
-        )
-    derive(
-        plan._replace(
-            derived={
-                k: rule for k, rule in plan.derived.items() if k in simulation.synthetic.planned
-            }
-        ),
-        dummy,
-    )
-    for variant, true in simulation.layouts:
-        hypothesis = true.hypothesis
+        fault = error.code.replace("-", " ")
+        return _Breakage(f"break the design ({fault})", plan.design.cells or plan.design.unique)
+
+    rows = simulation.rows
+    settled = {name: rule for name, rule in plan.derived.items() if name in rows.settled}
+    derive(replace(plan, derived=settled), dummy)
+    for true in simulation.layouts:
+        estimand = true.estimand
+        name = true.variant.hypothesis
         try:
-            layout = Layout(
-                dummy, hypothesis, variant, simulation.synthetic.possible(hypothesis.where, dummy)
-            )
+            shuffled = Layout(dummy, estimand, true.variant, rows.possible(estimand.where, dummy))
         except TableError:
-            return f"give one unit of {variant.hypothesis} several conditions", hypothesis.within
-        if hypothesis.within and hypothesis.compared and _complete(layout) < _complete(true):
-            return f"break the pairing of {variant.hypothesis}", hypothesis.within
-    return "", ()
+            return _Breakage(f"give one unit of {name} several conditions", estimand.within)
+        is_paired = estimand.within and estimand.compared
+        if is_paired and _complete_units(shuffled) < _complete_units(true):
+            return _Breakage(f"break the pairing of {name}", estimand.within)
+    return None
 
 
-def _complete(layout: Layout) -> int:
-    ones = np.ones(len(layout.rows), np.int64)
-    return int(layout.estimate(Vector(ones, ones > 0)).units.known.sum())
+def _complete_units(layout: Layout) -> int:
+    ones = Vector.complete(np.ones(len(layout.rows), np.int64))
+    return count(layout.estimate(ones).units.known)

@@ -3,117 +3,134 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from fractions import Fraction
 from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 
 from prereg.model.problems import Problem
-from prereg.plan.engine.decisions import with_gates
+from prereg.plan.engine.decisions import truths_of
 from prereg.plan.engine.evaluate import Scope, evaluate
 from prereg.plan.engine.vector import Vector
-from prereg.plan.spec.expression import COMPARISONS, NUMBER, TEXT, TRUTH, Node, Value
+from prereg.plan.spec.expression import TRUTH, Node
 from prereg.plan.spec.schema import Plan
 
 MAX_CASES = 2**20
 
 
-def threshold(node: Node) -> tuple[Node, Value] | None:
-    """For a comparison with a constant: what is compared, and the constant."""
-    for left, right in (node.args, node.args[::-1]) if node.op in COMPARISONS else ():
-        if right.op in (NUMBER, TEXT):
-            return left, right.value
-    return None
+class _Topic(NamedTuple):
+    """The questions that criteria ask about one quantity, and each way to answer them together."""
+
+    questions: list[Node]
+    answers: list[tuple[bool, ...]]
 
 
 def check_decisions(plan: Plan) -> Iterator[Problem]:
-    asked = {name for when in plan.decisions.values() for name in when.tree.names()}
-    gates = list(plan.gates)
-    last = max(
-        (index for index, gate in enumerate(gates) if gate in asked or not plan.decisions),
-        default=-1,
-    )
-    used = [
-        name
-        for name in plan.criteria
-        if name in asked or any(name in plan.gates[g] for g in gates[: last + 1])
-    ]
-    for name in plan.criteria.keys() - used:
+    """Yield the unused criteria, a case with no decision, and a case with two."""
+    asked: set[str] = set()
+    for when in plan.decisions.values():
+        asked.update(when.tree.names())
+    for name in plan.criteria.keys() - _used_criteria(plan, asked):
+        message = f"no decision depends on the criterion {name}"
         hint = "use it in [plan.decisions], directly or through a gate, or remove it"
-        yield plan.problem(
-            "criterion-unused",
-            ("criteria", name),
-            f"no decision depends on the criterion {name}",
-            hint,
-        )
+        yield plan.problem("criterion-unused", ("criteria", name), message, hint)
     if not plan.decisions:
         return
-    questions: dict[Node, set[Node]] = {}
-    for criterion in plan.criteria.values():
-        for leaf in _leaves(criterion.tree):
-            questions.setdefault((threshold(leaf) or (leaf,))[0], set()).add(leaf)
-    answers = [_answers(subject, sorted(leaves, key=repr)) for subject, leaves in questions.items()]
-    if (count := math.prod(len(rows) for _, rows in answers)) > MAX_CASES:
-        message = f"the criteria make {count:,} cases, too many to check the decisions against"
-        yield plan.problem(
-            "decisions-unchecked", ("decisions",), message, "use fewer criteria", False
-        )
+
+    topics = _topics(plan)
+    cases = math.prod(len(topic.answers) for topic in topics)
+    if cases > MAX_CASES:
+        message = f"the criteria make {cases:,} cases, too many to check the decisions against"
+        hint = "use fewer criteria"
+        yield plan.problem("decisions-unchecked", ("decisions",), message, hint, "warning")
         return
-    case, given = np.arange(count), dict[Node, Vector]()
-    for leaves, rows in answers:
-        given |= {
-            leaf: Vector.of([row[i] for row in rows]).take(case % len(rows))
-            for i, leaf in enumerate(leaves)
-        }
-        case = case // len(rows)
-    truths = with_gates(
-        plan,
-        {name: evaluate(each.tree, Scope({}, given=given)) for name, each in plan.criteria.items()},
-    )
-    applies = {
-        name: evaluate(when.tree, Scope(truths)).spread(count).true()
-        for name, when in plan.decisions.items()
-    }
-    rows_that_apply = np.sum(list(applies.values()), axis=0)
+    truths = truths_of(plan, Scope({}, given=_every_case(topics, cases)))
+    shown = {name: truth.spread(cases) for name, truth in truths.items() if name in asked}
+    yield from _check_cases(plan, shown, cases)
 
-    def example(row: int) -> str:
-        return " and ".join(
-            ("" if truths[name].spread(count).at(row) else "not ") + name
-            for name in truths
-            if name in asked
-        )
 
-    for row in np.flatnonzero(rows_that_apply == 0)[:1]:
-        yield plan.problem(
-            "decision-gap",
-            ("decisions",),
-            f"no decision applies when {example(row)}",
-            "add one for it",
-        )
-    for row in np.flatnonzero(rows_that_apply > 1)[:1]:
-        first, second, *_ = (name for name in applies if applies[name][row])
-        message = f"both {first!r} and {second!r} apply when {example(row)}"
+def _used_criteria(plan: Plan, asked: set[str]) -> set[str]:
+    """Return what the decisions ask for, with the criteria of each gate up to the last of those."""
+    used = set(asked)
+    so_far: set[str] = set()
+    for gate, criteria in plan.gates.items():
+        so_far.update(criteria)
+        if gate in asked or not plan.decisions:
+            used |= so_far
+    return used
+
+
+def _check_cases(plan: Plan, truths: Mapping[str, Vector], cases: int) -> Iterator[Problem]:
+    applies = {}
+    for name, when in plan.decisions.items():
+        applies[name] = evaluate(when.tree, Scope(truths)).spread(cases).true()
+    applying = np.sum(list(applies.values()), axis=0)
+
+    gaps = np.flatnonzero(applying == 0)
+    if gaps.size:
+        message = f"no decision applies when {_describe(truths, gaps[0])}"
+        yield plan.problem("decision-gap", ("decisions",), message, "add one for it")
+    overlaps = np.flatnonzero(applying > 1)
+    if overlaps.size:
+        case = overlaps[0]
+        first, second, *_ = (name for name in applies if applies[name][case])
+        message = f"both {first!r} and {second!r} apply when {_describe(truths, case)}"
         yield plan.problem("decision-overlap", ("decisions", second), message, "narrow one of them")
 
 
-def _leaves(node: Node) -> Iterator[Node]:
+def _describe(truths: Mapping[str, Vector], case: int) -> str:
+    states = []
+    for name, truth in truths.items():
+        states.append(name if truth.truth_at(case) else f"not {name}")
+    return " and ".join(states)
+
+
+def _every_case(topics: Sequence[_Topic], cases: int) -> dict[Node, Vector]:
+    """Return each question's answer in every combination of the topics' answers."""
+    given = {}
+    remaining = np.arange(cases)
+    for topic in topics:
+        remaining, choice = np.divmod(remaining, len(topic.answers))
+        for position, question in enumerate(topic.questions):
+            answers = [answer[position] for answer in topic.answers]
+            given[question] = Vector.of(answers).take(choice)
+    return given
+
+
+def _topics(plan: Plan) -> list[_Topic]:
+    by_subject: dict[Node, set[Node]] = {}
+    for criterion in plan.criteria.values():
+        for question in _questions(criterion.tree):
+            threshold = question.threshold()
+            subject = threshold.subject if threshold else question
+            by_subject.setdefault(subject, set()).add(question)
+    return [_topic(subject, sorted(each, key=repr)) for subject, each in by_subject.items()]
+
+
+def _questions(node: Node) -> Iterator[Node]:
+    """Yield the conditions that a criterion joins with `and`, `or` and `not`."""
     if node.op in ("and", "or", "not", "any of"):
         for arg in node.args:
-            yield from _leaves(arg)
+            yield from _questions(arg)
     elif node.op != TRUTH:
         yield node
 
 
-def _answers(subject: Node, leaves: list[Node]) -> tuple[list[Node], list[tuple[bool, ...]]]:
-    """How questions about one quantity can come out together: p < 0.05 and p >= 0.05 cannot both hold."""
-    limits = sorted(
-        {found[1] for found in map(threshold, leaves) if found and isinstance(found[1], Fraction)}
-    )
-    if not limits or subject in leaves:
-        return leaves, [(False,) * len(leaves), (True,) * len(leaves)]
-    tried = Vector.of(
-        [limits[0] - 1, *limits, *((a + b) / 2 for a, b in pairwise(limits)), limits[-1] + 1]
-    )
-    columns = [evaluate(leaf, Scope({}, given={subject: tried})).true().tolist() for leaf in leaves]
-    return leaves, sorted(set(zip(*columns, strict=True)))
+def _topic(subject: Node, questions: list[Node]) -> _Topic:
+    """Return how questions can come out together: p < 0.05 and p >= 0.05 cannot both hold."""
+    constants = set()
+    for question in questions:
+        threshold = question.threshold()
+        if threshold and isinstance(threshold.constant, Fraction):
+            constants.add(threshold.constant)
+    if not constants or subject in questions:
+        return _Topic(questions, [(False,) * len(questions), (True,) * len(questions)])
+
+    limits = sorted(constants)
+    between = [(lower + upper) / 2 for lower, upper in pairwise(limits)]
+    tried = Vector.of([limits[0] - 1, *limits, *between, limits[-1] + 1])
+    scope = Scope({}, given={subject: tried})
+    columns = [evaluate(question, scope).true().tolist() for question in questions]
+    return _Topic(questions, sorted(set(zip(*columns, strict=True))))

@@ -4,91 +4,148 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from prereg.model.problems import Problem
-from prereg.plan.engine.estimand import Layout
-from prereg.plan.engine.vector import Groups
+import numpy as np
+
+from prereg.model.problems import Problem, Severity
+from prereg.plan.engine.grouping import Groups
+from prereg.plan.engine.layout import Layout
+from prereg.plan.spec.expression import TRUTH, Names
+from prereg.plan.spec.hypothesis import Permutation
 from prereg.plan.spec.schema import Plan
 from prereg.stats.wide import Array
 
 
-def check_independence(plan: Plan, layout: Layout, name: str) -> Iterator[Problem]:
-    """The surest first. Only what the design proves is an error."""
-    hypothesis, frame, design = plan.hypotheses[name], layout.frame, plan.design
-    # A permutation shuffles observations inside its strata; the others take whole clusters or units as independent.
-    shuffles = hypothesis.test == "permutation"
-    units = layout.of_rows(0).ids if shuffles else layout.clusters[layout.of_rows().ids]
-    strata = [layout.of_rows().ids] if shuffles and layout.stages else []
+class _Assumption:
+    """What one result takes as independent. Each array has a number for each of its rows."""
 
-    def ids(*columns: str) -> Array:
-        return frame.groups(*columns).ids[layout.rows]
+    def __init__(self, plan: Plan, layout: Layout) -> None:
+        self._plan = plan
+        self._layout = layout
+        self.name = layout.variant.hypothesis
+        self.hypothesis = plan.hypotheses[self.name]
 
-    def distinct(*columns: Array) -> int:
-        return Groups.crossing(len(layout.rows), [Groups.of(each) for each in columns]).size
+        # A permutation shuffles observations inside its strata. The other tests take whole
+        # clusters or units as independent.
+        shuffles = isinstance(self.hypothesis.test, Permutation)
+        self.strata: list[Array] = []
+        if shuffles:
+            self.units = layout.observations_of_rows().ids
+            if layout.stages:
+                self.strata.append(layout.units_of_rows().ids)
+        else:
+            self.units = layout.clusters[layout.units_of_rows().ids]
 
-    def problem(shared: str, why: str, sure: bool) -> Problem:
-        hint = f"name {shared} in `unit`, `cluster` or first in `within`; if it is a fixed factor, list its levels"
+        if self.hypothesis.curve:
+            self.arms = self.ids(self.hypothesis.curve.x)
+        elif layout.estimand.between or shuffles:
+            self.arms = layout.row_labels
+        else:
+            self.arms = np.zeros_like(self.units)
+
+    def ids(self, *columns: str) -> Array:
+        """Return the number of each row's combination of these columns."""
+        return self._layout.frame.groups(*columns).ids[self._layout.rows]
+
+    def distinct(self, *arrays: Array) -> int:
+        """Return how many combinations of the arrays occur."""
+        parts = [Groups.of(array) for array in arrays]
+        return Groups.crossing(len(self._layout.rows), parts).size
+
+    def varies_inside(self, values: Array, *groups: Array) -> bool:
+        """Return True if some group holds several of the values."""
+        return self.distinct(values, *groups) > self.distinct(*groups)
+
+    def problem(self, shared: str, why: str, *, proven: bool) -> Problem:
+        """Return the problem that rows are related through `shared`."""
         hint = (
-            'a curve has no interval for such rows; set interval = "none"'
-            if hypothesis.curve
-            else hint
+            f"name {shared} in `unit`, `cluster` or first in `within`; "
+            "if it is a fixed factor, list its levels"
         )
-        message = f"{name} takes rows as independent, but {why}"
-        return plan.problem(
-            "rows-not-independent",
-            ("hypotheses", name),
-            message,
-            hint,
-            sure and hypothesis.role == "confirmatory",
-        )
+        if self.hypothesis.curve:
+            hint = 'a curve has no interval for such rows; set interval = "none"'
+        severity: Severity = "error" if proven and self.hypothesis.is_confirmatory else "warning"
+        message = f"{self.name} takes rows as independent, but {why}"
+        key = ("hypotheses", self.name)
+        return self._plan.problem("rows-not-independent", key, message, hint, severity)
 
-    assigned = {column: declared.per for column, declared in plan.contract.items()}
+
+def check_independence(plan: Plan, layout: Layout) -> Iterator[Problem]:
+    """Yield the problems of one result, the surest first. Only a proven one is an error."""
+    assumption = _Assumption(plan, layout)
+    yield from _check_assignment(plan, assumption)
+    yield from _check_shared_values(plan, assumption)
+    yield from _check_repeats_possible(plan, assumption)
+
+
+def _check_assignment(plan: Plan, assumption: _Assumption) -> Iterator[Problem]:
+    """Yield a problem where a compared column was assigned to something larger than a unit."""
+    assigned_to: dict[str, Names] = {name: column.per for name, column in plan.contract.items()}
     if plan.blinding and plan.blinding.unit in plan.contract:
-        for blinded in plan.blinding.columns:
-            assigned |= dict.fromkeys((blinded.column, *blinded.attributes), (plan.blinding.unit,))
-    for column in hypothesis.compared:
-        if (per := assigned.get(column)) and distinct(ids(*per), units) > distinct(ids(*per)):
-            yield problem(
-                " and ".join(per), f"{column} is the same for a whole {' and '.join(per)}", True
-            )
+        for name in plan.hidden_columns:
+            assigned_to[name] = (plan.blinding.unit,)
+    for name in assumption.hypothesis.estimand.compared:
+        per = assigned_to.get(name)
+        if per and assumption.varies_inside(assumption.units, assumption.ids(*per)):
+            whole = " and ".join(per)
+            why = f"{name} is the same for a whole {whole}"
+            yield assumption.problem(whole, why, proven=True)
 
-    group = (
-        ids(hypothesis.curve)
-        if hypothesis.curve
-        else layout.row_labels
-        if hypothesis.between or shuffles
-        else 0 * units
-    )
-    unlisted = {
-        key: column
-        for key, column in plan.contract.items()
-        if not column.levels and column.type != "boolean"
-    }
-    identifiers = [key for key, column in unlisted.items() if column.count or column.type == "text"]
-    for key in dict.fromkeys([*identifiers, *unlisted]):
-        if key in (*hypothesis.compared, hypothesis.curve) or not (
-            key in design.unique or unlisted[key].count
-        ):
+
+def _unlisted_columns(plan: Plan) -> list[str]:
+    return [name for name, each in plan.contract.items() if not (each.levels or each.kind == TRUTH)]
+
+
+def _identifiers(plan: Plan) -> list[str]:
+    """Return the columns that name things, such as participants, and do not list them."""
+    identifiers = []
+    for name in _unlisted_columns(plan):
+        if plan.contract[name].count or plan.contract[name].type == "text":
+            identifiers.append(name)
+    return identifiers
+
+
+def _check_shared_values(plan: Plan, assumption: _Assumption) -> Iterator[Problem]:
+    """Yield a problem where several units share a value of a unique or counted column."""
+    hypothesis = assumption.hypothesis
+    factors = set(hypothesis.estimand.compared)
+    if hypothesis.curve:
+        factors.add(hypothesis.curve.x)
+    identifiers = _identifiers(plan)
+    units = assumption.units
+    strata = assumption.strata
+    arms = assumption.arms
+
+    for name in dict.fromkeys([*identifiers, *_unlisted_columns(plan)]):
+        is_unique = name in plan.design.unique
+        if name in factors or not (is_unique or plan.contract[name].count):
             continue
-        values = ids(key)
-        if distinct(values, units) > distinct(units) or (
-            strata and distinct(values, *strata) == distinct(*strata)
-        ):
-            continue  # it varies inside a unit, or is a stratum
-        if distinct(values, group, *strata) < distinct(group, units):
-            yield problem(
-                key, f"several share one {key}", key in identifiers and key in design.unique
-            )
-        elif key in identifiers and distinct(values, *strata) < distinct(units):
-            yield problem(key, f"one {key} is in several of the groups compared", False)
-    if not (design.unique or hypothesis.unit or hypothesis.within or hypothesis.cluster):
-        for key in (key for key in identifiers if key not in hypothesis.compared):
-            message = (
-                f"{name} takes rows as independent, but nothing keeps one {key} from having several"
-            )
+        values = assumption.ids(name)
+        if assumption.varies_inside(values, units):
+            continue
+        is_stratum = bool(strata) and not assumption.varies_inside(values, *strata)
+        if is_stratum:
+            continue
+        is_identifier = name in identifiers
+        if assumption.distinct(values, arms, *strata) < assumption.distinct(arms, units):
+            why = f"several share one {name}"
+            yield assumption.problem(name, why, proven=is_identifier and is_unique)
+        elif is_identifier and assumption.distinct(values, *strata) < assumption.distinct(units):
+            why = f"one {name} is in several of the groups compared"
+            yield assumption.problem(name, why, proven=False)
+
+
+def _check_repeats_possible(plan: Plan, assumption: _Assumption) -> Iterator[Problem]:
+    """Yield a warning for each identifier, if nothing in the plan says what a row is."""
+    estimand = assumption.hypothesis.estimand
+    if plan.design.unique or estimand.independent_unit or estimand.cluster:
+        return
+    for name in _identifiers(plan):
+        if name not in estimand.compared:
             yield plan.problem(
                 "rows-not-independent",
                 ("design",),
-                message,
-                f"name {key} in `unique` or `unit`",
-                False,
+                f"{assumption.name} takes rows as independent, "
+                f"but nothing keeps one {name} from having several",
+                f"name {name} in `unique` or `unit`",
+                "warning",
             )

@@ -1,52 +1,87 @@
-"""Wording in a protocol that leaves the analysis open. These are guesses about prose, so they only warn."""
+"""Finds wording in a protocol that leaves the analysis open.
+
+These are guesses about prose, so they only warn.
+"""
 
 from __future__ import annotations
 
 import re
 from collections.abc import Iterator
+from typing import NamedTuple
 
-from prereg.model.problems import Problem
+from prereg.model.problems import Problem, ProblemCode
+from prereg.plan.lint.prose_files import may_be_prose
 
 _METHOD = (
-    r"(?:bootstrap|permutation|randomi[sz]ation|sign[- ]flip|t[- ]tests?|wilcoxon|mann[-– ]whitney|kruskal[-– ]wallis"
-    r"|anc?ova|regression|chi[- ]squared?|fisher'?s? exact|mixed[- ](?:effects? )?models?|bonferroni|holm|benjamini"
-    r"|pearson|spearman|welch|non-?parametric)"
+    r"\b(?:bootstrap|permutation|randomi[sz]ation|sign[- ]flip|t[- ]tests?|wilcoxon"
+    r"|mann[-– ]whitney|kruskal[-– ]wallis|anc?ova|regression|chi[- ]squared?|fisher'?s? exact"
+    r"|mixed[- ](?:effects? )?models?|bonferroni|holm|benjamini|pearson|spearman|welch"
+    r"|non-?parametric)\b"
 )
-_RULES = (
-    (
-        "template-text",
-        r"(?-i:\b(?:TODO|TBD)\b)",
-        "template text is left in",
-        "replace it with what you will do",
+_SAME_SENTENCE = r"[^.;|]{0,40}?"
+
+
+class _Wording(NamedTuple):
+    code: ProblemCode
+    pattern: str
+    message: str
+    hint: str
+
+
+_TEMPLATE_TEXT = _Wording(
+    code="template-text",
+    pattern=r"(?-i:\b(?:TODO|TBD)\b)",
+    message="template text is left in",
+    hint="replace it with what you will do",
+)
+_OPEN_CHOICE = _Wording(
+    code="open-choice",
+    pattern=(
+        rf"{_METHOD}{_SAME_SENTENCE}\bor\b{_SAME_SENTENCE}{_METHOD}"
+        r"|\b(?:as|if|where) appropriate\b"
     ),
-    (
-        "open-choice",
-        rf"\b{_METHOD}\b[^.;|]{{0,40}}?\bor\b[^.;|]{{0,40}}?\b{_METHOD}\b|\b(?:as|if|where) appropriate\b",
-        "the choice of method is left open",
-        "name one method, or the rule that picks it",
+    message="the choice of method is left open",
+    hint="name one method, or the rule that picks it",
+)
+_RESULTS = _Wording(
+    code="results-in-protocol",
+    pattern=(
+        r"\b(?:empirical|observed) (?:outcomes?|results?|incurrence)\s*[:|(]"
+        r"|\bwe found that\b|\bresults showed\b|(?-i:\((?:PASS|FAIL)\))"
     ),
-    (
-        "results-in-protocol",
-        r"\b(?:empirical|observed) (?:outcomes?|results?|incurrence)\s*[:|(]|\bwe found that\b|\bresults showed\b"
-        r"|(?-i:\((?:PASS|FAIL)\))",
-        "this reads like a result",
-        "keep results in the report; if they are from earlier data, say so and list that data under `inputs`",
+    message="this reads like a result",
+    hint=(
+        "keep results in the report; "
+        "if they are from earlier data, say so and list that data under `inputs`"
     ),
 )
-_PROSE = (".md", ".markdown", ".txt", ".rst", ".tex", ".org", ".qmd", ".rmd", ".adoc", ".typ")
 
 
 def check_prose(file: str, text: str) -> Iterator[Problem]:
-    """Code and data among the protocol's files are searched for template text alone."""
-    name = file.rpartition("/")[2].lower()
-    for code, pattern, message, hint in (
-        _RULES if name.endswith(_PROSE) or "." not in name else _RULES[:1]
-    ):
-        line, position, reported = 1, 0, 0
-        for match in re.finditer(pattern, text, re.IGNORECASE):
-            line, position = line + text.count("\n", position, match.start()), match.start()
-            if line != reported:
-                yield Problem(
-                    code, "warning", file, line, f"{message}: {' '.join(match[0].split())!r}", hint
-                )
-            reported = line
+    """Yield the warnings about a text. Code and data are searched for template text alone."""
+    yield from _occurrences(_TEMPLATE_TEXT, file, text)
+    if may_be_prose(file):
+        yield from _occurrences(_OPEN_CHOICE, file, text)
+        yield from _occurrences(_RESULTS, file, text)
+
+
+def _occurrences(wording: _Wording, file: str, text: str) -> Iterator[Problem]:
+    """Yield one warning for each line on which the wording occurs."""
+    line = 1
+    position = 0
+    last_reported = 0
+    for match in re.finditer(wording.pattern, text, re.IGNORECASE):
+        line += text.count("\n", position, match.start())
+        position = match.start()
+        if line == last_reported:
+            continue
+        last_reported = line
+        quoted = " ".join(match[0].split())
+        yield Problem(
+            code=wording.code,
+            severity="warning",
+            file=file,
+            line=line,
+            message=f"{wording.message}: {quoted!r}",
+            hint=wording.hint,
+        )

@@ -1,0 +1,130 @@
+"""One result of a hypothesis while it is worked out, and the step from there to the report."""
+
+from __future__ import annotations
+
+import math
+from fractions import Fraction
+from typing import Final
+
+from msgspec import UNSET, Struct, UnsetType
+
+from prereg.plan.report.report_schema import (
+    AnyTestFigures,
+    FittedCurve,
+    GroupMean,
+    ReportedInterval,
+    ReportedResult,
+    SimpleEffects,
+    Subgroups,
+)
+from prereg.plan.spec.hypothesis import Hypothesis, Label
+from prereg.stats.exact import to_float
+
+NOT_ESTIMABLE: Final = "not estimable"
+
+
+def rounded(number: Fraction | float | None) -> float | None:
+    """Return the nearest double, or None for what is infinite, such as an interval's open end."""
+    if number is None:
+        return None
+    nearest = to_float(number)
+    # Adding zero turns -0.0 into 0.0.
+    return nearest + 0.0 if math.isfinite(nearest) else None
+
+
+class ExactInterval(Struct, frozen=True):
+    """The ends of an interval, of which an open one is an infinite float."""
+
+    low: Fraction | float
+    high: Fraction | float
+    seed: str | UnsetType = UNSET
+    separated_replicates: int | UnsetType = UNSET
+
+
+class Result(Struct):
+    """A result, which each step of the analysis fills in further.
+
+    What a criterion can compare stays exact here. The rest is held as the report will hold it.
+    """
+
+    id: str
+    hypothesis_name: str
+    hypothesis: Hypothesis
+    label: Label = NOT_ESTIMABLE
+    note: str = ""
+    estimate: Fraction | None = None
+    interval: ExactInterval | None = None
+    p: Fraction | None = None
+    adjusted_p: Fraction | None = None
+    family: str | None = None
+    figures: AnyTestFigures | None = None
+    n: int = 0
+    n_of: str = ""
+    rows: int = 0
+    clusters: int | None = None
+    incomplete: int = 0
+    missing_rows: int = 0
+    groups: list[GroupMean] = []
+    success_only: float | None = None
+    bounds: list[float | None] | None = None
+    simple_effects: SimpleEffects | None = None
+    subgroups: list[Subgroups] = []
+    curve: FittedCurve | None = None
+    aic: float | None = None  # which is minus infinity for a perfect fit
+
+    @property
+    def independent_count(self) -> int:
+        """How many clusters, or else units, the uncertainty is judged from."""
+        return self.clusters or self.n
+
+    @property
+    def significant(self) -> bool | None:
+        """Whether the adjusted p is below alpha, or None if there is no p."""
+        test = self.hypothesis.test
+        if test is None or self.adjusted_p is None:
+            return None
+        return self.adjusted_p < test.alpha
+
+    def reported(self) -> ReportedResult:
+        """Return the result as the report holds it."""
+        test = self.hypothesis.test
+        return ReportedResult(
+            id=self.id,
+            hypothesis=self.hypothesis_name,
+            statement=self.hypothesis.statement,
+            role=self.hypothesis.role,
+            label=self.label,
+            note=self.note,
+            estimate=rounded(self.estimate),
+            interval=self._reported_interval(),
+            p=rounded(self.p),
+            adjusted_p=rounded(self.adjusted_p),
+            alpha=rounded(test.alpha) if test else None,
+            family=self.family,
+            test=self.figures,
+            n=self.n,
+            n_of=self.n_of,
+            rows=self.rows,
+            clusters=self.clusters,
+            incomplete=self.incomplete,
+            missing_rows=self.missing_rows,
+            groups=self.groups,
+            success_only=self.success_only,
+            bounds=self.bounds,
+            simple_effects=self.simple_effects,
+            subgroups=self.subgroups,
+            curve=self.curve,
+        )
+
+    def _reported_interval(self) -> ReportedInterval | None:
+        planned = self.hypothesis.interval
+        if planned is None or self.interval is None:
+            return None
+        return ReportedInterval(
+            method=planned.method,
+            level=float(planned.level),
+            low=rounded(self.interval.low),
+            high=rounded(self.interval.high),
+            seed=self.interval.seed,
+            separated_replicates=self.interval.separated_replicates,
+        )

@@ -1,0 +1,57 @@
+"""Runs every check of a plan, by laying it over the rows that its design promises."""
+
+from __future__ import annotations
+
+from prereg.model.errors import Refused
+from prereg.model.problems import Problem
+from prereg.plan.engine.contract import check_rows
+from prereg.plan.lint.check_blinding import check_blinding
+from prereg.plan.lint.check_decisions import check_decisions
+from prereg.plan.lint.check_design import check_parts_apart, check_totals
+from prereg.plan.lint.check_levels import check_levels
+from prereg.plan.lint.check_reach import DESCRIBE_ROWS, check_criteria_reach, check_reach
+from prereg.plan.lint.check_tests import check_families, check_nulls, check_weights
+from prereg.plan.preflight.simulation import Simulation
+from prereg.plan.preflight.synthetic_rows import SyntheticRows
+from prereg.plan.spec.schema import Plan
+
+
+def check_plan(plan: Plan) -> list[Problem]:
+    """Return what would leave the plan's result open, in no particular order."""
+    # 1. What can be told from the plan alone.
+    overlaps = list(check_parts_apart(plan))
+    problems = [
+        *overlaps,
+        *check_totals(plan),
+        *check_weights(plan),
+        *check_nulls(plan),
+        *check_families(plan),
+        *check_decisions(plan),
+    ]
+    if overlaps:
+        return problems
+
+    # 2. Whether the planned rows can be analysed at all.
+    rows = SyntheticRows(plan)
+    level_problems: list[Problem] = []
+    try:
+        level_problems.extend(check_levels(plan, rows))
+        check_rows(plan, rows.frame)
+        simulation = Simulation(plan, rows)
+        best_results = simulation.run_clearest(1)
+    except Refused as error:
+        message = f"the planned rows cannot be analysed: {error.message}"
+        impossible = plan.problem("design-impossible", ("design",), message, DESCRIBE_ROWS)
+        return [*problems, *level_problems, impossible]
+    problems.extend(level_problems)
+
+    # 3. What the results can reach under an overwhelming effect.
+    for layout, best in zip(simulation.layouts, best_results, strict=True):
+        # A wrong level already explains a result that has no estimate.
+        if best.estimate is not None or not level_problems:
+            problems.extend(check_reach(plan, layout, best))
+    problems.extend(check_criteria_reach(plan, best_results))
+
+    # 4. Whether the plan runs on dummy labels too.
+    problems.extend(check_blinding(plan, simulation))
+    return problems

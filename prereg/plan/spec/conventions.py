@@ -1,0 +1,37 @@
+"""The behaviours of the engine that no key of a plan chooses, and that a record pins.
+
+A behaviour is never changed in place. Its field gains a second id, the engine branches on the id,
+and `CURRENT` names the new one. docs/plan.md says what each id means.
+"""
+
+from __future__ import annotations
+
+from typing import Literal
+
+from msgspec import Struct
+
+# Raise this when a record or a report gains anything that an earlier release would misread.
+ALGORITHM = 2
+
+
+class Conventions(Struct, frozen=True, forbid_unknown_fields=True):
+    """One id for each behaviour.
+
+    The defaults are the ids of algorithm 1.1. They never change, since they also stand for what a
+    record does not name.
+    """
+
+    significance: Literal["p-below-alpha"] = "p-below-alpha"
+    ties: Literal["count-as-extreme"] = "count-as-extreme"
+    monte_carlo: Literal["plus-one"] = "plus-one"
+    bootstrap: Literal["percentile-type-7"] = "percentile-type-7"
+    sub_seeds: Literal["sha256-pcg64"] = "sha256-pcg64"
+    incomplete: Literal["unit-left-out"] = "unit-left-out"
+    inversion: Literal["all-not-rejected"] = "all-not-rejected"
+    summaries: Literal["see-excluded-rows"] = "see-excluded-rows"
+    families: Literal["untestable-counts-as-1"] = "untestable-counts-as-1"
+    files: Literal["lone-exclusions-ignored", "exclusions-apply"] = "lone-exclusions-ignored"
+
+
+# What a freeze or an amendment records today.
+CURRENT = Conventions(files="exclusions-apply")

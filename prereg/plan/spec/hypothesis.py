@@ -1,0 +1,253 @@
+"""A hypothesis and its parts. Field names are the keys of the study file.
+
+A new kind of test needs a class here, an entry in `load_inference._TESTS`, a branch in
+`engine.inference._run_test`, and a type for its figures in `report.report_schema`.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from fractions import Fraction
+from itertools import combinations
+from typing import ClassVar, Literal, NamedTuple
+
+from msgspec import Struct
+
+from prereg.plan.spec.expression import Expression, Names, Value, show
+
+Role = Literal["confirmatory", "exploratory"]
+TestName = Literal["t", "tost", "sign-flip", "permutation"]
+Alternative = Literal["two-sided", "greater", "less"]
+Benefit = Literal["positive", "negative", ""]
+Variance = Literal["welch", "pooled"]
+IntervalMethod = Literal["inverted", "t", "bootstrap"]
+Fit = Literal["mle", "least-squares"]
+Label = Literal[
+    "benefit",
+    "harm",
+    "positive",
+    "negative",
+    "null",
+    "equivalent",
+    "not shown equivalent",
+    "estimated",
+    "not estimable",
+    "not reached",
+    "reported elsewhere",
+]
+
+
+class Term(Struct, frozen=True):
+    """Levels that are pooled into one group, and the group's weight in a contrast."""
+
+    levels: tuple[Value, ...]
+    weight: Fraction
+
+
+Contrast = Mapping[str, tuple[Term, ...]]  # the weights of several columns multiply
+
+
+def levels_of(terms: tuple[Term, ...]) -> list[Value]:
+    """Return the levels of all the terms, in order."""
+    levels: list[Value] = []
+    for term in terms:
+        levels.extend(term.levels)
+    return levels
+
+
+class Comparison(NamedTuple):
+    """One contrast of a hypothesis. It has a name, such as "a vs b", if it comes from `pairs`."""
+
+    name: str
+    contrast: Contrast
+
+
+class Estimand(Struct, frozen=True, kw_only=True):
+    """What is estimated, and from which rows."""
+
+    outcome: Expression | None = None  # None for `mean_of`, whose members have the outcomes
+    mean_of: Names = ()
+    where: Expression | None = None
+    separate: str = ""
+    unit: Names = ()
+    within: Names = ()
+    cluster: str = ""
+    contrast: Contrast = {}
+    pairs: Mapping[str, tuple[Value, ...]] = {}
+
+    @property
+    def compared(self) -> Names:
+        """The columns whose levels are compared."""
+        return (*self.contrast, *self.pairs)
+
+    @property
+    def between(self) -> bool:
+        """Whether separate groups of units are compared, and not one value a unit averaged."""
+        return bool(self.compared) and not self.within
+
+    @property
+    def is_difference(self) -> bool:
+        """Whether each result is the mean of one group minus that of another."""
+        if self.pairs:
+            return True
+        if len(self.contrast) != 1:
+            return False
+        (terms,) = self.contrast.values()
+        return sorted(term.weight for term in terms) == [-1, 1]
+
+    @property
+    def independent_unit(self) -> Names:
+        """The columns that identify what counts as independent. With none, each row does."""
+        return self.within[:1] or self.unit
+
+    def comparisons(self) -> list[Comparison]:
+        """Return the one contrast, or one difference for each pair of levels."""
+        if not self.pairs:
+            return [Comparison("", self.contrast)]
+        ((column, levels),) = self.pairs.items()
+        comparisons = []
+        for first, second in combinations(levels, 2):
+            terms = (Term((first,), Fraction(1)), Term((second,), Fraction(-1)))
+            comparisons.append(Comparison(f"{show(first)} vs {show(second)}", {column: terms}))
+        return comparisons
+
+
+class Curve(Struct, frozen=True):
+    """A logistic curve over the column `x`, whose midpoint is the estimate."""
+
+    x: str
+    trials: str
+    fit: Fit
+
+
+class Test(Struct, frozen=True):
+    """What every test has. Each kind of test is a subclass that holds its own keys."""
+
+    name: ClassVar[TestName]
+    alpha: Fraction
+
+    def label(self, *, significant: bool, positive: bool) -> Label:
+        """Return the label of a result, given the sign of its estimate."""
+        raise NotImplementedError
+
+    def labels(self) -> list[Label]:
+        """Return each label that a result can get from this test."""
+        labels = [
+            self.label(significant=True, positive=True),
+            self.label(significant=True, positive=False),
+            self.label(significant=False, positive=True),
+        ]
+        return list(dict.fromkeys(labels))
+
+
+class DirectedTest(Test, frozen=True):
+    """A test against zero, whose significant results have a sign."""
+
+    alternative: Alternative
+    benefit: Benefit
+
+    def label(self, *, significant: bool, positive: bool) -> Label:
+        if not significant:
+            return "null"
+        if self.alternative != "two-sided":
+            positive = self.alternative == "greater"
+        sign: Label = "positive" if positive else "negative"
+        if not self.benefit:
+            return sign
+        return "benefit" if sign == self.benefit else "harm"
+
+
+class TTest(DirectedTest, frozen=True):
+    """A t test of one mean, or of the difference between two."""
+
+    name = "t"
+
+
+class Tost(Test, frozen=True):
+    """Two one-sided t tests that the estimate lies within a margin of zero."""
+
+    name = "tost"
+    margin: Fraction
+
+    def label(self, *, significant: bool, positive: bool) -> Label:
+        return "equivalent" if significant else "not shown equivalent"
+
+
+class RandomizationTest(DirectedTest, frozen=True):
+    """A test that counts all arrangements of the data, or random draws if they are too many."""
+
+    exact_up_to: int
+    draws: int
+
+
+class SignFlip(RandomizationTest, frozen=True):
+    """A test that flips the sign of each cluster. `exact_up_to` counts clusters."""
+
+    name = "sign-flip"
+
+
+class Permutation(RandomizationTest, frozen=True):
+    """A test that shuffles the groups' labels. `exact_up_to` counts arrangements."""
+
+    name = "permutation"
+
+
+class Interval(Struct, frozen=True):
+    """The interval around the estimate."""
+
+    method: IntervalMethod
+    level: Fraction
+    replicates: int | None = None  # of a bootstrap
+
+
+class Breakdowns(Struct, frozen=True):
+    """The columns by which the estimate is broken down beside the main result."""
+
+    simple_effects: str = ""
+    subgroups: Names = ()
+    reversal: Fraction | None = None
+
+
+class Hypothesis(Struct, frozen=True, kw_only=True):
+    """A claim and its analysis. One that is reported `elsewhere` has no analysis here."""
+
+    statement: str
+    role: Role
+    elsewhere: str = ""
+    estimand: Estimand = Estimand()
+    curve: Curve | None = None
+    test: Test | None = None
+    variance: Variance | None = None  # of two separate groups, for a t test and a t interval alike
+    interval: Interval | None = None
+    breakdowns: Breakdowns = Breakdowns()
+
+    @property
+    def is_confirmatory(self) -> bool:
+        """Whether the claim is confirmatory, and so is held to every check."""
+        return self.role == "confirmatory"
+
+
+class Variant(NamedTuple):
+    """One result of a hypothesis, which has one for each level of `separate` and each pair."""
+
+    hypothesis: str
+    level: Value | None
+    comparison: Comparison
+
+    @property
+    def id(self) -> str:
+        """The result's name, such as "H1/model-a/x vs y"."""
+        return "/".join((self.hypothesis, *self._level_part, *self._pair_part))
+
+    @property
+    def seed_parts(self) -> Names:
+        """What sets the result's random streams apart. The order is part of the format."""
+        return (*self._level_part, self.hypothesis, *self._pair_part)
+
+    @property
+    def _level_part(self) -> Names:
+        return () if self.level is None else (show(self.level),)
+
+    @property
+    def _pair_part(self) -> Names:
+        return (self.comparison.name,) if self.comparison.name else ()

@@ -1,0 +1,100 @@
+"""Lists every hypothesis that was ever registered, so that none can be dropped quietly."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from typing import NamedTuple
+
+from prereg.checkout.registered_plan import load_plan
+from prereg.model.errors import PreregError
+from prereg.model.ledger import AMENDMENT
+from prereg.model.review import LARGEST_SHOWN, Analysis, Claim, ClaimChange, ClaimChangeKind
+from prereg.plan import Plan
+from prereg.plan.spec.hypothesis import DirectedTest, Hypothesis, Tost
+from prereg.rules.case import Case
+
+
+class _Registration(NamedTuple):
+    position: int  # among the events
+    is_amendment: bool
+    plan: Plan | None
+
+
+def registered_claims(case: Case) -> Analysis:
+    """Return the claims and the planned size, from the signed study files alone."""
+    latest: dict[str, Hypothesis] = {}
+    histories: dict[str, list[ClaimChange]] = {}
+    before: Mapping[str, Hypothesis] = {}
+    totals = []
+    for position, is_amendment, plan in _registrations(case):
+        now = plan.hypotheses if plan else {}
+        totals.append(plan.design.total if plan else None)
+        for name in {**before, **now}:
+            history = histories.setdefault(name, [])
+            change = _change(before.get(name), now.get(name))
+            if change and is_amendment:
+                history.append(ClaimChange(change, position))
+        latest.update(now)
+        before = now
+
+    claims = [_claim(name, hypothesis, histories[name]) for name, hypothesis in latest.items()]
+    if not totals:
+        return Analysis()
+    return Analysis(tuple(claims), planned=totals[-1], planned_at_freeze=totals[0])
+
+
+def _registrations(case: Case) -> Iterator[_Registration]:
+    for position, event in enumerate(case.evidence.events):
+        if event.registers and event.study and case.timeline.holds(event):
+            try:
+                plan = load_plan(event.study)
+            except PreregError:
+                plan = None
+            yield _Registration(position, event.kind == AMENDMENT, plan)
+
+
+def _change(before: Hypothesis | None, now: Hypothesis | None) -> ClaimChangeKind | None:
+    if before == now:
+        return None
+    if before is None:
+        return "added"
+    return "dropped" if now is None else "changed"
+
+
+def _claim(name: str, hypothesis: Hypothesis, history: list[ClaimChange]) -> Claim:
+    test = hypothesis.test
+    margin = None
+    if isinstance(test, Tost) and test.margin < LARGEST_SHOWN:
+        margin = float(test.margin)
+    return Claim(
+        id=name,
+        statement=hypothesis.statement,
+        role=hypothesis.role,
+        method=_method(hypothesis),
+        scale=_scale(hypothesis),
+        against_zero=bool(hypothesis.estimand.compared or test),
+        margin=margin,
+        history=tuple(history),
+    )
+
+
+def _scale(hypothesis: Hypothesis) -> str:
+    estimand = hypothesis.estimand
+    if estimand.outcome:
+        outcome = estimand.outcome.text
+    else:
+        outcome = f"mean of {', '.join(estimand.mean_of)}"
+    if hypothesis.curve:
+        return f"{hypothesis.curve.x} at which {outcome} is 50%"
+    return f"contrast in {outcome}" if estimand.compared else f"mean of {outcome}"
+
+
+def _method(hypothesis: Hypothesis) -> str:
+    if hypothesis.elsewhere:
+        return f"Reported {hypothesis.elsewhere}"
+    method = f"Estimate: {_scale(hypothesis)}"
+    test = hypothesis.test
+    if test:
+        sides = f" ({test.alternative})" if isinstance(test, DirectedTest) else ""
+        method += f"; {test.name} test{sides}, alpha {float(test.alpha):g}"
+    return method
