@@ -11,8 +11,8 @@ import msgspec
 import pytest
 import tomli_w
 from prereg import plan, tables
-from prereg.plan.report.comparison import says_the_same
 from prereg.plan.report.report_schema import WORDING
+from prereg.plan.report.same_report import says_the_same
 from prereg.plan.spec import conventions
 from prereg.plan.spec.choices import UnknownRules, agrees_with_record, recorded_rules
 from prereg.plan.spec.conventions import Conventions

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from prereg import stats
 from prereg.plan.engine.layout import Estimate, Layout
-from prereg.plan.engine.randomization import run_permutation, run_sign_flip
+from prereg.plan.engine.randomization_tests import run_permutation, run_sign_flip
 from prereg.plan.engine.result import ExactInterval, rounded
 from prereg.plan.engine.task import Task, with_width
 from prereg.plan.engine.vector import Mask, Vector

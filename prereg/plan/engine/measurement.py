@@ -9,10 +9,10 @@ from typing import NamedTuple
 import numpy as np
 
 from prereg import stats
-from prereg.plan.engine.curves import fit_curve
+from prereg.plan.engine.curve_fitting import fit_curve
 from prereg.plan.engine.inference import infer
 from prereg.plan.engine.layout import Estimate, Layout
-from prereg.plan.engine.randomization import Member, run_joint_permutation
+from prereg.plan.engine.randomization_tests import Member, run_joint_permutation
 from prereg.plan.engine.result import NOT_ESTIMABLE, Result
 from prereg.plan.engine.task import Task
 from prereg.plan.engine.vector import Vector, count, known_in_all
