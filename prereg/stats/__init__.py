@@ -19,6 +19,7 @@ from prereg.stats.multiplicity import AdjustMethod, adjust, adjust_exact
 from prereg.stats.permutations import permutation, permutation_interval
 from prereg.stats.quantiles import quantile, quantile_exact
 from prereg.stats.resampled import Interval, Randomization
+from prereg.stats.sequential import MAX_LOOKS, Boundary, Spending, spending_boundaries
 from prereg.stats.signflip import sign_flip, sign_flip_interval
 from prereg.stats.stream import Stream, subseed
 from prereg.stats.ttests import Equivalence, TTest, TTestMethod, t_test, tost
@@ -41,9 +42,11 @@ __all__ = [
     "MAX_DRAWS",
     "MAX_EXACT_CLUSTERS",
     "MAX_INTERVAL_ARRANGEMENTS",
+    "MAX_LOOKS",
     "MAX_REPLICATES",
     "AdjustMethod",
     "Alternative",
+    "Boundary",
     "Equivalence",
     "FitMethod",
     "Interval",
@@ -52,6 +55,7 @@ __all__ = [
     "NotEstimable",
     "Randomization",
     "Scaled",
+    "Spending",
     "StatsError",
     "Stream",
     "TTest",
@@ -71,6 +75,7 @@ __all__ = [
     "scale",
     "sign_flip",
     "sign_flip_interval",
+    "spending_boundaries",
     "subseed",
     "t_test",
     "tost",
