@@ -1,8 +1,12 @@
 name: prereg
-description: Verify the repository's preregistered studies, and a pull request before it is merged. Needs a checkout.
+description: >-
+  Verify the repository's preregistered studies, and a pull request before it is merged.
+  Needs a checkout.
 inputs:
   squash:
-    description: Whether pull requests may be squashed here. If so, one fails when a squash would change the verdict.
+    description: >-
+      Whether pull requests may be squashed here.
+      If so, one fails when a squash would change the verdict.
     default: "true"
   strict:
     description: Pass only studies whose verdict is `verified`.
@@ -20,8 +24,11 @@ runs:
       shell: bash
       run: |
         deepen=
-        if [ "$(git rev-parse --is-shallow-repository)" = true ]; then deepen=--unshallow; fi
-        git fetch --quiet --force ${deepen:+"$deepen"} origin '+refs/heads/*:refs/remotes/origin/*' '+refs/tags/*:refs/tags/*'
+        if [ "$(git rev-parse --is-shallow-repository)" = true ]; then
+          deepen=--unshallow
+        fi
+        git fetch --quiet --force ${deepen:+"$deepen"} origin \
+          '+refs/heads/*:refs/remotes/origin/*' '+refs/tags/*:refs/tags/*'
     - id: python
       uses: actions/setup-python@v5
       with:

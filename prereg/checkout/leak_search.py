@@ -6,7 +6,7 @@ import os
 import shlex
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import BinaryIO
+from typing import BinaryIO, NamedTuple
 
 from prereg import tables
 from prereg.blinding.leaks import Search, Unsearchable, telling_columns
@@ -23,12 +23,25 @@ _HINT = (
     "pass tables through `prereg mask`, with --drop if need be; "
     "list a harmless file in `leak_exclude`, or a column in `leak_exclude_columns`"
 )
+_OTHER_MEANING = "if the word means something else there, list the column in `leak_exclude_columns`"
 
 
-LEAKS = "the conditions of study {} could be read from these files"
+class NamedFile(NamedTuple):
+    """A file on disk, with the name under which it is searched and reported."""
+
+    name: str
+    file: Path
+
+
+class Searched(NamedTuple):
+    """What a search of some files found."""
+
+    leaks: list[Finding]
+    binary: list[str]  # the names of the files that could not be searched
 
 
 def exclusions(study: StudyFile, folder: str, further: Sequence[str] = ()) -> Patterns:
+    """Return the patterns of `leak_exclude`, and any further ones, as seen from a folder."""
     assert study.blinding
     try:
         return Patterns([*study.blinding.leak_exclude, *further], folder, ignore_case=True)
@@ -36,70 +49,84 @@ def exclusions(study: StudyFile, folder: str, further: Sequence[str] = ()) -> Pa
         raise UsageError(f"a pattern in `leak_exclude` or --exclude {error}") from None
 
 
-def opened(files: Iterable[tuple[str, Path]]) -> Iterator[tuple[str, BinaryIO]]:
+def outcomes_to_search(study: StudyFile, paths: Iterable[str]) -> dict[str, str]:
+    """Return the paths that are not excluded, by their names from the study's folder.
+
+    Names are searched too, and that of the study's own folder is no leak.
+    """
+    excluded = exclusions(study, study.folder)
+    path_of_name = {}
+    for path in paths:
+        if not excluded.matches(path):
+            path_of_name[path.removeprefix(study.folder + "/")] = path
+    return path_of_name
+
+
+def located(workspace: Workspace, study: StudyFile, paths: Iterable[str]) -> list[NamedFile]:
+    """Return where on this machine each outcome is, leaving out those that are excluded."""
+    outside_git = external_root(workspace.repo)
+    files = []
+    for name, path in outcomes_to_search(study, paths).items():
+        root = outside_git if study.is_external(path) else workspace.repo.root
+        files.append(NamedFile(name, root / path))
+    return files
+
+
+def opened(files: Iterable[NamedFile]) -> Iterator[tuple[str, BinaryIO]]:
+    """Yield the name and the open stream of each file that exists, one at a time."""
     for name, file in files:
         if file.is_file():
             with file.open("rb") as stream:
                 yield name, stream
 
 
-def find_leaks(
-    study: StudyFile, files: Iterable[tuple[str, BinaryIO]]
-) -> tuple[list[Finding], list[str]]:
-    """The leaks, and the files that could not be searched."""
+def find_leaks(study: StudyFile, files: Iterable[tuple[str, BinaryIO]]) -> Searched:
+    """Search these named streams for anything that gives a condition away."""
     assert study.blinding
-    search, found, binary = Search(study.blinding), [], []
+    search = Search(study.blinding)
+    leaks = []
+    binary = []
     for name, stream in files:
         try:
             for message in search.in_file(name, stream):
-                found.append(Finding("blinding-leak", message, _HINT, path=name))
+                leaks.append(Finding("blinding-leak", message, _HINT, path=name))
         except Unsearchable:
             binary.append(name)
-    return found, binary
+    return Searched(leaks, binary)
 
 
-def outcomes_to_search(study: StudyFile, paths: Iterable[str]) -> dict[str, str]:
-    """By their names from the study's folder, whose own name is no leak."""
-    excluded = exclusions(study, study.folder)
-    return {
-        path.removeprefix(study.folder + "/"): path for path in paths if not excluded.matches(path)
-    }
-
-
-def located(workspace: Workspace, study: StudyFile, paths: Iterable[str]) -> list[tuple[str, Path]]:
-    roots = {True: external_root(workspace.repo), False: workspace.repo.root}
-    return [
-        (name, roots[study.is_external(path)] / path)
-        for name, path in outcomes_to_search(study, paths).items()
-    ]
+def refuse_leaking_files(study: StudyFile, files: Iterable[NamedFile]) -> list[str]:
+    """Refuse if a file gives a condition away. Return those that could not be searched."""
+    searched = find_leaks(study, opened(files))
+    message = f"the conditions of study {study.id} could be read from these files"
+    refuse_on(searched.leaks, message)
+    return searched.binary
 
 
 def refuse_leaks(workspace: Workspace, study: StudyFile, outcomes: Iterable[str]) -> None:
-    refuse_on(
-        find_leaks(study, opened(located(workspace, study, outcomes)))[0], LEAKS.format(study.id)
-    )
+    """Refuse if one of these outcomes, as it is on disk, gives a condition away."""
+    refuse_leaking_files(study, located(workspace, study, outcomes))
 
 
 def refuse_shown_leaks(
     workspace: Workspace, study: StudyFile, table: tables.Table, out: str, hint: str
 ) -> None:
-    """For a table that is about to be written."""
+    """Refuse if a table that is about to be written to `out` would give a condition away."""
     assert study.blinding
-    if not exclusions(study, study.folder).matches(
-        Path(os.path.relpath(out, workspace.repo.root)).as_posix()
-    ):
-        hint += (
-            "; if the word means something else there, list the column in `leak_exclude_columns`"
-        )
-        leaks = [
-            Finding("blinding-leak", message, hint)
-            for message in Search(study.blinding).in_table(table)
-        ]
-        refuse_on(leaks, f"{'the output' if out == '-' else out} would not hide the conditions")
+    path = Path(os.path.relpath(out, workspace.repo.root)).as_posix()
+    if exclusions(study, study.folder).matches(path):
+        return
+    leaks = []
+    for message in Search(study.blinding).in_table(table):
+        leaks.append(Finding("blinding-leak", message, f"{hint}; {_OTHER_MEANING}"))
+    destination = "the output" if out == "-" else out
+    refuse_on(leaks, f"{destination} would not hide the conditions")
 
 
 def arm_warnings(table: tables.Table, blinding: Blinding, *, coded: bool = True) -> list[str]:
-    return [
-        f"{table.name}: column {column!r} may give the arm away; `mask --drop {shlex.quote(column)}` removes it"
-        for column in dict.fromkeys(telling_columns(table, blinding, coded=coded))
-    ]
+    """Return a warning for each column whose values may tell the arms apart."""
+    warnings = []
+    for column in dict.fromkeys(telling_columns(table, blinding, coded=coded)):
+        cure = f"`mask --drop {shlex.quote(column)}` removes it"
+        warnings.append(f"{table.name}: column {column!r} may give the arm away; {cure}")
+    return warnings

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 from prereg.git import staged
 from prereg.git.objects import Objects
@@ -14,44 +14,64 @@ from prereg.model.history import Change
 from prereg.model.ledger import MAPPING
 from prereg.model.study_file import LEDGER
 
+MAX_SEARCHED_BYTES = 2**32
+
 # An extended regular expression for git, which picks the files that are then looked at here.
-KEY_MATERIAL = 'AGE-SECRET-KEY-1|PRIVATE KEY( BLOCK)?-----|"prereg_(mapping|release)": |age-encryption\\.org/v1'
+KEY_MATERIAL = (
+    "AGE-SECRET-KEY-1"
+    "|PRIVATE KEY( BLOCK)?-----"
+    '|"prereg_(mapping|release)": '
+    r"|age-encryption\.org/v1"
+)
 _SECRETS = {
-    "a private key": rb"AGE-SECRET-KEY-1[0-9A-Z]{58}|-----BEGIN [A-Z ]*PRIVATE KEY( BLOCK)?-----\s+[\w+/:]{4}",
+    "a private key": (
+        rb"AGE-SECRET-KEY-1[0-9A-Z]{58}"
+        rb"|-----BEGIN [A-Z ]*PRIVATE KEY( BLOCK)?-----\s+[\w+/:]{4}"
+    ),
     "a study's mapping": rb'"prereg_mapping": \d+,\s+"salt": "[0-9a-f]{64}"',
     "a custodian's share": rb'"prereg_release": \d+,\s+"statement": "',
     "a backup of keys": rb"\Aage-encryption\.org/v1\n-> scrypt ",
 }
+_AGE_HEADER = b"age-encryption.org/v1\n"
+_ENVELOPE_NAME = r"\.(custodian-\d+|operator)\.[0-9a-f]{8}\.age$"
+_VAULT_NAME = r"[0-9a-f]{64}\.age$"
+_MAPPING_IN_LEDGER = rf"{re.escape(LEDGER)}/[^/]+/{re.escape(MAPPING)}"
 
 
-def staged_key_material(
-    repo: Repository, objects: Objects, base: str, changes: Sequence[Change]
-) -> Iterator[Finding]:
-    suspects = set(staged.staged_matches(repo, base, KEY_MATERIAL))
-    oids = {
-        path: new.oid for path, _, new in changes if new and not new.is_link and path in suspects
-    }
-    blobs = objects.blobs(oids.values(), 2**32) if oids else {}
-    for path, oid in oids.items():
-        if (kind := secret_in(path, blobs.get(oid, b""))) and not _is_revealed(repo, path, oid):
-            hint = "unstage it, and move it out of the repository"
-            yield Finding("key-material", f"{path} holds {kind}", hint, path=path)
+def staged_key_material(objects: Objects, base: str, changes: Sequence[Change]) -> list[Finding]:
+    """Return a finding for each staged file that holds a secret, whatever its name."""
+    suspects = set(staged.staged_matches(objects.repo, base, KEY_MATERIAL))
+    hint = "unstage it, and move it out of the repository"
+    findings = []
+    for path, _, new in changes:
+        if path not in suspects or not new or new.is_link:
+            continue
+        data = objects.blobs([new.oid], MAX_SEARCHED_BYTES).get(new.oid, b"")
+        kind = secret_in(path, data)
+        if kind and not _is_revealed(objects.repo, path, new.oid):
+            findings.append(Finding("key-material", f"{path} holds {kind}", hint, path=path))
+    return findings
 
 
 def secret_in(path: str, data: bytes) -> str:
-    """The kind of secret that a file holds, or ""."""
-    if data.startswith(b"age-encryption.org/v1\n") and _is_vault(path, data):
+    """Return the kind of secret that a file holds, or "" if it holds none."""
+    if data.startswith(_AGE_HEADER) and _is_vault(path, data):
         return "a vault or an envelope"
-    return next((kind for kind, pattern in _SECRETS.items() if re.search(pattern, data)), "")
+    for kind, pattern in _SECRETS.items():
+        if re.search(pattern, data):
+            return kind
+    return ""
 
 
 def _is_vault(path: str, data: bytes) -> bool:
-    """Other age files, such as encrypted data, are the user's own business."""
-    named = re.search(r"(\.(custodian-\d+|operator)\.[0-9a-f]{8}|[0-9a-f]{64})\.age$", path)
-    return bool(named) or any(file.read_bytes() == data for file in Home(None).secrets())
+    """Return True if an age file is ours. Others, such as encrypted data, may be committed."""
+    if re.search(_ENVELOPE_NAME, path) or re.search(_VAULT_NAME, path):
+        return True
+    return any(file.read_bytes() == data for file in Home(None).secrets())
 
 
 def _is_revealed(repo: Repository, path: str, oid: str) -> bool:
-    """The ledger's own copy is for the rules to judge, and a copy of a revealed mapping is no secret."""
-    in_place = re.fullmatch(rf"{re.escape(LEDGER)}/[^/]+/{re.escape(MAPPING)}", path)
-    return bool(in_place) or f" {oid} " in repo.text("ls-files", "--stage", f"{LEDGER}/*/{MAPPING}")
+    """Return True for a ledger's own mapping, which the rules judge, and for a copy of it."""
+    if re.fullmatch(_MAPPING_IN_LEDGER, path):
+        return True
+    return oid in staged.staged_objects(repo, f"{LEDGER}/*/{MAPPING}")

@@ -11,144 +11,229 @@ from prereg.evidence.survey import Survey
 from prereg.git.graph import peel
 from prereg.git.objects import Objects
 from prereg.git.repository import Repository
+from prereg.guards.objections import Objections, as_warning, new_findings
 from prereg.ledger.tags import read_tag
-from prereg.model.evidence import Trust
-from prereg.model.findings import Finding, finding
-from prereg.model.ledger import Record
-from prereg.rules import open_findings
+from prereg.model.evidence import Event
+from prereg.model.findings import AMEND, Finding, finding
 from prereg.rules.case import Case
 
 
 class Update(NamedTuple):
+    """What a push does to one ref of the remote."""
+
     ref: str
     old: str  # "" if the ref is new
     new: str  # "" if it is deleted
 
 
+class _Remote(NamedTuple):
+    """The refs of the repository that is pushed to, as far as they are known here."""
+
+    branch_prefix: str  # where its branches are among this repository's refs
+    branch_tips: list[str]  # before the push
+    before: Mapping[str, str]
+    after: Mapping[str, str]
+
+
+class _Transition(NamedTuple):
+    """One study on a pushed ref, and the same study where that ref sets out from."""
+
+    ref: str
+    now: Case
+    earlier: list[Case]
+
+
 def read_updates(lines: str) -> list[Update]:
-    """pre-push gets "local-ref new ref old", and pre-receive "old new ref"."""
-    rows = [line.split(" ") for line in lines.split("\n") if line]
-    triples = [
-        (row[-2], row[-1], row[-3]) if len(row) > 3 else (row[2], row[0], row[1]) for row in rows
-    ]
-    return [Update(ref, *(oid if oid.strip("0") else "" for oid in oids)) for ref, *oids in triples]
+    """Return the updates that git lists on the standard input of pre-push or pre-receive."""
+    updates = []
+    for line in lines.split("\n"):
+        if line.count(" ") > 2:
+            updates.append(_read_pre_push_line(line))
+        elif line:
+            updates.append(_read_pre_receive_line(line))
+    return updates
 
 
-def check_push(
-    repo: Repository, updates: Sequence[Update], remote: str | None
-) -> tuple[list[Finding], list[str]]:
-    """What blocks the push, and warnings. `remote` is None on the server.
+def _read_pre_push_line(line: str) -> Update:
+    """Parse "SOURCE NEW REF OLD". The source is as the user typed it, so it may hold spaces."""
+    _source, new, ref, old = line.rsplit(" ", 3)
+    return Update(ref, _object_or_nothing(old), _object_or_nothing(new))
+
+
+def _read_pre_receive_line(line: str) -> Update:
+    """Parse "OLD NEW REF"."""
+    old, new, ref = line.split(" ")
+    return Update(ref, _object_or_nothing(old), _object_or_nothing(new))
+
+
+def _object_or_nothing(oid: str) -> str:
+    """Return an object's name, or "" for the zeros by which git means that there is none."""
+    return oid if oid.strip("0") else ""
+
+
+def check_push(repo: Repository, updates: Sequence[Update], remote: str | None) -> Objections:
+    """Return what blocks the push, and what deserves a warning. `remote` is None on the server.
 
     A finding that is published already stops nothing, so that it can be mended.
     """
-    refs, receiving = repo.refs(), remote is None
-    branches = "refs/heads/" if receiving else f"refs/remotes/{remote}/"
-    published = {ref: oid for ref, oid in refs.items() if ref.startswith(branches)}
-    changed = {one.ref: one.new for one in updates}
-    # Which tags the remote has is not known here, so it is taken to have all that are not being pushed.
-    tags = {ref: oid for ref, oid in refs.items() if study_of_tag(ref) and ref not in changed}
-    before = refs if receiving else published | tags
-    after = {ref: oid for ref, oid in (before | changed).items() if oid}
-    new: list[Finding] = []
-    arriving: set[str] = set()
+    refs = repo.refs()
+    destination = _remote_refs(refs, updates, remote)
     with Objects(repo) as objects:
-        if moved := list(_moved_tags(objects, refs, updates)):
-            return moved, []
-        for update in _to_audit(repo, updates):
-            only = study_of_tag(update.ref)
-            now = _timelines(objects, after, update.new, only)
-            starts = _starting_points(repo, update, published.values()) if now else []
-            earlier = [_timelines(objects, before, start, only) for start in starts]
-            for study, case in now.items():
-                then = [one[study] for one in earlier if study in one]
-                old = {
-                    (one.code, one.path, one.content)
-                    for each in then
-                    for one in open_findings(each)
-                }
-                new += [
-                    one
-                    for one in open_findings(case)
-                    if (one.code, one.path, one.content) not in old
-                ]
-                had = {
-                    event.fingerprint: event.record
-                    for each in then
-                    for event in each.timeline.events
-                }
-                has = {event.fingerprint: event.record for event in case.timeline.events}
-                new += [
-                    _lost(update, had[fingerprint]) for fingerprint in had if fingerprint not in has
-                ]
-                arriving |= {has[fingerprint].tag for fingerprint in has if fingerprint not in had}
-    new = list(dict.fromkeys(new))
-    warnings = [
-        f"{one.message}; {one.hint}" for one in new if one.declarable or one.code == "order-lost"
-    ]
-    left = [] if receiving else sorted(tag for tag in arriving if f"refs/tags/{tag}" not in changed)
-    if unsent := [
-        tag
-        for tag in left
-        if not repo.ask("for-each-ref", "--contains", f"refs/tags/{tag}", branches)
-    ]:
-        warnings.append(f"{', '.join(unsent)} must be pushed too: `prereg push`")
-    return [one for one in new if one.verdict == "failed"], warnings
+        # 1. A study's tag is never moved or deleted.
+        moved = _moved_tags(objects, refs, updates)
+        if moved:
+            return Objections(moved, [])
+
+        # 2. Compare each study on each pushed ref with what was published before.
+        findings: list[Finding] = []
+        arriving: list[Event] = []
+        for ref, now, earlier in _transitions(objects, updates, destination):
+            findings += new_findings(now, earlier)
+            for event in _events_only_in(earlier, besides=[now]):
+                findings.append(_lost(ref, event))
+            arriving += _events_only_in([now], besides=earlier)
+
+    # 3. A failure blocks the push. A doubt that can still be cleared only warns.
+    blocking = []
+    warnings = []
+    for new in dict.fromkeys(findings):
+        if new.verdict == "failed":
+            blocking.append(new)
+        if new.declarable or new.code == "order-lost":
+            warnings.append(as_warning(new))
+
+    # 4. A plain `git push` leaves tags behind, so remind the sender of them.
+    if remote is not None:
+        unsent = _unsent_tags(repo, arriving, updates, destination)
+        if unsent:
+            warnings.append(f"{', '.join(unsent)} must be pushed too: `prereg push`")
+    return Objections(blocking, warnings)
 
 
-def _to_audit(repo: Repository, updates: Sequence[Update]) -> list[Update]:
-    """Each branch, and each of our tags that comes with none of them."""
-    branches = [one for one in updates if one.new and one.ref.startswith("refs/heads/")]
-    tags = [one for one in updates if one.new and study_of_tag(one.ref)]
-    return branches + [
-        tag
-        for tag in tags
-        if not any(
-            repo.is_ancestor(repo.resolve(tag.new + "^{commit}"), branch.new) for branch in branches
-        )
-    ]
-
-
-def _starting_points(repo: Repository, update: Update, published: Iterable[str]) -> list[str]:
-    """Where the ref was; for a new one, the published commits from which it sets out."""
-    if update.old and repo.resolve(update.old + "^{commit}"):
-        return [update.old]
-    tips = "".join(f"{tip}\n" for tip in (update.new, *(f"^{oid}" for oid in published)))
-    listed = repo.text("rev-list", "--boundary", "--stdin", stdin=tips.encode()).split()
-    return [name[1:] for name in listed if name.startswith("-")] if listed else [update.new]
+def _remote_refs(refs: Mapping[str, str], updates: Sequence[Update], remote: str | None) -> _Remote:
+    """Return the remote's refs before and after the push."""
+    prefix = "refs/heads/" if remote is None else f"refs/remotes/{remote}/"
+    branches = {ref: oid for ref, oid in refs.items() if ref.startswith(prefix)}
+    pushed = {update.ref: update.new for update in updates}
+    if remote is None:
+        before = dict(refs)
+    else:
+        # The sender cannot know the remote's tags, so it assumes all that are not being pushed.
+        before = dict(branches)
+        for ref, oid in refs.items():
+            if study_of_tag(ref) and ref not in pushed:
+                before[ref] = oid
+    after = {ref: oid for ref, oid in (before | pushed).items() if oid}
+    return _Remote(
+        branch_prefix=prefix, branch_tips=list(branches.values()), before=before, after=after
+    )
 
 
 def _moved_tags(
     objects: Objects, refs: Mapping[str, str], updates: Sequence[Update]
-) -> Iterator[Finding]:
-    changed = [one for one in updates if study_of_tag(one.ref) and one.old and one.old != one.new]
-    targets = peel(objects, {one.old for one in changed})
-    studies = (
-        Ledgers(objects, refs, objects.repo.head()).by_study
-        if any(target.is_absent for target in targets.values())
-        else {}
-    )
-    for ref, old, new in changed:
-        if read_tag(targets[old].tag).fingerprint or (
-            targets[old].is_absent and study_of_tag(ref) in studies
-        ):
-            message = f"{ref.removeprefix('refs/tags/')} is a study's tag, and would be {'moved' if new else 'deleted'}"
-            yield finding(
-                "tag-moved",
-                message,
-                hint='published tags stay; declare a change with `prereg amend -m "REASON"`',
-            )
+) -> list[Finding]:
+    """Return a finding for each published tag of a study that the push moves or deletes."""
+    hint = f"published tags stay; declare a change with `{AMEND}`"
+    findings = []
+    for update in updates:
+        is_replaced = update.old not in ("", update.new)
+        if is_replaced and _replaces_our_tag(objects, refs, update):
+            name = update.ref.removeprefix("refs/tags/")
+            what = "moved" if update.new else "deleted"
+            message = f"{name} is a study's tag, and would be {what}"
+            findings.append(finding("tag-moved", message, hint=hint))
+    return findings
 
 
-def _timelines(
+def _replaces_our_tag(objects: Objects, refs: Mapping[str, str], update: Update) -> bool:
+    """Return True if the ref holds a study's tag, and not one that only has such a name."""
+    study = study_of_tag(update.ref)
+    if not study:
+        return False
+    target = peel(objects, [update.old])[update.old]
+    if read_tag(target.tag).fingerprint:
+        return True
+    # A tag that was never fetched cannot be read. It counts as ours if its study exists here.
+    return target.is_absent and study in Ledgers(objects, refs, objects.repo.head()).by_study
+
+
+def _transitions(
+    objects: Objects, updates: Sequence[Update], remote: _Remote
+) -> Iterator[_Transition]:
+    """Yield each study on each pushed ref, with its published state."""
+    for update in _updates_to_audit(objects.repo, updates):
+        only = study_of_tag(update.ref)
+        cases = _cases_at(objects, remote.after, update.new, only)
+        if not cases:
+            continue
+        earlier: dict[str, list[Case]] = {}
+        for start in _starting_points(objects.repo, update, remote):
+            for study, case in _cases_at(objects, remote.before, start, only).items():
+                earlier.setdefault(study, []).append(case)
+        for study, case in cases.items():
+            yield _Transition(update.ref, case, earlier.get(study, []))
+
+
+def _updates_to_audit(repo: Repository, updates: Sequence[Update]) -> list[Update]:
+    """Return each pushed branch, and each study's tag that lies on none of them."""
+    kept = [update for update in updates if update.new]
+    branches = [update for update in kept if update.ref.startswith("refs/heads/")]
+    lone_tags = []
+    for update in kept:
+        if not study_of_tag(update.ref):
+            continue
+        commit = repo.resolve(update.new + "^{commit}")
+        if not any(repo.is_ancestor(commit, branch.new) for branch in branches):
+            lone_tags.append(update)
+    return branches + lone_tags
+
+
+def _starting_points(repo: Repository, update: Update, remote: _Remote) -> list[str]:
+    """Return where the ref was, or for a new ref the published commits from which it sets out."""
+    if update.old and repo.resolve(update.old + "^{commit}"):
+        return [update.old]
+    return repo.branching_points(update.new, remote.branch_tips)
+
+
+def _cases_at(
     objects: Objects, refs: Mapping[str, str], revision: str, only: str
 ) -> dict[str, Case]:
+    """Return every study that was ever registered, or just the one named, at a revision."""
     survey = Survey(objects, refs, revision, [only] if only else [])
-    studies = sorted({*survey.ledgers.by_study, *survey.once_registered}) if survey.revision else []
-    return {study: case_of(survey, study, Trust()) for study in studies if only in ("", study)}
+    if not survey.revision:
+        return {}
+    studies = {*survey.ledgers.by_study, *survey.once_registered}
+    if only:
+        studies &= {only}
+    return {study: case_of(survey, study) for study in sorted(studies)}
 
 
-def _lost(update: Update, record: Record) -> Finding:
+def _events_only_in(cases: Iterable[Case], besides: Iterable[Case]) -> list[Event]:
+    """Return the events that the revision of one of the cases holds, and none of `besides`."""
+    events = {}
+    for case in cases:
+        for event in case.timeline.events:
+            events[event.fingerprint] = event
+    for case in besides:
+        for event in case.timeline.events:
+            events.pop(event.fingerprint, None)
+    return list(events.values())
+
+
+def _lost(ref: str, event: Event) -> Finding:
+    message = f"{ref} would lose {event.name}"
     hint = "merge the remote's branch; do not force"
-    return finding(
-        "ledger-changed", f"{update.ref} would lose {record.tag}", path=record.path, hint=hint
-    )
+    return finding("ledger-changed", message, path=event.record.path, hint=hint)
+
+
+def _unsent_tags(
+    repo: Repository, arriving: Iterable[Event], updates: Sequence[Update], remote: _Remote
+) -> list[str]:
+    """Return the tags that stay behind while their events reach the remote for the first time."""
+    pushed = {update.ref for update in updates}
+    unsent = []
+    for name in sorted({event.name for event in arriving}):
+        ref = f"refs/tags/{name}"
+        if ref not in pushed and not repo.is_reachable_from(ref, remote.branch_prefix):
+            unsent.append(name)
+    return unsent

@@ -5,6 +5,7 @@ import shutil
 import sys
 from pathlib import Path
 
+import msgspec
 import prereg
 import pytest
 from prereg.git.repository import Repository
@@ -135,6 +136,7 @@ def test_the_tool_is_found_without_its_environment_or_its_absence_blocks(draft, 
 
 def test_an_ordinary_commit_is_blocked_too_once_the_tool_is_gone(draft, me):
     shutil.copytree(ROOT / "prereg", me.home / "site/prereg")
+    (me.home / "site/msgspec").symlink_to(Path(msgspec.__file__).parent)  # the one library that this hook needs
     script(me.home / "python", f'PYTHONPATH="$HOME/site" exec "{Path(sys.executable).resolve()}" -S "$@"')
     prereg.install_hooks(draft.path)
     draft.git("config", "prereg.python", me.home / "python")
