@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 import secrets
 import tempfile
 from collections.abc import Iterator, Mapping
@@ -25,15 +24,18 @@ from prereg.ledger.manifests import sha256
 from prereg.model.errors import AnalysisFailed, Refused, Unavailable
 from prereg.model.ledger import Receipt
 from prereg.model.study_file import StudyFile
+from prereg.plan import read_report
 from prereg.rules.case import Case
 
 
 class Run(NamedTuple):
-    root: Path  # laid out like the repository
+    """A finished analysis whose output is not committed yet."""
+
+    root: Path  # a temporary folder that holds the output, laid out like the repository
     outputs: list[str]
     labels: Labels
-    commit: str
-    inputs: str
+    commit: str  # the one that was analysed
+    inputs: str  # the digest of all that the analysis could read
     environment: dict[str, str]
     notes: tuple[str, ...]
 
@@ -42,113 +44,138 @@ class Run(NamedTuple):
 def analysed(
     workspace: Workspace, case: Case, study: StudyFile, progress: Progress
 ) -> Iterator[Run]:
+    """Run the study's plan and its command, and yield the run while its output exists."""
+    repo = workspace.repo
     evidence = case.evidence
-    absent = [
-        path
-        for path in outcomes.require_committed(workspace, case, study, progress)
-        if study.is_outcome(path)
-    ]
-    if absent:
-        hint = "put them there, or set PREREG_EXTERNAL to a folder laid out like the repository"
-        raise Unavailable(f"some recorded outcomes are not on this machine: {some(absent)}", hint)
+
+    # 1. Make sure that what the analysis reads is on record, and is here.
+    _require_all_outcomes(workspace, case, study, progress)
     environment = script.committed_environment(workspace, evidence, study)
-    with (
-        tempfile.TemporaryDirectory(prefix="prereg-") as folder,
-        Objects(workspace.repo) as objects,
-    ):
+
+    # 2. Choose the labels, and compute the plan's report.
+    report = {}
+    with Objects(repo) as objects:
+        seed = str(secrets.randbits(64))
+        labels = labels_for(objects, evidence, study, blind=case.standing.is_blind, seed=seed)
+        if study.plan:
+            report = plan_report(objects, case, case.timeline.events[-1], evidence.current, labels)
+    input_digests = workspace.digests(case, analysis_inputs(study, evidence.current))
+
+    with tempfile.TemporaryDirectory(prefix="prereg-") as folder:
         root = Path(folder, "output")
-        labels = labels_for(
-            objects, evidence, study, blind=case.standing.is_blind, seed=str(secrets.randbits(64))
-        )
-        report = (
-            plan_report(objects, case, case.timeline.events[-1], evidence.current, labels)
-            if study.plan
-            else {}
-        )
-        digests = workspace.digests(case, analysis_inputs(study, evidence.current))
-        (root / labels.folder(study)).mkdir(parents=True)
+        out = root / labels.folder(study)
+        out.mkdir(parents=True)
+
+        # 3. Run the study's own command.
         if study.command:
-            script.run_command(
-                workspace,
-                evidence,
-                study,
-                labels,
-                environment,
-                Path(folder, "study"),
-                root / labels.folder(study),
-            )
-        for path, data in report.items():
-            if (root / path).exists():
-                raise AnalysisFailed(
-                    f"the command wrote {path}, which is the plan's report",
-                    "give its file another name",
-                )
-            (root / path).write_bytes(data)
-        outputs = list(worktree.on_disk(root, lambda _: True))
-        if not outputs:
-            raise AnalysisFailed(
-                "the analysis command wrote nothing", "it must write into the folder $PREREG_OUT"
-            )
-        for path in outputs:
-            study.refuse_two_roles(path)
-            if (root / path).is_symlink() or not path.startswith(labels.folder(study)):
-                raise AnalysisFailed(
-                    f"the analysis left a link or a stray file, {path}",
-                    "write plain files into $PREREG_OUT",
-                )
-        inputs, hashed = inputs_digest(digests), workspace.digests(case, environment)
+            copy = Path(folder, "study")
+            script.make_copy(repo, evidence, study, environment, copy)
+            if study.blinding:
+                script.relabel(outcomes.committed_outcomes(evidence, study), study, labels, copy)
+            script.run_command(repo, study, copy, out)
+
+        # 4. Put the two together, and check what came out.
+        _write_plan_report(root, report)
         yield Run(
-            root, outputs, labels, evidence.revision, inputs, hashed, tuple(_shortfall(report))
+            root=root,
+            outputs=_checked_outputs(root, study, labels),
+            labels=labels,
+            commit=evidence.revision,
+            inputs=inputs_digest(input_digests),
+            environment=workspace.digests(case, environment),
+            notes=_shortfall(report),
         )
 
 
-def _shortfall(report: Mapping[str, bytes]) -> Iterator[str]:
-    """So that nobody seals half a sample without noticing."""
-    samples = (
-        json.loads(data)["sample"] for path, data in report.items() if path.endswith("/report.json")
-    )
-    return (
-        f"not as planned: {departure}" for sample in samples for departure in sample["departures"]
-    )
+def _require_all_outcomes(
+    workspace: Workspace, case: Case, study: StudyFile, progress: Progress
+) -> None:
+    absent = outcomes.require_committed(workspace, case, study, progress)
+    needed = [path for path in absent if study.is_outcome(path)]
+    if needed:
+        raise Unavailable(
+            f"some recorded outcomes are not on this machine: {some(needed)}",
+            "put them there, or set PREREG_EXTERNAL to a folder laid out like the repository",
+        )
+
+
+def _write_plan_report(root: Path, report: Mapping[str, bytes]) -> None:
+    for path, data in report.items():
+        file = root / path
+        if file.exists():
+            message = f"the command wrote {path}, which is the plan's report"
+            raise AnalysisFailed(message, "give its file another name")
+        file.write_bytes(data)
+
+
+def _checked_outputs(root: Path, study: StudyFile, labels: Labels) -> list[str]:
+    """Return the paths of what the analysis wrote, if all are plain files in the right folder."""
+    outputs = list(worktree.on_disk(root, may_hold=lambda folder: True))
+    if not outputs:
+        hint = "it must write into the folder $PREREG_OUT"
+        raise AnalysisFailed("the analysis command wrote nothing", hint)
+    for path in outputs:
+        study.refuse_two_roles(path)
+        is_stray = not path.startswith(labels.folder(study))
+        if is_stray or (root / path).is_symlink():
+            message = f"the analysis left a link or a stray file, {path}"
+            raise AnalysisFailed(message, "write plain files into $PREREG_OUT")
+    return outputs
+
+
+def _shortfall(report: Mapping[str, bytes]) -> tuple[str, ...]:
+    """Return how the sample departs from the plan, so that nobody seals half of one unawares."""
+    notes = []
+    for path, data in report.items():
+        if path.endswith("/report.json"):
+            for departure in read_report(data).sample.departures:
+                notes.append(f"not as planned: {departure}")
+    return tuple(notes)
 
 
 def stage_run(
     workspace: Workspace, case: Case, study: StudyFile, commit: NewCommit, run: Run
 ) -> int:
-    """Put the run's output in place of the earlier runs', with its receipt. Gives its number."""
-    receipts, before = case.evidence.receipts.values(), commit.files()
-    earlier = {
-        path
-        for receipt in receipts
-        for path in receipt.outputs
-        if path.startswith(run.labels.folder(study))
-    }
-    touched = sorted((earlier & before.keys()).union(run.outputs))
-    present = [path for path in touched if (workspace.repo.root / path).exists()]
-    if edited := worktree.uncommitted(workspace.repo, commit.parent, before, present):
-        hint = f"move your own work out of {run.labels.folder(study)}, or undo it"
-        raise Refused(f"the analysis would overwrite uncommitted changes to {some(edited)}", hint)
-    commit.add_files(touched, run.root)
-    after = commit.files()
-    number = max((receipt.number for receipt in receipts), default=0) + 1
-    outputs = workspace.digests(case, {path: after[path] for path in run.outputs})
-    time = workspace.repo.identity()[1]
-    receipt = records.write(
-        Receipt(
-            number,
-            time,
-            run.commit,
-            run.labels.kind,
-            run.labels.seed,
-            run.inputs,
-            run.environment,
-            outputs,
-        )
+    """Put a run's output and receipt into a commit, and return the run's number."""
+    _replace_earlier_output(workspace, case, commit, run, run.labels.folder(study))
+
+    staged = commit.files()
+    outputs = {path: staged[path] for path in run.outputs}
+    earlier_numbers = [receipt.number for receipt in case.evidence.receipts.values()]
+    number = max(earlier_numbers, default=0) + 1
+    _, time = workspace.repo.identity()
+    receipt = Receipt(
+        number=number,
+        time=time,
+        commit=run.commit,
+        labels=run.labels.kind,
+        seed=run.labels.seed,
+        inputs=run.inputs,
+        environment=run.environment,
+        outputs=workspace.digests(case, outputs),
     )
-    add_to_ledger(
-        workspace,
-        commit,
-        {f"runs/{number:03}-{sha256(receipt)[:8]}.toml": receipt},
-        case.timeline.events[0].record.commitment,
-    )
+    receipt_file = records.write(receipt)
+    name = f"runs/{number:03}-{sha256(receipt_file)[:8]}.toml"
+    commitment = case.timeline.events[0].record.commitment
+    add_to_ledger(workspace, commit, {name: receipt_file}, commitment)
     return number
+
+
+def _replace_earlier_output(
+    workspace: Workspace, case: Case, commit: NewCommit, run: Run, folder: str
+) -> None:
+    """Stage the run's output, and the removal of what only earlier runs wrote in its folder."""
+    repo = workspace.repo
+    committed = commit.files()
+    touched = set(run.outputs)
+    for receipt in case.evidence.receipts.values():
+        for path in receipt.outputs:
+            if path.startswith(folder) and path in committed:
+                touched.add(path)
+
+    on_disk = [path for path in touched if (repo.root / path).exists()]
+    edited = worktree.uncommitted(repo, commit.parent, committed, on_disk)
+    if edited:
+        message = f"the analysis would overwrite uncommitted changes to {some(edited)}"
+        raise Refused(message, f"move your own work out of {folder}, or undo it")
+    commit.add_files(sorted(touched), run.root)

@@ -2,19 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Collection, Mapping
+from typing import NamedTuple
 
 from prereg.checkout.published import require_up_to_date
 from prereg.checkout.workspace import Workspace
 from prereg.git import remotes
-from prereg.git.commits import Journal, NewCommit, new_commit
+from prereg.git.commits import NewCommit, new_commit
+from prereg.git.journal import Journal
 from prereg.keystore.signing import SigningKey, own_key
 from prereg.ledger import records, signatures
 from prereg.ledger.manifests import sha256, write_manifest
 from prereg.ledger.tags import read_tag, tag_payload
 from prereg.model.errors import Refused, SetupError
-from prereg.model.history import Files
+from prereg.model.findings import Declaration
 from prereg.model.ledger import RECORD_NAME, Record, ledger_path, tag_name
 from prereg.model.results import Step
 from prereg.model.stages import EventKind
@@ -22,144 +23,231 @@ from prereg.model.study_file import LEDGER, StudyFile
 from prereg.rules.case import Case
 from prereg.studyfile.fields import MAX_TOML_BYTES
 
+_ATTRIBUTES_PATH = f"{LEDGER}/.gitattributes"
 _NOT_LISTED = (
-    "use a key that it lists, or have a signer add yours (`prereg key show`) to `signers` and amend; "
-    'if the key is lost, `prereg key import` a backup, or `prereg amend --new-signer -m "REASON"`'
+    "use a key that it lists, or have a signer add yours (`prereg key show`) to `signers` and "
+    "amend; if the key is lost, `prereg key import` a backup, "
+    'or `prereg amend --new-signer -m "REASON"`'
 )
+
+
+class NewEvent(NamedTuple):
+    """What a command decides about an event. The rest of its record follows from the chain."""
+
+    kind: EventKind
+    study: StudyFile
+    summary: str  # the subject of its commit and its tag
+    manifest: Mapping[str, str]  # the digest of each file that it binds
+    key: SigningKey
+
+    # For a freeze or an amendment:
+    signers: tuple[str, ...] = ()  # none means the same as before
+    plan: Mapping[str, object] = {}
+    follows: Mapping[str, str] = {}
+
+    # For a freeze, whose commitment every later event repeats:
+    commitment: str = ""
+
+    # For an amendment:
+    reason: str = ""
+    declares: tuple[Declaration, ...] = ()
+    outcomes_existed: bool = False
+    new_signer: bool = False
+
+    # For an unblinding, the digests of the ledger files that the object store does not have yet:
+    secrets: Mapping[str, str] = {}
+
+
+def add_event(workspace: Workspace, case: Case, commit: NewCommit, event: NewEvent) -> Step:
+    """Add an event's record to a commit, sign its tag, and move the branch to it."""
+    previous = case.standing.last
+
+    # 1. Make sure that the event can be the next link of the chain, here and on the remote.
+    tag = _unused_tag(workspace, case, event.kind)
+    if previous and not workspace.offline:
+        remote = remotes.default_remote(workspace.repo)
+        if remote:
+            require_up_to_date(workspace, case, remote)
+
+    # 2. Write the record, which binds the manifest and all that is new in the ledger.
+    commitment = previous.record.commitment if previous else event.commitment
+    add_to_ledger(workspace, commit, {}, commitment)
+    manifest_file = write_manifest(event.manifest)
+    tagger, time = workspace.repo.identity()
+    record = Record(
+        study=workspace.id,
+        study_file=event.study.path,
+        event=event.kind,
+        number=len(case.timeline.events) + 1,
+        tag=tag,
+        time=time,
+        parent=commit.parent,
+        previous=previous.fingerprint if previous else "",
+        manifest=sha256(manifest_file),
+        signers=event.signers or listed_signers(case),
+        commitment=commitment,
+        attachments=_attachments(workspace, case, commit, event.secrets),
+        reason=event.reason,
+        outcomes_existed=event.outcomes_existed,
+        new_signer=event.new_signer,
+        declares=event.declares,
+        follows=dict(event.follows),
+        plan=dict(event.plan),
+    )
+    record_file = _record_file(record)
+    fingerprint = sha256(record_file)
+
+    # 3. Store the commit. No ref leads to it yet.
+    commit.add_exact({record.path: record_file, record.manifest_path: manifest_file})
+    subject = f"{workspace.id}: {event.summary}"
+    written = commit.write(f"{subject}\n\n{event.reason}" if event.reason else subject)
+
+    # 4. Sign the tag. An event's own list of signers counts only where trust begins anew.
+    begins_trust = previous is None or event.new_signer
+    allowed = record.signers if begins_trust else listed_signers(case)
+    payload = tag_payload(tag, written, tagger, subject, fingerprint)
+    signed_tag = _signed(workspace.id, payload, event.key, allowed)
+
+    # 5. Move the branch and create the tag, as one step.
+    commit.publish(workspace.journal, event.kind, written, tag, signed_tag)
+    return Step(
+        study=workspace.id,
+        summary=f"signed {tag}",
+        tag=tag,
+        commit=written,
+        fingerprint=fingerprint,
+        files=tuple(sorted(event.manifest)),
+    )
+
+
+def _unused_tag(workspace: Workspace, case: Case, kind: EventKind) -> str:
+    """Return the name of the next event's tag, or refuse if some tag has it already."""
+    earlier = [event.kind for event in case.timeline.events]
+    tag = tag_name(workspace.id, kind, earlier)
+    if workspace.repo.resolve(f"refs/tags/{tag}"):
+        hint = "it is not one of this study's; rename it, or the study"
+        raise Refused(f"a tag named {tag} exists already", hint)
+    return tag
+
+
+def _attachments(
+    workspace: Workspace, case: Case, commit: NewCommit, secrets: Mapping[str, str]
+) -> dict[str, str]:
+    """Return the digests of the ledger files that no record binds yet, by their names."""
+    attached = set(secrets)
+    for event in case.timeline.events:
+        attached.update(event.record.attachments)
+    folder = ledger_path(workspace.id)
+    unattached = {}
+    for path, entry in commit.files().items():
+        if not path.startswith(folder):
+            continue
+        name = path.removeprefix(folder)
+        if name not in attached and not _is_bound_otherwise(name):
+            unattached[name] = entry
+    return {**workspace.digests(case, unattached), **secrets}
+
+
+def _is_bound_otherwise(name: str) -> bool:
+    """Return True for a pointer, a record or a manifest, which are never attachments."""
+    if name.startswith("external/"):
+        return True
+    return RECORD_NAME.fullmatch(name.replace(".sha256", ".toml")) is not None
+
+
+def _record_file(record: Record) -> bytes:
+    """Return the bytes of a record, or refuse if an auditor would not read so many."""
+    data = records.write(record)
+    if len(data) > MAX_TOML_BYTES:
+        message = f"the record would exceed {MAX_TOML_BYTES // 2**20} MiB"
+        raise Refused(message, "declare fewer changes at a time")
+    return data
+
+
+def _signed(study: str, payload: bytes, key: SigningKey, allowed: tuple[str, ...]) -> bytes:
+    """Return a tag with its signature, once that is seen to be by one of the allowed keys."""
+    signature = key.sign(payload)
+    if not signatures.check(payload, signature, allowed).keys:
+        message = f"the signature is not by a key that study {study} lists"
+        raise SetupError(message, _NOT_LISTED, code="signer-unlisted")
+    return payload + signature
+
+
+def listed_signers(case: Case) -> tuple[str, ...]:
+    """Return the public keys that may sign the next event of a frozen study."""
+    return case.timeline.events[-1].record.signers
+
+
+def listed_key(workspace: Workspace, case: Case) -> SigningKey:
+    """Return the user's key for an event after the freeze, if the study lists it."""
+    listed = listed_signers(case)
+    key = own_key(workspace.repo, workspace.home, listed)
+    if key is None:
+        problem = "this machine has no signing key"
+    elif key.public in listed:
+        return key
+    elif key.public.startswith("-----"):
+        return key  # An OpenPGP key's text varies, so its signature must decide.
+    else:
+        problem = "your signing key is not one"
+    message = f"{problem} that study {workspace.id} lists"
+    raise SetupError(message, _NOT_LISTED, code="signer-unlisted")
 
 
 def add_to_ledger(
     workspace: Workspace, commit: NewCommit, files: Mapping[str, bytes], commitment: str = ""
 ) -> None:
-    """`files` are named from the study's ledger folder. Uses of the vault that are not yet on record go with them."""
-    held = commit.files()
-    uses = workspace.home.uses(commitment).glob("[!.]*") if commitment else ()
-    pending = {
-        f"uses/{use.name}": use
-        for use in uses
-        if ledger_path(workspace.id, f"uses/{use.name}") not in held
-    }
-    named = {**files, **{name: use.read_bytes() for name, use in pending.items()}}
-    exact = {ledger_path(workspace.id, name): data for name, data in named.items()}
-    if f"{LEDGER}/.gitattributes" not in held:
-        exact[f"{LEDGER}/.gitattributes"] = records.ATTRIBUTES
-    commit.add_exact(exact)
+    """Add files to a commit, given by their names inside the study's ledger folder.
+
+    With a `commitment`, the uses of that vault that are not yet on record go with them.
+    """
+    committed = commit.files()
+    additions = {ledger_path(workspace.id, name): data for name, data in files.items()}
+    if commitment:
+        additions.update(_pending_uses(workspace, commitment, committed))
+    if _ATTRIBUTES_PATH not in committed:
+        additions[_ATTRIBUTES_PATH] = records.ATTRIBUTES
+    commit.add_exact(additions)
+
+
+def _pending_uses(
+    workspace: Workspace, commitment: str, committed: Collection[str]
+) -> dict[str, bytes]:
+    """Return this machine's notes of opening the vault that the ledger lacks, by ledger path."""
+    pending = {}
+    for note in workspace.home.uses(commitment).glob("[!.]*"):
+        path = ledger_path(workspace.id, f"uses/{note.name}")
+        if path not in committed:
+            pending[path] = note.read_bytes()
+    return pending
 
 
 def commit_entries(
     workspace: Workspace, verb: str, summary: str, files: Mapping[str, bytes], commitment: str = ""
 ) -> str:
+    """Commit some ledger files on top of HEAD, with no tag, and return the commit."""
     with new_commit(workspace.repo, workspace.repo.head()) as commit:
         add_to_ledger(workspace, commit, files, commitment)
         return publish(workspace, commit, verb, summary)
 
 
 def publish(workspace: Workspace, commit: NewCommit, verb: str, summary: str) -> str:
+    """Store a commit that has no tag, move the branch to it, and return its name."""
     written = commit.write(f"{workspace.id}: {summary}")
     commit.publish(workspace.journal, verb, written)
     return written
 
 
-def listed_key(workspace: Workspace, case: Case) -> SigningKey:
-    """The user's key, for an event after the freeze. An OpenPGP key's text varies, so its signature must decide."""
-    listed = case.timeline.events[-1].record.signers
-    key = own_key(workspace.repo, workspace.home, listed)
-    if not key or (key.public not in listed and not key.public.startswith("-----")):
-        problem = "your signing key is not one" if key else "this machine has no signing key"
-        raise SetupError(
-            f"{problem} that study {workspace.id} lists", _NOT_LISTED, code="signer-unlisted"
-        )
-    return key
-
-
-def add_event(
-    workspace: Workspace,
-    case: Case,
-    commit: NewCommit,
-    study: StudyFile,
-    event: EventKind,
-    summary: str,
-    manifest: Mapping[str, str],
-    key: SigningKey,
-    secrets: Mapping[str, str] = {},
-    **fields: Any,
-) -> Step:
-    """Record, commit and tag. `secrets` are the digests of ledger files that the object store does not have yet."""
-    repo, earlier = workspace.repo, [one.record for one in case.timeline.events]
-    previous = case.timeline.events[-1] if earlier else None
-    tag = tag_name(study.id, event, [record.event for record in earlier])
-    if repo.resolve(f"refs/tags/{tag}"):
-        raise Refused(
-            f"a tag named {tag} exists already",
-            "it is not one of this study's; rename it, or the study",
-        )
-    if previous and not workspace.offline and (remote := remotes.default_remote(repo)):
-        require_up_to_date(workspace, case, remote)
-    commitment = fields.pop("commitment", previous.record.commitment if previous else "")
-    add_to_ledger(workspace, commit, {}, commitment)
-    attached = {name for record in earlier for name in record.attachments}.union(secrets)
-    unattached = _loose_entries(study.id, commit.files(), attached)
-    identity, time = repo.identity()
-    manifest_file = write_manifest(manifest)
-    record = Record(
-        study=study.id,
-        study_file=study.path,
-        event=event,
-        number=len(earlier) + 1,
-        tag=tag,
-        time=time,
-        parent=commit.parent,
-        previous=previous.fingerprint if previous else "",
-        manifest=sha256(manifest_file),
-        signers=fields.pop("signers", None) or earlier[-1].signers,
-        commitment=commitment,
-        attachments=workspace.digests(case, unattached) | dict(secrets),
-        **fields,
-    )
-    record_file = records.write(record)
-    if len(record_file) > MAX_TOML_BYTES:
-        raise Refused(
-            f"the record would exceed {MAX_TOML_BYTES >> 20} MiB", "declare fewer changes at a time"
-        )
-    fingerprint = sha256(record_file)
-    commit.add_exact({record.path: record_file, record.manifest_path: manifest_file})
-    written = commit.write(
-        f"{study.id}: {summary}" + (f"\n\n{record.reason}" if record.reason else "")
-    )
-
-    payload = tag_payload(tag, written, identity, f"{study.id}: {summary}", fingerprint)
-    signature = key.sign(payload)
-    allowed = record.signers if record.new_signer or not previous else previous.record.signers
-    if not signatures.check(payload, signature, allowed).keys:
-        raise SetupError(
-            f"the signature is not by a key that study {study.id} lists",
-            _NOT_LISTED,
-            code="signer-unlisted",
-        )
-    commit.publish(workspace.journal, event, written, tag, payload + signature)
-    return Step(study.id, f"signed {tag}", tag, written, fingerprint, tuple(sorted(manifest)))
-
-
-def _loose_entries(study: str, files: Files, attached: set[str]) -> Files:
-    """Ledger files that no record binds yet, by name. Pointers and manifests are bound in other ways."""
-    folder = ledger_path(study)
-    names = {
-        path.removeprefix(folder): entry for path, entry in files.items() if path.startswith(folder)
-    }
-    return {
-        name: entry
-        for name, entry in names.items()
-        if name not in attached
-        and not name.startswith("external/")
-        and not RECORD_NAME.fullmatch(name.replace(".sha256", ".toml"))
-    }
-
-
 def resumed(workspace: Workspace, journal: Journal) -> Step:
-    signed = (
-        read_tag(workspace.repo.run("cat-file", "tag", journal.tag_object)).fingerprint
-        if journal.tag
-        else ""
+    """Return what to tell the user about an interrupted step that is now complete."""
+    fingerprint = ""
+    if journal.tag:
+        fingerprint = read_tag(workspace.repo.tag_object(journal.tag_object)).fingerprint
+    return Step(
+        study=workspace.id,
+        summary=f"completed the {journal.verb} that was interrupted",
+        tag=journal.tag,
+        commit=journal.commit,
+        fingerprint=fingerprint,
+        next="prereg status",
     )
-    summary = f"completed the {journal.verb} that was interrupted"
-    return Step(workspace.id, summary, journal.tag, journal.commit, signed, next="prereg status")

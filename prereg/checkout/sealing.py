@@ -14,29 +14,34 @@ from prereg.rules.verdict import overlapping
 def sealed_manifest(
     workspace: Workspace, case: Case, study: StudyFile, commit: NewCommit
 ) -> dict[str, str]:
+    """Return the digests of the revision's frozen files and outcomes, and the commit's report."""
     evidence = case.evidence
-    report = {path: entry for path, entry in commit.files().items() if study.is_report(path)}
-    for path, entry in report.items():
-        if evidence.current.get(path) != entry:
-            study.refuse_two_roles(path)
-            if entry.is_link:
-                raise Refused(
-                    f"{path} is a link or a submodule, which binds nothing",
-                    "put the real file there",
-                )
-    rest = {
-        path: entry
-        for path, entry in evidence.current.items()
-        if not study.is_report(path) and (study.is_frozen(path) or evidence.is_outcome(path))
-    }
-    return workspace.digests(case, rest | report)
+    bound = {}
+    for path, entry in evidence.current.items():
+        if study.is_report(path):
+            continue
+        if study.is_frozen(path) or evidence.is_outcome(path):
+            bound[path] = entry
+
+    for path, entry in commit.files().items():
+        if not study.is_report(path):
+            continue
+        bound[path] = entry
+        if evidence.current.get(path) == entry:
+            continue
+        study.refuse_two_roles(path)
+        if entry.is_link:
+            message = f"{path} is a link or a submodule, which binds nothing"
+            raise Refused(message, "put the real file there")
+    return workspace.digests(case, bound)
 
 
 def refuse_unsealed_overlap(case: Case) -> None:
-    """The mapping would unblind that study too."""
+    """Refuse while a study of the same outcomes is not sealed: the mapping would unblind it too."""
     for other in overlapping(case.evidence):
         if standing_after(case.evidence.others[other]).stage == "frozen":
-            message = f"study {other} has the same outcomes, and is not sealed"
             raise Refused(
-                message, f"`prereg seal --study {other}` must come first", code="overlap-unsealed"
+                f"study {other} has the same outcomes, and is not sealed",
+                f"`prereg seal --study {other}` must come first",
+                code="overlap-unsealed",
             )

@@ -1,4 +1,4 @@
-"""The hook scripts and examples: inside the package when installed, beside it in a checkout."""
+"""Finds the hook scripts and the examples that come with prereg."""
 
 from __future__ import annotations
 
@@ -6,7 +6,9 @@ from pathlib import Path
 
 
 def shipped(folder: str) -> Path:
+    """Return a shipped folder: inside the package when installed, and beside it in a checkout."""
     package = Path(__file__).parents[1]
-    return (
-        package / "shipped" / folder if (package / "shipped").is_dir() else package.parent / folder
-    )
+    installed = package / "shipped"
+    if installed.is_dir():
+        return installed / folder
+    return package.parent / folder

@@ -2,65 +2,102 @@
 
 from __future__ import annotations
 
+from typing import NamedTuple
+
 from prereg.checkout.events import commit_entries
 from prereg.checkout.workspace import Workspace
 from prereg.ledger.witnesses import request_token, token_name, token_prefix
 from prereg.model.errors import PreregError
-from prereg.model.evidence import Event
+from prereg.model.evidence import Event, Tag
 from prereg.model.ledger import ledger_path
 from prereg.model.results import Step
 from prereg.model.study_file import StudyFile
 from prereg.rules.case import Case
 
-
-def owed_tokens(case: Case) -> list[tuple[Event, str]]:
-    """Only for sound tags: a token for one that was tampered with would fail the study once the tag is restored."""
-    study = case.timeline.events[-1].study if case.timeline.events else None
-    held = [path for path in case.evidence.current if path.endswith(".tsr")]
-    return [
-        (event, url)
-        for event in case.timeline.events
-        if study and event.tag and event.tag.signed_by and event.commit
-        for url in dict.fromkeys(study.witnesses)
-        if not any(
-            path.startswith(ledger_path(study.id, token_prefix(event.record.stem, url)))
-            for path in held
-        )
-    ]
+_STILL_OWED = "a timestamp is owed; get it with `prereg witness`"
 
 
-def obtain_tokens(workspace: Workspace, case: Case) -> tuple[list[str], str, list[str]]:
-    """The tags now witnessed, the commit that holds their tokens, and what went wrong."""
-    tokens, tags, problems = {}, [], {}
-    for event, url in owed_tokens(case):
-        assert event.tag
-        if url not in problems:
-            try:
-                token = request_token(url, workspace.repo.run("cat-file", "tag", event.tag.oid))
-            except (OSError, ValueError) as error:
-                problems[url] = f"{url} gave no timestamp: {error}"
-            else:
-                tokens[token_name(event.record.stem, url, token)] = token
-                tags.append(event.record.tag)
-    tags = list(dict.fromkeys(tags))
-    commit = (
-        commit_entries(workspace, "witness", f"add timestamps of {', '.join(tags)}", tokens)
-        if tokens
-        else ""
-    )
-    return tags, commit, list(problems.values())
+class OwedToken(NamedTuple):
+    """An event that one of the study's witnesses has not timestamped yet."""
+
+    event: Event
+    tag: Tag
+    url: str
+
+
+class Obtained(NamedTuple):
+    """What came of asking the witnesses."""
+
+    tags: list[str]  # those that were timestamped now
+    commit: str  # the one that holds their tokens, or "" if there are none
+    problems: list[str]
+
+
+def owed_tokens(case: Case) -> list[OwedToken]:
+    """Return the timestamps that the ledger lacks, for the events whose tags are sound.
+
+    A token for a tag that was tampered with would fail the study once the tag is restored.
+    """
+    study = case.standing.study
+    if not study:
+        return []
+    tokens = [path for path in case.evidence.current if path.endswith(".tsr")]
+    owed = []
+    for event in case.timeline.events:
+        if not event.tag or not event.tag.signed_by or not event.commit:
+            continue
+        for url in dict.fromkeys(study.witnesses):
+            prefix = ledger_path(study.id, token_prefix(event.record.stem, url))
+            if not any(path.startswith(prefix) for path in tokens):
+                owed.append(OwedToken(event, event.tag, url))
+    return owed
+
+
+def obtain_tokens(workspace: Workspace, case: Case) -> Obtained:
+    """Ask for each timestamp that is owed, and commit those that come."""
+    tokens = {}
+    tags = []
+    problem_by_url: dict[str, str] = {}
+    for event, tag, url in owed_tokens(case):
+        if url in problem_by_url:
+            continue
+        try:
+            token = request_token(url, workspace.repo.tag_object(tag.oid))
+        except (OSError, ValueError) as error:
+            problem_by_url[url] = f"{url} gave no timestamp: {error}"
+            continue
+        tokens[token_name(event.record.stem, url, token)] = token
+        if event.name not in tags:
+            tags.append(event.name)
+
+    commit = ""
+    if tokens:
+        summary = f"add timestamps of {', '.join(tags)}"
+        commit = commit_entries(workspace, "witness", summary, tokens)
+    return Obtained(tags, commit, list(problem_by_url.values()))
 
 
 def witnessed(workspace: Workspace, study: StudyFile, step: Step) -> Step:
-    """After an event, which stands whatever happens here."""
+    """Get the timestamps for a new event, and return its step with notes on how that went.
+
+    The event stands whatever happens here.
+    """
     if not study.witnesses:
         return step
-    owed = "a timestamp is owed; get it with `prereg witness`"
+    return step._replace(notes=(*step.notes, *_try_to_witness(workspace)))
+
+
+def _try_to_witness(workspace: Workspace) -> list[str]:
+    """Get the timestamps that can be had, and return what to tell the user."""
     if workspace.offline:
-        return step._replace(notes=(*step.notes, f"offline, so {owed}"))
+        return [f"offline, so {_STILL_OWED}"]
     try:
-        tags, _, problems = obtain_tokens(workspace, workspace.inspect())
-    except (PreregError, OSError) as error:
-        tags, problems = [], [error.message if isinstance(error, PreregError) else str(error)]
-    notes = [f"timestamped {tag}" for tag in tags] + [f"{problem}; {owed}" for problem in problems]
-    return step._replace(notes=(*step.notes, *notes))
+        obtained = obtain_tokens(workspace, workspace.inspect())
+    except PreregError as error:
+        return [f"{error.message}; {_STILL_OWED}"]
+    except OSError as error:
+        return [f"{error}; {_STILL_OWED}"]
+    notes = [f"timestamped {tag}" for tag in obtained.tags]
+    for problem in obtained.problems:
+        notes.append(f"{problem}; {_STILL_OWED}")
+    return notes

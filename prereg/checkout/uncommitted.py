@@ -1,4 +1,4 @@
-"""Where the work tree departs from what a commit holds, for each role."""
+"""Finds where the work tree departs from what a commit holds, for each role."""
 
 from __future__ import annotations
 
@@ -11,73 +11,96 @@ from prereg.model.evidence import EXTERNAL, Evidence
 from prereg.model.patterns import Patterns
 from prereg.model.study_file import StudyFile
 
+OUTSIDE_SPARSE_CHECKOUT = "S"  # git's letter for such a file in `worktree.visible_files`
+_PATHS_SHOWN = 3
+
 
 def pathspecs(roles: Iterable[Patterns], paths: Iterable[str] = ()) -> list[str]:
-    """For git to list more than these match, and never less."""
-    prefixes = {prefix for role in (*roles, Patterns(list(paths))) for prefix in role.prefixes()}
+    """Return pathspecs by which git lists all that these match, and perhaps more."""
+    prefixes = set(Patterns(list(paths)).prefixes())
+    for role in roles:
+        prefixes.update(role.prefixes())
     return [f":(top,icase){prefix}*" for prefix in sorted(prefixes)]
 
 
-def changed(
-    repo: Repository, evidence: Evidence, has_role: Callable[[str], bool], specs: list[str]
-) -> list[str]:
-    """New files count unless git ignores them, and absent ones unless the checkout is sparse."""
-    listed = worktree.visible_files(repo, *specs)
-    paths = [
-        path
-        for path in listed.keys() | evidence.current.keys()
-        if has_role(path) and (listed.get(path) != "S" or (repo.root / path).exists())
-    ]
-    return worktree.uncommitted(repo, evidence.revision, evidence.current, paths)
-
-
 def changed_protocol(repo: Repository, evidence: Evidence, *studies: StudyFile) -> list[str]:
-    roles = [role for study in studies for role in (study.protocol, study.inputs)]
+    """Return the uncommitted changes among the files that any of these versions freezes."""
+    roles = []
+    for study in studies:
+        roles += [study.protocol, study.inputs]
     specs = pathspecs(roles, [study.path for study in studies])
-    return changed(
-        repo, evidence, lambda path: any(study.is_frozen(path) for study in studies), specs
-    )
+
+    def is_frozen(path: str) -> bool:
+        return any(study.is_frozen(path) for study in studies)
+
+    return _changed(repo, evidence, is_frozen, specs)
 
 
 def changed_report(repo: Repository, evidence: Evidence, study: StudyFile) -> list[str]:
-    return changed(repo, evidence, study.is_report, pathspecs([], [study.report]))
-
-
-def outcomes_on_disk(root: Path, study: StudyFile) -> list[str]:
-    """Ignored files too, and those behind a link."""
-
-    def may_hold(folder: str) -> bool:
-        claimed = study.outcomes.may_hold(folder) or study.external.may_hold(folder)
-        return claimed and not study.environment.matches(folder + "/*")
-
-    return [
-        path
-        for path in worktree.on_disk(root, may_hold, follow_links=True)
-        if study.is_outcome(path)
-    ]
+    """Return the uncommitted changes in the report folder."""
+    return _changed(repo, evidence, study.is_report, pathspecs([], [study.report]))
 
 
 def changed_outcomes(repo: Repository, evidence: Evidence, study: StudyFile) -> list[str]:
-    """Those that belong in git. One that git ignores is a change, since the analysis would silently go without it."""
-    committed = {
-        path for path, entry in evidence.current.items() if not entry.oid.startswith(EXTERNAL)
-    }
-    links = tuple(path + "/" for path in committed if evidence.current[path].is_link)
-    stray = [
-        path
-        for path in outcomes_on_disk(repo.root, study)
-        if path not in committed and not study.is_external(path) and not path.startswith(links)
-    ]
+    """Return the uncommitted changes among the outcomes that belong in git.
+
+    One that git ignores is a change, since the analysis would silently go without it.
+    """
+    committed = set()
+    linked_folders = []
+    for path, entry in evidence.current.items():
+        if entry.oid.startswith(EXTERNAL):
+            continue
+        committed.add(path)
+        if entry.is_link:
+            linked_folders.append(path + "/")
+
+    changes = set()
+    for path in outcomes_on_disk(repo.root, study):
+        if path in committed or study.is_external(path):
+            continue
+        if not path.startswith(tuple(linked_folders)):
+            changes.add(path)
+
+    def is_committed_outcome(path: str) -> bool:
+        return path in committed and study.is_outcome(path)
+
     specs = pathspecs([study.outcomes, study.external])
-    return sorted(
-        {
-            *stray,
-            *changed(
-                repo, evidence, lambda path: path in committed and study.is_outcome(path), specs
-            ),
-        }
-    )
+    changes.update(_changed(repo, evidence, is_committed_outcome, specs))
+    return sorted(changes)
+
+
+def outcomes_on_disk(root: Path, study: StudyFile) -> list[str]:
+    """Return the outcomes under a folder, with those that git ignores and those behind a link."""
+
+    def may_hold(folder: str) -> bool:
+        is_claimed = study.outcomes.may_hold(folder) or study.external.may_hold(folder)
+        return is_claimed and not study.environment.matches(folder + "/*")
+
+    paths = worktree.on_disk(root, may_hold, follow_links=True)
+    return [path for path in paths if study.is_outcome(path)]
 
 
 def some(paths: list[str]) -> str:
-    return ", ".join(paths[:3]) + (f" and {len(paths) - 3} more" if len(paths) > 3 else "")
+    """Return a list that is short enough for a message, such as "a, b, c and 4 more"."""
+    shown = ", ".join(paths[:_PATHS_SHOWN])
+    if len(paths) <= _PATHS_SHOWN:
+        return shown
+    return f"{shown} and {len(paths) - _PATHS_SHOWN} more"
+
+
+def _changed(
+    repo: Repository, evidence: Evidence, has_role: Callable[[str], bool], specs: list[str]
+) -> list[str]:
+    """Return the paths of one role at which the work tree differs from the revision.
+
+    A new file counts unless git ignores it, and an absent one unless the checkout is sparse.
+    """
+    states = worktree.visible_files(repo, *specs)
+    paths = []
+    for path in states.keys() | evidence.current.keys():
+        if not has_role(path):
+            continue
+        if states.get(path) != OUTSIDE_SPARSE_CHECKOUT or (repo.root / path).exists():
+            paths.append(path)
+    return worktree.uncommitted(repo, evidence.revision, evidence.current, paths)

@@ -4,64 +4,70 @@ from __future__ import annotations
 
 from prereg.checkout.published import own_tags, remember_pushed, require_up_to_date
 from prereg.checkout.workspace import Workspace
-from prereg.git import process, remotes
+from prereg.git import remotes
 from prereg.model.errors import Refused, SetupError
 from prereg.model.results import Step
 
-_NOISE = (
-    "To ",
-    "error: failed to push",
-    "hint: ",
-    "fatal: the remote end hung up",
-)  # unlike the hooks' hints, git's are not indented
-_WAYS_OUT = {  # by what git says
-    "(already exists)": "the remote has another tag of that name; agree with its author, and never force a study's tag",
-    "(fetch first)": "the remote is ahead: run `git pull --no-rebase`, then push again",
-    "(non-fast-forward)": "the remote is ahead: run `git pull --no-rebase`, then push again",
+_PULL_FIRST = "the remote is ahead: run `git pull --no-rebase`, then push again"
+# The way out of a failed push, by what git says about it.
+_WAYS_OUT = {
+    "(already exists)": (
+        "the remote has another tag of that name; "
+        "agree with its author, and never force a study's tag"
+    ),
+    "(fetch first)": _PULL_FIRST,
+    "(non-fast-forward)": _PULL_FIRST,
     "protected branch": "push from a new branch (`git switch -c NAME`), and open a pull request",
 }
 
 
 def push(workspace: Workspace, remote: str | None = None) -> Step:
+    """Push the current branch and the study's tags, by default to where `git push` would."""
     repo = workspace.repo
-    branch, remote = repo.branch(), remote or remotes.default_remote(repo)
+    branch = repo.branch()
     if not branch:
-        raise SetupError(
-            "HEAD is detached, so there is no branch to push", "run `git switch BRANCH`"
-        )
+        message = "HEAD is detached, so there is no branch to push"
+        raise SetupError(message, "run `git switch BRANCH`")
+    remote = remote or remotes.default_remote(repo)
     if not remote:
-        raise SetupError(
-            "git does not know where to push", "run `git remote add origin URL`, or name a remote"
-        )
+        hint = "run `git remote add origin URL`, or name a remote"
+        raise SetupError("git does not know where to push", hint)
+
     case = workspace.inspect()
     tags = own_tags(case)
-    refs = [branch, *(f"refs/tags/{tag.name}" for tag in tags)]
-    name = branch.removeprefix("refs/heads/")
-    track = (
-        ["--set-upstream"]
-        if repo.config(f"remote.{remote}.url") and not repo.config(f"branch.{name}.remote")
-        else []
-    )
-    command = ["git", "push", "--atomic", *track, "--", remote, *(f"{ref}:{ref}" for ref in refs)]
-    done = process.run(command, cwd=repo.root, env=repo.env | {"LC_ALL": "C"})
-    lines = [
-        line for line in process.decode(done.stderr).splitlines() if not line.startswith(_NOISE)
-    ]
-    said = [
-        " ".join(line.removeprefix("remote:").split()).removeprefix("refused: ") for line in lines
-    ]
-    if done.returncode:
+    tag_refs = [f"refs/tags/{tag.name}" for tag in tags]
+    result = remotes.push_atomically(repo, remote, branch, tag_refs)
+    messages = [line.removeprefix("refused: ") for line in result.messages]
+    if not result.accepted:
         require_up_to_date(workspace, case, remote)
-        why = "; ".join(line for line in said if line and not line.startswith("hint: "))
-        hints = [line.removeprefix("hint: ") for line in said if line.startswith("hint: ")]
-        hints += [hint for sign, hint in _WAYS_OUT.items() if sign in why]
-        raise Refused(
-            f"nothing was pushed: {why}",
-            next(iter(hints), "mend that, then push again"),
-            code="push-failed",
-        )
+        raise _failure(messages)
+
     remember_pushed(workspace, tags)
-    notes = tuple(
-        line.removeprefix("prereg: ") for line in said if line.startswith("prereg: ")
-    )  # from the hook
-    return Step(workspace.id, f"pushed {name} and {len(tags)} tag(s) to {remote}", notes=notes)
+    branch_name = branch.removeprefix("refs/heads/")
+    summary = f"pushed {branch_name} and {len(tags)} tag(s) to {remote}"
+    return Step(workspace.id, summary, notes=_notes_of_the_hook(messages))
+
+
+def _failure(messages: list[str]) -> Refused:
+    """Return the refusal for a failed push. A hook's own hint is preferred to ours."""
+    reasons = []
+    hints = []
+    for line in messages:
+        if line.startswith("hint: "):
+            hints.append(line.removeprefix("hint: "))
+        elif line:
+            reasons.append(line)
+    why = "; ".join(reasons)
+    for sign, way_out in _WAYS_OUT.items():
+        if sign in why:
+            hints.append(way_out)
+    hint = hints[0] if hints else "mend that, then push again"
+    return Refused(f"nothing was pushed: {why}", hint, code="push-failed")
+
+
+def _notes_of_the_hook(messages: list[str]) -> tuple[str, ...]:
+    notes = []
+    for line in messages:
+        if line.startswith("prereg: "):
+            notes.append(line.removeprefix("prereg: "))
+    return tuple(notes)

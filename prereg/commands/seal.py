@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 
 from prereg.checkout import outcomes
-from prereg.checkout.events import add_event, listed_key, resumed
+from prereg.checkout.events import NewEvent, add_event, listed_key, resumed
 from prereg.checkout.external import Progress, no_progress
 from prereg.checkout.gate import gate, require_open
 from prereg.checkout.runs import inputs_digest
@@ -15,85 +15,102 @@ from prereg.checkout.uncommitted import changed_report
 from prereg.checkout.workspace import Workspace
 from prereg.git.commits import new_commit
 from prereg.model.errors import Refused
-from prereg.model.evidence import Evidence
-from prereg.model.ledger import SEAL, storable
+from prereg.model.ledger import SEAL, Receipt, storable
 from prereg.model.results import Step
 from prereg.model.study_file import StudyFile
+from prereg.rules.case import Case
 from prereg.rules.standing import last_run
+
+_PLACEHOLDERS = ("/.gitkeep", "/.gitignore")
 
 
 def seal(workspace: Workspace, progress: Progress = no_progress) -> Step:
+    """Commit the report in the work tree, and sign a record that binds it and the outcomes."""
     with workspace.writing() as interrupted:
         if interrupted and interrupted.verb == SEAL:
             return resumed(workspace, interrupted)
         case, study = gate(workspace)
         require_open(case)
-        key, evidence, blind = (
-            listed_key(workspace, case),
-            case.evidence,
-            case.standing.is_blind,
-        )
+        key = listed_key(workspace, case)
         absent = outcomes.require_committed(workspace, case, study, progress)
-        held = list(filter(study.is_outcome, evidence.current))
-        for pattern in (*study.outcomes.each(), *study.external.each()):
-            if not any(map(pattern.matches, held)):
-                hint = "commit those outcomes, or take the pattern out and amend"
-                raise Refused(
-                    f"no outcome matches {pattern.written[0]!r}", hint, code="no-outcomes"
-                )
-        with new_commit(workspace.repo, evidence.revision) as commit:
-            commit.add_files(changed_report(workspace.repo, evidence, study))
+        _require_outcomes_for_each_pattern(case, study)
+
+        with new_commit(workspace.repo, case.evidence.revision) as commit:
+            commit.add_files(changed_report(workspace.repo, case.evidence, study))
             manifest = sealed_manifest(workspace, case, study, commit)
-            _require_report(evidence, study, manifest, blind)
-            step = add_event(workspace, case, commit, study, SEAL, "seal the report", manifest, key)
+            _require_report(study, manifest)
+            if study.has_analysis:
+                _require_room_for_final_analysis(case, study, manifest)
+                _require_unedited_output(_current_run(case, study, manifest), manifest)
+            event = NewEvent(
+                kind=SEAL, study=study, summary="seal the report", manifest=manifest, key=key
+            )
+            step = add_event(workspace, case, commit, event)
+
+        notes = []
+        if absent:
+            notes.append(f"{len(absent)} external outcome(s) are bound, not checked here")
         step = step._replace(
             summary=f"sealed study {study.id} as {step.tag}",
-            notes=(f"{len(absent)} external outcome(s) are bound, not checked here",)
-            if absent
-            else (),
-            next="prereg push, then prereg unblind" if blind else "prereg push",
+            notes=tuple(notes),
+            next="prereg push, then prereg unblind" if case.standing.is_blind else "prereg push",
         )
         return witnessed(workspace, study, step)
 
 
-def _require_report(
-    evidence: Evidence, study: StudyFile, manifest: Mapping[str, str], blind: bool
-) -> None:
-    automated = bool(study.command or study.plan)
-    report = [
-        path
-        for path in manifest
-        if study.is_report(path) and not path.endswith(("/.gitkeep", "/.gitignore"))
-    ]
-    if not report:
-        hint = "run `prereg analyze`" if automated else "write it there first"
+def _require_outcomes_for_each_pattern(case: Case, study: StudyFile) -> None:
+    committed = outcomes.committed_outcomes(case.evidence, study)
+    for pattern in (*study.outcomes.each(), *study.external.each()):
+        if not any(pattern.matches(path) for path in committed):
+            hint = "commit those outcomes, or take the pattern out and amend"
+            raise Refused(f"no outcome matches {pattern.written[0]!r}", hint, code="no-outcomes")
+
+
+def _is_report_content(study: StudyFile, path: str) -> bool:
+    return study.is_report(path) and not path.endswith(_PLACEHOLDERS)
+
+
+def _require_report(study: StudyFile, manifest: Mapping[str, str]) -> None:
+    if not any(_is_report_content(study, path) for path in manifest):
+        hint = "run `prereg analyze`" if study.has_analysis else "write it there first"
         raise Refused(f"there is no report under {study.report}/", hint, code="no-report")
-    if not automated:
+
+
+def _require_room_for_final_analysis(
+    case: Case, study: StudyFile, manifest: Mapping[str, str]
+) -> None:
+    """Refuse to bind a file of a blind study in the folder that the unblinding will fill."""
+    if not case.standing.is_blind:
         return
-    if blind and (early := [path for path in report if path.startswith(f"{study.report}/final/")]):
-        raise Refused(
-            f"{early[0]} is where the analysis of the true labels will go",
-            "move it elsewhere under the report",
-        )
-    receipt = last_run(evidence.receipts.values())
-    inputs = {
-        path: digest
-        for path, digest in manifest.items()
-        if study.is_frozen(path) or study.is_outcome(path)
-    }
-    if (
-        not receipt
-        or receipt.inputs != inputs_digest(inputs)
-        or (receipt.labels == "dummy") != blind
-    ):
-        problem = (
-            "the last analysis is not of the current protocol and outcomes"
-            if receipt
-            else "the analysis has not run"
-        )
-        raise Refused(problem, "run `prereg analyze`", code="analysis-stale")
-    stored = {storable(path): digest for path, digest in manifest.items()}
+    for path in manifest:
+        if path.startswith(f"{study.report}/final/") and _is_report_content(study, path):
+            message = f"{path} is where the analysis of the true labels will go"
+            raise Refused(message, "move it elsewhere under the report")
+
+
+def _current_run(case: Case, study: StudyFile, manifest: Mapping[str, str]) -> Receipt:
+    """Return the last run, or refuse if it is not of the very files that are being sealed."""
+    hint = "run `prereg analyze`"
+    receipt = last_run(case.evidence.receipts.values())
+    if receipt is None:
+        raise Refused("the analysis has not run", hint, code="analysis-stale")
+    inputs = {}
+    for path, digest in manifest.items():
+        if study.is_frozen(path) or study.is_outcome(path):
+            inputs[path] = digest
+    if case.standing.state_of(receipt, inputs_digest(inputs)) != "current":
+        message = "the last analysis is not of the current protocol and outcomes"
+        raise Refused(message, hint, code="analysis-stale")
+    return receipt
+
+
+def _require_unedited_output(receipt: Receipt, manifest: Mapping[str, str]) -> None:
+    sealed = {storable(path): digest for path, digest in manifest.items()}
     for path, digest in receipt.outputs.items():
-        if stored.get(path) != digest:
-            hint = "restore it, or run `prereg analyze` again; your own text belongs in a file beside it"
-            raise Refused(f"{path} is not what the analysis wrote", hint, code="analysis-stale")
+        if sealed.get(path) != digest:
+            raise Refused(
+                f"{path} is not what the analysis wrote",
+                "restore it, or run `prereg analyze` again; "
+                "your own text belongs in a file beside it",
+                code="analysis-stale",
+            )

@@ -1,4 +1,4 @@
-"""Gets the timestamps that a study is owed."""
+"""Asks the study's witnesses for the timestamps that it lacks."""
 
 from __future__ import annotations
 
@@ -9,23 +9,29 @@ from prereg.model.results import Step
 
 
 def witness(workspace: Workspace) -> Step:
+    """Get and commit each timestamp that is owed, and refuse if one is still owed afterwards."""
     with workspace.writing():
         case = workspace.inspect()
         if workspace.offline and owed_tokens(case):
-            hint = "leave out --offline, and unset PREREG_OFFLINE"
             raise Refused(
-                "timestamps are owed, but prereg is set to stay offline", hint, code="witness-owed"
+                "timestamps are owed, but prereg is set to stay offline",
+                "leave out --offline, and unset PREREG_OFFLINE",
+                code="witness-owed",
             )
-        tags, commit, problems = obtain_tokens(workspace, case)
-    done = [f"timestamped {', '.join(tags)}"] if tags else []
-    if problems:
-        raise Refused(
-            "; ".join(done + problems),
-            "the timestamp is still owed; try again later",
-            code="witness-owed",
-        )
-    if done:
-        return Step(workspace.id, done[0], commit=commit, next="prereg push")
-    unlisted = any(event.study and not event.study.witnesses for event in case.timeline.events[-1:])
-    notes = ("the study lists no `witnesses`; add one to its file, and amend",) if unlisted else ()
-    return Step(workspace.id, "no timestamp is owed", notes=notes)
+        obtained = obtain_tokens(workspace, case)
+
+    results = []
+    if obtained.tags:
+        results.append(f"timestamped {', '.join(obtained.tags)}")
+    results += obtained.problems
+    summary = "; ".join(results)
+    if obtained.problems:
+        raise Refused(summary, "the timestamp is still owed; try again later", code="witness-owed")
+    if obtained.tags:
+        return Step(workspace.id, summary, commit=obtained.commit, next="prereg push")
+
+    notes = []
+    study = case.standing.study
+    if study and not study.witnesses:
+        notes.append("the study lists no `witnesses`; add one to its file, and amend")
+    return Step(workspace.id, "no timestamp is owed", notes=tuple(notes))
