@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import secrets
 import time
-from collections.abc import Collection, Iterator
+from collections.abc import Collection
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
@@ -21,6 +21,9 @@ from prereg.model.evidence import Evidence
 from prereg.model.ledger import MAPPING, VaultUse, ledger_path
 from prereg.model.public_keys import ssh_fingerprint
 
+_SECONDS_TO_WAIT = 5  # for the turn to commit, among parallel jobs
+_SECONDS_BETWEEN_TRIES = 0.05
+
 
 class Access(NamedTuple):
     """For an operator: their private key, and the vault if `blind` ran on another machine."""
@@ -29,116 +32,126 @@ class Access(NamedTuple):
     vault: Path | None = None
 
 
-def own_identity(
-    workspace: Workspace, given: Path | None, wanted: Collection[str]
-) -> vault.Identity | None:
-    """The given private key, or one from the usual places whose public half is wanted."""
-    return (
-        vault.unlock(given)
-        if given
-        else next(map(vault.unlock, _usual_keys(workspace, wanted)), None)
-    )
+class OpenedVault(NamedTuple):
+    """What was in a vault, and whose key opened it."""
 
-
-def _usual_keys(workspace: Workspace, wanted: Collection[str]) -> Iterator[Path]:
-    configured = workspace.repo.root / workspace.repo.config(
-        "user.signingkey", "--type=path"
-    ).removesuffix(".pub")
-    for path in (
-        configured,
-        *workspace.home.signing_keys(),
-        *(Path.home() / ".ssh" / f"id_{kind}" for kind in ("ed25519", "rsa")),
-    ):
-        with suppress(SetupError, OSError):
-            if ssh_key(path).public in wanted:
-                yield path
-
-
-def _open_own_vault(workspace: Workspace, commitment: str) -> bytes:
-    file, key = workspace.home.vault(commitment), workspace.home.vault_key(commitment)
-    for needed, what in ((file, "vault"), (key, "vault's key")):
-        if not needed.is_file():
-            raise VaultError(
-                f"the {what} is missing: there is no {needed}", vault.RESTORE, code="vault-missing"
-            )
-    secret = vault.vault_secret(key.read_bytes(), f"the vault's key {key}")
-    return vault.open_vault(file.read_bytes(), secret, commitment, f"the vault {file}")
-
-
-def _open_as_operator(
-    workspace: Workspace, blinding: Blinding, commitment: str, access: Access
-) -> bytes:
-    if not blinding.operator:
-        hint = "collect with the codes (`prereg blind --codes`); an `operator` can only be named before `blind`"
-        raise VaultError(
-            "the custodians hold the vault's key, and the study names no operator",
-            hint,
-            code="wrong-key",
-        )
-    identity = own_identity(workspace, access.identity, [blinding.operator])
-    if not identity or identity.public != blinding.operator:
-        message = (
-            f"only the operator, {ssh_fingerprint(blinding.operator)}, can open the vault here"
-        )
-        raise VaultError(message, "give that private key with --identity", code="wrong-key")
-    file = access.vault or workspace.home.vault(commitment)
-    if not file.is_file():
-        hint = "give the operator's envelope with --vault"
-        raise VaultError(f"the vault is missing: there is no {file}", hint, code="vault-missing")
-    data = file.read_bytes()
-    mapping_file = vault.open_vault(data, identity.secret, commitment, f"the vault {file}")
-    if access.vault:  # so that it is needed only once
-        workspace.home.write(workspace.home.vault(commitment), data)
-    return mapping_file
-
-
-def open_here(
-    workspace: Workspace, blinding: Blinding, commitment: str, access: Access
-) -> tuple[bytes, str]:
-    """The mapping file, and whose key opened it."""
-    if blinding.custodians or (
-        blinding.operator and not workspace.home.vault_key(commitment).exists()
-    ):
-        return _open_as_operator(workspace, blinding, commitment, access), ssh_fingerprint(
-            blinding.operator
-        )
-    return _open_own_vault(workspace, commitment), "the vault's key"
+    mapping_file: bytes
+    opened_by: str
 
 
 def use_mapping(
     workspace: Workspace, evidence: Evidence, blinding: Blinding, purpose: str, access: Access
 ) -> Key:
+    """Return the mapping. Until it is public, it comes from the vault, and the use is recorded."""
     revealed = ledger_path(workspace.id, MAPPING)
     if revealed in evidence.current:
-        return read_key(workspace.read({revealed: evidence.current[revealed]})[revealed])
+        contents = workspace.read({revealed: evidence.current[revealed]})
+        return read_key(contents[revealed])
+
     assert evidence.draw
-    commitment, home = evidence.draw.commitment, workspace.home
-    mapping_file, by = open_here(workspace, blinding, commitment, access)
-    note = records.write(VaultUse(int(time.time()), purpose, by))
+    commitment = evidence.draw.commitment
+    opened = open_here(workspace, blinding, commitment, access)
+    use = VaultUse(int(time.time()), purpose, opened.opened_by)
     name = f"{secrets.token_hex(8)}.toml"
-    home.write(home.uses(commitment) / name, note)
-    with suppress(
-        PreregError
-    ):  # if no commit can be made now, the next one that prereg makes here takes the note
+    workspace.home.write(workspace.home.uses(commitment) / name, records.write(use))
+    # If no commit can be made now, the next one that prereg makes here takes the note.
+    with suppress(PreregError):
         _commit_use(workspace, commitment, name, purpose)
-    return read_key(mapping_file)
+    return read_key(opened.mapping_file)
+
+
+def open_here(
+    workspace: Workspace, blinding: Blinding, commitment: str, access: Access
+) -> OpenedVault:
+    """Open the vault without the custodians: with its own key, or else as the operator."""
+    if blinding.custodians:
+        return _open_as_operator(workspace, blinding, commitment, access)
+    if blinding.operator and not workspace.home.vault_key(commitment).exists():
+        return _open_as_operator(workspace, blinding, commitment, access)
+    return _open_with_own_key(workspace, commitment)
+
+
+def own_identity(
+    workspace: Workspace, given: Path | None, wanted: Collection[str]
+) -> vault.Identity | None:
+    """Return the given private key, or one from the usual places whose public half is wanted."""
+    if given:
+        return vault.unlock(given)
+    for file in _usual_key_files(workspace):
+        try:
+            public = ssh_key(file).public
+        except (SetupError, OSError):
+            continue
+        if public in wanted:
+            return vault.unlock(file)
+    return None
+
+
+def _usual_key_files(workspace: Workspace) -> list[Path]:
+    """Return the places of git's signing key, of prereg's own keys and of SSH's default keys."""
+    configured = workspace.repo.config("user.signingkey", "--type=path")
+    ssh_folder = Path.home() / ".ssh"
+    return [
+        workspace.repo.root / configured.removesuffix(".pub"),
+        *workspace.home.signing_keys(),
+        ssh_folder / "id_ed25519",
+        ssh_folder / "id_rsa",
+    ]
+
+
+def _open_with_own_key(workspace: Workspace, commitment: str) -> OpenedVault:
+    file = workspace.home.vault(commitment)
+    key_file = workspace.home.vault_key(commitment)
+    _require_file(file, "vault", vault.RESTORE)
+    _require_file(key_file, "vault's key", vault.RESTORE)
+    secret = vault.vault_secret(key_file.read_bytes(), f"the vault's key {key_file}")
+    mapping_file = vault.open_vault(file.read_bytes(), secret, commitment, f"the vault {file}")
+    return OpenedVault(mapping_file, opened_by="the vault's key")
+
+
+def _open_as_operator(
+    workspace: Workspace, blinding: Blinding, commitment: str, access: Access
+) -> OpenedVault:
+    if not blinding.operator:
+        raise VaultError(
+            "the custodians hold the vault's key, and the study names no operator",
+            "collect with the codes (`prereg blind --codes`); "
+            "an `operator` can only be named before `blind`",
+            code="wrong-key",
+        )
+    operator = ssh_fingerprint(blinding.operator)
+    identity = own_identity(workspace, access.identity, [blinding.operator])
+    if not identity or identity.public != blinding.operator:
+        message = f"only the operator, {operator}, can open the vault here"
+        raise VaultError(message, "give that private key with --identity", code="wrong-key")
+
+    file = access.vault or workspace.home.vault(commitment)
+    _require_file(file, "vault", "give the operator's envelope with --vault")
+    sealed = file.read_bytes()
+    mapping_file = vault.open_vault(sealed, identity.secret, commitment, f"the vault {file}")
+    if access.vault:  # keep a copy, so that --vault is needed only once
+        workspace.home.write(workspace.home.vault(commitment), sealed)
+    return OpenedVault(mapping_file, opened_by=operator)
+
+
+def _require_file(file: Path, what: str, hint: str) -> None:
+    if not file.is_file():
+        raise VaultError(f"the {what} is missing: there is no {file}", hint, code="vault-missing")
 
 
 def _commit_use(workspace: Workspace, commitment: str, name: str, purpose: str) -> None:
-    """Of parallel jobs, each commits the notes so far, and waits a little for its turn."""
-    deadline, committed = (
-        time.monotonic() + 5,
-        workspace.repo.root / ledger_path(workspace.id, f"uses/{name}"),
-    )
+    """Commit the note of a use, waiting a little if another command is busy with the study.
+
+    Each commit takes all the notes so far, so a parallel job may commit this one first.
+    """
+    committed = workspace.repo.root / ledger_path(workspace.id, f"uses/{name}")
+    summary = f"the vault was opened for {purpose}"
+    deadline = time.monotonic() + _SECONDS_TO_WAIT
     while not committed.exists() and time.monotonic() < deadline:
-        with suppress(Refused):
-            if (
-                not workspace.journal.exists()
-            ):  # an interrupted step is for its own command to complete
-                with workspace.writing():
-                    if not committed.exists():
-                        commit_entries(
-                            workspace, "use", f"the vault was opened for {purpose}", {}, commitment
-                        )
+        # A journal shows a step that is under way or interrupted. Its own command completes it.
+        if not workspace.journal.exists():
+            with suppress(Refused), workspace.writing():
+                if not committed.exists():
+                    commit_entries(workspace, "use", summary, {}, commitment)
                 return
-        time.sleep(0.05)
+        time.sleep(_SECONDS_BETWEEN_TRIES)

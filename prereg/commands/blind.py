@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from pathlib import Path
+from typing import NamedTuple
 
 from prereg.blinding import custody, mapping, vault
 from prereg.checkout.events import commit_entries
@@ -14,129 +15,161 @@ from prereg.ledger import records
 from prereg.ledger.manifests import sha256
 from prereg.model.blinding import Blinding
 from prereg.model.errors import Refused, UsageError
+from prereg.model.history import Files
 from prereg.model.ledger import Draw, ledger_path
 from prereg.model.public_keys import ssh_fingerprint
 from prereg.model.results import Step
 
 
+class _Envelope(NamedTuple):
+    role: str  # "custodian-1", "custodian-2" and so on, or "operator"
+    recipient: str  # the public key that opens it
+    data: bytes
+
+
 def blind(workspace: Workspace, envelopes: Path | None = None, *, redraw: bool = False) -> Step:
-    """Earlier vaults are never deleted, so whatever used their codes can still be read."""
+    """Draw the codes, unless the study has some already and `redraw` is not set.
+
+    Earlier vaults are never deleted, so whatever used their codes can still be read.
+    """
     with workspace.writing() as interrupted:
         study = workspace.study_file()
-        if not study.blinding:
-            raise UsageError(
-                f"{study.path} has no [blinding]", "add it, with `column` and `conditions`"
-            )
-        if envelopes and not study.blinding.custodians and not study.blinding.operator:
-            raise UsageError(
-                f"{study.path} names nobody to give an envelope to",
-                "list `custodians` in [blinding]",
-            )
+        blinding = study.blinding
+        if not blinding:
+            hint = "add it, with `column` and `conditions`"
+            raise UsageError(f"{study.path} has no [blinding]", hint)
+        if envelopes and not blinding.custodians and not blinding.operator:
+            message = f"{study.path} names nobody to give an envelope to"
+            raise UsageError(message, "list `custodians` in [blinding]")
         case = workspace.inspect(study)
-        require_never_frozen(
-            case, "codes are drawn before the freeze; `prereg blind --codes` lists them"
-        )
-        earlier = case.evidence.draw
-        if earlier and not (redraw and not interrupted):
-            if earlier.design != study.blinding.design():
-                hint = "run `prereg blind --redraw` if no data or label uses the present codes"
-                raise Refused(
-                    "[blinding] has changed since the codes were drawn",
-                    hint,
-                    code="already-blinded",
-                )
-            posted = _post(envelopes, earlier.commitment) if envelopes else []
-            summary = f"study {study.id} has its codes already; --redraw would replace them"
-            elsewhere = (
-                not study.blinding.custodians
-                and not workspace.home.vault_key(earlier.commitment).exists()
-            )
-            notes = [
-                f"their vault is not on this machine; {earlier.drawn_by} must still have it"
-            ] * elsewhere
-            return Step(
-                study.id, summary, files=tuple(posted), notes=tuple(notes), next="prereg freeze"
-            )
-        if study.blinding.custodians and not envelopes:
-            raise UsageError(
-                "the custodians need their envelopes",
-                "give --envelopes DIR, outside the repository",
-            )
-        if envelopes:
-            refuse_inside(workspace.repo, envelopes, "the folder for the envelopes")
+        hint = "codes are drawn before the freeze; `prereg blind --codes` lists them"
+        require_never_frozen(case, hint)
 
-        mapping_file = mapping.draw(study.id, study.blinding)
-        commitment = sha256(mapping_file)
-        drawn_by = workspace.repo.identity()[0].rsplit(" ", 2)[0]
-        draw = Draw(
-            commitment,
-            drawn_by,
-            dict(study.blinding.design()),
-            {
-                column: tuple(codes)
-                for column, codes in mapping.read_key(mapping_file).codes().items()
-            },
+        earlier = case.evidence.draw
+        # A redraw that was interrupted has just been completed, and is not made a second time.
+        if earlier and (interrupted or not redraw):
+            return _keep_codes(workspace, blinding, earlier, envelopes)
+        return _draw_codes(workspace, blinding, case.evidence.current, envelopes)
+
+
+def drawn(workspace: Workspace) -> Draw:
+    """Return the public part of the study's draw, which has the codes."""
+    draw = workspace.inspect().evidence.draw
+    if not draw:
+        message = f"study {workspace.id} has no codes yet"
+        raise Refused(message, "run `prereg blind`", code="not-blinded")
+    return draw
+
+
+def _keep_codes(workspace: Workspace, blinding: Blinding, draw: Draw, folder: Path | None) -> Step:
+    """Confirm that an earlier draw still fits, and show any of its envelopes that are hidden."""
+    if draw.design != blinding.design():
+        raise Refused(
+            "[blinding] has changed since the codes were drawn",
+            "run `prereg blind --redraw` if no data or label uses the present codes",
+            code="already-blinded",
         )
-        notes = _lock_away(workspace, study.blinding, draw, mapping_file, envelopes)
-        number = 1 + sum(
-            path.startswith(ledger_path(study.id, "blinding-")) for path in case.evidence.current
-        )
-        commit = commit_entries(
-            workspace, "blind", "draw the codes", {f"blinding-{number}.toml": records.write(draw)}
-        )
-        posted = _post(envelopes, commitment) if envelopes else []
-    codes = ", ".join(code for drawn in draw.codes.values() for code in drawn)
+    files = _show_envelopes(folder, draw.commitment)
+    notes = []
+    if not blinding.custodians and not workspace.home.vault_key(draw.commitment).exists():
+        notes.append(f"their vault is not on this machine; {draw.drawn_by} must still have it")
     return Step(
-        study.id,
-        f"drew the codes {codes}",
-        commit=commit,
-        files=tuple(posted),
+        study=workspace.id,
+        summary=f"study {workspace.id} has its codes already; --redraw would replace them",
+        files=files,
         notes=tuple(notes),
         next="prereg freeze",
+    )
+
+
+def _draw_codes(
+    workspace: Workspace, blinding: Blinding, committed: Files, folder: Path | None
+) -> Step:
+    """Draw a new mapping, store it, and commit its public part."""
+    if blinding.custodians and not folder:
+        hint = "give --envelopes DIR, outside the repository"
+        raise UsageError("the custodians need their envelopes", hint)
+    if folder:
+        refuse_inside(workspace.repo, folder, "the folder for the envelopes")
+
+    mapping_file = mapping.draw(workspace.id, blinding)
+    draw = _public_part(workspace, blinding, mapping_file)
+    # Every secret is on disk before the ledger refers to it.
+    notes = _lock_away(workspace, blinding, draw, mapping_file, folder)
+    prefix = ledger_path(workspace.id, "blinding-")
+    earlier_draws = [path for path in committed if path.startswith(prefix)]
+    name = f"blinding-{len(earlier_draws) + 1}.toml"
+    commit = commit_entries(workspace, "blind", "draw the codes", {name: records.write(draw)})
+
+    codes: list[str] = []
+    for column_codes in draw.codes.values():
+        codes += column_codes
+    return Step(
+        study=workspace.id,
+        summary=f"drew the codes {', '.join(codes)}",
+        commit=commit,
+        files=_show_envelopes(folder, draw.commitment),
+        notes=tuple(notes),
+        next="prereg freeze",
+    )
+
+
+def _public_part(workspace: Workspace, blinding: Blinding, mapping_file: bytes) -> Draw:
+    """Return what the ledger may say of a mapping: its digest, its design and its codes."""
+    committer, _ = workspace.repo.identity()
+    name_and_address, _seconds, _zone = committer.rsplit(" ", 2)
+    codes = mapping.read_key(mapping_file).codes()
+    return Draw(
+        commitment=sha256(mapping_file),
+        drawn_by=name_and_address,
+        design=dict(blinding.design()),
+        codes={column: tuple(names) for column, names in codes.items()},
     )
 
 
 def _lock_away(
     workspace: Workspace, blinding: Blinding, draw: Draw, mapping_file: bytes, folder: Path | None
 ) -> list[str]:
-    """All of it is on disk before the ledger refers to it. Gives what the user must now do."""
-    home, commitment = workspace.home, draw.commitment
+    """Write the vault, and its key or the envelopes. Return what the user must now do."""
+    home = workspace.home
     sealed, key = vault.new_vault(mapping_file, blinding.operator)
-    letters, notes = {}, []
+    envelopes = []
+    notes = []
     if blinding.custodians:
         shares = custody.envelopes(workspace.id, draw, sealed, key, blinding)
-        letters = {
-            f"custodian-{n}": pair
-            for n, pair in enumerate(zip(blinding.custodians, shares, strict=True), 1)
-        }
+        for index, custodian in enumerate(blinding.custodians):
+            envelopes.append(_Envelope(f"custodian-{index + 1}", custodian, shares[index]))
         if 2 * blinding.threshold <= len(shares):
             notes.append(
-                "`threshold` is no majority, so some custodians could release early without the others knowing"
+                "`threshold` is no majority, "
+                "so some custodians could release early without the others knowing"
             )
     else:
-        home.write(home.vault_key(commitment), key + b"\n")
+        home.write(home.vault_key(draw.commitment), key + b"\n")
         notes.append(f"only {home.path} holds the mapping; back it up with `prereg key export`")
-    home.write(home.vault(commitment), sealed)
+    home.write(home.vault(draw.commitment), sealed)
     if blinding.operator:
-        letters["operator"] = blinding.operator, sealed
-    for role, (recipient, data) in letters.items() if folder else ():
-        name = f"{workspace.id}.{role}.{commitment[:8]}.age"
-        write_durably(Path(folder or "", f".{name}"), data, 0o600)
-        notes.append(f"give {name} to the holder of {ssh_fingerprint(recipient)}")
+        envelopes.append(_Envelope("operator", blinding.operator, sealed))
+
+    if folder:
+        for envelope in envelopes:
+            name = f"{workspace.id}.{envelope.role}{_ending(draw.commitment)}"
+            # It stays hidden until the draw is committed, so none from a failed attempt is sent.
+            write_durably(folder / f".{name}", envelope.data, 0o600)
+            notes.append(f"give {name} to the holder of {ssh_fingerprint(envelope.recipient)}")
     return notes
 
 
-def _post(folder: Path, commitment: str) -> list[str]:
-    """Envelopes stay hidden until their draw is committed, so that none from a failed attempt is sent by mistake."""
-    for hidden in folder.glob(f".*.{commitment[:8]}.age"):
-        hidden.replace(hidden.with_name(hidden.name[1:]))
-    return sorted(map(str, folder.glob(f"*.{commitment[:8]}.age")))
+def _show_envelopes(folder: Path | None, commitment: str) -> tuple[str, ...]:
+    """Give the envelopes of a committed draw their visible names, and return their paths."""
+    if not folder:
+        return ()
+    ending = _ending(commitment)
+    for hidden in folder.glob(f".*{ending}"):
+        hidden.replace(hidden.with_name(hidden.name.removeprefix(".")))
+    return tuple(sorted(str(file) for file in folder.glob(f"*{ending}")))
 
 
-def drawn(workspace: Workspace) -> Draw:
-    draw = workspace.inspect().evidence.draw
-    if not draw:
-        raise Refused(
-            f"study {workspace.id} has no codes yet", "run `prereg blind`", code="not-blinded"
-        )
-    return draw
+def _ending(commitment: str) -> str:
+    """Return how the names of one draw's envelopes end."""
+    return f".{commitment[:8]}.age"

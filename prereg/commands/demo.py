@@ -1,4 +1,4 @@
-"""Plays an example's script, command by command, in a new repository with its own identity and keys."""
+"""Plays an example's script, command by command, in a new repository with its own keys."""
 
 from __future__ import annotations
 
@@ -8,8 +8,9 @@ import shutil
 import subprocess
 import sys
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from pathlib import Path
+from typing import Literal
 
 from prereg.checkout.shipped import shipped
 from prereg.model.errors import PreregError, SetupError, UsageError
@@ -21,69 +22,94 @@ _START = (
     '$ git config user.name "prereg demo" && git config user.email demo@example.invalid',
 )
 
+Show = Callable[[Literal["say", "command", "output"], str], None]
 
-def demo(name: str, folder: Path | None, show: Callable[[str, str], None]) -> Step:
-    """`show` gets a kind ("say", "command" or "output") and the text."""
-    examples = {
-        script.parent.name: script.parent for script in shipped("examples").glob(f"*/{SCRIPT}")
-    }
-    if name not in examples:
-        raise UsageError(
-            f"there is no example {name!r}", f"choose one of: {', '.join(sorted(examples))}"
-        )
-    folder = (folder or Path(tempfile.mkdtemp(prefix="prereg-demo-"), name)).resolve()
+
+def demo(name: str, folder: Path | None, show: Show) -> Step:
+    """Play an example in a new folder, and pass each remark, command and output to `show`."""
+    example = _example(name)
+    if folder is None:
+        folder = Path(tempfile.mkdtemp(prefix="prereg-demo-"), name)
+    folder = folder.resolve()
     private = folder.with_name(folder.name + "-private")
-    for place in (folder, private):
-        if place.exists() and (not place.is_dir() or any(place.iterdir())):
-            raise UsageError(f"{place} is not empty", "choose a new folder with --dir")
+    _require_empty(folder)
+    _require_empty(private)
     if not shutil.which("sh"):
         raise SetupError("the demo needs `sh`", "on Windows, run it in Git Bash")
-    shutil.copytree(
-        examples[name],
-        folder,
-        ignore=shutil.ignore_patterns(SCRIPT, "__pycache__"),
-        dirs_exist_ok=True,
-    )
+
+    not_copied = shutil.ignore_patterns(SCRIPT, "__pycache__")
+    shutil.copytree(example, folder, ignore=not_copied, dirs_exist_ok=True)
+    _write_launchers(private / "bin")
     env = _environment(private)
-    for line in (*_START, *(examples[name] / SCRIPT).read_text(encoding="utf-8").splitlines()):
-        mark, text = line[:1], line[2:]
-        if mark == "#":
-            show("say", text)
-        elif mark:
-            show("command", text)
-            done = subprocess.run(
-                ["sh", "-c", text],
-                cwd=folder,
-                env=env,
-                stdin=subprocess.DEVNULL,
-                stdout=subprocess.PIPE,
-                stderr=subprocess.STDOUT,
-            )
-            show("output", done.stdout.decode(errors="replace"))
-            if done.returncode != (1 if mark == "!" else 0):
-                raise PreregError(
-                    f"the demo stopped: `{text}` ended with exit status {done.returncode}",
-                    "see its output above",
-                )
-    notes = (
-        f"its keys are in {private}; to carry on there, set PREREG_HOME={shlex.quote(env['PREREG_HOME'])}",
+    script = (example / SCRIPT).read_text(encoding="utf-8")
+    for line in (*_START, *script.splitlines()):
+        if line:
+            _play(line, folder, env, show)
+
+    secrets = shlex.quote(env["PREREG_HOME"])
+    note = f"its keys are in {private}; to carry on there, set PREREG_HOME={secrets}"
+    return Step(name, f"the study, on synthetic data, is in {folder}", notes=(note,))
+
+
+def _example(name: str) -> Path:
+    """Return the folder of the example with this name."""
+    scripts = shipped("examples").glob(f"*/{SCRIPT}")
+    examples = {script.parent.name: script.parent for script in scripts}
+    if name not in examples:
+        hint = f"choose one of: {', '.join(sorted(examples))}"
+        raise UsageError(f"there is no example {name!r}", hint)
+    return examples[name]
+
+
+def _require_empty(folder: Path) -> None:
+    if not folder.exists():
+        return
+    if not folder.is_dir() or any(folder.iterdir()):
+        raise UsageError(f"{folder} is not empty", "choose a new folder with --dir")
+
+
+def _play(line: str, folder: Path, env: Mapping[str, str], show: Show) -> None:
+    """Show one line of the script, and run it if it is a command."""
+    mark = line[0]
+    text = line[2:]
+    if mark == "#":
+        show("say", text)
+        return
+    show("command", text)
+    done = subprocess.run(
+        ["sh", "-c", text],
+        cwd=folder,
+        env=env,
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
     )
-    return Step(name, f"the study, on synthetic data, is in {folder}", notes=notes)
+    show("output", done.stdout.decode(errors="replace"))
+    expected = 1 if mark == "!" else 0
+    if done.returncode != expected:
+        message = f"the demo stopped: `{text}` ended with exit status {done.returncode}"
+        raise PreregError(message, "see its output above")
+
+
+def _write_launchers(folder: Path) -> None:
+    """Write a `prereg` and a `python3` that run this very installation."""
+    python = shlex.quote(sys.executable)
+    commands = {"prereg": f"{python} -P -m prereg", "python3": python}
+    folder.mkdir(parents=True)
+    for name, command in commands.items():
+        launcher = folder / name
+        launcher.write_text(f'#!/bin/sh\nexec {command} "$@"\n', newline="\n")
+        launcher.chmod(0o755)
 
 
 def _environment(private: Path) -> dict[str, str]:
-    programs, python = private / "bin", shlex.quote(sys.executable)
-    programs.mkdir(parents=True)
-    for program, command in (("prereg", f"{python} -P -m prereg"), ("python3", python)):
-        (programs / program).write_text(f'#!/bin/sh\nexec {command} "$@"\n', newline="\n")
-        (programs / program).chmod(0o755)
-    inherited = {
-        name: value
-        for name, value in os.environ.items()
-        if not name.startswith(("GIT_", "PREREG_", "SSH_"))
-    }
+    """Return an environment that has none of the user's keys or git settings, and stays offline."""
+    inherited = {}
+    for name, value in os.environ.items():
+        if not name.startswith(("GIT_", "PREREG_", "SSH_")):
+            inherited[name] = value
     return inherited | {
-        "PATH": os.pathsep.join([str(programs), os.environ.get("PATH", os.defpath)]),
+        "PATH": os.pathsep.join([str(private / "bin"), os.environ.get("PATH", os.defpath)]),
         "GIT_CONFIG_GLOBAL": os.devnull,
         "GIT_CONFIG_NOSYSTEM": "1",
         "XDG_CONFIG_HOME": str(private),

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 import posixpath
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from string import Template
 
@@ -24,75 +24,94 @@ _TEMPLATES = Path(__file__).with_name("templates")
 def init(
     folder: Path, study_id: str, template: str, protocol: Sequence[str], outcomes: Sequence[str]
 ) -> Step:
+    """Write a new study's files into a folder, and install the hooks."""
+    # 1. Check the id, and the protocol that is to be adopted.
     repo = Repository(folder)
     repo.require_work_tree()
-    if not is_study_id(study_id):
-        hint = "begin with a letter or digit, and go on with letters, digits and . _ + -"
-        raise UsageError(
-            f"{study_id!r} cannot be a study's id, which becomes part of its tag names", hint
-        )
-    existing, name = study_files(repo), study_id + SUFFIX
-    if (
-        study_id.casefold() in map(str.casefold, [*existing, *registered_studies(repo)])
-        or (folder / name).exists()
-    ):
+    _require_usable_id(study_id)
+    existing = study_files(repo)
+    name = study_id + SUFFIX
+    taken = {other.casefold() for other in (*existing, *registered_studies(repo))}
+    if study_id.casefold() in taken or (folder / name).exists():
         raise Refused(f"this repository has a study {study_id} already", "choose another id")
-    if absent := [
-        path
-        for path in protocol
-        if not any(mark in path for mark in "*?[!") and not (folder / path).exists()
-    ]:
-        raise UsageError(
-            f"there is no {absent[0]} to adopt", "check the path, or leave --protocol out"
-        )
+    _require_present(folder, protocol)
 
-    here = "/".join(folder.resolve().relative_to(repo.root).parts)
-    # Two studies in one folder must not claim each other's files.
-    own = (
-        f"-{study_id}"
-        if here in {posixpath.dirname(path) for paths in existing.values() for path in paths}
-        else ""
-    )
-    prose = f"PROTOCOL{own}.md"
+    # 2. Fill in the templates. Two studies in one folder must not claim each other's files.
+    from_root = "/".join(folder.resolve().relative_to(repo.root).parts)
+    suffix = f"-{study_id}" if from_root in _folders_of(existing.values()) else ""
+    prose = f"PROTOCOL{suffix}.md"
     values = {
         "id": study_id,
-        "protocol": json.dumps(list(protocol) or [prose], ensure_ascii=False),
-        "outcomes": json.dumps(list(outcomes) or [f"results{own}/"], ensure_ascii=False),
-        "report": f"report{own}/",
+        "protocol": _toml_list(protocol or [prose]),
+        "outcomes": _toml_list(outcomes or [f"results{suffix}/"]),
+        "report": f"report{suffix}/",
     }
-    texts = {name: _filled("head.toml", values) + b"\n" + _filled(_plan_of(template), values)}
+    study_text = _filled("head.toml", values) + b"\n" + _filled(_plan_template(template), values)
+    texts = {}
     if not protocol and not (folder / prose).exists():
-        texts = {prose: _filled(f"{template or 'general'}/PROTOCOL.md", values), **texts}
-    study = parse_study(posixpath.join(here, name), texts[name])
+        texts[prose] = _filled(f"{template or 'general'}/PROTOCOL.md", values)
+    texts[name] = study_text
+    study = parse_study(posixpath.join(from_root, name), study_text)
 
+    # 3. Install the hooks first, so that nothing is written if that is refused.
     notes = list(installation.install(repo).notes)
     for file, text in texts.items():
         write_durably(folder / file, text)
-    if early := outcomes_on_disk(repo.root, study):
+    early = outcomes_on_disk(repo.root, study)
+    if early:
         notes.append(
             f"`outcomes` matches files that exist already, which stops a freeze: {some(early)}"
         )
-    step = "prereg blind, then prereg freeze" if study.blinding else "prereg freeze"
-    summary = f"wrote {' and '.join(texts)}, and installed the hooks"
+    commands = "prereg blind, then prereg freeze" if study.blinding else "prereg freeze"
     return Step(
-        study_id,
-        summary,
+        study=study_id,
+        summary=f"wrote {' and '.join(texts)}, and installed the hooks",
         files=tuple(texts),
         notes=tuple(notes),
-        next=f"fill in the study, then {step}",
+        next=f"fill in the study, then {commands}",
     )
 
 
-def _plan_of(template: str) -> str:
+def _require_usable_id(study_id: str) -> None:
+    if not is_study_id(study_id):
+        raise UsageError(
+            f"{study_id!r} cannot be a study's id, which becomes part of its tag names",
+            "begin with a letter or digit, and go on with letters, digits and . _ + -",
+        )
+
+
+def _require_present(folder: Path, protocol: Sequence[str]) -> None:
+    """Raise an error if a path of the protocol does not exist. A pattern need not match yet."""
+    for path in protocol:
+        is_pattern = any(mark in path for mark in "*?[!")
+        if not is_pattern and not (folder / path).exists():
+            hint = "check the path, or leave --protocol out"
+            raise UsageError(f"there is no {path} to adopt", hint)
+
+
+def _folders_of(paths_of_studies: Iterable[Sequence[str]]) -> set[str]:
+    folders: set[str] = set()
+    for paths in paths_of_studies:
+        folders.update(posixpath.dirname(path) for path in paths)
+    return folders
+
+
+def _toml_list(texts: Sequence[str]) -> str:
+    """Return a list of strings as TOML, which writes one just as JSON does."""
+    return json.dumps(list(texts), ensure_ascii=False)
+
+
+def _plan_template(template: str) -> str:
+    """Return the file with the second half of a new study file. The template "" has no plan."""
+    if not template:
+        return "no-plan.toml"
     known = sorted(plan.parent.name for plan in _TEMPLATES.glob("*/plan.toml"))
-    if template and template not in known:
+    if template not in known:
         raise UsageError(f"there is no template {template!r}", f"choose one of: {', '.join(known)}")
-    return f"{template}/plan.toml" if template else "no-plan.toml"
+    return f"{template}/plan.toml"
 
 
 def _filled(template: str, values: Mapping[str, str]) -> bytes:
-    return (
-        Template((_TEMPLATES / template).read_text(encoding="utf-8"))
-        .substitute(values)
-        .encode(errors="replace")
-    )
+    """Return a template file's content, with the values in place of their $names."""
+    text = (_TEMPLATES / template).read_text(encoding="utf-8")
+    return Template(text).substitute(values).encode(errors="replace")

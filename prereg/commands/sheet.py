@@ -1,7 +1,7 @@
 """A sheet for a coder who must not know where a row came from, and its way back.
 
-A row's id is a keyed hash of its number. The key is the digest of the whole table, which the coder does not have, so
-nothing is stored, and whoever has the table can repeat the join.
+A row's id is a keyed hash of its number. The key is the digest of the whole table, which the coder
+does not have. So nothing is stored, and whoever has the table can repeat the join.
 """
 
 from __future__ import annotations
@@ -9,7 +9,8 @@ from __future__ import annotations
 import hmac
 import json
 import secrets
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from prereg import tables
@@ -19,6 +20,7 @@ from prereg.git.disk import write_durably
 from prereg.ledger.manifests import sha256
 from prereg.model.errors import Refused, TableError, UsageError
 from prereg.model.results import Step
+from prereg.model.study_file import StudyFile
 from prereg.tables import Table
 from prereg.tables.table import fold, shown
 
@@ -32,81 +34,62 @@ def write_sheet(
     show: Sequence[str],
     ask: Sequence[str],
 ) -> Step:
+    """Write the rows in a random order, with the columns to show and empty ones to fill in."""
     _refuse_existing(out)
-    study, table, ask = workspace.study_file(), _read(sources), ask or ["coding"]
-    columns = {column: table.text(column) for column in show}
-    names = [fold(name) for name in (ID, *show, *ask)]
-    if clash := [
-        name
-        for name in (*show, *ask)
-        if names.count(fold(name)) > 1 or (name in ask and _filled(table, name))
-    ]:
-        raise UsageError(
-            f"the name {shown(clash[0])} is taken",
-            "name each column once, and give --ask a new name",
-        )
-    if study.blinding:
-        if blinded := [one.column for one in study.blinding.columns if fold(one.column) in names]:
-            raise Refused(
-                f"column {blinded[0]!r} would show the coder the arm",
-                "leave it out",
-                code="blinding-leak",
-            )
-        visible = table.changed(
-            {}, [column for column in table.columns if fold(column) not in names]
-        )
-        refuse_shown_leaks(workspace, study, visible, str(out), "leave the column out")
-    ids = _ids(table, f"R{secrets.token_hex(3)}")
-    order = sorted(range(len(table)), key=ids.__getitem__)
-    columns = {ID: ids, **columns, **{name: [""] * len(table) for name in ask}}
-    sheet = tables.from_columns(
-        out.name, {name: [cells[row] for row in order] for name, cells in columns.items()}
-    )
+    study = workspace.study_file()
+    table = _read_as_one(sources)
+    ask = ask or ["coding"]
+    shown_columns = {column: table.text(column) for column in show}
+    _require_free_names(table, show, ask)
+    _refuse_showing_the_arm(workspace, study, table, [ID, *show, *ask], out)
+
+    # The batch is random, so that two sheets of one table have nothing in common.
+    ids = _row_ids(table, batch=f"R{secrets.token_hex(3)}")
+    order = sorted(range(len(table)), key=lambda row: ids[row])
+    columns = {ID: _in_order(ids, order)}
+    for name, cells in shown_columns.items():
+        columns[name] = _in_order(cells, order)
+    for name in ask:
+        columns[name] = [""] * len(table)
+    sheet = tables.from_columns(out.name, columns)
     write_durably(out, tables.write_sheet(sheet, out.name))
-    summary = (
-        f"wrote {len(table):,} row(s), shuffled, to {out}; the coder fills in {', '.join(ask)}"
-    )
+
+    questions = ", ".join(ask)
     return Step(
-        study.id, summary, files=(str(out),), next="prereg sheet TABLE... --join SHEET --out FILE"
+        study=study.id,
+        summary=f"wrote {len(table):,} row(s), shuffled, to {out}; the coder fills in {questions}",
+        files=(str(out),),
+        next="prereg sheet TABLE... --join SHEET --out FILE",
     )
 
 
 def join_sheet(
     study: str, sources: Sequence[Path], finished: Path, out: Path, ask: Sequence[str]
 ) -> Step:
+    """Write the tables again, with the coder's answers beside the rows that they belong to."""
     _refuse_existing(out)
-    table, sheet = (
-        _read(sources),
-        tables.read(finished.read_bytes(), str(finished), expect=[ID, *ask]).unguarded(),
-    )
-    places = _places(table, sheet)
-    columns = {name: sheet.text(name) for name in sheet.columns if name and fold(name) != ID}
-    added = {
-        name: [cell.strip() for cell in cells]
-        for name, cells in columns.items()
-        if not _filled(table, name)
-    }
-    if not added:
-        raise TableError(
-            f"{finished} has no column that the tables lack",
-            "the coder's answers need their own column",
-        )
-    for name in ask or added:
-        if empty := [row for row, cell in enumerate(sheet.text(name)) if not cell.strip()]:
-            message = (
-                f"{sheet.where(empty[0])}: {shown(name)} is empty, in {len(empty)} row(s) in all"
-            )
-            hint = "fill it in; if that column is optional, name those that are not with --ask"
-            raise TableError(message, hint, code="sheet-incomplete")
-    for name in columns.keys() - added.keys():
-        _refuse_moved_cells(sheet, name, table.text(name), places)
-    joined = table.changed(
-        {name: [cells[place] for place in places] for name, cells in added.items()}
-    )
-    write_durably(out, tables.write(joined, out.name))
-    return Step(
-        study, f"joined {', '.join(added)} to {len(table):,} row(s), in {out}", files=(str(out),)
-    )
+    table = _read_as_one(sources)
+    sheet = tables.read(finished.read_bytes(), str(finished), expect=[ID, *ask]).unguarded()
+    sheet_rows = _rows_in_sheet(table, sheet)
+
+    names = [name for name in sheet.columns if name and fold(name) != ID]
+    answered = [name for name in names if not _is_filled(table, name)]
+    if not answered:
+        message = f"{finished} has no column that the tables lack"
+        raise TableError(message, "the coder's answers need their own column")
+    for name in ask or answered:
+        _refuse_empty_cells(sheet, name)
+    for name in names:
+        if name not in answered:
+            _refuse_moved_cells(sheet, name, table.text(name), sheet_rows)
+
+    answers = {}
+    for name in answered:
+        cells = [cell.strip() for cell in sheet.text(name)]
+        answers[name] = _in_order(cells, sheet_rows)
+    write_durably(out, tables.write(table.changed(answers), out.name))
+    summary = f"joined {', '.join(answers)} to {len(table):,} row(s), in {out}"
+    return Step(study, summary, files=(str(out),))
 
 
 def _refuse_existing(out: Path) -> None:
@@ -114,80 +97,136 @@ def _refuse_existing(out: Path) -> None:
         raise Refused(f"{out} exists, and may hold a coder's work", "give --out a new name")
 
 
-def _filled(table: Table, column: str) -> bool:
-    return table.has(column) and any(map(str.strip, table.text(column)))
+def _is_filled(table: Table, column: str) -> bool:
+    """Return True if the table has this column, and any of its cells holds text."""
+    return table.has(column) and any(cell.strip() for cell in table.text(column))
 
 
-def _read(sources: Sequence[Path]) -> Table:
-    """Several tables as one, in the order of their names."""
-    paths = sorted({path.resolve(): path for path in sources}.items())
-    read = [tables.read(path.read_bytes(), str(path)) for _, path in paths]
-    if not any(map(len, read)):
+def _in_order(cells: Sequence[str], rows: Iterable[int]) -> list[str]:
+    return [cells[row] for row in rows]
+
+
+def _read_as_one(sources: Sequence[Path]) -> Table:
+    """Return the rows of several files as one table, in the order of the files' names."""
+    as_given = {path.resolve(): path for path in sources}
+    parts = []
+    for _, path in sorted(as_given.items()):
+        parts.append(tables.read(path.read_bytes(), str(path)))
+    if all(len(part) == 0 for part in parts):
         raise TableError("there are no rows to code", "give at least one table that has rows")
-    if len(read) == 1:
-        return read[0]
-    names = {fold(name): name for table in read for name in table.columns}.values()
-    return tables.from_columns(
-        f"{read[0].name} (and {len(read) - 1} more)",
-        {
-            name: [
-                cell
-                for one in read
-                for cell in (one.text(name) if one.has(name) else [""] * len(one))
-            ]
-            for name in names
-        },
-    )
+    if len(parts) == 1:
+        return parts[0]
+
+    spellings = {}
+    for part in parts:
+        for name in part.columns:
+            spellings[fold(name)] = name
+    columns: dict[str, list[str]] = {name: [] for name in spellings.values()}
+    for name, cells in columns.items():
+        for part in parts:
+            cells.extend(part.text(name) if part.has(name) else [""] * len(part))
+    return tables.from_columns(f"{parts[0].name} (and {len(parts) - 1} more)", columns)
 
 
-def _ids(table: Table, batch: str) -> list[str]:
-    """`batch` is random, so two sheets of one table have nothing in common. Line endings do not count."""
-    key = sha256(
-        json.dumps([part.cells.text() for part in table.parts]).replace("\\r", "").encode()
-    ).encode()
-    return [
-        f"{batch}-{hmac.digest(key, f'{batch} {row}'.encode(), 'sha256')[:8].hex()}"
-        for row in range(len(table))
-    ]
+def _require_free_names(table: Table, show: Sequence[str], ask: Sequence[str]) -> None:
+    """Raise an error if the sheet would have a name twice, or an answer would replace data."""
+    uses = Counter(fold(name) for name in (ID, *show, *ask))
+    for name in (*show, *ask):
+        replaces_data = name in ask and _is_filled(table, name)
+        if uses[fold(name)] > 1 or replaces_data:
+            hint = "name each column once, and give --ask a new name"
+            raise UsageError(f"the name {shown(name)} is taken", hint)
 
 
-def _places(table: Table, sheet: Table) -> list[int]:
-    """For each row of the table, its row in the sheet."""
+def _refuse_showing_the_arm(
+    workspace: Workspace, study: StudyFile, table: Table, columns: Sequence[str], out: Path
+) -> None:
+    """Refuse if one of the sheet's columns is blinded, or names a condition."""
+    if not study.blinding:
+        return
+    on_sheet = {fold(name) for name in columns}
+    for blinded in study.blinding.columns:
+        if fold(blinded.column) in on_sheet:
+            message = f"column {blinded.column!r} would show the coder the arm"
+            raise Refused(message, "leave it out", code="blinding-leak")
+    hidden = [column for column in table.columns if fold(column) not in on_sheet]
+    visible = table.changed({}, hidden)
+    refuse_shown_leaks(workspace, study, visible, str(out), "leave the column out")
+
+
+def _row_ids(table: Table, batch: str) -> list[str]:
+    """Return the id of each row. The ids do not depend on the table's line endings."""
+    content = json.dumps([part.cells.text() for part in table.parts])
+    key = sha256(content.replace("\\r", "").encode()).encode()
+    ids = []
+    for row in range(len(table)):
+        digest = hmac.digest(key, f"{batch} {row}".encode(), "sha256")
+        ids.append(f"{batch}-{digest[:8].hex()}")
+    return ids
+
+
+def _rows_in_sheet(table: Table, sheet: Table) -> list[int]:
+    """Return, for each row of the table, the row of the sheet that has its id."""
     given = [cell.strip().capitalize() for cell in sheet.text(ID)]
-    batches = [cell.partition("-")[0] for cell in given] or [""]
-    ids = _ids(table, max(set(batches), key=batches.count))
-    known, places = set(ids), dict[str, int]()
+    ids = _row_ids(table, _commonest_batch(given))
+    known = set(ids)
     if known.isdisjoint(given):
         hint = "give the very tables that it was written from, as they were then"
         raise TableError(f"{sheet.name} is not a sheet of these tables", hint, code="sheet-foreign")
-    for row, cell in enumerate(given):
-        if cell not in known or places.setdefault(cell, row) != row:
-            problem = "appears twice" if cell in known else "is no id of this sheet"
+
+    row_of_id: dict[str, int] = {}
+    for row, row_id in enumerate(given):
+        if row_id not in known or row_id in row_of_id:
+            problem = "appears twice" if row_id in known else "is no id of this sheet"
+            message = f"{sheet.where(row)}: {shown(row_id)} {problem}"
             hint = f"each row needs the {ID} that it was written with"
-            raise TableError(f"{sheet.where(row)}: {shown(cell)} {problem}", hint, code="sheet-ids")
-    if missing := sorted(known - places.keys()):
-        message = f"{sheet.name} lacks {len(missing)} row(s), such as {missing[0]}"
+            raise TableError(message, hint, code="sheet-ids")
+        row_of_id[row_id] = row
+
+    missing = known - row_of_id.keys()
+    if missing:
+        message = f"{sheet.name} lacks {len(missing)} row(s), such as {min(missing)}"
+        hint = "restore them from the sheet as it was written"
+        raise TableError(message, hint, code="sheet-incomplete")
+    return [row_of_id[row_id] for row_id in ids]
+
+
+def _commonest_batch(ids: Sequence[str]) -> str:
+    """Return the batch that most ids name, so that one mistyped id is reported as just that."""
+    counts = Counter(row_id.partition("-")[0] for row_id in ids)
+    return max(counts, key=lambda batch: counts[batch], default="")
+
+
+def _refuse_empty_cells(sheet: Table, column: str) -> None:
+    empty = [row for row, cell in enumerate(sheet.text(column)) if not cell.strip()]
+    if empty:
         raise TableError(
-            message, "restore them from the sheet as it was written", code="sheet-incomplete"
+            f"{sheet.where(empty[0])}: {shown(column)} is empty, in {len(empty)} row(s) in all",
+            "fill it in; if that column is optional, name those that are not with --ask",
+            code="sheet-incomplete",
         )
-    return [places[one] for one in ids]
 
 
 def _refuse_moved_cells(
-    sheet: Table, column: str, written: Sequence[str], places: Sequence[int]
+    sheet: Table, column: str, written: Sequence[str], sheet_rows: Sequence[int]
 ) -> None:
-    """Sorting only some columns parts the answers from their ids. A cell that is merely reformatted does no harm."""
-    written, cells = (
-        [" ".join(cell.split()) for cell in texts] for texts in (written, sheet.text(column))
-    )
-    others = set(written) - {""}
-    moved = [
-        place
-        for own, place in zip(written, places, strict=True)
-        if cells[place] != own and cells[place] in others
-    ]
+    """Refuse if a cell that was shown to the coder now holds the text of another row.
+
+    That happens when only some columns are sorted, which parts the answers from their ids. A cell
+    that was merely reformatted does no harm.
+    """
+    originals = _with_single_spaces(written)
+    cells = _with_single_spaces(sheet.text(column))
+    known = set(originals) - {""}
+    moved = []
+    for original, row in zip(originals, sheet_rows, strict=True):
+        if cells[row] != original and cells[row] in known:
+            moved.append(row)
     if moved:
         message = f"{sheet.where(min(moved))}: {shown(column)} holds the text of another row"
-        raise TableError(
-            message, f"some columns were sorted without {ID}; undo that", code="sheet-moved"
-        )
+        hint = f"some columns were sorted without {ID}; undo that"
+        raise TableError(message, hint, code="sheet-moved")
+
+
+def _with_single_spaces(cells: Sequence[str]) -> list[str]:
+    return [" ".join(cell.split()) for cell in cells]

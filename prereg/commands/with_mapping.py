@@ -9,63 +9,73 @@ import subprocess
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from prereg.checkout.gate import gate
 from prereg.checkout.opening import Access, use_mapping
 from prereg.checkout.workspace import Workspace
 from prereg.model.errors import Refused, SetupError, UsageError
 
-if TYPE_CHECKING:
-    pass
+# After an option such as -c, -e or -m, or a lone "-", the code comes from somewhere else.
+_OTHER_SOURCE_OF_CODE = re.compile(r"-[A-Za-z]*[cem]|--(eval|command)|-$")
 
 
 def with_mapping(
     workspace: Workspace, command: Sequence[str], access: Access, folder: Path, stdout: int | None
 ) -> int:
-    """Run a command in a folder, with the mapping on the pipe that PREREG_MAPPING_FD names. Gives its exit status."""
+    """Run a command in a folder with the mapping on a pipe, and return its exit status."""
     case, study = gate(workspace)
     if not study.blinding:
         raise UsageError(f"study {study.id} is not blinded", "run the command by itself")
     if os.name != "posix":
         raise SetupError("this system cannot hand a pipe to a command", "use `prereg mask`")
-    frozen = {
-        workspace.repo.root / path: path for path in case.evidence.current if study.is_frozen(path)
-    }
-    script = frozen.get(_script(command, folder, workspace.repo.root))
-    if not script:
-        hint = "run it as `PROGRAM SCRIPT ...`, without -c, -e or -m; if it is new, list it under `protocol` and amend"
+
+    root = workspace.repo.root
+    frozen = {root / path: path for path in case.evidence.current if study.is_frozen(path)}
+    script = _script_of(command, folder, root)
+    if script is None or script not in frozen:
         raise Refused(
             "the mapping goes only to a frozen script, and this command runs none",
-            hint,
+            "run it as `PROGRAM SCRIPT ...`, without -c, -e or -m; "
+            "if it is new, list it under `protocol` and amend",
             code="script-not-frozen",
         )
-    key = use_mapping(workspace, case.evidence, study.blinding, script, access)
+    key = use_mapping(workspace, case.evidence, study.blinding, frozen[script], access)
+    mapping = json.dumps({"table": key.columns}).encode() + b"\n"
+    return _run_with_pipe(command, folder, stdout, mapping)
+
+
+def _script_of(command: Sequence[str], folder: Path, root: Path) -> Path | None:
+    """Return the script that a command runs, if any. The files that follow it are only data."""
+    for position, word in enumerate(command):
+        if _OTHER_SOURCE_OF_CODE.match(word):
+            return None
+        if not os.path.isfile(folder / word):  # noqa: PTH113 (this one accepts any text)
+            continue
+        file = (folder / word).resolve()
+        if position > 0:
+            return file
+        # The program itself is the script only if it is named by its path in the repository.
+        if "/" in word and file.is_relative_to(root) and _names_an_interpreter(file):
+            return file
+    return None
+
+
+def _names_an_interpreter(file: Path) -> bool:
+    with file.open("rb") as stream:
+        return stream.read(2) == b"#!"
+
+
+def _run_with_pipe(command: Sequence[str], folder: Path, stdout: int | None, data: bytes) -> int:
+    """Run a command with data on the pipe that PREREG_MAPPING_FD names, and return its status."""
     reading, writing = os.pipe()
+    env = os.environ | {"PREREG_MAPPING_FD": str(reading)}
+    # The command may end without reading.
     with suppress(BrokenPipeError), os.fdopen(writing, "wb") as pipe:
         try:
-            env = os.environ | {"PREREG_MAPPING_FD": str(reading)}
             child = subprocess.Popen(
                 command, cwd=folder, env=env, stdout=stdout, pass_fds=[reading]
             )
         finally:
             os.close(reading)
-        pipe.write(json.dumps({"table": key.columns}).encode() + b"\n")
+        pipe.write(data)
     return child.wait()
-
-
-def _script(command: Sequence[str], folder: Path, root: Path) -> Path:
-    """The first file that the command runs, or else the folder. What follows it is only data."""
-    for position, word in enumerate(command):
-        if re.match(
-            r"-[A-Za-z]*[cem]|--(eval|command)|-$", word
-        ):  # the code comes from somewhere else
-            break
-        if os.path.isfile(folder / word):  # noqa: PTH113 (this one accepts any text)
-            file = (folder / word).resolve()
-            with file.open("rb") as stream:
-                if position or (
-                    "/" in word and file.is_relative_to(root) and stream.read(2) == b"#!"
-                ):
-                    return file
-    return folder

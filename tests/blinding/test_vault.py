@@ -224,3 +224,22 @@ def test_a_study_without_blinding_says_so(repo):
     frozen(repo, "")
     for words in (("blind",), MASK, ("leakcheck",), ("unblind", "--yes"), ("with-mapping", "true")):
         assert "blind" in repo.prereg(*words, code=2).stderr
+
+
+def test_a_study_that_drops_its_blinding_before_the_freeze_is_not_blinded(repo):
+    drafted(repo).blind()
+    study = frozen(repo, blinding="")
+    assert study.status().next == "collect the outcomes"
+    assert "is not blinded" in repo.prereg(*MASK, stdin=RAW, code=2).stderr
+    repo.commit({"results/data.csv": RAW})
+    study.analyze()
+    study.seal()
+
+    page = repo.path.parent / "page.html"
+    (report,) = prereg.verify(repo.path, html=page).studies
+    assert (report.verdict, report.blinding) == ("verified", None)
+    assert "still blind" not in page.read_text()
+    assert f"{EFFECT}.0000" in page.read_text()
+    assert study.status().next == "prereg verify"
+    log = repo.prereg("log").stdout
+    assert "dummy" not in log and "blind" not in log.lower()

@@ -8,6 +8,7 @@ from pathlib import Path
 import msgspec
 import prereg
 import pytest
+import tomli_w
 from prereg.git.repository import Repository
 from prereg.guards.installation import are_installed
 from tests.support.docs import commands
@@ -136,7 +137,8 @@ def test_the_tool_is_found_without_its_environment_or_its_absence_blocks(draft, 
 
 def test_an_ordinary_commit_is_blocked_too_once_the_tool_is_gone(draft, me):
     shutil.copytree(ROOT / "prereg", me.home / "site/prereg")
-    (me.home / "site/msgspec").symlink_to(Path(msgspec.__file__).parent)  # the one library that this hook needs
+    for library in (msgspec, tomli_w):  # all that this hook needs
+        (me.home / "site" / library.__name__).symlink_to(Path(library.__file__).parent)
     script(me.home / "python", f'PYTHONPATH="$HOME/site" exec "{Path(sys.executable).resolve()}" -S "$@"')
     prereg.install_hooks(draft.path)
     draft.git("config", "prereg.python", me.home / "python")
