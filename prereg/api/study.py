@@ -161,7 +161,7 @@ class Study:
 
         The study must be frozen and sound, and the protocol on disk must be the registered one.
         """
-        return judge(gate(self._workspace()).case)
+        return judge(gate(self._workspace(), collecting=True).case)
 
     @typed_errors()
     def record(self, *, forget_absent: bool = False) -> Step:

@@ -37,7 +37,7 @@ class Run(NamedTuple):
     commit: str  # the one that was analysed
     inputs: str  # the digest of all that the analysis could read
     environment: dict[str, str]
-    notes: tuple[str, ...]
+    rows: int  # the size of the sample, if a plan ran
 
 
 @contextmanager
@@ -83,7 +83,7 @@ def analysed(
             commit=evidence.revision,
             inputs=inputs_digest(input_digests),
             environment=workspace.digests(case, environment),
-            notes=_shortfall(report),
+            rows=_rows(report),
         )
 
 
@@ -123,14 +123,12 @@ def _checked_outputs(root: Path, study: StudyFile, labels: Labels) -> list[str]:
     return outputs
 
 
-def _shortfall(report: Mapping[str, bytes]) -> tuple[str, ...]:
-    """Return how the sample departs from the plan, so that nobody seals half of one unawares."""
-    notes = []
+def _rows(report: Mapping[str, bytes]) -> int:
+    """Return the size of the sample in a plan's report, or 0 without a plan."""
     for path, data in report.items():
         if path.endswith("/report.json"):
-            for departure in read_report(data).sample.departures:
-                notes.append(f"not as planned: {departure}")
-    return tuple(notes)
+            return read_report(data).sample.actual
+    return 0
 
 
 def stage_run(
@@ -153,6 +151,7 @@ def stage_run(
         inputs=run.inputs,
         environment=run.environment,
         outputs=workspace.digests(case, outputs),
+        rows=run.rows,
     )
     receipt_file = records.write(receipt)
     name = f"runs/{number:03}-{sha256(receipt_file)[:8]}.toml"

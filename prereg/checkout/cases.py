@@ -7,10 +7,11 @@ from pathlib import Path
 
 from prereg.evidence.content import read_content
 from prereg.evidence.gather import gather
+from prereg.evidence.row_answers import read_rows
 from prereg.evidence.survey import Survey
 from prereg.model.evidence import Trust
 from prereg.rules.case import Case
-from prereg.rules.request import content_request
+from prereg.rules.request import content_request, row_request
 from prereg.rules.timeline import Timeline
 
 _NO_TRUST = Trust()
@@ -29,4 +30,9 @@ def case_of(
     timeline = Timeline(evidence)
     # 3. Ask the rules which content they need, and read just that.
     content = read_content(survey, evidence, content_request(timeline))
-    return Case(timeline, content)
+    case = Case(timeline, content)
+    # 4. Where that leaves a question about the rows of a table open, read the table.
+    request = row_request(case)
+    if not request.needs_reading:
+        return case
+    return Case(timeline, content, read_rows(survey.objects, evidence, content, request))

@@ -10,8 +10,9 @@ from prereg.checkout.workspace import Workspace
 from prereg.model.errors import Refused
 from prereg.model.findings import AMEND, DECLARE, Finding, finding
 from prereg.model.study_file import StudyFile
-from prereg.rules import open_findings
 from prereg.rules.case import Case
+from prereg.rules.checklist import open_findings
+from prereg.rules.seals import moved_on
 
 
 class Passed(NamedTuple):
@@ -27,13 +28,23 @@ def refuse_on(findings: Sequence[Finding], message: str) -> None:
         raise Refused(message, code=findings[0].code, findings=findings)
 
 
-def gate(workspace: Workspace) -> Passed:
-    """Refuse unless the study is frozen and sound, and the protocol on disk is the registered one."""
+def gate(workspace: Workspace, *, collecting: bool = False) -> Passed:
+    """Refuse unless the study is frozen and sound, and its protocol is the registered one.
+
+    For `collecting`, a finding that only concerns changed data is no reason to refuse. One
+    amendment at the end can declare them all.
+    """
     case = workspace.inspect()
     if case.is_draft:
         workspace.study_file()  # a malformed one is the better thing to report
     problem = "does not verify" if case.evidence.events else "is not frozen yet"
-    refuse_on(open_findings(case), f"study {workspace.id} {problem}")
+    if case.standing.is_withdrawn:
+        hint = "register a new study, under a new id"
+        raise Refused(f"study {workspace.id} was withdrawn", hint, code="withdrawn")
+    findings = open_findings(case)
+    if collecting:
+        findings = tuple(found for found in findings if found.stops_collection)
+    refuse_on(findings, f"study {workspace.id} {problem}")
     study = case.standing.study
     assert study  # or there would have been a finding
 
@@ -42,6 +53,11 @@ def gate(workspace: Workspace) -> Passed:
         message = f"{path} in the work tree is not as registered"
         hint = f"undo the change, or {DECLARE}"
         edits.append(finding("protocol-changed", message, path=path, hint=hint))
+    if case.standing.last and case.standing.is_finished:
+        hint = f"to work with the study as it was sealed, run `git switch --detach {case.standing.last.name}`"
+        for path, _, how in moved_on(case):
+            message = f"{path} is {how} since the study was finished"
+            edits.append(finding("protocol-changed", message, path=path, hint=hint))
     refuse_on(edits, f"the protocol of study {study.id} has changed")
     return Passed(case, study)
 

@@ -23,10 +23,10 @@ class LastRun(NamedTuple):
 
 
 def analysis_inputs(study: StudyFile, files: Files) -> Files:
-    """Return those of the files that an analysis may read: the frozen ones and the outcomes."""
+    """Return those of the files that an analysis may read: the frozen ones and the data."""
     inputs = {}
     for path, entry in files.items():
-        if study.is_frozen(path) or study.is_outcome(path):
+        if study.is_frozen(path) or study.is_data(path):
             inputs[path] = entry
     return inputs
 
@@ -37,9 +37,9 @@ def inputs_digest(digests: Mapping[str, str]) -> str:
 
 
 def last_run_of(objects: Objects, case: Case, study: StudyFile) -> LastRun:
-    """Return the last run, held against the labels, protocol and outcomes of the revision."""
+    """Return the last run, held against the labels, protocol and outcomes of the study."""
     receipt = last_run(case.evidence.receipts.values())
     if receipt is None:
         return LastRun(None, "never-run")
-    digests = digests_of(objects, case.content, analysis_inputs(study, case.evidence.current))
+    digests = digests_of(objects, case.content, analysis_inputs(study, case.timeline.final_files))
     return LastRun(receipt, case.standing.state_of(receipt, inputs_digest(digests)))

@@ -7,8 +7,8 @@ from prereg.git.commits import NewCommit
 from prereg.model.errors import Refused
 from prereg.model.study_file import StudyFile
 from prereg.rules.case import Case
+from prereg.rules.related import overlapping
 from prereg.rules.standing import standing_after
-from prereg.rules.verdict import overlapping
 
 
 def sealed_manifest(

@@ -65,7 +65,7 @@ def changed_outcomes(repo: Repository, evidence: Evidence, study: StudyFile) -> 
     def is_committed_outcome(path: str) -> bool:
         return path in committed and study.is_outcome(path)
 
-    specs = pathspecs([study.outcomes, study.external])
+    specs = pathspecs(study.outcome_patterns)
     changes.update(_changed(repo, evidence, is_committed_outcome, specs))
     return sorted(changes)
 
@@ -74,7 +74,7 @@ def outcomes_on_disk(root: Path, study: StudyFile) -> list[str]:
     """Return the outcomes under a folder, with those that git ignores and those behind a link."""
 
     def may_hold(folder: str) -> bool:
-        is_claimed = study.outcomes.may_hold(folder) or study.external.may_hold(folder)
+        is_claimed = any(patterns.may_hold(folder) for patterns in study.outcome_patterns)
         return is_claimed and not study.environment.matches(folder + "/*")
 
     paths = worktree.on_disk(root, may_hold, follow_links=True)

@@ -19,8 +19,8 @@ from prereg.model.findings import Declaration, Finding, RuleCode, finding
 from prereg.model.ledger import AMENDMENT
 from prereg.model.results import Step
 from prereg.model.study_file import StudyFile
-from prereg.rules import open_findings
 from prereg.rules.case import Case
+from prereg.rules.checklist import open_findings
 from prereg.rules.timing import timing_after
 
 # With one of these open, the next link of the chain cannot be made safely.

@@ -39,6 +39,5 @@ def analyze(workspace: Workspace, progress: Progress = no_progress) -> Step:
         summary=f"analysis run {number}{how} is in {run.labels.folder(study)}",
         commit=written,
         files=tuple(run.outputs),
-        notes=run.notes,
         next="prereg seal",
     )

@@ -15,8 +15,8 @@ from prereg.model.findings import AMEND, finding
 from prereg.model.ledger import FREEZE, Draw
 from prereg.model.results import Step
 from prereg.model.study_file import StudyFile
-from prereg.rules import open_findings
 from prereg.rules.case import Case
+from prereg.rules.checklist import open_findings
 from prereg.rules.order import fault_of
 
 _SEEN_DATA = (

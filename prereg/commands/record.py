@@ -42,7 +42,7 @@ def record(
     with workspace.writing() as interrupted:
         if interrupted and interrupted.verb == "record":
             return resumed(workspace, interrupted)
-        case, study = gate(workspace)
+        case, study = gate(workspace, collecting=True)
         if not study.external:
             message = f"study {study.id} has no `external` outcomes"
             raise UsageError(message, "commit ordinary outcomes with git")

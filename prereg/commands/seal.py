@@ -96,7 +96,7 @@ def _current_run(case: Case, study: StudyFile, manifest: Mapping[str, str]) -> R
         raise Refused("the analysis has not run", hint, code="analysis-stale")
     inputs = {}
     for path, digest in manifest.items():
-        if study.is_frozen(path) or study.is_outcome(path):
+        if study.is_frozen(path) or study.is_data(path):
             inputs[path] = digest
     if case.standing.state_of(receipt, inputs_digest(inputs)) != "current":
         message = "the last analysis is not of the current protocol and outcomes"

@@ -23,7 +23,7 @@ def with_mapping(
     workspace: Workspace, command: Sequence[str], access: Access, folder: Path, stdout: int | None
 ) -> int:
     """Run a command in a folder with the mapping on a pipe, and return its exit status."""
-    case, study = gate(workspace)
+    case, study = gate(workspace, collecting=True)
     if not study.blinding:
         raise UsageError(f"study {study.id} is not blinded", "run the command by itself")
     if os.name != "posix":

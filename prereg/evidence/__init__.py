@@ -4,6 +4,7 @@
     survey         walks history once, for all studies
     gather         draws one study's `Evidence` out of the survey, in numbered steps
     content        answers the rules' `ContentRequest`
+    row_answers    answers their `RowRequest`, for tables whose bytes do not settle a question
 
 Nothing here judges. What is missing or malformed is handed on, for the rules to report.
 """

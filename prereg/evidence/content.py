@@ -2,23 +2,25 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterable
 from itertools import chain
 
+from prereg.evidence.earlier import search_history
 from prereg.evidence.growth import compare_versions
 from prereg.evidence.ledger_files import read_pointers
 from prereg.evidence.survey import Survey
 from prereg.git.objects import Objects
+from prereg.ledger.manifests import sha256
+from prereg.model.changes import MAX_TEXT_BYTES
 from prereg.model.evidence import (
     EXTERNAL,
-    MIN_TELLING_BYTES,
     UNKNOWN,
     Content,
     ContentRequest,
+    Earlier,
     Evidence,
 )
 from prereg.model.history import Files
-from prereg.model.ledger import FREEZE
 
 
 def read_content(survey: Survey, evidence: Evidence, request: ContentRequest) -> Content:
@@ -26,7 +28,7 @@ def read_content(survey: Survey, evidence: Evidence, request: ContentRequest) ->
     objects = survey.objects
 
     # 1. Search the history before each event for the content of the outcomes.
-    preceded, absent = _search(survey, evidence, request)
+    found = search_history(survey, evidence, request)
 
     # 2. Read the pointers of earlier versions of external outcomes.
     named = {*request.digests, *chain.from_iterable(request.versions)}
@@ -34,9 +36,8 @@ def read_content(survey: Survey, evidence: Evidence, request: ContentRequest) ->
     pointers = {**evidence.pointers, **older.values}
 
     # 3. Hash the files that a manifest binds, and those that the search found.
-    stored = {oid for oid in (*request.digests, *preceded) if not oid.startswith(EXTERNAL)}
+    stored = {oid for oid in (*request.digests, *found.numbers) if not oid.startswith(EXTERNAL)}
     hashed = objects.digests(sorted(stored))
-    absent.update(stored - hashed.keys())
     digests: dict[str, str] = dict.fromkeys(request.digests, UNKNOWN)
     digests.update({oid: content.sha256 for oid, content in hashed.items()})
     digests.update({oid: pointer.sha256 for oid, pointer in pointers.items()})
@@ -45,16 +46,17 @@ def read_content(survey: Survey, evidence: Evidence, request: ContentRequest) ->
     growth = compare_versions(objects, request.versions, pointers)
 
     earlier = {}
-    for oid, number in preceded.items():
-        if oid in hashed and hashed[oid].size >= MIN_TELLING_BYTES:
-            earlier[oid] = number
+    for oid in found.numbers.keys() & hashed.keys():
+        earlier[oid] = Earlier(found.numbers[oid], frozenset(found.paths[oid]), hashed[oid].size)
     return Content(
         digests=digests,
         growth=growth,
         earlier=earlier,
+        earlier_tables=found.tables,
+        words=_words(objects, request.prose),
         pointers=pointers,
         defects=tuple(older.defects),
-        absent=frozenset(absent),
+        absent=frozenset(found.absent | (stored - hashed.keys())),
     )
 
 
@@ -72,27 +74,7 @@ def digests_of(objects: Objects, content: Content, files: Files) -> dict[str, st
     return digests
 
 
-def _search(
-    survey: Survey, evidence: Evidence, request: ContentRequest
-) -> tuple[Mapping[str, int], set[str]]:
-    """Return the number of the first event that each sought object preceded, and what is absent."""
-    preceded: dict[str, int] = {}
-    absent = set()
-    searched: set[str] = set()
-    for event, boundary in request.searches:
-        searches = []
-        if event.kind == FREEZE and event.commit and evidence.id in survey.before_freeze:
-            searches.append(survey.before_freeze[evidence.id])
-            searched.add(event.record.parent)
-        tips = {survey.graph[commit].parents[position] for commit, position in boundary} - searched
-        if tips:
-            searches.append(survey.objects.search_blobs(tips, without=searched))
-            searched |= tips
-
-        for search in searches:
-            found = search.among(request.sought)
-            if found is None:
-                absent.add(f"a tree before {event.name}")
-            for oid in found or ():
-                preceded.setdefault(oid, event.record.number)
-    return preceded, absent
+def _words(objects: Objects, oids: Iterable[str]) -> dict[str, str]:
+    """Return the digest of each text's words, so that two that differ in white space are equal."""
+    texts = objects.blobs(oids, MAX_TEXT_BYTES)
+    return {oid: sha256(b" ".join(text.split())) for oid, text in texts.items() if text}

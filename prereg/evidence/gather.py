@@ -6,13 +6,14 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from prereg.evidence import attestations, ledger_files
+from prereg.evidence.activity import read_activity
 from prereg.evidence.own_part import own_part
 from prereg.evidence.survey import Survey
 from prereg.evidence.trust import users_own_keys
-from prereg.model.evidence import Event, Evidence, Trust
+from prereg.model.evidence import Event, Evidence, Trust, versions_of
 from prereg.model.history import Files, History
-from prereg.model.ledger import FREEZE, ledger_path
-from prereg.model.study_file import in_ledger
+from prereg.model.ledger import AMENDMENT, FREEZE, NOT_DATA, ledger_path
+from prereg.model.study_file import StudyFile, in_ledger
 
 
 def gather(survey: Survey, study: str, trust: Trust, tsa_roots: Sequence[Path] = ()) -> Evidence:
@@ -25,12 +26,15 @@ def gather(survey: Survey, study: str, trust: Trust, tsa_roots: Sequence[Path] =
     tag_objects = survey.ledgers.tag_objects
 
     # 1. Keep the commits and files that concern this study, and find where outcomes came in.
-    history, files, introductions = own_part(survey, study)
+    versions = survey.versions.get(study, ())
+    not_data = _declared_not_data(ledger.events, versions)
+    history, files, introductions = own_part(survey, study, not_data)
     current = files.get(survey.revision, {})
     own_ledger = {path: entry for path, entry in current.items() if in_ledger(path)}
 
     # 2. Find the commits in which each record first appears.
     events = _with_anchors(ledger.events, history)
+    events = _with_kept_tags_placed(events, history, survey.revision, files)
 
     # 3. Find who signed each tag. The auditor's own keys matter only once a key was replaced.
     if any(event.record.new_signer for event in events):
@@ -47,6 +51,7 @@ def gather(survey: Survey, study: str, trust: Trust, tsa_roots: Sequence[Path] =
     names = _names_that_may_be_the_draw(study, events, own_ledger)
     draw = ledger_files.read_last_draw(objects, study, names, own_ledger)
     receipts = ledger_files.read_receipts(objects, study, own_ledger)
+    activity = read_activity(survey, study, history)
 
     others = {name: other.events for name, other in survey.ledgers.by_study.items()}
     others.pop(study, None)
@@ -57,16 +62,19 @@ def gather(survey: Survey, study: str, trust: Trust, tsa_roots: Sequence[Path] =
         files=files,
         events=tuple(events),
         tags=ledger.tags,
-        versions=survey.versions.get(study, ()),
+        versions=versions,
         introductions=introductions,
         pointers=pointers.values,
         releases=releases,
         draw=next(iter(draw.values.values()), None),
         receipts=receipts.values,
+        runs=activity.runs,
+        maskings=activity.maskings,
+        not_data=not_data,
         others=others,
         trust=trust,
         defects=(*ledger.defects, *pointers.defects, *draw.defects, *receipts.defects),
-        absent=survey.absent_tips | history.absent_trees | absent,
+        absent=survey.absent_tips | history.absent_trees | absent | activity.absent,
     )
 
 
@@ -85,6 +93,37 @@ def _with_anchors(events: Sequence[Event], history: History) -> list[Event]:
         anchors = history.first_of(adding[event.record.path, event.blob])
         anchored.append(event._replace(anchors=anchors))
     return anchored
+
+
+def _declared_not_data(events: Sequence[Event], versions: Sequence[StudyFile]) -> frozenset[str]:
+    """Return the paths that an amendment says hold no data, and that no analysis can reach."""
+    paths = set()
+    for position, event in enumerate(events):
+        if event.kind != AMENDMENT or not event.study:
+            continue
+        later = [*versions_of(events[position:]), versions[-1]]
+        for declared in event.record.declares:
+            if declared.code == NOT_DATA and not any(study.roles(declared.path) for study in later):
+                paths.add(declared.path)
+    return frozenset(paths)
+
+
+def _with_kept_tags_placed(
+    events: Sequence[Event], history: History, revision: str, files: dict[str, Files]
+) -> list[Event]:
+    """Put each tag whose commit was rewritten on the commit that now adds its record.
+
+    That commit's files are added to `files`.
+    """
+    placed = []
+    for event in events:
+        if event.tag and event.tag.is_kept and history.whole:
+            audited = event.anchors & history.at_or_before([revision])
+            commit = min(audited or event.anchors, default=revision)
+            files[commit] = history.files_at(commit)
+            event = event._replace(tag=event.tag._replace(commit=commit))
+        placed.append(event)
+    return placed
 
 
 def _objects_in(files: dict[str, Files]) -> list[str]:

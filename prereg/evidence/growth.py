@@ -19,6 +19,7 @@ from prereg.model.ledger import Pointer
 
 MAX_COMPARED_BYTES = 2**31
 _LINE_ENDS = b"\r\n"
+_END_OF_LIST = re.compile(rb"\s*\]\s*\Z")
 
 
 def compare_versions(
@@ -76,10 +77,11 @@ def _compare_stored(
         if not uses_left[new]:
             known.pop(new, None)
 
-        if _begins_with(objects.repo, later, old, sizes[old]):
+        earlier = _earlier_form(objects.repo, later, old, sizes[old])
+        if earlier is not None:
             growth[old, new] = APPENDED
             if uses_left[old]:
-                known[old] = later[: sizes[old]]
+                known[old] = earlier
         elif sizes[old] > MAX_COMPARED_BYTES:
             growth[old, new] = UNKNOWN
         else:
@@ -91,12 +93,26 @@ def _read(objects: Objects, oid: str) -> bytes:
     return objects.blobs([oid], MAX_COMPARED_BYTES)[oid]
 
 
-def _begins_with(repo: Repository, later: memoryview, earlier: str, size: int) -> bool:
-    """Return True if the later version is the earlier object with whole lines added."""
+def _earlier_form(
+    repo: Repository, later: memoryview, earlier: str, size: int
+) -> memoryview | None:
+    """Return the earlier object's content, if the later version is that with whole lines added.
+
+    A JSON list counts too, if items were added before its closing bracket.
+    """
     start = later[:size]
     if lfs_content(bytes(start[:256])):  # text added to an LFS pointer loses its file
-        return False
-    return ends_a_line(later, len(start)) and blob_name(repo.hash_name, start) == earlier
+        return None
+    closing = _END_OF_LIST.search(bytes(later[-64:]))
+    if closing and bytes(later[:1]) == b"[":
+        cut = size - len(closing[0])
+        if cut > 0 and bytes(later[cut : cut + 1]) == b",":
+            shorter = bytes(later[:cut]) + closing[0]
+            if blob_name(repo.hash_name, shorter) == earlier:
+                return memoryview(shorter)
+    if ends_a_line(later, len(start)) and blob_name(repo.hash_name, start) == earlier:
+        return start
+    return None
 
 
 def _compare_blobs(repo: Repository, old: bytes, new: bytes) -> Growth:

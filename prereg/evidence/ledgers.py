@@ -15,7 +15,7 @@ from prereg.model.errors import StudyFileError
 from prereg.model.evidence import Event, Tag
 from prereg.model.findings import FETCH_OBJECTS, Finding, finding
 from prereg.model.history import Entry, Files
-from prereg.model.ledger import RECORD_NAME, TAG_NAME, Record
+from prereg.model.ledger import RECORD_NAME, TAG_NAME, WITHDRAWAL, Record
 from prereg.model.study_file import LEDGER, SUFFIX, StudyFile, in_ledger, is_study_id
 from prereg.studyfile.fields import MAX_TOML_BYTES
 from prereg.studyfile.parse import parse_study
@@ -137,19 +137,23 @@ class Ledgers:
             # Each step adds to the event. It stays in the chain with what could be read of it.
             event = None
             try:
-                event = self._read_event(path, oids, tags)
+                event = self._with_kept_tag(self._read_event(path, oids, tags))
                 event = event._replace(manifest=self._read_manifest(event.record, commits))
-                event = event._replace(study=self._read_study_file(event))
+                if event.kind != WITHDRAWAL:  # which binds no file, so that any study can take it
+                    event = event._replace(study=self._read_study_file(event))
             except _NotFetched as absent:
                 defects.append(not_fetched(absent.args[0], path))
             except (ValueError, StudyFileError) as error:
                 defects.append(unusable(path, error))
             else:
-                if event.tag and not event.study:
+                if event.tag and not event.study and event.kind != WITHDRAWAL:
                     defects.append(_tag_without_study_file(event.record))
             if event:
                 events.append(event)
         events.sort(key=lambda event: (event.record.number, event.kind))
+        # A rewrite of history leaves unsigned stand-ins under the names of the tags that it broke.
+        kept = {event.name for event in events if event.tag and event.tag.is_kept}
+        tags = [tag for tag in tags if tag.name not in kept]
         return Ledger(_before_first_gap(events, defects), tuple(tags), tuple(defects))
 
     def _copies_of_records(self, study: str, commits: list[str]) -> dict[str, list[str]]:
@@ -183,6 +187,31 @@ class Ledgers:
                 return event._replace(tag=tag)
         return event
 
+    def _with_kept_tag(self, event: Event) -> Event:
+        """Return the event with the tag that the ledger keeps for it, if it keeps one."""
+        record = event.record
+        entry = self._folder(self.revision).get(record.kept_tag_path)
+        if entry is None:
+            return event
+        data = self._blob(entry.oid, MAX_TOML_BYTES)
+        if data is None:
+            raise _NotFetched(record.kept_tag_path)
+        stated = read_tag(data)
+        if stated.name != record.tag or stated.fingerprint != event.fingerprint:
+            raise ValueError(f"{record.kept_tag_path} is not its tag")
+        self.tag_objects[entry.oid] = data
+        tag = Tag(
+            name=record.tag,
+            oid=entry.oid,
+            stated_name=stated.name,
+            commit="",  # only history can tell which commit has taken the place of the tagged one
+            parents=(record.parent,),
+            fingerprint=stated.fingerprint,
+            tagger=stated.tagger,
+            is_kept=True,
+        )
+        return event._replace(tag=tag)
+
     def _read_manifest(self, record: Record, commits: list[str]) -> dict[str, str]:
         places = [self._folder(commit) for commit in commits]
         data = self._bound_file(record.manifest_path, record.manifest, places, MAX_MANIFEST_BYTES)
@@ -205,7 +234,11 @@ class Ledgers:
         commits = [event.tag.commit, self.revision] if event.tag else [self.revision]
         trees = {commit: self.nodes[commit].tree for commit in commits if commit in self.nodes}
         places = snapshots(self._objects, trees, lambda name, _: f"{path}/".startswith(name + "/"))
-        data = self._bound_file(path, digest, places.files.values(), MAX_TOML_BYTES)
+        held = list(places.files.values())
+        kept = self._folder(self.revision).get(event.record.kept_study_path)
+        if kept:
+            held.append({path: kept})
+        data = self._bound_file(path, digest, held, MAX_TOML_BYTES)
         if data is None and places.absent:
             raise _NotFetched(path)
         if data is None:

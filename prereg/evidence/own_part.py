@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from functools import cache
 from typing import NamedTuple
 
@@ -24,7 +24,10 @@ class OwnPart(NamedTuple):
 class _Paths:
     """What each path of the repository is to one study. A history asks about each many times."""
 
-    def __init__(self, study: str, versions: Sequence[StudyFile]) -> None:
+    def __init__(
+        self, study: str, versions: Sequence[StudyFile], not_data: Collection[str]
+    ) -> None:
+        self._not_data = not_data
         self._ledger = ledger_path(study)
         self._versions = versions
         self.place = cache(self._place)
@@ -50,6 +53,8 @@ class _Paths:
             path = pointed_outcome(owner, path)
         elif not self.place(path):
             return ""
+        if path in self._not_data:
+            return ""
         is_outcome = path and any(version.is_outcome(path) for version in self._versions)
         return path if is_outcome else ""
 
@@ -57,9 +62,9 @@ class _Paths:
         return not folder or any(version.may_hold(folder) for version in self._versions)
 
 
-def own_part(survey: Survey, study: str) -> OwnPart:
+def own_part(survey: Survey, study: str, not_data: Collection[str]) -> OwnPart:
     """Return one study's history, its files at the revision and the tags, and its outcomes."""
-    paths = _Paths(study, survey.versions.get(study, ()))
+    paths = _Paths(study, survey.versions.get(study, ()), not_data)
     marked = survey.marked_commits(study)
 
     commits: dict[str, Commit] = {}

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from sys import intern
 from typing import NamedTuple
 
@@ -131,6 +131,14 @@ def read_history(
     return History(commits, len(graph), is_shallow, frozenset(compared.absent))
 
 
+def read_times(objects: Objects, commits: Collection[str]) -> Iterator[tuple[str, int, int]]:
+    """Yield each commit with the times at which it says that it was authored and committed."""
+    for name, kind, data in objects.read(commits):
+        stated = _TIMES.match(data, len(_header(name, kind, data)))
+        assert stated  # every part of the pattern is optional
+        yield name, int(stated[1] or 0), int(stated[2] or 0)
+
+
 def _header(oid: str, kind: bytes, data: bytes) -> bytes:
     """Return the lines of a commit that name its tree and its parents."""
     header = _TREE_AND_PARENTS.match(data)
@@ -185,10 +193,6 @@ def _pairs_of_trees(graph: Mapping[str, Node]) -> list[Pair]:
 
 def _add_times(objects: Objects, commits: dict[str, Commit]) -> None:
     """Fill in the commits' times. Few commits are kept, so reading those again costs little."""
-    for name, kind, data in objects.read(list(commits)):
-        stated = _TIMES.match(data, len(_header(name, kind, data)))
-        assert stated  # every part of the pattern is optional
+    for name, authored, committed in read_times(objects, list(commits)):
         commit = commits[name]
-        authored = int(stated[1] or 0)
-        committed = int(stated[2] or 0)
         commits[name] = Commit(commit.parents, commit.changes, authored, committed)

@@ -28,6 +28,7 @@ CHUNK = 2**20
 MAX_PARSED_BYTES = 2**27  # for a commit, tag or tree
 HUGE = b"huge"  # the kind given for an object over the caller's limit, whose content is left out
 _FITS_A_PIPE = 50  # this many requests can be written before any reply is read
+_PLAIN_FILE = "100"  # how the mode of a file begins, unlike that of a link or a submodule
 _KEPT_VARIABLES = ("GIT_ALTERNATE_OBJECT_DIRECTORIES", "GIT_EXEC_PATH")
 
 # An object's name, kind and content. It is a plain tuple, since a long history has millions.
@@ -41,19 +42,32 @@ class ObjectAltered(PreregError):
 
 
 class BlobSearch:
-    """A listing of the blobs that some commits reach, on which git works in the background."""
+    """A listing of the files that some commits bring in, on which git works in the background."""
 
-    def __init__(self, child: subprocess.Popen[bytes], listing: IO[bytes]) -> None:
-        self._child = child
+    def __init__(self, children: list[subprocess.Popen[bytes]], listing: IO[bytes]) -> None:
+        self._children = children
         self._listing = listing
+
+    def files(self) -> list[tuple[str, str]] | None:
+        """Return the object and path of each file, or None if a commit or tree is missing."""
+        if any(child.wait() for child in self._children):
+            return None
+        self._listing.seek(0)
+        fields = nul_split(self._listing.read())
+        files = []
+        # Each change is ":MODE... OBJECT... STATUS" and then its path. The last of each is the new.
+        for change, path in zip(fields[::2], fields[1::2], strict=True):
+            words = change.split()
+            if words[len(words) // 2 - 1].startswith(_PLAIN_FILE):
+                files.append((words[-2], path))
+        return files
 
     def among(self, oids: Iterable[str]) -> set[str] | None:
         """Return those of the blobs that were reached, or None if a commit or tree is missing."""
-        if self._child.wait():
+        files = self.files()
+        if files is None:
             return None
-        wanted = {f"~{oid}\n".encode(): oid for oid in oids}
-        self._listing.seek(0)
-        return {wanted[line] for line in self._listing if line in wanted}
+        return set(oids).intersection(oid for oid, _ in files)
 
 
 class Objects:
@@ -134,9 +148,15 @@ class Objects:
         """
         listing = tempfile.TemporaryFile(dir=self._git_dir)  # noqa: SIM115
         self._cleanup.enter_context(listing)
-        options = ["--objects", "--quiet", "--filter=blob:none", "--filter-print-omitted"]
-        command = ["-c", "core.commitGraph=false", "rev-list", *options, *tips, "--not", *without]
-        return BlobSearch(self._spawn(command, subprocess.DEVNULL, listing), listing)
+        with self._input([*tips, *(f"^{commit}" for commit in without)]) as revisions:
+            command = ["-c", "core.commitGraph=false", "rev-list", "--stdin"]
+            commits = self._spawn(command, revisions, subprocess.PIPE)
+        assert commits.stdout
+        options = ["-r", "-c", "--root", "--raw", "-z", "--no-commit-id", "--no-renames"]
+        command = ["-c", "core.commitGraph=false", "diff-tree", "--stdin", "--no-abbrev", *options]
+        with commits.stdout:
+            changes = self._spawn(command, commits.stdout, listing)
+        return BlobSearch([changes, commits], listing)
 
     def paths_at(self, commit: str) -> list[str]:
         """Return every path in a commit, as git lists them, unchecked."""
@@ -145,10 +165,16 @@ class Objects:
 
     def start(self, *args: str, lines: Iterable[str] = ()) -> IO[bytes]:
         """Start a git command with these lines as its input, and return its output."""
-        with tempfile.TemporaryFile(dir=self._git_dir) as requests:
-            requests.write("\n".join([*lines, ""]).encode())
-            requests.seek(0)
+        with self._input(lines) as requests:
             return self._output(args, stdin=requests)
+
+    @contextmanager
+    def _input(self, lines: Iterable[str]) -> Iterator[IO[bytes]]:
+        """Give a file with these lines. Unlike a pipe, it never makes the writer wait."""
+        with tempfile.TemporaryFile(dir=self._git_dir) as file:
+            file.write("\n".join([*lines, ""]).encode())
+            file.seek(0)
+            yield file
 
     def _output(self, args: Iterable[str], stdin: IO[bytes]) -> IO[bytes]:
         output = self._spawn(args, stdin, subprocess.PIPE).stdout

@@ -6,8 +6,8 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from prereg.model.findings import Finding, FindingCode
-from prereg.rules import open_findings
 from prereg.rules.case import Case
+from prereg.rules.checklist import open_findings
 
 
 class Objections(NamedTuple):

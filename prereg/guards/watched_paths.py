@@ -57,7 +57,12 @@ def _watched(versions: Sequence[StudyFile]) -> list[str]:
     if any(version.external for version in versions):
         watched.append("*")  # a copy of private data can have any name
     for version in versions:
-        for role in (version.protocol, version.inputs, version.outcomes, version.external):
+        for role in (
+            version.protocol,
+            version.inputs,
+            version.environment,
+            *version.outcome_patterns,
+        ):
             for pattern in role.each():
                 watched += _pathspecs_of(pattern)
     return list(dict.fromkeys(watched))

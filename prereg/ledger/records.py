@@ -12,7 +12,8 @@ import tomli_w
 
 from prereg.model.findings import Declaration
 from prereg.model.ledger import (
-    FORMAT,
+    FILE_FORMAT,
+    RECORD_FORMAT,
     Draw,
     Pointer,
     Receipt,
@@ -41,7 +42,8 @@ class NewerFormat(ValueError):
 
 def write(item: Record | Draw | Receipt | Pointer | Release | VaultUse) -> bytes:
     """Return the bytes of a ledger file."""
-    table = {"format": FORMAT, **msgspec.to_builtins(item)}
+    version = RECORD_FORMAT if isinstance(item, Record) else FILE_FORMAT
+    table = {"format": version, **msgspec.to_builtins(item)}
     if "time" in table:
         table["time"] = iso_time(table["time"])
     if isinstance(item, Record) and item.declares:
@@ -57,7 +59,7 @@ def _escaped(surrogate: re.Match[str]) -> str:
 
 def read_record(data: bytes) -> Record:
     """Return the record of an event, with its path and its keys in their plain forms."""
-    table = _table(data)
+    table = _table(data, RECORD_FORMAT)
     table.setdefault("previous", "")
     declarations = msgspec.convert(table.get("declares", []), list[dict[str, str]])
     table["declares"] = [_declaration(declared) for declared in declarations]
@@ -85,12 +87,17 @@ def read_pointer(data: bytes) -> Pointer:
     return _converted(_table(data), Pointer)
 
 
+def read_use(data: bytes) -> VaultUse:
+    """Return the note of one opening of the vault."""
+    return _converted(_table(data), VaultUse)
+
+
 def read_release(data: bytes) -> Release:
     """Return a custodian's statement. Its signature is not checked here."""
     return _converted(_table(data), Release)
 
 
-def _table(data: bytes) -> dict[str, Any]:
+def _table(data: bytes, newest: int = FILE_FORMAT) -> dict[str, Any]:
     """Return the keys of a file whose format this release knows."""
     if len(data) > MAX_TOML_BYTES:
         raise ValueError(f"it is larger than {MAX_TOML_BYTES >> 20} MiB")
@@ -101,9 +108,9 @@ def _table(data: bytes) -> dict[str, Any]:
     version = table.pop("format", None)
     if type(version) is not int:
         raise ValueError("it does not state its format")
-    if version != FORMAT:
+    if not 1 <= version <= newest:
         raise NewerFormat(
-            f"it is in format {version}, and this version of prereg reads format {FORMAT}"
+            f"it is in format {version}, and this version of prereg reads up to format {newest}"
         )
     return table
 

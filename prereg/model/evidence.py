@@ -1,8 +1,9 @@
 """Everything that the rules may know about one study, as plain values.
 
 It comes in two parts. `Evidence` is the shape of the study: its commits, records, tags and file
-names. From that the rules work out a `ContentRequest`, and `Content` answers it. Nothing else is
-read, so a long history of large files stays cheap to check.
+names. From that the rules work out a `ContentRequest`, and `Content` answers it. Where
+bytes do not settle a question, a `RowRequest` (see `model.rows`) follows. Nothing else is read,
+so a long history of large files stays cheap to check.
 """
 
 from __future__ import annotations
@@ -53,6 +54,7 @@ class Tag(NamedTuple):
     # The known keys that made its signature, or None if it cannot be checked here.
     signed_by: frozenset[str] | None = frozenset()
     key_id: str = ""
+    is_kept: bool = False  # it comes from the ledger, since a rewrite of history took its commit
 
 
 class Token(NamedTuple):
@@ -136,6 +138,15 @@ class Introduction(NamedTuple):
         return self.path, self.oid
 
 
+class Run(NamedTuple):
+    """A receipt of an analysis, on any ref."""
+
+    path: str
+    receipt: Receipt
+    commit: str  # the commit that adds the receipt
+    analysed: str  # the commit whose outcomes it read; "" if a rebase or a squash took that away
+
+
 class Trust(NamedTuple):
     """What the auditor knows from outside the repository."""
 
@@ -162,7 +173,10 @@ class Evidence(NamedTuple):
     pointers: Mapping[str, Pointer] = {}  # those in `files`, by the names that they have there
     releases: tuple[Release, ...] = ()  # only those that their custodian signed
     draw: Draw | None = None
-    receipts: Mapping[str, Receipt] = {}
+    receipts: Mapping[str, Receipt] = {}  # those at the revision, by path
+    runs: tuple[Run, ...] = ()  # in the order of their numbers
+    maskings: Mapping[str, str] = {}  # each note that `mask` used the vault, with its commit
+    not_data: frozenset[str] = frozenset()  # paths that an amendment took out of the outcomes
     others: Mapping[str, tuple[Event, ...]] = {}  # the repository's other studies
     trust: Trust = Trust()
     defects: tuple[Finding, ...] = ()  # the ledger files that could not be read, and why
@@ -197,6 +211,8 @@ class Search(NamedTuple):
     # Where history steps from a commit that holds the event to one that does not: the commit,
     # and the position of that parent.
     boundary: frozenset[tuple[str, int]]
+    # Commits on other refs that lack the event are searched too, if they are dated up to this.
+    others_until: int | None = None
 
 
 class ContentRequest(NamedTuple):
@@ -206,6 +222,15 @@ class ContentRequest(NamedTuple):
     versions: tuple[tuple[str, str], ...] = ()  # old and new objects to compare, the oldest first
     sought: frozenset[str] = frozenset()  # the outcome objects to search for
     searches: tuple[Search, ...] = ()  # the earliest first
+    prose: frozenset[str] = frozenset()  # the objects whose words to hash
+
+
+class Earlier(NamedTuple):
+    """An outcome's content, as it was found before an event."""
+
+    number: int  # of the first event that it preceded
+    paths: frozenset[str]  # where it lay
+    size: int
 
 
 class Content(NamedTuple):
@@ -213,7 +238,9 @@ class Content(NamedTuple):
 
     digests: Mapping[str, str] = {}  # the SHA-256 that each object stands for, or UNKNOWN
     growth: Mapping[tuple[str, str], Growth] = {}
-    earlier: Mapping[str, int] = {}  # for each object found, the number of the event it preceded
+    earlier: Mapping[str, Earlier] = {}  # those of the sought objects that were found
+    earlier_tables: Mapping[str, str] = {}  # every table from before the freeze, with a path of it
+    words: Mapping[str, str] = {}  # the digest of each prose object's words, white space aside
     pointers: Mapping[str, Pointer] = {}  # every pointer that was read, earlier versions too
     defects: tuple[Finding, ...] = ()
     absent: frozenset[str] = frozenset()

@@ -20,6 +20,10 @@ RuleCode = Literal[
     "outcome-existed-earlier",
     "outcome-dated-earlier",
     "outcome-rewritten",
+    "data-after-look",
+    "sample-differs",
+    "environment-changed",
+    "history-rewritten",
     "path-opaque",
     "protocol-changed",
     "sealed-content-changed",
@@ -56,7 +60,8 @@ _FETCH_HISTORY = "git fetch --unshallow --force --tags origin '+refs/heads/*:ref
 _FETCH_PULL_REQUESTS = "git fetch origin '+refs/pull/*/head:refs/remotes/origin/pull/*'"
 DECLARE = f"declare it: `{AMEND}`"
 _NEW_STUDY = (
-    "nothing clears this; treat these data as seen, and register a new study on new outcomes"
+    "treat these data as seen, and register a new study on new outcomes; if the file holds no "
+    "data, exclude it from `outcomes`, and amend with --not-data PATH"
 )
 
 
@@ -66,6 +71,7 @@ class Kind(NamedTuple):
     verdict: Verdict
     hint: str
     declarable: bool = False  # an amendment that lists the finding clears it
+    stops_collection: bool = True  # if not, `gate` passes with a note
 
 
 KINDS: Mapping[FindingCode, Kind] = {
@@ -83,7 +89,16 @@ KINDS: Mapping[FindingCode, Kind] = {
     "outcome-dated-earlier": Kind(
         "incomplete", f"a wrong clock can cause this; {DECLARE}", declarable=True
     ),
-    "outcome-rewritten": Kind("incomplete", DECLARE, declarable=True),
+    "outcome-rewritten": Kind("incomplete", DECLARE, declarable=True, stops_collection=False),
+    "data-after-look": Kind("incomplete", DECLARE, declarable=True, stops_collection=False),
+    "sample-differs": Kind(
+        "incomplete",
+        f"set `total` to what was collected, and {DECLARE}",
+        declarable=True,
+        stops_collection=False,
+    ),
+    "environment-changed": Kind("incomplete", DECLARE, declarable=True),
+    "history-rewritten": Kind("incomplete", DECLARE, declarable=True),
     "path-opaque": Kind("incomplete", DECLARE, declarable=True),
     "protocol-changed": Kind("failed", DECLARE, declarable=True),
     "sealed-content-changed": Kind(
@@ -159,6 +174,11 @@ class Finding(NamedTuple):
     def declarable(self) -> bool:
         """Return True if an amendment can clear this finding."""
         return KINDS.get(self.code, _REFUSAL).declarable
+
+    @property
+    def stops_collection(self) -> bool:
+        """Return False if the finding only concerns changed data, which can be declared later."""
+        return KINDS.get(self.code, _REFUSAL).stops_collection
 
 
 class Declaration(NamedTuple):

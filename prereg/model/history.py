@@ -98,6 +98,16 @@ class History(NamedTuple):
             return commits
         return commits - self.after(commits)
 
+    def files_at(self, name: str) -> Files:
+        """Return the watched files of a commit, from the changes along its first parents."""
+        latest: dict[str, Entry | None] = {}
+        commit: Commit | None = self.commits[name]
+        while commit:
+            for path, _, new in commit.changes[0]:
+                latest.setdefault(path, new)
+            commit = self.commits[commit.parents[0]] if commit.parents else None
+        return {path: entry for path, entry in latest.items() if entry}
+
     def marks_behind(self, marks: Mapping[str, int]) -> dict[str, int]:
         """Return, for each commit, the union of the bits that mark its ancestors."""
         behind: dict[str, int] = {}

@@ -16,15 +16,23 @@ from prereg.model.findings import Declaration
 from prereg.model.stages import EventKind, LabelKind
 from prereg.model.study_file import LEDGER
 
-FORMAT = 1
+# Release 0.1 would take a record with today's keys and study files for a forgery, so records have
+# a number that it does not know. It reads the other files rightly, so they keep theirs.
+RECORD_FORMAT = 2
+FILE_FORMAT = 1
+
 FREEZE: Final = "freeze"
 AMENDMENT: Final = "amendment"
 SEAL: Final = "seal"
 UNBLIND: Final = "unblind"
+WITHDRAWAL: Final = "withdrawal"
 
 MAPPING = "mapping.json"
+NOT_DATA = "not-data"  # the code under which an amendment lists a file that holds no data
 RECORD_NAME = re.compile(rf"(\d{{3,6}})-({'|'.join(get_args(EventKind))})\.toml")
-TAG_NAME = re.compile(r"(.+)-(?:preregistered|amendment-[1-9]\d*|sealed(?:-[1-9]\d*)?|unblinded)")
+TAG_NAME = re.compile(
+    r"(.+)-(?:preregistered|amendment-[1-9]\d*|sealed(?:-[1-9]\d*)?|unblinded|withdrawn)"
+)
 
 Digest = Annotated[str, Meta(pattern=r"\A[0-9a-f]{64}\Z")]
 DigestOrEmpty = Annotated[str, Meta(pattern=r"\A([0-9a-f]{64})?\Z")]
@@ -68,6 +76,16 @@ class Record(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True
         """Return the path of the record's manifest."""
         return ledger_path(self.study, self.stem + ".sha256")
 
+    @property
+    def kept_tag_path(self) -> str:
+        """Return where the ledger keeps the event's tag object, once history was rewritten."""
+        return ledger_path(self.study, self.stem + ".tag")
+
+    @property
+    def kept_study_path(self) -> str:
+        """Return where the ledger keeps the event's study file, once history was rewritten."""
+        return ledger_path(self.study, self.stem + ".study")
+
 
 class Draw(Struct, frozen=True):
     """The public trace of `blind`."""
@@ -89,6 +107,15 @@ class Receipt(Struct, frozen=True):
     inputs: Digest  # of the manifest of the frozen files and outcomes
     environment: dict[str, str] = {}
     outputs: dict[str, str] = {}
+    rows: int = 0  # the size of the sample, if a plan ran
+
+
+class Counted(Struct, frozen=True):
+    """What `record` counted when an external table took the place of an earlier one."""
+
+    cells_changed: int
+    rows_removed: int
+    has_new_data: bool  # rows were added, or blanks filled
 
 
 class Pointer(Struct, frozen=True, omit_defaults=True):
@@ -97,6 +124,7 @@ class Pointer(Struct, frozen=True, omit_defaults=True):
     sha256: Digest
     size: int
     extends: dict[str, int] = {}  # the digest and size of each version that this one appends to
+    replaces: dict[Digest, Counted] = {}  # each other version whose rows it was compared with
 
 
 class Release(Struct, frozen=True):
@@ -144,6 +172,8 @@ def tag_name(study: str, event: EventKind, earlier: Sequence[EventKind]) -> str:
         return f"{study}-amendment-{count}"
     if event == UNBLIND:
         return f"{study}-unblinded"
+    if event == WITHDRAWAL:
+        return f"{study}-withdrawn"
     return f"{study}-sealed" if count == 1 else f"{study}-sealed-{count}"
 
 

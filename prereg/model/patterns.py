@@ -98,6 +98,10 @@ class Patterns:
             self._matched[path] = self._include.match(folded) and not self._exclude.match(folded)
         return self._matched[path]
 
+    def excludes(self, path: str) -> bool:
+        """Return True if a "!" pattern excludes this path."""
+        return self._exclude.match(self._fold(path))
+
     def may_hold(self, folder: str) -> bool:
         """Return True if anything inside this folder could match."""
         folded = self._fold(folder)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Literal, NamedTuple
 
 from prereg.model.findings import EXIT_CODES, Declaration, Finding, Verdict, worst
-from prereg.model.stages import EventKind, Stage, Timing
+from prereg.model.stages import EventKind, Stage, Timing, Weight
 
 NOT_PROVED = (
     "that nobody saw data that was never committed",
@@ -32,6 +32,10 @@ class EventReport(NamedTuple):
     timing: Timing | Literal[""] = ""  # only an amendment has one
     reason: str = ""
     declares: tuple[Declaration, ...] = ()
+    weight: Weight | Literal[""] = ""  # only an amendment has one
+    # What an amendment did, in phrases such as "changed the plan". The substantive come first.
+    changes: tuple[str, ...] = ()
+    follows_look: bool = False  # an analysis on true labels came before it
 
     @property
     def time_source(self) -> TimeSource:
@@ -51,6 +55,89 @@ class BlindingReport(NamedTuple):
     operator: str
     released_by: tuple[str, ...]
     vault_uses: int
+
+
+class Estimate(NamedTuple):
+    """What one analysis gave for one result."""
+
+    label: str
+    estimate: float | None = None
+    p: float | None = None  # adjusted, if the result is in a family
+    low: float | None = None  # the interval; an open end is None too
+    high: float | None = None
+    n: int = 0
+    note: str = ""  # why there is no estimate, if there is none
+
+
+class SealedEstimate(NamedTuple):
+    """What an earlier seal held for a result."""
+
+    tag: str
+    result: Estimate
+
+
+class ResultReport(NamedTuple):
+    """One result of a plan, as it is reported, beside what it would otherwise have been."""
+
+    id: str
+    role: str
+    label: str  # "dropped" if only an earlier plan had it
+    estimate: float | None
+    p: float | None  # adjusted, if the result is in a family
+    low: float | None
+    high: float | None
+    n: int
+    seen_before_freeze: int = 0  # how many of its rows come from `inputs`
+    # How the plan differs for it from the last one before outcomes: "added", "dropped", or some
+    # of "outcome", "test", "exclusions", "sample size" and "definition".
+    changed: tuple[str, ...] = ()
+    as_registered: Estimate | None = None  # None if the plan was not changed after outcomes
+    before_corrections: Estimate | None = None  # None if no data were changed
+    sealed_earlier: tuple[SealedEstimate, ...] = ()  # those that differ from the reported one
+
+
+class DataReport(NamedTuple):
+    """How much data a study has, and what was done to it."""
+
+    rows: int | None = None  # None if nobody counted, as for outcomes that are not tables
+    cells_changed: int = 0
+    rows_removed: int = 0
+    seen_before_freeze: int = 0  # rows, from `inputs` or copied into the outcomes
+    cells: int | None = None
+    planned: tuple[int, int] | None = None  # the least and the most rows that the plan allows
+    planned_at_first: tuple[int, int] | None = None  # in the last plan from before the outcomes
+    files_rewritten: int = 0  # outcomes that were changed, and could not be compared as rows
+    # The latest point at which data were changed; "" if none were.
+    changed_when: Literal["", "while-blind", "before-look", "after-look"] = ""
+    counted_by_author: bool = False  # some of the counts come from `record`, and are not checked
+    looks: int = 0  # analyses on true labels, each on other data or another protocol
+    registered_looks: int = 0
+    arrived_after_look: bool = False  # outcomes came or changed after a look that was unregistered
+
+
+Shared = Literal["protocol", "outcomes", "rows"]
+
+
+class RelatedStudy(NamedTuple):
+    """Another study in the same repository."""
+
+    id: str
+    stage: Stage
+    shares: tuple[Shared, ...] = ()
+
+
+class Recomputed(NamedTuple):
+    """What was found by reading the data themselves, which the rules cannot do."""
+
+    findings: tuple[Finding, ...] = ()
+    notes: tuple[str, ...] = ()
+    results: tuple[ResultReport, ...] = ()  # none while the study is blind
+    rows: int | None = None
+    cells: int | None = None
+    rows_from_inputs: int = 0
+    planned: tuple[int, int] | None = None
+    planned_at_first: tuple[int, int] | None = None
+    shares_rows: frozenset[str] = frozenset()  # the other studies that have some of its rows
 
 
 class StudyReport(NamedTuple):
@@ -74,6 +161,13 @@ class StudyReport(NamedTuple):
     follows: str
     overlaps: tuple[str, ...]  # other studies over the same outcomes
     notes: tuple[str, ...]
+    headline: str = ""  # what a reviewer could quote
+    finished: bool = False
+    missing: tuple[str, ...] = ()  # what an unfinished study still lacks, such as "a seal"
+    data: DataReport = DataReport()
+    results: tuple[ResultReport, ...] = ()
+    related: tuple[RelatedStudy, ...] = ()
+    moved_on: tuple[str, ...] = ()  # frozen files that changed after the study was finished
 
     @property
     def amendments(self) -> tuple[EventReport, ...]:

@@ -9,10 +9,12 @@ from typing import Any, Literal, NamedTuple
 from prereg.model.blinding import Blinding
 from prereg.model.errors import StudyFileError
 from prereg.model.patterns import Patterns
+from prereg.model.schedule import Schedule
 
 SUFFIX = ".prereg.toml"
 LEDGER = ".prereg"
 _NEVER_OUTCOMES = ("/.gitkeep", "/.gitignore", "/.gitattributes")
+TABLE_SUFFIXES = (".csv", ".tsv", ".json", ".jsonl", ".ndjson", ".parquet", ".xlsx")
 _STUDY_ID = re.compile(r"[^\W_][\w.+-]{0,99}")
 
 Role = Literal["protocol", "inputs", "outcomes", "external", "environment", "report"]
@@ -36,8 +38,22 @@ class StudyFile(NamedTuple):
     signers: tuple[str, ...]
     follows: str
     command: tuple[str, ...]
+    env: tuple[str, ...]  # the further environment variables that the command may see
     plan: Mapping[str, Any] | None  # the [plan] table, which `prereg.plan` parses
     blinding: Blinding | None
+    byproducts: Patterns
+    expects_corrections: bool
+    key: tuple[str, ...]  # the columns that identify a row: `key`, or else the plan's
+    plan_files: Patterns  # the plan's `files`
+    declared_columns: tuple[str, ...]  # all of the plan's `columns`
+    plan_columns: tuple[str, ...]  # those that every table of the plan must have
+    schedule: Schedule | None  # the plan's sample size and interim looks
+    keys: Mapping[str, Any]  # the whole file as TOML gives it, to compare with another version
+
+    @property
+    def outcome_patterns(self) -> tuple[Patterns, ...]:
+        """Return the patterns of all that must not exist before the freeze."""
+        return (self.outcomes, self.external, self.byproducts)
 
     @property
     def has_analysis(self) -> bool:
@@ -52,9 +68,35 @@ class StudyFile(NamedTuple):
         return is_listed and not in_ledger(path)
 
     def is_outcome(self, path: str) -> bool:
-        """Return True if this path is an outcome, whether it is kept in git or outside."""
-        is_listed = self.outcomes.matches(path) or self.external.matches(path)
+        """Return True for an outcome, whether it is in git, is outside, or is a byproduct."""
+        is_listed = any(patterns.matches(path) for patterns in self.outcome_patterns)
         return is_listed and may_be_outcome(path)
+
+    def is_data(self, path: str) -> bool:
+        """Return True for an outcome that the analysis is given, which is any but a byproduct."""
+        return self.is_outcome(path) and not self.byproducts.matches(path)
+
+    def may_change(self, path: str) -> bool:
+        """Return True for a byproduct, or for DVC's own record of an external outcome."""
+        if self.byproducts.matches(path):
+            return True
+        tracked = path.removesuffix(".dvc")
+        return tracked != path and (self.is_external(tracked) or self.is_external(f"{tracked}/*"))
+
+    def plan_reads(self, path: str) -> bool:
+        """Return True if the plan takes rows from this path: an outcome, or a named input."""
+        if not self.plan or not is_table(path):
+            return False
+        if self.plan_files:
+            is_declared = self.is_data(path) or self.inputs.matches(path)
+            return is_declared and self.plan_files.matches(path)
+        return self.is_data(path) and not self.plan_files.excludes(path)
+
+    def analyses(self, path: str) -> bool:
+        """Return True if the results may depend on this outcome. A script may read any."""
+        if not self.is_data(path) or self.may_change(path):
+            return False
+        return self.plan_reads(path) if self.plan and not self.command else True
 
     def is_external(self, path: str) -> bool:
         """Return True if this path is an outcome of which git holds only the digest."""
@@ -64,25 +106,30 @@ class StudyFile(NamedTuple):
         """Return True if this path lies inside the report folder."""
         return path.startswith(self.report + "/")
 
+    def is_plan_report(self, path: str) -> bool:
+        """Return True for the report.json or report.md that the plan writes."""
+        name = path.rpartition("/")[2]
+        return bool(self.plan) and self.is_report(path) and name in ("report.json", "report.md")
+
     def may_hold(self, folder: str) -> bool:
-        """Return True if a frozen file, an outcome or a report could lie inside this folder."""
+        """Return True if a file with any role could lie inside this folder."""
         return (
             self._leads_to_own_files(folder)
             or self.protocol.may_hold(folder)
             or self.inputs.may_hold(folder)
-            or self.outcomes.may_hold(folder)
-            or self.external.may_hold(folder)
+            or self.environment.may_hold(folder)
+            or any(patterns.may_hold(folder) for patterns in self.outcome_patterns)
         )
 
     def concerns(self, path: str, is_folder: bool) -> bool:
         """Return True if an audit must watch this path. A link counts as a folder."""
         if self.is_outcome(path) or self.is_frozen(path) or self.is_report(path):
             return True
-        return is_folder and self.may_hold(path)
+        return self.environment.matches(path) or (is_folder and self.may_hold(path))
 
     def hides_outcomes(self, link: str) -> bool:
         """Return True if a link or submodule at this path stands in for outcomes."""
-        return self.outcomes.passes_through(link) or self.external.passes_through(link)
+        return any(patterns.passes_through(link) for patterns in self.outcome_patterns)
 
     def hides_files(self, link: str) -> bool:
         """Return True if a link or submodule here stands in for a frozen file or a report."""
@@ -128,6 +175,11 @@ class StudyFile(NamedTuple):
 
 def _is_within(path: str, folder: str) -> bool:
     return path == folder or path.startswith(folder + "/")
+
+
+def is_table(path: str) -> bool:
+    """Return True if the path ends in the suffix of a table format."""
+    return path.lower().endswith(TABLE_SUFFIXES)
 
 
 def in_ledger(path: str) -> bool:

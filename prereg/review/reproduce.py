@@ -23,8 +23,8 @@ from prereg.model.history import Files
 from prereg.model.ledger import SEAL, UNBLIND, Receipt
 from prereg.model.study_file import StudyFile
 from prereg.plan.report.same_report import says_the_same
-from prereg.rules import open_findings
 from prereg.rules.case import Case
+from prereg.rules.checklist import open_findings
 from prereg.rules.standing import last_run
 
 # With one of these, the inputs of a report are themselves in doubt.

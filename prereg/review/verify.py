@@ -20,7 +20,7 @@ from prereg.model.errors import UsageError
 from prereg.model.evidence import EXTERNAL, Content, Evidence, Trust
 from prereg.model.findings import finding
 from prereg.model.history import History
-from prereg.model.results import StudyReport, Verification
+from prereg.model.results import Recomputed, StudyReport, Verification
 from prereg.model.study_file import study_id_of
 from prereg.rules.case import Case
 from prereg.rules.timeline import Timeline
@@ -119,7 +119,7 @@ def _judge_studies(
             notes += remarks
 
         # 7. Apply the rules, and give the verdict on all that was found.
-        report = judge(case, findings)
+        report = judge(case, Recomputed(tuple(findings)))
         results.append(Judged(case, report._replace(notes=(*report.notes, *notes))))
     return results
 

@@ -3,11 +3,11 @@
 A verdict is reached in four steps:
 
 1. `Timeline` places every commit against the study's events, by ancestry alone.
-2. `request.content_request` lists the files whose content the rules below will need.
-3. Each rule in `RULES` reads the `Case`, which is the timeline with that content, and yields
-   findings. `open_findings` drops those that an amendment has declared.
+2. `request` lists the content that the rules will need, and then the tables whose rows they will.
+3. Each rule in `checklist.RULES` reads the `Case`, which is the timeline with that content, and
+   yields findings. `open_findings` drops those that an amendment has declared.
 4. `verdict.judge` gives the worst verdict among the open findings. With none, the study is
-   `verified`, or `deviated` if it was amended after outcomes existed.
+   `verified`, or `deviated` if a substantive amendment came after outcomes existed.
 
 Invariants:
 - Order comes from ancestry. A date can raise a doubt, and never settles one.
@@ -15,60 +15,3 @@ Invariants:
   is `incomplete`.
 - An amendment clears only what it lists, and nothing that happens after it.
 """
-
-from __future__ import annotations
-
-from collections.abc import Callable, Iterable
-
-from prereg.model.findings import Finding
-from prereg.rules import (
-    append_only,
-    chain,
-    continuity,
-    links,
-    novelty,
-    order,
-    protocol,
-    reveal,
-    seals,
-    signatures,
-)
-from prereg.rules.case import Case
-
-Rule = Callable[[Case], Iterable[Finding]]
-
-RULES: tuple[Rule, ...] = (
-    # The ledger is all there, and is one chain.
-    chain.evidence_is_whole,
-    chain.records_form_a_chain,
-    chain.revision_holds_every_event,
-    append_only.ledger_is_append_only,
-    chain.fingerprints_are_the_expected_ones,
-    # The study's own people signed it.
-    signatures.tags_are_in_place,
-    signatures.tags_are_signed_by_listed_keys,
-    signatures.tokens_are_for_their_tags,
-    # The outcomes came after the freeze, and none was lost.
-    order.outcomes_follow_the_freeze,
-    novelty.outcomes_are_new,
-    links.paths_are_transparent,
-    continuity.outcomes_are_only_added_to,
-    # What was frozen or sealed stayed as it was.
-    protocol.protocol_is_unchanged,
-    protocol.amendments_list_their_changes,
-    seals.sealed_content_is_unchanged,
-    # The mapping came out only after a seal.
-    reveal.mapping_is_the_committed_one,
-    reveal.reveal_follows_a_seal,
-    reveal.custodians_released_for_that_seal,
-)
-
-
-def open_findings(case: Case) -> tuple[Finding, ...]:
-    """Return what the rules find and no amendment has declared, each finding once."""
-    findings: dict[Finding, None] = {}
-    for rule in RULES:
-        findings.update(dict.fromkeys(rule(case)))
-    if case.lacks_a_record:  # it may be the amendment that declares them
-        return tuple(finding for finding in findings if not finding.declarable)
-    return tuple(finding for finding in findings if not case.declarations.cover(finding))

@@ -5,21 +5,24 @@ from __future__ import annotations
 from prereg.model.evidence import Content
 from prereg.model.findings import FETCH_OBJECTS, Finding, finding
 from prereg.model.ledger import RECORD_NAME
+from prereg.model.rows import RowAnswers
 from prereg.rules.declarations import Declarations
-from prereg.rules.standing import standing_after
 from prereg.rules.timeline import Timeline
+
+_NO_ROWS = RowAnswers()
 
 
 class Case:
     """One study at one revision, ready to be judged. Nothing in it changes once it is made."""
 
-    def __init__(self, timeline: Timeline, content: Content) -> None:
+    def __init__(self, timeline: Timeline, content: Content, rows: RowAnswers = _NO_ROWS) -> None:
         self.timeline = timeline
         self.evidence = timeline.evidence
         self.history = timeline.history
         self.content = content
+        self.rows = rows
         self.declarations = Declarations(timeline)
-        self.standing = standing_after(timeline.events)
+        self.standing = timeline.standing
         # What could not be read, and why.
         self.defects = (*self.evidence.defects, *content.defects, *self._absent_objects())
 
@@ -38,7 +41,7 @@ class Case:
         return False
 
     def _absent_objects(self) -> list[Finding]:
-        absent = self.evidence.absent | self.content.absent
+        absent = self.evidence.absent | self.content.absent | self.rows.absent
         is_explained = self.history.shallow and not self.history.damaged
         if not absent or is_explained:
             return []

@@ -12,6 +12,7 @@ from prereg.model.ledger import (
     FREEZE,
     RECORD_NAME,
     UNBLIND,
+    WITHDRAWAL,
     Record,
     ledger_path,
     tag_name,
@@ -65,7 +66,7 @@ def _fault_in_link(timeline: Timeline, earlier: Sequence[Event], event: Event) -
 
     begins_without_freeze = not earlier and event.kind != FREEZE
     repeats = event.kind in (FREEZE, UNBLIND) and event.kind in kinds
-    if begins_without_freeze or repeats:
+    if begins_without_freeze or repeats or WITHDRAWAL in kinds:
         return "is an event that cannot come at this point"
 
     if record.tag != tag_name(timeline.evidence.id, event.kind, kinds):

@@ -1,34 +1,55 @@
-"""No committed outcome is lost: each is still there, perhaps renamed or added to."""
+"""Finds, by their bytes, the versions of outcomes that live on in no later file.
+
+Whether such a version really lost anything is for `corrections` to say, by its rows.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
-from prereg.model.evidence import APPENDED, INTERLEAVED, UNKNOWN, Growth
-from prereg.model.findings import Finding, finding
+from prereg.model.evidence import APPENDED, INTERLEAVED, UNKNOWN, Content, Growth
+from prereg.model.findings import finding
 from prereg.model.history import Change, Commit, Entry
+from prereg.model.rows import Departure
 from prereg.rules import succession
 from prereg.rules.case import Case
 from prereg.rules.succession import Fate, Succession, Version
 from prereg.rules.timeline import Timeline
-from prereg.rules.wording import short
 
-_FETCH_CONTENT = (
-    "run `git lfs fetch --all` if it is in LFS, or else `git fetch --refetch --no-filter origin`"
-)
+_APPENDING_OR_INTERLEAVING: tuple[Growth, ...] = (APPENDED, INTERLEAVED)
 
 
 class Step(NamedTuple):
     """The outcomes that left their paths between one commit and the next."""
 
     commit: str
+    start: str  # the commit that still had them
+    changes: Sequence[Change]
     successions: list[Succession]
     is_plain: bool  # an ordinary commit, and neither a merge nor one left behind by a rebase
 
+    def fates(self, content: Content) -> list[Fate]:
+        """Return what became of each. Where two sides meet, their lines may interleave."""
+        keeping = succession.ONLY_APPENDING if self.is_plain else _APPENDING_OR_INTERLEAVING
+        return succession.fates(self.successions, content.growth, keeping)
 
-def outcomes_are_only_added_to(case: Case) -> Iterator[Finding]:
-    """Report each version of an outcome that lives on in no later one.
+
+class Loss(NamedTuple):
+    """A version of an outcome whose bytes are the start of no later one."""
+
+    step: Step
+    fate: Fate
+    breaks_seal: bool = False  # it is a change to sealed content, which has a finding of its own
+
+    @property
+    def departure(self) -> Departure:
+        """Return the name under which the rows of this version are asked about."""
+        return Departure(self.step.commit, *self.fate.version)
+
+
+def losses(case: Case) -> Iterator[Loss]:
+    """Yield each version of an outcome that lives on in no later one.
 
     A plain commit answers for its own losses. A merge, a rebase or a commit under a seal may lose
     what another commit kept or brought back. Such a version is lost only if no line of heirs leads
@@ -40,30 +61,32 @@ def outcomes_are_only_added_to(case: Case) -> Iterator[Finding]:
         if not timeline.is_under_seal(outcome.commit):
             collected.add(outcome.version)
 
-    # 1. Decide the fate of each version, and report the losses of plain commits.
+    # 1. Decide the fate of each version, and yield the losses of plain commits.
     settled = {(path, entry.oid) for path, entry in case.evidence.current.items()}
     forebears: dict[Version, list[Version]] = {}
-    in_doubt: dict[Version, tuple[str, Fate]] = {}
+    in_doubt: dict[Version, Loss] = {}
     for step in successions_in(timeline):
         is_sealed = timeline.is_under_seal(step.commit)
-        for fate in succession.fates(step.successions, case.content.growth, _keeping(step)):
+        for fate in step.fates(case.content):
             if fate.heir:
                 forebears.setdefault(fate.heir, []).append(fate.version)
             if step.is_plain and not is_sealed:
                 if not fate.heir:
                     settled.add(fate.version)
-                    yield from _loss(case, step.commit, fate)
+                    yield Loss(step, fate)
             elif is_sealed and _seal_answers_for(case, step.commit, fate.version):
                 settled.add(fate.version)
+                if not fate.heir and fate.version in collected:
+                    yield Loss(step, fate, breaks_seal=True)
             # To take back a change to a sealed study loses nothing that was collected.
             elif not is_sealed or fate.version in collected:
-                in_doubt[fate.version] = (step.commit, fate)
+                in_doubt[fate.version] = Loss(step, fate)
 
     # 2. Whatever lives on in a settled version is settled too. The rest is lost.
     settled = _with_forebears(settled, forebears)
-    for version, (commit, fate) in in_doubt.items():
+    for version, loss in in_doubt.items():
         if version not in settled:
-            yield from _loss(case, commit, fate)
+            yield loss
 
 
 def successions_in(timeline: Timeline) -> list[Step]:
@@ -74,12 +97,13 @@ def successions_in(timeline: Timeline) -> list[Step]:
     now_at = {entry: path for path, entry in evidence.current.items()}
     steps = []
     for name, commit in timeline.commits_in_scope():
-        if name not in timeline.after_freeze:
+        is_given_up = timeline.standing.is_withdrawn and timeline.is_after_the_end(name)
+        if name not in timeline.after_freeze or is_given_up:
             continue
-        for changes in commit.changes:
+        for parent, changes in zip(commit.parents, commit.changes, strict=True):
             if any(change.old for change in changes):
-                found = succession.successions(evidence.versions, changes)
-                steps.append(Step(name, found, is_plain=len(commit.parents) == 1))
+                is_plain = len(commit.parents) == 1
+                steps.append(_step(timeline, name, parent, changes, is_plain=is_plain))
         if name not in timeline.audited:
             steps += _steps_to_revision(timeline, name, commit, now_at)
     return steps
@@ -102,6 +126,20 @@ def objects_to_hash(timeline: Timeline, steps: Iterable[Step]) -> Iterator[str]:
                     yield oid
 
 
+def _step(
+    timeline: Timeline, commit: str, start: str, changes: Sequence[Change], *, is_plain: bool
+) -> Step:
+    """Return a step, without the files that may change freely or that hold no data."""
+    evidence = timeline.evidence
+    study = timeline.study_in(commit)
+    found = []
+    for candidate in succession.successions(evidence.versions, changes):
+        path = candidate.version[0]
+        if path not in evidence.not_data and not (study and study.may_change(path)):
+            found.append(candidate)
+    return Step(commit, start, changes, found, is_plain)
+
+
 def _steps_to_revision(
     timeline: Timeline, name: str, commit: Commit, now_at: dict[Entry, str]
 ) -> Iterator[Step]:
@@ -111,12 +149,7 @@ def _steps_to_revision(
         changes = [Change(path, entry, evidence.current.get(path))]
         if path not in evidence.current and entry in now_at:
             changes.append(Change(now_at[entry], None, entry))
-        yield Step(name, succession.successions(evidence.versions, changes), is_plain=False)
-
-
-def _keeping(step: Step) -> tuple[Growth, ...]:
-    """Return the kinds of growth that lose nothing. Where two sides meet, rows may interleave."""
-    return succession.ONLY_APPENDING if step.is_plain else (APPENDED, INTERLEAVED)
+        yield _step(timeline, name, name, changes, is_plain=False)
 
 
 def _with_forebears(settled: set[Version], forebears: dict[Version, list[Version]]) -> set[Version]:
@@ -146,18 +179,3 @@ def _seal_answers_for(case: Case, commit: str, version: Version) -> bool:
         return True
     as_change_to_seal = finding("sealed-content-changed", "", commit, path, content=UNKNOWN)
     return case.declarations.cover(as_change_to_seal)
-
-
-def _loss(case: Case, commit: str, fate: Fate) -> Iterator[Finding]:
-    path, oid = fate.version
-    what = "changed other than by appending" if fate.is_replaced else "removed"
-    where = "in" if commit in case.timeline.audited else "in or after"
-    message = f"{path} was {what} {where} commit {short(commit)}"
-    lost = finding("outcome-rewritten", message, commit, path, content=oid)
-    if not fate.is_unknown:
-        yield lost
-    elif not case.declarations.cover(lost):
-        message = (
-            f"{path} changed, and the content that would show whether it only grew is not here"
-        )
-        yield finding("history-shallow", message, commit, path, hint=_FETCH_CONTENT)

@@ -15,7 +15,7 @@ def paths_are_transparent(case: Case) -> Iterator[Finding]:
     evidence = case.evidence
     for name, commit in case.timeline.commits_in_scope():
         for path, entry in commit.introduced():
-            if not entry.is_link:
+            if not entry.is_link or case.timeline.is_after_the_end(name):
                 continue
             lasted = any(files.get(path) == entry for files in evidence.files.values())
             is_bound = lasted or case.timeline.last_event_in(name) is not None

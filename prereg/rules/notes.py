@@ -6,8 +6,10 @@ from collections.abc import Iterable, Iterator
 
 from prereg.model.evidence import Event, Evidence, Introduction
 from prereg.rules.case import Case
-from prereg.rules.novelty import copies_of_frozen_files
+from prereg.rules.environment import environment_notes
+from prereg.rules.novelty import copies_of_protocol_files
 from prereg.rules.reveal import valid_releases
+from prereg.rules.seals import moved_on
 from prereg.rules.timeline import Timeline
 
 _CLOCK_SLACK = 15 * 60  # seconds
@@ -20,6 +22,15 @@ def notes_on(case: Case) -> Iterator[str]:
     if case.history.whole:
         yield from _outcome_notes(case)
     yield from _link_notes(case.timeline)
+    yield from environment_notes(case)
+    if case.rows.unsearched:
+        yield (
+            f"{len(case.rows.unsearched)} table(s) from before the freeze, such as "
+            f"{case.rows.unsearched[0]}, are too large or are in LFS, and were not searched"
+        )
+    changed = [difference.path for difference in moved_on(case)]
+    if changed:
+        yield f"since the study was finished, these frozen files have changed: {', '.join(changed)}"
 
     releases = valid_releases(case.evidence).values()
     early = [release for release in releases if release.first_seal != release.seal]
@@ -77,7 +88,7 @@ def _outcome_notes(case: Case) -> Iterator[str]:
     under_seal = [outcome for outcome in in_scope if timeline.is_under_seal(outcome.commit)]
     yield from _remark(under_seal, "were changed while the study was sealed")
 
-    frozen = copies_of_frozen_files(case)
+    frozen = copies_of_protocol_files(case)
     copies = [outcome for outcome in in_scope if outcome.oid in frozen]
     yield from _remark(copies, "are copies of frozen files")
 

@@ -1,4 +1,4 @@
-"""What was frozen stays as it was frozen, in every commit, until an amendment says otherwise."""
+"""What was frozen stays as it was frozen, in every commit, until the study is amended or ends."""
 
 from __future__ import annotations
 
@@ -34,23 +34,25 @@ class _Amended(NamedTuple):
 
 def protocol_is_unchanged(case: Case) -> Iterator[Finding]:
     """Report each commit that brings in a departure from the registration then in force."""
-    departures: dict[str, set[tuple[int, Difference]]] = {}
-    registrations: dict[str, Event] = {}
-    for registration, comparison, commits in _states(case.timeline):
-        number = registration.record.number
-        differences = {(number, difference) for difference in comparison.differences(case.content)}
-        departures.update(dict.fromkeys(commits, differences))
-        registrations.update(dict.fromkeys(commits, registration))
-
+    departures = departures_by_commit(case)
+    names = {event.record.number: event.name for event in case.evidence.events}
     for name, commit in case.history.commits.items():
         if not departures.get(name):
             continue
         inherited = [departures.get(parent, set()) for parent in commit.parents]
         for number, (path, oid, how) in sorted(departures[name].difference(*inherited)):
-            message = (
-                f"{path} is {how} in commit {short(name)}, compared with {registrations[name].name}"
-            )
+            message = f"{path} is {how} in commit {short(name)}, compared with {names[number]}"
             yield finding("protocol-changed", message, name, path, content=oid, since=number)
+
+
+def departures_by_commit(case: Case) -> dict[str, set[tuple[int, Difference]]]:
+    """Return how each commit departs from the registration in force, with that one's number."""
+    departures: dict[str, set[tuple[int, Difference]]] = {}
+    for registration, comparison, commits in _states(case.timeline):
+        number = registration.record.number
+        differences = {(number, difference) for difference in comparison.differences(case.content)}
+        departures.update(dict.fromkeys(commits, differences))
+    return departures
 
 
 def amendments_list_their_changes(case: Case) -> Iterator[Finding]:
@@ -92,7 +94,7 @@ def _states(timeline: Timeline) -> list[_State]:
     frozen_files = _frozen_files(timeline)
     for name, files in frozen_files.items():
         last_event = timeline.last_event_in(name)
-        if last_event is None:
+        if last_event is None or timeline.is_after_the_end(name):
             continue
         registration = in_force[last_event.fingerprint]
         key = (registration.fingerprint, id(files))
@@ -114,7 +116,8 @@ def _frozen_files(timeline: Timeline) -> dict[str, Files]:
             inherited = frozen[commit.parents[0]] if commit.parents else {}
             changes = [change for change in commit.changes[0] if evidence.is_frozen(change.path)]
             frozen[name] = _changed(inherited, changes) if changes else inherited
-    if evidence.revision in evidence.files:
+    may_be_later_work = timeline.standing.has_ended and not timeline.history.whole
+    if evidence.revision in evidence.files and not may_be_later_work:
         frozen[evidence.revision] = evidence.current
     return frozen
 

@@ -7,7 +7,21 @@ a fault in the rule, and raises KeyError.
 from __future__ import annotations
 
 from prereg.model.evidence import ContentRequest
-from prereg.rules import append_only, continuity, novelty, protocol, reveal, seals, signatures
+from prereg.model.rows import RowRequest
+from prereg.rules import (
+    append_only,
+    continuity,
+    corrections,
+    looks,
+    novelty,
+    protocol,
+    reports,
+    reveal,
+    seals,
+    signatures,
+    weight,
+)
+from prereg.rules.case import Case
 from prereg.rules.timeline import Timeline
 
 
@@ -24,6 +38,8 @@ def content_request(timeline: Timeline) -> ContentRequest:
     digests.update(append_only.objects_to_hash(timeline))
     digests.update(reveal.objects_to_hash(timeline))
 
+    digests.update(reports.objects_to_hash(timeline))
+
     successions = continuity.successions_in(timeline)
     digests.update(continuity.objects_to_hash(timeline, successions))
     return ContentRequest(
@@ -31,4 +47,21 @@ def content_request(timeline: Timeline) -> ContentRequest:
         versions=continuity.versions_to_compare(successions),
         sought=novelty.objects_to_seek(timeline),
         searches=novelty.searches(timeline),
+        prose=frozenset(weight.prose_to_hash(timeline)),
+    )
+
+
+def row_request(case: Case) -> RowRequest:
+    """Return the questions about rows that the content has left open."""
+    timeline = case.timeline
+    if not case.history.whole:
+        return RowRequest()
+    has_results = bool(looks.true_runs(timeline)) or any(event.seals for event in timeline.events)
+    return RowRequest(
+        replacements=corrections.replacements(case),
+        final=timeline.analysed_among(timeline.final_files),
+        looks=looks.other_data_seen(timeline),
+        shapes={**novelty.tables_to_outline(case), **weight.tables_to_outline(timeline)},
+        earlier=case.content.earlier_tables,
+        is_complete=has_results,
     )

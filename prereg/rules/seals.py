@@ -23,6 +23,7 @@ class _Sealed(NamedTuple):
     study: StudyFile
     following: Event | None  # the event that ended it
     end: str  # the commit of that event, or else the audited revision
+    is_finished: bool
 
     @property
     def is_sealed_again(self) -> bool:
@@ -35,7 +36,7 @@ def sealed_content_is_unchanged(case: Case) -> Iterator[Finding]:
         if sealed.following and sealed.is_sealed_again:
             yield from _check_second_seal(sealed, sealed.following)
         for difference in _comparison(case.timeline, sealed).differences(case.content):
-            if not _is_amended_protocol(sealed, difference.path):
+            if not _may_move_on(sealed, difference.path):
                 yield _changed(sealed, difference)
 
 
@@ -49,7 +50,8 @@ def _sealed_times(timeline: Timeline) -> Iterator[_Sealed]:
     for event, following in zip_longest(timeline.events, timeline.events[1:]):
         if event.seals and event.study:
             end = following.commit if following else timeline.evidence.revision
-            yield _Sealed(event, event.study, following, end)
+            is_finished = timeline.standing_at(event).is_finished
+            yield _Sealed(event, event.study, following, end, is_finished)
 
 
 def _comparison(timeline: Timeline, sealed: _Sealed) -> Comparison:
@@ -58,8 +60,23 @@ def _comparison(timeline: Timeline, sealed: _Sealed) -> Comparison:
     return compare(timeline, sealed.seal, timeline.evidence.files[sealed.end])
 
 
-def _is_amended_protocol(sealed: _Sealed, path: str) -> bool:
-    """Return True for a frozen file that the next amendment changes, which is `protocol`'s rule."""
+def moved_on(case: Case) -> list[Difference]:
+    """Return the frozen files that differ from those with which a finished study was sealed."""
+    differences = []
+    for sealed in _sealed_times(case.timeline):
+        if sealed.following is None and sealed.is_finished:
+            differences += _comparison(case.timeline, sealed).differences(case.content)
+    study = case.standing.study
+    return [difference for difference in differences if study and study.is_frozen(difference.path)]
+
+
+def _may_move_on(sealed: _Sealed, path: str) -> bool:
+    """Return True for a frozen file of a finished study, or one that the next amendment changes.
+
+    The rules in `protocol` answer for the second kind.
+    """
+    if sealed.is_finished and sealed.study.is_frozen(path):
+        return True
     amendment = sealed.following
     if amendment is None or amendment.kind != AMENDMENT:
         return False

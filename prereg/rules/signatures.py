@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from prereg.model.evidence import Event, Tag, Trust
 from prereg.model.findings import Finding, finding
 from prereg.model.history import Entry
+from prereg.model.ledger import ledger_path
 from prereg.rules.case import Case
 from prereg.rules.comparison import Comparison, compare
 from prereg.rules.timeline import Timeline
@@ -25,7 +26,7 @@ def tags_are_in_place(case: Case) -> Iterator[Finding]:
 def tagged_comparisons(timeline: Timeline) -> Iterator[Comparison]:
     """Yield the comparisons that `tags_are_in_place` makes."""
     for event in timeline.evidence.events:
-        if _is_on_its_commit(timeline, event):
+        if event.tag and not event.tag.is_kept and _is_on_its_commit(timeline, event):
             yield compare(timeline, event, timeline.evidence.files[event.commit])
 
 
@@ -42,6 +43,8 @@ def _check_tag_of_record(case: Case, event: Event) -> Iterator[Finding]:
         # A tag of that name which states another record is for `_check_record_of_tag`.
         if all(other.name != event.name for other in evidence.tags):
             yield finding("tag-missing", f"the signed tag {event.name} is not here", path=path)
+    elif tag.is_kept:
+        return  # `tags_are_on_their_first_commits` reports that
     elif not tag.commit:
         yield finding("tag-moved", f"{event.name} is not on a commit", path=path)
     elif _is_on_its_commit(case.timeline, event):
@@ -130,6 +133,20 @@ def _none_is_signed_by(keys: frozenset[str], events: Sequence[Event]) -> bool:
         if not event.tag or event.tag.signed_by is None or event.tag.signed_by & keys:
             return False
     return True
+
+
+def tags_are_on_their_first_commits(case: Case) -> Iterator[Finding]:
+    """Report each tag that the ledger keeps because a rewrite of history took its commit.
+
+    Its signature and timestamps still show what was registered, and when. That no outcome came
+    before it is now only the author's word.
+    """
+    for commit, name, oid in case.timeline.added_to_ledger:
+        path = ledger_path(case.evidence.id, name)
+        for event in case.timeline.events if name.endswith(".tag") else ():
+            if path == event.record.kept_tag_path:
+                message = f"history was rewritten after {event.name}, whose commit is gone"
+                yield finding("history-rewritten", message, commit, path, content=oid)
 
 
 def tokens_are_for_their_tags(case: Case) -> Iterator[Finding]:

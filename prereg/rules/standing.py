@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from typing import Literal, NamedTuple
 
 from prereg.model.evidence import Event
-from prereg.model.ledger import SEAL, UNBLIND, Receipt
+from prereg.model.ledger import SEAL, UNBLIND, WITHDRAWAL, Receipt
 from prereg.model.stages import LabelKind, Stage
 from prereg.model.study_file import StudyFile
 
@@ -18,19 +18,17 @@ class Standing(NamedTuple):
     """How far a study has come."""
 
     last: Event | None  # None for a draft
+    study: StudyFile | None  # the study file in force, if there is one and it could be read
     is_blinded: bool  # the freeze committed to a mapping
     is_revealed: bool  # an unblinding has made that mapping public
-
-    @property
-    def study(self) -> StudyFile | None:
-        """Return the study file in force, if there is one and it could be read."""
-        return self.last.study if self.last else None
 
     @property
     def stage(self) -> Stage:
         """Return the one word for where the study stands."""
         if not self.last:
             return "draft"
+        if self.is_withdrawn:
+            return "withdrawn"
         if self.is_revealed:
             return "unblinded"
         return "sealed" if self.last.kind == SEAL else "frozen"
@@ -62,6 +60,21 @@ class Standing(NamedTuple):
         return just_revealed and self.study is not None and self.study.has_analysis
 
     @property
+    def is_finished(self) -> bool:
+        """Return True if the results are sealed, with true labels."""
+        return self.is_sealed and not self.is_blind and not self.owes_final_analysis
+
+    @property
+    def is_withdrawn(self) -> bool:
+        """Return True if the authors have given the study up. No event can follow that."""
+        return self.last is not None and self.last.kind == WITHDRAWAL
+
+    @property
+    def has_ended(self) -> bool:
+        """Return True if the study is judged as it stood at its last event."""
+        return self.is_finished or self.is_withdrawn
+
+    @property
     def labels(self) -> LabelKind:
         """Return what an analysis may now see in the blinded columns."""
         if not self.is_blinded:
@@ -78,9 +91,11 @@ class Standing(NamedTuple):
 def standing_after(events: Sequence[Event]) -> Standing:
     """Return where a study stands once these events, from its freeze on, have happened."""
     if not events:
-        return Standing(last=None, is_blinded=False, is_revealed=False)
+        return Standing(last=None, study=None, is_blinded=False, is_revealed=False)
+    binding = [event for event in events if event.kind != WITHDRAWAL]
     return Standing(
         last=events[-1],
+        study=binding[-1].study if binding else None,
         is_blinded=bool(events[0].record.commitment),
         is_revealed=any(event.kind == UNBLIND for event in events),
     )

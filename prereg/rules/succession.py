@@ -8,12 +8,13 @@ here, so they agree.
 
 from __future__ import annotations
 
+import posixpath
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from prereg.model.evidence import APPENDED, UNKNOWN, Growth
 from prereg.model.history import Change
-from prereg.model.study_file import StudyFile
+from prereg.model.study_file import StudyFile, is_table
 
 Version = tuple[str, str]  # a path, and the object at it
 
@@ -60,10 +61,7 @@ def successions(versions: Sequence[StudyFile], changes: Iterable[Change]) -> lis
             candidates.append(moved)
         elif not new:
             candidates += new_files.possible_renames_of(path)
-        # To move a file out of the patterns in force is to hide it from the analysis.
-        in_force = versions[-1]
-        if in_force.is_outcome(path):
-            candidates = [heir for heir in candidates if in_force.is_outcome(heir[0])]
+        candidates = [heir for heir in candidates if not _hides(versions, path, heir[0])]
         found.append(Succession((path, old.oid), candidates, is_replaced=new is not None))
     return found
 
@@ -98,6 +96,21 @@ def fates(
                 taken.add(heir)
         decided.append(Fate(version, heir, is_replaced, is_unknown))
     return decided
+
+
+def _hides(versions: Sequence[StudyFile], old: str, new: str) -> bool:
+    """Return True if to move an outcome so is to take it out of the analysis's reach."""
+    in_force = versions[-1]
+    if in_force.is_outcome(old) and not in_force.is_outcome(new):
+        return True
+    if not any(version.analyses(old) for version in versions):
+        return False
+    if in_force.analyses(old) and not in_force.analyses(new):
+        return True
+    # Nobody knows what a script reads, but one that read a.csv will not read a.csv.bak.
+    suffix = posixpath.splitext(old)[1].lower()
+    keeps_its_kind = new.lower().endswith(suffix) or (is_table(old) and is_table(new))
+    return not keeps_its_kind or not any(version.analyses(new) for version in versions)
 
 
 class _NewFiles:

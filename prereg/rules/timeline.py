@@ -7,8 +7,10 @@ from functools import cached_property
 from typing import NamedTuple
 
 from prereg.model.evidence import Event, Evidence, Introduction
-from prereg.model.history import Commit
-from prereg.model.ledger import FREEZE, ledger_path
+from prereg.model.history import Commit, Files
+from prereg.model.ledger import FREEZE, WITHDRAWAL, ledger_path
+from prereg.model.study_file import StudyFile
+from prereg.rules.standing import Standing, standing_after
 
 
 class Addition(NamedTuple):
@@ -35,6 +37,7 @@ class Timeline:
         self.audited = self.history.at_or_before([evidence.revision])
         # The events in the audited history. `evidence.events` also has those on other refs.
         self.events = [event for event in evidence.events if self.holds(event)]
+        self.standing = standing_after(self.events)
         self.freeze = next((event for event in evidence.events if event.kind == FREEZE), None)
         self.after_freeze = self.history.after(self.freeze.anchors if self.freeze else ())
 
@@ -69,10 +72,48 @@ class Timeline:
         event = self._last_of(self._behind[commit])
         return event is not None and event.seals
 
+    def study_in(self, commit: str) -> StudyFile | None:
+        """Return the study file that is in force in a commit."""
+        event = self.last_event_in(commit)
+        return event.study if event else None
+
+    def is_after_the_end(self, commit: str) -> bool:
+        """Return True if a commit is later work, for which a finished study need not answer.
+
+        That is any commit outside the history of a finishing seal or a withdrawal, until an
+        amendment reopens the study.
+        """
+        for end, reopening in self._endings:
+            is_reopened = reopening and (
+                commit in reopening.anchors or self.follows(commit, reopening)
+            )
+            if not self.precedes(commit, end) and not is_reopened:
+                return True
+        return False
+
+    @cached_property
+    def final_files(self) -> Files:
+        """Return the files on which the results rest: those at the end, or else the revision's."""
+        last = self.standing.last
+        if last and self.standing.has_ended and last.commit in self.evidence.files:
+            return self.evidence.files[last.commit]
+        return self.evidence.current
+
+    def analysed_among(self, files: Files) -> Files:
+        """Return those of the files on which the results may depend, by the study file in force."""
+        if not self.evidence.versions:
+            return {}
+        study = self.evidence.versions[-1]
+        return {path: entry for path, entry in files.items() if study.analyses(path)}
+
     def events_until(self, event: Event) -> list[Event]:
         """Return the chain up to this event, and including it."""
         number = event.record.number
         return [other for other in self.evidence.events if other.record.number <= number]
+
+    def standing_at(self, event: Event) -> Standing:
+        """Return where the study stood just after an event."""
+        return standing_after(self.events_until(event))
 
     def registration(self, event: Event) -> Event:
         """Return the freeze or amendment whose protocol is in force at an event."""
@@ -88,11 +129,22 @@ class Timeline:
         """Return the introductions that cannot be shown to come after an event.
 
         One in a squash commit is left out while the squashed commits still show it in order.
+        So is a later copy of one that is in order, on a branch such as gh-pages.
         """
         excused = self._squashed_in_order(event)
+        commits = self.history.commits
+        first_dated: dict[str, int] = {}
+        for commit, _, oid in self.outcomes_after(event):
+            authored = commits[commit].authored
+            first_dated[oid] = min(authored, first_dated.get(oid, authored))
+
         unordered = []
         for outcome in self.evidence.introductions:
-            if not self.follows(outcome.commit, event) and outcome not in excused:
+            if self.follows(outcome.commit, event) or outcome in excused:
+                continue
+            original = first_dated.get(outcome.oid)
+            is_later = original is not None and original <= commits[outcome.commit].authored
+            if not is_later or outcome.commit in self.scope:
                 unordered.append(outcome)
         return unordered
 
@@ -123,6 +175,16 @@ class Timeline:
                 if not path.startswith(folder + "external/"):
                     additions.append(Addition(name, path.removeprefix(folder), oid))
         return additions
+
+    @cached_property
+    def _endings(self) -> list[tuple[Event, Event | None]]:
+        """Return each event at which the study ended, with the one that took it up again."""
+        endings = []
+        for count, event in enumerate(self.events, 1):
+            if not event.registers and standing_after(self.events[:count]).has_ended:
+                later = [other for other in self.events[count:] if other.kind != WITHDRAWAL]
+                endings.append((event, later[0] if later else None))
+        return endings
 
     @cached_property
     def _ahead(self) -> dict[str, int]:

@@ -29,12 +29,24 @@ def timing_after(events: Sequence[Event], outcomes_existed: bool) -> Timing:
 
 
 def _outcomes_existed(case: Case, amendment: Event) -> bool:
-    """Return True if the record, a link, ancestry, content or a date says so."""
+    """Return True if the record, a link, ancestry, the vault, content or a date says so."""
     if amendment.record.outcomes_existed:
         return True
     for declared in amendment.record.declares:
         if declared.code == "path-opaque" and case.evidence.hides_outcomes(declared.path):
             return True
-    if case.timeline.outcomes_not_after(amendment):
+    if case.timeline.outcomes_not_after(amendment) or _was_masked_before(case, amendment):
         return True
     return any(signs_of_earlier_outcomes(case, amendment))
+
+
+def _was_masked_before(case: Case, amendment: Event) -> bool:
+    """Return True if `mask` used the vault between the freeze and the amendment.
+
+    Some table of outcomes existed then, wherever it was kept.
+    """
+    timeline = case.timeline
+    for commit in case.evidence.maskings.values():
+        if commit in timeline.after_freeze and not timeline.follows(commit, amendment):
+            return True
+    return False

@@ -2,34 +2,43 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
-from prereg.model.evidence import Event, Evidence, versions_of
+from prereg.model.evidence import Event
 from prereg.model.findings import Finding, Verdict, worst
-from prereg.model.ledger import AMENDMENT, iso_time
+from prereg.model.ledger import AMENDMENT, NOT_DATA, iso_time
 from prereg.model.public_keys import ssh_fingerprint
-from prereg.model.results import BlindingReport, EventReport, StudyReport
-from prereg.rules import open_findings
+from prereg.model.results import BlindingReport, EventReport, Recomputed, StudyReport
 from prereg.rules.case import Case
+from prereg.rules.checklist import open_findings
+from prereg.rules.data_report import data_report
+from prereg.rules.headline import headline
+from prereg.rules.looks import follows_a_look
 from prereg.rules.notes import first_outcome, notes_on
+from prereg.rules.related import overlapping, related_studies
 from prereg.rules.reveal import valid_releases
+from prereg.rules.seals import moved_on
 from prereg.rules.standing import standing_after
 from prereg.rules.timeline import Timeline
 from prereg.rules.timing import timing_of
+from prereg.rules.weight import changes_of, weight_of
+
+_NOTHING = Recomputed()
 
 
-def judge(case: Case, further: Sequence[Finding] = ()) -> StudyReport:
-    """Return the report on a study. `further` are findings from checks that need a disk."""
+def judge(case: Case, recomputed: Recomputed = _NOTHING) -> StudyReport:
+    """Return the report on a study. `recomputed` comes from checks that read the data."""
     evidence = case.evidence
     timeline = case.timeline
     freeze = timeline.freeze
-    findings = (*open_findings(case), *further)
+    findings = (*open_findings(case), *recomputed.findings)
     events = tuple(_describe(case, event) for event in evidence.events)
     first = first_outcome(evidence)
-    return StudyReport(
+    standing = standing_after(timeline.events or evidence.events)
+    report = StudyReport(
         id=evidence.id,
         title=evidence.versions[-1].title if evidence.versions else "",
-        stage=standing_after(timeline.events or evidence.events).stage,
+        stage=standing.stage,
         verdict=_verdict(findings, events),
         fingerprint=freeze.fingerprint if freeze else "",
         latest=events[-1].fingerprint if events else "",
@@ -44,34 +53,51 @@ def judge(case: Case, further: Sequence[Finding] = ()) -> StudyReport:
         blinding=_blinding(timeline),
         follows=next(iter(freeze.record.follows), "") if freeze else "",
         overlaps=tuple(overlapping(evidence)),
-        notes=tuple(notes_on(case)),
+        notes=(*notes_on(case), *recomputed.notes),
+        finished=case.standing.is_finished,
+        missing=tuple(_missing(case)),
+        data=data_report(case, recomputed),
+        results=recomputed.results,
+        related=related_studies(case, recomputed.shares_rows),
+        moved_on=tuple(difference.path for difference in moved_on(case)),
     )
+    return report._replace(headline=headline(report))
 
 
 def _verdict(findings: Sequence[Finding], events: Sequence[EventReport]) -> Verdict:
     if findings:
         return worst(finding.verdict for finding in findings)
     for event in events:
-        if event.event == AMENDMENT and event.timing != "before-outcomes":
+        if event.weight == "substantive" and event.timing != "before-outcomes":
+            return "deviated"
+        # After these, that the outcomes came in order is the author's word, whatever the timing.
+        if any(declared.code in (NOT_DATA, "history-rewritten") for declared in event.declares):
             return "deviated"
     return "verified"
 
 
-def overlapping(evidence: Evidence) -> list[str]:
-    """Return the other registered studies that claim any of this one's outcomes."""
-    paths = {outcome.path for outcome in evidence.introductions}
-    studies = []
-    for study, events in evidence.others.items():
-        for version in versions_of(events):
-            if any(version.is_outcome(path) for path in paths):
-                studies.append(study)
-                break
-    return studies
+def _missing(case: Case) -> Iterator[str]:
+    """Yield what an unfinished study still lacks, in the order in which it will come."""
+    standing = case.standing
+    study = standing.study
+    if standing.has_ended:
+        return
+    if not standing.last:
+        yield "a freeze"
+    if not case.timeline.analysed_among(case.evidence.current):
+        yield "outcomes"
+    if study and study.has_analysis and not case.evidence.receipts:
+        yield "an analysis"
+    if not standing.is_sealed or standing.owes_final_analysis:
+        yield "a seal"
+    if standing.is_blind:
+        yield "the unblinding"
 
 
 def _describe(case: Case, event: Event) -> EventReport:
     record = event.record
     witness = event.witness
+    changes = changes_of(case, event) if event.kind == AMENDMENT else []
     return EventReport(
         event=event.kind,
         tag=event.name,
@@ -84,6 +110,9 @@ def _describe(case: Case, event: Event) -> EventReport:
         timing=timing_of(case, event) if event.kind == AMENDMENT else "",
         reason=record.reason,
         declares=record.declares,
+        weight=weight_of(changes) if event.kind == AMENDMENT else "",
+        changes=tuple(change.phrase for change in changes),
+        follows_look=follows_a_look(case.timeline, event),
     )
 
 

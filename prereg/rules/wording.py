@@ -21,3 +21,8 @@ def restore_command(revision: str, path: str) -> str:
     """Return the command that brings a path back. Both may be a stranger's text, so are quoted."""
     words = ["git", "restore", f"--source={revision}", "--staged", "--worktree"]
     return shlex.join([*words, f":(top,literal){path}"])
+
+
+def counted(count: int, noun: str) -> str:
+    """Return a count with its noun, such as "1 cell" or "1,200 cells"."""
+    return f"{count:,} {noun}" if count == 1 else f"{count:,} {noun}s"

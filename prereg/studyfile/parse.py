@@ -8,6 +8,7 @@ from prereg.model.blinding import Blinding
 from prereg.model.errors import StudyFileError
 from prereg.model.patterns import Patterns, has_wildcard, resolve
 from prereg.model.study_file import StudyFile, in_ledger, is_study_id, study_id_of
+from prereg.studyfile import plan_outline
 from prereg.studyfile.blinding_table import parse_blinding
 from prereg.studyfile.fields import Fields
 from prereg.studyfile.key_text import public_keys
@@ -37,6 +38,7 @@ def _parse(path: str, data: bytes) -> StudyFile:
     fields = Fields.parse(data)
     folder, _, _ = path.rpartition("/")
     analysis = fields.table("analysis")
+    plan = fields.table("plan").raw
     study = StudyFile(
         id=study_id,
         path=path,
@@ -53,9 +55,19 @@ def _parse(path: str, data: bytes) -> StudyFile:
         signers=_signers(fields),
         follows=fields.get("follows", str, ""),
         command=analysis.texts("command", required="analysis" in fields.raw),
-        plan=fields.table("plan").raw or None,
+        env=analysis.texts("env"),
+        plan=plan or None,
         blinding=_blinding(fields),
+        byproducts=_patterns(fields, "byproducts", folder, ignore_case=True),
+        expects_corrections=_expects_corrections(fields),
+        key=fields.texts("key") or plan_outline.key(plan),
+        plan_files=plan_outline.files(plan, folder),
+        declared_columns=plan_outline.declared_columns(plan),
+        plan_columns=plan_outline.required_columns(plan),
+        schedule=plan_outline.schedule(plan),
+        keys=fields.raw,
     )
+    fields.get("registry", str, "")
     analysis.refuse_unknown()
     fields.refuse_unknown()
     _check_values(fields, study)
@@ -80,6 +92,13 @@ def _located(fields: Fields, key: str, folder: str, written: str) -> str:
         return resolve(folder, written.removeprefix("!"))
     except ValueError as error:
         raise fields.wrong(key, f"holds {written!r}, which {error}") from None
+
+
+def _expects_corrections(fields: Fields) -> bool:
+    stated = fields.get("corrections", str, "")
+    if stated not in ("", "expected"):
+        raise fields.wrong("corrections", 'must be "expected", or be left out')
+    return bool(stated)
 
 
 def _signers(fields: Fields) -> tuple[str, ...]:
@@ -117,7 +136,7 @@ def _named_paths(study: StudyFile) -> list[str]:
     if study.plan:
         paths.append(f"{study.report}/final/report.json")
         paths.append(f"{study.report}/final/report.md")
-    for role in (study.protocol, study.inputs, study.outcomes, study.external):
+    for role in (study.protocol, study.inputs, *study.outcome_patterns):
         for written in role.written:
             if written.startswith("!") or has_wildcard(written):
                 continue

@@ -12,6 +12,7 @@ import re
 from collections.abc import Mapping, Sequence
 
 from prereg.model.errors import TableError
+from prereg.model.study_file import is_table
 from prereg.tables import delimited, json_rows, json_writing
 from prereg.tables.column import Coded
 from prereg.tables.merge import merged
@@ -35,11 +36,6 @@ _FIRST_BYTES: dict[Format, bytes] = {
     # Byte-order marks and NUL bytes are allowed for, so that this matches in any Unicode encoding.
     "json": rb'[\s\0\xef\xbb\xbf\xfe\xff]*(\[[\s\0]*[{\]]|\{[\s\0]*["}])',
 }
-
-
-def is_table(name: str) -> bool:
-    """Return True if the file name ends in the suffix of a table format."""
-    return suffix(name) in _FORMAT_OF_SUFFIX
 
 
 def read(data: bytes, name: str, *, expect: Sequence[str] = ()) -> Table:

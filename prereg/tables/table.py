@@ -109,6 +109,13 @@ class Table:
         """Return what `write` leaves out of the file, in words such as "2 title rows"."""
         return self.origin.left_out(self)
 
+    @property
+    def has_surroundings(self) -> bool:
+        """Return True if the file holds title rows, other sheets, or JSON values beside the rows."""
+        if self.origin.format == "json":
+            return any(self.origin.surroundings())
+        return bool(self.skipped)
+
     def surroundings(self) -> str:
         """Return what the file holds besides the table, as JSON text that can be searched.
 

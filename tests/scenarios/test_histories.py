@@ -1,4 +1,4 @@
-import prereg.rules
+from prereg.rules import checklist
 import pytest
 from prereg.model.findings import KINDS
 from tests.scenarios.catalogue import HISTORIES, commands_in, play
@@ -33,11 +33,11 @@ def test_history(name, lab):
     play(HISTORIES[name], lab(HISTORIES[name].stage))
 
 
-@pytest.mark.parametrize("rule", prereg.rules.RULES, ids=lambda rule: rule.__name__)
+@pytest.mark.parametrize("rule", checklist.RULES, ids=lambda rule: rule.__name__)
 def test_a_faulty_history_passes_without_the_rule(rule, lab, monkeypatch):
     case = HISTORIES[DEPENDS_ON[rule.__name__]]
     study = lab(case.stage)
-    monkeypatch.setattr(prereg.rules, "RULES", tuple(one for one in prereg.rules.RULES if one is not rule))
+    monkeypatch.setattr(checklist, "RULES", tuple(one for one in checklist.RULES if one is not rule))
     with pytest.raises(AssertionError, match=r"found \('(verified|deviated)', \[\]\)"):
         play(case, study)
 

@@ -1,0 +1,122 @@
+"""Reads the tables that the rules ask about, and no others."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Mapping
+
+from prereg.evidence.row_losses import find_losses
+from prereg.evidence.seen_rows import find_seen_rows
+from prereg.evidence.table_reader import TableReader
+from prereg.git.objects import Objects
+from prereg.model.evidence import EXTERNAL, Content, Evidence
+from prereg.model.history import Entry, Files
+from prereg.model.ledger import Pointer
+from prereg.model.rows import RowAnswers, RowRequest, Shape
+from prereg.tables.rows import Rows, columns_of, stacked
+
+
+def read_rows(
+    objects: Objects, evidence: Evidence, content: Content, request: RowRequest
+) -> RowAnswers:
+    """Return the answers to the rules' questions about rows."""
+    if not evidence.versions:
+        return RowAnswers()
+    reader = TableReader(objects, evidence.versions[-1])
+
+    # 1. Where a table was rewritten or removed, find the cells and rows that were lost.
+    losses = find_losses(reader, evidence.history, request, content.pointers)
+
+    # 2. Where the files have changed since a look, find whether the data have.
+    saw_final = {}
+    for receipt, files in request.looks.items():
+        saw_final[receipt] = _have_same_data(
+            objects, reader, files, request.final, content.pointers
+        )
+        reader.keep_only(request.final)
+
+    # 3. Search the tables from before the freeze for the outcomes' rows.
+    seen = find_seen_rows(reader, request.final, request.earlier, is_complete=request.is_complete)
+
+    # 4. Outline the tables of which the rules only need the shape.
+    outlined = reader.read({f"{oid}/{path}": Entry(oid) for oid, path in request.shapes.items()})
+    shapes = {name.partition("/")[0]: _shape(reader, rows) for name, rows in outlined.items()}
+    return RowAnswers(losses, saw_final, shapes, seen.found, seen.unsearched, seen.absent)
+
+
+def _shape(reader: TableReader, rows: Rows) -> Shape:
+    return Shape(
+        rows=len(rows),
+        is_form=not len(rows) or len(rows.filled_columns) < len(rows.columns),
+        has_plan_columns=set(reader.plan_columns) - reader.blinded <= set(rows.columns),
+    )
+
+
+def _have_same_data(
+    objects: Objects, reader: TableReader, then: Files, now: Files, pointers: Mapping[str, Pointer]
+) -> bool | None:
+    """Return whether two sets of outcomes have the same rows, or None if some are not here."""
+    only_then, only_now = _without_resaved(
+        _without_copies(then, now), _without_copies(now, then), pointers
+    )
+    before = reader.read(only_then)
+    after = reader.read(only_now)
+    if len(before) < len(only_then) or len(after) < len(only_now):
+        stored = {entry.oid for entry in (*only_then.values(), *only_now.values())}
+        stored = {oid for oid in stored if not oid.startswith(EXTERNAL)}
+        return False if len(objects.sizes(stored)) == len(stored) else None
+
+    columns = columns_of([*before.values(), *after.values()])
+    study = reader.study
+    if study.plan and not study.command:  # the plan sees no column that it does not declare
+        columns = [name for name in columns if name in reader.declared_columns | reader.blinded]
+    elif _surroundings(before) != _surroundings(after):
+        return False
+    return Counter(stacked(before.values(), columns)) == Counter(stacked(after.values(), columns))
+
+
+def _without_copies(files: Files, others: Files) -> Files:
+    """Return the files that `others` has no copy of. Each copy cancels one file."""
+    copies = Counter(others.values())
+    remaining = {}
+    # A file that kept its path goes first, so that its copy is not spent on another.
+    for path in sorted(files, key=lambda path: others.get(path) != files[path]):
+        if copies[files[path]]:
+            copies[files[path]] -= 1
+        else:
+            remaining[path] = files[path]
+    return remaining
+
+
+def _surroundings(tables: Mapping[str, Rows]) -> set[str]:
+    """Return what the files hold besides their rows. A lone header may be a line of data."""
+    found = set()
+    for rows in tables.values():
+        if rows.table.has_surroundings:
+            found.add(rows.table.surroundings())
+        if not len(rows):
+            found.add(",".join(rows.columns))
+    return found
+
+
+def _without_resaved(
+    then: Files, now: Files, pointers: Mapping[str, Pointer]
+) -> tuple[Files, Files]:
+    """Leave out the external tables in which `record` counted no change and no new data."""
+    then_by_digest = {}
+    for path, entry in then.items():
+        if entry.oid in pointers:
+            then_by_digest[pointers[entry.oid].sha256] = path
+    unchanged_then = set()
+    unchanged_now = set()
+    for path, entry in now.items():
+        replaces = pointers[entry.oid].replaces if entry.oid in pointers else {}
+        for digest, counted in replaces.items():
+            is_same = not (counted.cells_changed or counted.rows_removed or counted.has_new_data)
+            if is_same and digest in then_by_digest:
+                unchanged_then.add(then_by_digest[digest])
+                unchanged_now.add(path)
+    return (
+        {path: entry for path, entry in then.items() if path not in unchanged_then},
+        {path: entry for path, entry in now.items() if path not in unchanged_now},
+    )

@@ -1,0 +1,184 @@
+"""Finds which cells and rows were lost where a table was rewritten or removed."""
+
+from __future__ import annotations
+
+from bisect import bisect_right
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from itertools import accumulate
+from typing import NamedTuple
+
+from prereg.evidence.table_reader import TableReader
+from prereg.model.evidence import EXTERNAL
+from prereg.model.history import Entry, Files, History
+from prereg.model.ledger import Pointer
+from prereg.model.rows import Correction, Departure, Replacement, RowLoss, RowRequest
+from prereg.tables.matching import changed_cells, match_rows
+from prereg.tables.rows import Row, Rows, columns_of, stacked
+
+# A row's values by column, without its blanks. It is the same over any set of columns.
+_Values = frozenset[tuple[str, str]]
+
+
+class _LostRow(NamedTuple):
+    path: str
+    values: _Values
+    identity: _Values  # its key and the cells that changed; all its values if it was removed
+    correction: Correction
+
+
+class _Comparison(NamedTuple):
+    lost: list[_LostRow]
+    is_ambiguous: bool
+
+
+class _Stack:
+    """Several tables as one list of rows, each of which can be traced to its file."""
+
+    def __init__(self, tables: Mapping[str, Rows], columns: list[str]) -> None:
+        self._tables = list(tables.items())
+        self._starts = [0, *accumulate(len(rows) for rows in tables.values())]
+        self.rows = stacked(tables.values(), columns)
+
+    def origin(self, position: int) -> tuple[str, dict[str, str]]:
+        """Return a row's path, and its cells as written."""
+        number = bisect_right(self._starts, position) - 1
+        path, table = self._tables[number]
+        return path, table.written(position - self._starts[number])
+
+
+def find_losses(
+    reader: TableReader, history: History, request: RowRequest, pointers: Mapping[str, Pointer]
+) -> dict[Departure, RowLoss]:
+    """Return what became of each departed table's rows. One that cannot be compared is left out."""
+    losses = {}
+    reported: set[_Values] = set()
+    for step in request.replacements:
+        losses.update(_stated_losses(step, pointers))
+        losses.update(_losses_in(reader, history, step, request.final, reported))
+        reader.keep_only(step.came, request.final)
+    return losses
+
+
+def _losses_in(
+    reader: TableReader, history: History, step: Replacement, final: Files, reported: set[_Values]
+) -> dict[Departure, RowLoss]:
+    gone = reader.read({departure.path: Entry(departure.oid) for departure in step.departures})
+    if not gone:
+        return {}
+
+    # 1. Look for the rows among those that the same step wrote.
+    came = reader.read(step.came)
+    comparison = _compare(reader, gone, came)
+
+    # 2. Rows can also move to a file that grew, to one that was there already, or come back later.
+    #    So a row is lost only if the final data lack it too.
+    lost = comparison.lost
+    successors = list(came.values())
+    if lost or not all(len(rows) for rows in gone.values()):
+        start = _analysed(reader, history.files_at(step.start), also=gone)
+        last = reader.read(final)
+        successors += last.values()
+        lost = _among(lost, _compare(reader, reader.read(start), last).lost)
+
+    # 3. A merge shows once more what a commit on one of its sides has lost.
+    if not step.is_plain:
+        lost = [row for row in lost if row.identity not in reported]
+    reported.update(row.identity for row in lost)
+
+    corrections: dict[str, list[Correction]] = {path: [] for path in gone}
+    for row in lost:
+        corrections[row.path].append(row.correction)
+    losses = {}
+    for departure in step.departures:
+        rows = gone.get(departure.path)
+        if rows is not None and _is_only_its_rows(reader, rows, successors):
+            losses[departure] = _counted(corrections[departure.path], comparison.is_ambiguous)
+    return losses
+
+
+def _compare(
+    reader: TableReader, before: Mapping[str, Rows], after: Mapping[str, Rows]
+) -> _Comparison:
+    """Return the rows of `before` that do not live on in `after`."""
+    columns = columns_of(before.values())
+    key = reader.key_among(columns)
+    old = _Stack(before, columns)
+    new = _Stack(after, columns)
+    matching = match_rows(old.rows, new.rows, key)
+
+    lost = []
+    for position, partner in matching.lost:
+        row = old.rows[position]
+        path, written = old.origin(position)
+        values = _values(row, columns, range(len(columns)))
+        if partner is None:
+            lost.append(_LostRow(path, values, values, Correction(written, None)))
+            continue
+        changed = changed_cells(row, new.rows[partner])
+        names = tuple(columns[column] for column in changed)
+        correction = Correction(written, new.origin(partner)[1], names)
+        lost.append(_LostRow(path, values, _values(row, columns, [*key, *changed]), correction))
+    return _Comparison(lost, is_ambiguous=not key and matching.new_rows > 0)
+
+
+def _values(row: Row, columns: list[str], positions: Iterable[int]) -> _Values:
+    return frozenset((columns[position], row[position]) for position in positions if row[position])
+
+
+def _among(lost: list[_LostRow], also_lost: list[_LostRow]) -> list[_LostRow]:
+    """Return those of the first rows that are among the second, counting equal rows one by one."""
+    left = Counter(row.values for row in also_lost)
+    both = []
+    for row in lost:
+        if left[row.values]:
+            left[row.values] -= 1
+            both.append(row)
+    return both
+
+
+def _analysed(reader: TableReader, files: Files, also: Mapping[str, object]) -> Files:
+    return {
+        path: entry for path, entry in files.items() if path in also or reader.study.analyses(path)
+    }
+
+
+def _is_only_its_rows(reader: TableReader, rows: Rows, successors: list[Rows]) -> bool:
+    """Return True if all that the file held besides its rows is kept, or cannot matter.
+
+    A file of one line, such as "accuracy,0.93", reads as a header, so a lone header must be kept.
+    A script can read a workbook's other sheets, and the values beside a JSON document's rows.
+    """
+    if not len(rows) and not set(rows.columns) <= set(columns_of(successors)):
+        return False
+    is_read_by_plan_alone = reader.study.plan and not reader.study.command
+    if is_read_by_plan_alone or not rows.table.has_surroundings:
+        return True
+    return any(rows.table.surroundings() == later.table.surroundings() for later in successors)
+
+
+def _counted(corrections: list[Correction], is_ambiguous: bool) -> RowLoss:
+    removed = sum(correction.after is None for correction in corrections)
+    return RowLoss(
+        cells_changed=sum(len(correction.columns) for correction in corrections),
+        rows_removed=removed,
+        corrections=tuple(corrections),
+        is_ambiguous=is_ambiguous and removed > 0,
+    )
+
+
+def _stated_losses(step: Replacement, pointers: Mapping[str, Pointer]) -> dict[Departure, RowLoss]:
+    """Return what `record` counted for the external tables among the departures."""
+    stated = {}
+    for entry in step.came.values():
+        if entry.oid in pointers:
+            stated.update(pointers[entry.oid].replaces)
+    losses = {}
+    for departure in step.departures:
+        if departure.oid.startswith(EXTERNAL) and departure.oid in pointers:
+            counted = stated.get(pointers[departure.oid].sha256)
+            if counted:
+                losses[departure] = RowLoss(
+                    counted.cells_changed, counted.rows_removed, is_stated=True
+                )
+    return losses

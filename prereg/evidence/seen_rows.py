@@ -1,0 +1,126 @@
+"""Searches other tables, such as those from before the freeze, for the rows of the outcomes."""
+
+from __future__ import annotations
+
+import posixpath
+from collections.abc import Iterable, Iterator, Mapping
+from typing import NamedTuple
+
+from prereg.evidence.table_reader import TableReader
+from prereg.model.history import Files
+from prereg.tables.copies import copied_rows
+from prereg.tables.rows import Rows, stacked
+
+MAX_SEARCHED_BYTES = 2**28
+_HEAD_BYTES = 2**20
+_FEW_ROWS = 10  # smaller tables, such as one file for each run, are searched a folder at a time
+_PACKED = (".xlsx", ".parquet")
+
+_Columns = tuple[str, ...]
+
+
+class SeenRows(NamedTuple):
+    """The outcomes' rows that other tables have too."""
+
+    found: dict[str, tuple[int, str]]  # by outcome: how many of its rows, and a path that has some
+    unsearched: tuple[str, ...] = ()
+    absent: frozenset[str] = frozenset()
+
+
+def find_seen_rows(
+    reader: TableReader, outcomes: Files, others: Mapping[str, str], *, is_complete: bool
+) -> SeenRows:
+    """Search the objects in `others`, each given with a path, for the rows of the outcomes."""
+    if not others or not outcomes:
+        return SeenRows({})
+    wanted = _wanted_columns(reader, outcomes)
+
+    candidates: dict[str, list[Rows]] = {}
+    unsearched = []
+    absent = set(others)
+    for oid, data in reader.contents(others, MAX_SEARCHED_BYTES):
+        absent.remove(oid)
+        path = others[oid]
+        if data is None:
+            unsearched.append(path)
+        elif _may_have(wanted, path, data):
+            rows = reader.parse(data, path)
+            if rows is not None:
+                place = oid if len(rows) >= _FEW_ROWS else posixpath.dirname(path)
+                candidates.setdefault(place, []).append(rows)
+
+    found: dict[str, tuple[int, str]] = {}
+    if candidates:
+        for columns, tables in _by_columns(reader, outcomes).items():
+            found.update(_search(reader, columns, tables, candidates.values(), is_complete))
+    return SeenRows(found, tuple(sorted(unsearched)), frozenset(absent))
+
+
+def _wanted_columns(reader: TableReader, outcomes: Files) -> list[_Columns]:
+    """Return the sets of columns that a table needs to matter. A plan names them itself."""
+    if reader.plan_columns:
+        return [tuple(column for column in reader.plan_columns if column not in reader.blinded)]
+    return [columns for columns in _by_columns(reader, outcomes) if columns]
+
+
+def _by_columns(reader: TableReader, outcomes: Files) -> dict[_Columns, dict[str, Rows]]:
+    """Group the outcomes by the columns in which they are compared.
+
+    With a plan those are its own, so that an added column hides no copy. A blinded column never
+    counts, since `mask` puts codes where the earlier file has names.
+    """
+    declared = reader.declared_columns
+    groups: dict[_Columns, dict[str, Rows]] = {}
+    for path, rows in reader.read(outcomes).items():
+        columns = []
+        for column in rows.columns:
+            if column not in reader.blinded and (not declared or column in declared):
+                columns.append(column)
+        groups.setdefault(tuple(columns), {})[path] = rows
+    return groups
+
+
+def _may_have(wanted: list[_Columns], path: str, data: bytes) -> bool:
+    """Return False if the start of a text file lacks a column's name, which spares parsing it."""
+    if path.lower().endswith(_PACKED):
+        return True
+    head = data[:_HEAD_BYTES].replace(b"\0", b"").lower()  # UTF-16 has a NUL beside each letter
+    for columns in wanted:
+        # A nested JSON key is known by its last part.
+        names = [column.rpartition(".")[2] for column in columns if column.isascii()]
+        if all(name.encode() in head for name in names):
+            return True
+    return False
+
+
+def _search(
+    reader: TableReader,
+    columns: _Columns,
+    outcomes: Mapping[str, Rows],
+    candidates: Iterable[list[Rows]],
+    is_complete: bool,
+) -> Iterator[tuple[str, tuple[int, str]]]:
+    filled = [
+        column
+        for column in columns
+        if any(column in rows.filled_columns for rows in outcomes.values())
+    ]
+    # A form that is still to be filled in agrees with its template in every row.
+    if not filled or (len(filled) < len(columns) and not is_complete):
+        return
+    key = [position for position, column in enumerate(filled) if column in reader.key]
+    own_rows = stacked(outcomes.values(), filled)
+    sources: dict[int, str] = {}
+    for group in candidates:
+        tables = [rows for rows in group if set(filled) <= set(rows.columns)]
+        if not all(any(column in rows.filled_columns for rows in tables) for column in filled):
+            continue
+        for position in copied_rows(own_rows, stacked(tables, filled), key):
+            sources.setdefault(position, tables[0].table.name)
+
+    start = 0
+    for path, rows in outcomes.items():
+        copies = [sources[row] for row in range(start, start + len(rows)) if row in sources]
+        start += len(rows)
+        if copies:
+            yield path, (len(copies), copies[0])

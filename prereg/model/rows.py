@@ -1,0 +1,84 @@
+"""What the rules ask about the rows of tables, once bytes have not settled it, and the answers."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from prereg.model.history import Entry, Files
+
+
+class Correction(NamedTuple):
+    """One row that was changed or removed. Cells are as written, under folded column names."""
+
+    before: Mapping[str, str]
+    after: Mapping[str, str] | None  # None if the row was removed
+    columns: tuple[str, ...] = ()  # those whose cells were changed
+
+
+class RowLoss(NamedTuple):
+    """What became of the rows of one version of a table. With both counts at 0, nothing is lost."""
+
+    cells_changed: int = 0
+    rows_removed: int = 0
+    corrections: tuple[Correction, ...] = ()  # none if the counts are only the author's
+    is_stated: bool = False  # `record` counted, and nobody can check
+    # Rows without a key went while others came, so nobody can tell which stands for which.
+    is_ambiguous: bool = False
+
+    def __bool__(self) -> bool:
+        """Return True if any cell or row was lost."""
+        return bool(self.cells_changed or self.rows_removed)
+
+
+class Departure(NamedTuple):
+    """A version of an outcome that left its path in a commit, and is not the start of another."""
+
+    commit: str
+    path: str
+    oid: str
+
+
+class Replacement(NamedTuple):
+    """One step of history in which tables were rewritten or removed."""
+
+    departures: tuple[Departure, ...]
+    start: str  # the commit that still had them
+    came: Files  # the tables that the step wrote, apart from those that only grew
+    is_plain: bool  # an ordinary commit, and neither a merge nor one left behind by a rebase
+
+
+class Shape(NamedTuple):
+    """The outline of a table."""
+
+    rows: int
+    is_form: bool  # it has no rows, or a column with no value in any row
+    has_plan_columns: bool
+
+
+class RowRequest(NamedTuple):
+    """The questions that can only be answered by reading tables."""
+
+    replacements: tuple[Replacement, ...] = ()  # the oldest first
+    final: Mapping[str, Entry] = {}  # the outcomes on which the results rest
+    looks: Mapping[str, Files] = {}  # by receipt, the outcomes of a look, if other than `final`
+    shapes: Mapping[str, str] = {}  # the objects to outline, each with a path of it
+    earlier: Mapping[str, str] = {}  # the tables in which rows of `final` must not be found
+    is_complete: bool = False  # the study was analysed or sealed, so no blank is still to be filled
+
+    @property
+    def needs_reading(self) -> bool:
+        """Return True if there is any question at all."""
+        return bool(self.replacements or self.looks or self.shapes or self.earlier)
+
+
+class RowAnswers(NamedTuple):
+    """The answers to a `RowRequest`."""
+
+    losses: Mapping[Departure, RowLoss] = {}  # a table that could not be compared is left out
+    # By receipt, whether the look saw the rows of `final`; None if the content is not here.
+    saw_final: Mapping[str, bool | None] = {}
+    shapes: Mapping[str, Shape] = {}  # what is no table is left out
+    seen: Mapping[str, tuple[int, str]] = {}  # by outcome: how many rows were found, and where
+    unsearched: tuple[str, ...] = ()  # earlier tables that are too large, or are in LFS
+    absent: frozenset[str] = frozenset()

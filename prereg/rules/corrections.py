@@ -1,0 +1,139 @@
+"""No collected data are lost: every row is still there, with its values, where the analysis reads.
+
+Tables are compared as rows, so to sort, split, merge or resave one, or to fill its blanks, loses
+nothing. Any other file may only be renamed or appended to.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from prereg.model.findings import Finding, finding
+from prereg.model.history import Entry
+from prereg.model.rows import Departure, Replacement, RowLoss
+from prereg.model.study_file import is_table
+from prereg.rules.case import Case
+from prereg.rules.continuity import Loss, Step, losses
+from prereg.rules.looks import true_runs
+from prereg.rules.wording import counted, short
+
+_FETCH_CONTENT = (
+    "run `git lfs fetch --all` if it is in LFS, or else `git fetch --refetch --no-filter origin`"
+)
+
+
+class DataChange(NamedTuple):
+    """A version of an outcome from which something was really lost."""
+
+    loss: Loss
+    rows: RowLoss | None  # None if it could not be compared as rows
+    is_before_look: bool
+    is_expected: bool  # the study registered that its data would be cleaned, and this came in time
+
+    @property
+    def commit(self) -> str:
+        """Return the commit in which the version left its path."""
+        return self.loss.step.commit
+
+
+def outcomes_are_only_added_to(case: Case) -> Iterator[Finding]:
+    """Report each change to collected data, unless the study registered such corrections."""
+    for change in data_changes(case):
+        if change.loss.breaks_seal or change.is_expected:
+            continue
+        lost = as_finding(case, change)
+        if change.rows is not None or not change.loss.fate.is_unknown:
+            yield lost
+        elif not case.declarations.cover(lost):
+            message = (
+                f"{lost.path} changed, and the content that would show whether it only grew "
+                "is not here"
+            )
+            yield finding("history-shallow", message, lost.commit, lost.path, hint=_FETCH_CONTENT)
+
+
+def data_changes(case: Case) -> list[DataChange]:
+    """Return every change to collected data, declared or not, the oldest first."""
+    changes = []
+    before_results = None
+    for loss in _oldest_first(case):
+        rows = case.rows.losses.get(loss.departure)
+        if rows is not None and not rows:
+            continue
+        if before_results is None:
+            before_results = _before_any_result(case)
+        is_before_look = loss.step.commit in before_results
+        study = case.timeline.study_in(loss.step.commit)
+        is_allowed = study is not None and study.expects_corrections and rows is not None
+        is_expected = is_allowed and is_before_look and not loss.breaks_seal
+        changes.append(DataChange(loss, rows, is_before_look, is_expected))
+    return changes
+
+
+def as_finding(case: Case, change: DataChange) -> Finding:
+    """Return the finding for a change, with the number of cells and rows if they are known."""
+    commit, path, oid = change.loss.departure
+    where = "in" if commit in case.timeline.audited else "in or after"
+    what = "changed other than by appending" if change.loss.fate.is_replaced else "removed"
+    message = f"{path} was {what} {where} commit {short(commit)}"
+    if change.rows is not None:
+        parts = []
+        if change.rows.cells_changed:
+            parts.append(f"{counted(change.rows.cells_changed, 'cell')} changed")
+        if change.rows.rows_removed:
+            parts.append(f"{counted(change.rows.rows_removed, 'row')} removed")
+        message = f"{path} had {' and '.join(parts)} {where} commit {short(commit)}"
+        if change.rows.is_stated:
+            message += ", by the author's own count"
+    return finding("outcome-rewritten", message, commit, path, content=oid)
+
+
+def replacements(case: Case) -> tuple[Replacement, ...]:
+    """Return the steps at which tables were lost by their bytes, so that their rows must decide."""
+    in_force = case.evidence.versions[-1] if case.evidence.versions else None
+    steps: dict[tuple[int, bool], tuple[Step, list[Departure]]] = {}
+    for loss in _oldest_first(case):
+        path = loss.departure.path
+        if in_force and is_table(path):
+            is_analysed = any(version.analyses(path) for version in case.evidence.versions)
+            group = steps.setdefault((id(loss.step), is_analysed), (loss.step, []))
+            group[1].append(loss.departure)
+
+    found = []
+    for (_, is_analysed), (step, departures) in steps.items():
+        came = _written_in(case, step, only_analysed=is_analysed)
+        found.append(Replacement(tuple(departures), step.start, came, step.is_plain))
+    return tuple(found)
+
+
+def _oldest_first(case: Case) -> list[Loss]:
+    found = list(losses(case))
+    position = {name: number for number, name in enumerate(case.history.commits)} if found else {}
+    return sorted(found, key=lambda loss: position[loss.step.commit])
+
+
+def _written_in(case: Case, step: Step, *, only_analysed: bool) -> dict[str, Entry]:
+    """Return the tables in which a step's lost rows might live on.
+
+    A file that only grew is left out, since its own earlier rows would pass for the lost ones.
+    """
+    heirs = {fate.heir for fate in step.fates(case.content)}
+    written = {}
+    for path, _, new in step.changes:
+        if not new or (path, new.oid) in heirs or not case.evidence.is_outcome(path):
+            continue
+        if not only_analysed or any(version.analyses(path) for version in case.evidence.versions):
+            written[path] = new
+    return written
+
+
+def _before_any_result(case: Case) -> set[str]:
+    """Return the commits that came before the first look, and before any seal of true labels."""
+    commits = set(case.history.commits)
+    for run in true_runs(case.timeline):
+        commits &= case.history.at_or_before([run.analysed or run.commit])
+    for event in case.timeline.events:
+        if event.seals and not case.timeline.standing_at(event).is_blind:
+            commits &= case.history.at_or_before(event.anchors)
+    return commits

@@ -1,0 +1,49 @@
+"""Sums up how much data a study has, and what was done to it."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Literal
+
+from prereg.model.results import DataReport, Recomputed
+from prereg.rules.case import Case
+from prereg.rules.corrections import DataChange, data_changes
+from prereg.rules.looks import looks_of
+
+
+def data_report(case: Case, recomputed: Recomputed) -> DataReport:
+    """Return the counts, whether or not an amendment has declared what they count."""
+    changes = data_changes(case)
+    counted = [change.rows for change in changes if change.rows is not None]
+    uncounted = {change.loss.departure.path for change in changes if change.rows is None}
+    copied = sum(count for count, _ in case.rows.seen.values())
+
+    looks = looks_of(case)
+    registered = {look.run.receipt.rows for look in looks if look.is_registered}
+    early = [look for look in looks if look.saw_final is False and not look.is_registered]
+    return DataReport(
+        rows=recomputed.rows,
+        cells_changed=sum(loss.cells_changed for loss in counted),
+        rows_removed=sum(loss.rows_removed for loss in counted),
+        seen_before_freeze=copied + recomputed.rows_from_inputs,
+        cells=recomputed.cells,
+        planned=recomputed.planned,
+        planned_at_first=recomputed.planned_at_first,
+        files_rewritten=len(uncounted),
+        changed_when=_when(case, changes),
+        counted_by_author=any(loss.is_stated for loss in counted),
+        looks=len({look.run.receipt.inputs for look in looks}),
+        registered_looks=len(registered),
+        arrived_after_look=bool(early),
+    )
+
+
+def _when(
+    case: Case, changes: Sequence[DataChange]
+) -> Literal["", "while-blind", "before-look", "after-look"]:
+    """Return the latest point at which any of the changes was made."""
+    if not changes:
+        return ""
+    if not all(change.is_before_look for change in changes):
+        return "after-look"
+    return "while-blind" if case.standing.is_blinded else "before-look"

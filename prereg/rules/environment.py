@@ -1,0 +1,122 @@
+"""What surrounds the analysis does not steer it: no file, and nothing that leaves no trace."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from prereg.model.evidence import Run
+from prereg.model.findings import Finding, finding
+from prereg.model.history import Entry
+from prereg.model.ledger import AMENDMENT
+from prereg.model.study_file import StudyFile
+from prereg.rules.case import Case
+from prereg.rules.looks import looks_of, true_runs
+from prereg.rules.timeline import Timeline
+from prereg.rules.weight import changes_of, weight_of
+from prereg.rules.wording import short
+
+# These list versions of other people's packages, and hold no code of the author's.
+_LOCK_FILE = re.compile(
+    r"(^|/)([^/]*[.-]lock(\.(json|toml|ya?ml))?|pylock\.toml|Manifest\.toml|requirements[^/]*\.txt)$"
+)
+# These usually state when they were made, so they differ from one run to the next.
+_RENDERED = (".pdf", ".html", ".docx", ".xlsx", ".svg", ".png", ".ipynb", ".log")
+
+
+class _Edit(NamedTuple):
+    """A change to a tracked file of the environment, made once outcomes existed."""
+
+    commit: str
+    path: str
+    oid: str
+    is_harmless: bool  # it is a lock file's, and came before any result was known or sealed
+
+
+def environment_is_unchanged(case: Case) -> Iterator[Finding]:
+    """Report each change to the environment that could have been made to steer the result."""
+    for commit, path, oid, is_harmless in _edits(case.timeline):
+        if not is_harmless:
+            message = (
+                f"{path}, which the analysis uses, was changed after outcomes existed "
+                f"(commit {short(commit)})"
+            )
+            yield finding("environment-changed", message, commit, path, content=oid)
+
+
+def environment_notes(case: Case) -> Iterator[str]:
+    """Yield a note for each lock file that changed while outcomes were being collected."""
+    for path in sorted({edit.path for edit in _edits(case.timeline) if edit.is_harmless}):
+        yield f"{path} was changed after outcomes existed, before any result was known"
+
+
+def _edits(timeline: Timeline) -> Iterator[_Edit]:
+    evidence = timeline.evidence
+    history = timeline.history
+    if not history.whole or not any(version.environment for version in evidence.versions):
+        return
+    with_outcomes = history.at_or_after(outcome.commit for outcome in evidence.introductions)
+    results = [run.commit for run in true_runs(timeline)]
+    for event in timeline.events:
+        if event.seals:
+            results += event.anchors
+    with_results = history.at_or_after(results)
+
+    reported: set[tuple[str, Entry | None, bool]] = set()
+    for name, commit in timeline.commits_in_scope():
+        study = timeline.study_in(name)
+        if not study or not study.command or timeline.is_after_the_end(name):
+            continue
+        is_merge = len(commit.parents) > 1
+        for parent, changes in zip(commit.parents, commit.changes, strict=False):
+            for path, _, new in changes if parent in with_outcomes else ():
+                is_harmless = bool(_LOCK_FILE.search(path)) and parent not in with_results
+                # A merge shows once more what a commit on one of its sides has changed.
+                is_repeat = is_merge and (path, new, is_harmless) in reported
+                if study.environment.matches(path) and not is_repeat:
+                    reported.add((path, new, is_harmless))
+                    yield _Edit(name, path, new.oid if new else "", is_harmless)
+
+
+def equal_inputs_give_equal_results(case: Case) -> Iterator[Finding]:
+    """Report a look that gave other results than an earlier one of the same protocol and data.
+
+    Then something outside the record, such as an unseeded random number, decides the result, and
+    the author could run the analysis until they like it.
+    """
+    first_results: dict[tuple[int, str], tuple[Run, list[str]]] = {}
+    for run, _, saw_final in looks_of(case):
+        study = case.timeline.study_in(run.commit)
+        if not study or not study.command:  # a plan is recomputed, which settles more
+            continue
+        # A title or a sorted file changes the digest of the inputs, and should change no result.
+        inputs = (_amendments_before(case, run), "final" if saw_final else run.receipt.inputs)
+        results = _results_of(run, study)
+        first, expected = first_results.setdefault(inputs, (run, results))
+        if results != expected:
+            message = (
+                f"analysis runs {first.receipt.number} and {run.receipt.number} read the same "
+                "protocol and data, and gave different results"
+            )
+            yield finding("environment-changed", message, run.commit, run.path)
+
+
+def _amendments_before(case: Case, run: Run) -> int:
+    """Return how many substantive amendments a run follows."""
+    count = 0
+    for event in case.timeline.events:
+        is_earlier = event.kind == AMENDMENT and case.timeline.follows(run.commit, event)
+        if is_earlier and weight_of(changes_of(case, event)) == "substantive":
+            count += 1
+    return count
+
+
+def _results_of(run: Run, study: StudyFile) -> list[str]:
+    """Return the digests of what the command wrote. Documents count only if it wrote nothing else."""
+    outputs = {}
+    for path, digest in run.receipt.outputs.items():
+        if not study.is_plan_report(path):
+            outputs[path] = digest
+    plain = [digest for path, digest in outputs.items() if not path.lower().endswith(_RENDERED)]
+    return sorted(plain or outputs.values())

@@ -1,0 +1,129 @@
+"""A look is an analysis on true labels. Once the result is known, the data must not change.
+
+Otherwise an author could collect until the result is significant. Only a look that the plan
+registers in advance, and pays for with a stricter threshold, may be followed by more data.
+"""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from prereg.model.evidence import Event, Run
+from prereg.model.findings import Finding, finding
+from prereg.model.history import Files
+from prereg.model.ledger import AMENDMENT
+from prereg.rules.case import Case
+from prereg.rules.timeline import Timeline
+from prereg.rules.weight import changes_of, weight_of
+
+
+class Look(NamedTuple):
+    """One analysis on true labels."""
+
+    run: Run
+    is_registered: bool  # it is one of the plan's interim looks
+    saw_final: bool | None  # it read the data that the study has now; None if nobody can tell
+
+
+def no_data_follow_a_look(case: Case) -> Iterator[Finding]:
+    """Report each unregistered look after which the data grew or changed.
+
+    A substantive amendment after the look answers for it, whether it came before the new data, as
+    when `total` is raised, or after them. The study is `deviated` either way.
+    """
+    for look in looks_of(case):
+        if look.is_registered or look.saw_final or _is_answered(case, look.run):
+            continue
+        run = look.run
+        if look.saw_final is None:
+            message = f"the outcomes that analysis run {run.receipt.number} read are not all here"
+            yield finding("history-shallow", message, run.commit, run.path)
+        else:
+            message = (
+                f"outcomes arrived or changed after analysis run {run.receipt.number}, "
+                "which showed the result"
+            )
+            yield finding("data-after-look", message, run.commit, run.path)
+
+
+def looks_of(case: Case) -> list[Look]:
+    """Return the study's looks, the earliest first."""
+    timeline = case.timeline
+    runs = true_runs(timeline)
+    looks = []
+    taken: dict[int, int] = {}  # for each interim look, the number of rows at which it was taken
+    for run in runs:
+        study = timeline.study_in(run.commit)
+        rows = run.receipt.rows
+        interim = study.schedule.interim_look(rows) if study and study.schedule else None
+        is_registered = interim is not None and taken.setdefault(interim, rows) == rows
+        saw_final = case.rows.saw_final.get(run.path, True)
+        if _was_squashed_with_later_data(timeline, run, runs[-1]):
+            saw_final = False
+        looks.append(Look(run, is_registered, saw_final))
+    return looks
+
+
+def true_runs(timeline: Timeline) -> list[Run]:
+    """Return the runs that saw true labels, and that the audited outcomes may have followed.
+
+    A run on another branch counts too, unless that branch has all of the audited outcomes: it is
+    then simply further on.
+    """
+    if not timeline.history.whole:
+        return []
+    runs = []
+    for run in timeline.evidence.runs:
+        if timeline.standing.is_blinded and run.receipt.labels == "dummy":
+            continue
+        if run.commit in timeline.scope or not _has_every_outcome(timeline, run.commit):
+            runs.append(run)
+    return runs
+
+
+def follows_a_look(timeline: Timeline, event: Event) -> bool:
+    """Return True if some look did not come after this event."""
+    return any(not timeline.follows(run.commit, event) for run in true_runs(timeline))
+
+
+def outcomes_seen_by(timeline: Timeline, run: Run) -> Files:
+    """Return the outcomes that a run could read, by the study file that was in force then."""
+    study = timeline.study_in(run.commit)
+    files = timeline.history.files_at(run.analysed or run.commit)
+    return {path: entry for path, entry in files.items() if study and study.analyses(path)}
+
+
+def other_data_seen(timeline: Timeline) -> dict[str, Files]:
+    """Return, by receipt, the outcomes of each look that are not the very files of the end."""
+    final = Counter(timeline.analysed_among(timeline.final_files).values())
+    seen = {}
+    for run in true_runs(timeline):
+        files = outcomes_seen_by(timeline, run)
+        if Counter(files.values()) != final:
+            seen[run.path] = files
+    return seen
+
+
+def _has_every_outcome(timeline: Timeline, commit: str) -> bool:
+    held = timeline.history.at_or_before([commit])
+    for outcome in timeline.evidence.introductions:
+        if outcome.commit in timeline.audited and outcome.commit not in held:
+            return False
+    return True
+
+
+def _was_squashed_with_later_data(timeline: Timeline, run: Run, last: Run) -> bool:
+    """Return True if only the receipts still show that two looks read different data."""
+    if run.analysed or run.commit != last.commit:
+        return False
+    return run.receipt.inputs != last.receipt.inputs
+
+
+def _is_answered(case: Case, run: Run) -> bool:
+    for event in case.timeline.events:
+        is_later = event.kind == AMENDMENT and not case.timeline.follows(run.commit, event)
+        if is_later and weight_of(changes_of(case, event)) == "substantive":
+            return True
+    return False

@@ -1,0 +1,101 @@
+"""How two versions of a study file differ, and whether that can affect a confirmatory result."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from typing import Any, NamedTuple
+
+from prereg.model.patterns import resolve
+from prereg.model.study_file import StudyFile
+
+_HARMLESS_KEYS = ("title", "registry", "signers", "witnesses")
+# What these do shows in the files that they match, which `weight` compares.
+_PATH_KEYS = ("protocol", "inputs", "outcomes", "external", "byproducts", "report")
+# An exploratory hypothesis may need new columns. They change nothing for the others.
+_EXTENSIBLE = ("columns", "derived")
+
+
+class Amended(NamedTuple):
+    """One thing that an amendment does."""
+
+    phrase: str
+    is_substantive: bool
+
+
+def harmless(phrase: str) -> Amended:
+    """Return a change that cannot have affected a confirmatory result."""
+    return Amended(phrase, is_substantive=False)
+
+
+def serious(phrase: str) -> Amended:
+    """Return a change that may have affected a confirmatory result."""
+    return Amended(phrase, is_substantive=True)
+
+
+def study_file_changes(
+    old: StudyFile, new: StudyFile, moved: Mapping[str, str]
+) -> Iterator[Amended]:
+    """Yield each difference. `moved` gives the new path of each frozen file that only moved."""
+    changed = _differing(old.keys, new.keys)
+    if not changed and old.text != new.text:
+        yield harmless("changed comments or layout in the study file")
+    for key in changed:
+        if key in _HARMLESS_KEYS or key in _PATH_KEYS:
+            yield harmless(f"changed `{key}`")
+        elif key == "plan" and old.plan and new.plan:
+            yield from _plan_changes(old.plan, new.plan)
+        elif key != "analysis":
+            yield serious(f"changed `{key}`")
+    if old.env != new.env or not _runs_same_command(old, new, moved):
+        yield serious("changed the analysis command")
+
+
+def _differing(old: Mapping[str, Any], new: Mapping[str, Any]) -> list[str]:
+    """Return the keys whose values differ. Inside a value, the order of keys can be a choice."""
+    return [key for key in {**old, **new} if repr(old.get(key)) != repr(new.get(key))]
+
+
+def _plan_changes(old: Mapping[str, Any], new: Mapping[str, Any]) -> Iterator[Amended]:
+    for key in _differing(old, new):
+        before = old.get(key, {})
+        after = new.get(key, {})
+        are_tables = isinstance(before, dict) and isinstance(after, dict)
+        if key == "files":
+            yield harmless("changed the plan's `files`")
+        elif key == "hypotheses" and are_tables:
+            yield from _hypothesis_changes(before, after)
+        elif key in _EXTENSIBLE and are_tables and not before.keys() & _differing(before, after):
+            yield harmless(f"added to the plan's `{key}`")
+        else:
+            yield serious(f"changed the plan's `{key}`")
+
+
+def _hypothesis_changes(old: Mapping[str, Any], new: Mapping[str, Any]) -> Iterator[Amended]:
+    for name in _differing(old, new):
+        if name not in new:
+            yield serious(f"dropped {name}")
+        elif name in old:
+            yield serious(f"changed {name}")
+        elif isinstance(new[name], dict) and new[name].get("role") == "exploratory":
+            yield harmless(f"added the exploratory hypothesis {name}")
+        else:
+            yield serious(f"added {name}")
+
+
+def _runs_same_command(old: StudyFile, new: StudyFile, moved: Mapping[str, str]) -> bool:
+    """Return True if the commands are the same, apart from the paths of files that moved."""
+    if len(old.command) != len(new.command):
+        return False
+    for before, after in zip(old.command, new.command, strict=True):
+        path = _as_path(old, before)
+        is_same = moved[path] == _as_path(new, after) if path in moved else before == after
+        if not is_same:
+            return False
+    return True
+
+
+def _as_path(study: StudyFile, word: str) -> str:
+    try:
+        return resolve(study.folder, word)
+    except ValueError:  # most words of a command are no path
+        return ""

@@ -1,0 +1,253 @@
+"""An amendment's weight: whether it can have affected a confirmatory result.
+
+Like its timing, the weight is computed. Each change is `housekeeping` only if it is of a kind that
+is listed here as harmless. Whatever nothing here explains is `substantive`.
+"""
+
+from __future__ import annotations
+
+import posixpath
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import pairwise
+from typing import NamedTuple
+
+from prereg.model.evidence import Event
+from prereg.model.findings import Declaration
+from prereg.model.history import Files
+from prereg.model.ledger import NOT_DATA
+from prereg.model.stages import Weight
+from prereg.model.study_file import StudyFile, in_ledger, is_table
+from prereg.rules.case import Case
+from prereg.rules.protocol import departures_by_commit
+from prereg.rules.study_changes import Amended, harmless, serious, study_file_changes
+from prereg.rules.timeline import Timeline
+
+# In these, white space means nothing to a program. It does in code, and in R Markdown.
+_PROSE = (".md", ".markdown", ".txt", ".rst", ".tex", ".typ", ".org", ".adoc")
+
+_DECLARED = {
+    NOT_DATA: "declared that {path} holds no data",
+    "history-rewritten": "followed a rewrite of history",
+    "outcome-rewritten": "declared changes to the data in {path}",
+    "outcome-existed-earlier": "declared that data in {path} existed before the freeze",
+    "data-after-look": "declared that outcomes arrived or changed after a look",
+    "sample-differs": "declared that the sample is not of the planned size",
+    "environment-changed": "declared that the analysis's environment changed",
+}
+
+
+class _Side(NamedTuple):
+    """A registration, with all that is needed to compare it with another."""
+
+    event: Event
+    study: StudyFile
+    manifest: Mapping[str, str]
+    files: Files
+
+
+def weight_of(changes: Sequence[Amended]) -> Weight:
+    """Return the weight of an amendment that makes these changes."""
+    return "substantive" if any(change.is_substantive for change in changes) else "housekeeping"
+
+
+def changes_of(case: Case, amendment: Event) -> list[Amended]:
+    """Return all that an amendment changes or declares, the substantive first."""
+    timeline = case.timeline
+    earlier = timeline.events_until(amendment)[:-1]
+    old = _side(timeline, timeline.registration(earlier[-1])) if earlier else None
+    new = _side(timeline, amendment)
+    if not old or not new:
+        return [serious("cannot be compared with the registration before it")]
+
+    moved = _moves(old, new)
+    changes = [
+        *_file_changes(case, old, new, moved),
+        *study_file_changes(old.study, new.study, moved),
+        *_reach_changes(case, old.study, new),
+        *_passing_edits(case, old, new),
+        *_changes_since_seal(timeline, earlier[-1], new),
+    ]
+    for declared in amendment.record.declares:
+        changes += _declared(case, new.study, declared)
+    if amendment.record.new_signer:
+        changes.append(harmless("replaced a lost key"))
+    if not changes:  # then its reason describes something that the repository does not show
+        changes.append(serious("declared a deviation that no file shows"))
+    return sorted(dict.fromkeys(changes), key=lambda change: not change.is_substantive)
+
+
+def _side(timeline: Timeline, event: Event) -> _Side | None:
+    files = timeline.evidence.files.get(event.commit)
+    if event.study is None or event.manifest is None or files is None:
+        return None
+    return _Side(event, event.study, event.manifest, files)
+
+
+def _is_prose(study: StudyFile, path: str) -> bool:
+    return path.lower().endswith(_PROSE) and not study.inputs.matches(path)
+
+
+def _moves(old: _Side, new: _Side) -> dict[str, str]:
+    """Return the new path of each frozen file that moved with its whole folder, or is prose."""
+    arrivals: dict[tuple[str, str], list[str]] = {}
+    for path in sorted(new.manifest.keys() - old.manifest.keys()):
+        arrivals.setdefault((posixpath.basename(path), new.manifest[path]), []).append(path)
+    moved = {old.study.path: new.study.path}
+    for path in sorted(old.manifest.keys() - new.manifest.keys() - moved.keys()):
+        candidates = arrivals.get((posixpath.basename(path), old.manifest[path]))
+        if candidates and old.study.roles(path) == new.study.roles(candidates[0]):
+            moved[path] = candidates.pop(0)
+
+    # To take one module out of its package can change what the others do.
+    destinations: dict[str, set[str]] = {}
+    for path in old.manifest:
+        if path != old.study.path and not _is_prose(old.study, path):
+            folder = posixpath.dirname(moved.get(path, path))
+            destinations.setdefault(posixpath.dirname(path), set()).add(folder)
+    for path in list(moved):
+        is_split = len(destinations.get(posixpath.dirname(path), ())) > 1
+        if is_split and path != old.study.path and not _is_prose(old.study, path):
+            del moved[path]
+    return moved
+
+
+def _file_changes(
+    case: Case, old: _Side, new: _Side, moved: Mapping[str, str]
+) -> Iterator[Amended]:
+    """Yield what became of the frozen files other than the study file."""
+    if any(path != destination for path, destination in moved.items()):
+        yield harmless("moved files")
+    for path in sorted(old.manifest.keys() - new.manifest.keys() - moved.keys()):
+        yield serious(f"removed {path}")
+    for path in sorted(new.manifest.keys() - set(moved.values())):
+        if path not in old.manifest:
+            yield serious(f"added {path}")
+        elif old.study.roles(path) != new.study.roles(path):
+            yield serious(f"changed the role of {path}")
+        elif old.manifest[path] == new.manifest[path]:
+            continue
+        elif _has_same_words(case, old, new, path):
+            yield harmless(f"changed white space in {path}")
+        else:
+            yield serious(f"changed {path}")
+
+
+def _has_same_words(case: Case, old: _Side, new: _Side, path: str) -> bool:
+    if path not in old.files or path not in new.files or not _is_prose(old.study, path):
+        return False
+    words = case.content.words.get(old.files[path].oid)
+    return words is not None and words == case.content.words.get(new.files[path].oid)
+
+
+def prose_to_hash(timeline: Timeline) -> Iterator[str]:
+    """Yield both versions of each prose file that an amendment changes."""
+    registrations = [
+        _side(timeline, event) for event in timeline.evidence.events if event.registers
+    ]
+    for old, new in pairwise(registrations):
+        if not old or not new:
+            continue
+        for path in old.manifest.keys() & old.files.keys() & new.files.keys():
+            if old.files[path] != new.files[path] and _is_prose(old.study, path):
+                yield old.files[path].oid
+                yield new.files[path].oid
+
+
+def _reach_changes(case: Case, old: StudyFile, new: _Side) -> Iterator[Amended]:
+    """Yield the outcomes that the analysis loses or gains, by the amendment or at any time since."""
+    for path in sorted(new.files.keys() | case.timeline.final_files.keys()):
+        if old.analyses(path) and not new.study.analyses(path):
+            if _is_unread_byproduct(case, new.study, path):
+                yield harmless(f"made {path} a byproduct")
+            else:
+                yield serious(f"took {path} out of the analysis")
+
+    collected = {oid for _, path, oid in case.evidence.introductions if old.analyses(path)}
+    for path, entry in new.files.items():
+        if new.study.analyses(path) and not old.analyses(path) and entry.oid not in collected:
+            yield serious(f"brought {path} into the analysis")
+
+
+def _is_unread_byproduct(case: Case, study: StudyFile, path: str) -> bool:
+    """Return True for a byproduct that the plan cannot have read. A script could have read any."""
+    if not study.byproducts.matches(path) or not study.plan or study.command:
+        return False
+    for outcome in case.evidence.introductions:
+        shape = case.rows.shapes.get(outcome.oid) if outcome.path == path else None
+        if shape and shape.has_plan_columns:
+            return False
+    return True
+
+
+def tables_to_outline(timeline: Timeline) -> dict[str, str]:
+    """Return every version of each table that an amendment made a byproduct."""
+    versions = timeline.evidence.versions
+    tables: dict[str, str] = {}
+    if not any(version.byproducts for version in versions[1:]):
+        return tables
+    for _, path, oid in timeline.evidence.introductions:
+        was_data = any(version.is_data(path) for version in versions)
+        if was_data and is_table(path) and any(version.may_change(path) for version in versions):
+            tables[oid] = path
+    return tables
+
+
+def _passing_edits(case: Case, old: _Side, new: _Side) -> Iterator[Amended]:
+    """Yield the edits that were taken back before the amendment, and whether any work used them."""
+    departures = departures_by_commit(case)
+    busy = {outcome.commit for outcome in case.evidence.introductions}
+    busy.update(run.commit for run in case.evidence.runs)
+    # Outcomes are collected under the protocol of the commit before the one that adds them.
+    for name in list(busy):
+        busy.update(case.history.commits[name].parents)
+
+    for name, departed in departures.items():
+        for number, (path, oid, _) in departed:
+            amended = new.files[path].oid if path in new.manifest and path in new.files else ""
+            if number != old.event.record.number or oid == amended:
+                continue
+            if name in busy:
+                yield serious(f"declared an edit of {path} that was in force for a time")
+            else:
+                yield harmless(f"declared an edit of {path} that was taken back unused")
+
+
+def _changes_since_seal(timeline: Timeline, previous: Event, new: _Side) -> Iterator[Amended]:
+    """Yield a change to what a seal bound, made at any time while the amendment kept it open."""
+    sealed = _side(timeline, previous)
+    if not previous.seals or not sealed:
+        return
+    later = timeline.events[len(timeline.events_until(new.event)) :]
+    next_seal = next((event for event in later if event.seals), None)
+    end = _side(timeline, next_seal) if next_seal else new._replace(files=timeline.evidence.current)
+    if not end or _sealed_by_hand(timeline, sealed) != _sealed_by_hand(timeline, end):
+        yield serious("reopened the study, and its outcomes or its report then changed")
+
+
+def _sealed_by_hand(timeline: Timeline, side: _Side) -> Counter[tuple[str, str]]:
+    """Return the name and object of each outcome, and of each report file that no analysis wrote."""
+    written: set[str] = set()
+    for receipt in timeline.evidence.receipts.values():
+        written.update(receipt.outputs)
+    bound: Counter[tuple[str, str]] = Counter()
+    for path, entry in side.files.items():
+        if side.study.is_data(path) or (side.study.is_report(path) and path not in written):
+            bound[posixpath.basename(path), entry.oid] += 1
+    return bound
+
+
+def _declared(case: Case, study: StudyFile, declared: Declaration) -> list[Amended]:
+    """Return the weight of one listed finding, unless the comparisons above have covered it."""
+    code, path, _, message = declared
+    if code == "protocol-changed":
+        return []
+    if code == "sealed-content-changed" and not in_ledger(path):
+        return []
+    if code == "outcome-rewritten" and _is_unread_byproduct(case, study, path):
+        return [harmless(f"made {path} a byproduct")]
+    return [
+        serious(
+            _DECLARED[code].format(path=path) if code in _DECLARED else f"declared that {message}"
+        )
+    ]

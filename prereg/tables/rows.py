@@ -1,0 +1,96 @@
+"""A table as rows of values, which are the same in whatever dialect or format it was saved."""
+
+from __future__ import annotations
+
+import re
+import unicodedata
+from collections.abc import Iterable, Sequence
+from functools import cached_property
+
+from prereg.tables.table import Column, Table, fold
+
+Row = tuple[str, ...]
+BLANK = ""
+
+# "None" is not here, since it is also an answer that people give.
+_NO_VALUE = frozenset({"", "na", "n/a", "#n/a", "<na>", "nan", "null"})
+_TRUTH = frozenset({"true", "false"})
+_WHOLE = re.compile(r"\+?(-?(?:0|[1-9][0-9]*))(?:[.,]0*)?")
+_DECIMAL = re.compile(r"[+-]?(?=[.,]?[0-9])(?:0|[1-9][0-9]*)?(?:[.,][0-9]*)?(?:e[+-]?[0-9]{1,2})?")
+_DIGITS_KEPT = 15  # Excel and R both round to this many when they save
+
+
+def value_of(cell: str) -> str:
+    """Return what a cell says, apart from how it is spelt.
+
+    "1,50" and "1.5" give "1.5", "TRUE" gives "true", and "NA" gives BLANK. "009" stays as it is.
+    """
+    text = cell.strip()
+    lower = text.lower()
+    if lower in _NO_VALUE:
+        return BLANK
+    if lower in _TRUTH:
+        return lower
+    whole = _WHOLE.fullmatch(lower)
+    if whole:
+        return whole[1]
+    if _DECIMAL.fullmatch(lower):
+        return f"{float(lower.replace(',', '.')):.{_DIGITS_KEPT}g}"
+    return unicodedata.normalize("NFC", text.replace("\r\n", "\n"))
+
+
+class Rows:
+    """The values of one table, by folded column name. A column is converted when first used."""
+
+    def __init__(self, table: Table) -> None:
+        self.table = table
+        self._parts: dict[str, Column] = {}
+        for part in table.parts:
+            name = fold(part.name)
+            while name in self._parts:  # a second column of one name must not hide the first
+                name += "'"
+            self._parts[name] = part
+        self.columns = tuple(self._parts)
+        self._values: dict[str, list[str]] = {}
+
+    def __len__(self) -> int:
+        return len(self.table)
+
+    def values(self, column: str) -> list[str]:
+        """Return a column's values. A column that the table lacks is blank."""
+        if column not in self._parts:
+            return [BLANK] * len(self)
+        if column not in self._values:
+            cells = self._parts[column].cells.text()
+            meaning = {cell: value_of(cell) for cell in set(cells)}
+            self._values[column] = [meaning[cell] for cell in cells]
+        return self._values[column]
+
+    def over(self, columns: Sequence[str]) -> list[Row]:
+        """Return every row, as its values in these columns."""
+        return list(zip(*[self.values(column) for column in columns], strict=True))
+
+    def written(self, row: int) -> dict[str, str]:
+        """Return one row's cells exactly as they are written."""
+        return {name: part.cells.at(row) for name, part in self._parts.items()}
+
+    @cached_property
+    def filled_columns(self) -> frozenset[str]:
+        """Return the columns that have a value in at least one row."""
+        return frozenset(column for column in self.columns if any(self.values(column)))
+
+
+def columns_of(tables: Iterable[Rows]) -> list[str]:
+    """Return every column that any of the tables has, each once."""
+    columns: dict[str, None] = {}
+    for rows in tables:
+        columns.update(dict.fromkeys(rows.columns))
+    return list(columns)
+
+
+def stacked(tables: Iterable[Rows], columns: Sequence[str]) -> list[Row]:
+    """Return the rows of all the tables, one table after the other, over these columns."""
+    rows: list[Row] = []
+    for table in tables:
+        rows += table.over(columns)
+    return rows
