@@ -150,10 +150,31 @@ class Study:
         return commands.freeze.freeze(self._workspace())
 
     @typed_errors()
-    def amend(self, reason: str = "", *, dry_run: bool = False, new_signer: bool = False) -> Step:
-        """Commit, sign and declare a change. After a seal, reopen the study."""
+    def amend(
+        self,
+        reason: str = "",
+        *,
+        dry_run: bool = False,
+        new_signer: bool = False,
+        not_data: Sequence[PathLike] = (),
+        rewritten_history: bool = False,
+        confirm: Callable[[Step], bool] = lambda preview: True,
+    ) -> Step:
+        """Commit, sign and declare a change. After a seal, reopen the study.
+
+        The paths in `not_data` are relative to `path`. `confirm` is shown what would be declared.
+        """
         workspace = self._workspace()
-        return commands.amend.amend(workspace, reason, dry_run=dry_run, new_signer=new_signer)
+        paths = []
+        for path in path_list(not_data):
+            paths.append(Path(os.path.relpath(self.path / path, workspace.repo.root)).as_posix())
+        request = commands.amend.Request(reason, dry_run, new_signer, paths, rewritten_history)
+        return commands.amend.amend(workspace, request, confirm)
+
+    @typed_errors()
+    def withdraw(self, reason: str) -> Step:
+        """Give the study up, on record. This cannot be undone."""
+        return commands.withdraw.withdraw(self._workspace(), reason)
 
     @typed_errors()
     def gate(self) -> StudyReport:

@@ -8,6 +8,7 @@ from pathlib import Path
 from prereg.evidence.content import read_content
 from prereg.evidence.gather import gather
 from prereg.evidence.row_answers import read_rows
+from prereg.evidence.shared_rows import sharing_rows
 from prereg.evidence.survey import Survey
 from prereg.model.evidence import Trust
 from prereg.rules.case import Case
@@ -36,3 +37,9 @@ def case_of(
     if not request.needs_reading:
         return case
     return Case(timeline, content, read_rows(survey.objects, evidence, content, request))
+
+
+def studies_sharing_rows(survey: Survey, case: Case) -> frozenset[str]:
+    """Return the other studies that have some of this one's rows. That reads all their data."""
+    outcomes = case.timeline.analysed_among(case.timeline.final_files)
+    return sharing_rows(survey, case.evidence, outcomes)

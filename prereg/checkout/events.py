@@ -11,6 +11,7 @@ from prereg.git import remotes
 from prereg.git.commits import NewCommit, new_commit
 from prereg.git.journal import Journal
 from prereg.keystore.signing import SigningKey, own_key
+from prereg.keystore.tag_copies import keep_copy
 from prereg.ledger import records, signatures
 from prereg.ledger.manifests import sha256, write_manifest
 from prereg.ledger.tags import read_tag, tag_payload
@@ -48,7 +49,7 @@ class NewEvent(NamedTuple):
     # For a freeze, whose commitment every later event repeats:
     commitment: str = ""
 
-    # For an amendment:
+    # For an amendment, and `reason` for a withdrawal too:
     reason: str = ""
     declares: tuple[Declaration, ...] = ()
     outcomes_existed: bool = False
@@ -109,6 +110,7 @@ def add_event(workspace: Workspace, case: Case, commit: NewCommit, event: NewEve
     signed_tag = _signed(workspace.id, payload, event.key, allowed)
 
     # 5. Move the branch and create the tag, as one step.
+    keep_copy(workspace.home, fingerprint, signed_tag)
     commit.publish(workspace.journal, event.kind, written, tag, signed_tag)
     return Step(
         study=workspace.id,

@@ -8,11 +8,23 @@ from typing import NamedTuple
 from prereg.checkout.uncommitted import changed_protocol
 from prereg.checkout.workspace import Workspace
 from prereg.model.errors import Refused
-from prereg.model.findings import AMEND, DECLARE, Finding, finding
+from prereg.model.findings import AMEND, DECLARE, Finding, RuleCode, finding
 from prereg.model.study_file import StudyFile
 from prereg.rules.case import Case
 from prereg.rules.checklist import open_findings
 from prereg.rules.seals import moved_on
+
+_BROKEN_CHAIN: tuple[RuleCode, ...] = (
+    "not-frozen",
+    "ledger-changed",
+    "signature-invalid",
+    "signature-unchecked",
+    "tag-moved",
+    "tag-missing",
+    "revision-behind",
+    "history-shallow",
+    "format-unknown",
+)
 
 
 class Passed(NamedTuple):
@@ -38,9 +50,7 @@ def gate(workspace: Workspace, *, collecting: bool = False) -> Passed:
     if case.is_draft:
         workspace.study_file()  # a malformed one is the better thing to report
     problem = "does not verify" if case.evidence.events else "is not frozen yet"
-    if case.standing.is_withdrawn:
-        hint = "register a new study, under a new id"
-        raise Refused(f"study {workspace.id} was withdrawn", hint, code="withdrawn")
+    _refuse_withdrawn(case)
     findings = open_findings(case)
     if collecting:
         findings = tuple(found for found in findings if found.stops_collection)
@@ -60,6 +70,22 @@ def gate(workspace: Workspace, *, collecting: bool = False) -> Passed:
             edits.append(finding("protocol-changed", message, path=path, hint=hint))
     refuse_on(edits, f"the protocol of study {study.id} has changed")
     return Passed(case, study)
+
+
+def require_whole_chain(case: Case, action: str) -> StudyFile:
+    """Return the study file in force, or refuse if no next link can safely join the chain."""
+    _refuse_withdrawn(case)
+    breaks = [found for found in open_findings(case) if found.code in _BROKEN_CHAIN]
+    refuse_on(breaks, f"study {case.evidence.id} cannot be {action} yet")
+    study = case.standing.study
+    assert study  # or the chain would be broken
+    return study
+
+
+def _refuse_withdrawn(case: Case) -> None:
+    if case.standing.is_withdrawn:
+        hint = "register a new study, under a new id"
+        raise Refused(f"study {case.evidence.id} was withdrawn", hint, code="withdrawn")
 
 
 def require_open(case: Case) -> None:

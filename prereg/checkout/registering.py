@@ -91,7 +91,7 @@ def _reaches_a_file(pattern: Patterns, files: Files) -> bool:
 
 
 def _refuse_two_roles(repo: Repository, study: StudyFile) -> None:
-    roles = [study.protocol, study.inputs, study.outcomes, study.environment]
+    roles = [study.protocol, study.inputs, study.environment, *study.outcome_patterns]
     for path in worktree.visible_files(repo, *pathspecs(roles)):
         study.refuse_two_roles(path)
 

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import sys
+
 import click
 
 import prereg
@@ -109,16 +111,62 @@ def freeze(call: Call) -> int:
 @click.option(
     "--new-signer", is_flag=True, help="Replace a lost key with yours. Auditors must confirm it."
 )
-def amend(call: Call, reason: str, dry_run: bool, new_signer: bool) -> int:
+@click.option(
+    "--not-data",
+    multiple=True,
+    metavar="PATH",
+    help="Declare that this early file among the outcomes holds no data. Repeats.",
+)
+@click.option(
+    "--rewritten-history", is_flag=True, help="Carry the study on after a purge of its history."
+)
+@click.option("--yes", is_flag=True, help="On a terminal, sign without asking.")
+def amend(
+    call: Call,
+    reason: str,
+    dry_run: bool,
+    new_signer: bool,
+    not_data: tuple[str, ...],
+    rewritten_history: bool,
+    yes: bool,
+) -> int:
     """Commit, sign and declare a change. After a seal, reopen the study."""
-    return call.done(call.study.amend(reason, dry_run=dry_run, new_signer=new_signer))
+
+    def confirm(preview: prereg.Step) -> bool:
+        if yes or call.as_json or not sys.stdin.isatty() or not sys.stdout.isatty():
+            return True
+        call.show(render.text.step_lines(preview))
+        return click.confirm("Sign this amendment?", default=True)
+
+    step = call.study.amend(
+        reason,
+        dry_run=dry_run,
+        new_signer=new_signer,
+        not_data=not_data,
+        rewritten_history=rewritten_history,
+        confirm=confirm,
+    )
+    return call.done(step)
+
+
+@command('prereg withdraw -m "The model was retired before collection began"', offline=True)
+@click.option(
+    "-m", "--message", "reason", default="", metavar="REASON", help="Why. Every auditor reads it."
+)
+def withdraw(call: Call, reason: str) -> int:
+    """Give the study up, on record. Nothing can follow this."""
+    return call.done(call.study.withdraw(reason))
 
 
 @command("prereg gate && ./collect.sh")
 def gate(call: Call) -> int:
     """Succeed only if the study is frozen, sound and unchanged."""
     report = call.study.gate()
-    lines = [f"{report.id}: {report.verdict}; go ahead"]
+    lines = [f"{report.id}: in order so far; go ahead"]
+    if report.finished:
+        lines = [f"{report.id}: {report.verdict}; go ahead"]
+    notes = [f"{found.message}; declare that before you analyze" for found in report.findings]
+    lines += render.terminal.note_lines(notes)
     return call.answer(lines, {"verdict": report.verdict, "studies": [report]})
 
 
@@ -169,6 +217,7 @@ COMMANDS = [
     record,
     analyze,
     seal,
+    withdraw,
     witness,
     push,
 ]

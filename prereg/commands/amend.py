@@ -2,39 +2,41 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from prereg.checkout import registering
+from prereg.checkout import registering, rewritten_history
 from prereg.checkout.events import NewEvent, add_event, listed_key, listed_signers, resumed
-from prereg.checkout.gate import refuse_on
+from prereg.checkout.gate import require_whole_chain
+from prereg.checkout.not_data import declare_not_data
 from prereg.checkout.outcome_search import search_outcomes
 from prereg.checkout.registered_plan import registered_plan
 from prereg.checkout.registering import Signing, StagedProtocol
 from prereg.checkout.timestamps import witnessed
 from prereg.checkout.workspace import Workspace
 from prereg.git.commits import NewCommit, new_commit
-from prereg.model.errors import StudyFileError, UsageError
-from prereg.model.findings import Declaration, Finding, RuleCode, finding
+from prereg.model.errors import Refused, StudyFileError, UsageError
+from prereg.model.findings import Declaration, Finding, finding
 from prereg.model.ledger import AMENDMENT
 from prereg.model.results import Step
 from prereg.model.study_file import StudyFile
 from prereg.rules.case import Case
 from prereg.rules.checklist import open_findings
-from prereg.rules.timing import timing_after
+from prereg.rules.seals import moved_on
+from prereg.rules.timing import timing_after, timing_of, was_masked
+from prereg.rules.weight import changes_of, weight_of
 
-# With one of these open, the next link of the chain cannot be made safely.
-_BROKEN_CHAIN: tuple[RuleCode, ...] = (
-    "not-frozen",
-    "ledger-changed",
-    "signature-invalid",
-    "signature-unchecked",
-    "tag-moved",
-    "tag-missing",
-    "revision-behind",
-    "history-shallow",
-    "format-unknown",
-)
+Confirm = Callable[[Step], bool]  # it is shown what would be declared
+
+
+class Request(NamedTuple):
+    """What the author says in an amendment, besides the changes in the work tree."""
+
+    reason: str
+    dry_run: bool = False
+    new_signer: bool = False
+    not_data: Sequence[str] = ()  # paths from the repository's root
+    rewritten_history: bool = False
 
 
 class _Amendment(NamedTuple):
@@ -43,18 +45,15 @@ class _Amendment(NamedTuple):
     study: StudyFile
     protocol: StagedProtocol
     declared: tuple[Finding, ...]
+    not_data: list[Declaration]
     outcomes_existed: bool
-    timing: str  # in words, such as "before outcomes"
     plan: dict[str, object]
     notes: tuple[str, ...]
 
 
-def amend(
-    workspace: Workspace, reason: str, *, dry_run: bool = False, new_signer: bool = False
-) -> Step:
+def amend(workspace: Workspace, request: Request, confirm: Confirm) -> Step:
     """Register the protocol in the work tree, and declare every finding that can be declared."""
-    reason = reason.strip()
-    if not reason and not dry_run:
+    if not request.reason.strip() and not request.dry_run:
         hint = 'give one with -m "REASON"; every auditor reads it'
         raise UsageError("an amendment needs a reason", hint)
     with workspace.writing() as interrupted:
@@ -62,44 +61,56 @@ def amend(
             return resumed(workspace, interrupted)
         study = workspace.study_file()
         case = workspace.inspect(study)
+
+        # 1. After a rewrite of history, mend the chain. Only then can the rest be judged.
+        if request.rewritten_history:
+            kept = rewritten_history.files_to_keep(workspace, case)
+            summary = f"would keep {len(kept)} file(s) of the earlier history in the ledger"
+            if request.dry_run:
+                return Step(study.id, f"{summary}; nothing was written", files=tuple(kept))
+            rewritten_history.keep(workspace, case, kept)
+            case = workspace.inspect(study)
+
+        # 2. Stage the protocol, show what will be declared, and sign.
         with new_commit(workspace.repo, case.evidence.revision) as commit:
-            amendment = _prepare(workspace, case, commit, study)
-            if dry_run:
-                return _preview(amendment)
-            step = _sign(workspace, case, commit, amendment, reason, new_signer=new_signer)
-        return witnessed(workspace, study, step)
+            amendment = _prepare(workspace, case, commit, study, request)
+            preview = _preview(case, amendment)
+            if request.dry_run:
+                return preview._replace(summary=f"{preview.summary}; nothing was written")
+            if not confirm(preview):
+                raise Refused("nothing was declared", "run it again when you are ready")
+            step = _sign(workspace, case, commit, amendment, request)
+        return witnessed(workspace, study, _as_judged(workspace, step))
 
 
-def _prepare(workspace: Workspace, case: Case, commit: NewCommit, study: StudyFile) -> _Amendment:
+def _prepare(
+    workspace: Workspace, case: Case, commit: NewCommit, study: StudyFile, request: Request
+) -> _Amendment:
     """Stage the changed protocol, and work out what the amendment will say."""
-    findings = open_findings(case)
-    breaks = [problem for problem in findings if problem.code in _BROKEN_CHAIN]
-    refuse_on(breaks, f"study {study.id} cannot be amended yet")
-    _refuse_new_blinding(_in_force(case), study)
-
+    _refuse_new_blinding(require_whole_chain(case, "amended"), study)
     protocol = registering.stage_protocol(workspace, case, commit, study)
-    first_outcome = next(search_outcomes(workspace, case, study), None)
-    outcomes_existed = first_outcome is not None
+    not_data = declare_not_data(workspace, case, study, request.not_data)
     plan, warnings = registered_plan(workspace, study)
+
+    findings = [found for found in open_findings(case) if found.path not in request.not_data]
+    if request.rewritten_history:
+        findings.append(finding("history-rewritten", "history was rewritten before this amendment"))
     notes = list(warnings)
     for problem in findings:
         if not problem.declarable:
             notes.append(f"still open: {problem.message} [{problem.code}]")
+
+    sightings = search_outcomes(workspace, case, study)
+    has_outcomes = any(sighting.path not in request.not_data for sighting in sightings)
     return _Amendment(
         study=study,
         protocol=protocol,
-        declared=_to_declare(findings, protocol),
-        outcomes_existed=outcomes_existed,
-        timing=timing_after(case.timeline.events, outcomes_existed).replace("-", " "),
+        declared=_to_declare(case, findings, protocol),
+        not_data=not_data,
+        outcomes_existed=has_outcomes or was_masked(case),
         plan=plan,
         notes=tuple(notes),
     )
-
-
-def _in_force(case: Case) -> StudyFile:
-    study = case.standing.study
-    assert study  # Otherwise the chain would be broken.
-    return study
 
 
 def _refuse_new_blinding(before: StudyFile, after: StudyFile) -> None:
@@ -113,45 +124,50 @@ def _refuse_new_blinding(before: StudyFile, after: StudyFile) -> None:
         )
 
 
-def _to_declare(findings: Sequence[Finding], protocol: StagedProtocol) -> tuple[Finding, ...]:
-    """Return the open findings that can be declared, and one for each file that changes now."""
+def _to_declare(
+    case: Case, findings: Sequence[Finding], protocol: StagedProtocol
+) -> tuple[Finding, ...]:
+    """Return the open findings that can be declared, and one for each file that changes now.
+
+    To reopen a finished study is also to adopt what became of its frozen files since.
+    """
     declared = [problem for problem in findings if problem.declarable]
     listed = {problem.path for problem in declared if problem.code == "protocol-changed"}
-    for path in protocol.changed:
-        if path in listed:
-            continue
+    changed = {*protocol.changed, *(difference.path for difference in moved_on(case))}
+    for path in sorted(changed - listed):
         content = protocol.frozen[path].oid if path in protocol.frozen else ""
         message = f"{path} is changed by this amendment"
         declared.append(finding("protocol-changed", message, path=path, content=content))
     return tuple(declared)
 
 
-def _preview(amendment: _Amendment) -> Step:
-    count = len(amendment.declared)
+def _preview(case: Case, amendment: _Amendment) -> Step:
+    timing = timing_after(case.timeline.events, amendment.outcomes_existed).replace("-", " ")
+    count = len(amendment.declared) + len(amendment.not_data)
     return Step(
         study=amendment.study.id,
-        summary=f"would declare {count} change(s), {amendment.timing}; nothing was written",
+        summary=f"would declare {count} change(s), {timing}",
         files=tuple(amendment.protocol.changed),
         declared=amendment.declared,
-        notes=amendment.notes,
+        notes=(*_not_data_notes(amendment), *amendment.notes),
     )
 
 
+def _not_data_notes(amendment: _Amendment) -> list[str]:
+    paths = sorted({declared.path for declared in amendment.not_data})
+    return [f"{path} is declared to hold no data, and reviewers are shown it" for path in paths]
+
+
 def _sign(
-    workspace: Workspace,
-    case: Case,
-    commit: NewCommit,
-    amendment: _Amendment,
-    reason: str,
-    *,
-    new_signer: bool,
+    workspace: Workspace, case: Case, commit: NewCommit, amendment: _Amendment, request: Request
 ) -> Step:
     """Add the amendment to the ledger, with its signed tag."""
     study = amendment.study
-    if new_signer:
+    if request.new_signer:
         signing = registering.new_signers(workspace, study)
     else:
         signing = _present_signers(workspace, case, study)
+    declarations = [_as_declaration(problem) for problem in amendment.declared]
     event = NewEvent(
         kind=AMENDMENT,
         study=study,
@@ -161,19 +177,27 @@ def _sign(
         signers=signing.signers,
         plan=amendment.plan,
         follows=registering.followed(case, study),
-        reason=reason,
-        declares=tuple(_as_declaration(problem) for problem in amendment.declared),
+        reason=request.reason.strip(),
+        declares=(*declarations, *amendment.not_data),
         outcomes_existed=amendment.outcomes_existed,
-        new_signer=new_signer,
+        new_signer=request.new_signer,
     )
     step = add_event(workspace, case, commit, event)
     return step._replace(
-        summary=f"amended study {study.id} as {step.tag}, {amendment.timing}",
         files=tuple(amendment.protocol.changed),
         declared=amendment.declared,
-        notes=(*amendment.notes, *signing.notes),
+        notes=(*_not_data_notes(amendment), *amendment.notes, *signing.notes),
         next="prereg push",
     )
+
+
+def _as_judged(workspace: Workspace, step: Step) -> Step:
+    """Return the step with the timing and the weight that an auditor will compute."""
+    case = workspace.inspect()
+    event = next(event for event in case.evidence.events if event.fingerprint == step.fingerprint)
+    timing = timing_of(case, event).replace("-", " ")
+    weight = weight_of(changes_of(case, event))
+    return step._replace(summary=f"amended study {step.study} as {step.tag}, {timing}; {weight}")
 
 
 def _present_signers(workspace: Workspace, case: Case, study: StudyFile) -> Signing:
@@ -182,7 +206,7 @@ def _present_signers(workspace: Workspace, case: Case, study: StudyFile) -> Sign
     Whoever is a signer by having frozen the study stays. The rest come and go with `signers`.
     """
     key = listed_key(workspace, case)
-    named_before = _in_force(case).signers
+    named_before = case.standing.study.signers if case.standing.study else ()
     kept = [signer for signer in listed_signers(case) if signer not in named_before]
     return Signing(key, registering.checked_signers(study, kept))
 

@@ -15,7 +15,7 @@ from prereg.model.errors import StudyFileError
 from prereg.model.evidence import Event, Tag
 from prereg.model.findings import FETCH_OBJECTS, Finding, finding
 from prereg.model.history import Entry, Files
-from prereg.model.ledger import RECORD_NAME, TAG_NAME, WITHDRAWAL, Record
+from prereg.model.ledger import RECORD_NAME, TAG_NAME, WITHDRAWAL, Record, ledger_path
 from prereg.model.study_file import LEDGER, SUFFIX, StudyFile, in_ledger, is_study_id
 from prereg.studyfile.fields import MAX_TOML_BYTES
 from prereg.studyfile.parse import parse_study
@@ -235,9 +235,9 @@ class Ledgers:
         trees = {commit: self.nodes[commit].tree for commit in commits if commit in self.nodes}
         places = snapshots(self._objects, trees, lambda name, _: f"{path}/".startswith(name + "/"))
         held = list(places.files.values())
-        kept = self._folder(self.revision).get(event.record.kept_study_path)
-        if kept:
-            held.append({path: kept})
+        for name, entry in self._folder(self.revision).items():
+            if name.startswith(ledger_path(event.record.study)) and name.endswith(".study"):
+                held.append({path: entry})  # kept there when history was rewritten
         data = self._bound_file(path, digest, held, MAX_TOML_BYTES)
         if data is None and places.absent:
             raise _NotFetched(path)

@@ -79,6 +79,24 @@ class Survey:
                     studies.add(study_of_record(change.path))
         return studies - {""}
 
+    @cached_property
+    def data_of_studies(self) -> dict[str, Files]:
+        """Return the data that each study has at the revision, also for those that `only` omits."""
+        if self.revision not in self.graph:
+            return {}
+        in_force = {}
+        for study, ledger in self.ledgers.by_study.items():
+            in_force[study] = versions_of(ledger.events)[-1:]
+        tree = {self.revision: self.graph[self.revision].tree}
+        files = snapshots(self.objects, tree, _watch_for(in_force)).files[self.revision]
+        data: dict[str, Files] = {}
+        for study, versions in in_force.items():
+            for version in versions:
+                data[study] = {
+                    path: entry for path, entry in files.items() if version.analyses(path)
+                }
+        return data
+
     def _start_searches(self, studies: list[str]) -> dict[str, BlobSearch]:
         """Start listing, for each study, all the content that its freeze's tag reaches."""
         searches = {}

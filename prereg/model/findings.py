@@ -59,6 +59,7 @@ FETCH_OBJECTS = "run `git fetch --refetch --no-filter origin`, or clone again wi
 _FETCH_HISTORY = "git fetch --unshallow --force --tags origin '+refs/heads/*:refs/remotes/origin/*'"
 _FETCH_PULL_REQUESTS = "git fetch origin '+refs/pull/*/head:refs/remotes/origin/pull/*'"
 DECLARE = f"declare it: `{AMEND}`"
+_AFTER_PURGE = "if you purged history on purpose, amend with --rewritten-history instead"
 _NEW_STUDY = (
     "treat these data as seen, and register a new study on new outcomes; if the file holds no "
     "data, exclude it from `outcomes`, and amend with --not-data PATH"
@@ -112,9 +113,13 @@ KINDS: Mapping[FindingCode, Kind] = {
         f"if that branch is the published one, audit it and give up this one; otherwise {DECLARE}",
         declarable=True,
     ),
-    "signature-invalid": Kind("failed", f"if the published tag is sound, fetch it: `{FETCH_TAGS}`"),
+    "signature-invalid": Kind(
+        "failed", f"if the published tag is sound, fetch it: `{FETCH_TAGS}`; {_AFTER_PURGE}"
+    ),
     "signature-unchecked": Kind("incomplete", "install GnuPG, which provides `gpgv`"),
-    "tag-moved": Kind("failed", f"restore the tag from where it was published: `{FETCH_TAGS}`"),
+    "tag-moved": Kind(
+        "failed", f"restore the tag from where it was published: `{FETCH_TAGS}`; {_AFTER_PURGE}"
+    ),
     "signer-changed": Kind(
         "incomplete",
         "confirm the new key with the author, then list it in a file for `--signers`, "

@@ -135,7 +135,7 @@ class Timeline:
         commits = self.history.commits
         first_dated: dict[str, int] = {}
         for commit, _, oid in self.outcomes_after(event):
-            authored = commits[commit].authored
+            authored = max(commits[commit].authored, event.record.time)
             first_dated[oid] = min(authored, first_dated.get(oid, authored))
 
         unordered = []

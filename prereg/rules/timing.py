@@ -35,18 +35,19 @@ def _outcomes_existed(case: Case, amendment: Event) -> bool:
     for declared in amendment.record.declares:
         if declared.code == "path-opaque" and case.evidence.hides_outcomes(declared.path):
             return True
-    if case.timeline.outcomes_not_after(amendment) or _was_masked_before(case, amendment):
+    if case.timeline.outcomes_not_after(amendment) or was_masked(case, before=amendment):
         return True
     return any(signs_of_earlier_outcomes(case, amendment))
 
 
-def _was_masked_before(case: Case, amendment: Event) -> bool:
-    """Return True if `mask` used the vault between the freeze and the amendment.
+def was_masked(case: Case, before: Event | None = None) -> bool:
+    """Return True if `mask` used the vault after the freeze, and before an event if one is given.
 
     Some table of outcomes existed then, wherever it was kept.
     """
     timeline = case.timeline
     for commit in case.evidence.maskings.values():
-        if commit in timeline.after_freeze and not timeline.follows(commit, amendment):
+        is_later = before is not None and timeline.follows(commit, before)
+        if commit in timeline.after_freeze and not is_later:
             return True
     return False

@@ -116,6 +116,9 @@ def order_findings(plan):
     for n, path, text in introduced - ordered:
         if shown.get((n, path, text)):
             continue
+        # All commits have one date here, so a copy on an unmerged branch counts as a later one.
+        if n not in relied_on | history_of(plan, plan.tagged) and text in {one[2] for one in ordered}:
+            continue
         if n in history_of(plan, plan.tagged) or any(n in ancestors(plan, one) for one in anchors & audited):
             yield "outcome-before-freeze", n, path
         elif n in anchors & audited:
