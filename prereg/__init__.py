@@ -46,8 +46,14 @@ if TYPE_CHECKING:
     from prereg.model.findings import Finding as Finding
     from prereg.model.problems import Preflight as Preflight
     from prereg.model.problems import Problem as Problem
+    from prereg.model.results import Amended as Amended
     from prereg.model.results import BlindingReport as BlindingReport
+    from prereg.model.results import DataReport as DataReport
+    from prereg.model.results import Estimate as Estimate
     from prereg.model.results import EventReport as EventReport
+    from prereg.model.results import RelatedStudy as RelatedStudy
+    from prereg.model.results import ResultReport as ResultReport
+    from prereg.model.results import SealedEstimate as SealedEstimate
     from prereg.model.results import Status as Status
     from prereg.model.results import Step as Step
     from prereg.model.results import StudyReport as StudyReport
@@ -95,6 +101,12 @@ else:
         "Declaration": "prereg.model.findings",
         "Preflight": "prereg.model.problems",
         "Problem": "prereg.model.problems",
+        "Amended": "prereg.model.results",
+        "DataReport": "prereg.model.results",
+        "Estimate": "prereg.model.results",
+        "RelatedStudy": "prereg.model.results",
+        "ResultReport": "prereg.model.results",
+        "SealedEstimate": "prereg.model.results",
         "BlindingReport": "prereg.model.results",
         "EventReport": "prereg.model.results",
         "Status": "prereg.model.results",

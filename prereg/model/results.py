@@ -9,13 +9,22 @@ from prereg.model.stages import EventKind, Stage, Timing, Weight
 
 NOT_PROVED = (
     "that nobody saw data that was never committed",
-    "that no other registration of this study exists",
+    "that no other registration of this study exists outside this repository",
     "that history after the last fingerprint you know from elsewhere was not rebuilt or cut off",
     "that outcomes came after a witnessed time: "
     "a witness shows only that the protocol existed by then",
 )
 
 TimeSource = Literal["witnessed", "author-stated"]
+
+
+class Amended(NamedTuple):
+    """One thing that an amendment does."""
+
+    phrase: str  # such as "changed H1"
+    is_substantive: bool
+    topic: Literal["hypothesis", "plan", "finding", "other"] = "other"
+    subject: str = ""  # the hypothesis's name, the plan's key, or the finding's code
 
 
 class EventReport(NamedTuple):
@@ -33,9 +42,13 @@ class EventReport(NamedTuple):
     reason: str = ""
     declares: tuple[Declaration, ...] = ()
     weight: Weight | Literal[""] = ""  # only an amendment has one
-    # What an amendment did, in phrases such as "changed the plan". The substantive come first.
-    changes: tuple[str, ...] = ()
+    amended: tuple[Amended, ...] = ()  # what an amendment did; the substantive come first
     follows_look: bool = False  # an analysis on true labels came before it
+
+    @property
+    def changes(self) -> tuple[str, ...]:
+        """Return what an amendment did, in phrases such as "changed H1"."""
+        return tuple(change.phrase for change in self.amended)
 
     @property
     def time_source(self) -> TimeSource:
@@ -168,6 +181,8 @@ class StudyReport(NamedTuple):
     results: tuple[ResultReport, ...] = ()
     related: tuple[RelatedStudy, ...] = ()
     moved_on: tuple[str, ...] = ()  # frozen files that changed after the study was finished
+    # What the script wrote as it was registered, if it was changed after outcomes existed.
+    as_registered_files: tuple[str, ...] = ()
 
     @property
     def amendments(self) -> tuple[EventReport, ...]:

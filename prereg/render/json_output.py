@@ -49,7 +49,7 @@ def _fields_of(value: object) -> Mapping[str, object] | None:
     if isinstance(value, StudyReport):
         return _study_fields(value)
     if isinstance(value, EventReport):
-        return {**value._asdict(), "time_source": value.time_source}
+        return {**value._asdict(), "changes": value.changes, "time_source": value.time_source}
     if hasattr(value, "_asdict"):
         return dict(value._asdict())
     if isinstance(value, Mapping):

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
-from typing import Any, NamedTuple
+from typing import Any
 
 from prereg.model.patterns import resolve
+from prereg.model.results import Amended
 from prereg.model.study_file import StudyFile
 
 _HARMLESS_KEYS = ("title", "registry", "signers", "witnesses")
@@ -13,13 +14,6 @@ _HARMLESS_KEYS = ("title", "registry", "signers", "witnesses")
 _PATH_KEYS = ("protocol", "inputs", "outcomes", "external", "byproducts", "report")
 # An exploratory hypothesis may need new columns. They change nothing for the others.
 _EXTENSIBLE = ("columns", "derived")
-
-
-class Amended(NamedTuple):
-    """One thing that an amendment does."""
-
-    phrase: str
-    is_substantive: bool
 
 
 def harmless(phrase: str) -> Amended:
@@ -67,19 +61,19 @@ def _plan_changes(old: Mapping[str, Any], new: Mapping[str, Any]) -> Iterator[Am
         elif key in _EXTENSIBLE and are_tables and not before.keys() & _differing(before, after):
             yield harmless(f"added to the plan's `{key}`")
         else:
-            yield serious(f"changed the plan's `{key}`")
+            yield Amended(f"changed the plan's `{key}`", True, "plan", key)
 
 
 def _hypothesis_changes(old: Mapping[str, Any], new: Mapping[str, Any]) -> Iterator[Amended]:
     for name in _differing(old, new):
         if name not in new:
-            yield serious(f"dropped {name}")
+            yield Amended(f"dropped {name}", True, "hypothesis", name)
         elif name in old:
-            yield serious(f"changed {name}")
+            yield Amended(f"changed {name}", True, "hypothesis", name)
         elif isinstance(new[name], dict) and new[name].get("role") == "exploratory":
             yield harmless(f"added the exploratory hypothesis {name}")
         else:
-            yield serious(f"added {name}")
+            yield Amended(f"added {name}", True, "hypothesis", name)
 
 
 def _runs_same_command(old: StudyFile, new: StudyFile, moved: Mapping[str, str]) -> bool:

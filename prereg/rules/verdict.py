@@ -18,7 +18,7 @@ from prereg.rules.notes import first_outcome, notes_on
 from prereg.rules.related import overlapping, related_studies
 from prereg.rules.reveal import valid_releases
 from prereg.rules.seals import moved_on
-from prereg.rules.standing import standing_after
+from prereg.rules.standing import last_run, standing_after
 from prereg.rules.timeline import Timeline
 from prereg.rules.timing import timing_of
 from prereg.rules.weight import changes_of, weight_of
@@ -60,6 +60,7 @@ def judge(case: Case, recomputed: Recomputed = _NOTHING) -> StudyReport:
         results=recomputed.results,
         related=related_studies(case, recomputed.shares_rows),
         moved_on=tuple(difference.path for difference in moved_on(case)),
+        as_registered_files=_as_registered_files(case),
     )
     return report._replace(headline=headline(report))
 
@@ -94,6 +95,16 @@ def _missing(case: Case) -> Iterator[str]:
         yield "the unblinding"
 
 
+def _as_registered_files(case: Case) -> tuple[str, ...]:
+    """Return the files that the registered version of a script wrote in the last run."""
+    study = case.standing.study
+    receipt = last_run(case.evidence.receipts.values())
+    if not study or not receipt:
+        return ()
+    folder = f"{study.report}/final/as-registered/"
+    return tuple(path for path in sorted(receipt.outputs) if path.startswith(folder))
+
+
 def _describe(case: Case, event: Event) -> EventReport:
     record = event.record
     witness = event.witness
@@ -111,7 +122,7 @@ def _describe(case: Case, event: Event) -> EventReport:
         reason=record.reason,
         declares=record.declares,
         weight=weight_of(changes) if event.kind == AMENDMENT else "",
-        changes=tuple(change.phrase for change in changes),
+        amended=tuple(changes),
         follows_look=follows_a_look(case.timeline, event),
     )
 

@@ -16,11 +16,12 @@ from prereg.model.evidence import Event
 from prereg.model.findings import Declaration
 from prereg.model.history import Files
 from prereg.model.ledger import NOT_DATA
+from prereg.model.results import Amended
 from prereg.model.stages import Weight
 from prereg.model.study_file import StudyFile, in_ledger, is_table
 from prereg.rules.case import Case
 from prereg.rules.protocol import departures_by_commit
-from prereg.rules.study_changes import Amended, harmless, serious, study_file_changes
+from prereg.rules.study_changes import harmless, serious, study_file_changes
 from prereg.rules.timeline import Timeline
 
 # In these, white space means nothing to a program. It does in code, and in R Markdown.
@@ -246,8 +247,5 @@ def _declared(case: Case, study: StudyFile, declared: Declaration) -> list[Amend
         return []
     if code == "outcome-rewritten" and _is_unread_byproduct(case, study, path):
         return [harmless(f"made {path} a byproduct")]
-    return [
-        serious(
-            _DECLARED[code].format(path=path) if code in _DECLARED else f"declared that {message}"
-        )
-    ]
+    phrase = _DECLARED[code].format(path=path) if code in _DECLARED else f"declared that {message}"
+    return [Amended(phrase, True, "finding", code)]
