@@ -68,7 +68,7 @@ def logistic_bootstrap(
     successes: Numbers,
     trials: Numbers | None = None,
     *,
-    method: FitMethod | str = "mle",
+    method: FitMethod = "mle",
     replicates: int = 2000,
     level: Number = 0.95,
     seed: Seed,

@@ -69,7 +69,7 @@ def logistic(
     successes: Numbers,
     trials: Numbers | None = None,
     *,
-    method: FitMethod | str = "mle",
+    method: FitMethod = "mle",
 ) -> LogisticFit:
     """Fit the curve by "mle", or by unweighted "least-squares" on the shares.
 

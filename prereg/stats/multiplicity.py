@@ -12,7 +12,7 @@ from prereg.stats.validation import StatsError, check_choice
 AdjustMethod: TypeAlias = Literal["holm", "bonferroni"]
 
 
-def adjust(pvalues: Iterable[Number], *, method: AdjustMethod | str) -> list[float]:
+def adjust(pvalues: Iterable[Number], *, method: AdjustMethod) -> list[float]:
     """Return the p-values adjusted by "holm" or "bonferroni", in the order given.
 
     Of m p-values, Bonferroni multiplies each by m. Holm multiplies the smallest by m, the next by
@@ -21,7 +21,7 @@ def adjust(pvalues: Iterable[Number], *, method: AdjustMethod | str) -> list[flo
     return [float(p) for p in adjust_exact(pvalues, method=method)]
 
 
-def adjust_exact(pvalues: Iterable[Number], *, method: AdjustMethod | str) -> list[Fraction]:
+def adjust_exact(pvalues: Iterable[Number], *, method: AdjustMethod) -> list[Fraction]:
     """Return the results of `adjust` as fractions."""
     check_choice("method", method, get_args(AdjustMethod))
     family = []

@@ -31,7 +31,7 @@ def permutation(
     strata: Names | None = None,
     *,
     weights: Weights,
-    alternative: Alternative | str = "two-sided",
+    alternative: Alternative = "two-sided",
     draws: int | None = None,
     seed: Seed = None,
 ) -> Randomization:
@@ -72,7 +72,7 @@ def permutation_interval(
     *,
     weights: Weights,
     level: Number = 0.95,
-    alternative: Alternative | str = "two-sided",
+    alternative: Alternative = "two-sided",
     draws: int | None = None,
     seed: Seed = None,
 ) -> Interval:

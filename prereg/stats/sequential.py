@@ -44,7 +44,7 @@ _CANNOT_REJECT = Boundary(z=math.inf, nominal_p=0.0, cumulative_alpha=0.0)
 def spending_boundaries(
     fractions: Iterable[Number],
     alpha: Number,
-    spending: Spending | str,
+    spending: Spending,
     sides: int,
     *,
     final: bool = False,

@@ -32,7 +32,7 @@ def sign_flip(
     values: Numbers,
     clusters: Names | None = None,
     *,
-    alternative: Alternative | str = "two-sided",
+    alternative: Alternative = "two-sided",
     draws: int | None = None,
     seed: Seed = None,
 ) -> Randomization:
@@ -61,7 +61,7 @@ def sign_flip_interval(
     clusters: Names | None = None,
     *,
     level: Number = 0.95,
-    alternative: Alternative | str = "two-sided",
+    alternative: Alternative = "two-sided",
     draws: int | None = None,
     seed: Seed = None,
 ) -> Interval:

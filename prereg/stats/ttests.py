@@ -62,8 +62,8 @@ def t_test(
     a: Numbers,
     b: Numbers | None = None,
     *,
-    method: TTestMethod | str | None = None,
-    alternative: Alternative | str = "two-sided",
+    method: TTestMethod | None = None,
+    alternative: Alternative = "two-sided",
     null: Number = 0,
     level: Number = 0.95,
 ) -> TTest:
@@ -99,7 +99,7 @@ def tost(
     b: Numbers | None = None,
     *,
     margin: Number,
-    method: TTestMethod | str,
+    method: TTestMethod,
     alpha: Number = 0.05,
 ) -> Equivalence:
     """Test that the mean of `a` minus `b` lies within `margin` of zero, in the values' own unit.
@@ -202,7 +202,7 @@ class _Estimate(NamedTuple):
             return float(centre - half_width), float(centre + half_width)
 
 
-def _estimate(a: Numbers, b: Numbers | None, method: str | None) -> _Estimate:
+def _estimate(a: Numbers, b: Numbers | None, method: TTestMethod | None) -> _Estimate:
     """Return the mean of `a`, or of `a` minus `b`, as the method estimates it."""
     if b is None:
         check_choice("method, for one sample,", method, ("one-sample", None))
