@@ -90,7 +90,7 @@ def check(call: Call) -> int:
 def preflight(call: Call, effect: float | None, sd: float, simulations: int) -> int:
     """Try the plan on synthetic data."""
     trial = call.study.preflight(effect=effect, sd=sd, simulations=simulations)
-    lines = [plain(line) for line in trial.lines()]
+    lines = [plain(line) for line in render.preflight_text.preflight_lines(trial)]
     exit_code = 0 if trial.passed else 1
     return call.answer(lines, {"preflight": trial.as_dict()}, exit_code)
 

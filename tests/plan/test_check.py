@@ -4,6 +4,7 @@ import pytest
 from prereg import plan
 from prereg.model.errors import UsageError
 from prereg.plan.preflight import preflight_steps
+from prereg.render.preflight_text import preflight_lines
 from scipy import stats
 from tests.plan.support import EXAMPLES, TWO_ARMS, edited, load, problems, study
 
@@ -133,7 +134,7 @@ def test_prose():
 
 def test_preflight_shows_each_label_and_refuses_each_fault():
     found = plan.run_preflight(load(FACTORIAL))
-    assert found.passed and found.as_dict()["data"] == "synthetic" and "SYNTHETIC" in found.lines()[0]
+    assert found.passed and found.as_dict()["data"] == "synthetic" and "SYNTHETIC" in preflight_lines(found)[0]
     assert found.labels["list_main_effect/synthetic/model-b"] == {"benefit": True, "harm": True, "null": True}
     assert len(found.rejected) >= 11 and all(found.rejected.values())
     assert {"a duplicate row", "a missing cell", "a single game", "regret where none may be"} <= set(found.rejected)
@@ -141,7 +142,7 @@ def test_preflight_shows_each_label_and_refuses_each_fault():
 
 def test_preflight_fails_a_plan_that_cannot_be_significant():
     found = plan.run_preflight(load(edited(FACTORIAL, "count = 8", "count = 7")))
-    assert not found.passed and "can never report 'benefit'" in "\n".join(found.lines())
+    assert not found.passed and "can never report 'benefit'" in "\n".join(preflight_lines(found))
 
 
 def test_preflight_really_runs_the_contract(monkeypatch):
