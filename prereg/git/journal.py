@@ -15,6 +15,7 @@ from prereg.git.disk import write_durably
 from prereg.git.process import GitFailed, encode, nul_joined
 from prereg.git.raw_changes import ABSENT_MODE, RAW_OPTIONS, read_raw_changes
 from prereg.git.repository import Repository
+from prereg.model.errors import SetupError
 
 # By default git does not wait for loose objects and refs to reach the disk.
 DURABLE = ("-c", "core.fsync=committed")
@@ -37,7 +38,14 @@ def write_journal(file: Path, journal: Journal) -> None:
 
 
 def _read_journal(file: Path) -> Journal:
-    return msgspec.convert(json.loads(file.read_bytes()), Journal)
+    try:
+        return msgspec.convert(json.loads(file.read_bytes()), Journal)
+    except (ValueError, msgspec.ValidationError):
+        raise SetupError(
+            f"{file} is damaged, so the interrupted command that it describes cannot be completed",
+            "delete that file, see with `git status` and `prereg status` how far the command got, "
+            "and run it again if its step is missing",
+        ) from None
 
 
 def finish(repo: Repository, journal_file: Path) -> Journal | None:
