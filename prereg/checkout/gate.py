@@ -40,11 +40,14 @@ def refuse_on(findings: Sequence[Finding], message: str) -> None:
         raise Refused(message, code=findings[0].code, findings=findings)
 
 
-def gate(workspace: Workspace, *, collecting: bool = False) -> Passed:
+def gate(
+    workspace: Workspace, *, collecting: bool = False, replacing_report: bool = False
+) -> Passed:
     """Refuse unless the study is frozen and sound, and its protocol is the registered one.
 
     For `collecting`, a finding that only concerns changed data is no reason to refuse. One
-    amendment at the end can declare them all.
+    amendment at the end can declare them all. For `replacing_report`, nor is an unsealed report
+    that differs from its receipt.
     """
     case = workspace.inspect()
     if case.is_draft:
@@ -54,6 +57,9 @@ def gate(workspace: Workspace, *, collecting: bool = False) -> Passed:
     findings = open_findings(case)
     if collecting:
         findings = tuple(found for found in findings if found.stops_collection)
+    if replacing_report and case.standing.is_open:
+        replaced = ("report-differs", case.evidence.revision)
+        findings = tuple(found for found in findings if (found.code, found.commit) != replaced)
     refuse_on(findings, f"study {workspace.id} {problem}")
     study = case.standing.study
     assert study  # or there would have been a finding
