@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import posixpath
 from collections.abc import Mapping, Sequence
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from prereg import plan as plans
 from prereg import tables
@@ -12,17 +12,20 @@ from prereg.blinding.labels import columns_needed, with_dummy_labels, with_true_
 from prereg.blinding.mapping import Key, read_key
 from prereg.checkout.outcomes import contents
 from prereg.checkout.registered_plan import plan_as_registered
+from prereg.checkout.sample_size import course_of, require_due_look
 from prereg.git.objects import Objects
 from prereg.model.errors import Refused, TableError
 from prereg.model.evidence import Event, Evidence
 from prereg.model.history import Files
 from prereg.model.ledger import MAPPING, ledger_path
-from prereg.model.patterns import Patterns
 from prereg.model.stages import LabelKind
 from prereg.model.study_file import StudyFile
-from prereg.plan import Plan, Report
+from prereg.plan import Plan
 from prereg.rules.case import Case
 from prereg.tables import Table
+
+if TYPE_CHECKING:
+    from prereg.plan.engine.analysis import Analysis
 
 
 class Labels(NamedTuple):
@@ -82,62 +85,80 @@ def plan_in_force(case: Case, event: Event) -> Plan:
     return plan_as_registered(event.study, case.timeline.registration(event).record)
 
 
+class Data(NamedTuple):
+    """The tables that a plan reads, as they are stored."""
+
+    outcomes: list[Table]
+    inputs: list[Table]  # all that were there before the freeze
+
+
 def plan_report(
     objects: Objects, case: Case, event: Event, files: Files, labels: Labels
 ) -> dict[str, bytes]:
-    """Return the report's files, by path, that the plan in force at an event gives."""
+    """Return the files, by path, of a new report of the plan that is in force at an event.
+
+    A look at a sample that is outside the plan is refused before any result is computed.
+    """
     study = event.study
     assert study
     plan = plan_in_force(case, event)
-    report = compute_report(objects, case.evidence, study, plan, files, labels)
+    data = read_data(objects, case, study, plan, tables_read_by(plan, study, files))
+    analysis = analysis_of(plan, study, data, labels)
+    course = course_of(case, case.evidence.revision, files)
+    if labels.kind != "dummy":
+        require_due_look(case, plan.schedule, analysis.rows, course)
+    report = analysis.run(title=study.title or study.id, labels=labels.kind, course=course).report
     folder = labels.folder(study)
     return {folder + name: data for name, data in plans.report_files(report).items()}
 
 
-def compute_report(
-    objects: Objects, evidence: Evidence, study: StudyFile, plan: Plan, files: Files, labels: Labels
-) -> Report:
-    """Return a plan's report on these files. `analyze` and `--reproduce` both come here."""
-    chosen = _tables_read_by(plan, study, files)
-    if not any(map(study.is_outcome, chosen)):
+def read_data(objects: Objects, case: Case, study: StudyFile, plan: Plan, chosen: Files) -> Data:
+    """Return the tables in the chosen files."""
+    if all(map(study.is_frozen, chosen)):
         raise Refused(
             "no outcome is a table that the plan reads",
             "check `files` in [plan]",
             code="no-outcomes",
         )
-    outcomes = []
-    inputs = []
-    for path, data in contents(objects, evidence, chosen):
-        table = read_table(study, path, data, plan.columns)
-        if study.is_outcome(path):
-            outcomes.append(table)
+    # An earlier run may have read a version of an external outcome that no event binds.
+    pointers = {**case.content.pointers, **case.evidence.pointers}
+    data = Data([], [])
+    for path, content in contents(objects, case.evidence._replace(pointers=pointers), chosen):
+        table = read_table(study, path, content, plan.columns)
+        if study.is_frozen(path):
+            data.inputs.append(table)
         else:
-            inputs.append(table)
-    stacked = [*labelled(outcomes, study, labels), *inputs]
-    return plans.compute(plan, stacked, title=study.title or study.id, labels=labels.kind)
+            data.outcomes.append(table)
+    return data
 
 
-def _tables_read_by(plan: Plan, study: StudyFile, files: Files) -> Files:
-    """Return the tables that a plan's `files` picks.
+def analysis_of(plan: Plan, study: StudyFile, data: Data, labels: Labels) -> Analysis:
+    """Return the plan on the labelled tables, or raise TableError if they break its contract."""
+    from prereg.plan.engine.analysis import Analysis
+
+    return Analysis(plan, labelled(data.outcomes, study, labels), data.inputs)
+
+
+def tables_read_by(plan: Plan, study: StudyFile, files: Files) -> Files:
+    """Return the tables that a plan's `files` picks. A byproduct is never among them.
 
     files = []                           every outcome table
     files = ["!results/practice.csv"]    every outcome table but that one
-    files = ["results/", "earlier.csv"]  those, among the outcomes and the frozen files
-    """
-    named = Patterns(plan.files, study.folder, ignore_case=True)
-    excluded = Patterns()
-    if plan.files_only_exclude and not plan.ignores_files:
-        exclusions = [pattern.removeprefix("!") for pattern in plan.files]
-        excluded = Patterns(exclusions, study.folder, ignore_case=True)
+    files = ["results/", "earlier.csv"]  those, among the outcomes and the inputs
 
+    `check` lets no plan name another frozen table. One that an earlier release registered is still
+    read, and counts as an input.
+    """
     chosen = {}
     for path, entry in files.items():
         if entry.is_link or not tables.is_table(path):
             continue
-        if named:
-            is_read = named.matches(path) and (study.is_outcome(path) or study.is_frozen(path))
+        if plan.ignores_files:
+            is_read = study.is_data(path)
+        elif study.is_frozen(path):
+            is_read = study.plan_files.matches(path)
         else:
-            is_read = study.is_outcome(path) and not excluded.matches(path)
+            is_read = study.plan_reads(path)
         if is_read:
             chosen[path] = entry
     return chosen

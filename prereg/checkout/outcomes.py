@@ -14,13 +14,17 @@ from prereg.git.objects import Objects
 from prereg.git.repository import Repository
 from prereg.ledger.manifests import sha256
 from prereg.model.errors import Refused, Unavailable
-from prereg.model.evidence import Evidence
+from prereg.model.evidence import EXTERNAL, Evidence
 from prereg.model.history import Files
 from prereg.model.ledger import Pointer
 from prereg.model.study_file import StudyFile
 from prereg.rules.case import Case
 
 MAX_READ_BYTES = 2**33
+
+
+class KeptElsewhere(Unavailable):
+    """An external or LFS file is not on this machine, as is usual for a reader."""
 
 
 def committed_outcomes(evidence: Evidence, study: StudyFile) -> list[str]:
@@ -71,17 +75,19 @@ def contents(objects: Objects, evidence: Evidence, files: Files) -> Iterator[tup
     """Yield each path with the bytes that are bound, whether git, LFS or a folder keeps them."""
     pointers = external.recorded(evidence, files)
     root = external.external_root(objects.repo)
-    in_git = [entry.oid for path, entry in files.items() if path not in pointers]
+    in_git = [entry.oid for path, entry in files.items() if not entry.oid.startswith(EXTERNAL)]
     blobs = objects.blobs(in_git, MAX_READ_BYTES)
     for path, entry in sorted(files.items()):
-        if path in pointers:
-            data = _read_external(root / path, pointers[path])
+        if entry.oid.startswith(EXTERNAL):
+            data = _read_external(root / path, pointers[path]) if path in pointers else None
             hint = "put the recorded file there, or set PREREG_EXTERNAL"
         else:
             data = _through_lfs(objects.repo, blobs.get(entry.oid))
             hint = "fetch it: `git lfs fetch --all`, or clone again without --filter"
         if data is None:
-            raise Unavailable(f"the content of {path} is not on this machine", hint)
+            is_kept_elsewhere = entry.oid.startswith(EXTERNAL) or entry.oid in blobs
+            error = KeptElsewhere if is_kept_elsewhere else Unavailable
+            raise error(f"the content of {path} is not on this machine", hint)
         yield path, data
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
@@ -11,12 +12,17 @@ from prereg.checkout.uncommitted import pathspecs
 from prereg.checkout.workspace import Workspace
 from prereg.git import worktree
 from prereg.model.errors import Refused, Unavailable
+from prereg.model.evidence import Event
 from prereg.model.findings import Finding
 from prereg.model.ledger import Record
 from prereg.model.problems import Problem
-from prereg.model.study_file import StudyFile
+from prereg.model.study_file import StudyFile, is_table
 from prereg.plan import Plan
 from prereg.plan.lint.prose_files import SNIFFED_BYTES, may_be_prose, starts_as_prose
+from prereg.plan.spec.conventions import CURRENT
+
+if TYPE_CHECKING:
+    from prereg.plan.spec.choices import Rules
 
 # A longer file is data, whatever it is called.
 _MAX_PROSE_BYTES = 16 * 2**20
@@ -31,12 +37,32 @@ def load_plan(study: StudyFile) -> Plan | None:
 
 def problems(workspace: Workspace, study: StudyFile) -> list[Problem]:
     """Return what the plan and the prose of the protocol leave open, errors first."""
+    plan = load_plan(study)
+    visible = worktree.visible_files(workspace.repo, *pathspecs([study.protocol]))
+    protocol = [path for path in visible if study.protocol.matches(path)]
     prose = {}
-    for path in worktree.visible_files(workspace.repo, *pathspecs([study.protocol])):
+    for path in protocol:
         file = workspace.repo.root / path
-        if study.protocol.matches(path) and _is_prose(file):
+        if _is_prose(file):
             prose[path] = file.read_text(encoding="utf-8-sig", errors="replace")
-    return plans.check(load_plan(study), prose)
+    found = plans.check(plan, prose)
+    if plan:
+        found[:0] = _frozen_tables_read(plan, study, protocol)
+    return found
+
+
+def _frozen_tables_read(plan: Plan, study: StudyFile, protocol: list[str]) -> list[Problem]:
+    """Return an error for each file of the protocol that the plan would read as data."""
+    found = []
+    for path in protocol:
+        if is_table(path) and study.plan_files.matches(path) and not study.inputs.matches(path):
+            message = f"the plan reads {path} as data, which is part of the protocol"
+            hint = (
+                "data from before the freeze belong under `inputs`: move it there from "
+                '`protocol`, or exclude it from `files` with a "!" pattern'
+            )
+            found.append(plan.problem("reads-frozen-file", ("files",), message, hint))
+    return found
 
 
 def _is_prose(file: Path) -> bool:
@@ -62,8 +88,12 @@ def _located(problem: Problem) -> str:
     return f"{problem.file}:{problem.line}: {problem.message}"
 
 
-def registered_plan(workspace: Workspace, study: StudyFile) -> tuple[dict[str, object], list[str]]:
+def registered_plan(
+    workspace: Workspace, study: StudyFile, before: Event | None = None
+) -> tuple[dict[str, object], list[str]]:
     """Return what a record holds about the plan, and the warnings for the user.
+
+    `before` is the registration that an amendment replaces.
 
     Raises Refused if the plan has an error, or fails its preflight.
     """
@@ -73,6 +103,8 @@ def registered_plan(workspace: Workspace, study: StudyFile) -> tuple[dict[str, o
     plan = load_plan(study)
     if plan is None:
         return {}, warnings
+    if before and before.study and before.study.plan:
+        plan = _with_conventions_of(plan, before.study, before.record)
     preflight = plans.run_preflight(plan)
     if not preflight.passed:
         raise Refused(
@@ -81,6 +113,27 @@ def registered_plan(workspace: Workspace, study: StudyFile) -> tuple[dict[str, o
             code="preflight-failed",
         )
     return {"choices": plans.resolved(plan), "preflight": preflight.as_dict()}, warnings
+
+
+def _with_conventions_of(plan: Plan, before: StudyFile, record: Record) -> Plan:
+    """Return the plan under the conventions of a record, but for those whose own key changed."""
+    conventions = _recorded_rules(record).conventions
+    if plan.files != before.plan_files.written:
+        conventions = replace(conventions, files=plan.conventions.files)
+    return replace(plan, conventions=conventions)
+
+
+def _recorded_rules(record: Record) -> Rules:
+    from prereg.plan.spec import choices  # loads numpy
+
+    recorded = record.plan.get("choices")
+    if not isinstance(recorded, dict):
+        return choices.Rules(choices.current_algorithm(), CURRENT)
+    try:
+        return choices.recorded_rules(recorded)
+    except choices.UnknownRules as unknown:
+        message = f"{record.tag} registered the plan under {unknown}"
+        raise Unavailable(message, "upgrade prereg") from None
 
 
 def plan_as_registered(study: StudyFile, record: Record) -> Plan:
@@ -99,11 +152,7 @@ def plan_as_registered(study: StudyFile, record: Record) -> Plan:
         raise mismatch
 
     # This comes before the plan is loaded, since a newer release's plan may have unknown keys.
-    try:
-        rules = choices.recorded_rules(recorded)
-    except choices.UnknownRules as unknown:
-        message = f"{record.tag} registered the plan under {unknown}"
-        raise Unavailable(message, "upgrade prereg") from None
+    rules = _recorded_rules(record)
 
     plan = load_plan(study)
     if plan is None or not choices.agrees_with_record(plan, recorded):

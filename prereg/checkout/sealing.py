@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+from prereg.checkout.gate import refuse_on
+from prereg.checkout.recompute import recompute
 from prereg.checkout.workspace import Workspace
 from prereg.git.commits import NewCommit
+from prereg.git.objects import Objects
 from prereg.model.errors import Refused
 from prereg.model.study_file import StudyFile
 from prereg.rules.case import Case
@@ -34,6 +37,15 @@ def sealed_manifest(
             message = f"{path} is a link or a submodule, which binds nothing"
             raise Refused(message, "put the real file there")
     return workspace.digests(case, bound)
+
+
+def refuse_unsound_results(workspace: Workspace, case: Case, study: StudyFile) -> None:
+    """Refuse unless the plan gives the committed reports, and its sample may be sealed."""
+    if not study.plan:
+        return
+    with Objects(workspace.repo) as objects:
+        recomputed = recompute(objects, case, demand_data=False, sealing=True)
+    refuse_on(recomputed.findings, f"the results of study {study.id} cannot be sealed")
 
 
 def refuse_unsealed_overlap(case: Case) -> None:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from prereg.checkout.analysis_run import analysed, stage_run
+from prereg.checkout.analysis_run import Run, analysed, stage_run
 from prereg.checkout.events import publish, resumed
 from prereg.checkout.external import Progress, no_progress
 from prereg.checkout.gate import gate, require_open
@@ -10,6 +10,9 @@ from prereg.checkout.workspace import Workspace
 from prereg.git.commits import new_commit
 from prereg.model.errors import UsageError
 from prereg.model.results import Step
+from prereg.model.study_file import StudyFile
+from prereg.plan import REPORT_JSON, read_report
+from prereg.plan.report.report_schema import LookState
 
 
 def analyze(workspace: Workspace, progress: Progress = no_progress) -> Step:
@@ -18,7 +21,7 @@ def analyze(workspace: Workspace, progress: Progress = no_progress) -> Step:
     with workspace.writing() as interrupted:
         if interrupted and interrupted.verb == "analyze":
             return resumed(workspace, interrupted)
-        case, study = gate(workspace)
+        case, study = gate(workspace, replacing_report=True)
         require_open(case)
         if not study.has_analysis:
             raise UsageError(
@@ -32,6 +35,7 @@ def analyze(workspace: Workspace, progress: Progress = no_progress) -> Step:
             with new_commit(repo, parent) as commit:
                 number = stage_run(workspace, case, study, commit, run)
                 written = publish(workspace, commit, "analyze", f"analysis run {number}")
+            look = _look_in(run, study)
 
     how = " on dummy labels" if run.labels.kind == "dummy" else ""
     return Step(
@@ -39,5 +43,32 @@ def analyze(workspace: Workspace, progress: Progress = no_progress) -> Step:
         summary=f"analysis run {number}{how} is in {run.labels.folder(study)}",
         commit=written,
         files=tuple(run.outputs),
-        next="prereg seal",
+        notes=() if run.labels.kind == "dummy" else (_note_on(look),),
+        next="prereg seal" if look is None or look.final or look.crossed else "",
+    )
+
+
+def _look_in(run: Run, study: StudyFile) -> LookState | None:
+    """Return which look a run was, if the plan registers interim looks."""
+    if not study.plan:
+        return None
+    report = read_report((run.root / run.labels.folder(study) / REPORT_JSON).read_bytes())
+    return report.look or None
+
+
+def _note_on(look: LookState | None) -> str:
+    if look is None or look.final:
+        which = "final look" if look else "look"
+        return (
+            f"this run was the study's {which} at its result; "
+            "outcomes that arrive or change from now on must be declared"
+        )
+    if look.crossed:
+        return (
+            f"this run was interim look {look.number}; every confirmatory test crossed its "
+            "boundary, so the study may be sealed now"
+        )
+    return (
+        f"this run was interim look {look.number}; not every confirmatory test crossed its "
+        "boundary, so keep collecting"
     )

@@ -9,7 +9,7 @@ from prereg.checkout.events import NewEvent, add_event, listed_key, resumed
 from prereg.checkout.external import Progress, no_progress
 from prereg.checkout.gate import gate, require_open
 from prereg.checkout.runs import inputs_digest
-from prereg.checkout.sealing import sealed_manifest
+from prereg.checkout.sealing import refuse_unsound_results, sealed_manifest
 from prereg.checkout.timestamps import witnessed
 from prereg.checkout.uncommitted import changed_report
 from prereg.checkout.workspace import Workspace
@@ -42,6 +42,7 @@ def seal(workspace: Workspace, progress: Progress = no_progress) -> Step:
             if study.has_analysis:
                 _require_room_for_final_analysis(case, study, manifest)
                 _require_unedited_output(_current_run(case, study, manifest), manifest)
+            refuse_unsound_results(workspace, case, study)
             event = NewEvent(
                 kind=SEAL, study=study, summary="seal the report", manifest=manifest, key=key
             )

@@ -10,19 +10,30 @@ from prereg.checkout.analysis_run import analysed, stage_run
 from prereg.checkout.events import NewEvent, add_event, add_to_ledger, listed_key, resumed
 from prereg.checkout.external import Progress, no_progress
 from prereg.checkout.gate import gate
+from prereg.checkout.labelling import (
+    analysis_of,
+    labels_for,
+    plan_in_force,
+    read_data,
+    tables_read_by,
+)
 from prereg.checkout.opening import Access, open_here
+from prereg.checkout.recompute import recompute
 from prereg.checkout.released_shares import accepted_releases, restore_mapping, statements_of
+from prereg.checkout.sample_size import course_of, is_complete, outside_the_plan, refusal
 from prereg.checkout.sealing import refuse_unsealed_overlap, sealed_manifest
 from prereg.checkout.timestamps import witnessed
 from prereg.checkout.uncommitted import changed_report, some
 from prereg.checkout.workspace import Workspace
 from prereg.git.commits import new_commit
+from prereg.git.objects import Objects
 from prereg.model.errors import PreregError, Refused, Unavailable, UsageError
-from prereg.model.findings import AMEND
+from prereg.model.findings import AMEND, Finding
 from prereg.model.ledger import MAPPING, SEAL, UNBLIND, ledger_path
 from prereg.model.results import Step
 from prereg.model.study_file import StudyFile
 from prereg.rules.case import Case
+from prereg.rules.standing import last_run
 
 _HOW_TO_FINISH = (
     "the mapping is revealed and on record; run `prereg unblind --yes` again, or, if the analysis "
@@ -60,7 +71,20 @@ def unblind(
 
         if step is None:
             return Step(study.id, f"study {study.id} is unblinded already")
-        return witnessed(workspace, study, step._replace(next="prereg push"))
+        return witnessed(workspace, study, _with_next_step(workspace, study, step))
+
+
+def _with_next_step(workspace: Workspace, study: StudyFile, step: Step) -> Step:
+    """Say so if the true labels show that expected corrections have to be declared after all."""
+    findings: tuple[Finding, ...] = ()
+    if study.plan and study.expects_corrections:
+        with Objects(workspace.repo) as objects:
+            findings = recompute(objects, workspace.inspect(), demand_data=False).findings
+    to_declare = [f"{found.message} [{found.code}]" for found in findings if found.declarable]
+    if not to_declare:
+        return step._replace(next="prereg push")
+    advice = f"declare that with `{AMEND}`, then run `prereg seal` and `prereg push`"
+    return step._replace(notes=(*step.notes, *to_declare, advice), next=AMEND)
 
 
 def _require_sealed(workspace: Workspace, case: Case, study: StudyFile, progress: Progress) -> None:
@@ -83,6 +107,33 @@ def _require_sealed(workspace: Workspace, case: Case, study: StudyFile, progress
     if absent and study.has_analysis:
         message = f"the final analysis needs {some(absent)}"
         raise Unavailable(message, "unblind where those files are")
+    if study.plan:
+        _require_planned_sample(workspace, case, study)
+
+
+def _require_planned_sample(workspace: Workspace, case: Case, study: StudyFile) -> None:
+    """Refuse while the study is still blind if its final analysis would be refused.
+
+    An earlier release sealed a sample of any size.
+    """
+    seal = case.timeline.events[-1]
+    files = case.evidence.current
+    plan = plan_in_force(case, seal)
+    with Objects(workspace.repo) as objects:
+        labels = labels_for(objects, case.evidence, study, blind=True, seed=_last_seed(case))
+        data = read_data(objects, case, study, plan, tables_read_by(plan, study, files))
+    rows = analysis_of(plan, study, data, labels).rows
+    if not is_complete(plan.schedule, rows, course_of(case, case.evidence.revision, files)):
+        raise refusal(
+            f"{seal.name} has {outside_the_plan(plan.schedule, rows)}, so the study stays blind",
+            f"set `total` in [plan.design] to {rows}, and run `{AMEND}`; "
+            "then analyze, seal and unblind",
+        )
+
+
+def _last_seed(case: Case) -> str:
+    receipt = last_run(case.evidence.receipts.values())
+    return receipt.seed if receipt and receipt.seed else "0"
 
 
 def _reveal(

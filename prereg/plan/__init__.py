@@ -15,7 +15,7 @@ from prereg.plan.lint.prose import check_prose
 from prereg.plan.report.markdown import markdown
 from prereg.plan.report.report_json import read_report, report_text
 from prereg.plan.report.report_schema import Report
-from prereg.plan.spec.schema import Plan
+from prereg.plan.spec.schema import Course, Plan
 from prereg.plan.spec.source import Source
 
 if TYPE_CHECKING:
@@ -24,6 +24,7 @@ if TYPE_CHECKING:
 __all__ = [
     "REPORT_JSON",
     "REPORT_MARKDOWN",
+    "Course",
     "Plan",
     "Preflight",
     "Problem",
@@ -86,9 +87,9 @@ def resolved(plan: Plan) -> dict[str, object]:
 
 def compute(plan: Plan, tables: Sequence[Table], *, title: str, labels: LabelKind) -> Report:
     """Return the report of a plan, or raise TableError if the tables break its contract."""
-    from prereg.plan.engine.analysis import analyse
+    from prereg.plan.engine.analysis import Analysis
 
-    return analyse(plan, tables, title, labels)
+    return Analysis(plan, tables).run(title=title, labels=labels, course=Course()).report
 
 
 def report_files(report: Report) -> dict[str, bytes]:

@@ -9,7 +9,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from prereg.checkout import external
-from prereg.checkout.cases import case_of
+from prereg.checkout.cases import case_of, studies_sharing_rows
+from prereg.checkout.recompute import recompute
 from prereg.evidence.ledgers import study_of_tag
 from prereg.evidence.survey import Survey, study_files_at
 from prereg.evidence.trust import pinned_keys
@@ -20,7 +21,7 @@ from prereg.model.errors import UsageError
 from prereg.model.evidence import EXTERNAL, Content, Evidence, Trust
 from prereg.model.findings import finding
 from prereg.model.history import History
-from prereg.model.results import Recomputed, StudyReport, Verification
+from prereg.model.results import StudyReport, Verification
 from prereg.model.study_file import study_id_of
 from prereg.rules.case import Case
 from prereg.rules.timeline import Timeline
@@ -37,7 +38,7 @@ class Request(NamedTuple):
     expect: Sequence[str] = ()
     signers: Path | None = None
     tsa_roots: Sequence[Path] = ()
-    reproduce: bool = False
+    reproduce: bool = False  # the data must be at hand, so that every report is computed again
     progress: Callable[[int, int], None] = external.no_progress
 
 
@@ -110,17 +111,16 @@ def _judge_studies(
                 f"{len(absent)} external outcome(s), such as {absent[0]}: bound, not checked here"
             )
 
-        # 6. If asked, run the plan again and compare the result with the sealed report.
-        if request.reproduce:
-            from prereg.review.reproduce import reproduce
-
-            differences, remarks = reproduce(objects, case)
-            findings += differences
-            notes += remarks
+        # 6. Run the plan again, and compare the results with the committed reports.
+        recomputed = recompute(objects, case, demand_data=request.reproduce)
+        recomputed = recomputed._replace(
+            findings=(*findings, *recomputed.findings),
+            notes=(*notes, *recomputed.notes),
+            shares_rows=studies_sharing_rows(survey, case),
+        )
 
         # 7. Apply the rules, and give the verdict on all that was found.
-        report = judge(case, Recomputed(tuple(findings)))
-        results.append(Judged(case, report._replace(notes=(*report.notes, *notes))))
+        results.append(Judged(case, judge(case, recomputed)))
     return results
 
 

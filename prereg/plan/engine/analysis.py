@@ -2,7 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from typing import NamedTuple
+
+import numpy as np
+from msgspec import UNSET
+from msgspec.structs import replace
 
 from prereg.model.errors import TableError
 from prereg.model.stages import LabelKind
@@ -15,10 +21,11 @@ from prereg.plan.engine.measurement import measure
 from prereg.plan.engine.read_frame import read_frame
 from prereg.plan.engine.result import Result
 from prereg.plan.engine.selection import select
-from prereg.plan.engine.vector import Mask, Vector
+from prereg.plan.engine.thresholds import Thresholds
+from prereg.plan.engine.vector import Mask, Vector, count, known_in_all
 from prereg.plan.report.report_schema import FORMAT, Report
 from prereg.plan.spec.hypothesis import Estimand
-from prereg.plan.spec.schema import Plan
+from prereg.plan.spec.schema import Course, Plan
 from prereg.tables import Table
 
 _DUMMY_WARNING = (
@@ -27,71 +34,108 @@ _DUMMY_WARNING = (
 )
 
 
-def analyse(plan: Plan, tables: Sequence[Table], title: str, labels: LabelKind) -> Report:
-    """Return the report of a plan, or raise TableError if the tables break its contract."""
-    # 1. Read the declared columns.
-    frame = read_frame(plan, tables)
+class Analysed(NamedTuple):
+    """A report, and for each result how many of its rows come from `inputs`."""
+
+    report: Report
+    rows_from_inputs: Mapping[str, int]
+
+
+class Analysis:
+    """A plan on its tables. The size of the sample is known before any result is computed."""
+
+    def __init__(self, plan: Plan, outcomes: Sequence[Table], inputs: Sequence[Table] = ()) -> None:
+        """Hold the rows to the contract, or raise TableError, and apply reruns and exclusions."""
+        self._plan = plan
+        tables = sorted([*outcomes, *inputs], key=lambda table: table.name)
+        self._frame = read_frame(plan, tables)
+        is_input = [table in inputs for table in tables]
+        self._from_inputs = np.repeat(is_input, [len(table) for table in tables])
+        with _refusing_overflow(self._frame):
+            self._selection = select(plan, self._frame)
+        self.rows = self._selection.sample.actual
+
+    def run(self, *, title: str, labels: LabelKind, course: Course) -> Analysed:
+        """Return the results."""
+        plan = self._plan
+        selection = self._selection
+        sample = selection.sample
+
+        # 1. With interim looks, work out what this one may spend.
+        thresholds = Thresholds(plan, self.rows, course) if plan.looks else None
+        if thresholds:
+            plan = thresholds.with_repeated_intervals()
+        if thresholds and not thresholds.is_final:
+            sample = replace(sample, departures=[])  # it is meant to be short
+
+        with _refusing_overflow(self._frame):
+            # 2. Estimate and test each hypothesis.
+            results: list[Result] = []
+            for name in plan.hypotheses:
+                results.extend(self._results_of(plan, name, results))
+
+            # 3. Adjust within families, and give the labels.
+            if thresholds:
+                thresholds.apply(results)
+            conclude(plan, results)
+
+            # 4. Go through the criteria, the gates and the decision table.
+            decisions = decide(plan, results)
+
+        report = Report(
+            format=FORMAT,
+            algorithm=plan.algorithm,
+            title=title,
+            labels=labels,
+            warning=_DUMMY_WARNING if labels == "dummy" else None,
+            sample=sample,
+            look=thresholds.state(results) if thresholds else UNSET,
+            exclusions=selection.exclusions,
+            statuses=selection.statuses,
+            hypotheses=[result.reported() for result in results],
+            criteria=decisions.criteria,
+            gates=decisions.gates,
+            decisions=decisions.rows,
+            decision=decisions.chosen,
+        )
+        return Analysed(report, {result.id: result.rows_from_inputs for result in results})
+
+    def _results_of(self, plan: Plan, name: str, earlier: Sequence[Result]) -> list[Result]:
+        frame = self._frame
+        hypothesis = plan.hypotheses[name]
+        if hypothesis.elsewhere:
+            return [Result(name, name, hypothesis, note=hypothesis.elsewhere)]
+
+        picked = _picked_rows(hypothesis.estimand, frame, self._selection.kept)
+        outcomes = []
+        for member in hypothesis.estimand.mean_of or (name,):
+            expression = plan.hypotheses[member].estimand.outcome
+            assert expression
+            outcomes.append(frame.value(expression))
+
+        results = []
+        for variant in plan.variants(name):
+            layout = Layout(frame, hypothesis.estimand, variant, picked)
+            own_outcomes = [outcome.take(layout.rows).whole() for outcome in outcomes]
+            result, estimate = measure(plan, layout, own_outcomes, earlier)
+            if estimate:
+                add_diagnostics(plan, layout, own_outcomes[0], estimate, result)
+            used = self._from_inputs[layout.rows] & known_in_all(own_outcomes)
+            result.rows_from_inputs = min(count(used), result.rows)
+            results.append(result)
+        return results
+
+
+@contextmanager
+def _refusing_overflow(frame: Frame) -> Iterator[None]:
     try:
-        # 2. Hold the rows to the contract, and apply reruns and exclusions.
-        selection = select(plan, frame)
-
-        # 3. Estimate and test each hypothesis.
-        results: list[Result] = []
-        for name in plan.hypotheses:
-            results.extend(_results_of(plan, name, frame, selection.kept, results))
-
-        # 4. Adjust within families, and give the labels.
-        conclude(plan, results)
-
-        # 5. Go through the criteria, the gates and the decision table.
-        decisions = decide(plan, results)
+        yield
     except OverflowError:
         raise TableError(
             f"{frame.files()}: an expression of the plan gives a number that is too large "
             "to work with",
             "look for a wild value in the table; " + MEND,
         ) from None
-
-    return Report(
-        format=FORMAT,
-        algorithm=plan.algorithm,
-        title=title,
-        labels=labels,
-        warning=_DUMMY_WARNING if labels == "dummy" else None,
-        sample=selection.sample,
-        exclusions=selection.exclusions,
-        statuses=selection.statuses,
-        hypotheses=[result.reported() for result in results],
-        criteria=decisions.criteria,
-        gates=decisions.gates,
-        decisions=decisions.rows,
-        decision=decisions.chosen,
-    )
-
-
-def _results_of(
-    plan: Plan, name: str, frame: Frame, kept: Mask, earlier: Sequence[Result]
-) -> list[Result]:
-    hypothesis = plan.hypotheses[name]
-    if hypothesis.elsewhere:
-        return [Result(name, name, hypothesis, note=hypothesis.elsewhere)]
-
-    picked = _picked_rows(hypothesis.estimand, frame, kept)
-    outcomes = []
-    for member in hypothesis.estimand.mean_of or (name,):
-        expression = plan.hypotheses[member].estimand.outcome
-        assert expression
-        outcomes.append(frame.value(expression))
-
-    results = []
-    for variant in plan.variants(name):
-        layout = Layout(frame, hypothesis.estimand, variant, picked)
-        own_outcomes = [outcome.take(layout.rows).whole() for outcome in outcomes]
-        result, estimate = measure(plan, layout, own_outcomes, earlier)
-        if estimate:
-            add_diagnostics(plan, layout, own_outcomes[0], estimate, result)
-        results.append(result)
-    return results
 
 
 def _picked_rows(estimand: Estimand, frame: Frame, kept: Mask) -> Vector:

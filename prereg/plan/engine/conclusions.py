@@ -40,6 +40,8 @@ def _label(result: Result) -> Label:
         return NOT_ESTIMABLE
     if test is None:
         return "estimated"
-    if result.significant is None:
+    if result.p is None:
         return NOT_ESTIMABLE
+    if result.significant is None:
+        return "undecided"
     return test.label(significant=result.significant, positive=result.estimate > 0)

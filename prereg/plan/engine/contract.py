@@ -10,10 +10,12 @@ import numpy as np
 
 from prereg.model.errors import TableError
 from prereg.plan.engine.frame import MEND, Frame
+from prereg.plan.engine.read_frame import read_column
 from prereg.plan.engine.vector import Mask, Vector, align
 from prereg.plan.spec.data_schema import Column, Part, Status
 from prereg.plan.spec.expression import Names, Value, show
 from prereg.plan.spec.schema import Plan
+from prereg.tables import from_columns
 from prereg.tables.table import shown
 
 _MOST_LEVELS_SHOWN = 20
@@ -39,6 +41,16 @@ def check_rows(plan: Plan, frame: Frame) -> None:
         if cluster and cluster in frame.columns and (cluster, separate) not in checked:
             _check_several_clusters(frame, cluster, (separate,) if separate else ())
             checked.add((cluster, separate))
+
+
+def admits(name: str, column: Column, cell: str) -> bool:
+    """Return True if a column may hold this cell, whatever the other rows and columns hold."""
+    try:
+        vector = read_column(from_columns("", {name: [cell]}), name, column)
+        _check_column(Frame({name: vector}, 1), name, column)
+    except TableError:
+        return False
+    return True
 
 
 def _check_column(frame: Frame, name: str, column: Column) -> None:

@@ -56,11 +56,14 @@ class Result(Struct):
     interval: ExactInterval | None = None
     p: Fraction | None = None
     adjusted_p: Fraction | None = None
+    threshold: Fraction | None = None  # for the unadjusted p, in a plan with looks
+    is_interim: bool = False
     family: str | None = None
     figures: AnyTestFigures | None = None
     n: int = 0
     n_of: str = ""
     rows: int = 0
+    rows_from_inputs: int = 0
     clusters: int | None = None
     incomplete: int = 0
     missing_rows: int = 0
@@ -79,11 +82,18 @@ class Result(Struct):
 
     @property
     def significant(self) -> bool | None:
-        """Whether the adjusted p is below alpha, or None if there is no p."""
+        """Whether the adjusted p is below alpha, or p below the threshold of a look.
+
+        It is None if there is no p, or if a later look could still make it true.
+        """
         test = self.hypothesis.test
-        if test is None or self.adjusted_p is None:
+        if test is None or self.p is None:
             return None
-        return self.adjusted_p < test.alpha
+        if self.threshold is None:
+            return None if self.adjusted_p is None else self.adjusted_p < test.alpha
+        if self.p < self.threshold:
+            return True
+        return None if self.is_interim else False
 
     def reported(self) -> ReportedResult:
         """Return the result as the report holds it."""
@@ -100,6 +110,7 @@ class Result(Struct):
             p=rounded(self.p),
             adjusted_p=rounded(self.adjusted_p),
             alpha=rounded(test.alpha) if test else None,
+            threshold=UNSET if self.threshold is None else float(self.threshold),
             family=self.family,
             test=self.figures,
             n=self.n,

@@ -7,6 +7,7 @@ from fractions import Fraction
 from typing import NamedTuple
 
 import numpy as np
+from msgspec import UNSET
 
 from prereg.plan.engine.contract import check_grid, check_rows
 from prereg.plan.engine.frame import Frame
@@ -87,6 +88,7 @@ def select(plan: Plan, frame: Frame) -> Selection:
     kept = exclusions.kept
     sample = Sample(
         planned=plan.design.total,
+        planned_most=plan.design.most or UNSET,
         read=frame.rows,
         actual=count(collected),
         analysed=count(kept),
@@ -153,8 +155,8 @@ def _departures(plan: Plan, frame: Frame, rows: Mask) -> Iterator[str]:
     Reproduction compares the numbers of these sentences, so a rewording must keep their order.
     """
     design = plan.design
-    if count(rows) != design.total:
-        yield f"{count(rows):,} rows were collected, not the planned {design.total:,}"
+    if not design.allows(count(rows)):
+        yield f"{count(rows):,} rows were collected, not the planned {design.planned}"
     if design.cells:
         yield from _uneven_cells(design, frame, rows)
     for name, column in plan.contract.items():

@@ -27,9 +27,9 @@ def check_totals(plan: Plan) -> Iterator[Problem]:
             yield plan.problem("total-mismatch", key, message, _CORRECT)
         all_rows += rows
         products.append(" x ".join(str(size) for size in sizes if size > 1) or "1")
-    if design.parts and all_rows != design.total:
+    if design.parts and not design.allows(all_rows):
         arithmetic = " + ".join(products)
-        message = f"the design makes {arithmetic} = {all_rows:,} rows, not {design.total:,}"
+        message = f"the design makes {arithmetic} = {all_rows:,} rows, not {design.planned}"
         yield plan.problem("total-mismatch", ("design", "total"), message, _CORRECT)
 
 

@@ -9,6 +9,7 @@ from prereg.plan.lint.check_blinding import check_blinding
 from prereg.plan.lint.check_decisions import check_decisions
 from prereg.plan.lint.check_design import check_parts_apart, check_totals
 from prereg.plan.lint.check_levels import check_levels
+from prereg.plan.lint.check_looks import check_looks
 from prereg.plan.lint.check_reach import DESCRIBE_ROWS, check_criteria_reach, check_reach
 from prereg.plan.lint.check_tests import check_families, check_nulls, check_weights
 from prereg.plan.preflight.simulation import Simulation
@@ -27,6 +28,7 @@ def check_plan(plan: Plan) -> list[Problem]:
         *check_nulls(plan),
         *check_families(plan),
         *check_decisions(plan),
+        *check_looks(plan),
     ]
     if overlaps:
         return problems

@@ -47,6 +47,7 @@ def _blocks(report: Report) -> Iterator[str]:
     yield warning
     for departure in report.sample.departures:
         yield f"**Not as planned:** {escaped(departure)}."
+    yield _look(report)
     yield from _results(report)
     yield from _decisions(report)
     yield from _data(report)
@@ -57,8 +58,26 @@ def _blocks(report: Report) -> Iterator[str]:
     yield f"Algorithm version {report.algorithm}. report.json holds these numbers in full."
 
 
+def _look(report: Report) -> str:
+    look = report.look
+    if look is UNSET:
+        return ""
+    kind = "the final look" if look.final else "an interim look"
+    text = f"**Look {look.number}, {kind}, at {report.sample.actual:,} rows**"
+    if look.earlier:
+        text += f" (earlier looks: {'; '.join(f'{rows:,}' for rows in look.earlier)})"
+    text += f". Alpha is spent by {look.spending}, so each p is compared with its own threshold."
+    if look.final:
+        return text
+    if look.crossed:
+        return f"{text} Every confirmatory test has crossed, so the study may stop here."
+    return f"{text} Not every confirmatory test has crossed, so the study goes on."
+
+
 def _results(report: Report) -> Iterator[str]:
     head = ("Hypothesis", "Estimate", "Interval", "p", "Adjusted p", "n", "Label")
+    if report.look is not UNSET:
+        head = ("Hypothesis", "Estimate", "Repeated interval", "p", "Threshold", "n", "Label")
     for role in get_args(Role):
         rows = [_result_row(result) for result in report.hypotheses if result.role == role]
         if rows:
@@ -76,6 +95,10 @@ def _result_row(result: ReportedResult) -> list[str]:
     p = _p_value(result.p, result.alpha)
     adjusted_p = _p_value(result.adjusted_p, result.alpha)
     n = f"{result.n:,} ({result.n_of})" if result.n else ""
+    if result.threshold is not UNSET:
+        p = _p_value(result.p, result.threshold)
+        threshold = cell(result.threshold, result.p)
+        return [result.id, estimate, interval, p, threshold, n, result.label]
     return [result.id, estimate, interval, p, adjusted_p, n, result.label]
 
 
@@ -119,9 +142,12 @@ def _criterion_row(criterion: CriterionState) -> list[str]:
 
 def _data(report: Report) -> Iterator[str]:
     sample = report.sample
+    planned = f"{sample.planned:,}"
+    if sample.planned_most is not UNSET:
+        planned += f" to {sample.planned_most:,}"
     yield "## Data"
     yield (
-        f"Rows: {sample.planned:,} planned, {sample.actual:,} collected, "
+        f"Rows: {planned} planned, {sample.actual:,} collected, "
         f"{sample.analysed:,} left after exclusions."
     )
     exclusions = []

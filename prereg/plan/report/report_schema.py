@@ -12,7 +12,7 @@ from typing import Final, Literal
 from msgspec import UNSET, Struct, UnsetType
 
 from prereg.model.stages import LabelKind
-from prereg.plan.spec.data_schema import StatusPolicy
+from prereg.plan.spec.data_schema import Spending, StatusPolicy
 from prereg.plan.spec.hypothesis import Alternative, Fit, IntervalMethod, Label, Role
 
 FORMAT: Final = 1
@@ -28,10 +28,21 @@ class Sample(Struct, frozen=True, kw_only=True):
     """How many rows there were at each step."""
 
     planned: int
+    planned_most: int | UnsetType = UNSET  # if `total` is a range, which `planned` begins
     read: int
     actual: int  # without the attempts that a rerun replaced
     analysed: int
     departures: list[str]  # sentences, of which the numbers are compared, in their order
+
+
+class LookState(Struct, frozen=True, kw_only=True):
+    """Which look a report is, in a plan that registers interim looks."""
+
+    number: int
+    earlier: list[int]  # the size of the sample at each earlier look
+    spending: Spending
+    final: bool
+    crossed: bool  # every confirmatory test is below its threshold, so the study may stop
 
 
 class ExclusionCount(Struct, frozen=True, kw_only=True):
@@ -192,6 +203,7 @@ class ReportedResult(Struct, frozen=True, kw_only=True):
     p: float | None
     adjusted_p: float | None
     alpha: float | None
+    threshold: float | UnsetType = UNSET  # what p must be below, in a plan with looks
     family: str | None
     test: AnyTestFigures | None
     n: int
@@ -242,6 +254,7 @@ class Report(Struct, frozen=True, kw_only=True):
     labels: LabelKind
     warning: str | None
     sample: Sample
+    look: LookState | UnsetType = UNSET
     exclusions: list[ExclusionCount]
     statuses: list[StatusCount]
     hypotheses: list[ReportedResult]

@@ -53,6 +53,7 @@ def choices_of(plan: Plan) -> Choices:
             "files": plan.files,
             "seed": plan.seed,
             "design": plan.design,
+            "looks": plan.looks,
             "status": plan.status,
             "derived": derived,
             "rerun": plan.rerun,

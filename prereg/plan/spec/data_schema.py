@@ -14,6 +14,7 @@ from prereg.plan.spec.expression import NUMBER, TEXT, TRUTH, Expression, Kind, N
 MAX_ROWS = 20_000_000
 
 ColumnType = Literal["text", "number", "integer", "boolean"]
+Spending = Literal["obrien-fleming", "pocock"]
 StatusPolicy = Literal["measured", "imputed", "missing"]
 
 
@@ -98,11 +99,28 @@ class Part(Struct, frozen=True):
 class Design(Struct, frozen=True):
     """The rows that are planned."""
 
-    total: int
+    total: int  # the least, if `total` is a range
     cells: Names
     rows_per_cell: int
     unique: Names
     parts: Mapping[str, Part]
+    most: int | None = None  # the upper end of a range
+
+    @property
+    def planned(self) -> str:
+        """The planned number of rows in words, such as "200" or "180 to 220"."""
+        return f"{self.total:,} to {self.most:,}" if self.most else f"{self.total:,}"
+
+    def allows(self, rows: int) -> bool:
+        """Return True if this is a planned number of rows."""
+        return self.total <= rows <= (self.most or self.total)
+
+
+class Looks(Struct, frozen=True):
+    """The numbers of rows at which the result may be seen early, and how alpha is spent."""
+
+    at: tuple[int, ...]
+    spending: Spending
 
 
 class Status(Struct, frozen=True):

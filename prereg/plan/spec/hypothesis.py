@@ -33,6 +33,7 @@ Label = Literal[
     "estimated",
     "not estimable",
     "not reached",
+    "undecided",
     "reported elsewhere",
 ]
 

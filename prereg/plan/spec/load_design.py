@@ -1,18 +1,21 @@
-"""Loads [plan.design], which says what rows are planned."""
+"""Loads [plan.design] and [plan.looks]: what rows are planned, and when they may be seen."""
 
 from __future__ import annotations
 
 import math
+from typing import get_args
 
-from prereg.plan.spec.data_schema import MAX_ROWS, Contract, Design, Part
+from prereg.plan.spec.data_schema import MAX_ROWS, Contract, Design, Looks, Part, Spending
 from prereg.plan.spec.expression import Names
 from prereg.plan.spec.load_columns import load_allowed_levels
 from prereg.plan.spec.plan_keys import Keys
 
+_MOST_LOOKS = 50
+
 
 def load_design(keys: Keys, contract: Contract) -> Design:
     """Return the design. One with cells and no parts gets a single part, named "all"."""
-    total = keys.whole("total", 1, MAX_ROWS)
+    least, most = _load_total(keys)
     cells = keys.names("cells", contract)
     rows_per_cell = keys.whole("rows_per_cell", 1, MAX_ROWS, default=1) if cells else 1
     unique = _load_unique(keys, contract, cells, rows_per_cell)
@@ -23,11 +26,44 @@ def load_design(keys: Keys, contract: Contract) -> Design:
 
     parts = _load_parts(keys, contract, cells) if cells else {}
     design = Design(
-        total=total, cells=cells, rows_per_cell=rows_per_cell, unique=unique, parts=parts
+        total=least,
+        most=most if most > least else None,
+        cells=cells,
+        rows_per_cell=rows_per_cell,
+        unique=unique,
+        parts=parts,
     )
     _require_countable_grid(keys, design, contract)
     keys.refuse_unknown()
     return design
+
+
+def _load_total(keys: Keys) -> tuple[int, int]:
+    """Return the least and the most rows that are planned."""
+    if not isinstance(keys.raw.get("total"), dict):
+        total = keys.whole("total", 1, MAX_ROWS)
+        return total, total
+    ends = keys.table("total")
+    least = ends.whole("min", 1, MAX_ROWS)
+    most = ends.whole("max", least, MAX_ROWS)
+    ends.refuse_unknown()
+    return least, most
+
+
+def load_looks(keys: Keys, design: Design) -> Looks:
+    """Return the interim looks. The final look needs no entry, but may be listed too."""
+    at = keys.get("at", list, None)
+    are_whole = all(type(count) is int and count > 1 for count in at)
+    if not are_whole or at != sorted(set(at)) or len(at) > _MOST_LOOKS:
+        why = f"must list up to {_MOST_LOOKS} numbers of rows in rising order, as in [100, 200]"
+        raise keys.wrong("at", why)
+    interim = [count for count in at if count < design.total]
+    final = at[len(interim) :]
+    if not interim or len(final) > 1 or not all(map(design.allows, final)):
+        raise keys.wrong("at", f"must list looks before the planned {design.planned} rows are in")
+    spending: Spending = keys.choice("spending", get_args(Spending))
+    keys.refuse_unknown()
+    return Looks(tuple(interim), spending)
 
 
 def _load_unique(keys: Keys, contract: Contract, cells: Names, rows_per_cell: int) -> Names:

@@ -16,7 +16,7 @@ from prereg.plan.spec.data_schema import Column, Contract, Rerun, Rule
 from prereg.plan.spec.expression import Kind, Kinds, Names
 from prereg.plan.spec.load_columns import load_contract, load_status, number_columns
 from prereg.plan.spec.load_decisions import load_families, with_decisions
-from prereg.plan.spec.load_design import load_design
+from prereg.plan.spec.load_design import load_design, load_looks
 from prereg.plan.spec.load_hypotheses import load_hypotheses
 from prereg.plan.spec.plan_keys import Keys, WrongKey
 from prereg.plan.spec.schema import Plan
@@ -69,6 +69,7 @@ def _load(keys: Keys, source: Source, blinding: Blinding | None) -> Plan:
         seed=seed,
         contract=contract,
         design=design,
+        looks=load_looks(keys.table("looks"), design) if keys.has("looks") else None,
         status=status,
         derived=derived,
         rerun=rerun,

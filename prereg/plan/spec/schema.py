@@ -3,16 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from msgspec import Struct
 
 from prereg.model.blinding import Blinding
 from prereg.model.problems import Problem, ProblemCode, Severity
+from prereg.model.schedule import Schedule
 from prereg.plan.spec.conventions import Conventions
-from prereg.plan.spec.data_schema import Contract, Design, Rerun, Rule, Status
+from prereg.plan.spec.data_schema import Contract, Design, Looks, Rerun, Rule, Status
 from prereg.plan.spec.expression import NUMBER, TRUTH, Expression, Kind, Names, Value
-from prereg.plan.spec.hypothesis import Hypothesis, Variant
+from prereg.plan.spec.hypothesis import Hypothesis, Role, Variant
 from prereg.plan.spec.source import Source
 
 Adjustment = Literal["holm", "bonferroni"]
@@ -23,6 +24,13 @@ class Family(Struct, frozen=True):
 
     method: Adjustment
     members: Names
+
+
+class Course(NamedTuple):
+    """What has happened to a sample, which its tables do not show."""
+
+    looks: tuple[int, ...] = ()  # its size at each earlier look
+    removed: int = 0  # rows that were collected, and then removed by a correction
 
 
 class Plan(Struct, frozen=True, kw_only=True):
@@ -36,6 +44,7 @@ class Plan(Struct, frozen=True, kw_only=True):
     seed: int
     contract: Contract
     design: Design
+    looks: Looks | None = None
     status: Status | None
     derived: Mapping[str, Rule]
     rerun: Rerun | None
@@ -54,6 +63,14 @@ class Plan(Struct, frozen=True, kw_only=True):
             for blinded in self.blinding.columns:
                 attributes.update(blinded.attributes)
         return tuple(name for name in self.contract if name not in attributes)
+
+    @property
+    def schedule(self) -> Schedule:
+        """The planned size of the sample, and the sizes at which interim looks are registered."""
+        design = self.design
+        return Schedule(
+            design.total, design.most or design.total, self.looks.at if self.looks else ()
+        )
 
     @property
     def hidden_columns(self) -> Names:
@@ -99,6 +116,14 @@ class Plan(Struct, frozen=True, kw_only=True):
             if name in names:
                 names.update(self.derived[name].expression.tree.names())
         return names
+
+    def roles(self) -> dict[str, Role]:
+        """Return the role of every result that the plan registers, by id and in order."""
+        roles = {}
+        for name, hypothesis in self.hypotheses.items():
+            ids = [name] if hypothesis.elsewhere else [each.id for each in self.variants(name)]
+            roles.update(dict.fromkeys(ids, hypothesis.role))
+        return roles
 
     def variants(self, name: str) -> list[Variant]:
         """Return the results that a hypothesis registers."""

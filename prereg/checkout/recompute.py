@@ -1,0 +1,83 @@
+"""Finds what only the data can tell: whether the reports are true, and what else they would be."""
+
+from __future__ import annotations
+
+from prereg.checkout.row_counts import count_rows
+from prereg.git.objects import Objects
+from prereg.model.evidence import Event
+from prereg.model.results import Recomputed
+from prereg.rules.case import Case
+from prereg.rules.checklist import open_findings
+from prereg.rules.timing import timing_of
+
+# With one of these, the inputs of a report are themselves in doubt.
+_UNRELIABLE = {
+    "ledger-changed",
+    "mapping-mismatch",
+    "tag-moved",
+    "tag-missing",
+    "history-shallow",
+    "format-unknown",
+}
+
+
+def recompute(
+    objects: Objects, case: Case, *, demand_data: bool, sealing: bool = False
+) -> Recomputed:
+    """Compute every report of a study's plan again, and return the results and the findings.
+
+    With `demand_data`, a report that cannot be computed here is a finding. With `sealing`, the
+    latest run is held to what a seal requires. What an amendment has declared is left out.
+    """
+    events = case.timeline.events
+    study = case.standing.study
+    if not events or not study:
+        return Recomputed()
+    first = _last_before_outcomes(case)
+    recomputed = Recomputed(
+        planned=_planned(events[-1], case), planned_at_first=_planned(first, case)
+    )
+
+    # 1. Only a study that has a plan and has run it needs the engine, which loads numpy.
+    has_plan = any(event.study and event.study.plan for event in events)
+    has_run = case.evidence.runs or case.evidence.receipts or any(event.seals for event in events)
+    if has_plan and has_run:
+        if any(found.code in _UNRELIABLE for found in open_findings(case)):
+            return recomputed._replace(notes=("nothing was reproduced, because of the findings",))
+        from prereg.checkout.plan_results import with_results
+
+        recomputed = with_results(
+            objects, case, first, recomputed, demand_data=demand_data, sealing=sealing
+        )
+
+    # 2. Without a current run, count the rows if that is cheap.
+    if recomputed.rows is None:
+        recomputed = count_rows(objects, case, study, recomputed)
+
+    notes = list(recomputed.notes)
+    if demand_data and study.command:
+        notes.append(
+            "the study's own command was not run, so its output is bound but not reproduced"
+        )
+    if demand_data and not notes and not recomputed.findings:
+        notes.append("there is no report of a [plan] to reproduce")
+    findings = [found for found in recomputed.findings if not case.declarations.cover(found)]
+    return recomputed._replace(findings=tuple(dict.fromkeys(findings)), notes=tuple(notes))
+
+
+def _last_before_outcomes(case: Case) -> Event:
+    """Return the last freeze or amendment that nobody could have fitted to the outcomes."""
+    last, *later = case.timeline.events
+    for event in later:
+        if not event.registers or timing_of(case, event) != "before-outcomes":
+            break
+        last = event
+    return last
+
+
+def _planned(event: Event, case: Case) -> tuple[int, int] | None:
+    """Return the least and the most rows of the plan that is in force at an event."""
+    study = case.timeline.registration(event).study
+    if not study or not study.schedule:
+        return None
+    return study.schedule.least, study.schedule.most

@@ -1,0 +1,141 @@
+"""Finds the looks and seals that were made while the sample was outside the plan."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+
+from prereg.checkout.labelling import (
+    analysis_of,
+    labels_for,
+    plan_in_force,
+    read_data,
+    tables_read_by,
+)
+from prereg.checkout.outcomes import KeptElsewhere
+from prereg.checkout.reproduction import Reproduction, course_before
+from prereg.checkout.sample_size import course_of, is_complete, outside_the_plan, way_forward
+from prereg.git.objects import Objects
+from prereg.model.errors import PreregError, Unavailable
+from prereg.model.evidence import Event
+from prereg.model.findings import DECLARE, Finding, finding
+from prereg.model.history import Files
+from prereg.model.ledger import AMENDMENT
+from prereg.rules.case import Case
+from prereg.rules.looks import Look, looks_of
+from prereg.rules.weight import changes_of, weight_of
+
+
+def seals_outside_the_plan(
+    case: Case, reproductions: Sequence[Reproduction], *, sealing: bool
+) -> Iterator[Finding]:
+    """Report each seal of a sample that is not complete, unless it crossed a boundary.
+
+    With `sealing`, the latest run counts as a seal.
+    """
+    for run, report, *_ in reproductions:
+        schedule = run.study.schedule
+        if report is None or schedule is None or not (run.is_sealed or sealing):
+            continue
+        rows = report.sample.actual
+        if is_complete(schedule, rows, course_before(case, run)):
+            continue
+        is_interim = schedule.interim_look(rows) is not None
+        if is_interim and report.look and report.look.crossed:
+            continue
+        size = outside_the_plan(schedule, rows)
+        if is_interim:
+            size += ", and not every confirmatory test has crossed its boundary"
+        if not run.is_sealed:
+            hint = way_forward(schedule, rows)
+            yield finding("sample-differs", f"the sample has {size}", hint=hint)
+        elif not _is_answered(case, run.commit):
+            message = f"{run.name} has {size}"
+            yield finding("sample-differs", message, run.commit, run.event.record.path)
+
+
+def looks_outside_the_plan(
+    objects: Objects, case: Case, reproductions: Sequence[Reproduction], *, demand_data: bool
+) -> Iterator[Finding]:
+    """Report each look at a sample that was neither complete nor due for a registered look."""
+    counted = {}
+    sealed = set()
+    for committed, report, *_ in reproductions:
+        if not committed.receipt or not report:
+            continue
+        counted[committed.receipt.inputs] = report.sample.actual
+        if committed.is_sealed and not (report.look and report.look.crossed):
+            sealed.add(committed.receipt.inputs)  # the seal has the finding, if there is one
+
+    for look in looks_of(case):
+        run = look.run
+        event = case.timeline.last_event_in(run.commit)
+        if not event or not event.study or not event.study.schedule:
+            continue
+        if _is_answered(case, run.commit):
+            continue
+        files = case.history.files_at(run.analysed or run.commit)
+
+        # A receipt's count is the author's word, and it is what makes a look a registered one.
+        rows = counted.get(run.receipt.inputs)
+        if rows is None and run.analysed and (look.is_registered or not run.receipt.rows):
+            try:
+                rows = _count(objects, case, event, files)
+            except Unavailable as error:
+                if demand_data or not isinstance(error, KeptElsewhere):
+                    message = (
+                        f"analysis run {run.receipt.number} cannot be counted: {error.message}"
+                    )
+                    yield finding("not-reproduced", message, run.commit, run.path, hint=error.hint)
+        if rows is None:
+            rows = run.receipt.rows or None
+        if rows is not None:
+            yield from _check_look(case, look, event, files, rows, run.receipt.inputs in sealed)
+
+
+def _count(objects: Objects, case: Case, event: Event, files: Files) -> int:
+    """Return the size of the sample in these files, which is 0 if the plan cannot read them."""
+    study = event.study
+    assert study
+    try:
+        labels = labels_for(objects, case.evidence, study, blind=case.standing.is_blind, seed="0")
+        plan = plan_in_force(case, event)
+        data = read_data(objects, case, study, plan, tables_read_by(plan, study, files))
+        return analysis_of(plan, study, data, labels).rows
+    except Unavailable:
+        raise
+    except PreregError:
+        return 0
+
+
+def _check_look(
+    case: Case, look: Look, event: Event, files: Files, rows: int, is_sealed: bool
+) -> Iterator[Finding]:
+    assert event.study and event.study.schedule
+    schedule = event.study.schedule
+    run = look.run
+    name = f"analysis run {run.receipt.number}"
+    complete = is_complete(schedule, rows, course_of(case, run.commit, files))
+
+    if look.is_registered and rows != run.receipt.rows:
+        message = f"{name} read {rows:,} rows, though its receipt says {run.receipt.rows:,}"
+        yield finding("sample-differs", message, run.commit, run.path, hint=DECLARE)
+    elif look.is_registered and complete and look.saw_final is False:
+        # With the rows that were removed, it was no interim look but the final one.
+        message = f"outcomes arrived or changed after {name}, which showed the final result"
+        yield finding("data-after-look", message, run.commit, run.path)
+    elif not look.is_registered and not complete and not is_sealed:
+        message = f"{name} showed the result of {outside_the_plan(schedule, rows)}"
+        hint = "" if look.saw_final else DECLARE
+        yield finding("sample-differs", message, run.commit, run.path, hint=hint)
+
+
+def _is_answered(case: Case, commit: str) -> bool:
+    """Return True if a substantive amendment came later, which makes the study `deviated`.
+
+    An earlier release did not list this finding when `total` was amended.
+    """
+    for event in case.timeline.events:
+        is_later = event.kind == AMENDMENT and not case.timeline.follows(commit, event)
+        if is_later and weight_of(changes_of(case, event)) == "substantive":
+            return True
+    return False

@@ -1,0 +1,51 @@
+"""Decides whether a stored report.md shows what a report says, wording aside."""
+
+from __future__ import annotations
+
+import re
+from itertools import zip_longest
+from typing import get_args
+
+from prereg.plan.report.markdown import markdown
+from prereg.plan.report.markup import escaped
+from prereg.plan.report.report_schema import Report
+from prereg.plan.spec.hypothesis import Label, Role
+
+_NUMBER = r"[-\u2212]?\d+(?:[,.]\d+)*(?:e[-+]?\d+)?"
+# What could hide a true line from a reader, or bring in a picture of a false one.
+_MARKUP = r"(?<!\\)[<\[&~`]"
+
+
+def shows_the_same(stored: bytes, report: Report) -> bool:
+    """Return True if the text has the facts of today's rendering, in their order, and no others.
+
+    The facts are the rows of tables and, around them, numbers, labels, roles and names.
+
+        "## Details" became "## In detail":        the same
+        "alpha 0.05" became "alpha 0.1":           differs
+        a line "H1 showed a benefit" was added:    differs
+    """
+    rendered = markdown(report).encode(errors="backslashreplace").decode()
+    fact = _fact_pattern(report)
+    return _facts(stored.decode(errors="replace"), fact) == _facts(rendered, fact)
+
+
+def _fact_pattern(report: Report) -> re.Pattern[str]:
+    names = {*get_args(Label), *get_args(Role)}
+    names.update(result.id for result in report.hypotheses)
+    names.update(row.decision for row in report.decisions)
+    longest_first = sorted(map(escaped, names), key=lambda name: (-len(name), name))
+    words = "|".join(re.escape(name) for name in longest_first if name)
+    return re.compile(rf"(?<!\w)(?:{words})(?!\w)|{_NUMBER}|{_MARKUP}", re.IGNORECASE)
+
+
+def _facts(text: str, fact: re.Pattern[str]) -> list[str]:
+    facts = []
+    lines = text.splitlines()
+    for line, following in zip_longest(lines, lines[1:], fillvalue=""):
+        is_head = following.startswith("| ---")
+        if line.startswith("|") and not is_head:
+            facts.append(line)
+        else:
+            facts.extend(found.casefold() for found in fact.findall(line))
+    return facts
