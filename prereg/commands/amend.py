@@ -10,11 +10,13 @@ from prereg.checkout.events import NewEvent, add_event, listed_key, listed_signe
 from prereg.checkout.gate import require_whole_chain
 from prereg.checkout.not_data import declare_not_data
 from prereg.checkout.outcome_search import search_outcomes
+from prereg.checkout.recompute import recompute
 from prereg.checkout.registered_plan import registered_plan
 from prereg.checkout.registering import Signing, StagedProtocol
 from prereg.checkout.timestamps import witnessed
 from prereg.checkout.workspace import Workspace
 from prereg.git.commits import NewCommit, new_commit
+from prereg.git.objects import Objects
 from prereg.model.errors import Refused, StudyFileError, UsageError
 from prereg.model.findings import Declaration, Finding, finding
 from prereg.model.ledger import AMENDMENT
@@ -90,9 +92,12 @@ def _prepare(
     _refuse_new_blinding(require_whole_chain(case, "amended"), study)
     protocol = registering.stage_protocol(workspace, case, commit, study)
     not_data = declare_not_data(workspace, case, study, request.not_data)
-    plan, warnings = registered_plan(workspace, study)
+    before = case.timeline.registration(case.timeline.events[-1])
+    plan, warnings = registered_plan(workspace, study, before)
 
     findings = [found for found in open_findings(case) if found.path not in request.not_data]
+    with Objects(workspace.repo) as objects:
+        findings += recompute(objects, case, demand_data=False).findings
     if request.rewritten_history:
         findings.append(finding("history-rewritten", "history was rewritten before this amendment"))
     notes = list(warnings)
