@@ -67,8 +67,7 @@ def _have_same_data(
         return False if len(objects.sizes(stored)) == len(stored) else None
 
     columns = columns_of([*before.values(), *after.values()])
-    study = reader.study
-    if study.plan and not study.command:  # the plan sees no column that it does not declare
+    if reader.study.has_only_a_plan:  # the plan sees no column that it does not declare
         columns = [name for name in columns if name in reader.declared_columns | reader.blinded]
     elif _surroundings(before) != _surroundings(after):
         return False

@@ -77,6 +77,10 @@ def _losses_in(
     successors = list(came.values())
     if lost or not all(len(rows) for rows in gone.values()):
         start = _analysed(reader, history.files_at(step.start), also=gone)
+        if step.stays_apart:
+            others = start.keys() - gone.keys()
+            start = {path: entry for path, entry in start.items() if path not in others}
+            final = {path: entry for path, entry in final.items() if path not in others}
         last = reader.read(final)
         successors += last.values()
         lost = _among(lost, _compare(reader, reader.read(start), last).lost)
@@ -151,8 +155,7 @@ def _is_only_its_rows(reader: TableReader, rows: Rows, successors: list[Rows]) -
     """
     if not len(rows) and not set(rows.columns) <= set(columns_of(successors)):
         return False
-    is_read_by_plan_alone = reader.study.plan and not reader.study.command
-    if is_read_by_plan_alone or not rows.table.has_surroundings:
+    if reader.study.has_only_a_plan or not rows.table.has_surroundings:
         return True
     return any(rows.table.surroundings() == later.table.surroundings() for later in successors)
 

@@ -46,6 +46,9 @@ class Replacement(NamedTuple):
     start: str  # the commit that still had them
     came: Files  # the tables that the step wrote, apart from those that only grew
     is_plain: bool  # an ordinary commit, and neither a merge nor one left behind by a rebase
+    # The one table is still at its path, and its rows must not move to another that existed. To a
+    # script, control.csv and treatment.csv are not two halves of one table.
+    stays_apart: bool = False
 
 
 class Shape(NamedTuple):

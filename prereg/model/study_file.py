@@ -60,6 +60,11 @@ class StudyFile(NamedTuple):
         """Return True if the study registers a command or a plan."""
         return bool(self.command or self.plan)
 
+    @property
+    def has_only_a_plan(self) -> bool:
+        """Return True if it is known exactly what the analysis reads, since no script takes part."""
+        return bool(self.plan) and not self.command
+
     def is_frozen(self, path: str) -> bool:
         """Return True if a freeze binds this path: the study file, a protocol or an input."""
         if path == self.path:
@@ -96,7 +101,7 @@ class StudyFile(NamedTuple):
         """Return True if the results may depend on this outcome. A script may read any."""
         if not self.is_data(path) or self.may_change(path):
             return False
-        return self.plan_reads(path) if self.plan and not self.command else True
+        return self.plan_reads(path) if self.has_only_a_plan else True
 
     def is_external(self, path: str) -> bool:
         """Return True if this path is an outcome of which git holds only the digest."""

@@ -10,12 +10,13 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from prereg.model.findings import Finding, finding
-from prereg.model.history import Entry
-from prereg.model.rows import Departure, Replacement, RowLoss
+from prereg.model.history import Change
+from prereg.model.rows import Replacement, RowLoss
 from prereg.model.study_file import is_table
 from prereg.rules.case import Case
 from prereg.rules.continuity import Loss, Step, losses
 from prereg.rules.looks import true_runs
+from prereg.rules.succession import hides
 from prereg.rules.wording import counted, short
 
 _FETCH_CONTENT = (
@@ -91,19 +92,30 @@ def as_finding(case: Case, change: DataChange) -> Finding:
 
 def replacements(case: Case) -> tuple[Replacement, ...]:
     """Return the steps at which tables were lost by their bytes, so that their rows must decide."""
-    in_force = case.evidence.versions[-1] if case.evidence.versions else None
-    steps: dict[tuple[int, bool], tuple[Step, list[Departure]]] = {}
+    versions = case.evidence.versions
+    groups: dict[tuple[int, bool, str], list[Loss]] = {}
     for loss in _oldest_first(case):
         path = loss.departure.path
-        if in_force and is_table(path):
-            is_analysed = any(version.analyses(path) for version in case.evidence.versions)
-            group = steps.setdefault((id(loss.step), is_analysed), (loss.step, []))
-            group[1].append(loss.departure)
+        if is_table(path):
+            is_analysed = any(version.analyses(path) for version in versions)
+            stays_apart = loss.fate.is_replaced and not versions[-1].has_only_a_plan
+            groups.setdefault((id(loss.step), is_analysed, path if stays_apart else ""), []).append(
+                loss
+            )
 
     found = []
-    for (_, is_analysed), (step, departures) in steps.items():
-        came = _written_in(case, step, only_analysed=is_analysed)
-        found.append(Replacement(tuple(departures), step.start, came, step.is_plain))
+    written: dict[int, list[Change]] = {}
+    for (step_id, _, apart), group in groups.items():
+        step = group[0].step
+        if step_id not in written:
+            written[step_id] = _written_in(case, step)
+        came = {}
+        for path, old, new in written[step_id]:
+            is_other_table = bool(apart) and old is not None and path != apart
+            if new and not is_other_table and not hides(versions, group[0].departure.path, path):
+                came[path] = new
+        departures = tuple(loss.departure for loss in group)
+        found.append(Replacement(departures, step.start, came, step.is_plain, bool(apart)))
     return tuple(found)
 
 
@@ -113,18 +125,17 @@ def _oldest_first(case: Case) -> list[Loss]:
     return sorted(found, key=lambda loss: position[loss.step.commit])
 
 
-def _written_in(case: Case, step: Step, *, only_analysed: bool) -> dict[str, Entry]:
-    """Return the tables in which a step's lost rows might live on.
+def _written_in(case: Case, step: Step) -> list[Change]:
+    """Return the outcomes that a step wrote, in which its lost rows might live on.
 
     A file that only grew is left out, since its own earlier rows would pass for the lost ones.
     """
     heirs = {fate.heir for fate in step.fates(case.content)}
-    written = {}
-    for path, _, new in step.changes:
-        if not new or (path, new.oid) in heirs or not case.evidence.is_outcome(path):
-            continue
-        if not only_analysed or any(version.analyses(path) for version in case.evidence.versions):
-            written[path] = new
+    written = []
+    for change in step.changes:
+        is_new_version = change.new is not None and (change.path, change.new.oid) not in heirs
+        if is_new_version and case.evidence.is_outcome(change.path):
+            written.append(change)
     return written
 
 

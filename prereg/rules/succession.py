@@ -61,7 +61,7 @@ def successions(versions: Sequence[StudyFile], changes: Iterable[Change]) -> lis
             candidates.append(moved)
         elif not new:
             candidates += new_files.possible_renames_of(path)
-        candidates = [heir for heir in candidates if not _hides(versions, path, heir[0])]
+        candidates = [heir for heir in candidates if not hides(versions, path, heir[0])]
         found.append(Succession((path, old.oid), candidates, is_replaced=new is not None))
     return found
 
@@ -98,7 +98,7 @@ def fates(
     return decided
 
 
-def _hides(versions: Sequence[StudyFile], old: str, new: str) -> bool:
+def hides(versions: Sequence[StudyFile], old: str, new: str) -> bool:
     """Return True if to move an outcome so is to take it out of the analysis's reach."""
     in_force = versions[-1]
     if in_force.is_outcome(old) and not in_force.is_outcome(new):

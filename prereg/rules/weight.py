@@ -172,7 +172,7 @@ def _reach_changes(case: Case, old: StudyFile, new: _Side) -> Iterator[Amended]:
 
 def _is_unread_byproduct(case: Case, study: StudyFile, path: str) -> bool:
     """Return True for a byproduct that the plan cannot have read. A script could have read any."""
-    if not study.byproducts.matches(path) or not study.plan or study.command:
+    if not study.byproducts.matches(path) or not study.has_only_a_plan:
         return False
     for outcome in case.evidence.introductions:
         shape = case.rows.shapes.get(outcome.oid) if outcome.path == path else None

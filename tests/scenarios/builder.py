@@ -34,6 +34,32 @@ def rows(*span):
 
 
 ROWS = rows(20)
+KEYED = 'key = ["id"]\n' + STUDY
+WITH_SCRIPT = (
+    'environment = ["settings.txt", "uv.lock"]\n'
+    + KEYED
+    + '[analysis]\ncommand = ["python3", "-S", "analysis/run.py"]\n'
+)
+MEAN = """\
+import csv, glob, os
+scores = [float(row["score"]) for name in glob.glob("results/*.csv") for row in csv.DictReader(open(name))]
+open(os.environ["PREREG_OUT"] + "/mean.txt", "w").write(f"{sum(scores) / len(scores):.4f}\\n")
+"""
+WITH_PLAN = (
+    STUDY
+    + """\
+[plan.columns]
+id = "text"
+score = { type = "number", optional = true }
+[plan.design]
+unique = "id"
+total = { min = 10, max = 80 }
+[plan.hypotheses.H1]
+statement = "The score is above zero."
+outcome = "score"
+test = "t"
+"""
+)
 
 
 def sha256(data):
@@ -88,6 +114,9 @@ class Lab(Checkout):
 
     def collect(self, text=ROWS, path=DATA, days=0):
         return self.commit({path: text}, "Collect", env=dated(days))
+
+    def analyze(self):
+        self.study().analyze()
 
     def seal(self):
         self.write({REPORT: "The effect is 3.\n"})
@@ -241,6 +270,15 @@ def _freeze_blind(lab):
     lab.freeze()
 
 
+def _freeze_with(study, files=None):
+    def step(lab):
+        lab.draft(study)
+        lab.commit(files or {})
+        lab.freeze()
+
+    return step
+
+
 def _collect_blind(lab):
     codes = lab.study().codes()["condition"]
     lab.collect("id,condition,score\n" + "".join(f"{row},{codes[row % 2]},{row}\n" for row in range(20)))
@@ -253,6 +291,14 @@ STAGES = {
     "frozen": ("draft", Lab.freeze),
     "collected": ("frozen", Lab.collect),
     "sealed": ("collected", Lab.seal),
+    "keyed-frozen": ("empty", _freeze_with(KEYED)),
+    "keyed": ("keyed-frozen", Lab.collect),
+    "script-frozen": ("empty", _freeze_with(WITH_SCRIPT, {SCRIPT: MEAN, "settings.txt": "a\n", "uv.lock": "1\n"})),
+    "script-collected": ("script-frozen", Lab.collect),
+    "script-analysed": ("script-collected", Lab.analyze),
+    "plan-frozen": ("empty", _freeze_with(WITH_PLAN)),
+    "plan-collected": ("plan-frozen", Lab.collect),
+    "plan-analysed": ("plan-collected", Lab.analyze),
     "blind-frozen": ("empty", _freeze_blind),
     "blind-collected": ("blind-frozen", _collect_blind),
     "blind-sealed": ("blind-collected", Lab.seal),

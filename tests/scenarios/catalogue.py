@@ -30,6 +30,8 @@ class History(NamedTuple):
     mended: str = ""  # the verdict once the commands in the hints have run
     by: str = ""  # where a hint has several commands, part of the one to run
     needs: tuple = ()
+    weights: list | None = None
+    data: tuple | None = None  # cells changed, rows removed, rows seen before the freeze
 
     @property
     def is_faulty(self):
@@ -74,7 +76,12 @@ def play(case, lab: Lab):
     if case.timings is not None:
         timings = [one.timing for one in result.studies[0].amendments]
         assert timings == case.timings, timings
-    notes = [note for study in result.studies for note in study.notes]
+    if case.weights is not None:
+        assert [one.weight for one in result.studies[0].amendments] == case.weights, result.studies[0].amendments
+    if case.data is not None:
+        data = result.studies[0].data
+        assert (data.cells_changed, data.rows_removed, data.seen_before_freeze) == case.data, data
+    notes = [note for study in result.studies for note in study.notes if not note.startswith("reproduced ")]
     assert any(case.note in note for note in notes) if case.note else not notes or case.is_faulty, notes
     if case.mended:
         follow_hints(audit.mend_in or lab, result, case.by)

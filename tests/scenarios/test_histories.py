@@ -1,8 +1,18 @@
-from prereg.rules import checklist
 import pytest
 from prereg.model.findings import KINDS
+from prereg.rules import checklist
 from tests.scenarios.catalogue import HISTORIES, commands_in, play
-from tests.scenarios.histories import content, honest, ledger, order  # noqa: F401 (they fill the catalogue)
+from tests.scenarios.histories import (  # noqa: F401 (they fill the catalogue)
+    content,
+    endings,
+    honest,
+    ledger,
+    order,
+    results,
+    seen,
+    tables,
+    weights,
+)
 from tests.support.people import needs
 
 # For each rule, a history that nothing else catches.
@@ -15,6 +25,11 @@ DEPENDS_ON = {
     "tags_are_in_place": "the_tag_moved_to_a_tree",
     "tags_are_signed_by_listed_keys": "a_tag_signed_by_a_stranger",
     "tokens_are_for_their_tags": "a_token_that_is_junk",
+    "tags_are_on_their_first_commits": "tags_kept_and_the_rewrite_not_declared",
+    "no_data_follow_a_look": "rows_added_after_a_look",
+    "environment_is_unchanged": "settings_changed_after_outcomes",
+    "equal_inputs_give_equal_results": "two_looks_with_different_results",
+    "reports_are_what_the_analysis_wrote": "an_unsealed_report_edited",
     "outcomes_follow_the_freeze": "outcomes_first",
     "outcomes_are_new": "outcomes_renamed_in",
     "paths_are_transparent": "outcomes_behind_a_link",
@@ -50,4 +65,5 @@ def test_the_catalogue_is_large_and_mostly_faulty():
 def test_every_finding_whose_hint_has_a_command_is_mended_by_it_in_some_history():
     mended = {one.split()[0] for case in HISTORIES.values() if case.mended for one in case.findings}
     in_test_options = {"signer-changed", "external-changed"}
-    assert {code for code, kind in KINDS.items() if commands_in(kind.hint)} <= mended | in_test_options
+    in_test_plans = {"sample-differs"}
+    assert {code for code, kind in KINDS.items() if commands_in(kind.hint)} <= mended | in_test_options | in_test_plans

@@ -50,7 +50,7 @@ FORGERIES = {
     "truncated TOML": ({"text": lambda data: data[:-30]}, BAD),
     "an empty record": ({"text": lambda data: b""}, BAD),
     "not UTF-8": ({"text": lambda data: b"\xff\xfe" + data}, BAD),
-    "an unknown format": ({"format": 2}, ("incomplete", [f"format-unknown {AMENDMENT}"])),
+    "an unknown format": ({"format": 3}, ("incomplete", [f"format-unknown {AMENDMENT}"])),
     "an unknown key": ({"trust_me": True}, BAD),
     "a wrong type": ({"outcomes_existed": "no"}, BAD),
     "an impossible time": ({"time": "2026-13-45T99:00:00Z"}, BAD),

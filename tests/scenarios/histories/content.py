@@ -191,7 +191,7 @@ def an_outcome_deleted(lab):
     lab.commit({DATA: None})
 
 
-@history("collected", "incomplete", REWRITTEN)
+@history("collected", "verified", data=(0, 0, 0))
 def rows_dropped_and_put_back(lab):
     lab.collect(rows(15))
     lab.collect()
@@ -356,8 +356,8 @@ def report_changed_after_the_seal(lab):
     lab.commit({REPORT: "The effect is 30.\n"})
 
 
-@history("sealed", "failed", CHANGED, "sealed-content-changed PROTOCOL.md", mended="deviated", by="amend")
-def protocol_changed_after_the_seal(lab):
+@history("blind-sealed", "failed", CHANGED, "sealed-content-changed PROTOCOL.md", mended="deviated", by="amend")
+def protocol_changed_after_the_blind_seal(lab):
     lab.commit(EDIT)
 
 

@@ -372,7 +372,7 @@ def a_reopened_study_without_the_tag_of_its_amendment(lab):
 
 @history("collected", "incomplete", f"format-unknown {AMENDMENT}")
 def a_change_declared_by_a_newer_version(lab):
-    cited = lab.forge("amendment", EDIT, format=2)
+    cited = lab.forge("amendment", EDIT, format=3)
     lab.forge("seal")
     return Audit(expect=cited)
 
