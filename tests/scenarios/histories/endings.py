@@ -1,7 +1,7 @@
 """Finished and withdrawn studies, and the ways out of a failure."""
 
 import prereg
-from tests.scenarios.builder import DATA, EDIT, FILE, FROZEN, LEDGER, REPORT, ROWS, SCRIPT, STUDY, rows
+from tests.scenarios.builder import DATA, EDIT, FILE, FREEZE, FROZEN, LEDGER, REPORT, ROWS, SCRIPT, STUDY, rows
 from tests.scenarios.catalogue import Audit, history
 
 README, MOVED_ON = "results/README.md", "these frozen files have changed"
@@ -21,7 +21,7 @@ def a_branch_from_before_the_seal_merged_after_it(lab):
     lab.merge("next-paper")
 
 
-@history("sealed", "incomplete", "history-shallow")
+@history("sealed", "incomplete", "history-shallow", f"tag-missing {FREEZE}", f"tag-missing {LEDGER}002-seal.toml")
 def a_shallow_clone_of_a_study_whose_code_moved_on(lab):
     lab.commit(EDIT)
     return Audit(lab.clone("--depth=1"))
@@ -67,7 +67,7 @@ def a_withdrawal_clears_no_finding(lab):
     lab.study().withdraw("It went wrong")
 
 
-@history("sealed", "verified", note="")
+@history("sealed", "verified")
 def a_finished_study_withdrawn(lab):
     lab.study().withdraw("The instrument was faulty")
 
@@ -79,9 +79,9 @@ def an_event_after_a_withdrawal(lab):
 
 
 def _readme_from_an_old_branch(lab):
-    with lab.on("docs"):
-        lab.commit({README: "Data will go here.\n"})
     lab.freeze()
+    with lab.on("docs", f"{FROZEN}^"):
+        lab.commit({README: "Data will go here.\n"})
     lab.merge("docs")
 
 

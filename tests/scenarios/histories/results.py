@@ -13,7 +13,8 @@ def look(lab, number=1, result="1\n", **fields):
     """A look as `analyze` records it, under a name that does not vary."""
     receipt = {
         "format": 1, "number": number, "time": "2026-01-01T00:00:00Z", "commit": lab.oid("HEAD"), "labels": "open",
-        "seed": "", "inputs": sha256(lab.git("ls-files", "--stage", "results", FILE)), "outputs": {MEAN: sha256(result)},
+        "seed": "", "inputs": sha256(lab.git("ls-files", "--stage", "results", FILE)),
+        "outputs": {MEAN: sha256(result)},
     }  # fmt: skip
     lab.commit({f"{LEDGER}runs/{number:03}.toml": tomli_w.dumps(receipt | fields), MEAN: result})
 

@@ -3,7 +3,7 @@
 import json
 import random
 
-from tests.scenarios.builder import DATA, KEYED, ROWS, STUDY, WITH_PLAN, dated, rows
+from tests.scenarios.builder import DATA, FROZEN, KEYED, ROWS, STUDY, WITH_PLAN, dated, rows
 from tests.scenarios.catalogue import history
 from tests.support.studies import BLINDING
 
@@ -96,9 +96,9 @@ def results_published_on_an_orphan_branch(lab):
 
 @history("draft", "incomplete", f"outcome-on-other-branch {DATA}", SEEN)
 def an_outcome_on_an_earlier_branch_is_no_later_copy(lab):
-    with lab.on("explore"):
-        lab.collect(days=-3)
     lab.freeze()
+    with lab.on("explore", f"{FROZEN}^"):
+        lab.collect(days=-3)
     lab.collect()
 
 

@@ -1,6 +1,6 @@
 """Amendments after outcomes: those that cannot have affected a result, and those that can."""
 
-from tests.scenarios.builder import DATA, EDIT, FILE, REPORT, SCRIPT, STUDY, WITH_PLAN, WITH_SCRIPT, rows
+from tests.scenarios.builder import DATA, EDIT, FILE, REPORT, SCRIPT, STUDY, WITH_PLAN, WITH_SCRIPT, declaration, rows
 from tests.scenarios.catalogue import history
 from tests.support.studies import PROTOCOL
 
@@ -171,7 +171,7 @@ def an_amendment_after_outcomes_were_masked_and_put_aside(lab):
     raw, masked = lab.person.home / "raw.csv", lab.person.home / "masked.csv"
     raw.write_text("id,condition,score\n1,control,2\n2,treatment,3\n")
     lab.study().mask(raw, masked)
-    lab.forge("amendment", EDIT)
+    lab.forge("amendment", EDIT, declares=[declaration("protocol-changed", "PROTOCOL.md")])
 
 
 @history("blind-frozen", "verified", timings=["before-outcomes"])
