@@ -13,6 +13,7 @@ from prereg.model.study_file import StudyFile
 from prereg.rules.case import Case
 from prereg.rules.checklist import open_findings
 from prereg.rules.seals import moved_on
+from prereg.rules.wording import revision_of
 
 _BROKEN_CHAIN: tuple[RuleCode, ...] = (
     "not-frozen",
@@ -70,7 +71,8 @@ def gate(
         hint = f"undo the change, or {DECLARE}"
         edits.append(finding("protocol-changed", message, path=path, hint=hint))
     if case.standing.last and case.standing.is_finished:
-        hint = f"to work with the study as it was sealed, run `git switch --detach {case.standing.last.name}`"
+        switch = f"git switch --detach {revision_of(case.standing.last)}"
+        hint = f"to work with the study as it was sealed, run `{switch}`"
         for path, _, how in moved_on(case):
             message = f"{path} is {how} since the study was finished"
             edits.append(finding("protocol-changed", message, path=path, hint=hint))

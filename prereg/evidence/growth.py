@@ -158,7 +158,7 @@ def _extends_json(old: bytes, new: bytes) -> bool:
 
 
 def _exact_json(data: bytes) -> Any:
-    """Parse JSON so that nothing is lost: an object is a tuple of pairs, and a number its digits."""
+    """Parse JSON without loss: an object is a tuple of pairs, and a number its digits."""
     return json.loads(
         data,
         object_pairs_hook=tuple,

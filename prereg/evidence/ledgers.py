@@ -157,7 +157,7 @@ class Ledgers:
         return Ledger(_before_first_gap(events, defects), tuple(tags), tuple(defects))
 
     def _copies_of_records(self, study: str, commits: list[str]) -> dict[str, list[str]]:
-        """Return, for the path of each record, the different objects that the commits have there."""
+        """Return, for the path of each record, the objects that the commits have there."""
         copies: dict[str, list[str]] = {}
         for commit in commits:
             for path, entry in self._folder(commit).items():

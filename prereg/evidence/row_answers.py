@@ -9,7 +9,7 @@ from prereg.evidence.row_losses import find_losses
 from prereg.evidence.seen_rows import find_seen_rows
 from prereg.evidence.table_reader import TableReader
 from prereg.git.objects import Objects
-from prereg.model.evidence import EXTERNAL, Content, Evidence
+from prereg.model.evidence import Content, Evidence
 from prereg.model.history import Entry, Files
 from prereg.model.ledger import Pointer
 from prereg.model.rows import RowAnswers, RowRequest, Shape
@@ -25,14 +25,12 @@ def read_rows(
     reader = TableReader(objects, evidence.versions[-1])
 
     # 1. Where a table was rewritten or removed, find the cells and rows that were lost.
-    losses = find_losses(reader, evidence.history, request, content.pointers)
+    losses, undecided = find_losses(reader, evidence.history, request, content.pointers)
 
     # 2. Where the files have changed since a look, find whether the data have.
     saw_final = {}
     for receipt, files in request.looks.items():
-        saw_final[receipt] = _have_same_data(
-            objects, reader, files, request.final, content.pointers
-        )
+        saw_final[receipt] = _have_same_data(reader, files, request.final, content.pointers)
         reader.keep_only(request.final)
 
     # 3. Search the tables from before the freeze for the outcomes' rows.
@@ -41,7 +39,15 @@ def read_rows(
     # 4. Outline the tables of which the rules only need the shape.
     outlined = reader.read({f"{oid}/{path}": Entry(oid) for oid, path in request.shapes.items()})
     shapes = {name.partition("/")[0]: _shape(reader, rows) for name, rows in outlined.items()}
-    return RowAnswers(losses, saw_final, shapes, seen.found, seen.unsearched, seen.absent)
+    return RowAnswers(
+        losses=losses,
+        undecided=undecided,
+        saw_final=saw_final,
+        shapes=shapes,
+        seen=seen.found,
+        unsearched=seen.unsearched,
+        absent=seen.absent | reader.unavailable.intersection(request.shapes),
+    )
 
 
 def _shape(reader: TableReader, rows: Rows) -> Shape:
@@ -53,7 +59,7 @@ def _shape(reader: TableReader, rows: Rows) -> Shape:
 
 
 def _have_same_data(
-    objects: Objects, reader: TableReader, then: Files, now: Files, pointers: Mapping[str, Pointer]
+    reader: TableReader, then: Files, now: Files, pointers: Mapping[str, Pointer]
 ) -> bool | None:
     """Return whether two sets of outcomes have the same rows, or None if some are not here."""
     only_then, only_now = _without_resaved(
@@ -62,9 +68,7 @@ def _have_same_data(
     before = reader.read(only_then)
     after = reader.read(only_now)
     if len(before) < len(only_then) or len(after) < len(only_now):
-        stored = {entry.oid for entry in (*only_then.values(), *only_now.values())}
-        stored = {oid for oid in stored if not oid.startswith(EXTERNAL)}
-        return False if len(objects.sizes(stored)) == len(stored) else None
+        return None if reader.lacks_any(only_then) or reader.lacks_any(only_now) else False
 
     columns = columns_of([*before.values(), *after.values()])
     if reader.study.has_only_a_plan:  # the plan sees no column that it does not declare

@@ -49,15 +49,26 @@ class _Stack:
 
 def find_losses(
     reader: TableReader, history: History, request: RowRequest, pointers: Mapping[str, Pointer]
-) -> dict[Departure, RowLoss]:
-    """Return what became of each departed table's rows. One that cannot be compared is left out."""
+) -> tuple[dict[Departure, RowLoss], frozenset[Departure]]:
+    """Return what became of each departed table's rows, and the tables whose content is lacking.
+
+    A table that cannot be compared as rows is in neither.
+    """
     losses = {}
+    undecided = set()
     reported: set[_Values] = set()
     for step in request.replacements:
         losses.update(_stated_losses(step, pointers))
-        losses.update(_losses_in(reader, history, step, request.final, reported))
+        found = _losses_in(reader, history, step, request.final, reported)
+        may_live_on = reader.lacks_any(step.came) or reader.lacks_any(request.final)
+        for departure in step.departures:
+            loss = found.get(departure)
+            if departure.oid in reader.unavailable or (loss and may_live_on):
+                undecided.add(departure)
+            elif loss is not None:
+                losses[departure] = loss
         reader.keep_only(step.came, request.final)
-    return losses
+    return losses, frozenset(undecided)
 
 
 def _losses_in(

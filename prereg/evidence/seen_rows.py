@@ -53,6 +53,8 @@ def find_seen_rows(
     if candidates:
         for columns, tables in _by_columns(reader, outcomes).items():
             found.update(_search(reader, columns, tables, candidates.values(), is_complete))
+    if candidates and reader.lacks_any(outcomes):
+        unsearched += [tables[0].table.name for tables in candidates.values()]
     return SeenRows(found, tuple(sorted(unsearched)), frozenset(absent))
 
 

@@ -30,6 +30,7 @@ class TableReader:
         self.plan_columns = [fold(column) for column in study.plan_columns]
         self.declared_columns = set(map(fold, study.declared_columns))
         self._expected = [*study.key, *study.plan_columns]
+        self.unavailable: set[str] = set()  # objects whose content is not here, or is too large
         self._rows: dict[str, Rows | None] = {}
 
     def read(self, files: Files) -> dict[str, Rows]:
@@ -40,7 +41,10 @@ class TableReader:
                 stored[path] = entry.oid
         unread = {oid: path for path, oid in stored.items() if oid not in self._rows}
         self._rows.update(dict.fromkeys(unread))
+        self.unavailable.update(unread)
         for oid, data in self.contents(unread):
+            if data is not None:
+                self.unavailable.remove(oid)
             self._rows[oid] = self.parse(data, unread[oid]) if data else None
 
         readable = {}
@@ -67,6 +71,10 @@ class TableReader:
             return Rows(tables.read(data, path, expect=self._expected))
         except TableError:
             return None
+
+    def lacks_any(self, files: Files) -> bool:
+        """Return True if one of these tables was asked for, and its content is not here."""
+        return any(entry.oid in self.unavailable for entry in files.values())
 
     def keep_only(self, *wanted: Files) -> None:
         """Forget all other versions, so that a long history does not fill the memory."""

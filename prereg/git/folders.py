@@ -157,7 +157,7 @@ class Folder:
         return frozenset([self._watched[entry] for entry in entries if entry in self._watched])
 
     def _layout_of(self, entries: list[bytes]) -> struct.Struct:
-        """Return a layout that reads a tree of these entries, and skips where the unwatched point."""
+        """Return a layout that reads these entries, and skips where the unwatched ones point."""
         fields = []
         for entry in entries:
             if entry in self._watched:

@@ -55,6 +55,9 @@ FindingCode = RuleCode | GuardCode | ProblemCode
 AMEND = 'prereg amend -m "REASON"'
 FETCH_TAGS = "git fetch --force origin 'refs/tags/*:refs/tags/*'"
 FETCH_OBJECTS = "run `git fetch --refetch --no-filter origin`, or clone again without --filter"
+FETCH_CONTENT = (
+    "run `git lfs fetch --all` if it is in LFS, or else `git fetch --refetch --no-filter origin`"
+)
 # A shallow clone follows one branch, and outcomes on the others count too.
 _FETCH_HISTORY = "git fetch --unshallow --force --tags origin '+refs/heads/*:refs/remotes/origin/*'"
 _FETCH_PULL_REQUESTS = "git fetch origin '+refs/pull/*/head:refs/remotes/origin/pull/*'"

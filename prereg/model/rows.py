@@ -79,6 +79,7 @@ class RowAnswers(NamedTuple):
     """The answers to a `RowRequest`."""
 
     losses: Mapping[Departure, RowLoss] = {}  # a table that could not be compared is left out
+    undecided: frozenset[Departure] = frozenset()  # and is here, if only for lack of content
     # By receipt, whether the look saw the rows of `final`; None if the content is not here.
     saw_final: Mapping[str, bool | None] = {}
     shapes: Mapping[str, Shape] = {}  # what is no table is left out

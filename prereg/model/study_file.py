@@ -62,7 +62,7 @@ class StudyFile(NamedTuple):
 
     @property
     def has_only_a_plan(self) -> bool:
-        """Return True if it is known exactly what the analysis reads, since no script takes part."""
+        """Return True if no script takes part, so that it is known what the analysis reads."""
         return bool(self.plan) and not self.command
 
     def is_frozen(self, path: str) -> bool:

@@ -143,7 +143,7 @@ def _step(
 def _steps_to_revision(
     timeline: Timeline, name: str, commit: Commit, now_at: dict[Entry, str]
 ) -> Iterator[Step]:
-    """Yield a step straight to the revision, from a commit that a rebase or a squash left behind."""
+    """Yield the steps to the revision from a commit that a rebase or a squash left behind."""
     evidence = timeline.evidence
     for path, entry in commit.introduced():
         changes = [Change(path, entry, evidence.current.get(path))]

@@ -9,7 +9,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from prereg.model.findings import Finding, finding
+from prereg.model.findings import FETCH_CONTENT, Finding, finding
 from prereg.model.history import Change
 from prereg.model.rows import Replacement, RowLoss
 from prereg.model.study_file import is_table
@@ -18,10 +18,6 @@ from prereg.rules.continuity import Loss, Step, losses
 from prereg.rules.looks import true_runs
 from prereg.rules.succession import hides
 from prereg.rules.wording import counted, short
-
-_FETCH_CONTENT = (
-    "run `git lfs fetch --all` if it is in LFS, or else `git fetch --refetch --no-filter origin`"
-)
 
 
 class DataChange(NamedTuple):
@@ -44,14 +40,15 @@ def outcomes_are_only_added_to(case: Case) -> Iterator[Finding]:
         if change.loss.breaks_seal or change.is_expected:
             continue
         lost = as_finding(case, change)
-        if change.rows is not None or not change.loss.fate.is_unknown:
+        is_unknown = change.rows is None and change.loss.fate.is_unknown
+        if not is_unknown and change.loss.departure not in case.rows.undecided:
             yield lost
         elif not case.declarations.cover(lost):
             message = (
                 f"{lost.path} changed, and the content that would show whether it only grew "
                 "is not here"
             )
-            yield finding("history-shallow", message, lost.commit, lost.path, hint=_FETCH_CONTENT)
+            yield finding("history-shallow", message, lost.commit, lost.path, hint=FETCH_CONTENT)
 
 
 def data_changes(case: Case) -> list[DataChange]:

@@ -113,7 +113,7 @@ def _amendments_before(case: Case, run: Run) -> int:
 
 
 def _results_of(run: Run, study: StudyFile) -> list[str]:
-    """Return the digests of what the command wrote. Documents count only if it wrote nothing else."""
+    """Return the digests of what the command wrote. Documents count only if that is all."""
     outputs = {}
     for path, digest in run.receipt.outputs.items():
         if not study.is_plan_report(path):

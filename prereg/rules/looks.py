@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from prereg.model.evidence import Event, Run
-from prereg.model.findings import Finding, finding
+from prereg.model.findings import FETCH_CONTENT, Finding, finding
 from prereg.model.history import Files
 from prereg.model.ledger import AMENDMENT
 from prereg.rules.case import Case
@@ -39,7 +39,7 @@ def no_data_follow_a_look(case: Case) -> Iterator[Finding]:
         run = look.run
         if look.saw_final is None:
             message = f"the outcomes that analysis run {run.receipt.number} read are not all here"
-            yield finding("history-shallow", message, run.commit, run.path)
+            yield finding("history-shallow", message, run.commit, run.path, hint=FETCH_CONTENT)
         else:
             message = (
                 f"outcomes arrived or changed after analysis run {run.receipt.number}, "

@@ -26,7 +26,8 @@ def notes_on(case: Case) -> Iterator[str]:
     if case.rows.unsearched:
         yield (
             f"{len(case.rows.unsearched)} table(s) from before the freeze, such as "
-            f"{case.rows.unsearched[0]}, are too large or are in LFS, and were not searched"
+            f"{case.rows.unsearched[0]}, were not searched, since they or the outcomes are too "
+            "large, or are in LFS and not fetched"
         )
     changed = [difference.path for difference in moved_on(case)]
     if changed:

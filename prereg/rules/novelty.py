@@ -34,15 +34,15 @@ def signs_of_earlier_outcomes(case: Case, event: Event) -> Iterator[Finding]:
         commit, path, oid = outcome
         if commit not in case.timeline.scope:
             continue
-        if oid in unreported and _is_data(case, path):
+        if oid in unreported and _is_analysed(case, path):
             unreported.remove(oid)
             message = f"the content of {path} was already in the repository before {event.name}"
             yield finding("outcome-existed-earlier", message, commit, path, content=oid)
         yield from _check_date(case, event, outcome)
 
 
-def _is_data(case: Case, path: str) -> bool:
-    return not case.evidence.versions[-1].may_change(path)
+def _is_analysed(case: Case, path: str) -> bool:
+    return any(version.analyses(path) for version in case.evidence.versions)
 
 
 def _seen_before(case: Case, event: Event) -> set[str]:

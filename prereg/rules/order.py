@@ -28,7 +28,9 @@ _WHAT_HAPPENED: Mapping[RuleCode, str] = {
     "order-lost": "came in one commit with the freeze, so their order is unknown",
     "outcome-unordered": "was committed on a branch that did not have the freeze",
     "outcome-on-other-branch": "is on an unmerged branch that does not have the freeze",
-    "outcome-existed-earlier": "was made an outcome by an amendment, but does not follow the freeze",
+    "outcome-existed-earlier": (
+        "was made an outcome by an amendment, but does not follow the freeze"
+    ),
 }
 
 

@@ -58,7 +58,7 @@ def _mapping_file(evidence: Evidence) -> Entry | None:
 
 
 def _fits_draw(evidence: Evidence, event: Event, commitment: str) -> bool:
-    """Return True if an event's study file has the design that was drawn, or none without a draw."""
+    """Return True if an event's study has the design that was drawn, or none without a draw."""
     if event.study is None:
         return True
     blinding = event.study.blinding

@@ -82,7 +82,9 @@ def _runs_same_command(old: StudyFile, new: StudyFile, moved: Mapping[str, str])
         return False
     for before, after in zip(old.command, new.command, strict=True):
         path = _as_path(old, before)
-        is_same = moved[path] == _as_path(new, after) if path in moved else before == after
+        is_same = before == after
+        if old.is_frozen(path):
+            is_same = moved.get(path, path) == _as_path(new, after)
         if not is_same:
             return False
     return True

@@ -65,7 +65,7 @@ def changes_of(case: Case, amendment: Event) -> list[Amended]:
     changes = [
         *_file_changes(case, old, new, moved),
         *study_file_changes(old.study, new.study, moved),
-        *_reach_changes(case, old.study, new),
+        *_reach_changes(case, old, new),
         *_passing_edits(case, old, new),
         *_changes_since_seal(timeline, earlier[-1], new),
     ]
@@ -155,19 +155,25 @@ def prose_to_hash(timeline: Timeline) -> Iterator[str]:
                 yield new.files[path].oid
 
 
-def _reach_changes(case: Case, old: StudyFile, new: _Side) -> Iterator[Amended]:
-    """Yield the outcomes that the analysis loses or gains, by the amendment or at any time since."""
-    for path in sorted(new.files.keys() | case.timeline.final_files.keys()):
-        if old.analyses(path) and not new.study.analyses(path):
+def _reach_changes(case: Case, old: _Side, new: _Side) -> Iterator[Amended]:
+    """Yield the data that the analysis loses or gains, by the amendment or at any time since."""
+    known = [(path, entry.oid) for path, entry in old.files.items()]
+    known += [outcome.version for outcome in case.evidence.introductions]
+    # A study with both a script and a plan can change what either of them reads.
+    for reads in (StudyFile.analyses, StudyFile.plan_reads):
+        for path in sorted(new.files.keys() | case.timeline.final_files.keys()):
+            if not reads(old.study, path) or reads(new.study, path):
+                continue
             if _is_unread_byproduct(case, new.study, path):
                 yield harmless(f"made {path} a byproduct")
             else:
                 yield serious(f"took {path} out of the analysis")
 
-    collected = {oid for _, path, oid in case.evidence.introductions if old.analyses(path)}
-    for path, entry in new.files.items():
-        if new.study.analyses(path) and not old.analyses(path) and entry.oid not in collected:
-            yield serious(f"brought {path} into the analysis")
+        read_before = {oid for path, oid in known if reads(old.study, path)}
+        for path, entry in new.files.items():
+            is_gained = reads(new.study, path) and not reads(old.study, path)
+            if is_gained and entry.oid not in read_before:
+                yield serious(f"brought {path} into the analysis")
 
 
 def _is_unread_byproduct(case: Case, study: StudyFile, path: str) -> bool:
@@ -227,7 +233,7 @@ def _changes_since_seal(timeline: Timeline, previous: Event, new: _Side) -> Iter
 
 
 def _sealed_by_hand(timeline: Timeline, side: _Side) -> Counter[tuple[str, str]]:
-    """Return the name and object of each outcome, and of each report file that no analysis wrote."""
+    """Return the name and object of each outcome, and of each report written by hand."""
     written: set[str] = set()
     for receipt in timeline.evidence.receipts.values():
         written.update(receipt.outputs)

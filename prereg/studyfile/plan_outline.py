@@ -1,6 +1,6 @@
 """The few keys of a [plan] that the rules need: which files it reads, and what a row is.
 
-`prereg.plan` parses the whole table and reports its mistakes. Here a malformed key counts as absent.
+`prereg.plan` parses the whole table and reports its mistakes. Here a malformed key is ignored.
 """
 
 from __future__ import annotations

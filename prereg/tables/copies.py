@@ -28,8 +28,8 @@ _FEWEST_REPEATS = 3
 def copied_rows(rows: Sequence[Row], earlier: Sequence[Row], key: Sequence[int]) -> set[int]:
     """Return the positions of the rows that are copies of earlier ones.
 
-    All rows are over the same columns. `key` has the positions of those that identify a row; without
-    any, the first columns that tell all the rows apart serve.
+    All rows are over the same columns. `key` has the positions of those that identify a row.
+    Without any, the first columns that tell all the rows apart serve.
     """
     if not rows or not earlier:
         return set()

@@ -110,7 +110,7 @@ def _without_repeats(
 ) -> list[int]:
     """Return the rows that are not mere repeats of the one later row with their key.
 
-    A retry, or an export that overlaps the one before, writes a row twice. To drop one loses nothing.
+    A retry, or an export that overlaps the last, writes a row twice. To drop one loses nothing.
     """
     with_key: dict[Row, list[Row]] = {_part(old[position], key): [] for position in unmatched}
     for row in new:

@@ -111,7 +111,7 @@ class Table:
 
     @property
     def has_surroundings(self) -> bool:
-        """Return True if the file holds title rows, other sheets, or JSON values beside the rows."""
+        """Return True if the file holds title rows, other sheets, or JSON beside the rows."""
         if self.origin.format == "json":
             return any(self.origin.surroundings())
         return bool(self.skipped)

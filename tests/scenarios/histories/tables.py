@@ -3,7 +3,7 @@
 import json
 
 from prereg import tables
-from tests.scenarios.builder import DATA, FILE, KEYED, ROWS, WITH_PLAN, rows
+from tests.scenarios.builder import DATA, FILE, KEYED, ROWS, WITH_PLAN, rows, sha256
 from tests.scenarios.catalogue import history
 
 REWRITTEN, NOTHING = f"outcome-rewritten {DATA}", (0, 0, 0)
@@ -232,3 +232,13 @@ def a_batch_of_the_plan_made_a_byproduct(lab):
 def a_json_list_that_grows_an_item_at_a_time(lab):
     for count in range(1, 5):
         lab.collect(json.dumps([{"id": row} for row in range(count)], indent=1) + "\n", "results/all.json")
+
+
+def _in_lfs(text):
+    return f"version https://git-lfs.github.com/spec/v1\noid sha256:{sha256(text)}\nsize {len(text)}\n"
+
+
+@history("collected", "incomplete", f"history-shallow {DATA}")
+def a_table_sorted_in_lfs_whose_content_is_not_here(lab):
+    lab.collect(_in_lfs(ROWS))
+    lab.collect(_in_lfs(HEADER + "".join(reversed(LINES))))

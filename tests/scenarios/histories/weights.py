@@ -180,3 +180,35 @@ def an_amendment_before_any_masking(lab):
     raw, masked = lab.person.home / "raw.csv", lab.person.home / "masked.csv"
     raw.write_text("id,condition,score\n1,control,2\n2,treatment,3\n")
     lab.study().mask(raw, masked)
+
+
+def _with_files(study, *patterns):
+    return study.replace("[plan.columns]", f"[plan]\nfiles = {list(patterns)}\n[plan.columns]")
+
+
+@substantive("empty")
+def the_plan_made_to_read_data_seen_before_the_freeze(lab):
+    study = 'inputs = ["pilot.csv"]\n' + WITH_PLAN
+    lab.commit({"pilot.csv": rows(50, 60)})
+    lab.draft(study)
+    lab.freeze()
+    lab.collect()
+    lab.amend({FILE: _with_files(study, "results/", "pilot.csv")})
+
+
+@substantive("empty")
+def a_batch_taken_from_the_plan_and_left_to_the_script(lab):
+    study = WITH_PLAN + '[analysis]\ncommand = ["python3", "analysis/run.py"]\n'
+    lab.draft(study)
+    lab.freeze()
+    lab.commit({DATA: rows(20), "results/late.csv": rows(20, 30)})
+    lab.amend({FILE: _with_files(study, DATA)})
+
+
+@substantive("empty")
+def the_study_file_moved_to_another_script_of_the_same_name(lab):
+    study = 'protocol = ["../a/", "../b/"]\noutcomes = ["../results/"]\n[analysis]\ncommand = ["python3", "run.py"]\n'
+    lab.commit({"a/run.py": "1\n", "b/run.py": "2\n", f"a/{FILE}": study})
+    lab.freeze()
+    lab.collect()
+    lab.amend({f"a/{FILE}": None, f"b/{FILE}": study})
