@@ -101,6 +101,12 @@ class Event(NamedTuple):
         return self.kind in (SEAL, UNBLIND)
 
     @property
+    def declares_rewrite(self) -> bool:
+        """Return True for an amendment that follows a purge of history."""
+        codes = [declared.code for declared in self.record.declares]
+        return self.kind == AMENDMENT and "history-rewritten" in codes
+
+    @property
     def commit(self) -> str:
         """Return the commit in which the event was made, or "" if its tag is not on that one."""
         if self.tag and self.tag.parents == (self.record.parent,):
