@@ -233,6 +233,11 @@ class Study:
         """Push the branch and the study's tags together."""
         return commands.push.push(self._workspace(), remote)
 
+    @typed_errors()
+    def take_back(self) -> Step:
+        """Take back an unpublished amendment or seal that a co-author has overtaken."""
+        return commands.take_back.take_back(self._workspace())
+
     def verify(self, *, strict: bool = False, reproduce: bool = False) -> Verification:
         """Return the verdict that an auditor of this checkout would get."""
         return api.reviewing.verify(

@@ -206,6 +206,12 @@ def push(call: Call, remote: str | None) -> int:
     return call.done(call.study.push(remote))
 
 
+@command("prereg take-back && git pull --no-rebase", name="take-back", offline=True)
+def take_back(call: Call) -> int:
+    """Undo an unpushed amendment or seal that was overtaken."""
+    return call.done(call.study.take_back())
+
+
 COMMANDS = [
     init,
     status,
@@ -220,4 +226,5 @@ COMMANDS = [
     withdraw,
     witness,
     push,
+    take_back,
 ]

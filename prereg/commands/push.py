@@ -2,11 +2,18 @@
 
 from __future__ import annotations
 
-from prereg.checkout.published import own_tags, remember_pushed, require_up_to_date
+from prereg.checkout.published import (
+    holds_both_rivals,
+    own_tags,
+    remember_pushed,
+    require_up_to_date,
+)
+from prereg.checkout.purge_push import plan_purge
 from prereg.checkout.workspace import Workspace
 from prereg.git import remotes
 from prereg.model.errors import Refused, SetupError
 from prereg.model.results import Step
+from prereg.rules.case import Case
 
 _PULL_FIRST = "the remote is ahead: run `git pull --no-rebase`, then push again"
 # The way out of a failed push, by what git says about it.
@@ -17,6 +24,7 @@ _WAYS_OUT = {
     ),
     "(fetch first)": _PULL_FIRST,
     "(non-fast-forward)": _PULL_FIRST,
+    "(stale info)": "somebody pushed in the meantime; push again",
     "protected branch": "push from a new branch (`git switch -c NAME`), and open a pull request",
 }
 
@@ -34,9 +42,13 @@ def push(workspace: Workspace, remote: str | None = None) -> Step:
         raise SetupError("git does not know where to push", hint)
 
     case = workspace.inspect()
+    _refuse_broken_chain(case)
+    if any(event.declares_rewrite for event in case.timeline.events):
+        require_up_to_date(workspace, case, remote)  # since git would not stop a forced push
+    purge = plan_purge(repo, remote, branch)
     tags = own_tags(case)
-    tag_refs = [f"refs/tags/{tag.name}" for tag in tags]
-    result = remotes.push_atomically(repo, remote, branch, tag_refs)
+    tag_refs = {f"refs/tags/{tag.name}" for tag in tags}.union(purge.tags)
+    result = remotes.push_atomically(repo, remote, branch, sorted(tag_refs), purge.replaced)
     messages = [line.removeprefix("refused: ") for line in result.messages]
     if not result.accepted:
         require_up_to_date(workspace, case, remote)
@@ -45,7 +57,21 @@ def push(workspace: Workspace, remote: str | None = None) -> Step:
     remember_pushed(workspace, tags)
     branch_name = branch.removeprefix("refs/heads/")
     summary = f"pushed {branch_name} and {len(tags)} tag(s) to {remote}"
-    return Step(workspace.id, summary, notes=_notes_of_the_hook(messages))
+    if purge.replaced:
+        summary += ", in place of the history that was rewritten"
+    return Step(workspace.id, summary, notes=(*purge.notes, *_notes_of_the_hook(messages)))
+
+
+def _refuse_broken_chain(case: Case) -> None:
+    """Refuse to publish two rival records in one history, which nothing could then mend."""
+    if holds_both_rivals(case):
+        study = case.evidence.id
+        raise Refused(
+            f"nothing was pushed: this branch holds two rival records of study {study}",
+            f"take yours back, which keeps all your work: `prereg take-back --study {study}`; "
+            "then do that step again",
+            code="ledger-changed",
+        )
 
 
 def _failure(messages: list[str]) -> Refused:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 import subprocess
 import tempfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
@@ -92,16 +92,50 @@ def remote_tags(repo: Repository, remote: str, *, offline: bool) -> dict[str, st
         return None
     if done.returncode:
         return None
-    tags = {}
-    for line in process.decode(done.stdout).split("\n"):
+    return _listed_refs(done.stdout)
+
+
+def advertised_refs(repo: Repository, remote: str) -> dict[str, str]:
+    """Return the object of each branch and tag where a push would go, or raise GitFailed."""
+    listing = repo.run("ls-remote", "--heads", "--tags", "--refs", "--", _push_url(repo, remote))
+    return _listed_refs(listing)
+
+
+def _listed_refs(listing: bytes) -> dict[str, str]:
+    refs = {}
+    for line in process.decode(listing).split("\n"):
         oid, _, ref = line.partition("\t")
         if ref:
-            tags[ref] = oid
-    return tags
+            refs[ref] = oid
+    return refs
 
 
-def push_atomically(repo: Repository, remote: str, branch: str, tags: Iterable[str]) -> PushResult:
+def _push_url(repo: Repository, remote: str) -> str:
+    """Return where a push to a remote goes. A folder is given from the root."""
+    url = repo.ask("remote", "get-url", "--push", "--", remote) or remote
+    return url if _URL.match(url) else str(repo.root / url)
+
+
+@contextmanager
+def holding(repo: Repository, remote: str, commit: str) -> Iterator[Repository]:
+    """Open this repository if it has one of a remote's commits, or else that remote or its copy.
+
+    A fetch would bring back whatever was purged here.
+    """
+    if repo.resolve(commit + "^{commit}"):
+        yield repo
+        return
+    with opened(_push_url(repo, remote)) as copy:
+        yield copy
+
+
+def push_atomically(
+    repo: Repository, remote: str, branch: str, tags: Iterable[str], replaced: Mapping[str, str]
+) -> PushResult:
     """Push a branch and some tags, all or none. Both are given by their full ref names.
+
+    Nothing is forced but the refs in `replaced`, and each only while the remote still has the given
+    object there. The branch is then overwritten, and any other of them is deleted.
 
     A branch that tracks no remote yet is set to track this one, unless this one is a bare URL.
     """
@@ -109,7 +143,12 @@ def push_atomically(repo: Repository, remote: str, branch: str, tags: Iterable[s
     short_name = branch.removeprefix("refs/heads/")
     if repo.config(f"remote.{remote}.url") and not repo.config(f"branch.{short_name}.remote"):
         command.append("--set-upstream")
+    for ref, oid in replaced.items():
+        command.append(f"--force-with-lease={ref}:{oid}")
     command += ["--", remote]
+    for ref in replaced:
+        if ref != branch:
+            command.append(f":{ref}")
     for ref in (branch, *tags):
         command.append(f"{ref}:{ref}")
     done = process.run(command, cwd=repo.root, env=repo.env | {"LC_ALL": "C"})

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from prereg.git import process
-from prereg.git.process import NO_NETWORK, GitFailed, decode, encode
+from prereg.git.process import NO_NETWORK, GitFailed, decode, encode, nul_split
 from prereg.model.errors import Refused, SetupError, UsageError
 
 # What git keeps in its directory during each operation that can stop half way.
@@ -144,7 +144,15 @@ class Repository:
 
     def is_ancestor(self, older: str, newer: str) -> bool:
         """Return True if `newer` is the commit `older` or descends from it."""
-        return self.ask("merge-base", older, newer) == older
+        return self.merge_base(older, newer) == older
+
+    def merge_base(self, first: str, second: str) -> str:
+        """Return the latest ancestor that two commits share, or "" if they share none."""
+        return self.ask("merge-base", first, second)
+
+    def is_shallow(self) -> bool:
+        """Return True if this clone's history is cut off."""
+        return self.text("rev-parse", "--is-shallow-repository") == "true"
 
     def is_reachable_from(self, revision: str, ref_prefix: str) -> bool:
         """Return True if a ref under a prefix, such as "refs/remotes/", leads to the revision."""
@@ -166,6 +174,21 @@ class Repository:
     def commit_changes(self, commit: str, path: str) -> bool:
         """Return True if a commit changes a path. For a merge or a root commit it is False."""
         return bool(self.ask("diff-tree", "-r", "--name-only", commit, "--", path))
+
+    def any_holds(self, commits: Iterable[str], path: str) -> bool:
+        """Return True if one of the commits has a file or a folder at this path."""
+        request = "".join(f"{commit}:{path}\n" for commit in commits if commit)
+        answers = self.text("cat-file", "--batch-check", stdin=encode(request), env=NO_NETWORK)
+        return any(not line.endswith(" missing") for line in answers.splitlines())
+
+    def files_under(self, commit: str, folder: str) -> dict[str, str]:
+        """Return the object of each file that a commit has under a folder, by its path."""
+        files = {}
+        for line in nul_split(self.run("ls-tree", "-r", "-z", commit, "--", folder)):
+            description, _, path = line.partition("\t")
+            _mode, _kind, oid = description.split(" ")
+            files[path] = oid
+        return files
 
     # Content. Git does not check it against its name, so a verdict reads through `Objects`.
 

@@ -19,6 +19,21 @@ from prereg.studyfile.parse import parse_study
 
 # These only say that a study is a draft, or that an event's own pull request is still open.
 _WAITING: tuple[FindingCode, ...] = ("not-frozen", "revision-behind")
+# Nothing can be declared after a withdrawal, and the study claims no result. So it only fails
+# with one of these, which leave in doubt whether the ledger and its withdrawal are the authors'.
+_UNSOUND_LEDGER: tuple[FindingCode, ...] = (
+    "ledger-changed",
+    "signature-invalid",
+    "signature-unchecked",
+    "signer-changed",
+    "tag-moved",
+    "tag-missing",
+    "history-shallow",
+    "object-altered",
+    "format-unknown",
+    "fingerprint-mismatch",
+    "witness-invalid",
+)
 
 
 def require_trial_merge(repo: Repository) -> None:
@@ -38,7 +53,10 @@ def reasons_to_fail(
             reasons.append(finding.message)
     with Objects(repo) as objects:
         for study in verification.studies:
-            if not _is_acceptable(study, tolerated, strict=strict):
+            if study.stage == "withdrawn":
+                if any(finding.code in _UNSOUND_LEDGER for finding in study.findings):
+                    reasons.append(f"the ledger of the withdrawn study {study.id} is not sound")
+            elif not _is_acceptable(study, tolerated, strict=strict):
                 reasons.append(f"study {study.id} is {study.verdict}")
             elif not study.events:
                 reasons += _outcomes_of_draft(objects, study.id)

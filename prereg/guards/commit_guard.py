@@ -1,29 +1,34 @@
 """What pre-commit and pre-merge-commit check.
 
-An outcome on top of the freeze is judged from HEAD alone, so that it is quick at any length of
-history. Anything else that touches a study is made into a provisional commit and put to the rules.
+An outcome that only adds to the data, before any look, is judged from HEAD alone, so that it is
+quick at any length of history. Anything else that touches a study is made into a provisional
+commit and put to the rules.
 """
 
 from __future__ import annotations
 
+from collections.abc import Mapping
+
 from prereg.evidence.growth import compare_versions
 from prereg.git import staged
+from prereg.git.graph import audited_tips
 from prereg.git.objects import Objects
 from prereg.git.repository import Repository
 from prereg.guards import exposure
+from prereg.guards.joining import rival_events
 from prereg.guards.key_material import staged_key_material
-from prereg.guards.objections import Objections, as_warning
-from prereg.guards.provisional import findings_if_committed
+from prereg.guards.objections import Objections
+from prereg.guards.site_copies import contents_in_order, is_apart_from
 from prereg.guards.staged_studies import StagedStudy, staged_studies
 from prereg.guards.watched_paths import remember_watched_paths
-from prereg.model.findings import DECLARE, Finding, finding
+from prereg.model.findings import Finding, finding
 from prereg.model.history import Change
+from prereg.model.ledger import ledger_path
 from prereg.model.study_file import in_ledger
 from prereg.rules import succession
 from prereg.rules.order import Position, fault_of, position_of_next_commit
 from prereg.rules.standing import standing_after
-
-_BLOCKING = ("order-lost", "outcome-on-other-branch", "format-unknown")  # besides every failure
+from prereg.rules.wording import restore_command
 
 
 def check_commit(repo: Repository) -> Objections:
@@ -41,35 +46,61 @@ def check_commit(repo: Repository) -> Objections:
             return Objections([], [])
         remember_watched_paths(repo, studies)
 
-        # 2. Block secrets, and outcomes that would not come after the freeze.
+        # 2. Block secrets, a fork of the ledger, and outcomes that would not follow the freeze.
         blocking = staged_key_material(objects, base, changes)
+        for tip in merged:
+            blocking += rival_events(objects, head, tip, first_step="git merge --abort")
+        unsettled = []
         for study in studies:
-            blocking += _outcomes_out_of_order(repo, study)
+            is_site = not merged and _is_on_unrelated_branch(repo, study, head)
+            if is_site:
+                blocking += _outcomes_that_are_no_copies(objects, refs, study)
+            else:
+                blocking += _outcomes_out_of_order(repo, study)
+            blocking += _sealed_before_withdrawal(objects, study)
             blocking += exposure.external_outcomes(study)
             blocking += exposure.names_of_conditions(objects, study)
             blocking += exposure.copies_of_external_outcomes(objects, study, head, changes)
 
-        # 3. Where an open study only gets ordinary changes, warn of any outcome that is lost.
-        warnings = []
-        unsettled = []
-        for study in studies:
-            if study.ledger is None:
+            # 3. Pass what plainly only adds to a study.
+            if study.ledger is None or is_site:
                 continue
-            if merged or _needs_the_rules(study):
+            if merged or _needs_the_rules(objects, {head, *audited_tips(refs)}, study):
                 unsettled.append(study.id)
-            else:
-                warnings += _losses(objects, study)
         touches_ledger = any(in_ledger(change.path) for change in changes)
         if blocking or not head or not (unsettled or touches_ledger):
-            return Objections(blocking, warnings)
+            return Objections(blocking, [])
 
         # 4. For the rest, ask what `verify` would newly find after this commit.
-        for new in findings_if_committed(objects, refs, [head, *merged], changes, unsettled):
-            if new.verdict == "failed" or new.code in _BLOCKING:
-                blocking.append(new)
-            if new.declarable or new.code == "tag-missing":
-                warnings.append(as_warning(new))
-        return Objections(blocking, warnings)
+        from prereg.guards.provisional import objections_if_committed  # It loads the table code.
+
+        return objections_if_committed(objects, refs, [head, *merged], changes, unsettled)
+
+
+def _is_on_unrelated_branch(repo: Repository, study: StagedStudy, head: str) -> bool:
+    """Return True if the commit changes a frozen study's paths on a branch such as gh-pages."""
+    if study.ledger is None or study.held or not study.changes:
+        return False
+    return is_apart_from(repo, head, study.ledger.events)
+
+
+def _outcomes_that_are_no_copies(
+    objects: Objects, refs: Mapping[str, str], study: StagedStudy
+) -> list[Finding]:
+    """Return a finding for each staged outcome whose content never came after the freeze."""
+    if not study.new_outcomes:
+        return []
+    in_order = contents_in_order(objects, refs, study.id)
+    hint = "commit it on the study's branch first; if it holds no data, give it another path"
+    findings = []
+    for path, entry in study.new_outcomes.items():
+        if entry.oid not in in_order:
+            message = (
+                f"{path} is an outcome of study {study.id}, and neither follows its freeze "
+                "nor is a copy of an outcome that does"
+            )
+            findings.append(finding("outcome-unordered", message, path=path, hint=hint))
+    return findings
 
 
 def _outcomes_out_of_order(repo: Repository, study: StagedStudy) -> list[Finding]:
@@ -120,32 +151,66 @@ def _explanation(position: Position, study: StagedStudy) -> tuple[str, str]:
     return why, "commit it without --amend"
 
 
-def _needs_the_rules(study: StagedStudy) -> bool:
+def _sealed_before_withdrawal(objects: Objects, study: StagedStudy) -> list[Finding]:
+    """Return a finding for each change to an outcome or report that a withdrawn study had sealed.
+
+    The rules judge such a study only up to its withdrawal, so they would let these pass.
+    """
+    if not standing_after(study.held).is_withdrawn or len(study.held) < 2:
+        return []
+    seal = study.held[-2]
+    if not seal.seals or not seal.manifest or not seal.study:
+        return []
+    findings = []
+    for path, _, new in study.changes:
+        if path not in seal.manifest or seal.study.is_frozen(path):
+            continue
+        staged_content = objects.digests([new.oid]).get(new.oid) if new else None
+        if staged_content and staged_content.sha256 == seal.manifest[path]:
+            continue
+        message = f"{path} was sealed by {seal.name}, before the study was withdrawn"
+        hint = f"move what is new to another path, then run `{restore_command('HEAD', path)}`"
+        findings.append(finding("sealed-content-changed", message, path=path, hint=hint))
+    return findings
+
+
+def _needs_the_rules(objects: Objects, tips: set[str], study: StagedStudy) -> bool:
     """Return True if the staged changes to a frozen study cannot be judged from HEAD alone."""
     if not study.changes:
         return False
-    if not standing_after(study.held).is_open:
+    standing = standing_after(study.held)
+    if not standing.is_open:
         return True
-    return not all(_is_ordinary(change, study) for change in study.changes)
+    if not all(_is_ordinary(change, study) for change in study.changes):
+        return True
+
+    # A run binds its report. Unless it was blind it is also a look, on whichever ref it lies.
+    changes_report = any(study.versions[-1].is_report(change.path) for change in study.changes)
+    runs_matter = changes_report or not standing.is_blind
+    if runs_matter and objects.repo.any_holds(tips, ledger_path(study.id, "runs")):
+        return True
+    return not _only_adds(objects, study)
 
 
 def _is_ordinary(change: Change, study: StagedStudy) -> bool:
-    """Return True unless the change makes a link, or touches the ledger or a frozen file."""
+    """Return False for a link, and for a file that is frozen, in the ledger or the environment."""
     if change.new and change.new.is_link:
         return False
     if in_ledger(change.path):
         return False
-    return not any(version.is_frozen(change.path) for version in study.versions)
+    for version in study.versions:
+        if version.is_frozen(change.path) or version.environment.matches(change.path):
+            return False
+    return True
 
 
-def _losses(objects: Objects, study: StagedStudy) -> list[str]:
-    """Return a warning for each committed outcome that would live on in no staged file."""
-    successions = succession.successions(study.versions, study.changes)
+def _only_adds(objects: Objects, study: StagedStudy) -> bool:
+    """Return True if the bytes of each outcome that must stay are the start of a staged file."""
+    successions = []
+    for candidate in succession.successions(study.versions, study.changes):
+        path, _ = candidate.version
+        if not study.versions[-1].may_change(path):
+            successions.append(candidate)
     pairs = succession.versions_to_compare(successions)
     growth = compare_versions(objects, pairs, pointers={})
-    warnings = []
-    for fate in succession.fates(successions, growth):
-        if fate.heir is None and not fate.is_unknown:
-            path, _ = fate.version
-            warnings.append(f"{path} loses committed content; if you keep this, {DECLARE}")
-    return warnings
+    return all(fate.heir for fate in succession.fates(successions, growth))

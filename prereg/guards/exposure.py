@@ -24,7 +24,9 @@ def external_outcomes(study: StagedStudy) -> list[Finding]:
     hint = "unstage it, add it to .gitignore, and run `prereg record`"
     findings = []
     for path in study.new_outcomes:
-        if study.versions[-1].is_external(path):
+        in_force = study.versions[-1]
+        is_dvc_file = path.endswith(".dvc") and in_force.may_change(path)
+        if in_force.is_external(path) and not is_dvc_file:
             message = f"{path} is an external outcome, whose bytes stay out of git"
             findings.append(Finding("external-staged", message, hint, path=path))
     return findings
@@ -63,7 +65,7 @@ def names_of_conditions(objects: Objects, study: StagedStudy) -> list[Finding]:
         return []
     study_file = study.versions[-1]
     standing = standing_after(study.ledger.events if study.ledger else ())
-    if not study_file.blinding or standing.is_revealed:
+    if not study_file.blinding or standing.is_revealed or standing.is_withdrawn:
         return []
 
     from prereg.checkout.leak_search import find_leaks, outcomes_to_search

@@ -8,38 +8,67 @@ from prereg.checkout.cases import case_of
 from prereg.evidence.survey import Survey
 from prereg.git import staged
 from prereg.git.objects import Objects
-from prereg.guards.objections import new_findings
-from prereg.model.findings import AMEND, Finding, finding
+from prereg.git.repository import Repository
+from prereg.guards.joining import has_unpublished_seal, how_to_seal_again
+from prereg.guards.objections import Objections, as_warning, new_findings
+from prereg.model.findings import AMEND, DECLARE, Finding, finding
 from prereg.model.history import Change, History
 from prereg.model.study_file import in_ledger
+from prereg.rules.case import Case
 from prereg.rules.wording import short
 
+_BLOCKING = ("order-lost", "outcome-on-other-branch", "format-unknown")  # besides every failure
+_ABORT = "git merge --abort"
 
-def findings_if_committed(
+
+def objections_if_committed(
     objects: Objects,
     refs: Mapping[str, str],
     parents: list[str],
     changes: Sequence[Change],
     studies: Collection[str],
-) -> list[Finding]:
+) -> Objections:
     """Return what this commit would add to the findings on these studies, or on any ledger."""
     commit = staged.provisional_commit(objects.repo, parents)
     before = Survey(objects, refs, parents[0], studies, further_tips=parents)
     after = Survey(objects, refs, commit, studies, further_tips=parents)
+    is_merge = len(parents) > 1
 
-    findings = []
+    blocking = []
+    warnings = []
     for study in studies:
         earlier = case_of(before, study)
         for new in new_findings(case_of(after, study), [earlier]):
-            findings.append(_reworded(new, commit, is_merge=len(parents) > 1))
+            message = new.message.replace(f"commit {short(commit)}", "this commit")
+            hint = _hint(objects.repo, earlier, new, is_merge=is_merge)
+            told = new._replace(message=message, hint=hint)
+            if _blocks(earlier, new, is_merge=is_merge):
+                blocking.append(told)
+            if new.declarable or new.code == "tag-missing":
+                warnings.append(as_warning(told))
 
-    reported = {new.path for new in findings if new.code == "ledger-changed"}
-    hint = "only prereg writes there: `git restore --staged --worktree PATH`"
+    reported = {new.path for new in blocking if new.code == "ledger-changed"}
+    hint = "only prereg writes there: unstage it, and move it out of the ledger"
     for path in _foreign_ledger_files(changes, before.history):
         if path not in reported:
             message = f"{path} was not written by prereg"
-            findings.append(finding("ledger-changed", message, path=path, hint=hint))
-    return findings
+            blocking.append(finding("ledger-changed", message, path=path, hint=hint))
+    return Objections(blocking, warnings)
+
+
+def _blocks(earlier: Case, new: Finding, *, is_merge: bool) -> bool:
+    """Return True if the commit must not be made. `earlier` is the study at HEAD."""
+    if is_merge and _meets_their_seal(earlier, new):
+        return False
+    return new.verdict == "failed" or new.code in _BLOCKING
+
+
+def _meets_their_seal(earlier: Case, new: Finding) -> bool:
+    """Return True if the finding is a change to a seal that HEAD does not have yet.
+
+    No amendment can declare it before that seal is merged, so to block would leave no way on.
+    """
+    return new.code == "sealed-content-changed" and new.since > len(earlier.timeline.events)
 
 
 def _foreign_ledger_files(changes: Sequence[Change], history: History) -> list[str]:
@@ -59,18 +88,29 @@ def _foreign_ledger_files(changes: Sequence[Change], history: History) -> list[s
     return paths
 
 
-def _reworded(new: Finding, commit: str, *, is_merge: bool) -> Finding:
-    """Return a finding as it is told before the commit exists, when the cure is not to make it."""
-    message = new.message.replace(f"commit {short(commit)}", "this commit")
-    undo = "run `git merge --abort`" if is_merge else "undo the change"
+def _hint(repo: Repository, earlier: Case, new: Finding, *, is_merge: bool) -> str:
+    """Return the hint as it is told before the commit exists, when the cure is not to make it."""
+    undo = f"run `{_ABORT}`" if is_merge else "undo the change"
     if new.code == "protocol-changed" and is_merge:
-        hint = f"{undo}, and declare it on the branch that made it: `{AMEND}`"
-    elif new.code == "protocol-changed":
-        hint = f"{undo}, or let prereg commit and declare it: `{AMEND}`"
-    elif new.code == "sealed-content-changed":
-        hint = f"{undo}; to make it, first reopen the study: `{AMEND}`"
-    elif new.code == "outcome-unordered":
-        hint = f"{undo}: merged, these outcomes would fail the study for good"
-    else:
-        hint = new.hint
-    return new._replace(message=message, hint=hint)
+        return f"{undo}, and declare it on the branch that made it: `{AMEND}`"
+    if new.code == "protocol-changed":
+        return f"{undo}, or let prereg commit and declare it: `{AMEND}`"
+    if new.code == "sealed-content-changed" and is_merge:
+        return _hint_for_merge_into_seal(repo, earlier, new)
+    if new.code == "sealed-content-changed":
+        return f"unstage it; to commit it, first reopen the study: `{AMEND}`"
+    if new.code == "outcome-unordered":
+        return f"{undo}: merged, these outcomes would fail the study for good"
+    if new.code == "report-differs":
+        return "leave that file as the analysis wrote it, and put your own text in another"
+    if new.hint == DECLARE:
+        return f"if you keep this, {DECLARE}"
+    return new.hint
+
+
+def _hint_for_merge_into_seal(repo: Repository, earlier: Case, new: Finding) -> str:
+    if _meets_their_seal(earlier, new):
+        return f"keep it, and {DECLARE}"
+    if has_unpublished_seal(repo, earlier.timeline):
+        return how_to_seal_again(earlier.evidence.id, first_step=_ABORT)
+    return f"reopen the study: `{_ABORT} && {AMEND}`; then merge again"

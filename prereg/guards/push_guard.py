@@ -1,4 +1,7 @@
-"""What pre-push and pre-receive check: a study's tags stay put, and no history is made to fail."""
+"""What pre-push and pre-receive check: what is published stays, and no history is made to fail.
+
+Only an amendment that declares a rewrite of history lets a study's tags, outcomes and receipts go.
+"""
 
 from __future__ import annotations
 
@@ -8,14 +11,20 @@ from typing import NamedTuple
 from prereg.checkout.cases import case_of
 from prereg.evidence.ledgers import Ledgers, study_of_tag
 from prereg.evidence.survey import Survey
-from prereg.git.graph import peel
+from prereg.git.graph import AUDITED_REFS, peel
 from prereg.git.objects import Objects
 from prereg.git.repository import Repository
+from prereg.guards.erasure import erased_by_push
 from prereg.guards.objections import Objections, as_warning, new_findings
+from prereg.guards.rewrites import Rewrites
+from prereg.guards.site_copies import is_apart_from
 from prereg.ledger.tags import read_tag
 from prereg.model.evidence import Event
 from prereg.model.findings import AMEND, Finding, finding
 from prereg.rules.case import Case
+from prereg.rules.novelty import objects_to_seek
+
+_BRANCHES = "refs/heads/"
 
 
 class Update(NamedTuple):
@@ -79,8 +88,9 @@ def check_push(repo: Repository, updates: Sequence[Update], remote: str | None) 
     refs = repo.refs()
     destination = _remote_refs(refs, updates, remote)
     with Objects(repo) as objects:
-        # 1. A study's tag is never moved or deleted.
-        moved = _moved_tags(objects, refs, updates)
+        # 1. A study's tag is never moved or deleted, unless its ledger now keeps it.
+        rewrites = Rewrites(objects, destination.after, created=_created_refs(updates))
+        moved = _moved_tags(objects, refs, updates, rewrites)
         if moved:
             return Objections(moved, [])
 
@@ -88,21 +98,22 @@ def check_push(repo: Repository, updates: Sequence[Update], remote: str | None) 
         findings: list[Finding] = []
         arriving: list[Event] = []
         for ref, now, earlier in _transitions(objects, updates, destination):
-            findings += new_findings(now, earlier)
+            findings += _without_site_copies(repo, now, new_findings(now, earlier))
             for event in _events_only_in(earlier, besides=[now]):
                 findings.append(_lost(ref, event))
             arriving += _events_only_in([now], besides=earlier)
 
-    # 3. A failure blocks the push. A doubt that can still be cleared only warns.
-    blocking = []
-    warnings = []
+        # 3. No published outcome or receipt is erased.
+        blocking, warnings = _erasures(objects, updates, destination, rewrites)
+
+    # 4. A failure blocks the push. A doubt that can still be cleared only warns.
     for new in dict.fromkeys(findings):
         if new.verdict == "failed":
             blocking.append(new)
         if new.declarable or new.code == "order-lost":
             warnings.append(as_warning(new))
 
-    # 4. A plain `git push` leaves tags behind, so remind the sender of them.
+    # 5. A plain `git push` leaves tags behind, so remind the sender of them.
     if remote is not None:
         unsent = _unsent_tags(repo, arriving, updates, destination)
         if unsent:
@@ -112,8 +123,11 @@ def check_push(repo: Repository, updates: Sequence[Update], remote: str | None) 
 
 def _remote_refs(refs: Mapping[str, str], updates: Sequence[Update], remote: str | None) -> _Remote:
     """Return the remote's refs before and after the push."""
-    prefix = "refs/heads/" if remote is None else f"refs/remotes/{remote}/"
-    branches = {ref: oid for ref, oid in refs.items() if ref.startswith(prefix)}
+    prefix = _BRANCHES if remote is None else f"refs/remotes/{remote}/"
+    branches = {}
+    for ref, oid in refs.items():
+        if ref.startswith(prefix) and ref != f"refs/remotes/{remote}/HEAD":
+            branches[_BRANCHES + ref.removeprefix(prefix)] = oid
     pushed = {update.ref: update.new for update in updates}
     if remote is None:
         before = dict(refs)
@@ -129,15 +143,81 @@ def _remote_refs(refs: Mapping[str, str], updates: Sequence[Update], remote: str
     )
 
 
+def _created_refs(updates: Sequence[Update]) -> set[str]:
+    return {update.ref for update in updates if update.new and not update.old}
+
+
+def _erasures(
+    objects: Objects, updates: Sequence[Update], remote: _Remote, rewrites: Rewrites
+) -> Objections:
+    """Return what the push erases by forcing or deleting refs."""
+    repo = objects.repo
+    objections = Objections([], [])
+    for update in updates:
+        if not update.old or not update.ref.startswith(AUDITED_REFS) or study_of_tag(update.ref):
+            continue
+        old = repo.resolve(update.old + "^{commit}")
+        if not old:
+            # A purge removes the old commits here too, and a fetch would bring them back.
+            is_purged = rewrites.is_arriving if update.new else rewrites.is_declared
+            if not is_purged:
+                objections.blocking.extend(_never_fetched(objects, update, remote))
+            continue
+        if update.new and repo.is_ancestor(old, update.new):
+            continue
+        for case in _cases_at(objects, remote.before, old, only="").values():
+            erased = erased_by_push(objects, case, remote.after)
+            if not (erased.certainly or erased.perhaps) or rewrites.answers_for(case):
+                continue
+            for path in erased.certainly:
+                objections.blocking.append(_erased(update, path))
+            for path in erased.perhaps:
+                objections.warnings.append(f"{update.ref} may lose published content of {path}")
+    return objections
+
+
+def _erased(update: Update, path: str) -> Finding:
+    message = f"{update.ref} would lose published content of {path}, which no other ref has"
+    way_on = "merge it with `git pull --no-rebase`, and do not force"
+    if not update.new:
+        way_on = "keep that ref, or `git fetch` if it was merged"
+    hint = (
+        f"{way_on}; if the content must be purged, declare that with `{AMEND} --rewritten-history`"
+    )
+    return Finding("published-erased", message, hint, path=path)
+
+
+def _never_fetched(objects: Objects, update: Update, remote: _Remote) -> list[Finding]:
+    """Return a finding if the sender would replace a branch without knowing what it holds."""
+    if not update.ref.startswith(_BRANCHES):
+        return []
+    if not Ledgers(objects, remote.after, objects.repo.head()).by_study:
+        return []
+    message = f"{update.ref} has commits that were never fetched here, and they may hold outcomes"
+    hint = "run `git pull --no-rebase`, then push again" if update.new else "run `git fetch` first"
+    return [Finding("published-erased", message, hint)]
+
+
+def _without_site_copies(repo: Repository, case: Case, findings: list[Finding]) -> list[Finding]:
+    """Leave out the findings on copies of outcomes, on a branch such as gh-pages."""
+    revision = case.evidence.revision
+    if case.timeline.events or not is_apart_from(repo, revision, case.evidence.events):
+        return findings
+    in_order = objects_to_seek(case.timeline)
+    return [new for new in findings if new.content not in in_order]
+
+
 def _moved_tags(
-    objects: Objects, refs: Mapping[str, str], updates: Sequence[Update]
+    objects: Objects, refs: Mapping[str, str], updates: Sequence[Update], rewrites: Rewrites
 ) -> list[Finding]:
     """Return a finding for each published tag of a study that the push moves or deletes."""
     hint = f"published tags stay; declare a change with `{AMEND}`"
     findings = []
     for update in updates:
         is_replaced = update.old not in ("", update.new)
-        if is_replaced and _replaces_our_tag(objects, refs, update):
+        if not is_replaced or not _replaces_our_tag(objects, refs, update):
+            continue
+        if not rewrites.keeps_tag(update.ref):
             name = update.ref.removeprefix("refs/tags/")
             what = "moved" if update.new else "deleted"
             message = f"{name} is a study's tag, and would be {what}"
@@ -177,7 +257,7 @@ def _transitions(
 def _updates_to_audit(repo: Repository, updates: Sequence[Update]) -> list[Update]:
     """Return each pushed branch, and each study's tag that lies on none of them."""
     kept = [update for update in updates if update.new]
-    branches = [update for update in kept if update.ref.startswith("refs/heads/")]
+    branches = [update for update in kept if update.ref.startswith(_BRANCHES)]
     lone_tags = []
     for update in kept:
         if not study_of_tag(update.ref):
@@ -232,7 +312,8 @@ def _unsent_tags(
     """Return the tags that stay behind while their events reach the remote for the first time."""
     pushed = {update.ref for update in updates}
     unsent = []
-    for name in sorted({event.name for event in arriving}):
+    names = {event.name for event in arriving if not (event.tag and event.tag.is_kept)}
+    for name in sorted(names):
         ref = f"refs/tags/{name}"
         if ref not in pushed and not repo.is_reachable_from(ref, remote.branch_prefix):
             unsent.append(name)

@@ -21,6 +21,11 @@ from prereg.rules.case import Case
 from prereg.rules.timeline import Timeline
 from prereg.rules.wording import short
 
+_TAKE_BACK = (
+    "two authors each added an event; the one who has not pushed theirs runs "
+    "`prereg take-back --study {study}`, and then does that step again"
+)
+
 
 class StrayRecord(NamedTuple):
     """A record on another ref that is not one of the chain's."""
@@ -50,7 +55,9 @@ def records_form_a_chain(case: Case) -> Iterator[Finding]:
         fault = _fault_in_link(case.timeline, events[:position], event)
         if fault:
             path = event.record.path
-            yield finding("ledger-changed", f"{path} {fault}", event.commit, path)
+            has_rival = position > 0 and events[position - 1].record.number == event.record.number
+            hint = _TAKE_BACK.format(study=case.evidence.id) if has_rival else ""
+            yield finding("ledger-changed", f"{path} {fault}", event.commit, path, hint=hint)
             return
 
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from itertools import zip_longest
 from typing import NamedTuple
 
-from prereg.model.evidence import EXTERNAL, Event
+from prereg.model.evidence import Event
 from prereg.model.findings import DECLARE, Finding, finding
 from prereg.model.ledger import AMENDMENT, SEAL, UNBLIND, pointer_path
 from prereg.model.study_file import StudyFile
@@ -89,9 +89,7 @@ def _changed(sealed: _Sealed, difference: Difference) -> Finding:
     seal = sealed.seal
     hint = DECLARE
     if sealed.following is None:
-        is_pointer = oid.startswith(EXTERNAL) if oid else sealed.study.is_external(path)
-        stored_at = pointer_path(sealed.study.id, path) if is_pointer else path
-        hint = f"run `{restore_command(revision_of(seal), stored_at)}`, then commit; or {DECLARE}"
+        hint = _way_on(sealed, difference)
     return finding(
         "sealed-content-changed",
         f"{path} is {how}, compared with {seal.name}",
@@ -101,6 +99,26 @@ def _changed(sealed: _Sealed, difference: Difference) -> Finding:
         since=seal.record.number,
         hint=hint,
     )
+
+
+def _way_on(sealed: _Sealed, difference: Difference) -> str:
+    """Return the hint for a change to a seal that is in force. It only restores what is missing.
+
+    To restore a file that is new or changed would delete what somebody has collected or written.
+    """
+    study = sealed.study
+    path = difference.path
+    if difference.how == "missing":
+        stored_at = pointer_path(study.id, path) if study.is_external(path) else path
+        command = restore_command(revision_of(sealed.seal), stored_at)
+        return f"run `{command}`, then commit; or {DECLARE}"
+    hint = f"keep it, and {DECLARE}"
+    if sealed.seal.kind == SEAL and study.is_outcome(path):
+        hint += (
+            f"; or, if {sealed.seal.name} was never pushed, "
+            f"run `prereg take-back --study {study.id}` and seal again"
+        )
+    return hint
 
 
 def _check_second_seal(sealed: _Sealed, second: Event) -> Iterator[Finding]:

@@ -3,28 +3,36 @@
 import time
 
 import pytest
+from tests.support.hooked import NOTES
 from tests.support.studies import BLINDING, RAW, STUDY_FILE, draft_files
 
 ONLINE = {"PREREG_OFFLINE": ""}  # the study has no witnesses, and its remote is a folder
+LATE = {"results/late.csv": "id,condition,score\n900,control,1\n"}
 
 
 @pytest.fixture
-def overtaken(repo, other, tmp_path):
-    """The second author's checkout, after the first has published an amendment that it lacks."""
-    second = other("second")
-    key = second.run("prereg", "key", "show").stdout.strip()
+def second(repo, other, tmp_path):
+    """The second author's checkout of a study with outcomes, which both authors may sign."""
+    person = other("second")
+    key = person.run("prereg", "key", "show").stdout.strip()
     repo.write(draft_files() | {"s1.prereg.toml": f'signers = ["{key}"]\n{STUDY_FILE}'})
     repo.prereg("freeze")
     repo.commit({"results/data.csv": RAW})
     repo.git("init", "--quiet", "--bare", tmp_path / "remote")
     repo.git("remote", "add", "origin", tmp_path / "remote")
     repo.prereg("push")
-    clone = second.clone(tmp_path / "remote", tmp_path / "second-clone")
+    clone = person.clone(tmp_path / "remote", tmp_path / "second-clone")
     clone.prereg("hooks", "install")
+    return clone
+
+
+@pytest.fixture
+def overtaken(repo, second):
+    """The second author's checkout, after the first has published an amendment that it lacks."""
     repo.write({"PROTOCOL.md": "Amended by the first author.\n"})
     repo.prereg("amend", "-m", "First")
     repo.prereg("push")
-    return clone
+    return second
 
 
 def follow(checkout, refusal):
@@ -50,7 +58,101 @@ def test_the_loser_of_a_race_is_told_how_to_withdraw(overtaken, tmp_path, steps,
         overtaken.prereg(*step)
     overtaken.prereg("push")
     assert "mine." in overtaken.git("ls-files")
-    assert overtaken.json("verify", tmp_path / "remote")["verdict"] == "deviated"
+    (study,) = overtaken.json("verify", tmp_path / "remote")["studies"]
+    assert (study["verdict"], study["analysis_runs"]) == ("deviated", 2 * (len(steps) - 1))
+
+
+def run_hint(checkout, said):
+    """Runs the first command of the first hint."""
+    checkout.run("sh", "-c", said.partition("hint: ")[2].split("`")[1])
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("hooks", [True, False], ids=["hooks", "no hooks"])
+@pytest.mark.parametrize("how", ["--rebase", "--no-rebase"])
+def test_an_amendment_that_meets_a_seal_in_a_pull(repo, second, tmp_path, how, hooks):
+    for command in ("analyze", "seal", "push"):
+        repo.prereg(command)
+    second.write({"PROTOCOL.md": "A typo is fixed.\n"})
+    second.prereg("amend", "-m", "A typo")
+    second.commit(NOTES)
+    if hooks:
+        pulled = second.run("git", "pull", how, code=None)
+        assert pulled.returncode and "ledger-forked" in pulled.output
+        run_hint(second, pulled.output)
+    else:
+        second.prereg("hooks", "uninstall")
+        second.git("pull", how)
+        assert "take-back" in second.refuses("push", finding="ledger-changed")["error"]["hint"]
+        run_hint(second, second.prereg("verify", code=1).output)
+    assert second.read("PROTOCOL.md") == "A typo is fixed.\n" and second.read("notes.txt")
+    assert second.json("amend", "-m", "A typo")["tag"] == "s1-amendment-1"
+    for command in ("analyze", "seal", "push"):
+        second.prereg(command)
+    (study,) = second.json("verify", tmp_path / "remote")["studies"]
+    assert (study["verdict"], study["finished"], study["analysis_runs"]) == ("deviated", True, 2)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("hooks", [True, False], ids=["hooks", "no hooks"])
+@pytest.mark.parametrize("how", ["--rebase", "--no-rebase"])
+def test_an_unpublished_seal_makes_way_for_late_outcomes(repo, second, tmp_path, how, hooks):
+    repo.commit(LATE)
+    repo.git("push")
+    second.write({"report/paper.md": "Mine\n"})
+    for command in ("analyze", "seal"):
+        second.prereg(command)
+    if hooks:
+        pulled = second.run("git", "pull", how, code=None)
+        assert pulled.returncode and "sealed-content-changed" in pulled.output
+        run_hint(second, pulled.output)
+    else:
+        second.prereg("hooks", "uninstall")
+        second.git("pull", how)
+        (found, *_) = [
+            each for each in second.json("verify", code=1)["findings"] if each["code"] == "sealed-content-changed"
+        ]
+        assert "git restore" not in found["hint"]
+        second.run("sh", "-c", found["hint"].split("`")[3])
+    if second.prereg("analyze", code=None).returncode:  # those outcomes came after a look
+        second.prereg("amend", "-m", "Late outcomes")
+        second.prereg("analyze")
+    assert second.json("seal")["tag"] == "s1-sealed"
+    second.prereg("push")
+    (study,) = second.json("verify", tmp_path / "remote")["studies"]
+    assert (study["finished"], study["outcomes"], study["analysis_runs"]) == (True, 2, 2)
+    assert second.read("report/paper.md") == "Mine\n"
+
+
+@pytest.mark.slow
+def test_late_outcomes_are_declared_once_the_seal_is_published(repo, second, tmp_path):
+    for command in ("analyze", "seal", "push"):
+        repo.prereg(command)
+    repo.refuses("take-back", finding="refused")
+    second.commit(LATE)
+    said = second.run("git", "pull", "--no-rebase").output
+    second.run("sh", "-c", said.partition("keep it, and declare it: ")[2].split("`")[1])
+    for command in ("analyze", "seal", "push"):
+        second.prereg(command)
+    (study,) = second.json("verify", tmp_path / "remote")["studies"]
+    assert (study["verdict"], study["outcomes"]) == ("deviated", 2)
+
+
+@pytest.mark.slow
+def test_taking_back_keeps_outcomes_runs_and_the_edit_that_they_used(overtaken):
+    overtaken.write({"analysis/mine.py": "# Mine\n"})
+    overtaken.prereg("amend", "-m", "Second")
+    overtaken.commit(LATE)
+    overtaken.prereg("analyze")
+    overtaken.commit({".prereg/s1/001-freeze.other.tsr": "A timestamp of the freeze.\n"})
+    before = set(overtaken.git("ls-files").split())
+    head = overtaken.git("rev-parse", "HEAD")
+    overtaken.prereg("take-back")
+    lost = before - set(overtaken.git("ls-files").split())
+    assert lost == {".prereg/s1/002-amendment.toml", ".prereg/s1/002-amendment.sha256"}
+    assert overtaken.git("status", "--porcelain") == "" and overtaken.git("tag") == "s1-preregistered"
+    assert overtaken.git("rev-list", "--count", "HEAD") == overtaken.git("rev-list", "--count", head)
+    assert head in overtaken.git("for-each-ref", "refs/prereg/")
 
 
 def test_outcomes_declared_as_earlier_are_in_the_headline(repo, tmp_path):

@@ -104,6 +104,21 @@ def test_a_squash_that_would_lose_the_order_fails(study_at, run_action):
     assert "revision-behind" in run_action(study, "trunk")
 
 
+@pytest.mark.slow
+def test_changed_data_fail_until_they_are_declared_or_the_study_is_withdrawn(study_at, run_action):
+    study = study_at("collected")
+    study.git("switch", "--quiet", "-c", "data")
+    header, *rows = study.read("results/data.csv").splitlines(keepends=True)
+    study.commit({"results/data.csv": header + "".join(reversed(rows))})
+    run_action(study, "main")
+    study.commit({"results/data.csv": header + "".join(rows[1:])})
+    assert "outcome-rewritten" in run_action(study, "main", 1)
+    prereg.Study("s1", study.path).withdraw("Given up")
+    run_action(study, "main", strict="true")
+    study.commit({".prereg/s1/001-freeze.toml": None})
+    assert "withdrawn study s1 is not sound" in run_action(study, "main", 1)
+
+
 def test_text_from_the_repository_stays_text(study_at, run_action):
     from markdown_it import MarkdownIt
 

@@ -1,6 +1,7 @@
 """What a hook blocks or warns about is what `verify` finds once the hook has been passed over."""
 
 import random
+import sys
 
 import prereg
 import pytest
@@ -9,7 +10,8 @@ from prereg.git.repository import Repository
 from prereg.guards.commit_guard import check_commit
 from prereg.guards.push_guard import Update, check_push, read_updates
 from prereg.guards.rebase_guard import check_rebase
-from tests.support.hooked import NOTES, OUTCOME, committed, on_branch
+from tests.support.hooked import NOTES, OUTCOME, bare_remote, blocked, committed, on_branch
+from tests.support.studies import STUDY_FILE, draft_files
 
 FREEZE = "s1-preregistered"
 BEFORE_FREEZE = f"{FREEZE}^"
@@ -191,11 +193,139 @@ def test_an_outcome_that_is_renamed_and_appended_to_loses_nothing(study_at):
     assert prereg.verify(study.path).verdict == "verified"
 
 
-def test_a_row_that_is_inserted_gets_the_warning(study_at):
-    study = study_at("collected")
-    inserted = study.read("results/data.csv").replace("\n", "\n200,control,3\n", 1)
-    assert "results/data.csv loses committed content" in committed(study, {"results/data.csv": inserted})
-    assert named(findings(study).values()) == {("outcome-rewritten", "results/data.csv")}
+DATA = "results/data.csv"
+HEADER = "id,condition,score\n"
+ROWS = ["1,control,3\n", "2,treatment,\n", "3,control,5\n", "4,treatment,9\n"]
+TABLE = HEADER + "".join(ROWS)
+KEYS = """\
+key = ["id"]
+byproducts = ["results/summary.json"]
+external = ["results/*.bin"]
+environment = ["helper.py"]
+"""
+START = {DATA: TABLE, "results/summary.json": '{"n": 4}\n', "results/big.bin.dvc": "md5: 1\n"}
+CORRECTED = {DATA: TABLE.replace("1,control,3", "1,control,4").replace(ROWS[3], "")}
+
+
+def collecting(repo, keys=KEYS):
+    repo.commit(draft_files() | {"s1.prereg.toml": keys + STUDY_FILE, "helper.py": "1\n"})
+    prereg.Study("s1", repo.path).freeze()
+    repo.commit(START)
+    return repo
+
+
+def answer_to(study, files):
+    """Gives what the hook says to these files, once that is seen to agree with `verify`."""
+    before = findings(study)
+    study.stage(files)
+    objections = check_commit(Repository(study.path))
+    study.commit({})
+    assert_agree(objections, newly_found(study, before))
+    return objections
+
+
+@pytest.mark.slow
+def test_changes_that_lose_no_row_pass_in_silence(repo):
+    study = collecting(repo)
+    for files in [
+        {DATA: HEADER + "".join(reversed(ROWS))},
+        {DATA: "\ufeff" + TABLE.replace("control", '"control"').replace("\n", "\r\n")},
+        {DATA: HEADER + "0,control,1\n" + "".join(ROWS)},
+        {DATA: HEADER + "0,control,1\n" + ROWS[0], "results/more.csv": HEADER + "".join(ROWS[1:])},
+        {"results/more.csv": HEADER + "2,treatment,7\n" + "".join(ROWS[2:])},
+        {"results/summary.json": '{"n": 5}\n', "results/big.bin.dvc": "md5: 2\n"},
+    ]:
+        assert answer_to(study, files) == ([], []), files
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("files", "said"),
+    [
+        (CORRECTED, "results/data.csv had 1 cell changed and 1 row removed in this commit"),
+        ({DATA: None, DATA + ".bak": TABLE}, "results/data.csv had 4 rows removed in this commit"),
+        ({"helper.py": "2\n"}, "helper.py, which the analysis uses, was changed after outcomes existed"),
+    ],
+)
+def test_what_must_be_declared_gets_a_warning(repo, files, said):
+    blocking, (warning,) = answer_to(collecting(repo), files)
+    assert not blocking and said in warning and "prereg amend" in warning
+
+
+@pytest.mark.slow
+def test_expected_corrections_pass_in_silence(repo):
+    assert answer_to(collecting(repo, 'corrections = "expected"\n' + KEYS), CORRECTED) == ([], [])
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("look_is_on", ["this branch", "another branch"])
+def test_outcomes_after_a_look_get_a_warning(study_at, look_is_on):
+    study = study_at("analysed")
+    if look_is_on == "another branch":
+        study.git("switch", "--quiet", "-c", "more", "HEAD^")
+    before = findings(study)
+    study.stage({DATA: study.read(DATA) + "200,control,3\n"})
+    blocking, (warning,) = check_commit(Repository(study.path))
+    study.commit({})
+    (new,) = newly_found(study, before)
+    assert not blocking and new.code == "data-after-look" and warning.startswith(new.message)
+
+
+@pytest.mark.slow
+def test_a_report_that_leaves_its_receipt_is_blocked(study_at):
+    study = study_at("analysed")
+    assert answer_to(study, {"report/paper.md": "Text.\n"}) == ([], [])
+    blocking, _ = answer_to(study, {"report/final/effect.txt": "9\n"})
+    assert named(blocking) == {("report-differs", "report/final/effect.txt")}
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("stage", "withdraws"), [("sealed", False), ("sealed", True), ("collected", True)])
+def test_a_study_that_has_ended_frees_its_protocol_but_not_what_it_sealed(study_at, stage, withdraws):
+    study = study_at(stage)
+    if withdraws:
+        prereg.Study("s1", study.path).withdraw("Given up")
+    assert answer_to(study, {"PROTOCOL.md": "A follow-up.\n", "analysis/more.py": "1\n"}) == ([], [])
+    if stage == "sealed":
+        changes = {DATA: HEADER, "report/final/effect.txt": "9\n"}
+        study.stage(changes)
+        assert named(check_commit(Repository(study.path)).blocking) == {
+            ("sealed-content-changed", path) for path in changes
+        }
+
+
+@pytest.mark.slow
+def test_a_copy_on_a_site_branch_is_committed_and_pushed(study_at):
+    study = study_at("sealed")
+    remote = bare_remote(study)
+    prereg.install_hooks(remote.path)
+    prereg.Study("s1", study.path).push()
+    data = study.read(DATA)
+    study.git("switch", "--quiet", "--orphan", "gh-pages")
+    assert committed(study, {"index.html": "Hello\n", "report/final/effect.txt": "100\n"}) == ""
+    assert committed(study, {DATA: data}) == ""
+    assert study.run("git", "push", "--quiet", "origin", "gh-pages").output == ""
+    study.stage(OUTCOME)
+    assert "is a copy" in blocked(study, "outcome-unordered")
+    study.git("reset", "--quiet", "--hard")
+
+    study.git("switch", "--quiet", "--orphan", "deployed-again")
+    assert committed(study, {DATA: data}) == ""
+    assert study.run("git", "push", "--quiet", "--force", "origin", "HEAD:gh-pages").output == ""
+    assert prereg.verify(remote.path).verdict == "verified"
+
+
+@pytest.mark.slow
+def test_an_ordinary_outcome_loads_no_table_code_and_reads_no_history(repo):
+    study = collecting(repo)
+    study.stage({DATA: TABLE + "5,control,1\n", "results/new.csv": TABLE, "results/summary.json": "{}\n"})
+    code = (
+        "import sys; from prereg.cli.hook import run_hook; from prereg.evidence import survey\n"
+        "survey.Survey.__init__ = None\n"
+        "assert run_hook('pre-commit', []) == 0\n"
+        "print([name for name in sys.modules if name.startswith(('prereg.tables', 'numpy', 'pyarrow'))])"
+    )
+    assert study.run(sys.executable, "-P", "-c", code).output == "[]\n"
 
 
 def test_both_forms_of_a_push_are_read_alike():
