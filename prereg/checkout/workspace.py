@@ -84,6 +84,7 @@ class Workspace:
         self.offline = offline or os.environ.get("PREREG_OFFLINE", "") not in ("", "0")
         self.journal = repo.git_dir / "prereg" / f"{self.id}.journal"
         self._paths = paths_by_id.get(self.id, [])
+        self._has_company = bool(paths_by_id.keys() - {self.id})
 
     @cached_property
     def home(self) -> Home:
@@ -100,6 +101,12 @@ class Workspace:
             raise StudyFileError(message, "restore it, or merge its branch")
         path = self._paths[0]
         return parse_study(path, (self.repo.root / path).read_bytes())
+
+    def for_this_study(self, command: str) -> str:
+        """Return a command that can be run here, which among several studies must name this one."""
+        if self._has_company and command.startswith("prereg "):
+            return f"{command} --study {self.id}"
+        return command
 
     def inspect(
         self, proposed: StudyFile | None = None, further_tips: Collection[str] = ()

@@ -48,6 +48,8 @@ class Call:
 
     def done(self, step: prereg.Step) -> int:
         """Print what the command did, and return 0."""
+        if self.study_id and step.next.startswith("prereg "):  # it may be one study of several
+            step = step._replace(next=f"{step.next} --study {self.study_id}")
         return self.answer(render.text.step_lines(step), step._asdict())
 
     def failed(self, error: PreregError) -> int:

@@ -62,13 +62,13 @@ def init(
         notes.append(
             f"`outcomes` matches files that exist already, which stops a freeze: {some(early)}"
         )
-    commands = "prereg blind, then prereg freeze" if study.blinding else "prereg freeze"
+    commands = "`prereg blind` and `prereg freeze`" if study.blinding else "`prereg freeze`"
+    notes.append(f"fill in the study, then run {commands}")
     return Step(
         study=study_id,
         summary=f"wrote {' and '.join(texts)}, and installed the hooks",
         files=tuple(texts),
         notes=tuple(notes),
-        next=f"fill in the study, then {commands}",
     )
 
 

@@ -54,7 +54,7 @@ def seal(workspace: Workspace, progress: Progress = no_progress) -> Step:
         step = step._replace(
             summary=f"sealed study {study.id} as {step.tag}",
             notes=tuple(notes),
-            next="prereg push, then prereg unblind" if case.standing.is_blind else "prereg push",
+            next="prereg push",
         )
         return witnessed(workspace, study, step)
 

@@ -59,7 +59,7 @@ def write_sheet(
         study=study.id,
         summary=f"wrote {len(table):,} row(s), shuffled, to {out}; the coder fills in {questions}",
         files=(str(out),),
-        next="prereg sheet TABLE... --join SHEET --out FILE",
+        notes=("once it is filled in, run `prereg sheet TABLE... --join SHEET --out FILE`",),
     )
 
 

@@ -3,23 +3,18 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import NamedTuple
 
-from prereg.checkout.external import unrecorded_files
-from prereg.checkout.outcomes import committed_outcomes
+from prereg.checkout.next_step import next_step
 from prereg.checkout.published import unpushed_tags
-from prereg.checkout.runs import last_run_of
-from prereg.checkout.uncommitted import changed_outcomes, changed_protocol, some
+from prereg.checkout.recompute import recompute
+from prereg.checkout.uncommitted import some
 from prereg.checkout.workspace import Workspace
 from prereg.git.objects import Objects
 from prereg.git.repository import Repository
 from prereg.guards import installation
 from prereg.keystore.home import Home
 from prereg.ledger.manifests import sha256
-from prereg.model.findings import AMEND, Finding
-from prereg.model.ledger import Draw
 from prereg.model.results import Status
-from prereg.model.study_file import StudyFile
 from prereg.rules.case import Case
 from prereg.rules.verdict import judge
 from prereg.rules.wording import short
@@ -27,79 +22,21 @@ from prereg.rules.wording import short
 _TRUNKS = ("refs/remotes/origin/HEAD", "refs/heads/main", "refs/heads/master")
 
 
-class _NextStep(NamedTuple):
-    action: str
-    undoable: bool = False
-
-
-_VERIFY = _NextStep("prereg verify", undoable=True)
-
-
 def status(workspace: Workspace) -> Status:
     """Return the study's report, with the chores that are owed and the one step that is next."""
     case = workspace.inspect()
-    report = judge(case)
+    with Objects(workspace.repo) as objects:
+        report = judge(case, recompute(objects, case, demand_data=False))
     if case.is_draft:
         report = report._replace(title=workspace.study_file().title)
-    owed = tuple(_owed(workspace, case))
-    step = _next_step(workspace, case, report.findings)
-    return Status(study=report, owed=owed, next=step.action, undoable=step.undoable)
-
-
-def _next_step(workspace: Workspace, case: Case, findings: tuple[Finding, ...]) -> _NextStep:
-    codes = [problem.code for problem in findings]
-    if codes == ["not-frozen"]:
-        return _next_for_draft(workspace.study_file(), case.evidence.draw)
-    if findings:
-        can_declare_all = all(problem.declarable for problem in findings)
-        return _NextStep(AMEND) if can_declare_all else _VERIFY
-
-    standing = case.standing
-    study = standing.study
-    assert study  # Otherwise there would be a finding.
-    if changed_protocol(workspace.repo, case.evidence, study):
-        return _NextStep(AMEND)
-    if standing.awaits_unblinding:
-        releases = study.blinding.threshold if study.blinding else 0
-        return _NextStep("prereg unblind --yes" + " --release FILE" * releases)
-    if standing.owes_final_analysis:
-        return _NextStep("prereg unblind --yes")
-    if standing.is_sealed:
-        return _VERIFY
-    return _NextStep(_next_while_open(workspace.repo, case, study))
-
-
-def _next_for_draft(study: StudyFile, draw: Draw | None) -> _NextStep:
-    blinding = study.blinding
-    if not blinding or (draw and draw.design == blinding.design()):
-        return _NextStep("prereg freeze")
-    command = "prereg blind"
-    if draw:
-        command += " --redraw"
-    if blinding.custodians:
-        command += " --envelopes DIR"
-    return _NextStep(command, undoable=True)
-
-
-def _next_while_open(repo: Repository, case: Case, study: StudyFile) -> str:
-    """Return the first thing that is missing between the freeze and the seal."""
-    evidence = case.evidence
-    if unrecorded_files(repo, evidence, study):
-        return "prereg record"
-    if changed_outcomes(repo, evidence, study):
-        return "commit the outcomes"
-    if not committed_outcomes(evidence, study):
-        if case.standing.is_blind:
-            return "collect the outcomes, and pass them through `prereg mask`"
-        return "collect the outcomes"
-    if study.has_analysis:
-        with Objects(repo) as objects:
-            run = last_run_of(objects, case, study)
-        if run.state != "current":
-            return "prereg analyze"
-    elif not (repo.root / study.report).is_dir():
-        return f"write the report under {study.report}/, then `prereg seal`"
-    return "prereg seal"
+    step = next_step(workspace, case, report.findings)
+    return Status(
+        study=report,
+        owed=tuple(_owed(workspace, case)),
+        next=workspace.for_this_study(step.command),
+        undoable=step.undoable,
+        todo=step.todo,
+    )
 
 
 def _owed(workspace: Workspace, case: Case) -> Iterator[str]:

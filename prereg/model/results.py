@@ -226,8 +226,9 @@ class Status(NamedTuple):
 
     study: StudyReport
     owed: tuple[str, ...]
-    next: str
+    next: str  # one command that can be run, or ""
     undoable: bool
+    todo: str = ""  # what takes a person, or what to know before running `next`
 
 
 class Step(NamedTuple):

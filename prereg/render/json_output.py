@@ -44,6 +44,7 @@ def _fields_of(value: object) -> Mapping[str, object] | None:
             **_study_fields(value.study),
             "owed": value.owed,
             "next": value.next,
+            "todo": value.todo,
             "undoable": value.undoable,
         }
     if isinstance(value, StudyReport):

@@ -197,8 +197,11 @@ def status_lines(status: Status) -> Iterator[str]:
     yield heading(study, verdict=not is_sound_draft)
     yield from finding_lines(findings)
     yield from note_lines(status.owed, "owed:")
-    undo = "can be undone" if status.undoable else "cannot be undone"
-    yield labelled("next:", f"{status.next} ({undo})")
+    if status.todo:
+        yield labelled("note:" if status.next else "to do:", status.todo)
+    if status.next:
+        undo = "can be undone" if status.undoable else "cannot be undone"
+        yield labelled("next:", f"{status.next} ({undo})")
 
 
 def problem_lines(problems: Sequence[Problem]) -> Iterator[str]:

@@ -229,7 +229,7 @@ def test_a_study_without_blinding_says_so(repo):
 def test_a_study_that_drops_its_blinding_before_the_freeze_is_not_blinded(repo):
     drafted(repo).blind()
     study = frozen(repo, blinding="")
-    assert study.status().next == "collect the outcomes"
+    assert study.status().todo == "collect the outcomes; no committed file matches results/ yet"
     assert "is not blinded" in repo.prereg(*MASK, stdin=RAW, code=2).stderr
     repo.commit({"results/data.csv": RAW})
     study.analyze()
@@ -240,6 +240,6 @@ def test_a_study_that_drops_its_blinding_before_the_freeze_is_not_blinded(repo):
     assert (report.verdict, report.blinding) == ("verified", None)
     assert "still blind" not in page.read_text()
     assert f"{EFFECT}.0000" in page.read_text()
-    assert study.status().next == "prereg verify"
+    assert study.status().next == ""
     log = repo.prereg("log").stdout
     assert "dummy" not in log and "blind" not in log.lower()

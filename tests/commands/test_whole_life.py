@@ -77,9 +77,9 @@ def test_the_python_interface_does_it_all(repo, tmp_path):
 
 
 def test_status_names_each_next_step(repo):
-    def expect(step, stage):
+    def expect(step, stage, todo=""):
         (study,) = repo.json("status")["studies"]
-        assert (study["next"].split(",")[0], study["stage"]) == (step, stage)
+        assert (study["next"], study["stage"]) == (step, stage) and study["todo"].startswith(todo)
         return study
 
     repo.write(draft_files(blinded=True))
@@ -87,10 +87,10 @@ def test_status_names_each_next_step(repo):
     repo.prereg("blind")
     assert not expect("prereg freeze", "draft")["undoable"]
     repo.prereg("freeze")
-    owed = " ".join(expect("collect the outcomes", "frozen")["owed"])
+    owed = " ".join(expect("", "frozen", "collect the outcomes")["owed"])
     assert all(command in owed for command in ("prereg hooks install", "prereg push", "prereg key export"))
     repo.prereg("mask", "-", "--out", "results/data.csv", stdin=RAW)
-    expect("commit the outcomes", "frozen")
+    expect("", "frozen", "commit the outcomes")
     repo.git("add", "results")
     repo.commit({})
     expect("prereg analyze", "frozen")
@@ -99,7 +99,7 @@ def test_status_names_each_next_step(repo):
     repo.prereg("seal")
     expect("prereg unblind --yes", "sealed")
     repo.prereg("unblind", "--yes")
-    expect("prereg verify", "unblinded")
+    expect("", "unblinded")
 
 
 def test_status_owes_nothing_once_all_is_done(repo, tmp_path):

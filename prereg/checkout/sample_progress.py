@@ -1,0 +1,84 @@
+"""Counts the rows that a plan reads, to say how far collection has come. It shows no result."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from prereg import plan as plans
+from prereg.checkout import labelling
+from prereg.checkout.sample_size import course_of, is_complete, require_due_look, way_forward
+from prereg.git.objects import Objects
+from prereg.git.repository import Repository
+from prereg.model.errors import PreregError, Refused, TableError
+from prereg.model.schedule import Schedule
+from prereg.model.study_file import StudyFile
+from prereg.rules.case import Case
+from prereg.rules.looks import looks_of
+
+
+class SampleProgress(NamedTuple):
+    """Where the sample stands against the plan."""
+
+    words: str  # such as "40 of 200 rows", with what follows from that
+    may_look: bool = False  # the plan allows an analysis of this sample
+    is_final: bool = False  # the sample is complete, or the study may stop here
+
+
+def progress_of(repo: Repository, case: Case, study: StudyFile) -> SampleProgress:
+    """Return how far an open study with a schedule has come."""
+    schedule = study.schedule
+    assert schedule
+    try:
+        with Objects(repo) as objects:
+            rows = _count(objects, case, study, schedule)
+    except PreregError as error:
+        return SampleProgress(f"the plan cannot read the outcomes: {error.message}; {error.hint}")
+
+    planned = f"{schedule.least:,}"
+    if schedule.most != schedule.least:
+        planned += f" to {schedule.most:,}"
+    size = f"{rows:,} of {planned} rows"
+    course = course_of(case, case.evidence.revision, case.evidence.current)
+    if is_complete(schedule, rows, course):
+        return SampleProgress(size, may_look=True, is_final=True)
+
+    waiting = SampleProgress(f"{size}; {way_forward(schedule, rows)}")
+    due = schedule.interim_look(rows)
+    if due is None or case.standing.is_blind:
+        return waiting
+    if any(look.saw_final and look.run.receipt.rows == rows for look in looks_of(case)):
+        if _has_crossed(repo, case, study):
+            words = f"{size}; interim look {due + 1} crossed its boundary, so the study may stop"
+            return SampleProgress(words, may_look=True, is_final=True)
+        return waiting
+    try:
+        require_due_look(case, schedule, rows, course)
+    except Refused:
+        return waiting
+    return SampleProgress(f"{size}; the registered interim look {due + 1} is due", may_look=True)
+
+
+def _count(objects: Objects, case: Case, study: StudyFile, schedule: Schedule) -> int:
+    """Return the size of the sample as `analyze` counts it, without attempts that were rerun."""
+    plan = labelling.plan_in_force(case, case.timeline.events[-1])
+    files = labelling.tables_read_by(plan, study, case.evidence.current)
+    data = labelling.read_data(objects, case, study, plan, files)
+    is_blind = case.standing.is_blind
+    try:
+        labels = labelling.labels_for(objects, case.evidence, study, blind=is_blind, seed="0")
+        return labelling.analysis_of(plan, study, data, labels).rows
+    except TableError:
+        # Part of a sample may well lack a level or a cell that the whole must have.
+        read = sum(len(table) for table in (*data.outcomes, *data.inputs))
+        if read >= schedule.least or schedule.interim_look(read) is not None:
+            raise
+        return read
+
+
+def _has_crossed(repo: Repository, case: Case, study: StudyFile) -> bool:
+    """Return True if the last report says that every confirmatory test crossed its boundary."""
+    path = f"{study.report}/final/{plans.REPORT_JSON}"
+    if path not in case.evidence.current:
+        return False
+    look = plans.read_report(repo.committed_file(case.evidence.revision, path)).look
+    return bool(look and look.crossed)
