@@ -65,6 +65,11 @@ class StudyFile(NamedTuple):
         """Return True if no script takes part, so that it is known what the analysis reads."""
         return bool(self.plan) and not self.command
 
+    @property
+    def as_registered_folder(self) -> str:
+        """Return the folder, with a final slash, for the output of a command since amended."""
+        return f"{self.report}/final/as-registered/"
+
     def is_frozen(self, path: str) -> bool:
         """Return True if a freeze binds this path: the study file, a protocol or an input."""
         if path == self.path:

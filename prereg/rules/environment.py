@@ -34,6 +34,11 @@ class _Edit(NamedTuple):
     is_harmless: bool  # it is a lock file's, and came before any result was known or sealed
 
 
+def is_lock_file(path: str) -> bool:
+    """Return True for a file that only lists versions of packages."""
+    return _LOCK_FILE.search(path) is not None
+
+
 def environment_is_unchanged(case: Case) -> Iterator[Finding]:
     """Report each change to the environment that could have been made to steer the result."""
     for commit, path, oid, is_harmless in _edits(case.timeline):
@@ -71,7 +76,7 @@ def _edits(timeline: Timeline) -> Iterator[_Edit]:
         is_merge = len(commit.parents) > 1
         for parent, changes in zip(commit.parents, commit.changes, strict=False):
             for path, _, new in changes if parent in with_outcomes else ():
-                is_harmless = bool(_LOCK_FILE.search(path)) and parent not in with_results
+                is_harmless = is_lock_file(path) and parent not in with_results
                 # A merge shows once more what a commit on one of its sides has changed.
                 is_repeat = is_merge and (path, new, is_harmless) in reported
                 if study.environment.matches(path) and not is_repeat:
@@ -116,7 +121,8 @@ def _results_of(run: Run, study: StudyFile) -> list[str]:
     """Return the digests of what the command wrote. Documents count only if that is all."""
     outputs = {}
     for path, digest in run.receipt.outputs.items():
-        if not study.is_plan_report(path):
+        # The registered version may be the one whose missing seed an amendment supplied.
+        if not study.is_plan_report(path) and not path.startswith(study.as_registered_folder):
             outputs[path] = digest
     plain = [digest for path, digest in outputs.items() if not path.lower().endswith(_RENDERED)]
     return sorted(plain or outputs.values())

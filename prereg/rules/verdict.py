@@ -101,7 +101,7 @@ def _as_registered_files(case: Case) -> tuple[str, ...]:
     receipt = last_run(case.evidence.receipts.values())
     if not study or not receipt:
         return ()
-    folder = f"{study.report}/final/as-registered/"
+    folder = study.as_registered_folder
     return tuple(path for path in sorted(receipt.outputs) if path.startswith(folder))
 
 

@@ -25,7 +25,7 @@ from prereg.rules.study_changes import harmless, serious, study_file_changes
 from prereg.rules.timeline import Timeline
 
 # In these, white space means nothing to a program. It does in code, and in R Markdown.
-_PROSE = (".md", ".markdown", ".txt", ".rst", ".tex", ".typ", ".org", ".adoc")
+PROSE = (".md", ".markdown", ".txt", ".rst", ".tex", ".typ", ".org", ".adoc")
 
 _DECLARED = {
     NOT_DATA: "declared that {path} holds no data",
@@ -86,7 +86,7 @@ def _side(timeline: Timeline, event: Event) -> _Side | None:
 
 
 def _is_prose(study: StudyFile, path: str) -> bool:
-    return path.lower().endswith(_PROSE) and not study.inputs.matches(path)
+    return path.lower().endswith(PROSE) and not study.inputs.matches(path)
 
 
 def _moves(old: _Side, new: _Side) -> dict[str, str]:
