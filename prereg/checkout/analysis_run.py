@@ -3,17 +3,21 @@
 from __future__ import annotations
 
 import secrets
+import shutil
 import tempfile
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
-from prereg.checkout import outcomes, script
+from prereg.checkout import outcomes
 from prereg.checkout.events import add_to_ledger
 from prereg.checkout.external import Progress
 from prereg.checkout.labelling import Labels, labels_for, plan_report
+from prereg.checkout.registered_script import registered_script, superseded_registration
 from prereg.checkout.runs import analysis_inputs, inputs_digest
+from prereg.checkout.script import Script, current_script, run_script
+from prereg.checkout.script_environment import environment_at, require_on_record
 from prereg.checkout.uncommitted import some
 from prereg.checkout.workspace import Workspace
 from prereg.git import worktree
@@ -21,11 +25,13 @@ from prereg.git.commits import NewCommit
 from prereg.git.objects import Objects
 from prereg.ledger import records
 from prereg.ledger.manifests import sha256
-from prereg.model.errors import AnalysisFailed, Refused, Unavailable
+from prereg.model.errors import AnalysisFailed, Refused, TableError, Unavailable
 from prereg.model.ledger import Receipt
 from prereg.model.study_file import StudyFile
 from prereg.plan import read_report
 from prereg.rules.case import Case
+
+_FAILURE_FILE = "FAILED.txt"
 
 
 class Run(NamedTuple):
@@ -50,7 +56,11 @@ def analysed(
 
     # 1. Make sure that what the analysis reads is on record, and is here.
     _require_all_outcomes(workspace, case, study, progress)
-    environment = script.committed_environment(workspace, evidence, study)
+    environment = environment_at(repo, evidence.revision, study)
+    if not study.command:  # A plan reads no file of the environment.
+        environment = environment._replace(untracked_locks={}, unregistered=[])
+    require_on_record(repo, environment, study)
+    environment_digests = workspace.digests(case, environment.committed)
 
     # 2. Choose the labels, and compute the plan's report.
     report = {}
@@ -67,22 +77,25 @@ def analysed(
         out.mkdir(parents=True)
 
         # 3. Run the study's own command.
+        script = current_script(evidence, study, environment)
         if study.command:
-            copy = Path(folder, "study")
-            script.make_copy(repo, evidence, study, environment, copy)
-            if study.blinding:
-                script.relabel(outcomes.committed_outcomes(evidence, study), study, labels, copy)
-            script.run_command(repo, study, copy, out)
+            run_script(repo, evidence, script, labels, out)
+            _refuse_reserved_folder(root, study)
 
         # 4. Put the two together, and check what came out.
         _write_plan_report(root, report)
+        outputs = _checked_outputs(root, study, labels)
+
+        # 5. If the command was changed after outcomes existed, run the registered one too.
+        if labels.kind != "dummy":
+            outputs += _run_as_registered(workspace, case, script, labels, root)
         yield Run(
             root=root,
-            outputs=_checked_outputs(root, study, labels),
+            outputs=outputs,
             labels=labels,
             commit=evidence.revision,
             inputs=inputs_digest(input_digests),
-            environment=workspace.digests(case, environment),
+            environment=environment_digests | environment.untracked_digests(),
             rows=_rows(report),
         )
 
@@ -91,12 +104,60 @@ def _require_all_outcomes(
     workspace: Workspace, case: Case, study: StudyFile, progress: Progress
 ) -> None:
     absent = outcomes.require_committed(workspace, case, study, progress)
-    needed = [path for path in absent if study.is_outcome(path)]
+    needed = [path for path in absent if study.is_data(path)]
     if needed:
         raise Unavailable(
             f"some recorded outcomes are not on this machine: {some(needed)}",
             "put them there, or set PREREG_EXTERNAL to a folder laid out like the repository",
         )
+
+
+def _refuse_reserved_folder(root: Path, study: StudyFile) -> None:
+    """Refuse output that a reader would take for the registered version's."""
+    reserved = root / study.as_registered_folder
+    if reserved.parent.is_dir():
+        for entry in reserved.parent.iterdir():
+            if entry.name.lower() == reserved.name:
+                message = (
+                    f"the command wrote {entry.name}, which is kept for its registered version"
+                )
+                raise AnalysisFailed(message, "give it another name")
+
+
+def _run_as_registered(
+    workspace: Workspace, case: Case, current: Script, labels: Labels, root: Path
+) -> list[str]:
+    """Add the registered version's output under `root`, if it is due, and return its paths.
+
+    A failure is a result too. After a real bug fix it is the only one that there can be.
+    """
+    registration = superseded_registration(case)
+    if registration is None:
+        return []
+    study = current.study
+    destination = root / study.as_registered_folder
+
+    # It writes elsewhere, so that it can neither read nor change the reported output.
+    with tempfile.TemporaryDirectory(prefix="prereg-") as folder:
+        out = Path(folder, labels.folder(study))
+        out.mkdir(parents=True)
+        try:
+            registered = registered_script(workspace, case, registration, current)
+            if registered is None:
+                return []
+            run_script(workspace.repo, case.evidence, registered, labels, out)
+            _checked_outputs(Path(folder), study, labels)
+            shutil.move(out, destination)
+        except (AnalysisFailed, TableError, Unavailable) as error:
+            destination.mkdir()
+            text = (
+                f"The analysis that {registration.name} registered was run on the final data, "
+                f"and gave no result:\n{error.message}.\n"
+            )
+            (destination / _FAILURE_FILE).write_bytes(text.encode(errors="replace"))
+
+    written = worktree.on_disk(destination, may_hold=lambda folder: True)
+    return [study.as_registered_folder + path for path in written]
 
 
 def _write_plan_report(root: Path, report: Mapping[str, bytes]) -> None:

@@ -3,67 +3,104 @@
 from __future__ import annotations
 
 import os
+import re
+import shutil
 import subprocess
+import tempfile
+from collections.abc import Iterable, Mapping
 from pathlib import Path
+from typing import NamedTuple
 
 from prereg import tables
 from prereg.checkout import external
 from prereg.checkout.labelling import Labels, labelled, read_table
-from prereg.checkout.runs import analysis_inputs
-from prereg.checkout.uncommitted import OUTSIDE_SPARSE_CHECKOUT, pathspecs, some
-from prereg.checkout.workspace import Workspace
-from prereg.git import process, worktree
+from prereg.checkout.script_environment import Environment, files_in
+from prereg.checkout.script_variables import variables_for
+from prereg.checkout.stand_ins import StandIns, link
+from prereg.git import worktree
 from prereg.git.lfs import lfs_content
 from prereg.git.repository import Repository
-from prereg.model.errors import AnalysisFailed, Refused, TableError, Unavailable
+from prereg.model.errors import AnalysisFailed, TableError, Unavailable
 from prereg.model.evidence import Evidence
 from prereg.model.history import Files
 from prereg.model.study_file import StudyFile
+from prereg.rules.environment import is_lock_file
 
 _STDERR = 2  # The command's output goes there, which leaves standard output to prereg's own.
 _LFS_POINTER_BYTES = 200  # An LFS pointer is shorter than this.
+_MAX_CODE_BYTES = 2**20
+# A false match only costs time. `uv run` and `pixi run` are told to install nothing.
+_INSTALLER = re.compile(
+    r"\b(pip[\d.]*|pipenv|uv|poetry|pdm|pixi|rye|conda|(micro)?mamba|setup\.py)\b[\s\S]{0,200}?"
+    r"\b(install|uninstall|sync|add|remove|update|upgrade|develop)\b|\b(hatch|pip-sync)\b"
+)
 _WHAT_IT_SEES = (
-    "nothing was committed; "
-    "the command sees only `protocol`, `inputs`, `outcomes` and `environment`"
+    "nothing was committed; the command sees only `protocol`, `inputs`, `outcomes` and "
+    "`environment`; if it lacks a file or a package of this repository, add that to `protocol`, "
+    "or if it lacks a variable, to `env` in [analysis], and amend"
 )
 
 
-def committed_environment(workspace: Workspace, evidence: Evidence, study: StudyFile) -> Files:
-    """Return the committed files of `environment`, and refuse if one of them has been edited."""
-    if not study.environment:
-        return {}
-    repo = workspace.repo
-    with worktree.scratch_index(repo, evidence.revision) as index:
-        committed = worktree.as_files(worktree.index_entries(repo, index))
-    files = {path: entry for path, entry in committed.items() if study.environment.matches(path)}
+class Script(NamedTuple):
+    """One version of a study's command, with all that it may read."""
 
-    states = worktree.visible_files(repo, *pathspecs([study.environment]))
-    checked_out = [path for path in files if states.get(path) != OUTSIDE_SPARSE_CHECKOUT]
-    changed = worktree.uncommitted(repo, evidence.revision, files, checked_out)
-    if changed:
-        message = f"the environment has uncommitted changes: {some(changed)}"
-        raise Refused(message, "commit them, so that the run is on record")
-    return files
+    study: StudyFile
+    commit: str  # the one that holds the frozen files
+    frozen: Files
+    data: Mapping[str, str]  # for each outcome's path in the copy, its path at the revision
+    environment: Environment
 
 
-def make_copy(
-    repo: Repository, evidence: Evidence, study: StudyFile, environment: Files, copy: Path
+def current_script(evidence: Evidence, study: StudyFile, environment: Environment) -> Script:
+    """Return the command that is in force at the revision."""
+    files = evidence.current
+    return Script(
+        study=study,
+        commit=evidence.revision,
+        frozen={path: entry for path, entry in files.items() if study.is_frozen(path)},
+        data={path: path for path in files if study.is_data(path)},
+        environment=environment,
+    )
+
+
+def run_script(
+    repo: Repository, evidence: Evidence, script: Script, labels: Labels, out: Path
 ) -> None:
-    """Fill a folder with the frozen files, the outcomes and the environment, and nothing else."""
-    inputs = analysis_inputs(study, evidence.current)
-    pointers = external.recorded(evidence, inputs)
-    in_git = [path for path in (*inputs, *environment) if path not in pointers]
-    worktree.check_out(repo, evidence.revision, in_git, copy)
+    """Run a command in a copy of its own, with `out` as the folder for what it writes."""
+    with tempfile.TemporaryDirectory(prefix="prereg-") as scratch:
+        copy = Path(scratch, "study").resolve()
+        (copy / script.study.folder).mkdir(parents=True)
+
+        _copy_environment(repo, evidence, script.environment, copy)
+        _copy_files(repo, evidence, script.commit, script.frozen, copy)
+        _copy_data(repo, evidence, script.data, copy)
+        if script.study.blinding:
+            _relabel(script.data, script.study, labels, copy)
+
+        stand_ins = StandIns(repo.root, copy, may_install=_may_install(script, copy))
+        for folder in script.environment.installed:
+            stand_ins.add(folder)
+        _run_command(script.study, stand_ins, out)
+
+
+def _copy_files(
+    repo: Repository, evidence: Evidence, commit: str, files: Files, copy: Path
+) -> None:
+    """Put files of a commit into the copy. An external outcome becomes a link."""
+    pointers = external.recorded(evidence, files)
+    in_git = [path for path in files if path not in pointers]
+    if in_git:
+        worktree.check_out(repo, commit, in_git, copy)
     for path in in_git:
         if _is_lfs_pointer(copy / path):
             hint = "run `git lfs install` and `git lfs pull`"
             raise Unavailable(f"{path} is only an LFS pointer here", hint)
-
     external_root = external.external_root(repo)
     for path in pointers:
-        _link(copy, path, external_root)
-    if study.environment:
-        _link_untracked_environment(repo.root, study, copy)
+        if not (external_root / path).is_file():
+            hint = "put the recorded file there, or set PREREG_EXTERNAL"
+            raise Unavailable(f"the content of {path} is not on this machine", hint)
+        link(copy / path, external_root / path)
 
 
 def _is_lfs_pointer(file: Path) -> bool:
@@ -72,28 +109,31 @@ def _is_lfs_pointer(file: Path) -> bool:
     return bool(lfs_content(file.read_bytes()))
 
 
-def _link(copy: Path, path: str, source: Path) -> None:
-    """Make a path of the copy lead to the same path under `source`."""
-    link = copy / path
-    target = source / path
-    link.parent.mkdir(parents=True, exist_ok=True)
-    link.symlink_to(target, target_is_directory=target.is_dir())
+def _copy_data(repo: Repository, evidence: Evidence, data: Mapping[str, str], copy: Path) -> None:
+    files = {path: evidence.current[path] for path in data.values()}
+    _copy_files(repo, evidence, evidence.revision, files, copy)
+    for wanted, path in data.items():
+        if wanted != path:
+            (copy / wanted).parent.mkdir(parents=True, exist_ok=True)
+            (copy / path).rename(copy / wanted)
 
 
-def _link_untracked_environment(root: Path, study: StudyFile, copy: Path) -> None:
-    """Link what the copy lacks of `environment`. A whole folder, such as .venv, takes one link."""
+def _copy_environment(
+    repo: Repository, evidence: Evidence, environment: Environment, copy: Path
+) -> None:
+    """Put the environment's files into the copy, and each submodule's as they were committed."""
+    _copy_files(repo, evidence, environment.commit, environment.committed, copy)
+    for path, entry in environment.committed.items():
+        is_submodule = entry.is_link and not (copy / path).is_symlink()
+        if is_submodule and (repo.root / path / ".git").exists():
+            submodule = Repository(repo.root / path)
+            worktree.check_out(submodule, entry.oid, files_in(submodule, entry.oid), copy / path)
+    for path, content in environment.untracked_locks.items():
+        (copy / path).parent.mkdir(parents=True, exist_ok=True)
+        (copy / path).write_bytes(content)
 
-    def link_or_enter(folder: str) -> bool:
-        if study.environment.matches(folder + "/*") and not os.path.lexists(copy / folder):
-            _link(copy, folder, root)
-        return study.environment.may_hold(folder) and not (copy / folder).is_symlink()
 
-    for path in worktree.on_disk(root, link_or_enter, follow_links=True):
-        if study.environment.matches(path) and not os.path.lexists(copy / path):
-            _link(copy, path, root)
-
-
-def relabel(outcomes: list[str], study: StudyFile, labels: Labels, copy: Path) -> None:
+def _relabel(outcomes: Iterable[str], study: StudyFile, labels: Labels, copy: Path) -> None:
     """Put the labels in place of the codes, in each outcome table of the copy that has codes."""
     assert study.blinding
     blinded = {}
@@ -124,21 +164,31 @@ def _table_at(path: str, study: StudyFile, labels: Labels, copy: Path) -> tables
         return None  # It is a log or a summary that only has a table's suffix.
 
 
-def run_command(repo: Repository, study: StudyFile, copy: Path, out: Path) -> None:
-    """Run the study's command in the copy, with `out` as the folder for what it writes."""
-    folder = copy / study.folder
-    variables = process.environment() | {
-        "PREREG_OUT": str(out),
-        "PREREG_REPO": str(repo.root),
-        "PREREG_STUDY": study.id,
-        "PWD": str(folder),
-    }
-    if "PYTHONPATH" in variables:
-        # Otherwise a script that is not frozen could be imported from the checkout.
-        variables["PYTHONPATH"] = _without_folders_in(repo.root, variables["PYTHONPATH"])
+def _may_install(script: Script, copy: Path) -> bool:
+    """Return True if the command, or a file that it may run, seems to call a package installer."""
+    if _INSTALLER.search(" ".join(script.study.command)):
+        return True
+    for path in (*script.frozen, *script.environment.committed):
+        file = copy / path
+        if script.study.inputs.matches(path) or is_lock_file(path) or not file.is_file():
+            continue
+        is_small = file.stat().st_size <= _MAX_CODE_BYTES
+        if is_small and _INSTALLER.search(file.read_text(encoding="utf-8", errors="replace")):
+            return True
+    return False
+
+
+def _run_command(study: StudyFile, stand_ins: StandIns, out: Path) -> None:
+    for word in study.command:
+        stand_ins.add_around(word)
+    variables = variables_for(study, stand_ins, out)
+    command = [stand_ins.redirected(word) for word in study.command]
+    if os.name == "nt":  # Windows would search prereg's own PATH, which leads to the checkout.
+        command[0] = shutil.which(command[0], path=variables.get("PATH")) or command[0]
+    folder = stand_ins.copy / study.folder
     try:
         done = subprocess.run(
-            study.command, cwd=folder, env=variables, stdin=subprocess.DEVNULL, stdout=_STDERR
+            command, cwd=folder, env=variables, stdin=subprocess.DEVNULL, stdout=_STDERR
         )
     except OSError as error:
         message = f"the analysis command {study.command[0]!r} cannot start: {error.strerror}"
@@ -146,9 +196,3 @@ def run_command(repo: Repository, study: StudyFile, copy: Path, out: Path) -> No
     if done.returncode:
         message = f"the analysis command failed with exit status {done.returncode}"
         raise AnalysisFailed(message, _WHAT_IT_SEES)
-
-
-def _without_folders_in(root: Path, search_path: str) -> str:
-    folders = search_path.split(os.pathsep)
-    outside = [folder for folder in folders if not Path(folder).is_relative_to(root)]
-    return os.pathsep.join(outside)

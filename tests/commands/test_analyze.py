@@ -7,6 +7,8 @@ import pytest
 from tests.support.people import needs
 from tests.support.studies import RAW
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def study(repo):
@@ -40,12 +42,14 @@ def test_the_environment_is_hashed_for_each_run_and_not_frozen(study):
     repo.write({"uv.lock": "2"})
     repo.refuses("analyze", finding="refused")
     repo.commit({"uv.lock": "2"})
+    repo.refuses("analyze", finding="environment-changed")
+    repo.prereg("amend", "-m", "A package had a bug")
     repo.prereg("analyze")
     receipts = [tomllib.loads(file.read_text()) for file in sorted(repo.path.glob(".prereg/s1/runs/*"))]
     assert [receipt["number"] for receipt in receipts] == [1, 2]
     assert len({receipt["environment"]["uv.lock"] for receipt in receipts}) == 2
-    (report,) = repo.json("verify")["studies"]
-    assert (report["verdict"], report["analysis_runs"], repo.read("report/final/uv.lock")) == ("verified", 2, "2")
+    (report,) = repo.json("verify", code=None)["studies"]
+    assert (report["verdict"], report["analysis_runs"], repo.read("report/final/uv.lock")) == ("deviated", 2, "2")
 
 
 def test_a_helper_cannot_come_in_through_pythonpath(study):
@@ -86,6 +90,7 @@ def test_a_run_replaces_earlier_output_and_keeps_the_users_files(study):
     repo.prereg("analyze")
     repo.write({"report/final/mine.md": "Mine"})
     repo.commit({"results/more.csv": "1"})
+    repo.prereg("amend", "-m", "A late batch")
     repo.prereg("analyze")
     assert sorted(file.name for file in (repo.path / "report/final").iterdir()) == ["2.txt", "mine.md"]
     assert repo.git("ls-files", "report") == "report/final/2.txt"

@@ -4,7 +4,10 @@ import subprocess
 import sys
 import time
 
+import pytest
 from tests.support.studies import RAW, STUDY_FILE, draft_files
+
+pytestmark = pytest.mark.slow
 
 ASCII_LOCALE = {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
 

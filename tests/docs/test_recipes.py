@@ -6,6 +6,8 @@ from tests.support.docs import blocks, commands
 from tests.support.people import needs
 from tests.support.studies import EFFECT, RAW
 
+pytestmark = pytest.mark.slow
+
 PAGE = "docs/recipes.md"
 PATHS = 'protocol = ["{}"]\noutcomes = ["results/"]\n'
 COLLECT = "import sys; print('seed'); print(sys.argv[1])"
@@ -35,6 +37,18 @@ def test_r(repo):
     repo.commit({"results/data.csv": RAW})
     repo.prereg("analyze")
     assert repo.read("report/final/effect.txt") == f"{EFFECT}\n"
+
+
+def test_the_scripts_page(repo):
+    page = "docs/scripts.md"
+    files = {"s1.prereg.toml": blocks(page, "toml")[0], "analysis.py": blocks(page, "python")[0]}
+    repo.write(files | {"PROTOCOL.md": "Count the rows.\n", "src/scoring.py": "", "uv.lock": ""})
+    repo.git("add", "uv.lock")
+    repo.commit({})
+    repo.prereg("freeze")
+    repo.commit({"results/data.csv": RAW})
+    repo.prereg("analyze")
+    assert repo.read("report/final/rows.txt") == "200\n"
 
 
 def test_a_notebook(repo):
@@ -70,7 +84,7 @@ def test_phases(study_at):
     repo.write({"s2.prereg.toml": blocks(PAGE, "toml", "Phases")[0], "PRODUCTION.md": "The next phase.\n"})
     log = [repo.run("sh", "-c", command).stdout for command in commands(PAGE, "Phases")][-1]
     assert log.index("s1-preregistered") < log.index("s1-sealed") < log.index("s2-preregistered")
-    repo.commit({"production/data.csv": RAW})  # a rerun may give what the earlier phase gave
+    repo.commit({"production/data.csv": "id,condition,score\n901,control,4\n902,treatment,7\n"})
     first, second = repo.json("verify", "--strict")["studies"]
     assert second["follows"] == "s1"
     assert first["latest"] in repo.read(".prereg/s2/001-freeze.toml")
