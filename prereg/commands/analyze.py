@@ -38,12 +38,15 @@ def analyze(workspace: Workspace, progress: Progress = no_progress) -> Step:
             look = _look_in(run, study)
 
     how = " on dummy labels" if run.labels.kind == "dummy" else ""
+    notes = [] if run.labels.kind == "dummy" else [_note_on(look)]
+    if any(path.startswith(study.as_registered_folder) for path in run.outputs):
+        notes.append(f"the registered version was run too; see {study.as_registered_folder}")
     return Step(
         study=study.id,
         summary=f"analysis run {number}{how} is in {run.labels.folder(study)}",
         commit=written,
         files=tuple(run.outputs),
-        notes=() if run.labels.kind == "dummy" else (_note_on(look),),
+        notes=tuple(notes),
         next="prereg seal" if look is None or look.final or look.crossed else "",
     )
 

@@ -46,7 +46,7 @@ def test_both_results_are_in_one_receipt(repo, change, reported):
     amended(repo, study, {"run.sh": COUNT})  # This is the last one from before the outcomes.
     repo.commit({"results/data.csv": RAW, "results/summary.csv": "a byproduct\n"})
     amended(repo, study, change)
-    assert study.analyze().notes == (f"the registered version was run too; see {REGISTERED}",)
+    assert study.analyze().notes[1:] == (f"the registered version was run too; see {REGISTERED}",)
     assert (repo.read("report/final/n"), repo.read(REGISTERED + "n")) == (reported, "200\n")
     (receipt,) = repo.path.glob(".prereg/s1/runs/*")
     assert set(tomllib.loads(receipt.read_text())["outputs"]) == {"report/final/n", REGISTERED + "n"}
