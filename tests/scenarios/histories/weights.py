@@ -207,7 +207,7 @@ def a_batch_taken_from_the_plan_and_left_to_the_script(lab):
 
 @substantive("empty")
 def the_study_file_moved_to_another_script_of_the_same_name(lab):
-    study = 'protocol = ["../a/", "../b/"]\noutcomes = ["../results/"]\n[analysis]\ncommand = ["python3", "run.py"]\n'
+    study = 'protocol = ["../*/run.py"]\noutcomes = ["../results/"]\n[analysis]\ncommand = ["python3", "run.py"]\n'
     lab.commit({"a/run.py": "1\n", "b/run.py": "2\n", f"a/{FILE}": study})
     lab.freeze()
     lab.collect()
