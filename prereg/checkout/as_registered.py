@@ -39,7 +39,7 @@ _ASPECT_OF_KEY = {
 class Registered(NamedTuple):
     """The plan from before the outcomes, and what it gives."""
 
-    plan: Plan | None  # None if the study had no plan then
+    plan: Plan | None  # None if the study had no plan then, or none that can be loaded
     report: Report | None
     why_not: str  # why there is no report
     changed: Mapping[str, tuple[str, ...]]  # how each hypothesis of either plan differs
@@ -49,20 +49,22 @@ def as_registered(objects: Objects, case: Case, first: Event, run: Committed) ->
     """Return what the plan of `first` gives, or None if it is in substance the reported plan."""
     if not first.study or not _was_amended_in_substance(case, first):
         return None
-    new = plan_in_force(case, run.event)
+    new = plan_in_force(case, run.event) if run.study.plan else None
+    if not first.study.plan:
+        return Registered(None, None, "", {})
     try:
-        old = plan_in_force(case, first) if first.study.plan else None
-    except PreregError:  # The choices in the first record are not those of its plan.
-        old = None
-    if old is None:
-        return Registered(None, None, "", dict.fromkeys(new.hypotheses, ("added",)))
+        old = plan_in_force(case, first)
+    except PreregError as error:
+        return Registered(None, None, f"the registered plan cannot be run: {error.message}", {})
 
-    reported_files = tables_read_by(new, run.study, run.files)
+    reported_files = tables_read_by(new, run.study, run.files) if new else {}
     files = _registered_files(case, first, old, run, reported_files)
-    reads_other_data = sorted(files.values()) != sorted(reported_files.values())
-    changed = _changes(old, new, reads_other_data)
-    if not any(changed.values()) and _decisions(old) == _decisions(new):
-        return None
+    changed = {}
+    if new:
+        reads_other_data = sorted(files.values()) != sorted(reported_files.values())
+        changed = _changes(old, new, reads_other_data)
+        if not any(changed.values()) and _decisions(old) == _decisions(new):
+            return None
     try:
         study = first.study
         labels = labels_for(objects, case.evidence, study, blind=False, seed="")

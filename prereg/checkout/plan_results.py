@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from prereg.checkout.as_registered import Registered, as_registered
 from prereg.checkout.labelling import analysis_of
-from prereg.checkout.reproduction import Reproduction, committed_reports, reproduce
+from prereg.checkout.reproduction import Reproduction, committed_at, committed_reports, reproduce
 from prereg.checkout.sample_findings import looks_outside_the_plan, seals_outside_the_plan
 from prereg.checkout.sample_size import changes_to_planned_tables
 from prereg.checkout.uncorrected import CannotUndo, undo
@@ -43,9 +43,7 @@ class _Alternative(NamedTuple):
         if found is None:
             return None
         estimate = _estimate(found)
-        return estimate._replace(
-            note="; ".join(note for note in (estimate.note, self.note) if note)
-        )
+        return estimate._replace(note=estimate.note or self.note)
 
 
 def with_results(
@@ -75,6 +73,11 @@ def with_results(
 
     # 3. Find the report that stands. Its rows can be counted while blind too.
     binding = [event for event in case.timeline.events if event.kind != WITHDRAWAL]
+    if case.standing.is_finished and binding[-1].study and not binding[-1].study.plan:
+        # An amendment took the whole plan out, which must not hide its results.
+        sealed = Reproduction(committed_at(case, binding[-1]))
+        registered = as_registered(objects, case, first, sealed.committed)
+        return so_far._replace(results=tuple(_results(sealed, reproductions, registered, None)))
     last = reproductions[-1] if reproductions else None
     if not last or not last.report or last.committed.event is not binding[-1]:
         return so_far
@@ -179,34 +182,20 @@ def _results(
     uncorrected: _Alternative | None,
 ) -> Iterator[ResultReport]:
     """Yield the reported results, and then those that only an earlier plan had."""
-    assert last.report
-    reported = _by_id(last.report)
+    reported = _by_id(last.report) if last.report else {}
     from_inputs = last.computation.analysed.rows_from_inputs if last.computation else {}
-    first = _results_of_plan(registered)
     sealed = {}
     for run, report, *_ in earlier:
         if report and not run.is_blind:
             sealed[run.name] = _by_id(report)
 
-    roles = {name: result.role for name, result in reported.items()}
-    for name, role in first.items():
-        roles.setdefault(name, role)
-    for results in sealed.values():
-        for name, result in results.items():
-            roles.setdefault(name, result.role)
-
-    for name, role in roles.items():
-        now = _estimate(reported[name]) if name in reported else Estimate(_DROPPED)
-        changed: tuple[str, ...] = () if name in reported else (_DROPPED,)
-        as_first = None
-        if registered and name in first:
-            as_first = _Alternative(registered.report, registered.why_not).estimate(name)
-        if registered and name in reported:
-            changed = registered.changed[reported[name].hypothesis] if as_first else ("added",)
+    for name, role in _roles(reported, registered, sealed.values()).items():
+        result = reported.get(name)
+        now = _estimate(result) if result else Estimate(_DROPPED)
+        as_first = _as_first(registered, name)
         yield ResultReport(
             id=name,
-            # A confirmatory result does not cease to be one by an amendment after the outcomes.
-            role="confirmatory" if first.get(name) == "confirmatory" else role,
+            role=role,
             label=now.label,
             estimate=now.estimate,
             p=now.p,
@@ -214,17 +203,50 @@ def _results(
             high=now.high,
             n=now.n,
             seen_before_freeze=from_inputs.get(name, 0),
-            changed=changed,
+            changed=_changed(result, registered, as_first),
             as_registered=as_first,
-            before_corrections=uncorrected.estimate(name)
-            if uncorrected and name in reported
-            else None,
+            before_corrections=uncorrected.estimate(name) if uncorrected and result else None,
             sealed_earlier=tuple(_sealed_otherwise(name, now, sealed)),
         )
 
 
-def _results_of_plan(registered: Registered | None) -> Mapping[str, Role]:
-    return registered.plan.roles() if registered and registered.plan else {}
+def _roles(
+    reported: Mapping[str, ReportedResult],
+    registered: Registered | None,
+    sealed: Iterable[Mapping[str, ReportedResult]],
+) -> dict[str, Role]:
+    """Return the role of every result that is reported, was registered or was ever sealed."""
+    roles = {name: result.role for name, result in reported.items()}
+    if registered and registered.plan:
+        for name, role in registered.plan.roles().items():
+            # A confirmatory result does not cease to be one by an amendment after the outcomes.
+            if name not in roles or role == "confirmatory":
+                roles[name] = role
+    for results in sealed:
+        for name, result in results.items():
+            roles.setdefault(name, result.role)
+    return roles
+
+
+def _as_first(registered: Registered | None, name: str) -> Estimate | None:
+    """Return what the registered plan gives for a result, or None if it has no such result."""
+    if registered is None:
+        return None
+    if registered.plan and name not in registered.plan.roles():
+        return None
+    if not registered.report and not registered.why_not:
+        return None
+    return _Alternative(registered.report, registered.why_not).estimate(name)
+
+
+def _changed(
+    result: ReportedResult | None, registered: Registered | None, as_first: Estimate | None
+) -> tuple[str, ...]:
+    if result is None:
+        return (_DROPPED,)
+    if registered is None:
+        return ()
+    return registered.changed.get(result.hypothesis, ()) if as_first else ("added",)
 
 
 def _sealed_otherwise(

@@ -87,33 +87,36 @@ class Reproduction(NamedTuple):
 
 
 def committed_reports(case: Case) -> list[Committed]:
-    """Return the report of each seal, and then the latest one if the study is open."""
-    timeline = case.timeline
-    events = [event for event in timeline.events if event.kind != WITHDRAWAL]
+    """Return the plan's report of each seal, and then the latest one if the study is open."""
+    events = [event for event in case.timeline.events if event.kind != WITHDRAWAL]
     reports = []
     for event in events:
         is_latest = event is events[-1] and event.registers
-        if not event.study or not event.study.plan or not (is_latest or event.kind == SEAL):
-            continue
-        commit = case.evidence.revision if is_latest else event.commit
-        files = timeline.final_files if is_latest else case.evidence.files.get(commit)
-        if files is None:
-            commit = min(event.anchors & timeline.audited)
-            files = case.history.files_at(commit)
-        receipt = last_run(run for path, run in case.evidence.receipts.items() if path in files)
-        if is_latest and receipt is None:
-            continue
-        committed = Committed(
-            name="the latest run" if is_latest else event.name,
-            event=event,
-            study=event.study,
-            commit=commit,
-            files=files,
-            receipt=receipt,
-            is_blind=timeline.standing_at(event).is_blind,
-        )
-        reports.append(committed)
+        if event.study and event.study.plan and (is_latest or event.kind == SEAL):
+            committed = committed_at(case, event)
+            if committed.is_sealed or committed.receipt:
+                reports.append(committed)
     return reports
+
+
+def committed_at(case: Case, event: Event) -> Committed:
+    """Return what a seal binds, or what stands under the last freeze or amendment."""
+    assert event.study
+    timeline = case.timeline
+    commit = case.evidence.revision if event.registers else event.commit
+    files = timeline.final_files if event.registers else case.evidence.files.get(commit)
+    if files is None:
+        commit = min(event.anchors & timeline.audited)
+        files = case.history.files_at(commit)
+    return Committed(
+        name="the latest run" if event.registers else event.name,
+        event=event,
+        study=event.study,
+        commit=commit,
+        files=files,
+        receipt=last_run(run for path, run in case.evidence.receipts.items() if path in files),
+        is_blind=timeline.standing_at(event).is_blind,
+    )
 
 
 def reproduce(objects: Objects, case: Case, run: Committed, *, demand_data: bool) -> Reproduction:

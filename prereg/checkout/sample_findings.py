@@ -16,7 +16,7 @@ from prereg.checkout.reproduction import Reproduction, course_before
 from prereg.checkout.sample_size import course_of, is_complete, outside_the_plan, way_forward
 from prereg.git.objects import Objects
 from prereg.model.errors import PreregError, Unavailable
-from prereg.model.evidence import Event
+from prereg.model.evidence import Event, Run
 from prereg.model.findings import DECLARE, Finding, finding
 from prereg.model.history import Files
 from prereg.model.ledger import AMENDMENT
@@ -77,7 +77,8 @@ def looks_outside_the_plan(
 
         # A receipt's count is the author's word, and it is what makes a look a registered one.
         rows = counted.get(run.receipt.inputs)
-        if rows is None and run.analysed and (look.is_registered or not run.receipt.rows):
+        needs_counting = look.is_registered or not run.receipt.rows
+        if rows is None and needs_counting and not _was_squashed(case, run):
             try:
                 rows = _count(objects, case, event, files)
             except Unavailable as error:
@@ -90,6 +91,13 @@ def looks_outside_the_plan(
             rows = run.receipt.rows or None
         if rows is not None:
             yield from _check_look(case, look, event, files, rows, run.receipt.inputs in sealed)
+
+
+def _was_squashed(case: Case, run: Run) -> bool:
+    """Return True if the data that a run read may have been joined with later ones."""
+    if run.analysed:
+        return False
+    return any(outcome.commit == run.commit for outcome in case.evidence.introductions)
 
 
 def _count(objects: Objects, case: Case, event: Event, files: Files) -> int:

@@ -15,7 +15,10 @@ from prereg.tables import Table
 from prereg.tables.rows import Row, Rows, value_of
 from prereg.tables.table import fold
 
-_MOST_TRIALS = 200
+# Each trial checks every row, so a larger study gets fewer.
+_LEAST_TRIALS = 200
+_MOST_ROWS_TRIED = 5_000_000
+_ROWS_WORTH_A_TRIAL = 1_000
 
 
 class CannotUndo(Exception):
@@ -179,7 +182,8 @@ def _possible(
     """Return the undoings that keep the contract. A batch that breaks it is tried in halves."""
     possible: list[_Undoing] = []
     batches = [undoings]
-    for _ in range(_MOST_TRIALS):
+    cost = max(sum(map(len, outcomes)), _ROWS_WORTH_A_TRIAL)
+    for _ in range(max(_LEAST_TRIALS, _MOST_ROWS_TRIED // cost)):
         batch = batches.pop()
         try:
             require_valid(_applied(outcomes, [*possible, *batch]))

@@ -64,22 +64,25 @@ def test_preflight_simulates_power_and_leaves_no_outcome(repo):
     assert repo.state() == before
 
 
-def test_a_broken_contract_names_file_and_line(analysed):
-    analysed.commit({"results/more.csv": "id,condition,score\n900,control,1\n007,control,1\n"})
-    assert "results/more.csv, line 3" in analysed.refuses("analyze", finding="duplicate-cell")["error"]["message"]
+def test_a_broken_contract_names_file_and_line(repo):
+    repo.write({"s1.prereg.toml": STUDY})
+    repo.prereg("freeze")
+    repo.commit({"results/data.csv": RAW, "results/more.csv": "id,condition,score\n900,control,1\n007,control,1\n"})
+    assert "results/more.csv, line 3" in repo.refuses("analyze", finding="duplicate-cell")["error"]["message"]
 
 
 def test_an_edited_report_does_not_reproduce(analysed):
     assert "byte for byte" in analysed.prereg("verify", "--reproduce").stdout
     analysed.commit({"report/final/report.md": analysed.read("report/final/report.md").replace("100", "101")})
-    analysed.prereg("verify")
-    analysed.refuses("verify", "--reproduce", finding="report-differs")
+    analysed.refuses("verify", finding="report-differs")
 
 
-def test_a_report_of_earlier_outcomes_is_not_accused(analysed):
-    analysed.commit({"results/data.csv": RAW + "900,control,1\n"})
+def test_a_report_of_an_earlier_protocol_is_not_accused(analysed):
+    analysed.write({"s1.prereg.toml": STUDY + 'variance = "pooled"\n'})
+    analysed.prereg("amend", "-m", "Pooled")
+    assert analysed.json("verify")["studies"][0]["results"] == []
     analysed.refuses("verify", "--reproduce", finding="not-reproduced", code=3)
-    assert "201 rows were collected, not the planned 200" in analysed.prereg("analyze").stdout
+    analysed.prereg("analyze")
     analysed.prereg("verify", "--reproduce")
 
 
@@ -157,13 +160,19 @@ def test_files_that_only_exclude_leave_the_other_outcome_tables(repo):
 def test_a_study_of_algorithm_1_1_keeps_the_rows_that_it_analysed(repo, monkeypatch):
     resolved, released = prereg.plan.resolved, {"algorithm": "1.1", "conventions": {"ties": "A sentence."}}
     monkeypatch.setattr(prereg.plan, "resolved", lambda plan: resolved(plan) | released)
-    repo.write({"s1.prereg.toml": WITHOUT_PRACTICE})
+    text = WITHOUT_PRACTICE.replace("total = 200", "total = { min = 200, max = 201 }")
+    repo.write({"s1.prereg.toml": text})
     prereg.Study(path=repo.path).freeze()
     assert rows_analysed_beside_practice(repo) == 201
     repo.prereg("seal")
 
-    repo.prereg("amend", "-m", "Leave the practice rows out")
+    repo.prereg("amend", "-m", "Something else")
     recorded = tomllib.loads(repo.read(".prereg/s1/003-amendment.toml"))["plan"]["choices"]
+    assert recorded["conventions"]["files"] == "lone-exclusions-ignored"
+
+    repo.write({"s1.prereg.toml": text.replace("files = [", 'files = ["results/", ')})
+    repo.prereg("amend", "-m", "Leave the practice rows out")
+    recorded = tomllib.loads(repo.read(".prereg/s1/004-amendment.toml"))["plan"]["choices"]
     assert recorded["conventions"]["files"] == conventions.CURRENT.files == "exclusions-apply"
     repo.prereg("analyze")
     assert json.loads(repo.read("report/final/report.json"))["sample"]["analysed"] == 200

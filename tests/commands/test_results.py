@@ -11,6 +11,7 @@ import pytest
 from prereg.checkout import labelling
 from prereg.model.errors import Refused
 from scipy import stats as scipy_stats
+from tests.cli.test_footprint import loaded
 
 pytestmark = pytest.mark.slow
 
@@ -444,3 +445,51 @@ def test_removed_rows_do_not_turn_the_final_look_into_an_interim_one(lab):
     assert stored(lab)["look"]["final"]
     lab.collect(rows(38) + rows(42, start=40))
     assert lab.codes() == ["data-after-look"]
+
+
+def test_a_plan_that_was_taken_out_whole_keeps_its_results(lab):
+    lab = lab()
+    lab.collect(rows())
+    lab.finish()
+    lab.amend(STUDY[STUDY.index("[plan.columns]") :], "")
+    lab.repo.write({"report/paper.md": "All went well.\n"})
+    lab.study.seal()
+    (result,) = lab.report().results
+    assert (result.label, result.as_registered.p, result.sealed_earlier[0].tag) == (
+        "dropped",
+        welch(rows()),
+        "s1-sealed",
+    )
+
+
+def test_to_stop_at_an_interim_look_keeps_its_threshold_as_registered(lab):
+    lab = lab(LOOKS)
+    lab.collect(rows(20, effect=4))
+    lab.study.analyze()
+    assert "take the looks from there on out" in lab.refusal("seal").findings[0].hint
+    lab.amend("total = 40", "total = 20", LOOKS[LOOKS.index("[plan.looks]") :], "")
+    report = lab.finish()
+    (result,) = report.results
+    assert (report.verdict, result.label, result.as_registered.label) == ("deviated", "positive", "undecided")
+
+
+def test_a_seal_whose_data_were_purged_still_shows_its_result(lab):
+    lab = lab()
+    lab.collect(rows())
+    lab.finish()
+    purge = f"test ! -f {DATA} || {{ grep -v ^p3, {DATA} > kept; mv kept {DATA}; }}"
+    options = ["--tree-filter", purge, "--tag-name-filter", "cat", "--", "--all"]
+    lab.repo.git("filter-branch", *options, env={"FILTER_BRANCH_SQUELCH_WARNING": "1"})
+    for ref in lab.repo.git("for-each-ref", "--format=%(refname)", "refs/original").split():
+        lab.repo.git("update-ref", "-d", ref)
+    lab.repo.write({"s1.prereg.toml": STUDY.replace("total = 20", "total = 19")})
+    lab.study.amend("A participant withdrew.", rewritten_history=True)
+    report = lab.finish()
+    (result,) = report.results
+    assert (report.verdict, result.n, result.sealed_earlier[0].result.p) == ("deviated", 19, welch(rows()))
+
+
+def test_a_plan_that_has_not_run_loads_no_numpy(lab):
+    lab = lab()
+    lab.collect(rows())
+    assert loaded(lab.repo, ("numpy",), "verify") == set()

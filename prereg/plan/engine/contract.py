@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Iterable, Sequence
 from fractions import Fraction
+from functools import lru_cache
 
 import numpy as np
 
@@ -43,6 +44,7 @@ def check_rows(plan: Plan, frame: Frame) -> None:
             checked.add((cluster, separate))
 
 
+@lru_cache(maxsize=2**16)
 def admits(name: str, column: Column, cell: str) -> bool:
     """Return True if a column may hold this cell, whatever the other rows and columns hold."""
     try:

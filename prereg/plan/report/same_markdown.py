@@ -9,7 +9,7 @@ from typing import get_args
 from prereg.plan.report.markdown import markdown
 from prereg.plan.report.markup import escaped
 from prereg.plan.report.report_schema import Report
-from prereg.plan.spec.hypothesis import Label, Role
+from prereg.plan.spec.hypothesis import Alternative, Label, Role
 
 _NUMBER = r"[-\u2212]?\d+(?:[,.]\d+)*(?:e[-+]?\d+)?"
 # What could hide a true line from a reader, or bring in a picture of a false one.
@@ -19,7 +19,8 @@ _MARKUP = r"(?<!\\)[<\[&~`]"
 def shows_the_same(stored: bytes, report: Report) -> bool:
     """Return True if the text has the facts of today's rendering, in their order, and no others.
 
-    The facts are the rows of tables and, around them, numbers, labels, roles and names.
+    The facts are the rows of tables and, around them, numbers, labels, roles, the sides of
+    tests, and what the plan itself names or states.
 
         "## Details" became "## In detail":        the same
         "alpha 0.05" became "alpha 0.1":           differs
@@ -31,8 +32,9 @@ def shows_the_same(stored: bytes, report: Report) -> bool:
 
 
 def _fact_pattern(report: Report) -> re.Pattern[str]:
-    names = {*get_args(Label), *get_args(Role)}
+    names = {*get_args(Label), *get_args(Role), *get_args(Alternative)}
     names.update(result.id for result in report.hypotheses)
+    names.update(result.statement for result in report.hypotheses)
     names.update(row.decision for row in report.decisions)
     longest_first = sorted(map(escaped, names), key=lambda name: (-len(name), name))
     words = "|".join(re.escape(name) for name in longest_first if name)
