@@ -106,7 +106,7 @@ def plan_report(
     analysis = analysis_of(plan, study, data, labels)
     course = course_of(case, case.evidence.revision, files)
     if labels.kind != "dummy":
-        require_due_look(case, plan.schedule, analysis.rows, course)
+        require_due_look(case, plan.schedule, analysis.size, course)
     report = analysis.run(title=study.title or study.id, labels=labels.kind, course=course).report
     folder = labels.folder(study)
     return {folder + name: data for name, data in plans.report_files(report).items()}

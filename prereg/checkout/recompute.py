@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 from prereg.checkout.row_counts import count_rows
 from prereg.git.objects import Objects
 from prereg.model.evidence import Event
+from prereg.model.findings import Finding
 from prereg.model.results import Recomputed
 from prereg.rules.case import Case
 from prereg.rules.checklist import open_findings
@@ -42,13 +45,15 @@ def recompute(
     has_plan = any(event.study and event.study.plan for event in events)
     has_run = case.evidence.runs or case.evidence.receipts or any(event.seals for event in events)
     if has_plan and has_run:
-        if any(found.code in _UNRELIABLE for found in open_findings(case)):
+        known = open_findings(case)
+        if any(found.code in _UNRELIABLE for found in known):
             return recomputed._replace(notes=("nothing was reproduced, because of the findings",))
         from prereg.checkout.plan_results import with_results
 
         recomputed = with_results(
             objects, case, first, recomputed, demand_data=demand_data, sealing=sealing
         )
+        recomputed = recomputed._replace(findings=_not_among(known, recomputed.findings))
 
     # 2. Without a current run, count the rows if that is cheap.
     if recomputed.rows is None:
@@ -63,6 +68,14 @@ def recompute(
         notes.append("there is no report of a [plan] to reproduce")
     findings = [found for found in recomputed.findings if not case.declarations.cover(found)]
     return recomputed._replace(findings=tuple(dict.fromkeys(findings)), notes=tuple(notes))
+
+
+def _not_among(known: Sequence[Finding], findings: Sequence[Finding]) -> tuple[Finding, ...]:
+    """Return the findings that the rules have not made already, in other words."""
+    places = {(found.code, found.commit, found.path) for found in known}
+    return tuple(
+        found for found in findings if (found.code, found.commit, found.path) not in places
+    )
 
 
 def _last_before_outcomes(case: Case) -> Event:

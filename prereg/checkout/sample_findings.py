@@ -20,6 +20,8 @@ from prereg.model.evidence import Event, Run
 from prereg.model.findings import DECLARE, Finding, finding
 from prereg.model.history import Files
 from prereg.model.ledger import AMENDMENT
+from prereg.plan import Size
+from prereg.plan.engine.selection import FAILED_TWICE
 from prereg.rules.case import Case
 from prereg.rules.looks import Look, looks_of
 from prereg.rules.weight import changes_of, weight_of
@@ -32,12 +34,15 @@ def seals_outside_the_plan(
 
     With `sealing`, the latest run counts as a seal.
     """
-    for run, report, *_ in reproductions:
+    for reproduction in reproductions:
+        run, report, *_ = reproduction
         schedule = run.study.schedule
         if report is None or schedule is None or not (run.is_sealed or sealing):
             continue
+        if run.is_sealed and _is_answered(case, run.commit):
+            continue
         rows = report.sample.actual
-        if is_complete(schedule, rows, course_before(case, run)):
+        if is_complete(schedule, _size_of(case, reproduction), course_before(case, run)):
             continue
         is_interim = schedule.interim_look(rows) is not None
         if is_interim and report.look and report.look.crossed:
@@ -48,7 +53,7 @@ def seals_outside_the_plan(
         if not run.is_sealed:
             hint = way_forward(schedule, rows)
             yield finding("sample-differs", f"the sample has {size}", hint=hint)
-        elif not _is_answered(case, run.commit):
+        else:
             message = f"{run.name} has {size}"
             yield finding("sample-differs", message, run.commit, run.event.record.path)
 
@@ -59,10 +64,11 @@ def looks_outside_the_plan(
     """Report each look at a sample that was neither complete nor due for a registered look."""
     counted = {}
     sealed = set()
-    for committed, report, *_ in reproductions:
+    for reproduction in reproductions:
+        committed, report, *_ = reproduction
         if not committed.receipt or not report:
             continue
-        counted[committed.receipt.inputs] = report.sample.actual
+        counted[committed.receipt.inputs] = _size_of(case, reproduction)
         if committed.is_sealed and not (report.look and report.look.crossed):
             sealed.add(committed.receipt.inputs)  # the seal has the finding, if there is one
 
@@ -76,21 +82,37 @@ def looks_outside_the_plan(
         files = case.history.files_at(run.analysed or run.commit)
 
         # A receipt's count is the author's word, and it is what makes a look a registered one.
-        rows = counted.get(run.receipt.inputs)
-        needs_counting = look.is_registered or not run.receipt.rows
-        if rows is None and needs_counting and not _was_squashed(case, run):
+        size = counted.get(run.receipt.inputs)
+        needs_counting = look.is_registered or run.receipt.rows < event.study.schedule.least
+        if size is None and needs_counting and not _was_squashed(case, run):
             try:
-                rows = _count(objects, case, event, files)
+                size = _count(objects, case, event, files)
             except Unavailable as error:
                 if demand_data or not isinstance(error, KeptElsewhere):
                     message = (
                         f"analysis run {run.receipt.number} cannot be counted: {error.message}"
                     )
                     yield finding("not-reproduced", message, run.commit, run.path, hint=error.hint)
-        if rows is None:
-            rows = run.receipt.rows or None
-        if rows is not None:
-            yield from _check_look(case, look, event, files, rows, run.receipt.inputs in sealed)
+        if size is None and run.receipt.rows:
+            size = Size(run.receipt.rows)
+        if size is not None:
+            yield from _check_look(case, look, event, files, size, run.receipt.inputs in sealed)
+
+
+def _size_of(case: Case, reproduction: Reproduction) -> Size:
+    """Return the size of a report's sample.
+
+    Without the data, each row that failed twice is taken for all that its cell has.
+    """
+    if reproduction.computation:
+        return reproduction.computation.analysed.size
+    report = reproduction.report
+    assert report
+    failed = sum(count.rows for count in report.exclusions if count.rule == FAILED_TWICE)
+    if not failed:
+        return Size(report.sample.actual)
+    design = plan_in_force(case, reproduction.committed.event).design
+    return Size(report.sample.actual, failed * (design.rows_per_cell - 1))
 
 
 def _was_squashed(case: Case, run: Run) -> bool:
@@ -100,7 +122,7 @@ def _was_squashed(case: Case, run: Run) -> bool:
     return any(outcome.commit == run.commit for outcome in case.evidence.introductions)
 
 
-def _count(objects: Objects, case: Case, event: Event, files: Files) -> int:
+def _count(objects: Objects, case: Case, event: Event, files: Files) -> Size:
     """Return the size of the sample in these files, which is 0 if the plan cannot read them."""
     study = event.study
     assert study
@@ -108,21 +130,22 @@ def _count(objects: Objects, case: Case, event: Event, files: Files) -> int:
         labels = labels_for(objects, case.evidence, study, blind=case.standing.is_blind, seed="0")
         plan = plan_in_force(case, event)
         data = read_data(objects, case, study, plan, tables_read_by(plan, study, files))
-        return analysis_of(plan, study, data, labels).rows
+        return analysis_of(plan, study, data, labels).size
     except Unavailable:
         raise
     except PreregError:
-        return 0
+        return Size(0)
 
 
 def _check_look(
-    case: Case, look: Look, event: Event, files: Files, rows: int, is_sealed: bool
+    case: Case, look: Look, event: Event, files: Files, size: Size, is_sealed: bool
 ) -> Iterator[Finding]:
     assert event.study and event.study.schedule
     schedule = event.study.schedule
     run = look.run
     name = f"analysis run {run.receipt.number}"
-    complete = is_complete(schedule, rows, course_of(case, run.commit, files))
+    rows = size.rows
+    complete = is_complete(schedule, size, course_of(case, run.commit, files))
 
     if look.is_registered and rows != run.receipt.rows:
         message = f"{name} read {rows:,} rows, though its receipt says {run.receipt.rows:,}"

@@ -30,16 +30,17 @@ def progress_of(repo: Repository, case: Case, study: StudyFile) -> SampleProgres
     assert schedule
     try:
         with Objects(repo) as objects:
-            rows = _count(objects, case, study, schedule)
+            sample = _count(objects, case, study, schedule)
     except PreregError as error:
         return SampleProgress(f"the plan cannot read the outcomes: {error.message}; {error.hint}")
 
+    rows = sample.rows
     planned = f"{schedule.least:,}"
     if schedule.most != schedule.least:
         planned += f" to {schedule.most:,}"
     size = f"{rows:,} of {planned} rows"
     course = course_of(case, case.evidence.revision, case.evidence.current)
-    if is_complete(schedule, rows, course):
+    if is_complete(schedule, sample, course):
         return SampleProgress(size, may_look=True, is_final=True)
 
     waiting = SampleProgress(f"{size}; {way_forward(schedule, rows)}")
@@ -52,13 +53,13 @@ def progress_of(repo: Repository, case: Case, study: StudyFile) -> SampleProgres
             return SampleProgress(words, may_look=True, is_final=True)
         return waiting
     try:
-        require_due_look(case, schedule, rows, course)
+        require_due_look(case, schedule, sample, course)
     except Refused:
         return waiting
     return SampleProgress(f"{size}; the registered interim look {due + 1} is due", may_look=True)
 
 
-def _count(objects: Objects, case: Case, study: StudyFile, schedule: Schedule) -> int:
+def _count(objects: Objects, case: Case, study: StudyFile, schedule: Schedule) -> plans.Size:
     """Return the size of the sample as `analyze` counts it, without attempts that were rerun."""
     plan = labelling.plan_in_force(case, case.timeline.events[-1])
     files = labelling.tables_read_by(plan, study, case.evidence.current)
@@ -66,13 +67,13 @@ def _count(objects: Objects, case: Case, study: StudyFile, schedule: Schedule) -
     is_blind = case.standing.is_blind
     try:
         labels = labelling.labels_for(objects, case.evidence, study, blind=is_blind, seed="0")
-        return labelling.analysis_of(plan, study, data, labels).rows
+        return labelling.analysis_of(plan, study, data, labels).size
     except TableError:
         # Part of a sample may well lack a level or a cell that the whole must have.
         read = sum(len(table) for table in (*data.outcomes, *data.inputs))
         if read >= schedule.least or schedule.interim_look(read) is not None:
             raise
-        return read
+        return plans.Size(read)
 
 
 def _has_crossed(repo: Repository, case: Case, study: StudyFile) -> bool:

@@ -8,7 +8,7 @@ from prereg.model.errors import Refused
 from prereg.model.findings import AMEND
 from prereg.model.history import Files
 from prereg.model.schedule import Schedule
-from prereg.plan import Course
+from prereg.plan import Course, Size
 from prereg.rules.case import Case
 from prereg.rules.corrections import DataChange, data_changes
 from prereg.rules.looks import looks_of
@@ -60,12 +60,12 @@ def _rows_removed(changes: Iterable[DataChange]) -> int:
     return stated + sum(removed.values())
 
 
-def is_complete(schedule: Schedule, rows: int, course: Course) -> bool:
+def is_complete(schedule: Schedule, size: Size, course: Course) -> bool:
     """Return True if the sample is the planned one, whether or not removed rows were replaced.
 
     With 200 planned and 3 removed, that is any size from 197 to 200.
     """
-    return rows <= schedule.most and rows + course.removed >= schedule.least
+    return size.rows <= schedule.most and size.reaches(schedule, course)
 
 
 def outside_the_plan(schedule: Schedule, rows: int) -> str:
@@ -94,19 +94,20 @@ def refusal(message: str, hint: str) -> Refused:
     return Refused(message, hint, code="sample-differs")
 
 
-def require_due_look(case: Case, schedule: Schedule, rows: int, course: Course) -> None:
+def require_due_look(case: Case, schedule: Schedule, size: Size, course: Course) -> None:
     """Refuse to show a result, unless the sample is complete or a registered look is due."""
-    if is_complete(schedule, rows, course):
+    if is_complete(schedule, size, course):
         return
+    rows = size.rows
     message = f"the sample has {outside_the_plan(schedule, rows)}"
     due = schedule.interim_look(rows)
     if due is None:
         raise refusal(f"{message}, so its result stays unseen", way_forward(schedule, rows))
 
     for look in looks_of(case):
-        size = look.run.receipt.rows
-        taken = schedule.interim_look(size)
-        is_the_same_look = size == rows and look.saw_final
+        rows_then = look.run.receipt.rows
+        taken = schedule.interim_look(rows_then)
+        is_the_same_look = rows_then == rows and look.saw_final
         if taken is not None and taken >= due and not is_the_same_look:
-            message += f", and this look was taken already, at {size:,} rows"
+            message += f", and this look was taken already, at {rows_then:,} rows"
             raise refusal(message, way_forward(schedule, rows))

@@ -122,8 +122,9 @@ def _require_planned_sample(workspace: Workspace, case: Case, study: StudyFile) 
     with Objects(workspace.repo) as objects:
         labels = labels_for(objects, case.evidence, study, blind=True, seed=_last_seed(case))
         data = read_data(objects, case, study, plan, tables_read_by(plan, study, files))
-    rows = analysis_of(plan, study, data, labels).rows
-    if not is_complete(plan.schedule, rows, course_of(case, case.evidence.revision, files)):
+    size = analysis_of(plan, study, data, labels).size
+    rows = size.rows
+    if not is_complete(plan.schedule, size, course_of(case, case.evidence.revision, files)):
         raise refusal(
             f"{seal.name} has {outside_the_plan(plan.schedule, rows)}, so the study stays blind",
             f"set `total` in [plan.design] to {rows}, and run `{AMEND}`; "

@@ -15,7 +15,7 @@ from prereg.plan.lint.prose import check_prose
 from prereg.plan.report.markdown import markdown
 from prereg.plan.report.report_json import read_report, report_text
 from prereg.plan.report.report_schema import Report
-from prereg.plan.spec.schema import Course, Plan
+from prereg.plan.spec.schema import Course, Plan, Size
 from prereg.plan.spec.source import Source
 
 if TYPE_CHECKING:
@@ -29,6 +29,7 @@ __all__ = [
     "Preflight",
     "Problem",
     "Report",
+    "Size",
     "check",
     "compute",
     "load",

@@ -310,6 +310,8 @@ def test_unblinding_needs_a_seal_that_still_matches_and_a_yes(study_at):
     repo.commit({"report/blinded/effect.txt": "1\n"})
     repo.refuses("unblind", "--yes", finding="sealed-content-changed")
     repo.prereg("amend", "-m", "Reopened")
+    repo.refuses("unblind", "--yes", finding="report-differs")
+    repo.prereg("analyze")
     repo.refuses("unblind", "--yes", finding="unblinded-before-seal")
 
 

@@ -493,3 +493,26 @@ def test_a_plan_that_has_not_run_loads_no_numpy(lab):
     lab = lab()
     lab.collect(rows())
     assert loaded(lab.repo, ("numpy",), "verify") == set()
+
+
+def test_data_changed_after_a_seal_show_the_sealed_and_the_uncorrected_result(lab):
+    lab = lab()
+    lab.collect(rows())
+    lab.finish()
+    lab.collect(rows(effect=9))
+    lab.amend()
+    (result,) = lab.finish().results
+    assert (result.label, result.as_registered) == ("positive", None)
+    assert result.before_corrections.p == result.sealed_earlier[0].result.p == welch(rows())
+
+
+def test_only_a_cell_that_failed_twice_may_be_short(lab):
+    design = 'cells = "arm"\nrows_per_cell = 10\ntotal = 20\n'
+    design += '[plan.rerun]\nper = "arm"\nattempt = "other"\nwhen = "score == 0"'
+    lab = lab(STUDY.replace('unique = "id"\ntotal = 20', design))
+    control = [[f"c{n}", "control", 40 + n, 1] for n in range(10)]
+    failed = [["t1", "treatment", 0, 1], ["t2", "treatment", 0, 2]]
+    lab.collect(control[:9] + failed)
+    assert lab.refusal("analyze").code == "sample-differs"
+    lab.collect(control + failed)
+    assert lab.finish().verdict == "verified"

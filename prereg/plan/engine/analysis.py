@@ -25,7 +25,7 @@ from prereg.plan.engine.thresholds import Thresholds
 from prereg.plan.engine.vector import Mask, Vector, count, known_in_all
 from prereg.plan.report.report_schema import FORMAT, Report
 from prereg.plan.spec.hypothesis import Estimand
-from prereg.plan.spec.schema import Course, Plan
+from prereg.plan.spec.schema import Course, Plan, Size
 from prereg.tables import Table
 
 _DUMMY_WARNING = (
@@ -35,9 +35,10 @@ _DUMMY_WARNING = (
 
 
 class Analysed(NamedTuple):
-    """A report, and for each result how many of its rows come from `inputs`."""
+    """A report, the size of its sample, and how many rows of each result come from `inputs`."""
 
     report: Report
+    size: Size
     rows_from_inputs: Mapping[str, int]
 
 
@@ -53,7 +54,7 @@ class Analysis:
         self._from_inputs = np.repeat(is_input, [len(table) for table in tables])
         with _refusing_overflow(self._frame):
             self._selection = select(plan, self._frame)
-        self.rows = self._selection.sample.actual
+        self.size = Size(self._selection.sample.actual, self._selection.forfeited)
 
     def run(self, *, title: str, labels: LabelKind, course: Course) -> Analysed:
         """Return the results."""
@@ -62,7 +63,7 @@ class Analysis:
         sample = selection.sample
 
         # 1. With interim looks, work out what this one may spend.
-        thresholds = Thresholds(plan, self.rows, course) if plan.looks else None
+        thresholds = Thresholds(plan, self.size, course) if plan.looks else None
         if thresholds:
             plan = thresholds.with_repeated_intervals()
         if thresholds and not thresholds.is_final:
@@ -98,7 +99,9 @@ class Analysis:
             decisions=decisions.rows,
             decision=decisions.chosen,
         )
-        return Analysed(report, {result.id: result.rows_from_inputs for result in results})
+        return Analysed(
+            report, self.size, {result.id: result.rows_from_inputs for result in results}
+        )
 
     def _results_of(self, plan: Plan, name: str, earlier: Sequence[Result]) -> list[Result]:
         frame = self._frame

@@ -17,6 +17,7 @@ from prereg.plan.spec.data_schema import Design, Rerun, Rule, Status
 from prereg.plan.spec.expression import Names
 from prereg.plan.spec.schema import Plan
 
+FAILED_TWICE = "failed twice"
 _REPLACED = "`replaced`"  # no column of a plan can have a backtick in its name
 
 
@@ -27,6 +28,7 @@ class Selection(NamedTuple):
     sample: Sample
     exclusions: list[ExclusionCount]
     statuses: list[StatusCount]
+    forfeited: int
 
 
 class _Exclusions:
@@ -64,12 +66,14 @@ def select(plan: Plan, frame: Frame) -> Selection:
     # 2. Reruns. The grid counts a rerun that failed too, and not the attempt that it replaced.
     exclusions = _Exclusions(frame)
     collected = frame.everything()
+    forfeited = 0
     if rerun:
         replaced, failed_twice = _attempts_to_exclude(frame, rerun)
         failure = Rule(rerun.when, rerun.per)
         exclusions.take_out("replaced by a rerun", failure, replaced)
-        exclusions.take_out("failed twice", failure, failed_twice)
+        exclusions.take_out(FAILED_TWICE, failure, failed_twice)
         collected = ~replaced
+        forfeited = _forfeited(plan.design, frame, collected, failed_twice)
         # From here on, no summary may see an attempt that was replaced.
         frame.put(_REPLACED, Vector.complete(replaced))
         apart = (_REPLACED,)
@@ -95,7 +99,13 @@ def select(plan: Plan, frame: Frame) -> Selection:
         departures=list(_departures(plan, frame, collected)),
     )
     statuses = _count_statuses(plan.status, frame, kept) if plan.status else []
-    return Selection(kept=kept, sample=sample, exclusions=exclusions.counts, statuses=statuses)
+    return Selection(
+        kept=kept,
+        sample=sample,
+        exclusions=exclusions.counts,
+        statuses=statuses,
+        forfeited=forfeited,
+    )
 
 
 def derive(plan: Plan, frame: Frame, apart: Names = ()) -> None:
@@ -139,6 +149,16 @@ def _attempts_to_exclude(frame: Frame, rerun: Rerun) -> tuple[Mask, Mask]:
         hint="run it once more, as attempt 2",
     )
     return needs_rerun & ~is_second, failed & is_second
+
+
+def _forfeited(design: Design, frame: Frame, collected: Mask, failed_twice: Mask) -> int:
+    """Return how many planned rows are lacking in cells that hold only a rerun that failed."""
+    if not design.cells:
+        return 0
+    cells = frame.groups(*design.cells)
+    is_lost = cells.any(failed_twice) & ~cells.any(collected & ~failed_twice)
+    sizes = np.bincount(cells.ids[collected], minlength=cells.size)
+    return int(np.maximum(design.rows_per_cell - sizes[is_lost], 0).sum())
 
 
 def _count_statuses(status: Status, frame: Frame, kept: Mask) -> list[StatusCount]:

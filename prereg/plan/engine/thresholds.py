@@ -11,27 +11,28 @@ from prereg import stats
 from prereg.plan.engine.result import Result
 from prereg.plan.report.report_schema import LookState
 from prereg.plan.spec.hypothesis import DirectedTest, Hypothesis, Test, Tost
-from prereg.plan.spec.schema import Course, Family, Plan
+from prereg.plan.spec.schema import Course, Family, Plan, Size
 from prereg.stats.sequential import MAX_LOOKS, MIN_ALPHA, MIN_LOOK_GAP
 
 
 class Thresholds:
     """What one look may spend, given the sizes at which the earlier ones were taken."""
 
-    def __init__(self, plan: Plan, rows: int, course: Course) -> None:
+    def __init__(self, plan: Plan, size: Size, course: Course) -> None:
         assert plan.looks
         self._plan = plan
         self._spending = plan.looks.spending
         schedule = plan.schedule
-        self.is_final = rows + course.removed >= schedule.least
+        self.is_final = size.reaches(schedule, course)
+        rows = size.rows
 
         # The shares are of the largest planned sample, so that no look spends too early.
-        earlier = {size for size in course.looks if 0 < size < schedule.least and size != rows}
-        self._earlier = sorted(size for size in earlier if self.is_final or size < rows)
+        earlier = {count for count in course.looks if 0 < count < schedule.least and count != rows}
+        self._earlier = sorted(count for count in earlier if self.is_final or count < rows)
         self._shares: list[Fraction] = []
-        for size in [*self._earlier[-(MAX_LOOKS - 1) :], rows]:
+        for count in [*self._earlier[-(MAX_LOOKS - 1) :], rows]:
             before = self._shares[-1] if self._shares else 0
-            self._shares.append(max(Fraction(size, schedule.most), before + MIN_LOOK_GAP))
+            self._shares.append(max(Fraction(count, schedule.most), before + MIN_LOOK_GAP))
         self._known: dict[tuple[Fraction, int], Fraction] = {}
 
     def nominal(self, alpha: Fraction, test: Test) -> Fraction:

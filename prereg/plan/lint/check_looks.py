@@ -8,7 +8,7 @@ from fractions import Fraction
 from prereg.model.problems import Problem
 from prereg.plan.engine.thresholds import Thresholds
 from prereg.plan.spec.hypothesis import Hypothesis, RandomizationTest, Tost
-from prereg.plan.spec.schema import Course, Plan
+from prereg.plan.spec.schema import Course, Plan, Size
 from prereg.stats.sequential import MIN_ALPHA
 
 _REMOVE = "take [plan.looks] out"
@@ -78,7 +78,7 @@ def _against_a_hypothesis(
 def _against_the_first_look(plan: Plan) -> Iterator[tuple[str, str]]:
     """Yield the tests that could not reject at the first look, whatever the data."""
     first = plan.schedule.interim[0]
-    thresholds = Thresholds(plan, first, Course())
+    thresholds = Thresholds(plan, Size(first), Course())
     for name, hypothesis in plan.hypotheses.items():
         test = hypothesis.test
         if test is None or not hypothesis.is_confirmatory:

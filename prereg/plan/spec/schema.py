@@ -33,6 +33,17 @@ class Course(NamedTuple):
     removed: int = 0  # rows that were collected, and then removed by a correction
 
 
+class Size(NamedTuple):
+    """How large a sample is."""
+
+    rows: int  # without the attempts that a rerun replaced
+    forfeited: int = 0  # planned rows that nobody may collect, since their cell failed twice
+
+    def reaches(self, schedule: Schedule, course: Course) -> bool:
+        """Return True if the plan asks for no more rows."""
+        return self.rows + self.forfeited + course.removed >= schedule.least
+
+
 class Plan(Struct, frozen=True, kw_only=True):
     """The whole [plan] table, and the algorithm and conventions under which it runs."""
 
