@@ -3,7 +3,7 @@
 import time
 
 import pytest
-from tests.support.hooked import NOTES
+from tests.support.hooked import NOTES, bare_remote, blocked, on_branch
 from tests.support.studies import BLINDING, RAW, STUDY_FILE, draft_files
 
 ONLINE = {"PREREG_OFFLINE": ""}  # the study has no witnesses, and its remote is a folder
@@ -84,6 +84,7 @@ def test_an_amendment_that_meets_a_seal_in_a_pull(repo, second, tmp_path, how, h
         second.prereg("hooks", "uninstall")
         second.git("pull", how)
         assert "take-back" in second.refuses("push", finding="ledger-changed")["error"]["hint"]
+        assert second.json("status")["studies"][0]["next"] == "prereg take-back"
         run_hint(second, second.prereg("verify", code=1).output)
     assert second.read("PROTOCOL.md") == "A typo is fixed.\n" and second.read("notes.txt")
     assert second.json("amend", "-m", "A typo")["tag"] == "s1-amendment-1"
@@ -114,9 +115,9 @@ def test_an_unpublished_seal_makes_way_for_late_outcomes(repo, second, tmp_path,
         ]
         assert "git restore" not in found["hint"]
         second.run("sh", "-c", found["hint"].split("`")[3])
-    if second.prereg("analyze", code=None).returncode:  # those outcomes came after a look
-        second.prereg("amend", "-m", "Late outcomes")
-        second.prereg("analyze")
+    second.refuses("analyze", finding="data-after-look")
+    second.prereg("amend", "-m", "Late outcomes")
+    second.prereg("analyze")
     assert second.json("seal")["tag"] == "s1-sealed"
     second.prereg("push")
     (study,) = second.json("verify", tmp_path / "remote")["studies"]
@@ -136,6 +137,19 @@ def test_late_outcomes_are_declared_once_the_seal_is_published(repo, second, tmp
         second.prereg(command)
     (study,) = second.json("verify", tmp_path / "remote")["studies"]
     assert (study["verdict"], study["outcomes"]) == ("deviated", 2)
+
+
+@pytest.mark.slow
+def test_a_published_seal_is_reopened_before_late_outcomes_are_merged(study_at):
+    study = study_at("sealed")
+    bare_remote(study)
+    study.prereg("push")
+    on_branch(study, "late", "s1-sealed~2", LATE)
+    assert "prereg amend" in blocked(study, "sealed-content-changed", "rebase", "late")
+    run_hint(study, blocked(study, "sealed-content-changed", "merge", "late"))
+    study.git("merge", "late")
+    (report,) = study.json("verify")["studies"]
+    assert (report["verdict"], report["outcomes"]) == ("deviated", 2)
 
 
 @pytest.mark.slow

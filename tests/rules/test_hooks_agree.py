@@ -289,9 +289,12 @@ def test_a_study_that_has_ended_frees_its_protocol_but_not_what_it_sealed(study_
     if stage == "sealed":
         changes = {DATA: HEADER, "report/final/effect.txt": "9\n"}
         study.stage(changes)
-        assert named(check_commit(Repository(study.path)).blocking) == {
-            ("sealed-content-changed", path) for path in changes
-        }
+        blocking, _ = check_commit(Repository(study.path))
+        assert named(blocking) == {("sealed-content-changed", path) for path in changes}
+        if withdraws:
+            for found in blocking:
+                study.run("sh", "-c", found.hint.split("`")[1])
+            assert study.git("status", "--porcelain") == ""
 
 
 @pytest.mark.slow
