@@ -102,9 +102,9 @@ def _changed(sealed: _Sealed, difference: Difference) -> Finding:
 
 
 def _way_on(sealed: _Sealed, difference: Difference) -> str:
-    """Return the hint for a change to a seal that is in force. It only restores what is missing.
+    """Return the hint for a change to a seal that is in force.
 
-    To restore a file that is new or changed would delete what somebody has collected or written.
+    It never restores a new or a changed outcome, which would delete what somebody has collected.
     """
     study = sealed.study
     path = difference.path
@@ -112,6 +112,9 @@ def _way_on(sealed: _Sealed, difference: Difference) -> str:
         stored_at = pointer_path(study.id, path) if study.is_external(path) else path
         command = restore_command(revision_of(sealed.seal), stored_at)
         return f"run `{command}`, then commit; or {DECLARE}"
+    if difference.how == "changed" and not study.is_outcome(path):
+        command = restore_command(revision_of(sealed.seal), path)
+        return f"keep it, and {DECLARE}; or copy the edit elsewhere, run `{command}`, then commit"
     hint = f"keep it, and {DECLARE}"
     if sealed.seal.kind == SEAL and study.is_outcome(path):
         hint += (

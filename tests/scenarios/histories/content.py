@@ -331,7 +331,7 @@ def an_amendment_rebased_over_dropped_rows(lab):
     lab.rebase("reopen")
 
 
-@history("sealed", "failed", UNSEALED, mended="verified", by="restore")
+@history("sealed", "failed", UNSEALED, mended="deviated", by="amend")
 def an_outcome_changed_after_the_seal(lab):
     lab.collect(rows(15))
 
@@ -346,9 +346,19 @@ def rows_appended_after_the_seal(lab):
     lab.collect(rows(30))
 
 
-@history("sealed", "failed", "sealed-content-changed results/it's $(id) [1].csv", mended="verified", by="restore")
+@history("sealed", "failed", "sealed-content-changed results/it's $(id) [1].csv", mended="deviated", by="amend")
 def an_oddly_named_outcome_added_after_the_seal(lab):
     lab.collect(rows(20, 40), "results/it's $(id) [1].csv")
+
+
+@history("empty", "failed", "sealed-content-changed results/it's $(id) [1].csv", mended="verified", by="restore")
+def an_oddly_named_outcome_deleted_after_the_seal(lab):
+    lab.draft(STUDY)
+    lab.freeze()
+    lab.collect()
+    lab.collect(rows(20, 40), "results/it's $(id) [1].csv")
+    lab.seal()
+    lab.commit({"results/it's $(id) [1].csv": None})
 
 
 @history("sealed", "failed", f"sealed-content-changed {REPORT}", mended="verified", by="restore")
