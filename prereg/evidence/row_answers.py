@@ -5,11 +5,13 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Mapping
 
+from prereg.evidence.content import digests_of
 from prereg.evidence.row_losses import find_losses
 from prereg.evidence.seen_rows import find_seen_rows
 from prereg.evidence.table_reader import TableReader
 from prereg.git.objects import Objects
-from prereg.model.evidence import Content, Evidence
+from prereg.ledger.manifests import sha256, write_manifest
+from prereg.model.evidence import UNKNOWN, Content, Evidence
 from prereg.model.history import Entry, Files
 from prereg.model.ledger import Pointer
 from prereg.model.rows import RowAnswers, RowRequest, Shape
@@ -32,6 +34,11 @@ def read_rows(
     for receipt, files in request.looks.items():
         saw_final[receipt] = _have_same_data(reader, files, request.final, content.pointers)
         reader.keep_only(request.final)
+
+    for receipt, look in request.moved_looks.items():
+        digests = digests_of(objects, content, look.files)
+        if UNKNOWN not in digests.values() and sha256(write_manifest(digests)) != look.inputs:
+            saw_final[receipt] = False
 
     # 3. Search the tables from before the freeze for the outcomes' rows.
     seen = find_seen_rows(reader, request.final, request.earlier, is_complete=request.is_complete)

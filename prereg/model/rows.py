@@ -59,12 +59,20 @@ class Shape(NamedTuple):
     has_plan_columns: bool
 
 
+class MovedLook(NamedTuple):
+    """What a look says that it read, beside what the commit that holds its receipt has."""
+
+    inputs: str
+    files: Files
+
+
 class RowRequest(NamedTuple):
     """The questions that can only be answered by reading tables."""
 
     replacements: tuple[Replacement, ...] = ()  # the oldest first
     final: Mapping[str, Entry] = {}  # the outcomes on which the results rest
     looks: Mapping[str, Files] = {}  # by receipt, the outcomes of a look, if other than `final`
+    moved_looks: Mapping[str, MovedLook] = {}  # by receipt
     shapes: Mapping[str, str] = {}  # the objects to outline, each with a path of it
     earlier: Mapping[str, str] = {}  # the tables in which rows of `final` must not be found
     is_complete: bool = False  # the study was analysed or sealed, so no blank is still to be filled
@@ -72,7 +80,8 @@ class RowRequest(NamedTuple):
     @property
     def needs_reading(self) -> bool:
         """Return True if there is any question at all."""
-        return bool(self.replacements or self.looks or self.shapes or self.earlier)
+        asks_of_looks = self.looks or self.moved_looks
+        return bool(self.replacements or asks_of_looks or self.shapes or self.earlier)
 
 
 class RowAnswers(NamedTuple):

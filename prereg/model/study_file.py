@@ -8,6 +8,7 @@ from typing import Any, Literal, NamedTuple
 
 from prereg.model.blinding import Blinding
 from prereg.model.errors import StudyFileError
+from prereg.model.history import Files
 from prereg.model.patterns import Patterns
 from prereg.model.schedule import Schedule
 
@@ -85,6 +86,14 @@ class StudyFile(NamedTuple):
     def is_data(self, path: str) -> bool:
         """Return True for an outcome that the analysis is given, which is any but a byproduct."""
         return self.is_outcome(path) and not self.byproducts.matches(path)
+
+    def analysis_inputs(self, files: Files) -> Files:
+        """Return those of the files that an analysis may read: the frozen ones and the data."""
+        inputs = {}
+        for path, entry in files.items():
+            if self.is_frozen(path) or self.is_data(path):
+                inputs[path] = entry
+        return inputs
 
     def may_change(self, path: str) -> bool:
         """Return True for a byproduct, or for DVC's own record of an external outcome."""

@@ -14,6 +14,7 @@ from prereg.model.evidence import Event, Run
 from prereg.model.findings import FETCH_CONTENT, Finding, finding
 from prereg.model.history import Files
 from prereg.model.ledger import AMENDMENT
+from prereg.model.rows import MovedLook
 from prereg.rules.case import Case
 from prereg.rules.timeline import Timeline
 from prereg.rules.weight import changes_of, weight_of
@@ -51,17 +52,14 @@ def no_data_follow_a_look(case: Case) -> Iterator[Finding]:
 def looks_of(case: Case) -> list[Look]:
     """Return the study's looks, the earliest first."""
     timeline = case.timeline
-    runs = true_runs(timeline)
     looks = []
     taken: dict[int, int] = {}  # for each interim look, the number of rows at which it was taken
-    for run in runs:
+    for run in true_runs(timeline):
         study = timeline.study_in(run.commit)
         rows = run.receipt.rows
         interim = study.schedule.interim_look(rows) if study and study.schedule else None
         is_registered = interim is not None and taken.setdefault(interim, rows) == rows
         saw_final = case.rows.saw_final.get(run.path, True)
-        if _was_squashed_with_later_data(timeline, run, runs[-1]):
-            saw_final = False
         looks.append(Look(run, is_registered, saw_final))
     return looks
 
@@ -106,19 +104,28 @@ def other_data_seen(timeline: Timeline) -> dict[str, Files]:
     return seen
 
 
+def moved_looks(timeline: Timeline) -> dict[str, MovedLook]:
+    """Return, by receipt, the looks whose commit a rebase or a squash has taken.
+
+    The commit that now adds the receipt may hold data that came later. Only the digest of the
+    inputs can tell.
+    """
+    moved = {}
+    was_purged = any(event.tag and event.tag.is_kept for event in timeline.events)
+    for run in true_runs(timeline):
+        study = timeline.study_in(run.commit)
+        if study and not run.analysed and not was_purged:
+            inputs = study.analysis_inputs(timeline.history.files_at(run.commit))
+            moved[run.path] = MovedLook(run.receipt.inputs, inputs)
+    return moved
+
+
 def _has_every_outcome(timeline: Timeline, commit: str) -> bool:
     held = timeline.history.at_or_before([commit])
     for outcome in timeline.evidence.introductions:
         if outcome.commit in timeline.audited and outcome.commit not in held:
             return False
     return True
-
-
-def _was_squashed_with_later_data(timeline: Timeline, run: Run, last: Run) -> bool:
-    """Return True if only the receipts still show that two looks read different data."""
-    if run.analysed or run.commit != last.commit:
-        return False
-    return run.receipt.inputs != last.receipt.inputs
 
 
 def _is_answered(case: Case, run: Run) -> bool:

@@ -61,6 +61,7 @@ def row_request(case: Case) -> RowRequest:
         replacements=corrections.replacements(case),
         final=timeline.analysed_among(timeline.final_files),
         looks=looks.other_data_seen(timeline),
+        moved_looks=looks.moved_looks(timeline),
         shapes={**novelty.tables_to_outline(case), **weight.tables_to_outline(timeline)},
         earlier=case.content.earlier_tables,
         is_complete=has_results,

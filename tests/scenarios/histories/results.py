@@ -11,9 +11,11 @@ AFTER_LOOK, SETTINGS = f"data-after-look {FIRST}", "environment-changed settings
 
 def look(lab, number=1, result="1\n", **fields):
     """A look as `analyze` records it, under a name that does not vary."""
+    paths = lab.git("ls-files", "results", "analysis", "PROTOCOL.md", FILE).split()
+    manifest = "".join(f"{sha256(lab.read(path))}  {path}\n" for path in paths)
     receipt = {
         "format": 1, "number": number, "time": "2026-01-01T00:00:00Z", "commit": lab.oid("HEAD"), "labels": "open",
-        "seed": "", "inputs": sha256(lab.git("ls-files", "--stage", "results", FILE)),
+        "seed": "", "inputs": sha256(manifest),
         "outputs": {MEAN: sha256(result)},
     }  # fmt: skip
     lab.commit({f"{LEDGER}runs/{number:03}.toml": tomli_w.dumps(receipt | fields), MEAN: result})
@@ -60,6 +62,23 @@ def two_looks_and_the_data_between_them_squashed(lab):
         look(lab)
         lab.collect(rows(30))
         look(lab, 2, "2\n")
+    lab.squash("work")
+
+
+@history("script-frozen", "incomplete", AFTER_LOOK)
+def a_look_rebased_onto_a_co_authors_rows(lab):
+    with lab.on("work"):
+        lab.collect()
+        look(lab)
+    lab.collect(rows(20, 30), "results/other.csv")
+    lab.rebase("work")
+
+
+@history("script-frozen", "verified")
+def a_look_squashed_with_its_own_data(lab):
+    with lab.on("work"):
+        lab.collect()
+        lab.analyze()
     lab.squash("work")
 
 
