@@ -3,11 +3,26 @@
 import os
 import shutil
 import tempfile
+from pathlib import Path
 from unittest import mock
 
 import pytest
 from tests.support.people import Checkout, Person
 from tests.support.studies import STAGES, advance
+
+
+def pytest_collection_modifyitems(items):
+    """Marks the tests that slow.txt lists."""
+    lines = Path(__file__).with_name("slow.txt").read_text().splitlines()
+    listed = {line for line in lines if line and not line.startswith("#")}
+    for item in items:
+        case = item.nodeid.removeprefix("tests/")
+        test = case.partition("[")[0]
+        file = test.partition("::")[0]
+        is_listed = not listed.isdisjoint({file, test, case})
+        is_excepted = not listed.isdisjoint({f"!{test}", f"!{case}"})
+        if is_listed and not is_excepted:
+            item.add_marker(pytest.mark.slow)
 
 
 @pytest.fixture(autouse=True)
