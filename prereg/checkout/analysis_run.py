@@ -14,10 +14,10 @@ from prereg.checkout import outcomes
 from prereg.checkout.events import add_to_ledger
 from prereg.checkout.external import Progress
 from prereg.checkout.labelling import Labels, labels_for, plan_report
-from prereg.checkout.registered_script import registered_script, superseded_registration
-from prereg.checkout.runs import analysis_inputs, inputs_digest
+from prereg.checkout.registered_script import registered_script
+from prereg.checkout.runs import inputs_digest
 from prereg.checkout.script import Script, current_script, run_script
-from prereg.checkout.script_environment import environment_at, require_on_record
+from prereg.checkout.script_environment import environment_on_record
 from prereg.checkout.uncommitted import some
 from prereg.checkout.workspace import Workspace
 from prereg.git import worktree
@@ -29,6 +29,7 @@ from prereg.model.errors import AnalysisFailed, Refused, TableError, Unavailable
 from prereg.model.ledger import Receipt
 from prereg.model.study_file import StudyFile
 from prereg.plan import read_report
+from prereg.rules.amendments import is_superseded, last_before_outcomes
 from prereg.rules.case import Case
 
 _FAILURE_FILE = "FAILED.txt"
@@ -56,10 +57,7 @@ def analysed(
 
     # 1. Make sure that what the analysis reads is on record, and is here.
     _require_all_outcomes(workspace, case, study, progress)
-    environment = environment_at(repo, evidence.revision, study)
-    if not study.command:  # A plan reads no file of the environment.
-        environment = environment._replace(untracked_locks={}, unregistered=[])
-    require_on_record(repo, environment, study)
+    environment = environment_on_record(repo, evidence.revision, study)
     environment_digests = workspace.digests(case, environment.committed)
 
     # 2. Choose the labels, and compute the plan's report.
@@ -69,7 +67,7 @@ def analysed(
         labels = labels_for(objects, evidence, study, blind=case.standing.is_blind, seed=seed)
         if study.plan:
             report = plan_report(objects, case, case.timeline.events[-1], evidence.current, labels)
-    input_digests = workspace.digests(case, analysis_inputs(study, evidence.current))
+    input_digests = workspace.digests(case, study.analysis_inputs(evidence.current))
 
     with tempfile.TemporaryDirectory(prefix="prereg-") as folder:
         root = Path(folder, "output")
@@ -131,8 +129,8 @@ def _run_as_registered(
 
     A failure is a result too. After a real bug fix it is the only one that there can be.
     """
-    registration = superseded_registration(case)
-    if registration is None:
+    registration = last_before_outcomes(case)
+    if not is_superseded(case, registration):
         return []
     study = current.study
     destination = root / study.as_registered_folder

@@ -18,12 +18,11 @@ from prereg.git.objects import Objects
 from prereg.model.errors import PreregError
 from prereg.model.evidence import Event
 from prereg.model.history import Entry, Files
-from prereg.model.ledger import AMENDMENT
 from prereg.model.study_file import StudyFile, is_table
 from prereg.plan import Plan, Report
 from prereg.plan.spec.choices import hypothesis_choices
+from prereg.rules.amendments import is_superseded
 from prereg.rules.case import Case
-from prereg.rules.weight import changes_of, weight_of
 
 _ASPECTS = ("outcome", "test", "exclusions", "sample size", "definition")
 # The aspect that each key of a hypothesis belongs to. Any other key is part of its definition.
@@ -47,7 +46,7 @@ class Registered(NamedTuple):
 
 def as_registered(objects: Objects, case: Case, first: Event, run: Committed) -> Registered | None:
     """Return what the plan of `first` gives, or None if it is in substance the reported plan."""
-    if not first.study or not _was_amended_in_substance(case, first):
+    if not first.study or not is_superseded(case, first):
         return None
     new = plan_in_force(case, run.event) if run.study.plan else None
     if not first.study.plan:
@@ -74,14 +73,6 @@ def as_registered(objects: Objects, case: Case, first: Event, run: Committed) ->
         why_not = f"the registered plan cannot run on the final data: {error.message}"
         return Registered(old, None, why_not, changed)
     return Registered(old, analysed.report, "", changed)
-
-
-def _was_amended_in_substance(case: Case, first: Event) -> bool:
-    for event in case.timeline.events:
-        is_later = event.kind == AMENDMENT and event.record.number > first.record.number
-        if is_later and weight_of(changes_of(case, event)) == "substantive":
-            return True
-    return False
 
 
 def _registered_files(

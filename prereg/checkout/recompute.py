@@ -9,9 +9,9 @@ from prereg.git.objects import Objects
 from prereg.model.evidence import Event
 from prereg.model.findings import Finding
 from prereg.model.results import Recomputed
+from prereg.rules.amendments import last_before_outcomes
 from prereg.rules.case import Case
 from prereg.rules.checklist import open_findings
-from prereg.rules.timing import timing_of
 
 # With one of these, the inputs of a report are themselves in doubt.
 _UNRELIABLE = {
@@ -36,7 +36,7 @@ def recompute(
     study = case.standing.study
     if not events or not study:
         return Recomputed()
-    first = _last_before_outcomes(case)
+    first = last_before_outcomes(case)
     recomputed = Recomputed(
         planned=_planned(events[-1], case), planned_at_first=_planned(first, case)
     )
@@ -76,16 +76,6 @@ def _not_among(known: Sequence[Finding], findings: Sequence[Finding]) -> tuple[F
     return tuple(
         found for found in findings if (found.code, found.commit, found.path) not in places
     )
-
-
-def _last_before_outcomes(case: Case) -> Event:
-    """Return the last freeze or amendment that nobody could have fitted to the outcomes."""
-    last, *later = case.timeline.events
-    for event in later:
-        if not event.registers or timing_of(case, event) != "before-outcomes":
-            break
-        last = event
-    return last
 
 
 def _planned(event: Event, case: Case) -> tuple[int, int] | None:

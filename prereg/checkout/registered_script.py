@@ -11,27 +11,12 @@ from prereg.checkout.workspace import Workspace
 from prereg.model.errors import AnalysisFailed
 from prereg.model.evidence import Event
 from prereg.model.history import Files
-from prereg.model.ledger import FREEZE
 from prereg.model.study_file import StudyFile
 from prereg.rules.case import Case
 from prereg.rules.environment import is_lock_file
-from prereg.rules.timing import timing_of
-from prereg.rules.weight import PROSE, changes_of, weight_of
+from prereg.rules.weight import PROSE
 
 _DOCUMENTS = (".pdf", ".docx", ".odt", ".bib")
-
-
-def superseded_registration(case: Case) -> Event | None:
-    """Return the last registration from before the outcomes, if a substantive amendment follows."""
-    is_superseded = False
-    for event in reversed(case.timeline.events):
-        if not event.registers:
-            continue
-        if event.kind == FREEZE or timing_of(case, event) == "before-outcomes":
-            return event if is_superseded else None
-        if weight_of(changes_of(case, event)) == "substantive":
-            is_superseded = True
-    return None
 
 
 def registered_script(

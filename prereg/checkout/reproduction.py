@@ -19,7 +19,7 @@ from prereg.checkout.labelling import (
     tables_read_by,
 )
 from prereg.checkout.outcomes import KeptElsewhere, contents
-from prereg.checkout.runs import analysis_inputs, inputs_digest
+from prereg.checkout.runs import inputs_digest
 from prereg.checkout.sample_size import course_of
 from prereg.evidence.content import digests_of
 from prereg.git.objects import Objects
@@ -146,7 +146,7 @@ def _is_current(objects: Objects, case: Case, run: Committed) -> bool:
     """Return True if the receipt is of the labels and the files that the commit has."""
     if run.receipt is None:
         return False
-    inputs = inputs_digest(digests_of(objects, case.content, analysis_inputs(run.study, run.files)))
+    inputs = inputs_digest(digests_of(objects, case.content, run.study.analysis_inputs(run.files)))
     return case.timeline.standing_at(run.event).state_of(run.receipt, inputs) == "current"
 
 

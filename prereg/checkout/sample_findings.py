@@ -19,12 +19,11 @@ from prereg.model.errors import PreregError, Unavailable
 from prereg.model.evidence import Event, Run
 from prereg.model.findings import DECLARE, Finding, finding
 from prereg.model.history import Files
-from prereg.model.ledger import AMENDMENT
 from prereg.plan import Size
 from prereg.plan.engine.selection import FAILED_TWICE
+from prereg.rules.amendments import is_answered
 from prereg.rules.case import Case
 from prereg.rules.looks import Look, looks_of
-from prereg.rules.weight import changes_of, weight_of
 
 
 def seals_outside_the_plan(
@@ -39,7 +38,7 @@ def seals_outside_the_plan(
         schedule = run.study.schedule
         if report is None or schedule is None or not (run.is_sealed or sealing):
             continue
-        if run.is_sealed and _is_answered(case, run.commit):
+        if run.is_sealed and is_answered(case, run.commit):
             continue
         rows = report.sample.actual
         if is_complete(schedule, _size_of(case, reproduction), course_before(case, run)):
@@ -77,7 +76,7 @@ def looks_outside_the_plan(
         event = case.timeline.last_event_in(run.commit)
         if not event or not event.study or not event.study.schedule:
             continue
-        if _is_answered(case, run.commit):
+        if is_answered(case, run.commit):
             continue
         files = case.history.files_at(run.analysed or run.commit)
 
@@ -158,15 +157,3 @@ def _check_look(
         message = f"{name} showed the result of {outside_the_plan(schedule, rows)}"
         hint = "" if look.saw_final else DECLARE
         yield finding("sample-differs", message, run.commit, run.path, hint=hint)
-
-
-def _is_answered(case: Case, commit: str) -> bool:
-    """Return True if a substantive amendment came later, which makes the study `deviated`.
-
-    An earlier release did not list this finding when `total` was amended.
-    """
-    for event in case.timeline.events:
-        is_later = event.kind == AMENDMENT and not case.timeline.follows(commit, event)
-        if is_later and weight_of(changes_of(case, event)) == "substantive":
-            return True
-    return False

@@ -96,7 +96,16 @@ def untracked_notes(repo: Repository, study: StudyFile) -> list[str]:
     return [f"commit these files of `environment` before you collect: {some(paths)}"]
 
 
-def require_on_record(repo: Repository, environment: Environment, study: StudyFile) -> None:
+def environment_on_record(repo: Repository, revision: str, study: StudyFile) -> Environment:
+    """Return the environment that an analysis gets, or refuse if part of it is not on record."""
+    environment = environment_at(repo, revision, study)
+    if not study.command:  # A plan reads no file of the environment.
+        environment = environment._replace(untracked_locks={}, unregistered=[])
+    _require_on_record(repo, environment, study)
+    return environment
+
+
+def _require_on_record(repo: Repository, environment: Environment, study: StudyFile) -> None:
     """Refuse if a file of the environment could steer the command and leave no trace."""
     changed = []
     if environment.committed:

@@ -21,6 +21,7 @@ from prereg.checkout.opening import Access, open_here
 from prereg.checkout.recompute import recompute
 from prereg.checkout.released_shares import accepted_releases, restore_mapping, statements_of
 from prereg.checkout.sample_size import course_of, is_complete, outside_the_plan, refusal
+from prereg.checkout.script_environment import environment_on_record
 from prereg.checkout.sealing import refuse_unsealed_overlap, sealed_manifest
 from prereg.checkout.timestamps import witnessed
 from prereg.checkout.uncommitted import changed_report, some
@@ -107,6 +108,7 @@ def _require_sealed(workspace: Workspace, case: Case, study: StudyFile, progress
     if absent and study.has_analysis:
         message = f"the final analysis needs {some(absent)}"
         raise Unavailable(message, "unblind where those files are")
+    environment_on_record(workspace.repo, case.evidence.revision, study)
     if study.plan:
         _require_planned_sample(workspace, case, study)
 

@@ -9,12 +9,11 @@ from typing import NamedTuple
 from prereg.model.evidence import Run
 from prereg.model.findings import Finding, finding
 from prereg.model.history import Entry
-from prereg.model.ledger import AMENDMENT
 from prereg.model.study_file import StudyFile
+from prereg.rules.amendments import substantive_amendments
 from prereg.rules.case import Case
 from prereg.rules.looks import looks_of, true_runs
 from prereg.rules.timeline import Timeline
-from prereg.rules.weight import changes_of, weight_of
 from prereg.rules.wording import short
 
 # These list versions of other people's packages, and hold no code of the author's.
@@ -96,7 +95,10 @@ def equal_inputs_give_equal_results(case: Case) -> Iterator[Finding]:
         if not study or not study.command:  # a plan is recomputed, which settles more
             continue
         # A title or a sorted file changes the digest of the inputs, and should change no result.
-        inputs = (_amendments_before(case, run), "final" if saw_final else run.receipt.inputs)
+        amended = sum(
+            case.timeline.follows(run.commit, event) for event in substantive_amendments(case)
+        )
+        inputs = (amended, "final" if saw_final else run.receipt.inputs)
         results = _results_of(run, study)
         first, expected = first_results.setdefault(inputs, (run, results))
         if results != expected:
@@ -105,16 +107,6 @@ def equal_inputs_give_equal_results(case: Case) -> Iterator[Finding]:
                 "protocol and data, and gave different results"
             )
             yield finding("environment-changed", message, run.commit, run.path)
-
-
-def _amendments_before(case: Case, run: Run) -> int:
-    """Return how many substantive amendments a run follows."""
-    count = 0
-    for event in case.timeline.events:
-        is_earlier = event.kind == AMENDMENT and case.timeline.follows(run.commit, event)
-        if is_earlier and weight_of(changes_of(case, event)) == "substantive":
-            count += 1
-    return count
 
 
 def _results_of(run: Run, study: StudyFile) -> list[str]:

@@ -13,11 +13,10 @@ from typing import NamedTuple
 from prereg.model.evidence import Event, Run
 from prereg.model.findings import FETCH_CONTENT, Finding, finding
 from prereg.model.history import Files
-from prereg.model.ledger import AMENDMENT
 from prereg.model.rows import MovedLook
+from prereg.rules.amendments import is_answered
 from prereg.rules.case import Case
 from prereg.rules.timeline import Timeline
-from prereg.rules.weight import changes_of, weight_of
 
 
 class Look(NamedTuple):
@@ -35,7 +34,7 @@ def no_data_follow_a_look(case: Case) -> Iterator[Finding]:
     when `total` is raised, or after them. The study is `deviated` either way.
     """
     for look in looks_of(case):
-        if look.is_registered or look.saw_final or _is_answered(case, look.run):
+        if look.is_registered or look.saw_final or is_answered(case, look.run.commit):
             continue
         run = look.run
         if look.saw_final is None:
@@ -53,12 +52,14 @@ def looks_of(case: Case) -> list[Look]:
     """Return the study's looks, the earliest first."""
     timeline = case.timeline
     looks = []
-    taken: dict[int, int] = {}  # for each interim look, the number of rows at which it was taken
+    taken: dict[int, Run] = {}  # the first run of each interim look
     for run in true_runs(timeline):
         study = timeline.study_in(run.commit)
         rows = run.receipt.rows
         interim = study.schedule.interim_look(rows) if study and study.schedule else None
-        is_registered = interim is not None and taken.setdefault(interim, rows) == rows
+        is_registered = False
+        if interim is not None:
+            is_registered = _shows_nothing_new(timeline, taken.setdefault(interim, run), run)
         saw_final = case.rows.saw_final.get(run.path, True)
         looks.append(Look(run, is_registered, saw_final))
     return looks
@@ -120,17 +121,16 @@ def moved_looks(timeline: Timeline) -> dict[str, MovedLook]:
     return moved
 
 
+def _shows_nothing_new(timeline: Timeline, first: Run, again: Run) -> bool:
+    """Return True if a run repeats an earlier one: it has the same results, or the same files."""
+    if again.receipt.outputs == first.receipt.outputs:
+        return True
+    return outcomes_seen_by(timeline, again) == outcomes_seen_by(timeline, first)
+
+
 def _has_every_outcome(timeline: Timeline, commit: str) -> bool:
     held = timeline.history.at_or_before([commit])
     for outcome in timeline.evidence.introductions:
         if outcome.commit in timeline.audited and outcome.commit not in held:
             return False
     return True
-
-
-def _is_answered(case: Case, run: Run) -> bool:
-    for event in case.timeline.events:
-        is_later = event.kind == AMENDMENT and not case.timeline.follows(run.commit, event)
-        if is_later and weight_of(changes_of(case, event)) == "substantive":
-            return True
-    return False
