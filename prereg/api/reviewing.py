@@ -107,11 +107,14 @@ def export(
     *,
     study: str | None = None,
     path: PathLike = ".",
+    rev: str = "HEAD",
     tsa_roots: Sequence[PathLike] = (),
     progress: Progress = silent,
 ) -> Step:
     """Fill a new folder with a git bundle, the page, the deviations and a methods paragraph."""
-    request = review.verify.Request(study=study, tsa_roots=path_list(tsa_roots), progress=progress)
+    request = review.verify.Request(
+        study=study, rev=rev, tsa_roots=path_list(tsa_roots), progress=progress
+    )
     bundle = review.export.BUNDLE
     with review.export.deposit(Path(path), Path(out), request) as (folder, dossiers, notes):
         reports = tuple(dossier.report for dossier in dossiers)
@@ -126,7 +129,8 @@ def export(
         for name, text in texts.items():
             (folder / name).write_bytes(text.encode())
     files = (bundle, *texts)
-    verdicts = ", ".join(f"{report.id} is {report.verdict}" for report in reports)
+    standing = render.statements.standing
+    verdicts = ", ".join(f"{report.id} is {standing(report)}" for report in reports)
     return Step(
         study=", ".join(report.id for report in reports),
         summary=f"wrote {', '.join(files)} to {out}; in the bundle, {verdicts}",

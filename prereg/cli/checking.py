@@ -178,14 +178,19 @@ def diff(call: Call, old: str | None, new: str | None) -> int:
     return call.answer(render.change_text.diff_lines(result), result._asdict())
 
 
-@command("prereg export --out ../deposit")
+@command("prereg export --out ../deposit", "prereg export --rev p1-sealed --out ../deposit")
 @click.option("--out", required=True, type=FOLDER, help="A new or empty folder.")
+@click.option(
+    "--rev", default="HEAD", show_default=True, help="The branch, tag or commit to deposit."
+)
 @_roots
-def export(call: Call, out: str, tsa_roots: tuple[str, ...]) -> int:
+def export(call: Call, out: str, rev: str, tsa_roots: tuple[str, ...]) -> int:
     """Write a bundle, the reviewer's page, a deviations table and a methods paragraph,
     to deposit.
     """
-    step = prereg.export(out, study=call.study_id, tsa_roots=tsa_roots, progress=call.progress)
+    step = prereg.export(
+        out, study=call.study_id, rev=rev, tsa_roots=tsa_roots, progress=call.progress
+    )
     return call.done(step)
 
 

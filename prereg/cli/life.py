@@ -164,7 +164,7 @@ def gate(call: Call) -> int:
     report = call.study.gate()
     lines = [f"{report.id}: in order so far; go ahead"]
     if report.finished:
-        lines = [f"{report.id}: {report.verdict}; go ahead"]
+        lines = list(render.text.gate_lines(report))
     notes = [f"{found.message}; declare that before you analyze" for found in report.findings]
     lines += render.terminal.note_lines(notes)
     return call.answer(lines, {"verdict": report.verdict, "studies": [report]})

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from typing import Literal, NamedTuple
 
 from prereg.model.changes import FileChange, Version
-from prereg.model.results import StudyReport, Verification
+from prereg.model.results import ResultReport, StudyReport, Verification
 
 # Numbers stay below this, so that a figure can be drawn from them without overflow.
 LARGEST_SHOWN = 1e100
@@ -22,12 +22,12 @@ class LogEntry(NamedTuple):
     tag: str = ""
     fingerprint: str = ""
     reason: str = ""
+    changes: tuple[str, ...] = ()  # what an amendment did
 
 
 class Log(NamedTuple):
-    timelines: tuple[
-        tuple[LogEntry, ...], ...
-    ]  # studies linked by `follows` share one, the earlier phase first
+    # Studies that `follows` links share one timeline, the earlier phase first.
+    timelines: tuple[tuple[LogEntry, ...], ...]
     verification: Verification
 
 
@@ -91,7 +91,16 @@ class Claim(NamedTuple):
     against_zero: bool
     margin: float | None
     history: tuple[ClaimChange, ...] = ()
-    results: tuple[Result, ...] = ()
+    results: tuple[Result, ...] = ()  # as the authors' report has them
+    computed: tuple[ResultReport, ...] = ()  # as `verify` has them, with their other versions
+
+    def name_of(self, result: Result) -> str:
+        """Return the id of one of the claim's results, such as "H1" or "H1/site-a"."""
+        return f"{self.id}/{result.variant}" if result.variant else self.id
+
+    def reports(self, computed: ResultReport) -> bool:
+        """Return True if the authors' report is shown for this result."""
+        return any(self.name_of(result) == computed.id for result in self.results)
 
 
 class RowCount(NamedTuple):
@@ -116,8 +125,8 @@ class Analysis(NamedTuple):
 
     claims: tuple[Claim, ...] = ()
     withheld: str = ""  # why there are no results to show
-    planned: int | None = None
-    planned_at_freeze: int | None = None
+    planned: tuple[int, int] | None = None  # the least and the most rows
+    planned_at_freeze: tuple[int, int] | None = None
     actual: float | None = None
     analysed: float | None = None
     departures: tuple[str, ...] = ()  # from the planned numbers
@@ -126,16 +135,17 @@ class Analysis(NamedTuple):
     criteria: tuple[Criterion, ...] = ()
     decision: str | None = None  # "" if the results settle none
     outputs: Mapping[str, Version] = {}  # of the study's own command
+    as_registered: Mapping[str, Version] = {}  # of that command as it was before the outcomes
+    sealed_earlier: Mapping[str, Mapping[str, Version]] = {}  # outputs that differ, by seal
 
 
 class Dossier(NamedTuple):
     report: StudyReport
     timeline: tuple[LogEntry, ...]
-    phases: Mapping[str, str]  # the verdict on each study in the timeline
+    phases: Mapping[str, StudyReport]  # the report on each study in the timeline
     protocols: Mapping[str, Mapping[str, Version]]  # by the tag of the freeze and of each amendment
-    current: (
-        Mapping[str, Version] | None
-    )  # the protocol at the audited revision, if that can be told
+    current: Mapping[str, Version] | None  # the protocol that was judged, if that can be told
+    not_data: tuple[tuple[str, Version], ...]  # each file that is declared to hold no data
     inputs: frozenset[str]  # the frozen paths that are data seen before registration
     analysis: Analysis
     runs: Mapping[str, int]  # by the labels that they saw

@@ -5,7 +5,16 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterator
 
-from prereg.model.audit import NOT_PROVED, Audit, AuditedTag, Candidates, Edit, Moment
+from prereg.model.audit import (
+    NOT_PROVED,
+    Audit,
+    AuditedTag,
+    AuditOrder,
+    Candidates,
+    Edit,
+    Moment,
+    TagKind,
+)
 from prereg.render.change_text import KINDS, amount, change_lines
 from prereg.render.terminal import (
     VERDICT_COLOURS,
@@ -17,8 +26,9 @@ from prereg.render.terminal import (
     plain,
 )
 from prereg.render.text import count, limit_lines, utc
+from prereg.rules.wording import listed
 
-_ORDERS: dict[str, str] = {
+_ORDERS: dict[AuditOrder, str] = {
     "protocol-first": "The protocol was committed before any outcome",
     "same-commit": (
         "The protocol and the first outcomes came in one commit, so neither is shown to be first"
@@ -33,11 +43,12 @@ _ORDERS: dict[str, str] = {
     ),
     "unknown": "This copy lacks part of the history, so it cannot show the order",
 }
-_TAGGED_ORDERS: dict[str, str] = _ORDERS | {
+_TAGGED_ORDERS: dict[AuditOrder, str] = {
+    **_ORDERS,
     "protocol-first": "The protocol was tagged before any outcome",
     "outcomes-first": "Outcomes were committed before the protocol was tagged",
 }
-_SCHEMES: dict[str, str] = {"ssh": "SSH", "openpgp": "OpenPGP", "x509": "X.509"}
+_SCHEMES: dict[TagKind, str] = {"ssh": "SSH", "openpgp": "OpenPGP", "x509": "X.509"}
 _FAILURE_CAVEAT = (
     "this describes the commits at the paths given, not anyone's honesty; "
     "pilot or simulated files count as outcomes unless you exclude them, with --outcomes '!PATH'"
@@ -192,6 +203,11 @@ def _edit_lines(audit: Audit, *, diff: bool) -> Iterator[str]:
 def _edit_row(edit: Edit) -> list[str]:
     timing = paint(edit.timing, "dim" if edit.timing == "before-outcomes" else "yellow")
     kind = KINDS[edit.kind]
+    old_names = [change.renamed_from for change in edit.files if change.renamed_from]
+    if old_names:
+        if edit.kind != "renamed":
+            kind += ", renamed"
+        kind += f" from {plain(listed(old_names, _MOST_FILES_NAMED))}"
     if edit.merge:
         kind += ", in a merge"
     return [timing, edit.commit[:10], utc(edit.time), amount(edit), kind, plain(edit.subject[:60])]

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from prereg.model.audit import Edit
-from prereg.model.changes import FileChange
+from prereg.model.audit import Edit, EditKind
+from prereg.model.changes import ChangeKind, FileChange
+from prereg.model.results import StudyReport
 from prereg.model.review import Diff, Log, LogEntry
 from prereg.render.terminal import aligned, finding_lines, note_lines, paint, plain
-from prereg.render.text import count, heading, utc
+from prereg.render.text import amended_lines, count, heading, headline_line, result_lines, utc
 
-KINDS: dict[str, str] = {
+KINDS: dict[ChangeKind | EditKind, str] = {
     "new": "new file",
     "removed": "removed",
     "renamed": "renamed",
@@ -19,6 +20,15 @@ KINDS: dict[str, str] = {
     "line-endings": "line endings only",
     "not-compared": "not comparable as text",
 }
+
+
+def kind_of(change: FileChange) -> str:
+    """Return how a file changed, as in "renamed from a.md" or "rewrite, renamed from a.md"."""
+    kind = KINDS[change.kind]
+    if not change.renamed_from:
+        return kind
+    renamed = f"renamed from {change.renamed_from}"
+    return renamed if change.kind == "renamed" else f"{kind}, {renamed}"
 
 
 def amount(change: Edit | FileChange) -> str:
@@ -35,22 +45,27 @@ def log_lines(log: Log) -> Iterator[str]:
         rows = [_log_row(entry) for entry in entries]
         for entry, line in zip(entries, aligned(rows), strict=True):
             if entry.study in not_yet_headed:
-                yield heading(not_yet_headed.pop(entry.study))
+                yield from _opening_lines(not_yet_headed.pop(entry.study))
             yield line
+            yield from amended_lines(entry.changes)
         yield ""
     for study in not_yet_headed.values():
-        yield heading(study)
+        yield from _opening_lines(study)
     yield from finding_lines(log.verification.findings)
     if any(study.findings for study in log.verification.studies):
         yield from note_lines(["there are open findings; `prereg verify` lists them"])
 
 
+def _opening_lines(study: StudyReport) -> Iterator[str]:
+    yield heading(study)
+    yield headline_line(study)
+    yield from result_lines(study)
+
+
 def _log_row(entry: LogEntry) -> list[str]:
     source = paint(entry.time_source, "green" if entry.time_source == "witnessed" else "dim")
     title = paint(entry.title, "bold") if entry.tag else plain(entry.title)
-    detail = entry.detail
-    if entry.reason:
-        detail += f": {entry.reason}"
+    detail = ": ".join(part for part in (entry.detail, entry.reason) if part)
     return [utc(entry.time), source, title, plain(entry.tag), entry.fingerprint[:12], plain(detail)]
 
 
@@ -65,9 +80,7 @@ def diff_lines(diff: Diff) -> Iterator[str]:
 
 def change_lines(change: FileChange) -> Iterator[str]:
     """Yield how one file changed, and then the lines that did."""
-    kind = KINDS[change.kind]
-    if change.renamed_from:
-        kind += f" from {plain(change.renamed_from)}"
+    kind = plain(kind_of(change))
     title = f"{paint(change.path, 'bold')}: {kind}  {amount(change)}"
     yield title.rstrip()
     for hunk in change.hunks:

@@ -11,11 +11,13 @@ from typing import NamedTuple
 
 from prereg.git.diffs import compare
 from prereg.model.changes import FileChange
+from prereg.model.findings import Finding
 from prereg.model.results import EventReport
 from prereg.model.review import Dossier
-from prereg.render.change_text import KINDS, amount
+from prereg.render.change_text import amount, kind_of
+from prereg.render.facts import further_facts, verdict_fact
 from prereg.render.terminal import plain
-from prereg.render.text import count, utc, verdict_sentence
+from prereg.render.text import utc
 
 _BYTE_ORDER_MARK = "\ufeff"
 # Some spreadsheets split cells at semicolons, so a formula can also start after one.
@@ -33,12 +35,16 @@ class Deviation(NamedTuple):
     """One row of the deviations table. Its fields are the table's columns."""
 
     study: str
-    declared: str
+    kind: str  # "amendment", "finding", or the kind of a fact
+    statement: str
+    declared: str = ""
     tag: str = ""
     timing: str = ""
+    weight: str = ""
     time: str = ""
     time_source: str = ""
     reason: str = ""
+    changes: str = ""
     files: str = ""
     findings: str = ""
     fingerprint: str = ""
@@ -63,7 +69,7 @@ def check_command(dossier: Dossier, source: str) -> str:
 
 
 def deviations(dossiers: Sequence[Dossier]) -> str:
-    """Return a CSV table with a row for each amendment, and then one for each open finding."""
+    """Return a CSV table of each study's headline, amendments, open findings and other facts."""
     table = io.StringIO()
     table.write(_BYTE_ORDER_MARK)  # Without it, Excel does not read the file as UTF-8.
     writer = csv.writer(table, quoting=csv.QUOTE_ALL)
@@ -76,16 +82,22 @@ def deviations(dossiers: Sequence[Dossier]) -> str:
 
 def _deviations_of(dossier: Dossier) -> Iterator[Deviation]:
     study = dossier.report.id
-    for event, changes in amendments(dossier):
+    yield Deviation(study, *verdict_fact(dossier.report))
+    for number, amendment in enumerate(amendments(dossier), start=1):
+        event, changes = amendment
         findings = [f"{declared.code}: {declared.message}" for declared in event.declares]
         yield Deviation(
             study=study,
+            kind="amendment",
+            statement=_amendment_sentences(number, amendment),
             declared="yes",
             tag=event.tag,
             timing=event.timing,
+            weight=event.weight,
             time=event.time,
             time_source=event.time_source,
             reason=event.reason,
+            changes="; ".join(event.changes),
             files="; ".join(map(_change_summary, changes or ())),
             findings="; ".join(findings),
             fingerprint=event.fingerprint,
@@ -93,15 +105,37 @@ def _deviations_of(dossier: Dossier) -> Iterator[Deviation]:
     for finding in dossier.report.findings:
         yield Deviation(
             study=study,
+            kind="finding",
+            statement=_finding_sentence(finding),
             declared="no",
             files=finding.path,
             findings=f"{finding.code}: {finding.message}",
         )
+    for fact in further_facts(dossier):
+        yield Deviation(study, fact.kind, fact.text)
+
+
+def _amendment_sentences(number: int, amendment: Amendment) -> str:
+    event, files = amendment
+    timing = event.timing.replace("-", " ")
+    sentences = [
+        f'Amendment {number} ({timing}, {event.weight}): "{event.reason.rstrip(".")}".',
+        f"It {'; '.join(event.changes)}.",
+    ]
+    if files:
+        sentences.append(f"Files: {'; '.join(map(_change_summary, files))}.")
+    for declared in event.declares:
+        sentences.append(f"It declares: {declared.message} ({declared.code}).")
+    return " ".join(sentences)
+
+
+def _finding_sentence(finding: Finding) -> str:
+    return f"Open finding: {finding.message} ({finding.code})."
 
 
 def _change_summary(change: FileChange) -> str:
     """Return a phrase such as "PROTOCOL.md (rewrite +1 -1)"."""
-    description = f"{KINDS[change.kind]} {amount(change)}".rstrip()
+    description = f"{kind_of(change)} {amount(change)}".rstrip()
     return f"{change.path} ({description})"
 
 
@@ -115,45 +149,40 @@ def _one_line(text: str) -> str:
 
 
 def methods(dossier: Dossier, bundle: str) -> str:
-    """Return a paragraph on the study's registration, for the methods section of a paper."""
-    paragraph = " ".join(_methods_sentences(dossier, bundle))
-    return _one_line(paragraph) + "\n"
+    """Return a paragraph for the methods section of a paper, and then all else that the page says.
+
+    The command that checks it all comes last.
+    """
+    details = [f"- {sentence}" for sentence in _details(dossier)]
+    lines = [
+        " ".join(_paragraph(dossier)),
+        "",
+        *details,
+        "",
+        f"To check it, run: {check_command(dossier, bundle)}",
+    ]
+    return "".join(f"{_one_line(line)}\n" for line in lines)
 
 
-def _methods_sentences(dossier: Dossier, bundle: str) -> Iterator[str]:
+def _paragraph(dossier: Dossier) -> Iterator[str]:
     report = dossier.report
     first = report.events[0]
     last = report.events[-1]
-
     source = f"witnessed by {first.witnessed_by}" if first.witnessed_by else "an author-stated time"
     yield (
         f"Study {report.id} was registered with prereg on {utc(first.time)} ({source}), "
         f"under the fingerprint {first.fingerprint}."
     )
-    if report.follows:
-        yield f"It follows study {report.follows}."
-
-    yield f"The verdict of prereg on its history is '{report.verdict}'."
-    yield verdict_sentence(report)
-    for number, amendment in enumerate(report.amendments, start=1):
-        timing = amendment.timing.replace("-", " ")
-        reason = amendment.reason.rstrip(".")
-        yield f'Amendment {number} ({timing}): "{reason}".'
-    if report.findings:
-        codes = sorted({finding.code for finding in report.findings})
-        yield f"Open findings: {', '.join(codes)}."
-
-    runs = count(report.analysis_runs, "run")
-    if report.blinding:
-        dummy_runs = dossier.runs.get("dummy", 0)
-        yield f"The ledger records {runs} of the analysis, {dummy_runs} of them on dummy labels."
-        yield f"Conditions were recorded as codes ({report.blinding.summary})."
-    else:
-        yield f"The ledger records {runs} of the analysis."
-
+    yield verdict_fact(report).text
     yield (
         f"The study is {report.stage}; its latest record, {last.tag}, "
         f"has the fingerprint {last.fingerprint}."
     )
-    yield "The record cannot show that nobody saw data outside the repository."
-    yield f"To check it, run: {check_command(dossier, bundle)}"
+
+
+def _details(dossier: Dossier) -> Iterator[str]:
+    yield from map(_finding_sentence, dossier.report.findings)
+    for number, amendment in enumerate(amendments(dossier), start=1):
+        yield _amendment_sentences(number, amendment)
+    for fact in further_facts(dossier):
+        yield fact.text

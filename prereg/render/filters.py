@@ -11,6 +11,7 @@ from markupsafe import Markup
 
 from prereg.git.diffs import words
 from prereg.model.changes import Hunk
+from prereg.render import statements
 from prereg.render.terminal import plain
 
 _PAGE_HEADING_LEVELS = 3
@@ -70,9 +71,5 @@ def _text_of(lines: Iterable[str], sign: str) -> str:
 
 
 def number(value: float | None) -> str:
-    """Return a count or a large number in full, any other to four digits, and a dash for None."""
-    if value is None:
-        return "–"
-    in_full = isinstance(value, int) or 1e4 <= abs(value) < 1e15
-    digits = f"{value:,.0f}" if in_full else f"{value:.4g}"
-    return digits.replace("-", "−")
+    """Return a number with a true minus sign."""
+    return statements.number(value).replace("-", "−")

@@ -9,6 +9,7 @@ from typing import cast
 from prereg.model.errors import PreregError
 from prereg.model.findings import Finding, FindingCode, worst
 from prereg.model.results import NOT_PROVED, EventReport, Status, StudyReport, Verification
+from prereg.rules.headline import headline
 
 FORMAT = 1
 
@@ -90,7 +91,10 @@ def error_fields(error: PreregError, studies: Sequence[StudyReport]) -> dict[str
         distinct_findings = tuple(dict.fromkeys(findings + study.findings))
         verdict = worst([study.verdict, error_verdict])
         verdicts.append(verdict)
-        refused_studies.append(study._replace(findings=distinct_findings, verdict=verdict))
+        refused = study._replace(findings=distinct_findings, verdict=verdict)
+        if error.findings:
+            refused = refused._replace(headline=headline(refused))
+        refused_studies.append(refused)
     return {
         "verdict": worst(verdicts),
         "studies": refused_studies,

@@ -17,22 +17,23 @@ import jinja2
 
 from prereg.git.diffs import compare
 from prereg.model.audit import NOT_PROVED as NOT_PROVED_BY_AUDIT
-from prereg.model.audit import Audit
+from prereg.model.audit import Audit, AuditOrder
 from prereg.model.errors import UsageError
 from prereg.model.findings import Verdict
-from prereg.model.results import NOT_PROVED, Verification
+from prereg.model.results import NOT_PROVED, StudyReport, Verification
 from prereg.model.review import Dossier, LogEntry
-from prereg.render import audit_text, change_text, deposit, figures, filters, text
+from prereg.render import audit_text, change_text, deposit, figures, filters, statements, text
+from prereg.rules.wording import p_value, span
 
 PLACEHOLDER = "REPOSITORY"
 
 _VERDICT_TITLES: dict[Verdict, str] = {
     "verified": "Verified",
     "deviated": "Deviated",
-    "incomplete": "Incomplete: cannot tell",
+    "incomplete": "Incomplete",
     "failed": "Failed",
 }
-_ORDER_TITLES: dict[str, str] = {
+_ORDER_TITLES: dict[AuditOrder, str] = {
     "protocol-first": "Protocol first",
     "same-commit": "Same commit",
     "outcomes-first": "Outcomes first",
@@ -40,7 +41,7 @@ _ORDER_TITLES: dict[str, str] = {
     "no-outcomes": "No outcomes",
     "unknown": "Cannot tell",
 }
-_FIRST_OUTCOME_DETAILS: dict[str, str] = {
+_FIRST_OUTCOME_DETAILS: dict[AuditOrder, str] = {
     "same-commit": "in the same commit",
     "unordered": "on a separate branch",
 }
@@ -59,6 +60,16 @@ def verification_page(
         anonymous=anonymous,
         not_proved=NOT_PROVED,
     )
+
+
+def _verdict_title(study: StudyReport) -> str:
+    standing = statements.standing(study)
+    return _VERDICT_TITLES[study.verdict] if standing == study.verdict else standing.capitalize()
+
+
+def _verdict_tone(study: StudyReport) -> str:
+    """Return the class that colours the verdict. Only a finished study is green."""
+    return study.verdict if statements.standing(study) == study.verdict else "unfinished"
 
 
 def audit_page(audit: Audit, source: str, anonymous: bool) -> str:
@@ -192,6 +203,8 @@ def _environment() -> jinja2.Environment:
         markdown=filters.markdown,
         marked=filters.marked,
         utc=text.utc,
+        p_value=p_value,
+        span=span,
     )
     environment.globals.update(
         audit_text=audit_text,
@@ -200,5 +213,8 @@ def _environment() -> jinja2.Environment:
         deposit=deposit,
         figures=figures,
         text=text,
+        statements=statements,
+        verdict_title=_verdict_title,
+        verdict_tone=_verdict_tone,
     )
     return environment

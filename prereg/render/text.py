@@ -4,10 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
-from prereg.model.findings import FindingCode
+from prereg.model.findings import DECLARE
 from prereg.model.problems import Problem
 from prereg.model.results import NOT_PROVED, EventReport, Status, Step, StudyReport, Verification
+from prereg.render import statements
 from prereg.render.terminal import (
+    SHOWN_PER_CODE,
     VERDICT_COLOURS,
     aligned,
     fact_lines,
@@ -17,13 +19,10 @@ from prereg.render.terminal import (
     paint,
     plain,
 )
+from prereg.rules.wording import listed
 
-_MAYBE_EARLIER: tuple[FindingCode, ...] = (
-    "outcome-existed-earlier",
-    "outcome-dated-earlier",
-    "outcome-on-other-branch",
-)
 _SHOWN_PER_FOLDER = 20
+_SHOWN_PER_AMENDMENT = 10
 
 
 def count(number: int, noun: str) -> str:
@@ -44,43 +43,6 @@ def limit_lines(limits: Sequence[str]) -> Iterator[str]:
         yield paint(f"  - {limit}", "dim")
 
 
-def verdict_sentence(study: StudyReport) -> str:
-    """Return what the study's verdict means, for a reader who does not know the tool."""
-    if study.verdict == "failed":
-        return "The record does not support this study's registration."
-    codes = [finding.code for finding in study.findings]
-    if codes == ["not-frozen"]:
-        return "This study is not frozen yet."
-    if study.verdict == "incomplete":
-        return "This copy cannot show whether the study kept to its registration."
-
-    changes = count(len(study.amendments), "declared change")
-    early_paths = _declared_early_paths(study)
-    if early_paths:
-        files = count(len(early_paths), "outcome file")
-        return (
-            f"The authors declare that {files} existed, or may have, before the freeze. "
-            f"The study has {changes}."
-        )
-    order = "The protocol was frozen before any outcome was committed"
-    if study.verdict == "deviated":
-        late = sum(event.timing != "before-outcomes" for event in study.amendments)
-        return f"{order}. It has {changes}, {late} of them made after outcomes existed."
-    if study.amendments:
-        return f"{order}, and has {changes}, made before outcomes existed."
-    return f"{order}, and has no changes."
-
-
-def _declared_early_paths(study: StudyReport) -> set[str]:
-    """Return the outcomes that amendments declare to be, or perhaps be, older than the freeze."""
-    paths = set()
-    for event in study.amendments:
-        for declaration in event.declares:
-            if declaration.code in _MAYBE_EARLIER:
-                paths.add(declaration.path)
-    return paths
-
-
 def step_lines(step: Step) -> Iterator[str]:
     """Yield what a command did, and what to run next."""
     yield plain(step.summary)
@@ -96,21 +58,70 @@ def heading(study: StudyReport, *, verdict: bool = True) -> str:
     """Return a line such as "s1: verified (sealed)", followed by the study's title."""
     state: str = study.stage
     if verdict:
-        state = f"{paint(study.verdict, VERDICT_COLOURS[study.verdict])} ({study.stage})"
+        state = _painted_standing(study)
+        if statements.standing(study) != study.stage:
+            state += f" ({study.stage})"
     line = f"{paint(study.id, 'bold')}: {state}"
     if study.title and study.title != study.id:
         line += f"  {paint(study.title, 'dim')}"
     return line
 
 
+def _painted_standing(study: StudyReport) -> str:
+    standing = statements.standing(study)
+    return paint(standing, VERDICT_COLOURS[study.verdict] if standing == study.verdict else "bold")
+
+
+def headline_line(study: StudyReport) -> str:
+    """Return the line that follows a study's heading."""
+    return f"  {plain(study.headline)}"
+
+
+def result_lines(study: StudyReport) -> Iterator[str]:
+    """Yield each result with its other versions, and then the repository's other studies."""
+    rows = []
+    for result in study.results:
+        title = paint(result.id, "bold")
+        for name, estimate in statements.variants(result):
+            label = statements.label(estimate.label)
+            rows.append([title, plain(name), plain(label), plain(statements.numbers(estimate))])
+            title = ""
+    yield from aligned(rows)
+    for result in study.results:
+        yield from note_lines(statements.result_remarks(result), f"{result.id}:")
+    if study.as_registered_files:
+        yield labelled("as registered:", ", ".join(study.as_registered_files))
+    if study.related:
+        yield labelled("other studies:", ", ".join(statements.other_studies(study)))
+
+
+def gate_lines(study: StudyReport) -> Iterator[str]:
+    """Yield all that `gate` prints when it passes. What is open can be declared later."""
+    yield f"{plain(study.id)}: {_painted_standing(study)}; go ahead"
+    yield headline_line(study)
+    yield from result_lines(study)
+    yield from note_lines(finding.message for finding in study.findings[:SHOWN_PER_CODE])
+    if len(study.findings) > SHOWN_PER_CODE:
+        yield from note_lines([f"and {len(study.findings) - SHOWN_PER_CODE:,} more"])
+    if study.findings:
+        yield labelled("hint:", f"collection may go on; before the analysis or the seal, {DECLARE}")
+
+
 def study_lines(study: StudyReport) -> Iterator[str]:
     """Yield one study's verdict, findings, events and facts."""
     yield heading(study)
-    yield f"  {verdict_sentence(study)}"
+    yield headline_line(study)
     yield from finding_lines(study.findings)
+    results = list(result_lines(study))
+    if results:
+        yield ""
+        yield from results
     if study.events:
         yield ""
-        yield from aligned([_event_row(event) for event in study.events])
+        lines = aligned([_event_row(event) for event in study.events])
+        for event, line in zip(study.events, lines, strict=True):
+            yield line
+            yield from amended_lines(event.changes)
         yield ""
     yield from fact_lines(_study_facts(study))
     yield from note_lines(study.notes)
@@ -121,8 +132,18 @@ def _event_row(event: EventReport) -> list[str]:
         source = paint(f"witnessed by {event.witnessed_by}", "green")
     else:
         source = paint("author-stated", "dim")
-    detail = f"{event.timing}: {event.reason}" if event.timing else ""
-    return [plain(event.tag), utc(event.time), source, plain(detail)]
+    detail = plain(event.reason)
+    if event.weight == "housekeeping":
+        detail = paint(f"housekeeping, {event.timing}: {event.reason}", "dim")
+    elif event.weight:
+        detail = plain(f"substantive, {event.timing}: {event.reason}")
+    return [plain(event.tag), utc(event.time), source, detail]
+
+
+def amended_lines(changes: Sequence[str]) -> Iterator[str]:
+    """Yield the line that says what an amendment did, or nothing for another event."""
+    if changes:
+        yield paint(f"      {listed(changes, _SHOWN_PER_AMENDMENT)}", "dim")
 
 
 def _study_facts(study: StudyReport) -> Iterator[tuple[str, str]]:
@@ -139,7 +160,8 @@ def _study_facts(study: StudyReport) -> Iterator[tuple[str, str]]:
         yield "blinding", study.blinding.summary
         yield "vault", f"opened {uses} before unblinding, by its holder's count"
         yield "released by", ", ".join(study.blinding.released_by)
-    yield "same outcomes", ", ".join(study.overlaps)
+    for statement in statements.data_statements(study):
+        yield "data", statement
     examined = [
         count(study.commits, "commit"),
         count(study.outcomes, "outcome"),
@@ -174,7 +196,8 @@ def verification_lines(verification: Verification) -> Iterator[str]:
         yield ""
     yield from finding_lines(verification.findings)
     if len(studies) != 1:
-        yield f"verdict: {paint(verification.verdict, VERDICT_COLOURS[verification.verdict])}"
+        standing = statements.overall_standing(verification.verdict, studies)
+        yield f"verdict: {paint(standing, VERDICT_COLOURS[verification.verdict])}"
     any_deviated = any(study.verdict == "deviated" for study in studies)
     if verification.strict and any_deviated:
         yield f"{paint('refused:', 'red')} --strict accepts no change made after outcomes existed"
@@ -195,7 +218,10 @@ def status_lines(status: Status) -> Iterator[str]:
     findings = [finding for finding in study.findings if finding.code != "not-frozen"]
     is_sound_draft = not study.events and not findings
     yield heading(study, verdict=not is_sound_draft)
+    if not is_sound_draft:
+        yield headline_line(study)
     yield from finding_lines(findings)
+    yield from result_lines(study)
     yield from note_lines(status.owed, "owed:")
     if status.todo:
         yield labelled("note:" if status.next else "to do:", status.todo)

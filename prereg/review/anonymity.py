@@ -10,8 +10,9 @@ from prereg.git import remotes
 from prereg.git.repository import Repository
 from prereg.model.audit import Audit, Edit
 from prereg.model.changes import FileChange, Version
-from prereg.model.results import BlindingReport, EventReport, StudyReport
-from prereg.model.review import Dossier
+from prereg.model.results import BlindingReport, Estimate, EventReport, ResultReport, StudyReport
+from prereg.model.review import Analysis, Dossier
+from prereg.rules.headline import headline
 
 # These are withheld from every text.
 _TRACES = (
@@ -53,9 +54,12 @@ class _Redactor:
         """Return the files with their texts redacted."""
         redacted = dict(files)
         for path, version in files.items():
-            if version.text:
-                redacted[path] = version._replace(text=self.text(version.text))
+            redacted[path] = self.version(version)
         return redacted
+
+    def version(self, version: Version) -> Version:
+        """Return a file's version with its text redacted."""
+        return version._replace(text=self.text(version.text)) if version.text else version
 
     def _placeholder(self, match: re.Match[str]) -> str:
         number = self._numbers.setdefault(match[0], len(self._numbers) + 1)
@@ -77,13 +81,15 @@ def anonymous(dossier: Dossier, source: str) -> Dossier:
     current = dossier.current
     if current is not None:
         current = in_protocol.files(current)
-    outputs = elsewhere.files(dossier.analysis.outputs)
+    timeline = [entry._replace(reason="", changes=()) for entry in dossier.timeline]
+    not_data = [(path, elsewhere.version(version)) for path, version in dossier.not_data]
     return dossier._replace(
         report=report,
-        timeline=tuple(entry._replace(reason="") for entry in dossier.timeline),
+        timeline=tuple(timeline),
         protocols=protocols,
         current=current,
-        analysis=dossier.analysis._replace(outputs=outputs),
+        not_data=tuple(not_data),
+        analysis=_anonymous_analysis(dossier.analysis, elsewhere),
     )
 
 
@@ -149,7 +155,41 @@ def _anonymous_report(report: StudyReport, redactor: _Redactor) -> StudyReport:
         message = redactor.text(finding.message)
         findings.append(finding._replace(message=message, hint=redactor.text(finding.hint)))
     notes = tuple(redactor.text(note) for note in report.notes)
-    return report._replace(events=events, blinding=blinding, findings=tuple(findings), notes=notes)
+    report = report._replace(
+        events=events,
+        blinding=blinding,
+        findings=tuple(findings),
+        notes=notes,
+        results=tuple(_anonymous_result(result, redactor) for result in report.results),
+    )
+    # It is written anew, since a name that the old one had cut in two would not be recognised.
+    return report._replace(headline=headline(report))
+
+
+def _anonymous_analysis(analysis: Analysis, redactor: _Redactor) -> Analysis:
+    claims = []
+    for claim in analysis.claims:
+        computed = tuple(_anonymous_result(result, redactor) for result in claim.computed)
+        claims.append(claim._replace(computed=computed))
+    sealed = {tag: redactor.files(files) for tag, files in analysis.sealed_earlier.items()}
+    return analysis._replace(
+        claims=tuple(claims),
+        outputs=redactor.files(analysis.outputs),
+        as_registered=redactor.files(analysis.as_registered),
+        sealed_earlier=sealed,
+    )
+
+
+def _anonymous_result(result: ResultReport, redactor: _Redactor) -> ResultReport:
+    """Return the result with its notes redacted, since an error can quote a cell or a path."""
+
+    def redacted(estimate: Estimate | None) -> Estimate | None:
+        return estimate._replace(note=redactor.text(estimate.note)) if estimate else None
+
+    return result._replace(
+        as_registered=redacted(result.as_registered),
+        before_corrections=redacted(result.before_corrections),
+    )
 
 
 def _anonymous_event(event: EventReport, keys: list[str], redactor: _Redactor) -> EventReport:
@@ -158,8 +198,12 @@ def _anonymous_event(event: EventReport, keys: list[str], redactor: _Redactor) -
     reason = redactor.text(event.reason)
     declares = []
     for declaration in event.declares:
-        declares.append(declaration._replace(message=redactor.text(declaration.message)))
-    return event._replace(signer="", key=key, reason=reason, declares=tuple(declares))
+        message = redactor.text(declaration.message)
+        declares.append(declaration._replace(path=redactor.text(declaration.path), message=message))
+    amended = [change._replace(phrase=redactor.text(change.phrase)) for change in event.amended]
+    return event._replace(
+        signer="", key=key, reason=reason, declares=tuple(declares), amended=tuple(amended)
+    )
 
 
 def _anonymous_blinding(blinding: BlindingReport, redactor: _Redactor) -> BlindingReport:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from prereg.checkout.registered_plan import load_plan
 from prereg.model.errors import PreregError
+from prereg.model.evidence import Event
 from prereg.model.ledger import AMENDMENT
 from prereg.model.review import LARGEST_SHOWN, Analysis, Claim, ClaimChange, ClaimChangeKind
 from prereg.plan import Plan
@@ -28,7 +29,7 @@ def registered_claims(case: Case) -> Analysis:
     totals = []
     for position, is_amendment, plan in _registrations(case):
         now = plan.hypotheses if plan else {}
-        totals.append(plan.design.total if plan else None)
+        totals.append(_planned_size(case.evidence.events[position], plan))
         for name in {**before, **now}:
             history = histories.setdefault(name, [])
             change = _change(before.get(name), now.get(name))
@@ -41,6 +42,11 @@ def registered_claims(case: Case) -> Analysis:
     if not totals:
         return Analysis()
     return Analysis(tuple(claims), planned=totals[-1], planned_at_freeze=totals[0])
+
+
+def _planned_size(event: Event, plan: Plan | None) -> tuple[int, int] | None:
+    schedule = event.study.schedule if event.study else None
+    return (schedule.least, schedule.most) if plan and schedule else None
 
 
 def _registrations(case: Case) -> Iterator[_Registration]:

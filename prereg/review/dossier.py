@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+import re
 from collections import Counter
 from collections.abc import Iterable
 
-from prereg.evidence.texts import bound_versions, held_versions
+from prereg.evidence.content import digests_of
+from prereg.evidence.texts import bound_versions, read_versions
 from prereg.git.objects import Objects
 from prereg.model.changes import Version
+from prereg.model.ledger import NOT_DATA
 from prereg.model.results import StudyReport
 from prereg.model.review import Dossier, LogEntry
 from prereg.review.log import timelines, with_earlier_phases
@@ -15,20 +18,23 @@ from prereg.review.reported import reported
 from prereg.review.verify import Request, Results
 from prereg.rules.case import Case
 
+_OBJECT_NAME = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}")
+
 
 def dossiers(objects: Objects, results: Results, request: Request) -> list[Dossier]:
     """Return a dossier for each of these studies."""
     phases = with_earlier_phases(objects, results, request)
-    verdicts = {report.id: report.verdict for _, report in phases}
+    reports = {report.id: report for _, report in phases}
     all_timelines = timelines(phases)
     gathered = []
     for case, report in results:
         dossier = Dossier(
             report=report,
             timeline=_timeline_with(report.id, all_timelines),
-            phases=verdicts,
+            phases=reports,
             protocols=_registered_protocols(objects, case),
             current=_current_protocol(objects, case),
+            not_data=_not_data(objects, report),
             inputs=_frozen_inputs(case),
             analysis=reported(objects, case, report),
             runs=Counter(receipt.labels for receipt in case.evidence.receipts.values()),
@@ -57,12 +63,24 @@ def _registered_protocols(objects: Objects, case: Case) -> dict[str, dict[str, V
 
 
 def _current_protocol(objects: Objects, case: Case) -> dict[str, Version] | None:
-    """Return the protocol at the audited revision, or None if no study file is in force there."""
+    """Return the protocol that was judged, or None if no study file is in force."""
     study = case.standing.study
     if study is None:
         return None
-    paths = [path for path in case.evidence.current if study.is_frozen(path)]
-    return held_versions(objects, case.evidence, case.content, paths)
+    files = case.timeline.final_files
+    frozen = {path: entry for path, entry in files.items() if study.is_frozen(path)}
+    return bound_versions(objects, case.evidence, digests_of(objects, case.content, frozen))
+
+
+def _not_data(objects: Objects, report: StudyReport) -> tuple[tuple[str, Version], ...]:
+    """Return each version of each file that an amendment declares to hold no data."""
+    declared: list[tuple[str, str]] = []
+    for event in report.amendments:
+        for code, path, oid, _ in event.declares:
+            if code == NOT_DATA and (path, oid) not in declared:
+                declared.append((path, oid))
+    versions = read_versions(objects, [oid for _, oid in declared if _OBJECT_NAME.fullmatch(oid)])
+    return tuple((path, versions.get(oid, Version(oid, None))) for path, oid in declared)
 
 
 def _frozen_inputs(case: Case) -> frozenset[str]:

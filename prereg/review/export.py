@@ -49,7 +49,9 @@ def deposit(source: Path, out: Path, request: Request) -> Iterator[Deposit]:
                 raise Refused(message, hint, code="not-frozen")
             notes = _write_bundle(objects, here, folder / BUNDLE)
 
-        with audited(folder / BUNDLE, every_study) as (objects, bundled):
+        # The revision that was asked for is the bundle's HEAD.
+        request = request._replace(rev="HEAD")
+        with audited(folder / BUNDLE, request._replace(study=None)) as (objects, bundled):
             _require_same_verdicts(here, bundled)
             shown = dossiers(objects, _studies_to_show(bundled, request), request)
 

@@ -30,6 +30,8 @@ def refs_to_export(objects: Objects, revision: str, cases: Iterable[Case]) -> Ex
     branch = objects.repo.branch()
     if refs.get(branch) != revision:
         branch = "refs/heads/exported-revision"
+        while branch in refs:  # as in a clone of an earlier deposit
+            branch += "-new"
     included = {"HEAD": revision, branch: revision}
     left_out = []
     for ref, oid in refs.items():

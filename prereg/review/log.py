@@ -7,7 +7,15 @@ from itertools import groupby
 
 from prereg.git.objects import Objects
 from prereg.model.evidence import Event, Introduction
-from prereg.model.ledger import AMENDMENT, FREEZE, UNBLIND, Receipt, iso_time, ledger_path
+from prereg.model.ledger import (
+    AMENDMENT,
+    FREEZE,
+    UNBLIND,
+    WITHDRAWAL,
+    Receipt,
+    iso_time,
+    ledger_path,
+)
 from prereg.model.results import EventReport
 from prereg.model.review import LogEntry
 from prereg.model.stages import LabelKind
@@ -127,8 +135,10 @@ def _run_entries(study: str, receipts: Iterable[Receipt]) -> list[LogEntry]:
 
 
 def _event_entry(case: Case, event: Event, report: EventReport) -> LogEntry:
-    detail = report.timing.replace("-", " ")
-    if event.kind == FREEZE:
+    detail = ""
+    if event.kind == AMENDMENT:
+        detail = _timing_and_weight(report)
+    elif event.kind == FREEZE:
         detail = _what_it_follows(case, event)
     return LogEntry(
         study=event.record.study,
@@ -140,7 +150,18 @@ def _event_entry(case: Case, event: Event, report: EventReport) -> LogEntry:
         tag=report.tag,
         fingerprint=report.fingerprint,
         reason=report.reason,
+        changes=report.changes,
     )
+
+
+def _timing_and_weight(amendment: EventReport) -> str:
+    """Return a phrase such as "after outcomes, substantive". Housekeeping says so first."""
+    timing = amendment.timing.replace("-", " ")
+    if amendment.weight == "housekeeping":
+        return f"housekeeping, {timing}"
+    if amendment.follows_look:
+        timing += ", with the result known"
+    return f"{timing}, {amendment.weight}"
 
 
 def _title(case: Case, event: Event) -> str:
@@ -149,6 +170,8 @@ def _title(case: Case, event: Event) -> str:
         return "Protocol frozen"
     if event.kind == UNBLIND:
         return "Unblinded"
+    if event.kind == WITHDRAWAL:
+        return "Withdrawn"
     number = event.record.number
     earlier = [other.kind for other in case.evidence.events if other.record.number < number]
     if event.kind == AMENDMENT:

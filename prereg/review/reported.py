@@ -8,10 +8,10 @@ as plain numbers and text.
 from __future__ import annotations
 
 from prereg.checkout.runs import last_run_of
-from prereg.evidence.content import digests_of
 from prereg.evidence.texts import bound_versions
 from prereg.git.objects import Objects
-from prereg.model.ledger import Receipt
+from prereg.model.changes import Version
+from prereg.model.ledger import SEAL, Receipt
 from prereg.model.results import StudyReport
 from prereg.model.review import (
     LARGEST_SHOWN,
@@ -27,6 +27,7 @@ from prereg.plan import REPORT_JSON, REPORT_MARKDOWN, Report, read_report
 from prereg.plan.report.report_schema import CriterionState, FittedCurve, ReportedResult
 from prereg.review.claims import registered_claims
 from prereg.rules.case import Case
+from prereg.rules.standing import last_run
 
 
 class _Withheld(Exception):
@@ -35,17 +36,52 @@ class _Withheld(Exception):
 
 def reported(objects: Objects, case: Case, report: StudyReport) -> Analysis:
     """Return the registered claims with their results, or with the reason why there are none."""
-    events = case.timeline.events
-    study = events[-1].study if events else None
+    study = case.standing.study
     if not study:
         return Analysis(withheld="No registration could be read, so no results are shown.")
     analysis = registered_claims(case)
+    if not case.standing.is_blind:
+        analysis = _with_computed(analysis, report)
+        analysis = analysis._replace(sealed_earlier=_sealed_earlier(objects, case))
     try:
         receipt = _current_receipt(objects, case, study)
-        _require_unaltered(objects, case, receipt, report)
-        return _with_outputs(objects, case, study, receipt, analysis)
+        _require_unrefuted(report)
+        return _with_outputs(objects, case, study, receipt, analysis, report)
     except _Withheld as reason:
         return analysis._replace(withheld=str(reason))
+
+
+def _with_computed(analysis: Analysis, report: StudyReport) -> Analysis:
+    """Return the analysis with each claim's results as `verify` has them."""
+    claims = []
+    for claim in analysis.claims:
+        own = [result for result in report.results if result.id.partition("/")[0] == claim.id]
+        claims.append(claim._replace(computed=tuple(own)))
+    return analysis._replace(claims=tuple(claims))
+
+
+def _sealed_earlier(objects: Objects, case: Case) -> dict[str, dict[str, Version]]:
+    """Return, by seal, the files that a script wrote and that its last run did not write."""
+    receipts = case.evidence.receipts.values()
+    latest = last_run(receipts)
+    shown = set(latest.outputs.items()) if latest else set()
+    written: set[tuple[str, str]] = set()
+    for receipt in receipts:
+        if receipt.labels != "dummy":
+            written.update(receipt.outputs.items())
+
+    by_seal = {}
+    for event in case.timeline.events:
+        if event.kind != SEAL or not event.manifest or not event.study:
+            continue
+        differing = {}
+        for path, digest in written.intersection(event.manifest.items()) - shown:
+            if not event.study.is_plan_report(path):
+                differing[path] = digest
+        shown.update(differing.items())
+        if differing:
+            by_seal[event.name] = bound_versions(objects, case.evidence, differing)
+    return by_seal
 
 
 def _current_receipt(objects: Objects, case: Case, study: StudyFile) -> Receipt:
@@ -71,26 +107,27 @@ def _current_receipt(objects: Objects, case: Case, study: StudyFile) -> Receipt:
     return receipt
 
 
-def _require_unaltered(objects: Objects, case: Case, receipt: Receipt, report: StudyReport) -> None:
-    current = case.evidence.current
-    outputs = {path: current[path] for path in receipt.outputs if path in current}
-    digests = digests_of(objects, case.content, outputs)
-    is_edited = any(digests[path] != receipt.outputs[path] for path in digests)
-    is_refuted = any(
-        each.code in ("report-differs", "mapping-mismatch") for each in report.findings
-    )
-    if is_edited or is_refuted:
+def _require_unrefuted(report: StudyReport) -> None:
+    codes = {finding.code for finding in report.findings}
+    if codes & {"report-differs", "mapping-mismatch"}:
         raise _Withheld(
             "The committed report is not what the registered analysis gave, so it is not shown."
         )
 
 
 def _with_outputs(
-    objects: Objects, case: Case, study: StudyFile, receipt: Receipt, analysis: Analysis
+    objects: Objects,
+    case: Case,
+    study: StudyFile,
+    receipt: Receipt,
+    analysis: Analysis,
+    verdict: StudyReport,
 ) -> Analysis:
     folder = f"{study.report}/final/"
     final = {path: digest for path, digest in receipt.outputs.items() if path.startswith(folder)}
     outputs = bound_versions(objects, case.evidence, final)
+    as_registered = {path: outputs.pop(path) for path in verdict.as_registered_files}
+    analysis = analysis._replace(as_registered=as_registered)
     if not study.plan:
         return analysis._replace(outputs=outputs)
 

@@ -1,0 +1,200 @@
+"""All that the page says of a study, as sentences. methods.txt and deviations.csv both list them.
+
+Amendments and findings are not among them, since the table gives those columns of their own.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from typing import Literal, NamedTuple
+
+from prereg.model.changes import Version
+from prereg.model.results import NOT_PROVED, StudyReport
+from prereg.model.review import Analysis, Claim, Dossier, Result
+from prereg.render import statements
+from prereg.render.statements import label, number
+from prereg.render.text import count, utc
+from prereg.rules.headline_results import other_variants
+from prereg.rules.wording import p_value, shortened, span
+
+FactKind = Literal[
+    "headline", "result", "data", "not-data", "related", "note", "event", "blinding", "limit"
+]
+
+_LONGEST_QUOTE = 1000
+
+
+class Fact(NamedTuple):
+    """One sentence about a study."""
+
+    kind: FactKind
+    text: str
+
+
+def verdict_fact(report: StudyReport) -> Fact:
+    """Return the verdict with the headline."""
+    standing = statements.standing(report)
+    return Fact("headline", f"The verdict of prereg is '{standing}'. {report.headline}")
+
+
+def further_facts(dossier: Dossier) -> Iterator[Fact]:
+    """Yield all that the page says below its headline, apart from amendments and findings."""
+    report = dossier.report
+    groups: dict[FactKind, Iterator[str]] = {
+        "result": _results(dossier),
+        "data": _data(dossier),
+        "not-data": _not_data(dossier),
+        "related": _related(report),
+        "note": (f"Note: {note}" for note in report.notes),
+        "event": _events(dossier),
+        "blinding": _blinding(report),
+        "limit": (f"The record does not prove {limit}" for limit in NOT_PROVED),
+    }
+    for kind, texts in groups.items():
+        for text in texts:
+            yield Fact(kind, text.removesuffix(".") + ".")
+
+
+def _results(dossier: Dossier) -> Iterator[str]:
+    analysis = dossier.analysis
+    if analysis.withheld:
+        yield analysis.withheld
+    for claim in analysis.claims:
+        yield from _claim(claim, dossier.report)
+    if analysis.decision is not None:
+        decision = analysis.decision or "the results settle no single decision"
+        yield f"By the registered decision rule: {decision}"
+    answers = {True: "met", False: "not met", None: "undetermined"}
+    for name, rule, value, met in analysis.criteria:
+        yield f"Criterion {name} ({rule}) is {answers[met]}; its left side is {number(value)}"
+
+    yield from _quoted("The analysis wrote", analysis.outputs)
+    yield from _quoted("As registered, the analysis wrote", analysis.as_registered)
+    for tag, outputs in analysis.sealed_earlier.items():
+        yield from _quoted(f"As sealed by {tag}, the analysis wrote", outputs)
+    if dossier.reproduced:
+        yield "The plan's numbers were computed again from the outcomes, and agree"
+    elif not analysis.withheld:
+        yield "These are the results of the authors' latest run, which was not computed again"
+
+
+def _claim(claim: Claim, report: StudyReport) -> Iterator[str]:
+    yield f'Hypothesis {claim.id} ({claim.role}): "{claim.statement}" {claim.method}'
+    for change, position in claim.history:
+        event = report.events[position]
+        yield f"{claim.id} was {change} {event.timing.replace('-', ' ')}, by {event.tag}"
+    for result in claim.results:
+        yield _reported(claim, result)
+    for computed in claim.computed:
+        shown = (
+            other_variants(computed) if claim.reports(computed) else statements.variants(computed)
+        )
+        for name, estimate in shown:
+            figures = f"{label(estimate.label)}, {statements.numbers(estimate)}"
+            yield f"{computed.id}, {name}: {figures.removesuffix(', ')}"
+        for remark in statements.result_remarks(computed):
+            yield f"{computed.id}: {remark}"
+
+
+def _reported(claim: Claim, result: Result) -> str:
+    parts = [label(result.label)]
+    if result.estimate is not None:
+        parts.append(number(result.estimate))
+    if result.interval and result.level:
+        low, high = result.interval
+        ends = f"{'-inf' if low is None else number(low)}, "
+        ends += "inf" if high is None else number(high)
+        parts.append(f"{number(100.0 * result.level)}% interval [{ends}]")
+    if result.p is not None:
+        parts.append(f"p = {p_value(result.p, digits=4)}")
+    if result.adjusted_p is not None:
+        parts.append(f"adjusted p = {p_value(result.adjusted_p, digits=4)}")
+    if result.n:
+        parts.append(f"n = {number(result.n)} ({result.n_of})")
+    if result.note:
+        parts.append(result.note)
+    return f"{claim.name_of(result)}, as reported: {', '.join(parts)}"
+
+
+def _quoted(opening: str, files: Mapping[str, Version]) -> Iterator[str]:
+    for path, version in sorted(files.items()):
+        yield f"{opening} {path}{_excerpt(version)}"
+
+
+def _excerpt(version: Version) -> str:
+    if version.text is None:
+        return ", which cannot be shown as text"
+    return f': "{shortened(version.text, _LONGEST_QUOTE)}"'
+
+
+def _data(dossier: Dossier) -> Iterator[str]:
+    report = dossier.report
+    for statement in statements.data_statements(report):
+        yield f"Data: {statement}"
+    yield from _sample(dossier.analysis)
+    runs = f"{count(report.analysis_runs, 'run')} of the analysis"
+    if report.blinding:
+        runs += f", {dossier.runs.get('dummy', 0)} of them on dummy labels"
+    yield f"The history holds {count(report.outcomes, 'outcome file')}, and the ledger {runs}"
+
+
+def _sample(analysis: Analysis) -> Iterator[str]:
+    if analysis.planned:
+        yield f"Rows planned: {span(analysis.planned)}"
+    if analysis.planned_at_freeze and analysis.planned_at_freeze != analysis.planned:
+        yield f"At the freeze, {span(analysis.planned_at_freeze)} rows were planned"
+    if analysis.actual is not None:
+        yield f"Rows collected: {number(analysis.actual)}; analysed: {number(analysis.analysed)}"
+    for departure in analysis.departures:
+        yield f"Not as planned: {departure}"
+    for name, rule, rows in analysis.exclusions:
+        yield f"Rows excluded as {name} ({rule}): {number(rows)}"
+    for name, policy, rows in analysis.statuses:
+        yield f"Rows with the status {name} ({policy}): {number(rows)}"
+
+
+def _not_data(dossier: Dossier) -> Iterator[str]:
+    for path, version in dossier.not_data:
+        yield f"The authors declare that there are no data in {path}{_excerpt(version)}"
+
+
+def _related(report: StudyReport) -> Iterator[str]:
+    if report.follows:
+        yield f"It follows study {report.follows}"
+    if report.related:
+        yield f"Other studies in this repository: {', '.join(statements.other_studies(report))}"
+
+
+def _events(dossier: Dossier) -> Iterator[str]:
+    report = dossier.report
+    events = {event.tag: event for event in report.events}
+    for entry in dossier.timeline:
+        if entry.study != report.id:
+            continue
+        text = f"{entry.title}, {utc(entry.time)} ({entry.time_source})"
+        if entry.detail:
+            text += f", {entry.detail}"
+        event = events.get(entry.tag)
+        if event:
+            text += f": {event.tag}, fingerprint {event.fingerprint}"
+            if event.key:
+                text += f", signed with {event.key}, said to be {event.signer}"
+            else:
+                text += "; no signature could be confirmed"
+            if event.witnessed_by:
+                text += f", witnessed by {event.witnessed_by}"
+            if event.event == "withdrawal":
+                text += f'. The authors\' reason: "{event.reason}"'
+        yield text
+
+
+def _blinding(report: StudyReport) -> Iterator[str]:
+    blinding = report.blinding
+    if not blinding:
+        yield "The study registers no blinding"
+        return
+    yield f"Conditions were recorded as codes ({blinding.summary})"
+    if blinding.released_by:
+        yield f"{count(len(blinding.released_by), 'custodian')} released a share"
+    uses = count(blinding.vault_uses, "time")
+    yield f"By its holder's own count, the mapping was used {uses} while the study was blind"

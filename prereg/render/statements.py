@@ -1,0 +1,108 @@
+"""What a report says of a study, in sentences that the terminal, the page and a deposit share."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+
+from prereg.model.results import Estimate, ResultReport, StudyReport
+from prereg.rules.headline_data import corrections
+from prereg.rules.headline_results import Variant, as_reported, other_variants
+from prereg.rules.wording import counted, p_value, span, was
+
+IN_ORDER = "in order so far"
+
+
+def standing(study: StudyReport) -> str:
+    """Return the verdict as it is announced. Only a finished study is called verified."""
+    if study.verdict != "verified" or study.finished:
+        return study.verdict
+    return "withdrawn" if study.stage == "withdrawn" else IN_ORDER
+
+
+def overall_standing(verdict: str, studies: Sequence[StudyReport]) -> str:
+    """Return the verdict on several studies as it is announced."""
+    if verdict != "verified":
+        return verdict
+    standings = {standing(study) for study in studies}
+    if IN_ORDER in standings:
+        return IN_ORDER
+    return " or ".join(sorted(standings))
+
+
+def number(value: float | None) -> str:
+    """Return a count or a large number in full, any other to four digits, and a dash for None."""
+    if value is None:
+        return "–"
+    in_full = isinstance(value, int) or 1e4 <= abs(value) < 1e15
+    return f"{value:,.0f}" if in_full else f"{value:.4g}"
+
+
+def label(text: str) -> str:
+    """Return a result's label for a reader, who could take "null" to mean that there is none."""
+    return "no effect shown" if text == "null" else text
+
+
+def interval(estimate: Estimate) -> str:
+    """Return an interval such as "[0.2, inf]", or "" if there is none."""
+    if estimate.low is None and estimate.high is None:
+        return ""
+    low = "-inf" if estimate.low is None else number(estimate.low)
+    high = "inf" if estimate.high is None else number(estimate.high)
+    return f"[{low}, {high}]"
+
+
+def numbers(estimate: Estimate) -> str:
+    """Return a phrase such as "2.1 [0.2, 4], p = 0.04, n = 40", or why there is no estimate."""
+    parts = []
+    if estimate.estimate is not None:
+        parts.append(f"{number(estimate.estimate)} {interval(estimate)}".rstrip())
+    if estimate.p is not None:
+        parts.append(f"p = {p_value(estimate.p, digits=4)}")
+    if estimate.n:
+        parts.append(f"n = {estimate.n:,}")
+    if estimate.note:
+        parts.append(estimate.note)
+    return ", ".join(parts)
+
+
+def variants(result: ResultReport) -> list[Variant]:
+    """Return the reported version of a result, and then those that stand beside it."""
+    return [as_reported(result), *other_variants(result)]
+
+
+def result_remarks(result: ResultReport) -> Iterator[str]:
+    """Yield what a reader should know of a result, besides its numbers."""
+    if result.seen_before_freeze:
+        seen = result.seen_before_freeze
+        yield f"{seen:,} of its rows {was(seen)} seen before the freeze"
+    if result.changed in (("added",), ("dropped",)):
+        yield f"{result.changed[0]} after outcomes existed"
+    elif result.changed:
+        yield f"changed after outcomes existed: {', '.join(result.changed)}"
+
+
+def data_statements(study: StudyReport) -> Iterator[str]:
+    """Yield how many rows a study has, and what happened to them."""
+    data = study.data
+    if data.rows is not None:
+        planned = f", of {span(data.planned)} planned" if data.planned else ""
+        yield counted(data.rows, "row") + planned
+    if data.planned_at_first and data.planned_at_first != data.planned:
+        yield f"before outcomes existed, {span(data.planned_at_first)} rows were planned"
+    if data.changed_when:
+        yield corrections(data)
+    if data.seen_before_freeze:
+        seen = data.seen_before_freeze
+        yield f"{counted(seen, 'row')} {was(seen)} seen before the freeze"
+    if data.looks > 1 or data.registered_looks:
+        looks = counted(data.looks, "look")
+        yield f"{looks} at the result, {data.registered_looks} of them registered as interim"
+    if data.arrived_after_look:
+        yield "outcomes arrived or changed after a look that was not registered"
+
+
+def other_studies(study: StudyReport) -> Iterator[str]:
+    """Yield a phrase such as "v2 (frozen; shares protocol)" for each other study."""
+    for other in study.related:
+        shares = f"; shares {', '.join(other.shares)}" if other.shares else ""
+        yield f"{other.id} ({other.stage}{shares})"

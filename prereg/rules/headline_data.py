@@ -1,0 +1,123 @@
+"""What the headline says of the data: how many there are, when they came, and what was changed."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from prereg.model.results import DataReport, StudyReport
+from prereg.rules.headline_amendments import (
+    MAYBE_EARLIER,
+    declared_paths,
+    is_resized,
+    late_changes,
+)
+from prereg.rules.wording import counted, listed, span, was
+
+_WHEN = {
+    "while-blind": "while blind",
+    "before-look": "before the first analysis",
+    "after-look": "after the result was known",
+}
+
+
+def corrections(data: DataReport) -> str:
+    """Return a clause such as "3 of 1,200 cells were corrected while blind", or "" if none were."""
+    if not data.changed_when:
+        return ""
+    parts = []
+    if data.cells_changed:
+        verb = "changed" if data.changed_when == "after-look" else "corrected"
+        cells = _share(data.cells_changed, data.cells, "cell")
+        parts.append(f"{cells} {was(data.cells_changed)} {verb}")
+    if data.rows_removed:
+        parts.append(f"{counted(data.rows_removed, 'row')} {was(data.rows_removed)} removed")
+    if data.files_rewritten:
+        files = counted(data.files_rewritten, "outcome file")
+        parts.append(f"{files} {was(data.files_rewritten)} rewritten or removed")
+    clause = f"{listed(parts) or 'data were changed'} {_WHEN[data.changed_when]}"
+    if data.counted_by_author:
+        clause += ", by the author's own count"
+    return clause
+
+
+def _share(count: int, whole: int | None, noun: str) -> str:
+    if whole is None or count > whole:
+        return counted(count, noun)
+    return f"{count:,} of {counted(whole, noun)}"
+
+
+def early_corrections(report: StudyReport) -> Iterator[str]:
+    """Yield the changes to the data, if all came before the first look."""
+    if report.data.changed_when in ("while-blind", "before-look"):
+        yield corrections(report.data)
+
+
+def after_a_look(report: StudyReport) -> Iterator[str]:
+    """Yield what happened to the data once the result was known."""
+    data = report.data
+    if data.changed_when == "after-look":
+        yield corrections(data)
+    has_arrived = data.arrived_after_look or declared_paths(report, "data-after-look")
+    if has_arrived and not _has_finding(report, "data-after-look"):
+        looks = f" ({data.looks:,} looks in all)" if data.looks > 1 else ""
+        yield f"outcomes arrived or changed after a look at the result{looks}"
+
+
+def _has_finding(report: StudyReport, code: str) -> bool:
+    return any(finding.code == code for finding in report.findings)
+
+
+def sample_size(report: StudyReport) -> Iterator[str]:
+    """Yield how the sample departs from the size that was planned before the outcomes."""
+    data = report.data
+    if data.planned and data.planned_at_first and is_resized(report):
+        least, most = data.planned
+        sizes = f"from {span(data.planned_at_first)} to {span(data.planned)} rows"
+        if data.rows is not None and least <= data.rows <= most:
+            sizes = _against_plan(data.rows, data.planned_at_first)
+        yield f"the sample size was changed {_when_resized(report)} ({sizes})"
+    elif declared_paths(report, "sample-differs") or _has_finding(report, "sample-differs"):
+        if data.planned and data.rows is not None and not _is_within(data.rows, data.planned):
+            yield f"the sample has {_against_plan(data.rows, data.planned)}"
+        elif not _has_finding(report, "sample-differs"):
+            yield "a sample that is not of the planned size was analysed or sealed"
+
+
+def _is_within(rows: int, planned: tuple[int, int]) -> bool:
+    return planned[0] <= rows <= planned[1]
+
+
+def _against_plan(rows: int, planned: tuple[int, int]) -> str:
+    if rows < planned[0]:
+        return f"{rows:,} of {span(planned)} planned rows"
+    return f"{counted(rows, 'row')}, against {span(planned)} planned"
+
+
+def _when_resized(report: StudyReport) -> str:
+    for change, moment in late_changes(report):
+        if change.topic == "plan" and change.subject == "design":
+            return moment
+    return "after outcomes existed"
+
+
+def registered_looks(report: StudyReport) -> Iterator[str]:
+    """Yield the interim looks that the plan registered, and whether the study stopped at one."""
+    data = report.data
+    if not data.registered_looks:
+        return
+    if report.finished and data.planned and data.rows and data.rows < data.planned[0]:
+        yield f"it stopped at a registered look, with {_against_plan(data.rows, data.planned)}"
+    else:
+        looks = counted(data.registered_looks, "registered interim look")
+        yield f"{looks} {was(data.registered_looks)} taken"
+
+
+def seen_before(report: StudyReport) -> Iterator[str]:
+    """Yield the data that the authors had, or may have had, before the freeze."""
+    seen = report.data.seen_before_freeze
+    if seen:
+        yield f"{_share(seen, report.data.rows, 'row')} {was(seen)} seen before the freeze"
+    paths = declared_paths(report, *MAYBE_EARLIER)
+    if paths:
+        files = counted(len(paths), "outcome file")
+        yield f"the authors declare that data in {files} existed, or may have, before the freeze"

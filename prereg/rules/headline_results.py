@@ -1,0 +1,138 @@
+"""What the headline says of results that would otherwise have been different."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from prereg.model.results import Estimate, ResultReport, StudyReport
+from prereg.rules.headline_amendments import amended_hypotheses
+from prereg.rules.wording import listed, p_value
+
+_MOST_NAMED = 4
+_MOST_COMPARED = 3
+
+
+class Variant(NamedTuple):
+    """One version of a result, under a name such as "as registered"."""
+
+    name: str
+    result: Estimate
+
+
+def as_reported(result: ResultReport) -> Variant:
+    """Return the version of a result that the authors report."""
+    estimate = Estimate(
+        label=result.label,
+        estimate=result.estimate,
+        p=result.p,
+        low=result.low,
+        high=result.high,
+        n=result.n,
+    )
+    return Variant("as reported", estimate)
+
+
+def other_variants(result: ResultReport) -> list[Variant]:
+    """Return the versions of a result that stand beside the reported one."""
+    variants = []
+    if result.as_registered:
+        variants.append(Variant("as registered", result.as_registered))
+    if result.before_corrections:
+        variants.append(Variant("before corrections", result.before_corrections))
+    for tag, estimate in result.sealed_earlier:
+        variants.append(Variant(f"as sealed by {tag}", estimate))
+    return variants
+
+
+def _that_matter(report: StudyReport) -> Iterator[ResultReport]:
+    """Yield the results that are confirmatory, or may have been until an amendment."""
+    amended = amended_hypotheses(report)
+    for result in report.results:
+        if result.role == "confirmatory" or result.id.partition("/")[0] in amended:
+            yield result
+
+
+def changed_labels(report: StudyReport) -> Iterator[str]:
+    """Yield the results whose label the corrections changed, or may have."""
+    changed = []
+    unknown = []
+    for result in _that_matter(report):
+        before = result.before_corrections
+        if before is None or before.label == result.label:
+            continue
+        if before.estimate is None:
+            unknown.append(result.id)
+        else:
+            changed.append(result.id)
+    if changed:
+        yield f"changes to the data altered the conclusion for {listed(changed, _MOST_NAMED)}"
+    if unknown:
+        yield f"there is no result for {listed(unknown, _MOST_NAMED)} without the corrections"
+
+
+def earlier_seals(report: StudyReport) -> Iterator[str]:
+    """Yield the results for which an earlier seal held something else."""
+    names = [result.id for result in _that_matter(report) if result.sealed_earlier]
+    if names:
+        yield f"an earlier seal held another result for {listed(names, _MOST_NAMED)}"
+
+
+def comparison(report: StudyReport) -> str:
+    """Return the numbers that differ, as in "as registered p = 0.08; as reported p = 0.04"."""
+    compared = [result for result in _that_matter(report) if _telling_variants(result)]
+    if not compared:
+        files = listed(report.as_registered_files, _MOST_NAMED)
+        return f"what the script gives as registered is in {files}" if files else ""
+
+    compared.sort(key=_keeps_its_label)
+    parts = []
+    for result in compared[:_MOST_COMPARED]:
+        prefix = f"for {result.id}, " if len(report.results) > 1 else ""
+        parts.append(prefix + _side_by_side(result))
+    if len(compared) > _MOST_COMPARED:
+        parts.append(f"{len(compared) - _MOST_COMPARED} more can be compared in the results")
+    return "; ".join(parts)
+
+
+def _telling_variants(result: ResultReport) -> list[Variant]:
+    """Return each different version once. Corrections that leave the label need no numbers."""
+    before = result.before_corrections
+    if before and before.label == result.label:
+        result = result._replace(before_corrections=None)
+    if "added" in result.changed:
+        result = result._replace(as_registered=None)
+    seen = {(result.label, result.estimate, result.p)}
+    telling = []
+    for variant in other_variants(result):
+        numbers = (variant.result.label, variant.result.estimate, variant.result.p)
+        if numbers not in seen:
+            seen.add(numbers)
+            telling.append(variant)
+    return telling
+
+
+def _keeps_its_label(result: ResultReport) -> bool:
+    return all(variant.result.label == result.label for variant in _telling_variants(result))
+
+
+def _side_by_side(result: ResultReport) -> str:
+    variants = [*_telling_variants(result), as_reported(result)]
+    p_values = [variant.result.p for variant in variants]
+    labels = {variant.result.label for variant in variants if variant.result.estimate is not None}
+    # A p-value does not show that an effect changed its sign, nor that a threshold moved.
+    is_p_enough = len(set(p_values)) == len(p_values) and len(labels - {"null"}) <= 1
+    parts = []
+    for name, estimate in variants:
+        parts.append(f"{name} {_in_brief(estimate, is_p_enough)}")
+    return "; ".join(parts)
+
+
+def _in_brief(estimate: Estimate, is_p_enough: bool) -> str:
+    if estimate.estimate is None:
+        return f"it is {estimate.label}"
+    if estimate.p is None:
+        return f"the estimate is {estimate.estimate:.4g}"
+    if is_p_enough:
+        return f"p = {p_value(estimate.p)}"
+    return f"p = {p_value(estimate.p)} ({estimate.label}, estimate {estimate.estimate:.4g})"
