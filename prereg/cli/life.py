@@ -162,11 +162,7 @@ def withdraw(call: Call, reason: str) -> int:
 def gate(call: Call) -> int:
     """Succeed only if the study is frozen, sound and unchanged."""
     report = call.study.gate()
-    lines = [f"{report.id}: in order so far; go ahead"]
-    if report.finished:
-        lines = list(render.text.gate_lines(report))
-    notes = [f"{found.message}; declare that before you analyze" for found in report.findings]
-    lines += render.terminal.note_lines(notes)
+    lines = render.text.gate_lines(report)
     return call.answer(lines, {"verdict": report.verdict, "studies": [report]})
 
 

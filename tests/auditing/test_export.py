@@ -50,7 +50,7 @@ def test_no_branch_that_bears_on_the_verdict_is_hidden(study_at, me, tmp_path):
     assert [one.code for one in prereg.verify(clone.path).studies[0].findings] == ["outcome-on-other-branch"]
     assert clone.git("branch", "--remotes", "--contains", later)
     assert "outcome-on-other-branch" in (tmp_path / "out/deviations.csv").read_text()
-    assert "frozen before any outcome" not in (tmp_path / "out/methods.txt").read_text()
+    assert "As registered" not in (tmp_path / "out/methods.txt").read_text()
 
 
 def test_the_deviations_table_holds_no_formula(study_at, tmp_path):
@@ -59,7 +59,9 @@ def test_the_deviations_table_holds_no_formula(study_at, tmp_path):
     prereg.Study(path=repo.path).amend('=1+1;\n@SUM(A1), "été"')
     prereg.export(tmp_path / "out", path=repo.path)
     with (tmp_path / "out/deviations.csv").open(encoding="utf-8-sig", newline="") as table:
-        (row,) = csv.DictReader(table)
+        rows = list(csv.DictReader(table))
+    assert not [cell for row in rows for cell in row.values() if re.search(r'(^|;)[\s"]*[=+@-]', cell)]
+    (row,) = [row for row in rows if row["kind"] == "amendment"]
     assert row["reason"] == "'=1+1;' @SUM(A1), \"été\""
     assert (row["timing"], row["files"]) == ("after-outcomes", "PROTOCOL.md (addition only +1 -0)")
 
@@ -74,7 +76,7 @@ def test_a_deleted_key_or_a_vault_is_not_published(study_at, me, tmp_path):
             prereg.export(tmp_path / "out", path=repo.path)
         assert not (tmp_path / "out").exists()
         repo.git("reset", "--quiet", "--hard", "HEAD~2")
-    assert "s1 is verified" in prereg.export(tmp_path / "out", path=repo.path).summary
+    assert "s1 is in order so far" in prereg.export(tmp_path / "out", path=repo.path).summary
 
 
 def test_external_data_stays_out(me, tmp_path):

@@ -31,7 +31,7 @@ def test_the_order_of_the_log_is_not_that_of_the_dates(study_at):
     repo.git("switch", "--quiet", "main")
     repo.git("merge", "--no-verify", "-m", "Merge", "side")
     lines = repo.prereg("log").stdout.splitlines()
-    assert lines[0].startswith("s1: failed") and "not after the freeze" in lines[1] and "open findings" in lines[-1]
+    assert lines[0].startswith("s1: failed") and "not after the freeze" in lines[2] and "open findings" in lines[-1]
 
 
 def test_phases_read_as_one_timeline(study_at, tmp_path):

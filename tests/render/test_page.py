@@ -94,11 +94,11 @@ def test_the_report_is_not_taken_on_trust(repo):
 
 
 def test_a_failed_study_shows_the_undeclared_change(study_at, tmp_path):
-    repo = study_at("sealed")
+    repo = study_at("analysed")
     repo.commit({"PROTOCOL.md": PROTOCOL.replace("raises", "lowers")})
     repo.prereg("verify", "--html", tmp_path / "new/page.html", code=1)
     page = Page((tmp_path / "new/page.html").read_text())
-    assert page.of_class("failed") and not page.of_class("verified") and "frozen before any" not in page.text
+    assert page.of_class("failed") and not page.of_class("verified") and "As registered" not in page.text
     assert "lowers" in page.inside("ins") and "\n" + PROTOCOL in page.inside("pre")
 
 
@@ -160,7 +160,7 @@ def test_the_page_overwrites_only_a_page(study_at):
         prereg.verify(repo.path, html=repo.path / "PROTOCOL.md")
     (repo.path / "link.html").symlink_to("PROTOCOL.md")
     prereg.verify(repo.path, html=repo.path / "link.html")
-    assert repo.read("PROTOCOL.md") == PROTOCOL and "Verified" in repo.read("link.html")
+    assert repo.read("PROTOCOL.md") == PROTOCOL and "In order so far" in repo.read("link.html")
 
 
 def test_no_credential_or_local_path_names_the_repository(tmp_path):
