@@ -42,4 +42,5 @@ def test_racing_freezes_make_one_freeze(study_at):
 def test_two_hundred_gates_at_once_all_pass(study_at):
     repo = study_at("collected")
     jobs = [start(repo, "gate") for _ in range(200)]
-    assert {(job.communicate()[0], job.returncode) for job in jobs} == {("s1: verified; go ahead\n", 0)}
+    answers = {(job.communicate()[0].partition("\n")[0], job.returncode) for job in jobs}
+    assert answers == {("s1: in order so far; go ahead", 0)}

@@ -77,7 +77,7 @@ def test_a_pull_request_is_verified_as_merged(study_at, run_action, other):
     study.git("switch", "--quiet", "-c", "data")
     study.commit(OUTCOME)
     fingerprint = prereg.verify(study.path).studies[0].fingerprint
-    assert "s1: verified" in run_action(study, "main", expect=fingerprint, signers=prereg.public_key(study.path))
+    assert "s1: in order so far" in run_action(study, "main", expect=fingerprint, signers=prereg.public_key(study.path))
     assert "signature-invalid" in run_action(study, "main", 1, signers=other("stranger").ssh_key()[1])
     study.commit(EDIT)
     assert "protocol-changed" in run_action(study, "main", 1)
@@ -98,7 +98,7 @@ def test_a_squash_that_would_lose_the_order_fails(study_at, run_action):
     assert "order-lost" in run_action(study, "trunk", 1)
     run_action(study, "trunk", squash="false")
     study.git("reset", "--quiet", "--hard", "s1-preregistered")
-    assert "s1: verified" in run_action(study, "trunk")
+    assert "s1: in order so far" in run_action(study, "trunk")
     study.git("switch", "--quiet", "-c", "unrelated", "trunk")
     study.commit(NOTES)
     assert "revision-behind" in run_action(study, "trunk")

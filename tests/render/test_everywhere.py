@@ -93,7 +93,11 @@ def test_the_deposit_leaves_out_nothing_that_the_page_says(repo):
     assert {"rows": 40, "cells_changed": 1, "rows_removed": 0, "seen_before_freeze": 0}.items() <= fields[
         "data"
     ].items()
-    assert (fields["amendments"][0]["weight"], fields["amendments"][0]["changes"]) == ("substantive", ["changed raise"])
+    assert fields["amendments"][0]["weight"] == "substantive"
+    assert fields["amendments"][0]["changes"] == [
+        "changed raise",
+        "reopened the study, and its outcomes or its report then changed",
+    ]
     assert fields["results"][0]["as_registered"]["p"] == registered.p
 
 
