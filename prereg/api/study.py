@@ -10,9 +10,11 @@ from prereg import api, commands
 from prereg.api.shared import PathLike, Progress, optional_path, path_list, silent, typed_errors
 from prereg.checkout.gate import gate
 from prereg.checkout.workspace import Workspace, registered_studies, study_files
+from prereg.git.objects import Objects
 from prereg.git.repository import Repository
 from prereg.model.problems import Preflight, Problem
 from prereg.model.results import Status, Step, StudyReport, Verification
+from prereg.rules.case import Case
 from prereg.rules.verdict import judge
 
 
@@ -58,8 +60,9 @@ class Study:
 
     @typed_errors()
     def report(self) -> StudyReport:
-        """Return the verdict at HEAD, without reading external outcomes."""
-        return judge(self._workspace().inspect())
+        """Return the verdict at HEAD, with the results of the plan."""
+        workspace = self._workspace()
+        return _with_results(workspace.repo, workspace.inspect())
 
     @typed_errors()
     def check(self) -> list[Problem]:
@@ -182,7 +185,11 @@ class Study:
 
         The study must be frozen and sound, and the protocol on disk must be the registered one.
         """
-        return judge(gate(self._workspace(), collecting=True).case)
+        workspace = self._workspace()
+        case = gate(workspace, collecting=True).case
+        report = judge(case)
+        # Before the first look there are no results, and the gate must stay quick.
+        return _with_results(workspace.repo, case) if report.data.looks else report
 
     @typed_errors()
     def record(self, *, forget_absent: bool = False) -> Step:
@@ -247,6 +254,14 @@ class Study:
 
 def _access(identity: PathLike | None, vault: PathLike | None) -> commands.Access:
     return commands.Access(optional_path(identity), optional_path(vault))
+
+
+def _with_results(repo: Repository, case: Case) -> StudyReport:
+    """Return the report on a study, with its plan computed again if the data are at hand."""
+    from prereg.checkout.recompute import recompute  # It loads the readers of tables.
+
+    with Objects(repo) as objects:
+        return judge(case, recompute(objects, case, demand_data=False))
 
 
 def require(id: str | None = None, path: PathLike | None = None) -> StudyReport:

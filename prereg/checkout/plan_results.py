@@ -92,7 +92,11 @@ def with_results(
     if uncorrected:
         findings += _corrections_that_matter(case, last, changes, uncorrected)
     results = _results(last, reproductions[:-1], registered, uncorrected)
-    return so_far._replace(findings=tuple(findings), results=tuple(results))
+    return so_far._replace(
+        findings=tuple(findings),
+        results=tuple(results),
+        results_are_stated=last.computation is None,
+    )
 
 
 def _with_counts(so_far: Recomputed, last: Reproduction) -> Recomputed:

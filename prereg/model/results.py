@@ -148,6 +148,7 @@ class Recomputed(NamedTuple):
     rows: int | None = None
     cells: int | None = None
     rows_from_inputs: int = 0
+    results_are_stated: bool = False
     planned: tuple[int, int] | None = None
     planned_at_first: tuple[int, int] | None = None
     shares_rows: frozenset[str] = frozenset()  # the other studies that have some of its rows
@@ -183,6 +184,7 @@ class StudyReport(NamedTuple):
     moved_on: tuple[str, ...] = ()  # frozen files that changed after the study was finished
     # What the script wrote as it was registered, if it was changed after outcomes existed.
     as_registered_files: tuple[str, ...] = ()
+    results_are_stated: bool = False  # they are the authors', since the data are not at hand
 
     @property
     def amendments(self) -> tuple[EventReport, ...]:

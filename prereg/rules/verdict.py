@@ -58,6 +58,7 @@ def judge(case: Case, recomputed: Recomputed = _NOTHING) -> StudyReport:
         missing=tuple(_missing(case)),
         data=data_report(case, recomputed),
         results=recomputed.results,
+        results_are_stated=recomputed.results_are_stated,
         related=related_studies(case, recomputed.shares_rows),
         moved_on=tuple(difference.path for difference in moved_on(case)),
         as_registered_files=_as_registered_files(case),
