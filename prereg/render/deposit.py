@@ -118,6 +118,8 @@ def _deviations_of(dossier: Dossier) -> Iterator[Deviation]:
 def _amendment_sentences(number: int, amendment: Amendment) -> str:
     event, files = amendment
     timing = event.timing.replace("-", " ")
+    if event.follows_look:
+        timing += ", with the result known"
     sentences = [
         f'Amendment {number} ({timing}, {event.weight}): "{event.reason.rstrip(".")}".',
         f"It {'; '.join(event.changes)}.",

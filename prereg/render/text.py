@@ -103,7 +103,7 @@ def gate_lines(study: StudyReport) -> Iterator[str]:
     yield from note_lines(finding.message for finding in study.findings[:SHOWN_PER_CODE])
     if len(study.findings) > SHOWN_PER_CODE:
         yield from note_lines([f"and {len(study.findings) - SHOWN_PER_CODE:,} more"])
-    if study.findings:
+    if any(finding.declarable for finding in study.findings):
         yield labelled("hint:", f"collection may go on; before the analysis or the seal, {DECLARE}")
 
 

@@ -38,7 +38,7 @@ def dossiers(objects: Objects, results: Results, request: Request) -> list[Dossi
             inputs=_frozen_inputs(case),
             analysis=reported(objects, case, report),
             runs=Counter(receipt.labels for receipt in case.evidence.receipts.values()),
-            reproduced=_was_reproduced(case, report, request),
+            reproduced=_was_reproduced(report),
             options=_options_to_repeat(case, report, request),
         )
         gathered.append(dossier)
@@ -95,12 +95,11 @@ def _frozen_inputs(case: Case) -> frozenset[str]:
     return frozenset(inputs)
 
 
-def _was_reproduced(case: Case, report: StudyReport, request: Request) -> bool:
-    """Return True if the study has a plan, --reproduce was given, and nothing was found."""
-    study = case.standing.study
-    if study is None or not study.plan:
-        return False
-    return request.reproduce and not report.findings
+def _was_reproduced(report: StudyReport) -> bool:
+    """Return True if the plan's results were computed again, and its report agrees."""
+    is_refuted = any(finding.code == "report-differs" for finding in report.findings)
+    has_numbers = any(result.label != "dropped" for result in report.results)
+    return has_numbers and not report.results_are_stated and not is_refuted
 
 
 def _options_to_repeat(case: Case, report: StudyReport, request: Request) -> tuple[str, ...]:

@@ -33,6 +33,8 @@ def headline(report: StudyReport) -> str:
 
     departures = list(_departures(report))
     remarks = [*data.early_corrections(report), *data.registered_looks(report)]
+    if report.results and report.results_are_stated:
+        remarks.append("the results are the authors' word, since the data are not at hand")
     context = [*_withdrawal(report), *_related(report)]
     if report.findings or report.stage == "withdrawn":
         clauses = [*departures, *remarks, *context]

@@ -68,7 +68,7 @@ def changed_labels(report: StudyReport) -> Iterator[str]:
     if changed:
         yield f"changes to the data altered the conclusion for {listed(changed, _MOST_NAMED)}"
     if unknown:
-        yield f"there is no result for {listed(unknown, _MOST_NAMED)} without the corrections"
+        yield f"the effect of the corrections on {listed(unknown, _MOST_NAMED)} cannot be computed"
 
 
 def earlier_seals(report: StudyReport) -> Iterator[str]:

@@ -74,7 +74,8 @@ def test_the_deposit_leaves_out_nothing_that_the_page_says(repo):
     ]  # fmt: skip
     in_deposit = [
         "1 of 200 cells was changed after the result was known", "40 rows, of 40 planned", "too_high", "score > 500",
-        "The treatment raises the score.", "these frozen files have changed: PROTOCOL.md", "computed again",
+        "The treatment raises the score.", "these frozen files have changed: PROTOCOL.md",
+        "computed again from the outcomes",
         "registers no blinding", "that nobody saw data", "author-stated", "First outcome", report.events[0].key,
         *(event.fingerprint for event in report.events),
     ]  # fmt: skip
@@ -85,6 +86,7 @@ def test_the_deposit_leaves_out_nothing_that_the_page_says(repo):
         "verify": "\n".join(text.verification_lines(verification)),
         "log": "\n".join(change_text.log_lines(prereg.log(repo.path, study="s1"))),
     }
+    assert study.report().results == study.status().study.results == report.results
     assert lacking(everywhere, terminal) == []
 
     (fields,) = json.loads(json_output.dumps(json_output.verification_fields(verification), 0))["studies"]

@@ -131,7 +131,7 @@ def test_corrections():
         "Before corrections p = 0.08; as reported p = 0.04."
     )
     broken = H1._replace(before_corrections=Estimate("not estimable"))
-    assert said(declared, data=data, results=(broken,)).startswith("There is no result for H1 without the corrections")
+    assert said(declared, data=data, results=(broken,)).startswith("The effect of the corrections on H1 cannot be")
     assert said(declared) == "After outcomes existed, the authors declared outcome-rewritten."
 
 
@@ -140,6 +140,12 @@ def test_counts_that_are_the_authors_are_said_to_be():
     assert said(data=data) == (
         "As registered; 2 rows were removed and 1 outcome file was rewritten or removed before the first analysis, "
         "by the author's own count."
+    )
+
+
+def test_results_that_nobody_could_check_are_said_to_be():
+    assert said(results=(H1,), results_are_stated=True) == (
+        "As registered; the results are the authors' word, since the data are not at hand."
     )
 
 

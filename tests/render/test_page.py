@@ -23,7 +23,7 @@ def test_a_deviated_study_from_top_to_bottom(repo):
     assert "of another protocol" in page_of(repo).text and "77" not in page_of(repo).inside("b")
     study.analyze()
     study.seal()
-    page = page_of(repo, reproduce=True)
+    page = page_of(repo)
     assert page.inside("h2") == [
         "Timeline",
         "Hypotheses and results",
