@@ -151,7 +151,7 @@ KINDS: Mapping[FindingCode, Kind] = {
     ),
     "release-invalid": Kind("failed", "nothing shows that the custodians waited for this seal"),
     "external-changed": Kind(
-        "failed", "restore the recorded file; if it grew, run `prereg record`"
+        "failed", "move this file to a safe place, and put the recorded one there"
     ),
     "report-differs": Kind(
         "failed", "the committed report is not what the registered plan computes"
@@ -172,10 +172,13 @@ class Finding(NamedTuple):
     path: str = ""
     content: str = ""  # the git object concerned; unlike a commit id, it survives a rebase
     since: int = 0  # only an amendment numbered above this can declare it
+    is_pending: bool = False  # it may be ordinary work that only awaits its next step
 
     @property
     def verdict(self) -> Verdict:
         """Return the best verdict that a study with this finding can get."""
+        if self.is_pending:
+            return "incomplete"
         return KINDS.get(self.code, _REFUSAL).verdict
 
     @property

@@ -110,12 +110,18 @@ class Receipt(Struct, frozen=True):
     rows: int = 0  # the size of the sample, if a plan ran
 
 
-class Counted(Struct, frozen=True):
+class Counted(Struct, frozen=True, omit_defaults=True):
     """What `record` counted when an external table took the place of an earlier one."""
 
     cells_changed: int
     rows_removed: int
     has_new_data: bool  # rows were added, or blanks filled
+    is_original: bool = False  # the earlier version had itself replaced none
+
+    @property
+    def is_same(self) -> bool:
+        """Return True if the data were only sorted, moved or saved in another form."""
+        return not (self.cells_changed or self.rows_removed or self.has_new_data)
 
 
 class Pointer(Struct, frozen=True, omit_defaults=True):

@@ -15,6 +15,7 @@ from prereg.model.schedule import Schedule
 SUFFIX = ".prereg.toml"
 LEDGER = ".prereg"
 _NEVER_OUTCOMES = ("/.gitkeep", "/.gitignore", "/.gitattributes")
+_DVC_FILES = (".dvc", "/dvc.lock")
 TABLE_SUFFIXES = (".csv", ".tsv", ".json", ".jsonl", ".ndjson", ".parquet", ".xlsx")
 _STUDY_ID = re.compile(r"[^\W_][\w.+-]{0,99}")
 
@@ -97,10 +98,15 @@ class StudyFile(NamedTuple):
 
     def may_change(self, path: str) -> bool:
         """Return True for a byproduct, or for DVC's own record of an external outcome."""
-        if self.byproducts.matches(path):
+        if self.byproducts.matches(path) or f"/{path}".endswith("/dvc.lock"):
             return True
+        if not path.endswith(".dvc"):
+            return False
         tracked = path.removesuffix(".dvc")
-        return tracked != path and (self.is_external(tracked) or self.is_external(f"{tracked}/*"))
+        may_be_folder = "." not in tracked.rpartition("/")[2]
+        if may_be_folder and self.external.may_hold(tracked):
+            return True
+        return self.external.passes_through(tracked) or self.is_external(f"{tracked}/*")
 
     def plan_reads(self, path: str) -> bool:
         """Return True if the plan takes rows from this path: an outcome, or a named input."""
@@ -119,6 +125,8 @@ class StudyFile(NamedTuple):
 
     def is_external(self, path: str) -> bool:
         """Return True if this path is an outcome of which git holds only the digest."""
+        if f"/{path}".endswith(_DVC_FILES):  # DVC needs these in git, wherever they lie.
+            return False
         return self.external.matches(path) and may_be_outcome(path)
 
     def is_report(self, path: str) -> bool:
