@@ -15,6 +15,7 @@ from prereg.model.findings import Finding, finding
 from prereg.model.history import Files
 from prereg.model.ledger import Pointer
 from prereg.model.study_file import StudyFile
+from prereg.rules.timeline import Timeline
 
 if TYPE_CHECKING:
     from prereg.checkout.hashing import Hashed
@@ -84,21 +85,31 @@ def check_recorded(repo: Repository, evidence: Evidence, progress: Progress) -> 
             cuts[path] = pointers[path].extends.values()
     hashed = hash_files(root, cuts, progress) if cuts else {}
 
+    findings = []
     differing = []
     for path in sizes:
-        problem = _mismatch(pointers[path], hashed.get(path))
-        if problem:
-            differing.append(finding("external-changed", f"{path} {problem}", path=path))
-    return Comparison(differing, absent=sorted(pointers.keys() - sizes.keys()))
+        file = hashed.get(path)
+        if file is None or file.sha256 != pointers[path].sha256:
+            differing.append(path)
+        elif not file.starts.issuperset(pointers[path].extends):
+            message = f"{path} does not begin with the version that it claims to extend"
+            findings.append(finding("external-changed", message, path=path))
+    if differing:
+        is_sealed = Timeline(evidence).standing.is_sealed
+        findings += [_differs(path, is_sealed=is_sealed) for path in differing]
+    return Comparison(findings, absent=sorted(pointers.keys() - sizes.keys()))
 
 
-def _mismatch(pointer: Pointer, file: Hashed | None) -> str:
-    """Return how a file departs from its pointer, or "" if it does not."""
-    if file is None or file.sha256 != pointer.sha256:
-        return "on this machine is not the file that was recorded"
-    if not file.starts.issuperset(pointer.extends):
-        return "does not begin with the version that it claims to extend"
-    return ""
+def _differs(path: str, *, is_sealed: bool) -> Finding:
+    """Return the finding for a file that is not the recorded one.
+
+    Until the seal, that is how every new export looks before it is recorded.
+    """
+    message = f"{path} on this machine is not the file that was recorded"
+    if is_sealed:
+        return finding("external-changed", message, path=path)
+    hint = "if it is the newer version, run `prereg record`; if not, get the recorded one"
+    return finding("external-changed", message, path=path, hint=hint)._replace(is_pending=True)
 
 
 def _sizes_of_plain_files(root: Path, paths: Iterable[str]) -> dict[str, int]:

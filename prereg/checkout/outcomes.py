@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from pathlib import Path
 
-from prereg.checkout import external
+from prereg.checkout import dvc, external
 from prereg.checkout.gate import refuse_on
 from prereg.checkout.uncommitted import changed_outcomes, some
 from prereg.checkout.workspace import Workspace
@@ -39,6 +39,8 @@ def require_committed(
 
     Return the recorded external outcomes that are not on this machine.
     """
+    if not case.standing.is_sealed:
+        dvc.refuse_unbound(workspace.repo, study, case.evidence.current)
     _refuse_uncommitted(workspace.repo, case.evidence, study)
     committed = committed_outcomes(case.evidence, study)
     if not committed:

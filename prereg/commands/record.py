@@ -1,31 +1,30 @@
-"""Commits the digests of external outcomes."""
+"""Commits the digests of external outcomes, with a count of what changed in their rows."""
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-from typing import NamedTuple
+from collections.abc import Iterator, Mapping
 
-from prereg.checkout import external
+from prereg.checkout import dvc, external
 from prereg.checkout.events import publish, resumed
 from prereg.checkout.gate import gate, require_open
 from prereg.checkout.hashing import Hashed
+from prereg.checkout.pointer_update import Update, update_for
+from prereg.checkout.recount import Recount
+from prereg.checkout.row_memory import RowMemory
 from prereg.checkout.uncommitted import some
 from prereg.checkout.workspace import Workspace
+from prereg.evidence.table_reader import TableReader
 from prereg.git.commits import new_commit
+from prereg.git.objects import Objects
 from prereg.ledger import records
 from prereg.model.errors import Refused, UsageError
 from prereg.model.findings import AMEND
 from prereg.model.ledger import Pointer, pointer_path
 from prereg.model.results import Step
 from prereg.model.study_file import StudyFile
-
-
-class _Update(NamedTuple):
-    """How the ledger's pointers must change, by the paths of their outcomes."""
-
-    pointers: dict[str, Pointer]  # those to write
-    dropped: list[str]  # those to remove
-    lost: list[str]  # those of either kind whose recorded content is gone
+from prereg.rules.case import Case
+from prereg.rules.looks import true_runs
+from prereg.rules.wording import counted
 
 
 def record(
@@ -36,41 +35,54 @@ def record(
 ) -> Step:
     """Commit a pointer for each external outcome that is new, has changed or has moved.
 
-    A recorded file that is not on this machine stays recorded, since it may be on another.
-    `forget_absent` removes its pointer instead.
+    A recorded file that is not on this machine stays recorded, since it may be on another, unless
+    its rows have plainly moved into the new files. `forget_absent` removes its pointer anyway.
     """
-    with workspace.writing() as interrupted:
+    repo = workspace.repo
+    with workspace.writing() as interrupted, Objects(repo) as objects:
         if interrupted and interrupted.verb == "record":
             return resumed(workspace, interrupted)
         case, study = gate(workspace, collecting=True)
-        if not study.external:
-            message = f"study {study.id} has no `external` outcomes"
-            raise UsageError(message, "commit ordinary outcomes with git")
+        notes = _check_study(workspace, case, study)
 
+        # 1. Compare the files with their pointers, as bytes.
         recorded = external.recorded(case.evidence, case.evidence.current)
         here = _hash_outcomes(workspace, study, recorded, progress)
-        update = _compare(recorded, here, forget_absent=forget_absent)
-        if not update.pointers and not update.dropped:
-            return Step(study.id, f"all {len(here)} external file(s) here are recorded already")
+        update = update_for(recorded, here)
+        if forget_absent:
+            for path in list(update.absent):
+                update.forget(path)
 
-        require_open(case)
-        if case.standing.is_blind:
-            from prereg.checkout.leak_search import refuse_leaks
+        # 2. Where the bytes did not only grow, compare the rows. Commit what was found.
+        assert case.timeline.freeze  # The gate has passed.
+        reader = TableReader(objects, study)
+        memory = RowMemory(workspace.home, case.timeline.freeze.fingerprint, reader)
+        recount = Recount(repo, reader, memory, update)
+        step = Step(study.id, f"all {len(here)} external file(s) here are recorded already")
+        if update.pointers or update.dropped:
+            require_open(case)
+            _refuse_leaks(workspace, case, study, update)
+            recount.count()
+            notes += _notes_on_changes(case, study, recount)
+            step = _commit(workspace, update)
 
-            # To mask a file after it is recorded would be a rewrite.
-            refuse_leaks(workspace, study, update.pointers)
-        written = _commit(workspace, update)
+        # 3. Remember the rows for the next time.
+        try:
+            recount.remember()
+        except OSError as error:
+            notes.append(f"the rows could not be remembered for the next comparison: {error}")
+    return step._replace(notes=tuple(notes))
 
-    notes = []
-    if update.lost:
-        notes.append(f"{some(update.lost)} did not only grow; declare that with `{AMEND}`")
-    return Step(
-        study=study.id,
-        summary=f"recorded {len(update.pointers)} external file(s)",
-        commit=written,
-        files=tuple(update.pointers),
-        notes=tuple(notes),
-    )
+
+def _check_study(workspace: Workspace, case: Case, study: StudyFile) -> list[str]:
+    """Refuse a study without external outcomes. Return a note if DVC tracks further ones."""
+    unbound = dvc.unbound_outcomes(workspace.repo, study, case.evidence.current)
+    if study.external:
+        return [f"{unbound.message}; {unbound.hint}"] if unbound else []
+    if unbound:
+        raise UsageError(unbound.message, unbound.hint)
+    message = f"study {study.id} has no `external` outcomes"
+    raise UsageError(message, "commit ordinary outcomes with git")
 
 
 def _hash_outcomes(
@@ -90,46 +102,49 @@ def _hash_outcomes(
     return external.hash_files(external.external_root(workspace.repo), cuts, progress)
 
 
-def _compare(
-    recorded: Mapping[str, Pointer], here: Mapping[str, Hashed], *, forget_absent: bool
-) -> _Update:
-    """Return the update that makes the recorded pointers fit the files here."""
-    absent = sorted(recorded.keys() - here.keys())
-    absent_by_digest = {recorded[path].sha256: recorded[path] for path in absent}
-    update = _Update(pointers={}, dropped=[], lost=[])
-    moved = set()
+def _refuse_leaks(workspace: Workspace, case: Case, study: StudyFile, update: Update) -> None:
+    """Refuse a file that breaks the blinding. To mask it once it is recorded would be a rewrite."""
+    if case.standing.is_blind:
+        from prereg.checkout.leak_search import refuse_leaks
 
-    for path, file in sorted(here.items()):
-        before = recorded.get(path)
-        if before is None and file.sha256 in absent_by_digest:  # It was renamed.
-            update.pointers[path] = absent_by_digest[file.sha256]
-            moved.add(file.sha256)
-        elif before is None:  # It is new.
-            update.pointers[path] = Pointer(file.sha256, file.size)
-        elif before.sha256 == file.sha256:
-            continue
-        elif before.sha256 in file.starts:  # It grew.
-            extends = {**before.extends, before.sha256: before.size}
-            update.pointers[path] = Pointer(file.sha256, file.size, extends)
-        else:  # It was rewritten.
-            update.pointers[path] = Pointer(file.sha256, file.size)
-            update.lost.append(path)
-
-    for path in absent:
-        if recorded[path].sha256 in moved:
-            update.dropped.append(path)
-        elif forget_absent:
-            update.dropped.append(path)
-            update.lost.append(path)
-    return update
+        refuse_leaks(workspace, study, update.pointers)
 
 
-def _commit(workspace: Workspace, update: _Update) -> str:
-    """Commit the update on top of HEAD, and return the commit."""
+def _notes_on_changes(case: Case, study: StudyFile, recount: Recount) -> Iterator[str]:
+    """Yield what was lost, what could not be counted and why, and what may have moved."""
+    declare = f"declare that with `{AMEND}`"
+    losses = {path: loss for path, loss in recount.losses.items() if loss}
+    if losses:
+        cells = counted(sum(loss.cells_changed for loss in losses.values()), "cell")
+        rows = counted(sum(loss.rows_removed for loss in losses.values()), "row")
+        note = f"{some(list(losses))} had {cells} changed and {rows} removed"
+        is_expected = study.expects_corrections and not true_runs(case.timeline)
+        yield note if is_expected else f"{note}; {declare}"
+
+    by_reason: dict[str, list[str]] = {}
+    for path, reason in recount.uncounted.items():
+        by_reason.setdefault(reason, []).append(path)
+    for reason, paths in by_reason.items():
+        yield f"{some(paths)} did not only grow, and there is no count: {reason}; {declare}"
+
+    if recount.probably_moved:
+        yield (
+            f"{some(recount.probably_moved)} is not here and stays recorded; if the new files "
+            "take its place, run `prereg record --forget-absent`"
+        )
+
+
+def _commit(workspace: Workspace, update: Update) -> Step:
+    """Commit the update on top of HEAD."""
     files = {}
     for path, pointer in update.pointers.items():
         files[pointer_path(workspace.id, path)] = records.write(pointer)
     with new_commit(workspace.repo, workspace.repo.head()) as commit:
         commit.add_exact(files)
         commit.remove([pointer_path(workspace.id, path) for path in update.dropped])
-        return publish(workspace, commit, "record", f"record {len(files)} external outcome(s)")
+        written = publish(workspace, commit, "record", f"record {len(files)} external outcome(s)")
+
+    summary = f"recorded {len(files)} external file(s)"
+    if update.dropped:
+        summary += f", in place of {some(update.dropped)}"
+    return Step(study=workspace.id, summary=summary, commit=written, files=tuple(update.pointers))

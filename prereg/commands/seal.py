@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 
-from prereg.checkout import outcomes
+from prereg.checkout import dvc, outcomes
 from prereg.checkout.events import NewEvent, add_event, listed_key, resumed
 from prereg.checkout.external import Progress, no_progress
 from prereg.checkout.gate import gate, require_open
@@ -51,6 +51,9 @@ def seal(workspace: Workspace, progress: Progress = no_progress) -> Step:
         notes = []
         if absent:
             notes.append(f"{len(absent)} external outcome(s) are bound, not checked here")
+        unbound = dvc.unbound_outcomes(workspace.repo, study, case.evidence.current)
+        if unbound:
+            notes.append(f"{unbound.message}; to bind them, {unbound.hint}")
         step = step._replace(
             summary=f"sealed study {study.id} as {step.tag}",
             notes=tuple(notes),

@@ -8,6 +8,7 @@ from collections.abc import Mapping
 from prereg.evidence.content import digests_of
 from prereg.evidence.row_losses import find_losses
 from prereg.evidence.seen_rows import find_seen_rows
+from prereg.evidence.stated_rows import pointers_for, without_resaved
 from prereg.evidence.table_reader import TableReader
 from prereg.git.objects import Objects
 from prereg.ledger.manifests import sha256, write_manifest
@@ -25,14 +26,15 @@ def read_rows(
     if not evidence.versions:
         return RowAnswers()
     reader = TableReader(objects, evidence.versions[-1])
+    pointers = pointers_for(objects, evidence.history, request, content.pointers)
 
     # 1. Where a table was rewritten or removed, find the cells and rows that were lost.
-    losses, undecided = find_losses(reader, evidence.history, request, content.pointers)
+    losses, undecided = find_losses(reader, evidence.history, request, pointers)
 
     # 2. Where the files have changed since a look, find whether the data have.
     saw_final = {}
     for receipt, files in request.looks.items():
-        saw_final[receipt] = _have_same_data(reader, files, request.final, content.pointers)
+        saw_final[receipt] = _have_same_data(reader, files, request.final, pointers)
         reader.keep_only(request.final)
 
     for receipt, look in request.moved_looks.items():
@@ -69,14 +71,20 @@ def _have_same_data(
     reader: TableReader, then: Files, now: Files, pointers: Mapping[str, Pointer]
 ) -> bool | None:
     """Return whether two sets of outcomes have the same rows, or None if some are not here."""
-    only_then, only_now = _without_resaved(
+    only_then, only_now = without_resaved(
         _without_copies(then, now), _without_copies(now, then), pointers
     )
     before = reader.read(only_then)
     after = reader.read(only_now)
     if len(before) < len(only_then) or len(after) < len(only_now):
         return None if reader.lacks_any(only_then) or reader.lacks_any(only_now) else False
+    return have_same_rows(reader, before, after)
 
+
+def have_same_rows(
+    reader: TableReader, before: Mapping[str, Rows], after: Mapping[str, Rows]
+) -> bool:
+    """Return True if the analysis would find the same data in both sets of tables."""
     columns = columns_of([*before.values(), *after.values()])
     if reader.study.has_only_a_plan:  # the plan sees no column that it does not declare
         columns = [name for name in columns if name in reader.declared_columns | reader.blinded]
@@ -107,26 +115,3 @@ def _surroundings(tables: Mapping[str, Rows]) -> set[str]:
         if not len(rows):
             found.add(",".join(rows.columns))
     return found
-
-
-def _without_resaved(
-    then: Files, now: Files, pointers: Mapping[str, Pointer]
-) -> tuple[Files, Files]:
-    """Leave out the external tables in which `record` counted no change and no new data."""
-    then_by_digest = {}
-    for path, entry in then.items():
-        if entry.oid in pointers:
-            then_by_digest[pointers[entry.oid].sha256] = path
-    unchanged_then = set()
-    unchanged_now = set()
-    for path, entry in now.items():
-        replaces = pointers[entry.oid].replaces if entry.oid in pointers else {}
-        for digest, counted in replaces.items():
-            is_same = not (counted.cells_changed or counted.rows_removed or counted.has_new_data)
-            if is_same and digest in then_by_digest:
-                unchanged_then.add(then_by_digest[digest])
-                unchanged_now.add(path)
-    return (
-        {path: entry for path, entry in then.items() if path not in unchanged_then},
-        {path: entry for path, entry in now.items() if path not in unchanged_now},
-    )

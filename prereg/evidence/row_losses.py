@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from bisect import bisect_right
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from itertools import accumulate
 from typing import NamedTuple
 
+from prereg.evidence.stated_rows import stated_losses
 from prereg.evidence.table_reader import TableReader
-from prereg.model.evidence import EXTERNAL
 from prereg.model.history import Entry, Files, History
 from prereg.model.ledger import Pointer
 from prereg.model.rows import Correction, Departure, Replacement, RowLoss, RowRequest
@@ -58,7 +58,7 @@ def find_losses(
     undecided = set()
     reported: set[_Values] = set()
     for step in request.replacements:
-        losses.update(_stated_losses(step, pointers))
+        losses.update(stated_losses(reader.study, history, step, pointers))
         found = _losses_in(reader, history, step, request.final, reported)
         may_live_on = reader.lacks_any(step.came) or reader.lacks_any(request.final)
         for departure in step.departures:
@@ -109,6 +109,36 @@ def _losses_in(
         rows = gone.get(departure.path)
         if rows is not None and _is_only_its_rows(reader, rows, successors):
             losses[departure] = _counted(corrections[departure.path], comparison.is_ambiguous)
+    return losses
+
+
+def losses_between(
+    reader: TableReader,
+    gone: Mapping[str, Rows],
+    came: Mapping[str, Rows],
+    read_others: Callable[[], Mapping[str, Rows]],
+) -> dict[str, RowLoss]:
+    """Return, by path, what the tables lost in one step that `record` sees outside git.
+
+    `read_others` gives the tables that stayed as they were. It is called only if they matter.
+    """
+    comparison = _compare(reader, gone, came)
+    lost = comparison.lost
+    successors = list(came.values())
+    if lost or not all(len(rows) for rows in gone.values()):
+        # No path begins with a slash, so a file's earlier rows and its new ones stay apart.
+        others = {f"/{path}": rows for path, rows in read_others().items()}
+        successors += others.values()
+        if others:
+            lost = _among(lost, _compare(reader, {**gone, **others}, {**came, **others}).lost)
+
+    corrections: dict[str, list[Correction]] = {path: [] for path in gone}
+    for row in lost:
+        corrections[row.path].append(row.correction)
+    losses = {}
+    for path, rows in gone.items():
+        if _is_only_its_rows(reader, rows, successors):
+            losses[path] = _counted(corrections[path], comparison.is_ambiguous)
     return losses
 
 
@@ -179,20 +209,3 @@ def _counted(corrections: list[Correction], is_ambiguous: bool) -> RowLoss:
         corrections=tuple(corrections),
         is_ambiguous=is_ambiguous and removed > 0,
     )
-
-
-def _stated_losses(step: Replacement, pointers: Mapping[str, Pointer]) -> dict[Departure, RowLoss]:
-    """Return what `record` counted for the external tables among the departures."""
-    stated = {}
-    for entry in step.came.values():
-        if entry.oid in pointers:
-            stated.update(pointers[entry.oid].replaces)
-    losses = {}
-    for departure in step.departures:
-        if departure.oid.startswith(EXTERNAL) and departure.oid in pointers:
-            counted = stated.get(pointers[departure.oid].sha256)
-            if counted:
-                losses[departure] = RowLoss(
-                    counted.cells_changed, counted.rows_removed, is_stated=True
-                )
-    return losses

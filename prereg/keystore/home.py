@@ -42,6 +42,10 @@ class Home:
         """Return the file in which a custodian notes the seal for which they gave their share."""
         return self.path / "released" / commitment
 
+    def rows(self, fingerprint: str) -> Path:
+        """Return the folder that remembers the external tables of the study with this freeze."""
+        return self.path / "rows" / fingerprint
+
     def secrets(self) -> list[Path]:
         """Return the files that a backup must hold."""
         paths = self.signing_keys()
@@ -59,6 +63,13 @@ class Home:
         self.create()
         path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
         write_durably(path, data, 0o600)
+
+    def write_quickly(self, path: Path, data: bytes) -> None:
+        """Write a file that can be made again, for its owner alone, and do not sync it."""
+        partial = path.with_name(f".{path.name}.{os.getpid()}.partial")
+        partial.touch(mode=0o600)
+        partial.write_bytes(data)
+        partial.replace(path)
 
     def locked(self) -> AbstractContextManager[object]:
         """Return the lock that commands hold while they change the folder."""

@@ -67,7 +67,7 @@ def test_a_file_may_grow_or_move_but_a_change_must_be_declared(study, repo):
 
 def test_an_absent_file_stays_recorded_and_stops_the_analysis(study, repo):
     study.record()
-    repo.write({DATA: None, "results/second.csv": RAW + "200,control,1\n"})
+    repo.write({DATA: None, "results/second.csv": "id,condition,score\n200,control,1\n"})
     study.record()
     assert study.report().outcomes == 2 and codes(study) == []
     repo.refuses("analyze", finding="data-unavailable")

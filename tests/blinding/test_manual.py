@@ -81,7 +81,7 @@ def test_the_laptop_is_lost_with_every_key_on_it(two_of_three, other, me, tmp_pa
     follow(repo, "If the laptop is lost")
     assert "signed by a new key" in study.release(0, code=1).stderr
     repo.prereg("unblind", "--yes", *study.released(0, 2, signers=laptop.home / "signers"))
-    assert abs(float(repo.read("report/final/effect.txt"))) == EFFECT and repo.json("verify")["verdict"] == "deviated"
+    assert abs(float(repo.read("report/final/effect.txt"))) == EFFECT and repo.json("verify")["verdict"] == "verified"
 
 
 @needs("age")

@@ -1,0 +1,94 @@
+"""Reads what `record` counted for external tables. Nobody else can see their rows."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+
+from prereg.evidence.ledger_files import read_pointers
+from prereg.git.objects import Objects
+from prereg.model.evidence import EXTERNAL
+from prereg.model.history import Files, History
+from prereg.model.ledger import Counted, Pointer
+from prereg.model.rows import Departure, Replacement, RowLoss, RowRequest
+from prereg.model.study_file import StudyFile
+
+
+def pointers_for(
+    objects: Objects, history: History, request: RowRequest, known: Mapping[str, Pointer]
+) -> dict[str, Pointer]:
+    """Return the known pointers, and all others that the request is about."""
+    oids: set[str] = set()
+    for step in request.replacements:
+        oids.update(departure.oid for departure in step.departures)
+        oids.update(entry.oid for entry in _written(history, step).values())
+    for files in request.looks.values():
+        oids.update(entry.oid for entry in files.values())
+    unread = [oid for oid in oids if oid.startswith(EXTERNAL) and oid not in known]
+    return {**known, **read_pointers(objects, sorted(unread)).values}
+
+
+def stated_losses(
+    study: StudyFile, history: History, step: Replacement, pointers: Mapping[str, Pointer]
+) -> dict[Departure, RowLoss]:
+    """Return what `record` counted for the external tables among the departures.
+
+    A count holds only if it stands in a table that the analysis reads, or if the analysis did not
+    read the departed table either.
+    """
+    stated: dict[tuple[str, bool], Counted] = {}
+    for path, entry in _written(history, step).items():
+        if entry.oid in pointers:
+            for digest, count in pointers[entry.oid].replaces.items():
+                stated[digest, study.analyses(path)] = count
+
+    losses = {}
+    for departure in step.departures:
+        if departure.oid not in pointers:
+            continue
+        digest = pointers[departure.oid].sha256
+        counted = stated.get((digest, study.analyses(departure.path)))
+        if counted:
+            losses[departure] = RowLoss(counted.cells_changed, counted.rows_removed, is_stated=True)
+    return losses
+
+
+def _written(history: History, step: Replacement) -> Files:
+    """Return the files that a step wrote. Rows can also move into one that only grew."""
+    written = {}
+    if step.is_plain:
+        for path, _, new in history.commits[step.departures[0].commit].changes[0]:
+            if new:
+                written[path] = new
+    return {**written, **step.came}
+
+
+def without_resaved(
+    then: Files, now: Files, pointers: Mapping[str, Pointer]
+) -> tuple[Files, Files]:
+    """Leave out the external tables that hold the same data now as then, by `record`'s count."""
+    digests_then = set()
+    seen = set()  # those versions, and the ones that they were made from
+    for entry in then.values():
+        if entry.oid in pointers:
+            pointer = pointers[entry.oid]
+            digests_then.add(pointer.sha256)
+            seen.update([pointer.sha256, *pointer.extends, *pointer.replaces])
+
+    resaved = set()
+    only_now = {}
+    for path, entry in now.items():
+        replaces = pointers[entry.oid].replaces if entry.oid in pointers else {}
+        sources = digests_then & replaces.keys()
+        is_same = bool(sources) and all(replaces[digest].is_same for digest in sources)
+        # A file that arrived later stays new, even if it was then merged into the others.
+        originals = {digest for digest, count in replaces.items() if count.is_original}
+        if is_same and originals <= seen:
+            resaved |= sources
+        else:
+            only_now[path] = entry
+
+    only_then = {}
+    for path, entry in then.items():
+        if entry.oid not in pointers or pointers[entry.oid].sha256 not in resaved:
+            only_then[path] = entry
+    return only_then, only_now
