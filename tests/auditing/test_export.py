@@ -91,7 +91,7 @@ def test_external_data_stays_out(me, tmp_path):
     assert RAW[:60] not in clone.git("cat-file", "--batch-all-objects", "--batch")
 
     repo.write({"results/private/people.csv": RAW.replace("100", "900")})
-    with pytest.raises(prereg.Refused, match="failed here, but would be verified"):
+    with pytest.raises(prereg.Refused, match="incomplete here, but would be verified"):
         prereg.export(tmp_path / "again", path=repo.path)
     repo.write({"results/private/people.csv": RAW})
     repo.commit({"backup.csv": RAW})

@@ -148,7 +148,7 @@ def test_recording_mends_an_external_outcome_that_grew(lab):
     study.study().record()
     study.write({"private/a.csv": rows(30)})
     result = prereg.verify(study.path)
-    assert summary(result) == ("failed", ["external-changed private/a.csv"])
+    assert summary(result) == ("incomplete", ["external-changed private/a.csv"])
     follow_hints(study, result)
     assert summary(prereg.verify(study.path)) == ("verified", [])
 
