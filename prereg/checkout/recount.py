@@ -140,6 +140,8 @@ class Recount:
         # 2. Compare.
         others = [path for path in staying if path not in heirs]
         losses = losses_between(self._reader, before, came, lambda: self._remembered(others))
+        if not self._study.has_only_a_plan and (others or len(before) > 1):
+            losses |= self._losses_apart(before, came, losses)
         is_all_read = not unread and len(before) == len(gone)
         for path in update.grown:
             if path in came and not len(came[path]):  # Its header is not new.
@@ -161,6 +163,23 @@ class Recount:
         counted = [path for path in before if path in self.losses]
         if counted or not has_new_data:
             self._state(counted, holders, heirs, has_new_data)
+
+    def _losses_apart(
+        self, before: Mapping[str, Rows], came: Mapping[str, Rows], joint: Mapping[str, RowLoss]
+    ) -> dict[str, RowLoss]:
+        """Return the losses that are larger once rows may not move between existing tables.
+
+        To a script, control.csv and treatment.csv are not two halves of one table.
+        """
+        new_tables = {path: came[path] for path in came.keys() - self._update.recorded.keys()}
+        larger = {}
+        for path in joint.keys() & self._update.pointers.keys():
+            successors = {path: came[path]} if path in came else {}
+            successors |= new_tables
+            loss = losses_between(self._reader, {path: before[path]}, successors, dict).get(path)
+            if loss and len(loss.corrections) > len(joint[path].corrections):
+                larger[path] = loss
+        return larger
 
     def _state(
         self, counted: list[str], holders: list[str], heirs: list[str], has_new_data: bool

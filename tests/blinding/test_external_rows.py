@@ -109,6 +109,14 @@ def test_rows_that_agree_by_chance_drop_no_pointer(repo):
     assert pointed(repo) == ["data.csv", "next.csv"] and outcome(study) == CLEAN
 
 
+@pytest.mark.parametrize("second", [ROWS[80:] + ROWS[:2], ROWS[:2] + ROWS[80:]], ids=["appended", "rewritten"])
+def test_to_a_script_a_row_that_moves_between_tables_is_lost(repo, second):
+    study = begun(repo)
+    recorded(repo, {"results/b.csv": table(ROWS[80:])})
+    recorded(repo, {DATA: table(ROWS[2:80]), "results/b.csv": table(second)})
+    assert outcome(study) == (["outcome-rewritten"], 0, 2)
+
+
 def test_a_table_that_leaves_the_analysis_is_a_loss(repo):
     study = begun(repo)
     recorded(repo, {DATA: None, "results/data.csv.bak": table(ROWS[:80])})
