@@ -258,7 +258,7 @@ def _access(identity: PathLike | None, vault: PathLike | None) -> commands.Acces
 
 def _with_results(repo: Repository, case: Case) -> StudyReport:
     """Return the report on a study, with its plan computed again if the data are at hand."""
-    from prereg.checkout.recompute import recompute  # It loads the readers of tables.
+    from prereg.checkout.results.recompute import recompute  # It loads the readers of tables.
 
     with Objects(repo) as objects:
         return judge(case, recompute(objects, case, demand_data=False))

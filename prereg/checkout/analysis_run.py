@@ -12,12 +12,12 @@ from typing import NamedTuple
 
 from prereg.checkout import outcomes
 from prereg.checkout.events import add_to_ledger
-from prereg.checkout.external import Progress
 from prereg.checkout.labelling import Labels, labels_for, plan_report
-from prereg.checkout.registered_script import registered_script
+from prereg.checkout.outside_git.external import Progress
 from prereg.checkout.runs import inputs_digest
-from prereg.checkout.script import Script, current_script, run_script
-from prereg.checkout.script_environment import environment_on_record
+from prereg.checkout.scripts.registered_script import registered_script
+from prereg.checkout.scripts.script import Script, current_script, run_script
+from prereg.checkout.scripts.script_environment import environment_on_record
 from prereg.checkout.uncommitted import some
 from prereg.checkout.workspace import Workspace
 from prereg.git import worktree

@@ -12,7 +12,7 @@ from prereg.blinding.labels import columns_needed, with_dummy_labels, with_true_
 from prereg.blinding.mapping import Key, read_key
 from prereg.checkout.outcomes import contents
 from prereg.checkout.registered_plan import plan_as_registered
-from prereg.checkout.sample_size import course_of, require_due_look
+from prereg.checkout.sample.sample_size import course_of, require_due_look
 from prereg.git.objects import Objects
 from prereg.model.errors import Refused, TableError
 from prereg.model.evidence import Event, Evidence

@@ -10,8 +10,8 @@ from typing import BinaryIO, NamedTuple
 
 from prereg import tables
 from prereg.blinding.leaks import Search, Unsearchable, telling_columns
-from prereg.checkout.external import external_root
 from prereg.checkout.gate import refuse_on
+from prereg.checkout.outside_git.external import external_root
 from prereg.checkout.workspace import Workspace
 from prereg.model.blinding import Blinding
 from prereg.model.errors import UsageError

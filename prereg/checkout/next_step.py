@@ -11,8 +11,8 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from prereg.checkout import published
-from prereg.checkout.external import unrecorded_files
 from prereg.checkout.outcome_search import search_outcomes
+from prereg.checkout.outside_git.external import unrecorded_files
 from prereg.checkout.runs import last_run_of
 from prereg.checkout.uncommitted import changed_outcomes, changed_protocol, some
 from prereg.checkout.workspace import Workspace
@@ -182,7 +182,7 @@ def _while_open(
     # 2. Wait until the plan allows a look.
     remark = "" if true_runs(case.timeline) or case.standing.is_blind else _FIRST_LOOK
     if study.schedule:
-        from prereg.checkout.sample_progress import progress_of  # It loads the plan engine.
+        from prereg.checkout.sample.sample_progress import progress_of  # It loads the plan engine.
 
         progress = progress_of(repo, case, study)
         if findings and not progress.is_final:

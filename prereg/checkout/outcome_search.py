@@ -8,7 +8,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from prereg.checkout.external import external_files
+from prereg.checkout.outside_git.external import external_files
 from prereg.checkout.uncommitted import outcomes_on_disk
 from prereg.checkout.workspace import Workspace
 from prereg.git import worktree

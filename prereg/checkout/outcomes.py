@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterator
 from pathlib import Path
 
-from prereg.checkout import dvc, external
 from prereg.checkout.gate import refuse_on
+from prereg.checkout.outside_git import dvc, external
 from prereg.checkout.uncommitted import changed_outcomes, some
 from prereg.checkout.workspace import Workspace
 from prereg.git.lfs import lfs_content, read_from_lfs

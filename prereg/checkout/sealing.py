@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from prereg.checkout.gate import refuse_on
-from prereg.checkout.recompute import recompute
+from prereg.checkout.results.recompute import recompute
 from prereg.checkout.workspace import Workspace
 from prereg.git.commits import NewCommit
 from prereg.git.objects import Objects

@@ -10,9 +10,9 @@ from prereg.checkout.events import NewEvent, add_event, listed_key, listed_signe
 from prereg.checkout.gate import require_whole_chain
 from prereg.checkout.not_data import declare_not_data
 from prereg.checkout.outcome_search import search_outcomes
-from prereg.checkout.recompute import recompute
 from prereg.checkout.registered_plan import registered_plan
 from prereg.checkout.registering import Signing, StagedProtocol
+from prereg.checkout.results.recompute import recompute
 from prereg.checkout.timestamps import witnessed
 from prereg.checkout.workspace import Workspace
 from prereg.git.commits import NewCommit, new_commit

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from prereg.checkout.analysis_run import Run, analysed, stage_run
 from prereg.checkout.events import publish, resumed
-from prereg.checkout.external import Progress, no_progress
 from prereg.checkout.gate import gate, require_open
+from prereg.checkout.outside_git.external import Progress, no_progress
 from prereg.checkout.workspace import Workspace
 from prereg.git.commits import new_commit
 from prereg.model.errors import UsageError

@@ -7,7 +7,7 @@ from prereg.checkout.events import NewEvent, add_event, resumed
 from prereg.checkout.gate import refuse_on
 from prereg.checkout.outcome_search import search_outcomes, unaudited_tips
 from prereg.checkout.registered_plan import registered_plan
-from prereg.checkout.script_environment import untracked_notes
+from prereg.checkout.scripts.script_environment import untracked_notes
 from prereg.checkout.timestamps import witnessed
 from prereg.checkout.workspace import Workspace
 from prereg.git.commits import new_commit

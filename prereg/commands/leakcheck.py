@@ -8,8 +8,8 @@ from pathlib import Path
 
 from prereg import tables
 from prereg.checkout import leak_search
-from prereg.checkout.external import external_files
 from prereg.checkout.leak_search import NamedFile
+from prereg.checkout.outside_git.external import external_files
 from prereg.checkout.uncommitted import outcomes_on_disk, some
 from prereg.checkout.workspace import Workspace
 from prereg.git import worktree

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
 
-from prereg.checkout import dvc, external
 from prereg.checkout.events import publish, resumed
 from prereg.checkout.gate import gate, require_open
-from prereg.checkout.hashing import Hashed
-from prereg.checkout.pointer_update import Update, update_for
-from prereg.checkout.recount import Recount
-from prereg.checkout.row_memory import RowMemory
+from prereg.checkout.outside_git import dvc, external
+from prereg.checkout.outside_git.hashing import Hashed
+from prereg.checkout.outside_git.pointer_update import Update, update_for
+from prereg.checkout.outside_git.recount import Recount
+from prereg.checkout.outside_git.row_memory import RowMemory
 from prereg.checkout.uncommitted import some
 from prereg.checkout.workspace import Workspace
 from prereg.evidence.table_reader import TableReader

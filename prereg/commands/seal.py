@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 
-from prereg.checkout import dvc, outcomes
+from prereg.checkout import outcomes
 from prereg.checkout.events import NewEvent, add_event, listed_key, resumed
-from prereg.checkout.external import Progress, no_progress
 from prereg.checkout.gate import gate, require_open
+from prereg.checkout.outside_git import dvc
+from prereg.checkout.outside_git.external import Progress, no_progress
 from prereg.checkout.runs import inputs_digest
 from prereg.checkout.sealing import refuse_unsound_results, sealed_manifest
 from prereg.checkout.timestamps import witnessed

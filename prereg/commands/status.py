@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from prereg.checkout.next_step import next_step
 from prereg.checkout.published import unpushed_tags
-from prereg.checkout.recompute import recompute
+from prereg.checkout.results.recompute import recompute
 from prereg.checkout.uncommitted import some
 from prereg.checkout.workspace import Workspace
 from prereg.git.objects import Objects

@@ -8,7 +8,6 @@ from pathlib import Path
 from prereg.checkout import outcomes
 from prereg.checkout.analysis_run import analysed, stage_run
 from prereg.checkout.events import NewEvent, add_event, add_to_ledger, listed_key, resumed
-from prereg.checkout.external import Progress, no_progress
 from prereg.checkout.gate import gate
 from prereg.checkout.labelling import (
     analysis_of,
@@ -18,10 +17,11 @@ from prereg.checkout.labelling import (
     tables_read_by,
 )
 from prereg.checkout.opening import Access, open_here
-from prereg.checkout.recompute import recompute
+from prereg.checkout.outside_git.external import Progress, no_progress
 from prereg.checkout.released_shares import accepted_releases, restore_mapping, statements_of
-from prereg.checkout.sample_size import course_of, is_complete, outside_the_plan, refusal
-from prereg.checkout.script_environment import environment_on_record
+from prereg.checkout.results.recompute import recompute
+from prereg.checkout.sample.sample_size import course_of, is_complete, outside_the_plan, refusal
+from prereg.checkout.scripts.script_environment import environment_on_record
 from prereg.checkout.sealing import refuse_unsealed_overlap, sealed_manifest
 from prereg.checkout.timestamps import witnessed
 from prereg.checkout.uncommitted import changed_report, some

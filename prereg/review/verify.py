@@ -8,9 +8,9 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
-from prereg.checkout import external
 from prereg.checkout.cases import case_of, studies_sharing_rows
-from prereg.checkout.recompute import recompute
+from prereg.checkout.outside_git import external
+from prereg.checkout.results.recompute import recompute
 from prereg.evidence.ledgers import study_of_tag
 from prereg.evidence.survey import Survey, study_files_at
 from prereg.evidence.trust import pinned_keys

@@ -89,15 +89,14 @@ def equal_inputs_give_equal_results(case: Case) -> Iterator[Finding]:
     Then something outside the record, such as an unseeded random number, decides the result, and
     the author could run the analysis until they like it.
     """
+    amendments = list(substantive_amendments(case))
     first_results: dict[tuple[int, str], tuple[Run, list[str]]] = {}
     for run, _, saw_final in looks_of(case):
         study = case.timeline.study_in(run.commit)
         if not study or not study.command:  # a plan is recomputed, which settles more
             continue
         # A title or a sorted file changes the digest of the inputs, and should change no result.
-        amended = sum(
-            case.timeline.follows(run.commit, event) for event in substantive_amendments(case)
-        )
+        amended = sum(case.timeline.follows(run.commit, event) for event in amendments)
         inputs = (amended, "final" if saw_final else run.receipt.inputs)
         results = _results_of(run, study)
         first, expected = first_results.setdefault(inputs, (run, results))

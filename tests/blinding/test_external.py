@@ -6,7 +6,7 @@ import tracemalloc
 
 import prereg
 import pytest
-from prereg.checkout import external
+from prereg.checkout.outside_git import external
 from tests.blinding.support import api, drafted, everything_visible, frozen
 from tests.support.studies import BLINDING, EFFECT, RAW, SCRIPT, STUDY_FILE
 

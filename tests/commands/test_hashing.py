@@ -3,7 +3,7 @@
 import hashlib
 
 import pytest
-from prereg.checkout import external
+from prereg.checkout.outside_git import external
 from tests.cli.test_footprint import loaded
 
 

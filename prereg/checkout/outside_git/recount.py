@@ -10,10 +10,10 @@ from copy import copy
 
 from msgspec.structs import replace
 
-from prereg.checkout import dvc
-from prereg.checkout.external import external_root
-from prereg.checkout.pointer_update import Update, counts_since
-from prereg.checkout.row_memory import (
+from prereg.checkout.outside_git import dvc
+from prereg.checkout.outside_git.external import external_root
+from prereg.checkout.outside_git.pointer_update import Update, counts_since
+from prereg.checkout.outside_git.row_memory import (
     DEFAULT_LIMIT,
     LIMIT_VARIABLE,
     RowMemory,

@@ -12,11 +12,11 @@ from pathlib import Path
 from typing import NamedTuple
 
 from prereg import tables
-from prereg.checkout import external
 from prereg.checkout.labelling import Labels, labelled, read_table
-from prereg.checkout.script_environment import Environment, files_in
-from prereg.checkout.script_variables import variables_for
-from prereg.checkout.stand_ins import StandIns, link
+from prereg.checkout.outside_git import external
+from prereg.checkout.scripts.script_environment import Environment, files_in
+from prereg.checkout.scripts.script_variables import variables_for
+from prereg.checkout.scripts.stand_ins import StandIns, link
 from prereg.git import worktree
 from prereg.git.lfs import lfs_content
 from prereg.git.repository import Repository

@@ -8,7 +8,7 @@ import shutil
 from collections.abc import Mapping
 from pathlib import Path
 
-from prereg.checkout.stand_ins import StandIns
+from prereg.checkout.scripts.stand_ins import StandIns
 from prereg.git import process
 from prereg.model.study_file import StudyFile
 

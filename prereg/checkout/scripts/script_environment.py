@@ -5,7 +5,7 @@ from __future__ import annotations
 from pathlib import Path
 from typing import NamedTuple
 
-from prereg.checkout.stand_ins import is_python_environment
+from prereg.checkout.scripts.stand_ins import is_python_environment
 from prereg.checkout.uncommitted import OUTSIDE_SPARSE_CHECKOUT, pathspecs, some
 from prereg.git import worktree
 from prereg.git.repository import Repository

@@ -12,8 +12,8 @@ from prereg.checkout.labelling import (
     tables_read_by,
 )
 from prereg.checkout.outcomes import KeptElsewhere
-from prereg.checkout.reproduction import Reproduction, course_before
-from prereg.checkout.sample_size import course_of, is_complete, outside_the_plan, way_forward
+from prereg.checkout.results.reproduction import Reproduction, course_before
+from prereg.checkout.sample.sample_size import course_of, is_complete, outside_the_plan, way_forward
 from prereg.git.objects import Objects
 from prereg.model.errors import PreregError, Unavailable
 from prereg.model.evidence import Event, Run

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from prereg import plan as plans
 from prereg.checkout import labelling
-from prereg.checkout.sample_size import course_of, is_complete, require_due_look, way_forward
+from prereg.checkout.sample.sample_size import course_of, is_complete, require_due_look, way_forward
 from prereg.git.objects import Objects
 from prereg.git.repository import Repository
 from prereg.model.errors import PreregError, Refused, TableError

@@ -5,8 +5,8 @@ from __future__ import annotations
 import posixpath
 from collections.abc import Mapping
 
-from prereg.checkout.script import Script
-from prereg.checkout.script_environment import Environment, environment_at
+from prereg.checkout.scripts.script import Script
+from prereg.checkout.scripts.script_environment import Environment, environment_at
 from prereg.checkout.workspace import Workspace
 from prereg.model.errors import AnalysisFailed
 from prereg.model.evidence import Event

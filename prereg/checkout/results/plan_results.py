@@ -5,12 +5,17 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-from prereg.checkout.as_registered import Registered, as_registered
 from prereg.checkout.labelling import analysis_of
-from prereg.checkout.reproduction import Reproduction, committed_at, committed_reports, reproduce
-from prereg.checkout.sample_findings import looks_outside_the_plan, seals_outside_the_plan
-from prereg.checkout.sample_size import changes_to_planned_tables
-from prereg.checkout.uncorrected import CannotUndo, undo
+from prereg.checkout.results.as_registered import Registered, as_registered
+from prereg.checkout.results.reproduction import (
+    Reproduction,
+    committed_at,
+    committed_reports,
+    reproduce,
+)
+from prereg.checkout.results.uncorrected import CannotUndo, undo
+from prereg.checkout.sample.sample_findings import looks_outside_the_plan, seals_outside_the_plan
+from prereg.checkout.sample.sample_size import changes_to_planned_tables
 from prereg.git.objects import Objects
 from prereg.model.errors import PreregError
 from prereg.model.evidence import Event

@@ -21,7 +21,7 @@ from pathlib import Path
 
 import msgspec
 
-from prereg.checkout.hashed_rows import HashedRows, HashedTable, hash_table, hash_text
+from prereg.checkout.outside_git.hashed_rows import HashedRows, HashedTable, hash_table, hash_text
 from prereg.evidence.table_reader import TableReader
 from prereg.keystore.home import Home
 from prereg.ledger.manifests import sha256

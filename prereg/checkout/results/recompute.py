@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from prereg.checkout.row_counts import count_rows
+from prereg.checkout.results.row_counts import count_rows
 from prereg.git.objects import Objects
 from prereg.model.evidence import Event
 from prereg.model.findings import Finding
@@ -48,7 +48,7 @@ def recompute(
         known = open_findings(case)
         if any(found.code in _UNRELIABLE for found in known):
             return recomputed._replace(notes=("nothing was reproduced, because of the findings",))
-        from prereg.checkout.plan_results import with_results
+        from prereg.checkout.results.plan_results import with_results
 
         recomputed = with_results(
             objects, case, first, recomputed, demand_data=demand_data, sealing=sealing

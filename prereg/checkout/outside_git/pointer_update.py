@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from prereg.checkout.hashing import Hashed
+from prereg.checkout.outside_git.hashing import Hashed
 from prereg.model.ledger import Counted, Pointer
 
 

@@ -18,7 +18,7 @@ from prereg.model.study_file import StudyFile
 from prereg.rules.timeline import Timeline
 
 if TYPE_CHECKING:
-    from prereg.checkout.hashing import Hashed
+    from prereg.checkout.outside_git.hashing import Hashed
 
 # It is given the bytes done and the bytes in all, from several threads.
 Progress = Callable[[int, int], None]
@@ -68,7 +68,7 @@ def hash_files(
     root: Path, cuts: Mapping[str, Iterable[int]], progress: Progress
 ) -> dict[str, Hashed]:
     """Hash the files that `cuts` names, and their beginnings of the lengths that it gives."""
-    from prereg.checkout.hashing import hash_in_parallel
+    from prereg.checkout.outside_git.hashing import hash_in_parallel
 
     return hash_in_parallel(root, cuts, _sizes_of_plain_files(root, cuts), progress)
 

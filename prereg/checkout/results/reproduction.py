@@ -20,7 +20,7 @@ from prereg.checkout.labelling import (
 )
 from prereg.checkout.outcomes import KeptElsewhere, contents
 from prereg.checkout.runs import inputs_digest
-from prereg.checkout.sample_size import course_of
+from prereg.checkout.sample.sample_size import course_of
 from prereg.evidence.content import digests_of
 from prereg.git.objects import Objects
 from prereg.ledger.manifests import sha256

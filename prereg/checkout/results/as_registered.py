@@ -13,7 +13,7 @@ from prereg.checkout.labelling import (
     read_data,
     tables_read_by,
 )
-from prereg.checkout.reproduction import Committed, course_before
+from prereg.checkout.results.reproduction import Committed, course_before
 from prereg.git.objects import Objects
 from prereg.model.errors import PreregError
 from prereg.model.evidence import Event

@@ -1,0 +1,1 @@
+"""Records and checks the outcomes whose bytes stay out of git."""

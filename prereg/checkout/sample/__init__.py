@@ -1,0 +1,1 @@
+"""Counts a study's sample, and holds its looks and seals to the planned size."""
