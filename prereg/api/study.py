@@ -8,7 +8,7 @@ from pathlib import Path
 
 from prereg import api, commands
 from prereg.api.shared import PathLike, Progress, optional_path, path_list, silent, typed_errors
-from prereg.checkout.gate import gate
+from prereg.checkout.gate import gate, refuse_on
 from prereg.checkout.workspace import Workspace, registered_studies, study_files
 from prereg.git.objects import Objects
 from prereg.git.repository import Repository
@@ -189,7 +189,11 @@ class Study:
         case = gate(workspace, collecting=True).case
         report = judge(case)
         # Before the first look there are no results, and the gate must stay quick.
-        return _with_results(workspace.repo, case) if report.data.looks else report
+        if report.data.looks:
+            report = _with_results(workspace.repo, case)
+            stopping = [found for found in report.findings if found.stops_collection]
+            refuse_on(stopping, f"study {workspace.id} does not verify")
+        return report
 
     @typed_errors()
     def record(self, *, forget_absent: bool = False) -> Step:

@@ -7,8 +7,7 @@ commit and put to the rules.
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-
+from prereg import guards
 from prereg.evidence.growth import compare_versions
 from prereg.git import staged
 from prereg.git.graph import audited_tips
@@ -18,8 +17,7 @@ from prereg.guards import exposure
 from prereg.guards.joining import rival_events
 from prereg.guards.key_material import staged_key_material
 from prereg.guards.objections import Objections
-from prereg.guards.site_copies import contents_in_order, is_apart_from
-from prereg.guards.staged_studies import StagedStudy, staged_studies
+from prereg.guards.staged_studies import StagedStudy, is_apart_from, staged_studies
 from prereg.guards.watched_paths import remember_watched_paths
 from prereg.model.findings import Finding, finding
 from prereg.model.history import Change
@@ -54,7 +52,7 @@ def check_commit(repo: Repository) -> Objections:
         for study in studies:
             is_site = not merged and _is_on_unrelated_branch(repo, study, head)
             if is_site:
-                blocking += _outcomes_that_are_no_copies(objects, refs, study)
+                blocking += guards.site_copies.outcomes_that_are_no_copies(objects, refs, study)
             else:
                 blocking += _outcomes_out_of_order(repo, study)
             blocking += _sealed_before_withdrawal(objects, study)
@@ -72,9 +70,10 @@ def check_commit(repo: Repository) -> Objections:
             return Objections(blocking, [])
 
         # 4. For the rest, ask what `verify` would newly find after this commit.
-        from prereg.guards.provisional import objections_if_committed  # It loads the table code.
-
-        return objections_if_committed(objects, refs, [head, *merged], changes, unsettled)
+        parents = [head, *merged]
+        return guards.provisional.objections_if_committed(
+            objects, refs, parents, changes, unsettled
+        )
 
 
 def _is_on_unrelated_branch(repo: Repository, study: StagedStudy, head: str) -> bool:
@@ -82,25 +81,6 @@ def _is_on_unrelated_branch(repo: Repository, study: StagedStudy, head: str) -> 
     if study.ledger is None or study.held or not study.changes:
         return False
     return is_apart_from(repo, head, study.ledger.events)
-
-
-def _outcomes_that_are_no_copies(
-    objects: Objects, refs: Mapping[str, str], study: StagedStudy
-) -> list[Finding]:
-    """Return a finding for each staged outcome whose content never came after the freeze."""
-    if not study.new_outcomes:
-        return []
-    in_order = contents_in_order(objects, refs, study.id)
-    hint = "commit it on the study's branch first; if it holds no data, give it another path"
-    findings = []
-    for path, entry in study.new_outcomes.items():
-        if entry.oid not in in_order:
-            message = (
-                f"{path} is an outcome of study {study.id}, and neither follows its freeze "
-                "nor is a copy of an outcome that does"
-            )
-            findings.append(finding("outcome-unordered", message, path=path, hint=hint))
-    return findings
 
 
 def _outcomes_out_of_order(repo: Repository, study: StagedStudy) -> list[Finding]:

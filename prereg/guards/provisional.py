@@ -10,7 +10,8 @@ from prereg.git import staged
 from prereg.git.objects import Objects
 from prereg.git.repository import Repository
 from prereg.guards.joining import has_unpublished_seal, how_to_seal_again
-from prereg.guards.objections import Objections, as_warning, new_findings
+from prereg.guards.new_findings import new_findings
+from prereg.guards.objections import Objections, as_warning
 from prereg.model.findings import AMEND, DECLARE, Finding, finding
 from prereg.model.history import Change, History
 from prereg.model.study_file import in_ledger

@@ -15,9 +15,10 @@ from prereg.git.graph import AUDITED_REFS, peel
 from prereg.git.objects import Objects
 from prereg.git.repository import Repository
 from prereg.guards.erasure import erased_by_push
-from prereg.guards.objections import Objections, as_warning, new_findings
+from prereg.guards.new_findings import new_findings
+from prereg.guards.objections import Objections, as_warning
 from prereg.guards.rewrites import Rewrites
-from prereg.guards.site_copies import is_apart_from
+from prereg.guards.staged_studies import is_apart_from
 from prereg.ledger.tags import read_tag
 from prereg.model.evidence import Event
 from prereg.model.findings import AMEND, Finding, finding

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from prereg.evidence.ledgers import Ledger, Ledgers
@@ -98,3 +98,16 @@ def _new_outcomes(changes: Sequence[Change], versions: Sequence[StudyFile]) -> F
         if new and any(version.is_outcome(path) for version in versions):
             outcomes[path] = new
     return outcomes
+
+
+def is_apart_from(repo: Repository, commit: str, events: Iterable[Event]) -> bool:
+    """Return True if a commit shares no history with the events. "" is a branch's first commit.
+
+    Any other branch may yet be merged, and its copies would then fail the study.
+    """
+    if not commit:
+        return True
+    tagged = [event.commit for event in events if event.commit]
+    if not tagged or repo.merge_base(commit, tagged[0]):
+        return False
+    return not repo.is_shallow()  # or the shared history may only be cut off
