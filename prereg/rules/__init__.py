@@ -7,10 +7,12 @@ A verdict is reached in four steps:
 3. Each rule in `checklist.RULES` reads the `Case`, which is the timeline with that content, and
    yields findings. `open_findings` drops those that an amendment has declared.
 4. `verdict.judge` gives the worst verdict among the open findings. With none, the study is
-   `verified`, or `deviated` if a substantive amendment came after outcomes existed.
+   `verified`. It is `deviated` instead if a substantive amendment came after outcomes existed, or
+   if an amendment declared a rewrite of history or a file without data.
 
 Invariants:
-- Order comes from ancestry. A date can raise a doubt, and never settles one.
+- Order comes from ancestry. A date can raise a doubt. It settles one only for a copy on a branch
+  that was never merged, about which ancestry says nothing.
 - A rule that lacks its evidence stays silent. `evidence_is_whole` reports the lack, so the verdict
   is `incomplete`.
 - An amendment clears only what it lists, and nothing that happens after it.

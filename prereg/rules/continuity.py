@@ -54,6 +54,10 @@ def losses(case: Case) -> Iterator[Loss]:
     A plain commit answers for its own losses. A merge, a rebase or a commit under a seal may lose
     what another commit kept or brought back. Such a version is lost only if no line of heirs leads
     from it to the revision, or to a loss that is answered for already.
+
+    Say that a merge keeps our a.csv and drops theirs. Theirs is then "in doubt". It is "settled",
+    and needs no finding, if a file of the revision grew from it on another line of history.
+    A version counts as "collected" unless it first came under a seal.
     """
     timeline = case.timeline
     collected = set()

@@ -34,6 +34,13 @@ class DataChange(NamedTuple):
         return self.loss.step.commit
 
 
+class _Pool(NamedTuple):
+    """The tables of one step among which rows may move freely."""
+
+    is_analysed: bool
+    own_path: str  # of a table that is a pool by itself
+
+
 def outcomes_are_only_added_to(case: Case) -> Iterator[Finding]:
     """Report each change to collected data, unless the study registered such corrections."""
     for change in data_changes(case):
@@ -89,31 +96,45 @@ def as_finding(case: Case, change: DataChange) -> Finding:
 
 def replacements(case: Case) -> tuple[Replacement, ...]:
     """Return the steps at which tables were lost by their bytes, so that their rows must decide."""
-    versions = case.evidence.versions
-    groups: dict[tuple[int, bool, str], list[Loss]] = {}
+    by_step: dict[int, list[Loss]] = {}
     for loss in _oldest_first(case):
-        path = loss.departure.path
-        if is_table(path):
-            is_analysed = any(version.analyses(path) for version in versions)
-            stays_apart = loss.fate.is_replaced and not versions[-1].has_only_a_plan
-            groups.setdefault((id(loss.step), is_analysed, path if stays_apart else ""), []).append(
-                loss
-            )
+        if is_table(loss.departure.path):
+            by_step.setdefault(id(loss.step), []).append(loss)  # a step holds lists, so has no hash
 
     found = []
-    written: dict[int, list[Change]] = {}
-    for (step_id, _, apart), group in groups.items():
-        step = group[0].step
-        if step_id not in written:
-            written[step_id] = _written_in(case, step)
-        came = {}
-        for path, old, new in written[step_id]:
-            is_other_table = bool(apart) and old is not None and path != apart
-            if new and not is_other_table and not hides(versions, group[0].departure.path, path):
-                came[path] = new
-        departures = tuple(loss.departure for loss in group)
-        found.append(Replacement(departures, step.start, came, step.is_plain, bool(apart)))
+    for lost in by_step.values():
+        written = _written_in(case, lost[0].step)
+        pools: dict[_Pool, list[Loss]] = {}
+        for loss in lost:
+            pools.setdefault(_pool_of(case, loss), []).append(loss)
+        for pool, members in pools.items():
+            found.append(_replacement(case, pool, members, written))
     return tuple(found)
+
+
+def _pool_of(case: Case, loss: Loss) -> _Pool:
+    versions = case.evidence.versions
+    path = loss.departure.path
+    is_analysed = any(version.analyses(path) for version in versions)
+    # To a script, it may matter which of two existing files a row is in.
+    stays_apart = loss.fate.is_replaced and not versions[-1].has_only_a_plan
+    return _Pool(is_analysed, own_path=path if stays_apart else "")
+
+
+def _replacement(
+    case: Case, pool: _Pool, members: list[Loss], written: list[Change]
+) -> Replacement:
+    """Return a pool's lost versions, with the new files in which their rows may be sought."""
+    step = members[0].step
+    lost_path = members[0].departure.path
+    stays_apart = bool(pool.own_path)
+    came = {}
+    for path, old, new in written:
+        is_other_table = stays_apart and old is not None and path != pool.own_path
+        if new and not is_other_table and not hides(case.evidence.versions, lost_path, path):
+            came[path] = new
+    departures = tuple(loss.departure for loss in members)
+    return Replacement(departures, step.start, came, step.is_plain, stays_apart)
 
 
 def _oldest_first(case: Case) -> list[Loss]:

@@ -61,6 +61,7 @@ def _edits(timeline: Timeline) -> Iterator[_Edit]:
     if not history.whole or not any(version.environment for version in evidence.versions):
         return
     with_outcomes = history.at_or_after(outcome.commit for outcome in evidence.introductions)
+    collecting = with_outcomes & timeline.after_freeze
     results = [run.commit for run in true_runs(timeline)]
     for event in timeline.events:
         if event.seals:
@@ -73,8 +74,12 @@ def _edits(timeline: Timeline) -> Iterator[_Edit]:
         if not study or not study.command or timeline.is_after_the_end(name):
             continue
         is_merge = len(commit.parents) > 1
+        # An edit that shares its commit with the first outcomes may have been made after them.
+        comes_with_outcomes = not is_merge and name in collecting
         for parent, changes in zip(commit.parents, commit.changes, strict=False):
-            for path, _, new in changes if parent in with_outcomes else ():
+            if parent not in with_outcomes and not comes_with_outcomes:
+                continue
+            for path, _, new in changes:
                 is_harmless = is_lock_file(path) and parent not in with_results
                 # A merge shows once more what a commit on one of its sides has changed.
                 is_repeat = is_merge and (path, new, is_harmless) in reported

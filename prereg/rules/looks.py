@@ -68,8 +68,8 @@ def looks_of(case: Case) -> list[Look]:
 def true_runs(timeline: Timeline) -> list[Run]:
     """Return the runs that saw true labels, and that the audited outcomes may have followed.
 
-    A run on another branch counts too, unless that branch has all of the audited outcomes: it is
-    then simply further on.
+    A run on another branch counts too, unless that branch has every audited change to the outcomes
+    and every audited run: it is then simply further on.
     """
     if not timeline.history.whole:
         return []
@@ -77,7 +77,7 @@ def true_runs(timeline: Timeline) -> list[Run]:
     for run in timeline.evidence.runs:
         if timeline.standing.is_blinded and run.receipt.labels == "dummy":
             continue
-        if run.commit in timeline.scope or not _has_every_outcome(timeline, run.commit):
+        if run.commit in timeline.scope or not _is_further_on(timeline, run.commit):
             runs.append(run)
     return runs
 
@@ -128,9 +128,19 @@ def _shows_nothing_new(timeline: Timeline, first: Run, again: Run) -> bool:
     return outcomes_seen_by(timeline, again) == outcomes_seen_by(timeline, first)
 
 
-def _has_every_outcome(timeline: Timeline, commit: str) -> bool:
-    held = timeline.history.at_or_before([commit])
-    for outcome in timeline.evidence.introductions:
-        if outcome.commit in timeline.audited and outcome.commit not in held:
-            return False
-    return True
+def _is_further_on(timeline: Timeline, commit: str) -> bool:
+    evidence = timeline.evidence
+    lacking = timeline.audited - timeline.history.at_or_before([commit])
+    if any(outcome.commit in lacking for outcome in evidence.introductions):
+        return False
+    if any(run.commit in lacking for run in evidence.runs):
+        return False
+    return not any(_removes_an_outcome(timeline, name) for name in lacking)
+
+
+def _removes_an_outcome(timeline: Timeline, commit: str) -> bool:
+    for changes in timeline.history.commits[commit].changes:
+        for path, _, new in changes:
+            if new is None and timeline.evidence.is_outcome(path):
+                return True
+    return False

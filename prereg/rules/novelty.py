@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import posixpath
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from prereg.model.evidence import MIN_TELLING_BYTES, Event, Introduction, Search
 from prereg.model.findings import Finding, finding
@@ -64,7 +64,7 @@ def _seen_before(case: Case, event: Event) -> set[str]:
         telling |= renamed
 
     # An external outcome is known only by its digest, which a manifest can be searched for.
-    inputs = _frozen_digests(case, inputs=True)
+    inputs = _frozen_digests(case.timeline.events_until(event), inputs=True)
     for oid, pointer in case.evidence.pointers.items():
         if pointer.sha256 in inputs and pointer.size >= MIN_TELLING_BYTES:
             telling.add(oid)
@@ -76,7 +76,8 @@ def copies_of_protocol_files(case: Case) -> set[str]:
 
     A table of several rows is data, under whichever key it was frozen.
     """
-    protocol = _frozen_digests(case, inputs=False) - _frozen_digests(case, inputs=True)
+    events = case.timeline.events
+    protocol = _frozen_digests(events, inputs=False) - _frozen_digests(events, inputs=True)
     copies = set()
     for oid in case.content.earlier:
         shape = case.rows.shapes.get(oid)
@@ -86,10 +87,10 @@ def copies_of_protocol_files(case: Case) -> set[str]:
     return copies
 
 
-def _frozen_digests(case: Case, *, inputs: bool) -> set[str]:
-    """Return the digests that a registration binds as `inputs`, or else as protocol."""
+def _frozen_digests(events: Sequence[Event], *, inputs: bool) -> set[str]:
+    """Return the digests that these events register as `inputs`, or else as protocol."""
     digests = set()
-    for event in case.timeline.events:
+    for event in events:
         if event.registers and event.manifest and event.study:
             for path, digest in event.manifest.items():
                 if event.study.inputs.matches(path) == inputs:

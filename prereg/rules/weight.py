@@ -156,7 +156,7 @@ def prose_to_hash(timeline: Timeline) -> Iterator[str]:
 
 
 def _reach_changes(case: Case, old: _Side, new: _Side) -> Iterator[Amended]:
-    """Yield the data that the analysis loses or gains, by the amendment or at any time since."""
+    """Yield the data that the amendment brings into the analysis, or takes out then or later."""
     known = [(path, entry.oid) for path, entry in old.files.items()]
     known += [outcome.version for outcome in case.evidence.introductions]
     # A study with both a script and a plan can change what either of them reads.

@@ -168,7 +168,7 @@ def test_a_report_forged_with_its_receipt_fails_until_the_analysis_runs_again(la
     lab.forge(name, old, new)
     assert lab.codes() == ["report-differs"]
     assert lab.report().results[0].label == "null"
-    assert lab.refusal("seal").code == "report-differs"
+    assert lab.refusal("seal").code == lab.refusal("gate").code == "report-differs"
     assert lab.finish().verdict == "verified"
 
 

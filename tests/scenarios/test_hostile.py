@@ -58,7 +58,7 @@ FORGERIES = {
     "deep nesting": ({"text": lambda data: b"x = " + b"[" * 50_000 + b"\n" + data}, BAD),
     "a huge record": ({"text": lambda data: data + b"#" * 2**25}, BAD),
     "another study's record": ({"study": "../../s2"}, BAD),
-    "a key cut short": ({"signers": ["ssh-ed25519 AAAAC3Nz"], "new_signer": True}, ("deviated", [])),
+    "a key cut short": ({"signers": ["ssh-ed25519 AAAAC3Nz"], "new_signer": True}, ("verified", [])),
     "a tag named like an option": (
         {"tag": "--upload-pack=touch x"}, ("failed", [*BAD[1], "tag-moved", f"tag-missing {AMENDMENT}"]),
     ),
@@ -133,8 +133,10 @@ def test_terminal_escapes_are_shown_as_text(lab):
 
 
 def test_a_path_in_a_hint_stays_one_word(lab):
-    study, path = lab("sealed"), "results/a; touch ran #'\"$(touch ran)"
-    study.collect(path=path)
+    study, path = lab("collected"), "results/a; touch ran #'\"$(touch ran)"
+    study.collect("1\n", path)
+    study.seal()
+    study.commit({path: None})
     (found,) = findings_of(audit(study))
     assert shlex.split(commands_in(found.hint)[0])[-1] == f":(top,literal){path}"
 

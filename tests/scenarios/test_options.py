@@ -170,7 +170,7 @@ def test_an_openpgp_signature_is_unchecked_without_gpgv(lab, tmp_path, monkeypat
 def test_mending_a_shallow_clone_brings_the_other_branches(lab):
     study = lab("collected")
     with study.on("side", FROZEN + "~"):
-        study.collect()
+        study.collect("id,score\n1,2\n")
     copy = study.clone("--depth=1")
     follow_hints(copy, prereg.verify(copy.path), by="fetch")
     assert summary(prereg.verify(copy.path)) == ("incomplete", [f"outcome-on-other-branch {DATA}"])

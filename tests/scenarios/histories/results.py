@@ -47,6 +47,21 @@ def a_look_on_a_branch_that_was_never_merged(lab):
     lab.collect(rows(30))
 
 
+@history("script-collected", "incomplete", AFTER_LOOK, "outcome-rewritten results/more.csv")
+def a_batch_removed_after_a_look_on_a_branch(lab):
+    lab.collect(rows(20, 30), "results/more.csv")
+    with lab.on("peek"):
+        look(lab)
+    lab.commit({"results/more.csv": None})
+
+
+@history("script-collected", "incomplete", f"environment-changed {SECOND}")
+def looks_with_different_results_on_two_branches(lab):
+    with lab.on("peek"):
+        look(lab)
+    look(lab, 2, "2\n")
+
+
 @history("script-collected", "verified", note="only on branches")
 def a_look_on_a_branch_that_is_further_on(lab):
     with lab.on("more"):
@@ -135,6 +150,11 @@ def the_data_of_a_look_not_fetched(lab):
 @history("script-collected", "incomplete", SETTINGS, mended="deviated")
 def settings_changed_after_outcomes(lab):
     lab.commit({"settings.txt": "b\n"})
+
+
+@history("script-frozen", "incomplete", SETTINGS, mended="deviated")
+def settings_changed_in_the_commit_of_the_first_outcomes(lab):
+    lab.commit({"settings.txt": "b\n", DATA: ROWS})
 
 
 @history("script-frozen", "verified")

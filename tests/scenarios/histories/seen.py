@@ -3,7 +3,7 @@
 import json
 import random
 
-from tests.scenarios.builder import DATA, FROZEN, KEYED, ROWS, STUDY, WITH_PLAN, dated, rows
+from tests.scenarios.builder import DATA, FILE, FROZEN, KEYED, ROWS, STUDY, WITH_PLAN, dated, rows
 from tests.scenarios.catalogue import history
 from tests.support.studies import BLINDING
 
@@ -27,6 +27,22 @@ def _drawn(seed, values, count=60, first=0):
 def inputs_copied_into_the_outcomes(lab):
     _frozen_after(lab, {"data/all.csv": ROWS}, 'inputs = ["data/"]\n' + KEYED)
     lab.collect()
+
+
+@history("empty", "incomplete", "outcome-existed-earlier private/a.csv")
+def inputs_recorded_as_an_external_outcome(lab):
+    _frozen_after(lab, {"data/all.csv": ROWS}, 'inputs = ["data/"]\nexternal = ["private/"]\n' + STUDY)
+    lab.write({"private/a.csv": ROWS})
+    lab.study().record()
+
+
+@history("empty", "deviated")
+def an_external_outcome_later_made_an_input(lab):
+    study = 'external = ["private/"]\n' + STUDY
+    _frozen_after(lab, {}, study)
+    lab.write({"private/a.csv": ROWS})
+    lab.study().record()
+    lab.amend({FILE: 'inputs = ["data/"]\n' + study, "data/all.csv": ROWS})
 
 
 @history("empty", "incomplete", SEEN, data=(0, 0, 20))

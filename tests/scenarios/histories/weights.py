@@ -116,6 +116,17 @@ def an_edit_taken_back_in_the_commit_of_its_data(lab):
     lab.amend()
 
 
+@history("frozen", "deviated")
+def an_edit_used_on_a_branch_that_is_merged_after_another_amendment(lab):
+    with lab.on("theirs"):
+        lab.commit(EDIT)
+        lab.collect()
+        lab.commit({"PROTOCOL.md": PROTOCOL})
+    lab.amend(TITLED)
+    lab.merge("theirs")
+    lab.amend({FILE: 'title = "A third title"\n' + STUDY})
+
+
 @housekeeping("plan-analysed")
 def an_exploratory_hypothesis_added(lab):
     lab.amend({FILE: WITH_PLAN + EXPLORATORY + DERIVED})
