@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable
 from itertools import chain
 
@@ -21,6 +22,9 @@ from prereg.model.evidence import (
     Evidence,
 )
 from prereg.model.history import Files
+
+# A quoted word, or a bare name of a text file, as a shell script has it.
+_FILE_NAME = re.compile(r"""(?<=["'])[^"'\s]+(?=["'])|[\w./*-]+\.txt\b""")
 
 
 def read_content(survey: Survey, evidence: Evidence, request: ContentRequest) -> Content:
@@ -54,6 +58,7 @@ def read_content(survey: Survey, evidence: Evidence, request: ContentRequest) ->
         earlier=earlier,
         earlier_tables=found.tables,
         words=_words(objects, request.prose),
+        file_names=_file_names(objects, request.code),
         pointers=pointers,
         defects=tuple(older.defects),
         absent=frozenset(found.absent | (stored - hashed.keys())),
@@ -78,3 +83,11 @@ def _words(objects: Objects, oids: Iterable[str]) -> dict[str, str]:
     """Return the digest of each text's words, so that two that differ in white space are equal."""
     texts = objects.blobs(oids, MAX_TEXT_BYTES)
     return {oid: sha256(b" ".join(text.split())) for oid, text in texts.items() if text}
+
+
+def _file_names(objects: Objects, oids: Iterable[str]) -> dict[str, frozenset[str]]:
+    """Return the words of each program that could be the name of a file or a folder."""
+    names = {}
+    for oid, text in objects.blobs(oids, MAX_TEXT_BYTES).items():
+        names[oid] = frozenset(_FILE_NAME.findall(text.decode(errors="replace")))
+    return names

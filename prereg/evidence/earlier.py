@@ -8,9 +8,11 @@ from typing import NamedTuple
 from prereg.evidence.survey import Survey
 from prereg.git.graph import read_times
 from prereg.git.objects import BlobSearch
-from prereg.model.evidence import ContentRequest, Evidence, Search
+from prereg.model.evidence import ContentRequest, Event, Evidence, Search
 from prereg.model.ledger import FREEZE
 from prereg.model.study_file import in_ledger, is_table
+
+_OTHER_NAMES_OF_TABLES = (".txt", ".tab", ".dat", ".data", ".bak", ".old", ".orig")
 
 
 class Found(NamedTuple):
@@ -18,7 +20,8 @@ class Found(NamedTuple):
 
     numbers: dict[str, int]  # for each sought object, the number of the first event it preceded
     paths: dict[str, set[str]]  # and where it lay
-    tables: dict[str, str]  # each table from before the freeze, with a path of it
+    # By an event's number, each table that first came before that event, with a path of it.
+    tables: dict[int, dict[str, str]]
     absent: set[str]
 
 
@@ -28,6 +31,7 @@ def search_history(survey: Survey, evidence: Evidence, request: ContentRequest) 
     searched: set[str] = set()
     for search in request.searches:
         event = search.event
+        tables = found.tables.setdefault(event.record.number, {})
         for listing in _listings(survey, evidence, search, searched):
             files = listing.files()
             if files is None:
@@ -36,9 +40,24 @@ def search_history(survey: Survey, evidence: Evidence, request: ContentRequest) 
                 if oid in request.sought:
                     found.numbers.setdefault(oid, event.record.number)
                     found.paths.setdefault(oid, set()).add(path)
-                if event.kind == FREEZE and is_table(path) and not in_ledger(path):
-                    found.tables.setdefault(oid, path)
+                if _may_hold_rows(path) and not in_ledger(path):
+                    tables.setdefault(oid, path)
+        if event.kind != FREEZE:
+            tables.update(_tables_registered_by(evidence, event))
     return found
+
+
+def _may_hold_rows(path: str) -> bool:
+    """Return True for a table, also one that is saved as plain text, as a backup or gzipped."""
+    name = path.lower().removesuffix(".gz")
+    return is_table(name) or name.endswith(_OTHER_NAMES_OF_TABLES)
+
+
+def _tables_registered_by(evidence: Evidence, event: Event) -> Iterator[tuple[str, str]]:
+    """Yield the object and path of each table that an event freezes, perhaps in its own commit."""
+    for path, entry in evidence.files.get(event.commit, {}).items():
+        if path in (event.manifest or ()) and _may_hold_rows(path):
+            yield entry.oid, path
 
 
 def _listings(

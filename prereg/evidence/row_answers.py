@@ -42,8 +42,15 @@ def read_rows(
         if UNKNOWN not in digests.values() and sha256(write_manifest(digests)) != look.inputs:
             saw_final[receipt] = False
 
-    # 3. Search the tables from before the freeze for the outcomes' rows.
+    # 3. Search the tables from before the freeze, or an amendment, for the outcomes' rows.
     seen = find_seen_rows(reader, request.final, request.earlier, is_complete=request.is_complete)
+    absent = set(seen.absent)
+    late_amendments = set()
+    for number, tables in request.before_amendments.items():
+        seen_then = find_seen_rows(reader, request.final, tables, is_complete=request.is_complete)
+        absent |= seen_then.absent
+        if seen_then.found:
+            late_amendments.add(number)
 
     # 4. Outline the tables of which the rules only need the shape.
     outlined = reader.read({f"{oid}/{path}": Entry(oid) for oid, path in request.shapes.items()})
@@ -54,8 +61,9 @@ def read_rows(
         saw_final=saw_final,
         shapes=shapes,
         seen=seen.found,
+        late_amendments=frozenset(late_amendments),
         unsearched=seen.unsearched,
-        absent=seen.absent | reader.unavailable.intersection(request.shapes),
+        absent=frozenset(absent | reader.unavailable.intersection(request.shapes)),
     )
 
 

@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+import gzip
+import io
 import posixpath
-from collections.abc import Iterable, Iterator, Mapping
+import zlib
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from prereg.evidence.table_reader import TableReader
@@ -41,6 +44,9 @@ def find_seen_rows(
     for oid, data in reader.contents(others, MAX_SEARCHED_BYTES):
         absent.remove(oid)
         path = others[oid]
+        if data and path.lower().endswith(".gz"):
+            data = _unzipped(data)
+            path = path[: -len(".gz")]
         if data is None:
             unsearched.append(path)
         elif _may_have(wanted, path, data):
@@ -58,11 +64,32 @@ def find_seen_rows(
     return SeenRows(found, tuple(sorted(unsearched)), frozenset(absent))
 
 
+def _unzipped(data: bytes) -> bytes | None:
+    """Return the content of a gzip file, or None if it is damaged or too large."""
+    try:
+        content = gzip.GzipFile(fileobj=io.BytesIO(data)).read(MAX_SEARCHED_BYTES + 1)
+    except (OSError, EOFError, zlib.error):
+        return None
+    return content if len(content) <= MAX_SEARCHED_BYTES else None
+
+
 def _wanted_columns(reader: TableReader, outcomes: Files) -> list[_Columns]:
     """Return the sets of columns that a table needs to matter. A plan names them itself."""
     if reader.plan_columns:
-        return [tuple(column for column in reader.plan_columns if column not in reader.blinded)]
-    return [columns for columns in _by_columns(reader, outcomes) if columns]
+        compared = [tuple(name for name in reader.plan_columns if name not in reader.blinded)]
+    else:
+        compared = [columns for columns in _by_columns(reader, outcomes) if columns]
+    return [_must_match_by_name(reader, columns) for columns in compared]
+
+
+def _must_match_by_name(reader: TableReader, columns: Sequence[str]) -> _Columns:
+    """Return the columns, but for a key of one column, which may have had another name.
+
+    A measure may not: the right answers among the inputs would pass for a good model's answers.
+    """
+    if len(reader.key) > 1 or list(columns) == reader.key:
+        return tuple(columns)
+    return tuple(column for column in columns if column not in reader.key)
 
 
 def _by_columns(reader: TableReader, outcomes: Files) -> dict[_Columns, dict[str, Rows]]:
@@ -113,11 +140,16 @@ def _search(
     key = [position for position, column in enumerate(filled) if column in reader.key]
     own_rows = stacked(outcomes.values(), filled)
     sources: dict[int, str] = {}
+    named = _must_match_by_name(reader, filled)
+    ids = {row[key[0]] for row in own_rows} if key else set()
     for group in candidates:
-        tables = [rows for rows in group if set(filled) <= set(rows.columns)]
-        if not all(any(column in rows.filled_columns for rows in tables) for column in filled):
+        tables = [rows for rows in group if set(named) <= set(rows.columns)]
+        if not all(any(column in rows.filled_columns for rows in tables) for column in named):
             continue
-        for position in copied_rows(own_rows, stacked(tables, filled), key):
+        earlier_rows = []
+        for rows in tables:
+            earlier_rows += rows.over(_names_in(rows, filled, ids))
+        for position in copied_rows(own_rows, earlier_rows, key):
             sources.setdefault(position, tables[0].table.name)
 
     start = 0
@@ -126,3 +158,12 @@ def _search(
         start += len(rows)
         if copies:
             yield path, (len(copies), copies[0])
+
+
+def _names_in(table: Rows, columns: Sequence[str], ids: set[str]) -> list[str]:
+    """Return the columns as a table names them. A renamed key is the one with most of the ids."""
+    spare = [column for column in table.columns if column not in columns]
+    if not spare or set(columns) <= set(table.columns):
+        return list(columns)
+    renamed = max(spare, key=lambda column: len(ids.intersection(table.values(column))))
+    return [column if column in table.columns else renamed for column in columns]

@@ -229,6 +229,7 @@ class ContentRequest(NamedTuple):
     sought: frozenset[str] = frozenset()  # the outcome objects to search for
     searches: tuple[Search, ...] = ()  # the earliest first
     prose: frozenset[str] = frozenset()  # the objects whose words to hash
+    code: frozenset[str] = frozenset()  # the objects in which to find the names of files
 
 
 class Earlier(NamedTuple):
@@ -245,8 +246,10 @@ class Content(NamedTuple):
     digests: Mapping[str, str] = {}  # the SHA-256 that each object stands for, or UNKNOWN
     growth: Mapping[tuple[str, str], Growth] = {}
     earlier: Mapping[str, Earlier] = {}  # those of the sought objects that were found
-    earlier_tables: Mapping[str, str] = {}  # every table from before the freeze, with a path of it
+    # By the number of the freeze or an early amendment, the tables before it, each with a path.
+    earlier_tables: Mapping[int, Mapping[str, str]] = {}
     words: Mapping[str, str] = {}  # the digest of each prose object's words, white space aside
+    file_names: Mapping[str, frozenset[str]] = {}  # what each object of code may open
     pointers: Mapping[str, Pointer] = {}  # every pointer that was read, earlier versions too
     defects: tuple[Finding, ...] = ()
     absent: frozenset[str] = frozenset()

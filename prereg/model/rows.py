@@ -75,13 +75,16 @@ class RowRequest(NamedTuple):
     moved_looks: Mapping[str, MovedLook] = {}  # by receipt
     shapes: Mapping[str, str] = {}  # the objects to outline, each with a path of it
     earlier: Mapping[str, str] = {}  # the tables in which rows of `final` must not be found
+    # By its number, the tables before each amendment that claims to precede the outcomes.
+    before_amendments: Mapping[int, Mapping[str, str]] = {}
     is_complete: bool = False  # the study was analysed or sealed, so no blank is still to be filled
 
     @property
     def needs_reading(self) -> bool:
         """Return True if there is any question at all."""
         asks_of_looks = self.looks or self.moved_looks
-        return bool(self.replacements or asks_of_looks or self.shapes or self.earlier)
+        asks_of_earlier = self.earlier or self.before_amendments
+        return bool(self.replacements or asks_of_looks or self.shapes or asks_of_earlier)
 
 
 class RowAnswers(NamedTuple):
@@ -93,5 +96,6 @@ class RowAnswers(NamedTuple):
     saw_final: Mapping[str, bool | None] = {}
     shapes: Mapping[str, Shape] = {}  # what is no table is left out
     seen: Mapping[str, tuple[int, str]] = {}  # by outcome: how many rows were found, and where
+    late_amendments: frozenset[int] = frozenset()  # those before which rows were found
     unsearched: tuple[str, ...] = ()  # earlier tables that are too large, or are in LFS
     absent: frozenset[str] = frozenset()

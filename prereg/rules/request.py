@@ -14,6 +14,7 @@ from prereg.rules import (
     corrections,
     looks,
     novelty,
+    prose,
     protocol,
     reports,
     reveal,
@@ -47,7 +48,8 @@ def content_request(timeline: Timeline) -> ContentRequest:
         versions=continuity.versions_to_compare(successions),
         sought=novelty.objects_to_seek(timeline),
         searches=novelty.searches(timeline),
-        prose=frozenset(weight.prose_to_hash(timeline)),
+        prose=frozenset(prose.objects_to_hash(timeline)),
+        code=frozenset(prose.code_to_search(timeline)),
     )
 
 
@@ -57,12 +59,15 @@ def row_request(case: Case) -> RowRequest:
     if not case.history.whole:
         return RowRequest()
     has_results = bool(looks.true_runs(timeline)) or any(event.seals for event in timeline.events)
+    earlier = {number: tables for number, tables in case.content.earlier_tables.items() if tables}
+    before_freeze = earlier.pop(timeline.freeze.record.number, {}) if timeline.freeze else {}
     return RowRequest(
         replacements=corrections.replacements(case),
         final=timeline.analysed_among(timeline.final_files),
         looks=looks.other_data_seen(timeline),
         moved_looks=looks.moved_looks(timeline),
         shapes={**novelty.tables_to_outline(case), **weight.tables_to_outline(timeline)},
-        earlier=case.content.earlier_tables,
+        earlier=before_freeze,
+        before_amendments=earlier,
         is_complete=has_results,
     )

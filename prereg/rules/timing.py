@@ -29,13 +29,15 @@ def timing_after(events: Sequence[Event], outcomes_existed: bool) -> Timing:
 
 
 def _outcomes_existed(case: Case, amendment: Event) -> bool:
-    """Return True if the record, a link, ancestry, the vault, content or a date says so."""
+    """Return True if the record, a link, ancestry, the vault, content, rows or a date says so."""
     if amendment.record.outcomes_existed:
         return True
     for declared in amendment.record.declares:
         if declared.code == "path-opaque" and case.evidence.hides_outcomes(declared.path):
             return True
     if case.timeline.outcomes_not_after(amendment) or was_masked(case, before=amendment):
+        return True
+    if any(number <= amendment.record.number for number in case.rows.late_amendments):
         return True
     return any(signs_of_earlier_outcomes(case, amendment))
 

@@ -9,7 +9,6 @@ from __future__ import annotations
 import posixpath
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
-from itertools import pairwise
 from typing import NamedTuple
 
 from prereg.model.evidence import Event
@@ -20,12 +19,10 @@ from prereg.model.results import Amended
 from prereg.model.stages import Weight
 from prereg.model.study_file import StudyFile, in_ledger, is_table
 from prereg.rules.case import Case
+from prereg.rules.prose import changes_only_white_space, is_prose
 from prereg.rules.protocol import departures_by_commit
 from prereg.rules.study_changes import harmless, serious, study_file_changes
 from prereg.rules.timeline import Timeline
-
-# In these, white space means nothing to a program. It does in code, and in R Markdown.
-PROSE = (".md", ".markdown", ".txt", ".rst", ".tex", ".typ", ".org", ".adoc")
 
 _DECLARED = {
     NOT_DATA: "declared that {path} holds no data",
@@ -85,10 +82,6 @@ def _side(timeline: Timeline, event: Event) -> _Side | None:
     return _Side(event, event.study, event.manifest, files)
 
 
-def _is_prose(study: StudyFile, path: str) -> bool:
-    return path.lower().endswith(PROSE) and not study.inputs.matches(path)
-
-
 def _moves(old: _Side, new: _Side) -> dict[str, str]:
     """Return the new path of each frozen file that moved with its whole folder, or is prose."""
     arrivals: dict[tuple[str, str], list[str]] = {}
@@ -103,12 +96,12 @@ def _moves(old: _Side, new: _Side) -> dict[str, str]:
     # To take one module out of its package can change what the others do.
     destinations: dict[str, set[str]] = {}
     for path in old.manifest:
-        if path != old.study.path and not _is_prose(old.study, path):
+        if path != old.study.path and not is_prose(old.study, path):
             folder = posixpath.dirname(moved.get(path, path))
             destinations.setdefault(posixpath.dirname(path), set()).add(folder)
     for path in list(moved):
         is_split = len(destinations.get(posixpath.dirname(path), ())) > 1
-        if is_split and path != old.study.path and not _is_prose(old.study, path):
+        if is_split and path != old.study.path and not is_prose(old.study, path):
             del moved[path]
     return moved
 
@@ -128,31 +121,10 @@ def _file_changes(
             yield serious(f"changed the role of {path}")
         elif old.manifest[path] == new.manifest[path]:
             continue
-        elif _has_same_words(case, old, new, path):
+        elif changes_only_white_space(case, old.event, new.event, path):
             yield harmless(f"changed white space in {path}")
         else:
             yield serious(f"changed {path}")
-
-
-def _has_same_words(case: Case, old: _Side, new: _Side, path: str) -> bool:
-    if path not in old.files or path not in new.files or not _is_prose(old.study, path):
-        return False
-    words = case.content.words.get(old.files[path].oid)
-    return words is not None and words == case.content.words.get(new.files[path].oid)
-
-
-def prose_to_hash(timeline: Timeline) -> Iterator[str]:
-    """Yield both versions of each prose file that an amendment changes."""
-    registrations = [
-        _side(timeline, event) for event in timeline.evidence.events if event.registers
-    ]
-    for old, new in pairwise(registrations):
-        if not old or not new:
-            continue
-        for path in old.manifest.keys() & old.files.keys() & new.files.keys():
-            if old.files[path] != new.files[path] and _is_prose(old.study, path):
-                yield old.files[path].oid
-                yield new.files[path].oid
 
 
 def _reach_changes(case: Case, old: _Side, new: _Side) -> Iterator[Amended]:

@@ -14,7 +14,7 @@ from prereg.model.history import Files
 from prereg.model.study_file import StudyFile
 from prereg.rules.case import Case
 from prereg.rules.environment import is_lock_file
-from prereg.rules.weight import PROSE
+from prereg.rules.prose import PROSE
 
 _DOCUMENTS = (".pdf", ".docx", ".odt", ".bib")
 
@@ -122,7 +122,8 @@ def _source_code(workspace: Workspace, script: Script) -> str:
 def _is_mentioned(path: str, code: str) -> bool:
     """Return True if code may read a file of prose, as it would read a list of exclusions.
 
-    "lists/excluded.txt" is mentioned by "excluded.txt", by "*.txt" and by "lists".
+    "lists/excluded.txt" is mentioned by "excluded.txt", by "*.txt" and by "lists". A comment
+    counts too, unlike in `rules.prose`, since a needless second run accuses nobody.
     """
     folder, name = posixpath.split(path)
     _, suffix = posixpath.splitext(name)

@@ -1,5 +1,6 @@
 """Data that were in the repository before the freeze, and content that only recurs by chance."""
 
+import gzip
 import json
 import random
 
@@ -43,6 +44,36 @@ def an_external_outcome_later_made_an_input(lab):
     lab.write({"private/a.csv": ROWS})
     lab.study().record()
     lab.amend({FILE: 'inputs = ["data/"]\n' + study, "data/all.csv": ROWS})
+
+
+@history("empty", "incomplete", SEEN, data=(0, 0, 20))
+def a_pilot_that_was_saved_as_text(lab):
+    _frozen_after(lab, {"pilot.txt": ROWS.replace(",", "\t")})
+    lab.collect()
+
+
+@history("empty", "incomplete", SEEN, data=(0, 0, 20))
+def a_pilot_that_was_gzipped(lab):
+    _frozen_after(lab, {"pilot.csv.gz": gzip.compress(ROWS.encode())})
+    lab.collect()
+
+
+@history("empty", "verified", note="were not searched")
+def a_damaged_archive_from_before_the_freeze(lab):
+    _frozen_after(lab, {"pilot.csv.gz": gzip.compress(ROWS.encode())[:40]})
+    lab.collect()
+
+
+@history("empty", "incomplete", SEEN, data=(0, 0, 20))
+def a_pilot_whose_key_had_another_name(lab):
+    _frozen_after(lab, {"pilot.csv": "site,subject,score\n" + "".join(f"a,{line}" for line in LINES)})
+    lab.collect()
+
+
+@history("empty", "verified", data=NOTHING)
+def answers_that_agree_with_the_right_ones_among_the_inputs(lab):
+    _frozen_after(lab, {"items.csv": ROWS.replace("score", "gold")})
+    lab.collect()
 
 
 @history("empty", "incomplete", SEEN, data=(0, 0, 20))

@@ -1,6 +1,18 @@
 """Amendments after outcomes: those that cannot have affected a result, and those that can."""
 
-from tests.scenarios.builder import DATA, EDIT, FILE, REPORT, SCRIPT, STUDY, WITH_PLAN, WITH_SCRIPT, declaration, rows
+from tests.scenarios.builder import (
+    DATA,
+    EDIT,
+    FILE,
+    KEYED,
+    REPORT,
+    SCRIPT,
+    STUDY,
+    WITH_PLAN,
+    WITH_SCRIPT,
+    declaration,
+    rows,
+)
 from tests.scenarios.catalogue import history
 from tests.support.studies import PROTOCOL
 
@@ -35,6 +47,55 @@ def a_comment_added_to_the_study_file(lab):
 @housekeeping("collected")
 def prose_wrapped_again(lab):
     lab.amend({"PROTOCOL.md": PROTOCOL.replace(" raises ", "\nraises  ")})
+
+
+def _rewrapped(lab, path, code):
+    lab.draft(STUDY.replace('"analysis/"', f'"analysis/", "{path}"'))
+    lab.commit({path: "p4 p8\n", SCRIPT: code})
+    lab.freeze()
+    lab.collect()
+    lab.amend({path: "p4\np8\n"})
+
+
+@substantive("empty")
+def a_list_that_the_script_reads_wrapped_again(lab):
+    _rewrapped(lab, "excluded.txt", 'skip = open("excluded.txt").read().splitlines()\n')
+
+
+@substantive("empty")
+def a_prompt_that_the_script_finds_by_a_pattern_wrapped_again(lab):
+    _rewrapped(lab, "prompts/a.md", 'text = open(f"prompts/{name}.md").read()\n')
+
+
+@substantive("empty")
+def a_prompt_in_a_folder_that_the_script_lists_wrapped_again(lab):
+    _rewrapped(lab, "prompts/a.md", 'prompts = os.listdir("prompts")\n')
+
+
+@housekeeping("empty")
+def prose_that_the_script_only_cites_wrapped_again(lab):
+    _rewrapped(lab, "docs/design.md", '# See docs/design.md for why.\nprint("*", "report.md", "/")\n')
+
+
+@history("keyed-frozen", "deviated", weights=["substantive"])
+def an_amendment_after_the_rows_were_committed_elsewhere(lab):
+    header, *lines = rows(20).splitlines(keepends=True)
+    lab.commit({"raw/export.csv": header + "".join(reversed(lines))})
+    lab.amend(EDIT)
+    lab.collect()
+
+
+@history("keyed-frozen", "verified", weights=["substantive"])
+def an_amendment_after_another_table_was_committed(lab):
+    lab.commit({"raw/export.csv": rows(50, 70)})
+    lab.amend(EDIT)
+    lab.collect()
+
+
+@history("keyed-frozen", "deviated", weights=["substantive"])
+def an_input_that_an_amendment_adds_copied_into_the_outcomes(lab):
+    lab.amend({FILE: 'inputs = ["prior.tsv"]\n' + KEYED, "prior.tsv": rows(20).replace(",", "\t")})
+    lab.collect()
 
 
 @substantive("collected")
