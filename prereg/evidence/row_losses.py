@@ -108,7 +108,7 @@ def _losses_in(
     for departure in step.departures:
         rows = gone.get(departure.path)
         if rows is not None and _is_only_its_rows(reader, rows, successors):
-            losses[departure] = _counted(corrections[departure.path], comparison.is_ambiguous)
+            losses[departure] = _counted(reader, corrections[departure.path], comparison)
     return losses
 
 
@@ -138,7 +138,7 @@ def losses_between(
     losses = {}
     for path, rows in gone.items():
         if _is_only_its_rows(reader, rows, successors):
-            losses[path] = _counted(corrections[path], comparison.is_ambiguous)
+            losses[path] = _counted(reader, corrections[path], comparison)
     return losses
 
 
@@ -201,11 +201,16 @@ def _is_only_its_rows(reader: TableReader, rows: Rows, successors: list[Rows]) -
     return any(rows.table.surroundings() == later.table.surroundings() for later in successors)
 
 
-def _counted(corrections: list[Correction], is_ambiguous: bool) -> RowLoss:
+def _counted(
+    reader: TableReader, corrections: list[Correction], comparison: _Comparison
+) -> RowLoss:
     removed = sum(correction.after is None for correction in corrections)
+    read = reader.declared_columns | reader.blinded
+    spares_columns = all(read.isdisjoint(correction.columns) for correction in corrections)
     return RowLoss(
         cells_changed=sum(len(correction.columns) for correction in corrections),
         rows_removed=removed,
         corrections=tuple(corrections),
-        is_ambiguous=is_ambiguous and removed > 0,
+        is_ambiguous=comparison.is_ambiguous and removed > 0,
+        spares_the_plan=spares_columns and not removed,
     )

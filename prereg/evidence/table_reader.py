@@ -15,6 +15,7 @@ from prereg.tables.rows import Rows
 from prereg.tables.table import fold
 
 MAX_TABLE_BYTES = 2**31
+_JSON_LINES = (".jsonl", ".ndjson")
 
 
 class TableReader:
@@ -70,6 +71,10 @@ class TableReader:
         try:
             return Rows(tables.read(data, path, expect=self._expected))
         except TableError:
+            # A run that was killed leaves half a line, which is no row yet.
+            whole_lines, newline, rest = data.rpartition(b"\n")
+            if rest and path.lower().endswith(_JSON_LINES):
+                return self.parse(whole_lines + newline, path)
             return None
 
     def lacks_any(self, files: Files) -> bool:

@@ -25,6 +25,7 @@ class RowLoss(NamedTuple):
     is_stated: bool = False  # `record` counted, and nobody can check
     # Rows without a key went while others came, so nobody can tell which stands for which.
     is_ambiguous: bool = False
+    spares_the_plan: bool = False  # only cells changed, in columns that the plan does not declare
 
     def __bool__(self) -> bool:
         """Return True if any cell or row was lost."""

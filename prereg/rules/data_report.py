@@ -8,7 +8,7 @@ from typing import Literal
 from prereg.model.results import DataReport, Recomputed
 from prereg.rules.case import Case
 from prereg.rules.corrections import DataChange, data_changes
-from prereg.rules.looks import looks_of
+from prereg.rules.looks import inputs_of, looks_of
 
 
 def data_report(case: Case, recomputed: Recomputed) -> DataReport:
@@ -32,7 +32,7 @@ def data_report(case: Case, recomputed: Recomputed) -> DataReport:
         files_rewritten=len(uncounted),
         changed_when=_when(case, changes),
         counted_by_author=any(loss.is_stated for loss in counted),
-        looks=len({look.run.receipt.inputs for look in looks}),
+        looks=len({inputs_of(case, look) for look in looks}),
         registered_looks=len(registered),
         arrived_after_look=bool(early),
     )

@@ -10,9 +10,8 @@ from prereg.model.evidence import Run
 from prereg.model.findings import Finding, finding
 from prereg.model.history import Entry
 from prereg.model.study_file import StudyFile
-from prereg.rules.amendments import substantive_amendments
 from prereg.rules.case import Case
-from prereg.rules.looks import looks_of, true_runs
+from prereg.rules.looks import inputs_of, looks_of, true_runs
 from prereg.rules.timeline import Timeline
 from prereg.rules.wording import short
 
@@ -94,17 +93,14 @@ def equal_inputs_give_equal_results(case: Case) -> Iterator[Finding]:
     Then something outside the record, such as an unseeded random number, decides the result, and
     the author could run the analysis until they like it.
     """
-    amendments = list(substantive_amendments(case))
     first_results: dict[tuple[int, str], tuple[Run, list[str]]] = {}
-    for run, _, saw_final in looks_of(case):
+    for look in looks_of(case):
+        run = look.run
         study = case.timeline.study_in(run.commit)
         if not study or not study.command:  # a plan is recomputed, which settles more
             continue
-        # A title or a sorted file changes the digest of the inputs, and should change no result.
-        amended = sum(case.timeline.follows(run.commit, event) for event in amendments)
-        inputs = (amended, "final" if saw_final else run.receipt.inputs)
         results = _results_of(run, study)
-        first, expected = first_results.setdefault(inputs, (run, results))
+        first, expected = first_results.setdefault(inputs_of(case, look), (run, results))
         if results != expected:
             message = (
                 f"analysis runs {first.receipt.number} and {run.receipt.number} read the same "

@@ -14,7 +14,7 @@ from prereg.model.evidence import Event, Run
 from prereg.model.findings import FETCH_CONTENT, Finding, finding
 from prereg.model.history import Files
 from prereg.model.rows import MovedLook
-from prereg.rules.amendments import is_answered
+from prereg.rules.amendments import is_answered, substantive_amendments
 from prereg.rules.case import Case
 from prereg.rules.timeline import Timeline
 
@@ -63,6 +63,16 @@ def looks_of(case: Case) -> list[Look]:
         saw_final = case.rows.saw_final.get(run.path, True)
         looks.append(Look(run, is_registered, saw_final))
     return looks
+
+
+def inputs_of(case: Case, look: Look) -> tuple[int, str]:
+    """Return a value that is equal for looks at the same protocol and data.
+
+    A new title or a sorted file changes the digest in the receipt, and can change no result.
+    """
+    commit = look.run.commit
+    amended = sum(case.timeline.follows(commit, event) for event in substantive_amendments(case))
+    return amended, "final" if look.saw_final else look.run.receipt.inputs
 
 
 def true_runs(timeline: Timeline) -> list[Run]:

@@ -19,6 +19,7 @@ from prereg.model.results import Amended
 from prereg.model.stages import Weight
 from prereg.model.study_file import StudyFile, in_ledger, is_table
 from prereg.rules.case import Case
+from prereg.rules.continuity import losses
 from prereg.rules.prose import changes_only_white_space, is_prose
 from prereg.rules.protocol import departures_by_commit
 from prereg.rules.study_changes import harmless, serious, study_file_changes
@@ -216,6 +217,23 @@ def _sealed_by_hand(timeline: Timeline, side: _Side) -> Counter[tuple[str, str]]
     return bound
 
 
+def _spared_the_plan(case: Case, path: str) -> bool:
+    """Return True if no change to a table ever touched what the plan reads. A script reads all."""
+    versions = case.evidence.versions
+    if not all(version.has_only_a_plan for version in versions):
+        return False
+    # The changes were compared with the last plan, so that one must read all that the others did.
+    columns = set(versions[-1].declared_columns)
+    if not all(columns.issuperset(version.declared_columns) for version in versions):
+        return False
+    departures = [loss.departure for loss in losses(case) if loss.departure.path == path]
+    for departure in departures:
+        rows = case.rows.losses.get(departure)
+        if rows is None or (rows and not rows.spares_the_plan):
+            return False
+    return bool(departures)
+
+
 def _declared(case: Case, study: StudyFile, declared: Declaration) -> list[Amended]:
     """Return the weight of one listed finding, unless the comparisons above have covered it."""
     code, path, _, message = declared
@@ -225,5 +243,7 @@ def _declared(case: Case, study: StudyFile, declared: Declaration) -> list[Amend
         return []
     if code == "outcome-rewritten" and _is_unread_byproduct(case, study, path):
         return [harmless(f"made {path} a byproduct")]
+    if code == "outcome-rewritten" and _spared_the_plan(case, path):
+        return [harmless(f"declared changes to columns of {path} that the plan does not read")]
     phrase = _DECLARED[code].format(path=path) if code in _DECLARED else f"declared that {message}"
     return [Amended(phrase, True, "finding", code)]

@@ -130,6 +130,21 @@ def one_amendment_does_not_answer_for_later_looks(lab):
 def a_table_sorted_after_a_look_and_analysed_again(lab):
     lab.collect(HEADER + "".join(reversed(LINES)))
     lab.analyze()
+    assert lab.study().report().data.looks == 1
+
+
+@history("keyed-frozen", "verified")
+def a_batch_resumed_after_a_crash(lab):
+    lines = '{"id": 1, "score": 4}\n{"id": 2, "score": 7}\n'
+    lab.collect(lines[:-5], "results/run.jsonl")
+    lab.collect(lines, "results/run.jsonl")
+
+
+@history("keyed-frozen", "incomplete", "outcome-rewritten results/run.jsonl")
+def a_row_changed_in_a_batch_that_crashed(lab):
+    lines = '{"id": 1, "score": 4}\n{"id": 2, "score": 7}\n'
+    lab.collect(lines[:-5], "results/run.jsonl")
+    lab.collect(lines.replace("4", "9"), "results/run.jsonl")
 
 
 @history("plan-analysed", "verified")

@@ -98,6 +98,41 @@ def an_input_that_an_amendment_adds_copied_into_the_outcomes(lab):
     lab.collect()
 
 
+def _exported(day, text=None):
+    header, *lines = (text or rows(20)).splitlines()
+    return f"{header},exported\n" + "".join(f"{line},{day}\n" for line in lines)
+
+
+@housekeeping("plan-frozen")
+def a_column_that_the_plan_ignores_stamped_again(lab):
+    lab.collect(_exported("Monday"))
+    lab.collect(_exported("Friday"))
+    lab.amend()
+
+
+@substantive("plan-frozen")
+def a_score_changed_along_with_such_a_column(lab):
+    lab.collect(_exported("Monday"))
+    lab.collect(_exported("Friday", rows(20).replace("003,10", "003,99")))
+    lab.amend()
+
+
+@substantive("script-frozen")
+def a_column_stamped_again_that_a_script_could_read(lab):
+    lab.collect(_exported("Monday"))
+    lab.collect(_exported("Friday"))
+    lab.amend()
+
+
+@history("empty", "deviated")
+def a_column_changed_and_then_taken_out_of_the_plan(lab):
+    lab.draft(WITH_PLAN.replace('id = "text"', 'id = "text"\nexported = "text"'))
+    lab.freeze()
+    lab.collect(_exported("Monday"))
+    lab.collect(_exported("Friday"))
+    lab.amend({FILE: WITH_PLAN})
+
+
 @substantive("collected")
 def code_indented_again(lab):
     lab.amend({SCRIPT: "  print('effect')\n"})
