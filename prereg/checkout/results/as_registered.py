@@ -13,7 +13,9 @@ from prereg.checkout.labelling import (
     read_data,
     tables_read_by,
 )
+from prereg.checkout.results.moved_batches import moved_batches, rows_to_add
 from prereg.checkout.results.reproduction import Committed, course_before
+from prereg.checkout.sample.sample_size import outside_the_plan
 from prereg.git.objects import Objects
 from prereg.model.errors import PreregError
 from prereg.model.evidence import Event
@@ -23,6 +25,7 @@ from prereg.plan import Plan, Report
 from prereg.plan.spec.choices import hypothesis_choices
 from prereg.rules.amendments import is_superseded
 from prereg.rules.case import Case
+from prereg.rules.wording import counted
 
 _ASPECTS = ("outcome", "test", "exclusions", "sample size", "definition")
 # The aspect that each key of a hypothesis belongs to. Any other key is part of its definition.
@@ -40,7 +43,7 @@ class Registered(NamedTuple):
 
     plan: Plan | None  # None if the study had no plan then, or none that can be loaded
     report: Report | None
-    why_not: str  # why there is no report
+    why_not: str  # why there is no report, or why it is not the one that the plan asked for
     changed: Mapping[str, tuple[str, ...]]  # how each hypothesis of either plan differs
 
 
@@ -58,21 +61,43 @@ def as_registered(objects: Objects, case: Case, first: Event, run: Committed) ->
 
     reported_files = tables_read_by(new, run.study, run.files) if new else {}
     files = _registered_files(case, first, old, run, reported_files)
-    changed = {}
-    if new:
-        reads_other_data = sorted(files.values()) != sorted(reported_files.values())
-        changed = _changes(old, new, reads_other_data)
-        if not any(changed.values()) and _decisions(old) == _decisions(new):
-            return None
+    reads_other_data = sorted(files.values()) != sorted(reported_files.values())
+    study = first.study
+    batches = moved_batches(objects, case, study, run)
+    changed = _changes(old, new, reads_other_data) if new else {}
+    is_the_same = new and not any(changed.values()) and _decisions(old) == _decisions(new)
+    if is_the_same and not batches:
+        return None
+
     try:
-        study = first.study
+        data = read_data(objects, case, study, old, files)
+        added = rows_to_add(objects, case, study, old, batches, data.outcomes)
+        if is_the_same and not added:
+            return None
+        if new and added:
+            changed = _changes(old, new, reads_other_data=True)
+        data.outcomes.extend(added)
+
+        # A row that was found again must not count both as read and as removed.
+        course = course_before(case, run)
+        found_again = sum(batch.rows_removed for batch in batches)
+        course = course._replace(removed=max(course.removed - found_again, 0))
         labels = labels_for(objects, case.evidence, study, blind=False, seed="")
-        analysis = analysis_of(old, study, read_data(objects, case, study, old, files), labels)
-        analysed = analysis.run(title="", labels=labels.kind, course=course_before(case, run))
+        analysis = analysis_of(old, study, data, labels)
+        analysed = analysis.run(title="", labels=labels.kind, course=course)
     except PreregError as error:
         why_not = f"the registered plan cannot run on the final data: {error.message}"
         return Registered(old, None, why_not, changed)
-    return Registered(old, analysed.report, "", changed)
+    caveat = _caveat(old, analysed.size.rows, course.removed)
+    return Registered(old, analysed.report, caveat, changed)
+
+
+def _caveat(plan: Plan, rows: int, removed: int) -> str:
+    """Return the note for a sample that has lost rows and is not of the registered size, or ""."""
+    if not removed or plan.schedule.is_complete(rows):
+        return ""
+    size = outside_the_plan(plan.schedule, rows)
+    return f"not the registered sample: {size}, after the removal of {counted(removed, 'row')}"
 
 
 def _registered_files(
