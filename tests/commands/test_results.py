@@ -516,3 +516,121 @@ def test_only_a_cell_that_failed_twice_may_be_short(lab):
     assert lab.refusal("analyze").code == "sample-differs"
     lab.collect(control + failed)
     assert lab.finish().verdict == "verified"
+
+
+# Batches that left the outcomes.
+
+BATCH = "results/late.csv"
+BOTH_BATCHES = rows(12, effect=9) + rows(start=12)
+
+
+def with_two_batches(lab, text=STUDY):
+    lab = lab(text)
+    lab.collect(BOTH_BATCHES[:12])
+    lab.collect(BOTH_BATCHES[12:], BATCH)
+    return lab
+
+
+@pytest.mark.parametrize(
+    ("text", "path"),
+    [
+        (STUDY, "late.csv"),
+        (STUDY, "old/late.bak"),
+        (STUDY.replace('unique = "id"\n', ""), "late.csv"),
+        (STUDY.replace('["results/"]', '["results/", "!results/pilot/"]'), "results/pilot/late.csv"),
+    ],
+    ids=["outside", "other-suffix", "no-key", "left-out"],
+)
+def test_the_registered_plan_reads_a_moved_batch_under_any_path(lab, text, path):
+    lab = with_two_batches(lab, text)
+    lab.repo.commit({BATCH: None, path: lab.repo.read(BATCH)})
+    lab.amend("total = 20", "total = 12")
+    (result,) = lab.finish().results
+    assert (result.n, result.changed) == (12, ("exclusions", "sample size"))
+    assert (result.as_registered.n, result.as_registered.p, result.as_registered.note) == (20, welch(BOTH_BATCHES), "")
+
+
+def test_rows_of_a_moved_batch_that_came_back_count_once(lab):
+    lab = with_two_batches(lab)
+    lab.repo.commit({BATCH: None, "late.csv": lab.repo.read(BATCH)})
+    lab.collect(BOTH_BATCHES[:16])
+    lab.amend("total = 20", "total = 16")
+    registered = lab.finish().results[0].as_registered
+    assert (registered.n, registered.p) == (20, welch(BOTH_BATCHES))
+
+
+@pytest.mark.parametrize("left", [None, csv([])], ids=["deleted", "emptied"])
+def test_a_registered_estimate_that_lacks_removed_rows_says_so(lab, left):
+    lab = with_two_batches(lab)
+    lab.repo.commit({BATCH: left})
+    lab.amend("total = 20", "total = 12")
+    report = lab.finish()
+    (result,) = report.results
+    assert result.as_registered.note == (
+        "not the registered sample: 12 rows, where the plan has 20, after the removal of 8 rows"
+    )
+    assert result.before_corrections.p == welch(BOTH_BATCHES)
+
+
+# Blanks that are filled after a registered look.
+
+FLAGS = LOOKS.replace('other = "number"', 'other = { type = "number", optional = true }').replace(
+    "max = 100 }", "max = 100, optional = true }"
+)
+EXCLUDE = '[plan.exclude]\nflagged = "other == 1"\n'
+
+
+def flagged(table, *names):
+    return [[name, arm, score, 1 if name in names else ""] for name, arm, score, _ in table]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        FLAGS + EXCLUDE,
+        FLAGS.replace('unique = "id"\n', "") + EXCLUDE,
+        FLAGS + '[plan.derived]\nbad = "other > 0"\n[plan.exclude]\nflagged = { when = "any(bad)", per = "id" }\n',
+        FLAGS.replace('test = "t"', 'test = "t"\nwhere = "missing(other)"'),
+    ],
+    ids=["exclude", "no-key", "derived", "where"],
+)
+def test_a_flag_filled_after_a_look_must_be_declared(lab, text):
+    lab = lab(text)
+    lab.collect(flagged(rows(20)))
+    lab.study.analyze()
+    lab.collect(flagged(rows(40), "p1", "p3", "p30")[::-1])
+    lab.study.analyze()
+    (found,) = lab.refusal("seal").findings
+    assert (found.code, "prereg amend" in found.hint) == ("data-after-look", True)
+    assert found.message == "blanks in `other` were filled after analysis run 1, which drops 2 rows that it analysed"
+    lab.amend()
+    lab.study.seal()
+    report = lab.report()
+    assert (report.verdict, report.results[0].n, "after a look" in report.headline) == ("deviated", 37, True)
+
+
+def test_a_rerun_that_a_filled_blank_allows_must_be_declared(lab):
+    text = FLAGS.replace("[plan.design]", 'attempt = "integer"\n[plan.design]')
+    lab = lab(text + '[plan.rerun]\nper = "id"\nattempt = "attempt"\nwhen = "other == 1"\n')
+
+    def collect(first_attempts, reruns=""):
+        table = csv([[*row, 1] for row in first_attempts]).replace("other", "other,attempt")
+        lab.repo.commit({DATA: table + reruns})
+
+    collect(flagged(rows(20)))
+    lab.study.analyze()
+    collect(flagged(rows(40), "p1"), "p1,treatment,90,,2\n")
+    assert lab.codes() == ["data-after-look"]
+
+
+def test_late_outcomes_and_flags_that_drop_no_analysed_row_are_free(lab):
+    outliers = 'outlier = { when = "abs(score - mean(score)) > 7", per = "arm" }\n'
+    lab = lab(FLAGS + EXCLUDE + outliers)
+    lab.collect(flagged(with_score(rows(20), p1="", p2="")))
+    lab.study.analyze()
+    # The late score of p2 makes an outlier of p0, which the look analysed.
+    final = flagged(with_score(rows(40), p2=100), "p1", "p31")
+    final[5][3] = 0
+    lab.collect(final)
+    report = lab.finish()
+    assert (report.verdict, report.results[0].n < 37) == ("verified", True)

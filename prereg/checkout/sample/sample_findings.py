@@ -5,7 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 
 from prereg.checkout.labelling import (
+    Data,
     analysis_of,
+    labelled,
     labels_for,
     plan_in_force,
     read_data,
@@ -13,6 +15,7 @@ from prereg.checkout.labelling import (
 )
 from prereg.checkout.outcomes import KeptElsewhere
 from prereg.checkout.results.reproduction import Reproduction, course_before
+from prereg.checkout.sample.filled_blanks import dropped_by_filling
 from prereg.checkout.sample.sample_size import course_of, is_complete, outside_the_plan, way_forward
 from prereg.git.objects import Objects
 from prereg.model.errors import PreregError, Unavailable
@@ -24,6 +27,7 @@ from prereg.plan.engine.selection import FAILED_TWICE
 from prereg.rules.amendments import is_answered
 from prereg.rules.case import Case
 from prereg.rules.looks import Look, looks_of
+from prereg.rules.wording import counted, listed
 
 
 def seals_outside_the_plan(
@@ -60,14 +64,17 @@ def seals_outside_the_plan(
 def looks_outside_the_plan(
     objects: Objects, case: Case, reproductions: Sequence[Reproduction], *, demand_data: bool
 ) -> Iterator[Finding]:
-    """Report each look at a sample that was neither complete nor due for a registered look."""
-    counted = {}
+    """Report each look at a sample that was neither complete nor due for a registered look.
+
+    A registered look is reported if rows that it analysed were dropped by filling in blanks.
+    """
+    sizes = {}
     sealed = set()
     for reproduction in reproductions:
         committed, report, *_ = reproduction
         if not committed.receipt or not report:
             continue
-        counted[committed.receipt.inputs] = _size_of(case, reproduction)
+        sizes[committed.receipt.inputs] = _size_of(case, reproduction)
         if committed.is_sealed and not (report.look and report.look.crossed):
             sealed.add(committed.receipt.inputs)  # the seal has the finding, if there is one
 
@@ -81,7 +88,7 @@ def looks_outside_the_plan(
         files = case.history.files_at(run.analysed or run.commit)
 
         # A receipt's count is the author's word, and it is what makes a look a registered one.
-        size = counted.get(run.receipt.inputs)
+        size = sizes.get(run.receipt.inputs)
         needs_counting = look.is_registered or run.receipt.rows < event.study.schedule.least
         if size is None and needs_counting and not _was_squashed(case, run):
             try:
@@ -96,6 +103,40 @@ def looks_outside_the_plan(
             size = Size(run.receipt.rows)
         if size is not None:
             yield from _check_look(case, look, event, files, size, run.receipt.inputs in sealed)
+        if look.is_registered and not look.saw_final:
+            yield from _check_blanks(objects, case, run, event, files)
+
+
+def _check_blanks(
+    objects: Objects, case: Case, run: Run, event: Event, files: Files
+) -> Iterator[Finding]:
+    """Report a look if blanks that were filled since then drop rows which it analysed."""
+    latest = case.timeline.registration(case.timeline.events[-1])
+    if not latest.study or not latest.study.plan:
+        return
+    try:
+        at_look = _labelled_data(objects, case, event, files)
+        final = _labelled_data(objects, case, latest, case.timeline.final_files)
+        dropped = dropped_by_filling(plan_in_force(case, event), at_look, final)
+    except (PreregError, OverflowError):
+        return  # Data that are absent, or that the plan cannot read, have findings of their own.
+    if dropped.rows:
+        columns = listed([f"`{column}`" for column in dropped.columns])
+        message = (
+            f"blanks in {columns} were filled after analysis run {run.receipt.number}, "
+            f"which drops {counted(dropped.rows, 'row')} that it analysed"
+        )
+        yield finding("data-after-look", message, run.commit, run.path)
+
+
+def _labelled_data(objects: Objects, case: Case, event: Event, files: Files) -> Data:
+    """Return the tables that the plan in force at an event reads among these files."""
+    study = event.study
+    assert study
+    plan = plan_in_force(case, event)
+    labels = labels_for(objects, case.evidence, study, blind=case.standing.is_blind, seed="0")
+    data = read_data(objects, case, study, plan, tables_read_by(plan, study, files))
+    return data._replace(outcomes=labelled(data.outcomes, study, labels))
 
 
 def _size_of(case: Case, reproduction: Reproduction) -> Size:
