@@ -14,14 +14,16 @@ from prereg.checkout.outcomes import contents
 from prereg.checkout.registered_plan import plan_as_registered
 from prereg.checkout.sample.sample_size import course_of, require_due_look
 from prereg.git.objects import Objects
-from prereg.model.errors import Refused, TableError
-from prereg.model.evidence import Event, Evidence
+from prereg.model.errors import PreregError, Refused, TableError
+from prereg.model.evidence import Event, Evidence, Run
 from prereg.model.history import Files
 from prereg.model.ledger import MAPPING, ledger_path
+from prereg.model.schedule import Schedule
 from prereg.model.stages import LabelKind
 from prereg.model.study_file import StudyFile
 from prereg.plan import Plan
 from prereg.rules.case import Case
+from prereg.rules.looks import looks_of
 from prereg.tables import Table
 
 if TYPE_CHECKING:
@@ -105,11 +107,44 @@ def plan_report(
     data = read_data(objects, case, study, plan, tables_read_by(plan, study, files))
     analysis = analysis_of(plan, study, data, labels)
     course = course_of(case, case.evidence.revision, files)
-    if labels.kind != "dummy":
+    is_look = labels.kind != "dummy"
+    if is_look and not overruns(objects, case, plan.schedule, analysis.size.rows):
         require_due_look(case, plan.schedule, analysis.size, course)
     report = analysis.run(title=study.title or study.id, labels=labels.kind, course=course).report
     folder = labels.folder(study)
     return {folder + name: data for name, data in plans.report_files(report).items()}
+
+
+def overruns(objects: Objects, case: Case, schedule: Schedule, rows: int) -> bool:
+    """Return True if the interim look for a sample of this size was taken already, and crossed.
+
+    The study has then stopped. Rows that were still under way may join the analysis, since to look
+    again can only take a rejection back.
+    """
+    due = schedule.interim_look(rows)
+    if due is None:
+        return False
+    for look in looks_of(case):
+        if look.is_registered and schedule.interim_look(look.run.receipt.rows) == due:
+            return _has_crossed(objects, case, look.run)
+    return False
+
+
+def _has_crossed(objects: Objects, case: Case, run: Run) -> bool:
+    """Return True if an interim look, computed again, lets the study stop."""
+    event = case.timeline.last_event_in(run.commit)
+    assert event and event.study  # or the look would not be a registered one
+    files = case.history.files_at(run.analysed or run.commit)
+    course = course_of(case, run.commit, files, before=run.receipt.number)
+    try:
+        plan = plan_in_force(case, event)
+        labels = labels_for(objects, case.evidence, event.study, blind=False, seed="")
+        data = read_data(objects, case, event.study, plan, tables_read_by(plan, event.study, files))
+        analysis = analysis_of(plan, event.study, data, labels)
+        look = analysis.run(title="", labels=labels.kind, course=course).report.look
+    except PreregError:
+        return False
+    return bool(look and look.crossed)
 
 
 def read_data(objects: Objects, case: Case, study: StudyFile, plan: Plan, chosen: Files) -> Data:

@@ -201,6 +201,8 @@ def _caveats(result: ReportedResult) -> list[str]:
     caveats = []
     if result.note:
         caveats.append(result.note)
+    if isinstance(result.threshold, float):
+        caveats.append(f"with the registered looks, p must be below {result.threshold:.3g}")
     if result.missing_rows:
         caveats.append(f"rows with no value: {_shown(result.missing_rows)}")
     if result.incomplete:

@@ -426,6 +426,28 @@ def test_a_study_that_crossed_may_be_sealed_early(lab):
     assert (report.verdict, report.results[0].label, report.results[0].low > 0) == ("verified", "positive", True)
 
 
+def test_rows_that_were_under_way_when_a_look_crossed_may_join_it_once(lab):
+    lab = lab(LOOKS)
+    lab.collect(rows(22, effect=20))
+    lab.study.analyze()
+    lab.collect(rows(26, effect=20))
+    assert lab.study.status().next == "prereg analyze"
+    lab.study.analyze()
+    assert lab.codes() == [] and lab.study.status().next == "prereg seal"
+    assert (lab.report().results[0].label, lab.report().results[0].n) == ("positive", 26)
+    lab.collect(rows(28, effect=20))
+    assert lab.codes() == ["data-after-look"]
+
+
+def test_a_study_that_overran_its_crossing_is_sealed_as_registered(lab):
+    lab = lab(LOOKS)
+    lab.collect(rows(22, effect=20))
+    lab.study.analyze()
+    lab.collect(rows(26, effect=20))
+    report = lab.finish()
+    assert report.verdict == "verified" and "stopped at a registered look, with 26 of" in report.headline
+
+
 def test_a_receipt_cannot_make_a_look_a_registered_one(lab):
     lab = lab(LOOKS)
     lab.collect(rows(10))

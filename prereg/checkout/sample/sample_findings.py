@@ -9,6 +9,7 @@ from prereg.checkout.labelling import (
     analysis_of,
     labelled,
     labels_for,
+    overruns,
     plan_in_force,
     read_data,
     tables_read_by,
@@ -22,6 +23,7 @@ from prereg.model.errors import PreregError, Unavailable
 from prereg.model.evidence import Event, Run
 from prereg.model.findings import DECLARE, Finding, finding
 from prereg.model.history import Files
+from prereg.model.schedule import Schedule
 from prereg.plan import Size
 from prereg.plan.engine.selection import FAILED_TWICE
 from prereg.rules.amendments import is_answered
@@ -101,7 +103,7 @@ def looks_outside_the_plan(
                     yield finding("not-reproduced", message, run.commit, run.path, hint=error.hint)
         if size is None and run.receipt.rows:
             size = Size(run.receipt.rows)
-        if size is not None:
+        if size is not None and not _is_overrun(objects, case, look, event.study.schedule, size):
             yield from _check_look(case, look, event, files, size, run.receipt.inputs in sealed)
         if look.is_registered and not look.saw_final:
             yield from _check_blanks(objects, case, run, event, files)
@@ -137,6 +139,10 @@ def _labelled_data(objects: Objects, case: Case, event: Event, files: Files) -> 
     labels = labels_for(objects, case.evidence, study, blind=case.standing.is_blind, seed="0")
     data = read_data(objects, case, study, plan, tables_read_by(plan, study, files))
     return data._replace(outcomes=labelled(data.outcomes, study, labels))
+
+
+def _is_overrun(objects: Objects, case: Case, look: Look, schedule: Schedule, size: Size) -> bool:
+    return not look.is_registered and overruns(objects, case, schedule, size.rows)
 
 
 def _size_of(case: Case, reproduction: Reproduction) -> Size:

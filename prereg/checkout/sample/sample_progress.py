@@ -52,6 +52,10 @@ def progress_of(repo: Repository, case: Case, study: StudyFile) -> SampleProgres
             words = f"{size}; interim look {due + 1} crossed its boundary, so the study may stop"
             return SampleProgress(words, may_look=True, is_final=True)
         return waiting
+    with Objects(repo) as objects:
+        if labelling.overruns(objects, case, schedule, rows):
+            words = f"{size}; interim look {due + 1} crossed, and the later data may join it once"
+            return SampleProgress(words, may_look=True)
     try:
         require_due_look(case, schedule, sample, course)
     except Refused:
