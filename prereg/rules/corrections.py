@@ -9,7 +9,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from prereg.model.findings import FETCH_CONTENT, Finding, finding
+from prereg.model.findings import DECLARE, FETCH_CONTENT, Finding, finding
 from prereg.model.history import Change
 from prereg.model.rows import Replacement, RowLoss
 from prereg.model.study_file import is_table
@@ -18,6 +18,8 @@ from prereg.rules.continuity import Loss, Step, losses
 from prereg.rules.looks import true_runs
 from prereg.rules.succession import hides
 from prereg.rules.wording import counted, short
+
+_DECLARE_OR_BYPRODUCT = f"if each run writes this file again, list it under byproducts; {DECLARE}"
 
 
 class DataChange(NamedTuple):
@@ -91,7 +93,9 @@ def as_finding(case: Case, change: DataChange) -> Finding:
         message = f"{path} had {' and '.join(parts)} {where} commit {short(commit)}"
         if change.rows.is_stated:
             message += ", by the author's own count"
-    return finding("outcome-rewritten", message, commit, path, content=oid)
+    may_be_a_summary = change.loss.fate.is_replaced and path.lower().endswith((".json", ".log"))
+    hint = _DECLARE_OR_BYPRODUCT if may_be_a_summary else ""
+    return finding("outcome-rewritten", message, commit, path, content=oid, hint=hint)
 
 
 def replacements(case: Case) -> tuple[Replacement, ...]:

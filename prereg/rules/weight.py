@@ -57,7 +57,7 @@ def changes_of(case: Case, amendment: Event) -> list[Amended]:
     old = _side(timeline, timeline.registration(earlier[-1])) if earlier else None
     new = _side(timeline, amendment)
     if not old or not new:
-        return [serious("cannot be compared with the registration before it")]
+        return [serious("made an amendment that cannot be compared with the one before")]
 
     moved = _moves(old, new)
     changes = [
