@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from typing import Literal, NamedTuple
 
 from prereg.model.findings import EXIT_CODES, Declaration, Finding, Verdict, worst
@@ -126,6 +127,13 @@ class DataReport(NamedTuple):
     looks: int = 0  # analyses on true labels, each on other data or another protocol
     registered_looks: int = 0
     arrived_after_look: bool = False  # outcomes came or changed after a look that was unregistered
+    # For each confirmatory result, the rows that lack a value which it needs. Empty while blind.
+    rows_without_value: Mapping[str, int] = {}
+    rows_unread: int = 0  # they have the plan's columns, and are only in files that it skips
+    rows_unmerged: int = 0  # they are only on branches that were not merged
+    files_unmerged: int = 0  # further tables on such branches, whose rows could not be compared
+    tables_moved: int = 0  # a script's tables, of which rows went to another folder or suffix
+    rows_repeated: int = 0  # they have the key of an earlier row
 
 
 Shared = Literal["protocol", "outcomes", "rows"]
@@ -152,6 +160,13 @@ class Recomputed(NamedTuple):
     planned: tuple[int, int] | None = None
     planned_at_first: tuple[int, int] | None = None
     shares_rows: frozenset[str] = frozenset()  # the other studies that have some of its rows
+    # `DataReport` says what these count.
+    rows_without_value: Mapping[str, int] = {}
+    rows_unread: int = 0
+    rows_unmerged: int = 0
+    files_unmerged: int = 0
+    tables_moved: int = 0
+    rows_repeated: int = 0
 
 
 class StudyReport(NamedTuple):

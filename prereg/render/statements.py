@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 
 from prereg.model.results import Estimate, ResultReport, StudyReport
-from prereg.rules.headline_data import corrections
+from prereg.rules.headline_data import corrections, stray_rows, without_value
 from prereg.rules.headline_results import Variant, as_reported, other_variants
 from prereg.rules.wording import counted, p_value, span, was
 
@@ -89,6 +89,8 @@ def data_statements(study: StudyReport) -> Iterator[str]:
         yield counted(data.rows, "row") + planned
     if data.planned_at_first and data.planned_at_first != data.planned:
         yield f"before outcomes existed, {span(data.planned_at_first)} rows were planned"
+    yield from without_value(data)
+    yield from stray_rows(data)
     if data.changed_when:
         yield corrections(data)
     if data.seen_before_freeze:

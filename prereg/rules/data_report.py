@@ -35,6 +35,12 @@ def data_report(case: Case, recomputed: Recomputed) -> DataReport:
         looks=len({inputs_of(case, look) for look in looks}),
         registered_looks=len(registered),
         arrived_after_look=bool(early),
+        rows_without_value=recomputed.rows_without_value,
+        rows_unread=recomputed.rows_unread,
+        rows_unmerged=recomputed.rows_unmerged,
+        files_unmerged=recomputed.files_unmerged,
+        tables_moved=recomputed.tables_moved,
+        rows_repeated=recomputed.rows_repeated,
     )
 
 

@@ -29,13 +29,18 @@ def headline(report: StudyReport) -> str:
     if [finding.code for finding in report.findings] == ["not-frozen"]:
         return "The study is not frozen yet."
     if _is_blind(report):
-        report = report._replace(results=(), as_registered_files=())
+        counts = report.data._replace(rows_without_value={})
+        report = report._replace(results=(), as_registered_files=(), data=counts)
 
     departures = list(_departures(report))
-    remarks = [*data.early_corrections(report), *data.registered_looks(report)]
+    remarks = [
+        *data.without_value(report.data),
+        *data.early_corrections(report),
+        *data.registered_looks(report),
+    ]
     if report.results and report.results_are_stated:
         remarks.append("the results are the authors' word, since the data are not at hand")
-    context = [*_withdrawal(report), *_related(report)]
+    context = [*data.stray_rows(report.data), *_withdrawal(report), *_related(report)]
     if report.findings or report.stage == "withdrawn":
         clauses = [*departures, *remarks, *context]
     elif report.verdict == "verified":

@@ -13,6 +13,7 @@ from prereg.rules.headline_amendments import (
 )
 from prereg.rules.wording import counted, listed, span, was
 
+_MOST_NAMED = 3
 _WHEN = {
     "while-blind": "while blind",
     "before-look": "before the first analysis",
@@ -121,3 +122,45 @@ def seen_before(report: StudyReport) -> Iterator[str]:
     if paths:
         files = counted(len(paths), "outcome file")
         yield f"the authors declare that data in {files} existed, or may have, before the freeze"
+
+
+def without_value(data: DataReport) -> Iterator[str]:
+    """Yield clauses such as "160 of 200 rows have no value for H1", the largest count first."""
+    by_count: dict[int, list[str]] = {}
+    for result, count in data.rows_without_value.items():
+        by_count.setdefault(count, []).append(result)
+    counts = sorted(by_count, reverse=True)
+    if len(counts) > _MOST_NAMED:
+        rows = _share(counts[0], data.rows, "row")
+        yield f"up to {rows} have no value for each of {len(data.rows_without_value):,} results"
+        return
+    for count in counts:
+        verb = "has" if count == 1 else "have"
+        results = listed(by_count[count], _MOST_NAMED)
+        yield f"{_share(count, data.rows, 'row')} {verb} no value for {results}"
+
+
+def stray_rows(data: DataReport) -> Iterator[str]:
+    """Yield the rows that the analysis does not read, may not read, or may read twice."""
+    if data.rows_unread:
+        rows = counted(data.rows_unread, "further row")
+        yield (
+            f"{rows} with the plan's columns {was(data.rows_unread)} committed "
+            "only in files that it does not read"
+        )
+    unmerged = []
+    if data.rows_unmerged:
+        unmerged.append(counted(data.rows_unmerged, "further row"))
+    if data.files_unmerged:
+        unmerged.append(counted(data.files_unmerged, "outcome file"))
+    if unmerged:
+        verb = was(data.rows_unmerged + data.files_unmerged)
+        yield f"{listed(unmerged)} {verb} committed only on branches that were not merged"
+    if data.tables_moved:
+        yield (
+            f"rows of {counted(data.tables_moved, 'table')} were moved to another folder or file "
+            "type after collection, and whether the script still reads them cannot be checked"
+        )
+    if data.rows_repeated:
+        verb = "repeats" if data.rows_repeated == 1 else "repeat"
+        yield f"{_share(data.rows_repeated, data.rows, 'row')} {verb} the key of another row"

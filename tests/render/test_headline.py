@@ -264,3 +264,35 @@ def test_rounding_never_carries_a_p_value_to_a_threshold():
         "0.226",
         "0",
     ]
+
+
+@pytest.mark.parametrize(
+    ("counts", "clause"),
+    [
+        ({"H1": 160}, "160 of 200 rows have no value for H1"),
+        ({"H1": 1, "H2": 9, "H3": 9}, "9 of 200 rows have no value for H2 and H3; 1 of 200 rows has no value for H1"),
+        ({"H1": 1, "H2": 2, "H3": 3, "H4": 4}, "up to 4 of 200 rows have no value for each of 4 results"),
+    ],
+)
+def test_rows_without_a_value_are_counted_unless_the_study_is_blind(counts, clause):
+    data = DataReport(rows=200, rows_without_value=counts)
+    assert said(data=data) == f"As registered; {clause}."
+    assert said(data=data, blinding=BLINDING) == "As registered."
+
+
+@pytest.mark.parametrize(
+    ("counts", "clause"),
+    [
+        ({"rows_unread": 1}, "1 further row with the plan's columns was committed only in files that it does not read"),
+        ({"rows_unmerged": 8}, "8 further rows were committed only on branches that were not merged"),
+        ({"files_unmerged": 1}, "1 outcome file was committed only on branches that were not merged"),
+        ({"rows_repeated": 11}, "11 of 71 rows repeat the key of another row"),
+        (
+            {"tables_moved": 2},
+            "rows of 2 tables were moved to another folder or file type after collection, "
+            "and whether the script still reads them cannot be checked",
+        ),
+    ],
+)
+def test_rows_that_the_analysis_may_miss_are_named(counts, clause):
+    assert said(data=DataReport(rows=71, **counts)) == f"As registered, but {clause}."

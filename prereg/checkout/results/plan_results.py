@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from prereg.checkout.labelling import analysis_of
 from prereg.checkout.results.as_registered import Registered, as_registered
+from prereg.checkout.results.missing_values import rows_without_value
 from prereg.checkout.results.reproduction import (
     Reproduction,
     committed_at,
@@ -96,11 +97,12 @@ def with_results(
     uncorrected = _before(last, changes) if changes else None
     if uncorrected:
         findings += _corrections_that_matter(case, last, changes, uncorrected)
-    results = _results(last, reproductions[:-1], registered, uncorrected)
+    results = tuple(_results(last, reproductions[:-1], registered, uncorrected))
     return so_far._replace(
         findings=tuple(findings),
-        results=tuple(results),
+        results=results,
         results_are_stated=last.computation is None,
+        rows_without_value=rows_without_value(last, results),
     )
 
 

@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from prereg.checkout.results.row_counts import count_rows
+from prereg.checkout.results.row_coverage import with_coverage
+from prereg.checkout.results.small_tables import SmallTables
 from prereg.git.objects import Objects
 from prereg.model.evidence import Event
 from prereg.model.findings import Finding
@@ -56,8 +58,12 @@ def recompute(
         recomputed = recomputed._replace(findings=_not_among(known, recomputed.findings))
 
     # 2. Without a current run, count the rows if that is cheap.
+    reader = SmallTables(objects, study)
     if recomputed.rows is None:
-        recomputed = count_rows(objects, case, study, recomputed)
+        recomputed = count_rows(reader, case, study, recomputed)
+
+    # 3. Look for rows that the analysis may miss, or may read twice.
+    recomputed = with_coverage(reader, case, study, recomputed)
 
     notes = list(recomputed.notes)
     if demand_data and study.command:

@@ -1,0 +1,65 @@
+"""Finds where the rows that are analysed may differ from those that were collected."""
+
+from __future__ import annotations
+
+from prereg.checkout.results.moved_tables import count_moved_tables
+from prereg.checkout.results.repeated_keys import count_repeated_keys
+from prereg.checkout.results.small_tables import SmallTables, Version
+from prereg.checkout.results.stray_files import unmerged_versions, unread_versions
+from prereg.model.results import Recomputed
+from prereg.model.study_file import StudyFile
+from prereg.rules.case import Case
+
+_NOT_COMPARED = (
+    "the plan does not read some tables among the outcomes, and they were not compared with its "
+    "data, since those are too large or are not in git"
+)
+
+
+def with_coverage(
+    reader: SmallTables, case: Case, study: StudyFile, so_far: Recomputed
+) -> Recomputed:
+    """Return `so_far` with the rows that are unread, unmerged, moved or repeated."""
+    if not case.history.whole:
+        return so_far
+    unmerged = unmerged_versions(case, study)
+    rows_unmerged = _stray_rows(reader, case, study, unmerged)
+    not_compared = unmerged
+    if rows_unmerged is not None:
+        not_compared = [version for version in unmerged if version in reader.out_of_reach]
+    rows_unread = _stray_rows(reader, case, study, unread_versions(case, study))
+    if rows_unread is None:
+        so_far = so_far._replace(notes=(*so_far.notes, _NOT_COMPARED))
+    return so_far._replace(
+        rows_unread=rows_unread or 0,
+        rows_unmerged=rows_unmerged or 0,
+        files_unmerged=_count_new_files(case, study, not_compared),
+        tables_moved=count_moved_tables(reader, case, study),
+        rows_repeated=count_repeated_keys(reader, case, study),
+    )
+
+
+def _stray_rows(
+    reader: SmallTables, case: Case, study: StudyFile, versions: list[Version]
+) -> int | None:
+    """Return how many rows only these files have, or None if the study's own are out of reach."""
+    if not versions:
+        return 0
+    tables = reader.some_of(versions, naming=study.plan_columns or study.key)
+    if not tables:
+        return 0
+    from prereg.checkout.results.stray_rows import count_stray_rows
+
+    return count_stray_rows(reader, case, study, list(tables.values()))
+
+
+def _count_new_files(case: Case, study: StudyFile, versions: list[Version]) -> int:
+    """Return how many of these tables the analysis would read, and the study never had.
+
+    One at a path that the study has had may be an older version of the same rows.
+    """
+    paths = {version.path for version in versions if study.analyses(version.path)}
+    for outcome in case.evidence.introductions:
+        if outcome.commit in case.timeline.scope:
+            paths.discard(outcome.path)
+    return len(paths)
