@@ -1,6 +1,7 @@
 """What is timed, on synthetic inputs. Each group takes a person, a scratch folder and a scale."""
 
 import os
+import random
 import shutil
 import sys
 from functools import partial
@@ -13,6 +14,7 @@ from tests.support.people import ROOT, SHARED
 from tests.support.studies import RAW, STAGES, advance
 
 FRAMEWORK = "repos:\n- repo: local\n  hooks:\n  - {id: trivial, name: trivial, entry: 'true', language: system}\n"
+KEYED_STUDY = 'protocol = ["PROTOCOL.md"]\noutcomes = ["results/"]\nkey = ["id"]\n'
 
 
 def history(person, folder, scale):
@@ -39,6 +41,30 @@ def history(person, folder, scale):
             for command in (["gate"], ["status"], ["log"], ["verify", "--html", folder / "page.html"]):
                 yield Case(f"`{' '.join(map(str, command[:2]))}`, {name}", process(repo, PREREG, *command), repeats=3)
         shutil.rmtree(repo.path)
+
+
+def exports(person, folder, scale):
+    """One table that is exported again each week. The peer only reads each version once."""
+    size, weeks = int(50_000 * scale), 10
+    read_each = (
+        "import io, subprocess, pandas\n"
+        f"for week in range({weeks}):\n"
+        "    pandas.read_csv(io.BytesIO(subprocess.check_output(['git', 'show', f'HEAD~{week}:results/data.csv'])))"
+    )
+    for shape in ("only grew", "was shuffled"):
+        repo = person.init(folder / shape)
+        repo.write({"s.prereg.toml": KEYED_STUDY, "PROTOCOL.md": "A survey.\n"})
+        repo.prereg("freeze")
+        chance, lines = random.Random(1), []
+        for _ in range(weeks):
+            for _ in range(size // weeks):
+                lines.append(f"p{len(lines)},{chance.choice('abc')},{chance.randint(18, 80)},{chance.random():.4f}\n")
+            if shape == "was shuffled":
+                chance.shuffle(lines)
+            repo.commit({"results/data.csv": "id,site,age,score\n" + "".join(lines)})
+        name = f"`verify`, {weeks} versions of a table that {shape}, up to {size:,} rows"
+        peer = process(repo, sys.executable, "-c", read_each)
+        yield Case(name, process(repo, PREREG, "verify"), "pandas reads each", peer, repeats=3)
 
 
 def small_study(person, folder, _):
@@ -179,4 +205,6 @@ def statistics(*_):
     return (Case(*case) for case in stats.cases())
 
 
-GROUPS = {group.__name__: group for group in (start_up, commits, history, analysis, hashing, statistics, small_study)}
+GROUPS = {
+    group.__name__: group for group in (start_up, commits, history, exports, analysis, hashing, statistics, small_study)
+}
