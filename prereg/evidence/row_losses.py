@@ -146,6 +146,8 @@ def _compare(
     reader: TableReader, before: Mapping[str, Rows], after: Mapping[str, Rows]
 ) -> _Comparison:
     """Return the rows of `before` that do not live on in `after`."""
+    if _only_gained_rows(before, after):
+        return _Comparison([], is_ambiguous=False)
     columns = columns_of(before.values())
     key = reader.key_among(columns)
     old = _Stack(before, columns)
@@ -165,6 +167,15 @@ def _compare(
         correction = Correction(written, new.origin(partner)[1], names)
         lost.append(_LostRow(path, values, _values(row, columns, [*key, *changed]), correction))
     return _Comparison(lost, is_ambiguous=not key and matching.new_rows > 0)
+
+
+def _only_gained_rows(before: Mapping[str, Rows], after: Mapping[str, Rows]) -> bool:
+    """Return True if one table kept each row to the letter, so that no value need be understood."""
+    if len(before) != 1 or len(after) != 1:
+        return False
+    (old,) = before.values()
+    (new,) = after.values()
+    return old.columns == new.columns and old.as_written.items() <= new.as_written.items()
 
 
 def _values(row: Row, columns: list[str], positions: Iterable[int]) -> _Values:

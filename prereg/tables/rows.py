@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 import unicodedata
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from functools import cached_property
 
@@ -69,6 +70,11 @@ class Rows:
     def over(self, columns: Sequence[str]) -> list[Row]:
         """Return every row, as its values in these columns."""
         return list(zip(*[self.values(column) for column in columns], strict=True))
+
+    @cached_property
+    def as_written(self) -> Counter[Row]:
+        """Return how often each row occurs, with its cells exactly as they are written."""
+        return Counter(zip(*[part.cells.text() for part in self._parts.values()], strict=True))
 
     def written(self, row: int) -> dict[str, str]:
         """Return one row's cells exactly as they are written."""
