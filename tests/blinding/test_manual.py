@@ -111,7 +111,7 @@ def test_external_data(repo):
 
 def test_the_names_hidden_example_equals_a_run_on_the_true_names(me, tmp_path):
     said = Checkout(me.home, me).prereg("demo", "names-hidden", "--dir", tmp_path / "a folder").stdout
-    assert "any 2 of 3 custodians" in said and said.count("byte for byte") == 3 and "opened 1 time" in said
+    assert "any 2 of 3 custodians" in said and said.count("byte for byte") == 4 and "opened 1 time" in said
     demo = Checkout(tmp_path / "a folder", me)
     final = {one["id"]: one for one in json.loads(demo.read("report/final/report.json"))["hypotheses"]}
     assert final == results(study("names-hidden"), *collected("names-hidden"))

@@ -38,4 +38,4 @@ def test_an_amendment_comes_after_an_outcome_that_no_auditor_sees(study_at, plac
     repo = study_at("frozen")
     assert "before outcomes" in repo.json("amend", "--dry-run")["summary"]
     place(repo)
-    assert repo.json("amend", "-m", "A second thought.")["summary"].endswith("after outcomes")
+    assert repo.json("amend", "-m", "A second thought.")["summary"].endswith("after outcomes; substantive")

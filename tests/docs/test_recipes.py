@@ -95,5 +95,5 @@ def test_the_python_page(study_at):
     fingerprint, verdict, refusal = repo.run(
         sys.executable, "-c", blocks("docs/python.md", "python")[0]
     ).stdout.splitlines()
-    assert (fingerprint, verdict) == (repo.json("verify")["studies"][0]["latest"], "s1 verified []")
+    assert (fingerprint, verdict) == (repo.json("verify")["studies"][0]["latest"], "s1 verified As registered.")
     assert refusal.startswith("sealed ")

@@ -25,7 +25,7 @@ def test_every_kind_of_source_gives_the_same_answer(lab):
     sound = [prereg.verify(source) for source in sources(study, "sound")]
     assert summary(sound[0]) == ("verified", []) and all(one == sound[0] for one in sound)
     with study.on("side", FROZEN + "~"):
-        study.collect()
+        study.collect("id,score\n1,2\n")
     for source in sources(study, "faulty"):
         assert summary(prereg.verify(source)) == ("incomplete", [f"outcome-on-other-branch {DATA}"])
     assert not list((study.person.home / "tmp").iterdir())

@@ -270,10 +270,21 @@ def _lfs_pointer(text):
     return f"version https://git-lfs.github.com/spec/v1\noid sha256:{sha256(text)}\nsize {len(text)}\n"
 
 
-@history("frozen", "incomplete", REWRITTEN)
+@history("frozen", "incomplete", f"history-shallow {DATA}")
 def rows_dropped_behind_an_lfs_pointer(lab):
     lab.collect(_lfs_pointer(ROWS))
     lab.collect(_lfs_pointer(rows(15)))
+
+
+@history("frozen", "deviated")
+def rows_dropped_behind_an_lfs_pointer_and_declared(lab):
+    rows_dropped_behind_an_lfs_pointer(lab)
+    lab.forge("amendment", declares=[declaration("outcome-rewritten", DATA)])
+
+
+@history("unblinded", "failed", "sealed-content-changed results/late.csv", mended="deviated")
+def an_outcome_added_after_the_unblinding(lab):
+    lab.collect(path="results/late.csv")
 
 
 @history("frozen", "incomplete", f"history-shallow {DATA}")

@@ -244,6 +244,15 @@ def a_fast_clock_at_a_witnessed_freeze(lab):
     return Audit(tsa_roots=[root])
 
 
+@history("draft", "verified", note="witnessed only after outcomes were committed", needs=("openssl",))
+def a_token_that_is_later_than_the_date_of_the_outcomes(lab):
+    with lab.clock(days=-2):
+        lab.freeze()
+    root = witness(lab).root
+    lab.collect(days=-1)
+    return Audit(tsa_roots=[root])
+
+
 @history("frozen", "verified", note="does not lead to a trusted root", needs=("openssl",))
 def a_token_from_an_unknown_authority(lab):
     witness(lab)

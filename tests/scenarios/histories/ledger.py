@@ -89,8 +89,8 @@ def frozen_a_second_time_on_a_squashed_branch(lab):
 @history("collected", "failed", f"ledger-changed {LEDGER}runs/001.toml", mended="verified")
 def a_receipt_deleted(lab):
     receipt = (
-        'format = 1\nnumber = 1\ntime = "2026-01-01T00:00:00Z"\ncommit = ""\nlabels = "open"\nseed = ""\n'
-        f'inputs = "{"0" * 64}"\n'
+        f'format = 1\nnumber = 1\ntime = "2026-01-01T00:00:00Z"\ncommit = "{lab.oid("HEAD")}"\n'
+        f'labels = "open"\nseed = ""\ninputs = "{"0" * 64}"\n'
     )
     lab.commit({LEDGER + "runs/001.toml": receipt})
     lab.commit({LEDGER + "runs/001.toml": None})
@@ -266,6 +266,13 @@ def a_new_signer_who_does_not_hold_the_new_key(lab):
 def a_lost_key_replaced(lab):
     lab.become("new")
     lab.amend(new_signer=True)
+
+
+@history("collected", "incomplete", "signer-changed", f"tag-missing {LEDGER}003-seal.toml")
+def a_replaced_key_followed_by_a_seal_without_its_tag(lab):
+    a_lost_key_replaced(lab)
+    lab.seal()
+    lab.git("tag", "--delete", "s1-sealed")
 
 
 @history("collected", "incomplete", "signer-changed")

@@ -242,6 +242,24 @@ def patterns_widened_over_earlier_data(lab):
     lab.forge("amendment", widened, declares=[declaration("protocol-changed", FILE)])
 
 
+@history("draft", "incomplete", f"outcome-dated-earlier {DATA}")
+def outcomes_of_an_hour_ago_rebased_to_after_the_freeze(lab):
+    start = lab.oid("HEAD")
+    lab.freeze()
+    with lab.on("data", start):
+        lab.collect(days=-1 / 24)
+    lab.rebase("data")
+
+
+@history("draft", "verified")
+def a_study_squashed_onto_another_branch_as_well(lab):
+    start = lab.oid("HEAD")
+    lab.freeze()
+    lab.collect()
+    with lab.on("release", start):
+        lab.squash("main", keep=True)
+
+
 @history("draft", "incomplete", f"outcome-dated-earlier {DATA}", mended="deviated")
 def outcomes_rebased_to_after_the_freeze(lab):
     start = lab.oid("HEAD")
