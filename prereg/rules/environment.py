@@ -17,7 +17,8 @@ from prereg.rules.wording import short
 
 # These list versions of other people's packages, and hold no code of the author's.
 _LOCK_FILE = re.compile(
-    r"(^|/)([^/]*[.-]lock(\.(json|toml|ya?ml))?|pylock\.toml|Manifest\.toml|requirements[^/]*\.txt)$"
+    r"(^|/)([^/]*[.-]lock(\.(json|toml|ya?ml))?|pylock\.toml"
+    r"|Manifest\.toml|requirements[^/]*\.txt)$"
 )
 # These usually state when they were made, so they differ from one run to the next.
 _RENDERED = (".pdf", ".html", ".docx", ".xlsx", ".svg", ".png", ".ipynb", ".log")

@@ -58,7 +58,7 @@ class StandIns:
     def redirected(self, path: str) -> str:
         """Return the path that the command gets in place of this one.
 
-        /work/repo/src             becomes  <copy>/src
+        /home/me/repo/src          becomes  <copy>/src
         /home/me/venv/bin/python   becomes  <stand-in>/bin/python
         /usr/bin, or any relative path, stays
         """
