@@ -278,8 +278,9 @@ def rows_dropped_behind_an_lfs_pointer(lab):
 
 @history("frozen", "deviated")
 def rows_dropped_behind_an_lfs_pointer_and_declared(lab):
-    rows_dropped_behind_an_lfs_pointer(lab)
-    lab.forge("amendment", declares=[declaration("outcome-rewritten", DATA)])
+    lab.collect(_lfs_pointer(ROWS))
+    lab.collect(_lfs_pointer(rows(15)))
+    lab.forge("amendment", outcomes_existed=True, declares=[declaration("outcome-rewritten", DATA)])
 
 
 @history("unblinded", "failed", "sealed-content-changed results/late.csv", mended="deviated")

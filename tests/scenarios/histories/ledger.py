@@ -96,6 +96,11 @@ def a_receipt_deleted(lab):
     lab.commit({LEDGER + "runs/001.toml": None})
 
 
+@history("collected", "verified")
+def a_stray_file_among_the_pointers(lab):
+    lab.commit({LEDGER + "external/notes.txt": "Notes\n"})
+
+
 @history("frozen", "failed", f"ledger-changed {LEDGER}003-amendment.toml")
 def a_gap_in_the_chain(lab):
     lab.forge("amendment", number=3)
@@ -270,8 +275,9 @@ def a_lost_key_replaced(lab):
 
 @history("collected", "incomplete", "signer-changed", f"tag-missing {LEDGER}003-seal.toml")
 def a_replaced_key_followed_by_a_seal_without_its_tag(lab):
-    a_lost_key_replaced(lab)
-    lab.seal()
+    lab.become("new")
+    lab.amend(new_signer=True)
+    lab.forge("seal")
     lab.git("tag", "--delete", "s1-sealed")
 
 

@@ -67,7 +67,7 @@ def a_look_on_a_branch_that_is_further_on(lab):
     with lab.on("more"):
         lab.collect(rows(30))
         look(lab)
-    lab.commit({"notes.md": "Other work\n"})
+    lab.commit({"notes.md": "Other work\n", "report/draft.md": "An outline\n"})
 
 
 @history("script-collected", "incomplete", AFTER_LOOK)
