@@ -83,8 +83,9 @@ def add_up(terms: Array) -> Array:
 
 def _polynomial(x: Array, coefficients: list[float]) -> Array:
     """Return the polynomial at x by Horner's rule. The constant coefficient comes first."""
-    value = x * coefficients[-1]
+    value: Array = x * coefficients[-1]
     for coefficient in reversed(coefficients[1:-1]):
         value += coefficient
         value *= x
-    return value + coefficients[0]
+    value += coefficients[0]
+    return value

@@ -70,11 +70,11 @@ def _check_cases(plan: Plan, truths: Mapping[str, Vector], cases: int) -> Iterat
 
     gaps = np.flatnonzero(applying == 0)
     if gaps.size:
-        message = f"no decision applies when {_describe(truths, gaps[0])}"
+        message = f"no decision applies when {_describe(truths, int(gaps[0]))}"
         yield plan.problem("decision-gap", ("decisions",), message, "add one for it")
     overlaps = np.flatnonzero(applying > 1)
     if overlaps.size:
-        case = overlaps[0]
+        case = int(overlaps[0])
         first, second, *_ = (name for name in applies if applies[name][case])
         message = f"both {first!r} and {second!r} apply when {_describe(truths, case)}"
         yield plan.problem("decision-overlap", ("decisions", second), message, "narrow one of them")
