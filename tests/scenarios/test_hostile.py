@@ -197,7 +197,9 @@ def test_whichever_object_is_lost_or_damaged_the_study_is_not_accused_or_passed_
         whole, oid = file.read_bytes(), file.parent.name + file.name
         file.unlink()
         if damaged := number % 3 == 0:
-            file.write_bytes(zlib.compress(zlib.decompress(whole)[:-1] + b"?"))
+            content = zlib.decompress(whole)
+            other_byte = b"!" if content.endswith(b"?") else b"?"  # a tree can end in any byte
+            file.write_bytes(zlib.compress(content[:-1] + other_byte))
         try:
             result = prereg.verify(study.path)
         except prereg.PreregError as error:  # git itself refuses a ref to a missing object
