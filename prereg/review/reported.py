@@ -24,7 +24,8 @@ from prereg.model.review import (
 )
 from prereg.model.study_file import StudyFile
 from prereg.plan import REPORT_JSON, REPORT_MARKDOWN, Report, read_report
-from prereg.plan.report.report_schema import CriterionState, FittedCurve, ReportedResult
+from prereg.plan.report.report_schema import CriterionState
+from prereg.plan.report.result_schema import FittedCurve, ReportedResult
 from prereg.review.claims import registered_claims
 from prereg.rules.case import Case
 from prereg.rules.standing import last_run

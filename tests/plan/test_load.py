@@ -72,6 +72,7 @@ def test_the_manual_has_a_working_plan_and_every_code():
     manual = (ROOT / "docs/plan.md").read_text()
     first, *others = re.findall(r"```toml\n(.*?)```", manual, re.DOTALL)
     assert problems(first) == [] and all(map(tomllib.loads, others))
+    manual = (ROOT / "docs/plan-checks.md").read_text()
     codes = get_args(ProblemCode)
     assert len(codes) > 15 and [code for code in codes if f"`{code}`" not in manual] == []
 

@@ -106,7 +106,7 @@ def test_a_departure_may_be_reworded_but_keeps_its_numbers():
 
 def test_a_new_record_holds_ids_that_the_manual_explains():
     assert recorded_rules(recorded(TWO_ARMS)) == ("2.1", conventions.CURRENT)
-    manual = (ROOT / "docs/plan.md").read_text()
+    manual = (ROOT / "docs/reports.md").read_text()
     for field in msgspec.structs.fields(Conventions):
         assert all(f"| `{field.name}` | `{known}` |" in manual for known in get_args(field.type))
 

@@ -22,7 +22,7 @@ from prereg.model.evidence import Event
 from prereg.model.history import Entry, Files
 from prereg.model.study_file import StudyFile, is_table
 from prereg.plan import Plan, Report
-from prereg.plan.spec.choices import hypothesis_choices
+from prereg.plan.spec.hypothesis_choices import hypothesis_choices
 from prereg.rules.amendments import is_superseded
 from prereg.rules.case import Case
 from prereg.rules.wording import counted

@@ -26,7 +26,7 @@ from prereg.model.results import Estimate, Recomputed, ResultReport, SealedEstim
 from prereg.plan import Report
 from prereg.plan.engine.analysis import Analysis
 from prereg.plan.engine.result import NOT_ESTIMABLE
-from prereg.plan.report.report_schema import ReportedResult
+from prereg.plan.report.result_schema import ReportedResult
 from prereg.plan.spec.hypothesis import Role
 from prereg.rules.case import Case
 from prereg.rules.corrections import DataChange, as_finding

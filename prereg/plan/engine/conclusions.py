@@ -7,8 +7,8 @@ from fractions import Fraction
 
 from prereg import stats
 from prereg.plan.engine.result import NOT_ESTIMABLE, Result
-from prereg.plan.spec.hypothesis import Label
-from prereg.plan.spec.schema import Family, Plan
+from prereg.plan.spec.hypothesis import Family, Label
+from prereg.plan.spec.schema import Plan
 
 
 def conclude(plan: Plan, results: Sequence[Result]) -> None:

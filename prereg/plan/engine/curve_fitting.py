@@ -13,7 +13,7 @@ from prereg.plan.engine.layout import Layout
 from prereg.plan.engine.result import rounded
 from prereg.plan.engine.task import Task, with_width
 from prereg.plan.engine.vector import Mask, Vector, align, count, known_in_all
-from prereg.plan.report.report_schema import CurvePoint, Ends, FittedCurve
+from prereg.plan.report.result_schema import CurvePoint, Ends, FittedCurve
 from prereg.plan.spec.hypothesis import Curve
 from prereg.stats.wide import SAFE, Array
 

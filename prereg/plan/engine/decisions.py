@@ -13,15 +13,11 @@ from prereg import stats
 from prereg.plan.engine.evaluate import RealFunction, Scope, evaluate
 from prereg.plan.engine.result import Result, rounded
 from prereg.plan.engine.vector import Vector
-from prereg.plan.report.report_schema import (
-    CriterionState,
-    DecisionState,
-    FittedCurve,
-    GateState,
-    GateStatus,
-)
+from prereg.plan.report.report_schema import CriterionState, DecisionState, GateState, GateStatus
+from prereg.plan.report.result_schema import FittedCurve
 from prereg.plan.spec.expression import COMPARISONS, Expression, Node, Value
-from prereg.plan.spec.schema import Plan, result_fields
+from prereg.plan.spec.hypothesis import result_fields
+from prereg.plan.spec.schema import Plan
 
 _UNBOUNDED = Fraction(10**400)  # beyond any threshold, for the open end of an interval
 _GATE_STATUS: dict[bool | None, GateStatus] = {

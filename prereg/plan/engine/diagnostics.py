@@ -15,7 +15,7 @@ from prereg.plan.engine.grouping import Groups
 from prereg.plan.engine.layout import Average, Estimate, Layout
 from prereg.plan.engine.result import NOT_ESTIMABLE, Result, rounded
 from prereg.plan.engine.vector import Mask, Vector, count
-from prereg.plan.report.report_schema import (
+from prereg.plan.report.result_schema import (
     GroupMean,
     LevelEstimate,
     SimpleEffects,

@@ -13,7 +13,7 @@ from prereg.plan.engine.randomization_tests import run_permutation, run_sign_fli
 from prereg.plan.engine.result import ExactInterval, rounded
 from prereg.plan.engine.task import Task, with_width
 from prereg.plan.engine.vector import Mask, Vector
-from prereg.plan.report.report_schema import TFigures, TostFigures
+from prereg.plan.report.result_schema import TFigures, TostFigures
 from prereg.plan.spec.hypothesis import (
     DirectedTest,
     Hypothesis,

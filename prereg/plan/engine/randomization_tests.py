@@ -14,7 +14,7 @@ from prereg.plan.engine.grouping import Groups
 from prereg.plan.engine.layout import Estimate
 from prereg.plan.engine.task import Task, with_width
 from prereg.plan.engine.vector import Mask, Vector, align, count, known_in_all
-from prereg.plan.report.report_schema import PermutationFigures, SignFlipFigures
+from prereg.plan.report.result_schema import PermutationFigures, SignFlipFigures
 from prereg.plan.spec.hypothesis import Contrast, Permutation, RandomizationTest, SignFlip
 from prereg.stats.wide import Array
 

@@ -8,7 +8,7 @@ from typing import Final
 
 from msgspec import UNSET, Struct, UnsetType
 
-from prereg.plan.report.report_schema import (
+from prereg.plan.report.result_schema import (
     AnyTestFigures,
     FittedCurve,
     GroupMean,

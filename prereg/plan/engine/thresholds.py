@@ -10,8 +10,8 @@ from msgspec.structs import replace
 from prereg import stats
 from prereg.plan.engine.result import Result
 from prereg.plan.report.report_schema import LookState
-from prereg.plan.spec.hypothesis import DirectedTest, Hypothesis, Test, Tost
-from prereg.plan.spec.schema import Course, Family, Plan, Size
+from prereg.plan.spec.hypothesis import DirectedTest, Family, Hypothesis, Test, Tost
+from prereg.plan.spec.schema import Course, Plan, Size
 from prereg.stats.sequential import MAX_LOOKS, MIN_ALPHA, MIN_LOOK_GAP
 
 

@@ -9,7 +9,7 @@ from prereg.model.problems import Problem, Severity
 from prereg.plan.engine.layout import Layout
 from prereg.plan.engine.result import NOT_ESTIMABLE, Result
 from prereg.plan.lint.check_independence import check_independence
-from prereg.plan.report.report_schema import RandomizationFigures
+from prereg.plan.report.result_schema import RandomizationFigures
 from prereg.plan.spec.expression import show
 from prereg.plan.spec.hypothesis import Estimand, Hypothesis
 from prereg.plan.spec.schema import Plan

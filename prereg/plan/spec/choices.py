@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import re
 from collections.abc import Mapping
-from fractions import Fraction
 from typing import NamedTuple
 
 import msgspec
@@ -14,11 +13,9 @@ from prereg import stats
 from prereg.plan.spec import conventions
 from prereg.plan.spec.conventions import Conventions
 from prereg.plan.spec.data_schema import Rule
-from prereg.plan.spec.expression import Expression, show
-from prereg.plan.spec.hypothesis import Hypothesis
+from prereg.plan.spec.hypothesis_choices import hypothesis_choices
+from prereg.plan.spec.plain_choices import Choices, applicable
 from prereg.plan.spec.schema import Plan
-
-Choices = dict[str, object]
 
 # Its records spell the conventions out in sentences, which stand for the default ids.
 _FIRST_ALGORITHM = "1.1"
@@ -47,7 +44,7 @@ def choices_of(plan: Plan) -> Choices:
     derived = [_listed(name, rule) for name, rule in plan.derived.items()]
     exclude = [_listed(name, rule) for name, rule in plan.exclude.items()]
     gates = [{"id": name, "criteria": members} for name, members in plan.gates.items()]
-    return _applicable(
+    return applicable(
         {
             "algorithm": plan.algorithm,
             "files": plan.files,
@@ -69,58 +66,8 @@ def choices_of(plan: Plan) -> Choices:
     )
 
 
-def hypothesis_choices(hypothesis: Hypothesis) -> Choices:
-    """Return the choices of a hypothesis in one flat table, under the study file's keys."""
-    choices: Choices = {"statement": hypothesis.statement, "role": hypothesis.role}
-    if hypothesis.elsewhere:
-        return _applicable({**choices, "elsewhere": hypothesis.elsewhere})
-    choices.update(asdict(hypothesis.estimand))
-
-    curve = hypothesis.curve
-    if curve:
-        choices.update(curve=curve.x, trials=curve.trials, fit=curve.fit)
-    elif hypothesis.test:
-        choices.update(test=hypothesis.test.name, **asdict(hypothesis.test))
-    else:
-        choices.update(test="none")
-    choices.update(variance=hypothesis.variance)
-
-    interval = hypothesis.interval
-    if interval:
-        choices.update(
-            interval=interval.method, level=interval.level, replicates=interval.replicates
-        )
-    else:
-        choices.update(interval="none")
-    choices.update(asdict(hypothesis.breakdowns))
-    return _applicable(choices)
-
-
 def _listed(name: str, rule: Rule) -> Choices:
-    return {"id": name, **_applicable(asdict(rule))}
-
-
-def _applicable(fields: Mapping[str, object]) -> Choices:
-    """Return the fields as plain values, without the empty ones, which do not apply."""
-    choices = {}
-    for key, value in fields.items():
-        if value not in (None, "", (), [], {}):
-            choices[key] = _plain(value)
-    return choices
-
-
-def _plain(value: object) -> object:
-    if isinstance(value, Expression):
-        return value.text
-    if isinstance(value, Fraction):
-        return show(value)
-    if isinstance(value, msgspec.Struct):
-        return _applicable(asdict(value))
-    if isinstance(value, Mapping):
-        return {key: _plain(item) for key, item in value.items()}
-    if isinstance(value, tuple | list):
-        return [_plain(item) for item in value]
-    return value
+    return {"id": name, **applicable(asdict(rule))}
 
 
 def recorded_rules(recorded: Mapping[str, object]) -> Rules:

@@ -1,7 +1,7 @@
 """The behaviours of the engine that no key of a plan chooses, and that a record pins.
 
 A behaviour is never changed in place. Its field gains a second id, the engine branches on the id,
-and `CURRENT` names the new one. docs/plan.md says what each id means.
+and `CURRENT` names the new one. docs/reports.md says what each id means.
 """
 
 from __future__ import annotations

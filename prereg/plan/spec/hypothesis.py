@@ -13,7 +13,7 @@ from typing import ClassVar, Literal, NamedTuple
 
 from msgspec import Struct
 
-from prereg.plan.spec.expression import Expression, Names, Value, show
+from prereg.plan.spec.expression import NUMBER, TRUTH, Expression, Kind, Names, Value, show
 
 Role = Literal["confirmatory", "exploratory"]
 TestName = Literal["t", "tost", "sign-flip", "permutation"]
@@ -252,3 +252,27 @@ class Variant(NamedTuple):
     @property
     def _pair_part(self) -> Names:
         return (self.comparison.name,) if self.comparison.name else ()
+
+
+Adjustment = Literal["holm", "bonferroni"]
+
+
+class Family(Struct, frozen=True):
+    """Hypotheses whose p-values are adjusted together."""
+
+    method: Adjustment
+    members: Names
+
+
+def result_fields(hypothesis: Hypothesis) -> dict[str, Kind]:
+    """Return what a criterion can ask of a result of this hypothesis, with the kind of each."""
+    if hypothesis.elsewhere:
+        return {}
+    fields: dict[str, Kind] = {"estimate": NUMBER, "n": NUMBER}
+    if hypothesis.interval:
+        fields.update(low=NUMBER, high=NUMBER)
+    if hypothesis.test:
+        fields.update(p=NUMBER, adjusted_p=NUMBER, significant=TRUTH)
+    if hypothesis.curve:
+        fields.update(slope=NUMBER, midpoint=NUMBER, aic=NUMBER)
+    return fields

@@ -8,9 +8,9 @@ from typing import get_args
 from msgspec.structs import replace
 
 from prereg.plan.spec.expression import CURVE, SUMMARIES, TRUTH, Expression, Kind, Names, Node
-from prereg.plan.spec.hypothesis import Hypothesis
+from prereg.plan.spec.hypothesis import Adjustment, Family, Hypothesis, result_fields
 from prereg.plan.spec.plan_keys import Keys
-from prereg.plan.spec.schema import Adjustment, Family, Plan, result_fields
+from prereg.plan.spec.schema import Plan
 
 _ADJUSTMENTS: tuple[Adjustment, ...] = get_args(Adjustment)
 

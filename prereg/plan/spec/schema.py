@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 from msgspec import Struct
 
@@ -12,18 +12,9 @@ from prereg.model.problems import Problem, ProblemCode, Severity
 from prereg.model.schedule import Schedule
 from prereg.plan.spec.conventions import Conventions
 from prereg.plan.spec.data_schema import Contract, Design, Looks, Rerun, Rule, Status
-from prereg.plan.spec.expression import NUMBER, TRUTH, Expression, Kind, Names, Value
-from prereg.plan.spec.hypothesis import Hypothesis, Role, Variant
+from prereg.plan.spec.expression import Expression, Names, Value
+from prereg.plan.spec.hypothesis import Family, Hypothesis, Role, Variant
 from prereg.plan.spec.source import Source
-
-Adjustment = Literal["holm", "bonferroni"]
-
-
-class Family(Struct, frozen=True):
-    """Hypotheses whose p-values are adjusted together."""
-
-    method: Adjustment
-    members: Names
 
 
 class Course(NamedTuple):
@@ -148,17 +139,3 @@ class Plan(Struct, frozen=True, kw_only=True):
             for comparison in comparisons:
                 variants.append(Variant(name, level, comparison))
         return variants
-
-
-def result_fields(hypothesis: Hypothesis) -> dict[str, Kind]:
-    """Return what a criterion can ask of a result of this hypothesis, with the kind of each."""
-    if hypothesis.elsewhere:
-        return {}
-    fields: dict[str, Kind] = {"estimate": NUMBER, "n": NUMBER}
-    if hypothesis.interval:
-        fields.update(low=NUMBER, high=NUMBER)
-    if hypothesis.test:
-        fields.update(p=NUMBER, adjusted_p=NUMBER, significant=TRUTH)
-    if hypothesis.curve:
-        fields.update(slope=NUMBER, midpoint=NUMBER, aic=NUMBER)
-    return fields

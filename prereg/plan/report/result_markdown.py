@@ -1,0 +1,138 @@
+"""Renders one result for report.md: its row in the table, and its details."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from msgspec import UNSET
+
+from prereg.plan.report.markup import cell, escaped, paragraph, table
+from prereg.plan.report.result_schema import (
+    AnyTestFigures,
+    Breakdown,
+    Ends,
+    FittedCurve,
+    ReportedInterval,
+    ReportedResult,
+    TFigures,
+    TostFigures,
+)
+
+_REVERSALS = {
+    True: "**material reversal**",
+    False: "no material reversal",
+    None: "too few to compare",
+}
+
+
+def result_row(result: ReportedResult) -> list[str]:
+    estimate, interval = _with_interval(result.estimate, result.interval)
+    p = _p_value(result.p, result.alpha)
+    adjusted_p = _p_value(result.adjusted_p, result.alpha)
+    n = f"{result.n:,} ({result.n_of})" if result.n else ""
+    if result.threshold is not UNSET:
+        p = _p_value(result.p, result.threshold)
+        threshold = cell(result.threshold, result.p)
+        return [result.id, estimate, interval, p, threshold, n, result.label]
+    return [result.id, estimate, interval, p, adjusted_p, n, result.label]
+
+
+def _p_value(p: float | None, alpha: float | None) -> str:
+    return "< 1e-300" if p == 0 else cell(p, alpha)
+
+
+def _with_interval(estimate: float | None, interval: Ends | None) -> tuple[str, str]:
+    """Return an estimate and its interval, to the same digits."""
+    if interval is None:
+        return cell(estimate), ""
+    numbers = (estimate, interval.low, interval.high)
+    low = cell(interval.low, *numbers) or "-inf"
+    high = cell(interval.high, *numbers) or "inf"
+    span = f"{low} to {high}"
+    if isinstance(interval, ReportedInterval):
+        span += f" ({100 * interval.level:.6g}%)"
+    return cell(estimate, *numbers), span
+
+
+def details(result: ReportedResult) -> Iterator[str]:
+    yield f"### {escaped(result.id)}"
+    yield paragraph(result.statement)
+    facts = [*_inference_facts(result), *_sample_facts(result), *_facts_beside(result)]
+    yield "\n".join(f"- {fact}" for fact in facts)
+
+    means = [group.mean for group in result.groups]
+    groups = []
+    for group in result.groups:
+        groups.append((group.level, group.weight, group.n, cell(group.mean, *means)))
+    yield table(("Group", "Weight", "n", "Mean"), groups)
+
+    if result.curve:
+        points = []
+        for point in result.curve.points:
+            points.append((str(point.x).removesuffix(".0"), point.successes, point.trials))
+        yield table((escaped(result.curve.x), "Successes", "Trials"), points)
+
+
+def _inference_facts(result: ReportedResult) -> Iterator[str]:
+    verdict = f"{result.role.capitalize()}; {result.label}"
+    if result.note:
+        verdict += f": {escaped(result.note.removeprefix('not estimable: '))}"
+    yield verdict
+    if result.test:
+        test = f"Test: {result.test.test_name}, {_figures(result.test)}; alpha {cell(result.alpha)}"
+        if result.family:
+            test += f", adjusted in the family {escaped(result.family)}"
+        yield test
+    if result.interval:
+        yield f"Interval: {result.interval.method}, not adjusted for multiplicity"
+
+
+def _figures(test: AnyTestFigures) -> str:
+    if isinstance(test, TFigures):
+        return f"{test.alternative}, t = {cell(test.t)}, df = {cell(test.df)}"
+    if isinstance(test, TostFigures):
+        return f"margin {cell(test.margin)}, df = {cell(test.df)}"
+    counted = "arrangements" if test.exact else f"random draws (seed {test.seed})"
+    return f"{test.alternative}, {test.count:,} of {test.total:,} {counted} as extreme"
+
+
+def _sample_facts(result: ReportedResult) -> Iterator[str]:
+    if result.rows not in (0, result.n) or result.clusters:
+        clusters = f" in {result.clusters:,} clusters" if result.clusters else ""
+        yield f"n = {result.n:,} ({escaped(result.n_of)}){clusters}, from {result.rows:,} rows"
+    if result.missing_rows or result.incomplete:
+        yield (
+            f"Rows with no value: {result.missing_rows:,}; "
+            f"units left out as incomplete: {result.incomplete:,}"
+        )
+
+
+def _facts_beside(result: ReportedResult) -> Iterator[str]:
+    if result.bounds and None not in result.bounds:
+        bounds = " to ".join(cell(bound, *result.bounds) for bound in result.bounds)
+        yield f"Worst-case bounds over the rows with no value: {bounds}"
+    if result.success_only is not None:
+        yield f"Measured values only (a diagnostic, open to selection): {cell(result.success_only)}"
+    if result.simple_effects:
+        yield f"Simple effects {_by_level(result.simple_effects)}: {result.simple_effects.label}"
+    for subgroups in result.subgroups:
+        yield f"Subgroups {_by_level(subgroups)}: {_REVERSALS[subgroups.material_reversal]}"
+    if result.curve and result.curve.slope is not None:
+        yield from _curve_facts(result.curve)
+
+
+def _by_level(breakdown: Breakdown) -> str:
+    levels = []
+    for row in breakdown.estimates:
+        estimate = cell(row.estimate) or "not estimable"
+        levels.append(f"{escaped(row.level)} {estimate}, n = {row.n:,}")
+    return f"by {escaped(breakdown.column)} ({'; '.join(levels)})"
+
+
+def _curve_facts(curve: FittedCurve) -> Iterator[str]:
+    ends = None if curve.slope_interval is UNSET else curve.slope_interval
+    slope, span = _with_interval(curve.slope, ends)
+    if span:
+        slope += f" ({span})"
+    yield f"Logistic fit ({curve.fit}); the estimate is its midpoint"
+    yield f"Slope {slope}; AIC {cell(curve.aic) or '-inf'}"

@@ -1,0 +1,35 @@
+"""Writes the choices of one hypothesis as a record holds them."""
+
+from __future__ import annotations
+
+from msgspec.structs import asdict
+
+from prereg.plan.spec.hypothesis import Hypothesis
+from prereg.plan.spec.plain_choices import Choices, applicable
+
+
+def hypothesis_choices(hypothesis: Hypothesis) -> Choices:
+    """Return the choices of a hypothesis in one flat table, under the study file's keys."""
+    choices: Choices = {"statement": hypothesis.statement, "role": hypothesis.role}
+    if hypothesis.elsewhere:
+        return applicable({**choices, "elsewhere": hypothesis.elsewhere})
+    choices.update(asdict(hypothesis.estimand))
+
+    curve = hypothesis.curve
+    if curve:
+        choices.update(curve=curve.x, trials=curve.trials, fit=curve.fit)
+    elif hypothesis.test:
+        choices.update(test=hypothesis.test.name, **asdict(hypothesis.test))
+    else:
+        choices.update(test="none")
+    choices.update(variance=hypothesis.variance)
+
+    interval = hypothesis.interval
+    if interval:
+        choices.update(
+            interval=interval.method, level=interval.level, replicates=interval.replicates
+        )
+    else:
+        choices.update(interval="none")
+    choices.update(asdict(hypothesis.breakdowns))
+    return applicable(choices)
