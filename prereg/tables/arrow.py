@@ -20,6 +20,9 @@ from prereg.tables.column import INT64_DIGITS, Cells, Coded, Decimals
 
 _MOST_PLAIN_DIGITS = 40  # leading zeros included
 
+# What str.strip removes. Arrow's own idea of white space differs.
+_WHITE_SPACE = "".join(filter(str.isspace, map(chr, range(0x3001))))
+
 
 def strings(cells: Sequence[str]) -> pa.Array:
     """Return the cells as one Arrow array of strings."""
@@ -80,6 +83,19 @@ def joined_bytes(chunk: pa.Array) -> memoryview:
     _, offsets, data = chunk.buffers()
     bounds = np.frombuffer(offsets, np.int32, chunk.offset + len(chunk) + 1)
     return memoryview(data or b"")[bounds[chunk.offset] : bounds[-1]]
+
+
+def joined(pieces: Sequence[Any], separator: str) -> Any:
+    """Return each row's pieces, which are arrays or scalars, as one string."""
+    return pc.binary_join_element_wise(*pieces, scalar(separator))
+
+
+def trimmed_rows(columns: Sequence[Cells], between: str, after: str) -> str:
+    """Return all rows as one text, with `between` between trimmed cells and `after` after rows."""
+    trimmed = [pc.utf8_trim(as_array(cells), characters=_WHITE_SPACE) for cells in columns]
+    trimmed[-1] = joined([trimmed[-1], scalar(after)], "")
+    chunks = joined(trimmed, between).chunks
+    return b"".join(joined_bytes(chunk) for chunk in chunks if len(chunk)).decode()
 
 
 class ArrowCells(Cells):

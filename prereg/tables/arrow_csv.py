@@ -104,7 +104,7 @@ def _quoted(array: pa.ChunkedArray, delimiter: str) -> pa.ChunkedArray:
         return array
     quote = arrow.scalar('"')
     doubled = pc.replace_substring(array, '"', '""')
-    all_quoted = _joined([quote, doubled, quote], "")
+    all_quoted = arrow.joined([quote, doubled, quote], "")
     escaped_delimiter = rf"\x{{{ord(delimiter):x}}}"
     needs_quotes = pc.match_substring_regex(array, rf'[{escaped_delimiter}"\r\n]')
     return pc.if_else(needs_quotes, all_quoted, array)
@@ -112,10 +112,5 @@ def _quoted(array: pa.ChunkedArray, delimiter: str) -> pa.ChunkedArray:
 
 def _lines(batch: pa.RecordBatch, delimiter: str, newline: str) -> memoryview:
     *columns, last_column = batch.columns
-    line_ends = _joined([last_column, arrow.scalar(newline)], "")
-    return arrow.joined_bytes(_joined([*columns, line_ends], delimiter))
-
-
-def _joined(pieces: Sequence[pa.Array | pa.Scalar], separator: str) -> pa.Array:
-    """Return each row's pieces as one string."""
-    return pc.binary_join_element_wise(*pieces, arrow.scalar(separator))
+    line_ends = arrow.joined([last_column, arrow.scalar(newline)], "")
+    return arrow.joined_bytes(arrow.joined([*columns, line_ends], delimiter))

@@ -125,7 +125,9 @@ class Cells:
 
     def select(self, rows: Index) -> Cells:
         """Return the cells of these rows."""
-        return Cells([self.cells[row] for row in rows.tolist()])
+        if isinstance(self.cells, Coded):
+            return Cells(Coded(self.cells.values, self.cells.positions[rows]))
+        return Cells(list(map(self.cells.__getitem__, rows.tolist())))
 
 
 class Body(NamedTuple):

@@ -12,6 +12,7 @@ from prereg.model.errors import TableError
 from prereg.tables import charsets, json_values
 from prereg.tables.column import Cells
 from prereg.tables.json_values import Documents, KeyPath, Record, dump, leaves
+from prereg.tables.literals import ABSENT, encodable
 from prereg.tables.table import Column, Origin, Table, counted, fold, shown, suffix
 
 # One object on each line; an array of objects; one object, which is one row; or an object around
@@ -53,6 +54,14 @@ class JsonOrigin(Origin):
 
     def place(self, row: int) -> str:
         return self.rows.place(row)
+
+    def literals(self, position: int) -> list[str]:
+        name = fold(self.parts[position].name)
+        result = []
+        for record in self.rows.records:
+            values = {fold(".".join(path)): value for path, value in leaves(record).items()}
+            result.append(encodable(dump(values[name])) if name in values else ABSENT)
+        return result
 
     def left_out(self, table: Table) -> tuple[str, ...]:
         count = len(self.telling_keys(table))

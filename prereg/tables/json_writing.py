@@ -55,19 +55,19 @@ def _shape(old_shape: Shape, old_name: str, new_name: str) -> Shape:
 def _edited_records(table: Table, origin: JsonOrigin) -> list[Record]:
     """Return the file's records with the table's changes. Columns go by their folded names."""
     edited = {fold(part.name): part for part in table.parts if part.edited}
-    new_cells = {column: part.cells.text() for column, part in edited.items()}
+    new_cells = {column: table.literals_of(part) for column, part in edited.items()}
     in_file = {fold(part.name) for part in origin.parts}
     untouched = {fold(part.name) for part in table.parts if not part.edited}
     removed = in_file - untouched
 
     records = []
-    for row, old_record in enumerate(origin.rows.records):
+    for row, file_row in enumerate(table.file_rows()):
         pending = {column: cells[row] for column, cells in new_cells.items()}
-        record = _edited(old_record, "", pending, removed)
+        record = _edited(origin.rows.records[file_row], "", pending, removed)
         for column, cell in pending.items():
             # A key that this record lacked stays absent while its cell is empty.
-            if cell or column not in in_file:
-                record[edited[column].name] = cell
+            if cell not in ("", '""') or (cell and column not in in_file):
+                record[edited[column].name] = _encode(cell)
         records.append(record)
     return records
 
@@ -84,8 +84,9 @@ def _edited(record: Record, prefix: str, pending: dict[str, str], removed: set[s
             result[key] = _edited(value, f"{prefix}{key}.", pending, removed)
         elif column in pending:
             cell = pending.pop(column)
-            stays_null = value is None and not cell
-            result[key] = None if stays_null else cell
+            stays_null = value is None and cell == '""'
+            if cell:
+                result[key] = None if stays_null else _encode(cell)
         elif column not in removed:
             result[key] = value
     return result

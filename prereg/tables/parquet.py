@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from functools import cached_property
 from typing import NamedTuple
 
@@ -12,14 +13,21 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from prereg.model.errors import TableError
-from prereg.tables.arrow import ArrowCells, as_array, scalar, strings
+from prereg.tables import literals
+from prereg.tables.arrow import ArrowCells, as_array, scalar, strings, take
 from prereg.tables.table import Column, Origin, Table
+
+_NOT_FINITE = ("nan", "inf", "-inf")  # JSON has no such numbers, so their literals are text
 
 
 class ParquetOrigin(Origin):
     def __init__(self, original: pa.Table) -> None:
         super().__init__("parquet")
         self.original = original
+
+    def literals(self, position: int) -> list[str]:
+        leaves = list(_leaves(self.original.schema, self.original.columns))
+        return _literals(leaves[position].array)
 
 
 class TypedCells(ArrowCells):
@@ -68,6 +76,49 @@ def _as_text(value: object) -> str:
     return str(value)
 
 
+def _literals(array: pa.ChunkedArray | pa.Array) -> list[str]:
+    """Return the literals of a column. Times and exact decimals are text."""
+    kinds = (pa.types.is_integer, pa.types.is_floating, pa.types.is_boolean, pa.types.is_nested)
+    is_json_already = any(is_kind(array.type) for is_kind in kinds)
+    result = []
+    for text, is_null in zip(TypedCells(array).text(), array.is_null().to_pylist(), strict=True):
+        if is_null:
+            result.append(literals.NULL)
+        elif is_json_already and text not in _NOT_FINITE:
+            result.append(text)
+        else:
+            result.append(literals.of_text(text))
+    return result
+
+
+def _typed(part: Column, old: pa.ChunkedArray | pa.Array) -> pa.ChunkedArray:
+    """Return an edited column in the type that all its literals share, or else as text."""
+    if part.literals is None:
+        return _with_nulls(as_array(part.cells), old)
+    values: list[str | None] = []
+    kinds = set()
+    for new_literal, old_literal in zip(part.literals, _literals(old), strict=True):
+        literal = old_literal if new_literal is None else new_literal
+        if literal in (literals.NULL, literals.ABSENT):
+            values.append(None)
+            continue
+        text = literals.text_of(literal)
+        values.append(text)
+        if text not in _NOT_FINITE:
+            kinds.add(literals.kind_of(literal))
+
+    texts = pa.chunked_array([values], pa.string())
+    with suppress(pa.ArrowException, ValueError, OverflowError):
+        if kinds == {"boolean"}:
+            return texts.cast(pa.bool_())
+        if kinds == {"nested"}:
+            return pa.chunked_array([[json.loads(value or "null") for value in values]])
+        if kinds == {"number"}:
+            are_whole = all(value.lstrip("-").isdigit() for value in values if value)
+            return texts.cast(pa.int64() if are_whole else pa.float64())
+    return texts
+
+
 def read(data: bytes, name: str) -> Table:
     """Return the table in a Parquet file."""
     try:
@@ -100,6 +151,8 @@ def write(table: Table, keep_layout: bool) -> bytes:
     metadata = None
     if isinstance(table.origin, ParquetOrigin):
         original = table.origin.original
+        if table.order is not None:
+            original = take(original, table.order)
         leaves = list(_leaves(original.schema, original.columns))
         part_at = {part.position: part for part in table.parts}
         part_of_leaf = [part_at.get(position) for position in range(len(leaves))]
@@ -154,7 +207,8 @@ def _rebuilt(
         if part is None:
             continue
         if part.edited:
-            output.add(pa.field(field.name, pa.string()), _with_nulls(as_array(part.cells), array))
+            edited = _typed(part, array)
+            output.add(pa.field(field.name, edited.type), edited)
         else:
             output.add(field, array)
     return output

@@ -11,6 +11,8 @@ from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from prereg.model.errors import TableError
 from prereg.tables.column import Cells, Coded, encode
+from prereg.tables.literals import of_text, text_of
+from prereg.tables.row_bytes import row_bytes
 
 if TYPE_CHECKING:
     from prereg.tables.column import Index
@@ -65,6 +67,10 @@ class Origin:
         """Return where the row is in the file, or "" if the whole file is that row."""
         return f"row {row + 1}"
 
+    def literals(self, position: int) -> list[str] | None:
+        """Return the literals of one of the file's columns, or None if all its cells are text."""
+        return None
+
     def left_out(self, table: Table) -> tuple[str, ...]:
         """Return a phrase for each part of the file that is not written with this table."""
         return ()
@@ -79,6 +85,8 @@ class Column(NamedTuple):
     cells: Cells
     position: int | None = None  # in the file; None if the column was added
     edited: bool = False
+    # Of a column that was edited by its literals. None stands for a cell that is as in the file.
+    literals: Sequence[str | None] | None = None
 
 
 class Levels(NamedTuple):
@@ -94,11 +102,19 @@ class Table:
     Column names match whatever their case, outer spaces and Unicode form.
     """
 
-    def __init__(self, name: str, parts: Sequence[Column], rows: int, origin: Origin) -> None:
+    def __init__(
+        self,
+        name: str,
+        parts: Sequence[Column],
+        rows: int,
+        origin: Origin,
+        order: Index | None = None,
+    ) -> None:
         self.name = name
         self.parts = tuple(parts)
         self.columns = tuple(part.name.strip() for part in parts)
         self.origin = origin
+        self.order = order  # each row's number in the file, if the table was reordered
         self._rows = rows
 
     def __len__(self) -> int:
@@ -163,7 +179,7 @@ class Table:
 
     def where(self, row: int) -> str:
         """Return the row's place in the original file, such as "results/a.csv, line 12"."""
-        place = self.origin.place(int(row))
+        place = self.origin.place(int(row if self.order is None else self.order[row]))
         if self.name and place:
             return f"{self.name}, {place}"
         return self.name or place
@@ -179,21 +195,74 @@ class Table:
         parts = [part for part in self.parts if fold(part.name) not in dropped]
 
         for column, values in set.items():
-            if len(values) != len(self):
-                raise ValueError(
-                    f"{len(values)} cells for column {column!r} of a table with {len(self)} rows"
-                )
+            self._require_length(column, values)
             cells = Cells(values if isinstance(values, Coded) else list(values))
             if self.has(column) and fold(column) not in dropped:
                 old = self._column(column)
-                parts[parts.index(old)] = old._replace(cells=cells, edited=True)
+                parts[parts.index(old)] = Column(old.name, cells, old.position, edited=True)
             else:
                 parts.append(Column(column, cells, edited=True))
         return self.with_parts(parts)
 
+    def reordered(self, order: Index) -> Table:
+        """Return a copy whose row i is this table's row `order[i]`, with its bytes and types."""
+        parts = []
+        for part in self.parts:
+            literals = part.literals
+            if literals is not None:
+                literals = [literals[row] for row in order.tolist()]
+            parts.append(part._replace(cells=part.cells.select(order), literals=literals))
+        in_file = order if self.order is None else self.order[order]
+        return Table(self.name, parts=parts, rows=len(order), origin=self.origin, order=in_file)
+
+    def file_rows(self) -> Sequence[int]:
+        """Return the number that each row has in the file."""
+        return range(len(self)) if self.order is None else self.order.tolist()
+
+    def literals(self, column: str) -> list[str]:
+        """Return each cell as JSON text that keeps its type, or "" for a key that a row lacks."""
+        return self.literals_of(self._column(column))
+
+    def literals_of(self, part: Column) -> list[str]:
+        """Return the literals of one of the table's parts."""
+        is_new_text = part.edited and part.literals is None
+        in_file = None
+        if not is_new_text and part.position is not None:
+            in_file = self.origin.literals(part.position)
+        if in_file is None:
+            literals = list(map(of_text, part.cells.text()))
+        else:
+            literals = [in_file[row] for row in self.file_rows()]
+        for row, literal in enumerate(part.literals or ()):
+            if literal is not None:
+                literals[row] = literal
+        return literals
+
+    def with_literals(self, column: str, literals: Sequence[str]) -> Table:
+        """Return a copy in which the column has these literals. Equal ones keep their bytes."""
+        self._require_length(column, literals)
+        old = self._column(column)
+        cells = old.cells.text()
+        if old.literals is not None:
+            new_literals = list(old.literals)
+        else:
+            new_literals = list(literals) if old.edited else [None] * len(self)
+        for row, old_literal in enumerate(self.literals_of(old)):
+            if literals[row] != old_literal:
+                new_literals[row] = literals[row]
+                cells[row] = text_of(literals[row])
+        if new_literals.count(None) == len(self):
+            return self
+        new = old._replace(cells=Cells(cells), edited=True, literals=new_literals)
+        return self.with_parts([new if part is old else part for part in self.parts])
+
+    def row_bytes(self, columns: Sequence[str]) -> list[bytes]:
+        """Return bytes for each row that identify its trimmed cells in these columns."""
+        return row_bytes([self._column(column).cells for column in columns], len(self))
+
     def with_parts(self, parts: Sequence[Column]) -> Table:
         """Return a table of the same file and rows that has these columns."""
-        return Table(self.name, parts=parts, rows=len(self), origin=self.origin)
+        return Table(self.name, parts=parts, rows=len(self), origin=self.origin, order=self.order)
 
     def guarded(self) -> Table:
         """Return a copy with an apostrophe before each cell and name that looks like a formula."""
@@ -210,8 +279,14 @@ class Table:
         parts = []
         for part in self.parts:
             cells = Cells([edit(cell) for cell in part.cells.text()])
-            parts.append(part._replace(name=edit(part.name), cells=cells, edited=True))
+            parts.append(Column(edit(part.name), cells, part.position, edited=True))
         return self.with_parts(parts)
+
+    def _require_length(self, column: str, cells: Sequence[str]) -> None:
+        if len(cells) != len(self):
+            raise ValueError(
+                f"{len(cells)} cells for column {column!r} of a table with {len(self)} rows"
+            )
 
     def _column(self, column: str) -> Column:
         """Return the only column of this name. Refuse if there is none, or more than one."""

@@ -13,7 +13,7 @@ import openpyxl
 from openpyxl.utils.escape import unescape
 
 from prereg.model.errors import TableError
-from prereg.tables import grid
+from prereg.tables import grid, literals
 from prereg.tables.column import Cells
 from prereg.tables.table import Column, Origin, Table, counted, shown
 
@@ -73,6 +73,14 @@ class WorkbookOrigin(Origin):
         if len(self.sheets) > 1:
             return f"sheet {shown(self.layout.sheet.title)}, {place}"
         return place
+
+    def cells(self, position: int) -> list[Cell]:
+        """Return the cells of one of the table's columns."""
+        rows = [self.layout.sheet.rows[number] for number in self.layout.body]
+        return [row[position] if position < len(row) else Cell() for row in rows]
+
+    def literals(self, position: int) -> list[str]:
+        return [_literal(cell) for cell in self.cells(position)]
 
     def left_out(self, table: Table) -> tuple[str, ...]:
         phrases = self.layout.header.skipped(self.layout.sheet.texts)
@@ -199,6 +207,17 @@ def _as_text(value: object, number_format: str) -> str:
             return text.zfill(len(number_format))
         return text
     return str(value).removesuffix(" 00:00:00")
+
+
+def _literal(cell: Cell) -> str:
+    """Return the cell's literal. A date is text, and so is a 9 that is shown as 009."""
+    if cell.value is None:
+        return literals.NULL
+    if isinstance(cell.value, bool):
+        return cell.text.lower()
+    if isinstance(cell.value, int | float) and cell.text == _as_text(cell.value, "General"):
+        return cell.text
+    return literals.of_text(cell.text)
 
 
 def _find_layout(sheets: Sequence[Sheet], name: str, expect: Sequence[str]) -> Layout:

@@ -6,6 +6,8 @@ A workbook is always made anew from values, so no string, comment or property of
 from __future__ import annotations
 
 import datetime as dt
+import json
+import math
 import re
 from collections.abc import Mapping, Sequence
 from io import BytesIO
@@ -16,8 +18,8 @@ import openpyxl
 from openpyxl.writer.excel import ExcelWriter
 
 from prereg.model.errors import TableError
-from prereg.tables import grid
-from prereg.tables.table import Column, Origin, Table
+from prereg.tables import grid, literals
+from prereg.tables.table import Column, Table
 from prereg.tables.workbook import Cell, WorkbookOrigin
 
 MOST_ROWS = 1_048_576
@@ -56,19 +58,32 @@ def _names(table: Table) -> list[Cell]:
 
 
 def _body(table: Table) -> _Rows:
-    columns = [_column_cells(part, table.origin) for part in table.parts]
+    columns = [_column_cells(table, part) for part in table.parts]
     return list(zip(*columns, strict=True))
 
 
-def _column_cells(part: Column, origin: Origin) -> list[Cell]:
-    """Return the workbook's own cells for an untouched column, and text cells for any other."""
-    if not isinstance(origin, WorkbookOrigin) or part.edited or part.position is None:
+def _column_cells(table: Table, part: Column) -> list[Cell]:
+    """Return the workbook's own cells where they are untouched, and new ones elsewhere."""
+    origin = table.origin
+    is_new_text = part.edited and part.literals is None
+    if not isinstance(origin, WorkbookOrigin) or is_new_text or part.position is None:
         return _text_cells(part.cells.text())
-    cells = []
-    for number in origin.layout.body:
-        row = origin.layout.sheet.rows[number]
-        cells.append(row[part.position] if part.position < len(row) else Cell())
+    in_file = origin.cells(part.position)
+    cells = [in_file[row] for row in table.file_rows()]
+    for row, literal in enumerate(part.literals or ()):
+        if literal is not None:
+            cells[row] = _typed_cell(literal)
     return cells
+
+
+def _typed_cell(literal: str) -> Cell:
+    text = literals.text_of(literal)
+    kind = literals.kind_of(literal)
+    if kind == "boolean":
+        return Cell(text=text, value=literal == "true", data_type="b")
+    if kind == "number" and math.isfinite(float(literal)):
+        return Cell(text=text, value=json.loads(literal), data_type="n")
+    return _text_cells([text])[0]
 
 
 def _text_cells(texts: Sequence[str]) -> list[Cell]:
