@@ -45,6 +45,7 @@ class StudyFile(NamedTuple):
     blinding: Blinding | None
     byproducts: Patterns
     expects_corrections: bool
+    public_columns: tuple[str, ...]  # those that may enter git although they identify people
     key: tuple[str, ...]  # the columns that identify a row: `key`, or else the plan's
     plan_files: Patterns  # the plan's `files`
     declared_columns: tuple[str, ...]  # all of the plan's `columns`
