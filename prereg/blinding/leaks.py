@@ -6,12 +6,12 @@ import codecs
 import json
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from typing import BinaryIO, NamedTuple
+from typing import TYPE_CHECKING, BinaryIO, NamedTuple
 
 from prereg import tables
 from prereg.blinding.needles import (
     A_NAME,
-    RARE_LENGTH,
+    ESCAPE,
     Needle,
     first_lines,
     for_name,
@@ -25,10 +25,17 @@ from prereg.tables import Coded, Table
 from prereg.tables.column import Cells
 from prereg.tables.table import fold
 
+if TYPE_CHECKING:
+    import numpy as np
+    from numpy.typing import NDArray
+
 __all__ = ["Search", "Unsearchable", "telling_columns", "without_conditions"]
 
 _FIRST_BYTES = 2**10  # these tell text from binary data
 _COMMON_WORDS = {"true", "false", "yes", "null", "none", "nan"}
+_BATCH = 256  # so many cells are searched at once, and singly only if that finds something
+# Any cell but a blank, a row's code or a hidden cell. Arrow cannot negate a pattern.
+_NO_CODE = r"(?s)[^RNT].*|.{1,50}|..*[^0-9a-f].*"
 
 
 class Unsearchable(Exception):
@@ -36,7 +43,7 @@ class Unsearchable(Exception):
 
 
 class _CellLeak(NamedTuple):
-    row: int
+    position: int  # among the column's distinct values
     what: str
 
 
@@ -83,7 +90,7 @@ class Search:
             yield from self._in_binary_file(name, stream)
 
     def _in_binary_file(self, name: str, stream: BinaryIO) -> Iterator[str]:
-        long_names = [needle for needle in self._names if len(needle.word) >= RARE_LENGTH]
+        long_names = [needle for needle in self._names if needle.is_rare]
         if first_lines(long_names, stream, "latin-1"):
             yield f"{name} holds {A_NAME}"
         raise Unsearchable
@@ -132,22 +139,47 @@ class Search:
 
     def in_table(self, table: Table) -> Iterator[str]:
         """Yield a sentence for the first leak in each column, in its header or its cells."""
-        blinded_columns = _blinded_columns_in(table, self._blinding)
-        forbidden_by_column = _forbidden_cells(blinded_columns)
-        may_hold_names = set(map(fold, self._blinding.leak_exclude_columns))
-
+        forbidden = _forbidden_cells(_blinded_columns_in(table, self._blinding))
         for part in table.parts:
-            needles = self._patterns
-            if fold(part.name) not in may_hold_names:
-                needles = self._patterns + self._names
-
+            needles = self._needles_for(part.name)
             in_header = next(hits(needles, part.name), None)
             if in_header and self._header_tells(table, part.name):
                 yield f"{table.name} holds {in_header.what}, in the header of column {part.name!r}"
                 continue
-            forbidden = forbidden_by_column.get(fold(part.name), set())
-            if leak := _first_leak(part.cells, needles, forbidden):
-                yield f"{table.where(leak.row)} holds {leak.what}, in column {part.name!r}"
+            forbidden_here = forbidden.get(fold(part.name), set())
+            if _is_plainly_clean(part.cells, needles, forbidden_here):
+                continue
+            coded = part.cells.coded()
+            if leak := next(_leaks(coded.values, needles, forbidden_here), None):
+                row = int((coded.positions == leak.position).argmax())
+                yield f"{table.where(row)} holds {leak.what}, in column {part.name!r}"
+
+    def named_rows(self, table: Table, column: str) -> NDArray[np.bool_]:
+        """Return for each row whether its cell in this column is a leak.
+
+        If several columns have this name, a leak in any of them counts.
+        """
+        import numpy as np
+
+        table.require_column(column)
+        needles = self._needles_for(column)
+        forbidden = _forbidden_cells(_blinded_columns_in(table, self._blinding))
+        forbidden_here = forbidden.get(fold(column), set())
+        is_named = np.zeros(len(table), dtype=np.bool_)
+        for part in table.parts:
+            if fold(part.name) != fold(column):
+                continue
+            if _is_plainly_clean(part.cells, needles, forbidden_here):
+                continue
+            coded = part.cells.coded()
+            positions = [leak.position for leak in _leaks(coded.values, needles, forbidden_here)]
+            is_named |= np.isin(coded.positions, positions)
+        return is_named
+
+    def _needles_for(self, column: str) -> list[Needle]:
+        if fold(column) in map(fold, self._blinding.leak_exclude_columns):
+            return self._patterns
+        return self._patterns + self._names
 
     def _header_tells(self, table: Table, column: str) -> bool:
         """Return True if a condition's name in this column's header is a leak.
@@ -199,42 +231,37 @@ def _forbidden_cells(blinded_columns: Sequence[BlindedColumn]) -> dict[str, set[
     return forbidden
 
 
-def _first_leak(cells: Cells, needles: Sequence[Needle], forbidden: set[str]) -> _CellLeak | None:
-    """Return the first row whose cell has a hit or is one of `forbidden`, or None."""
-    if not forbidden and _is_plainly_clean(cells, needles):
-        return None
-    coded = cells.coded()
-    # One search through all values is quicker than a search of each.
-    if not forbidden and not any(hits(needles, "\n".join(coded.values))):
-        return None
-
-    for position, cell in enumerate(coded.values):
-        if fold(cell) in forbidden:
-            return _CellLeak(_first_row(coded, position), "a condition's name or attribute")
-        if hit := next(hits(needles, cell), None):
-            return _CellLeak(_first_row(coded, position), hit.what)
-    return None
-
-
-def _first_row(cells: Coded, position: int) -> int:
-    return int((cells.positions == position).argmax())
+def _leaks(
+    values: Sequence[str], needles: Sequence[Needle], forbidden: set[str]
+) -> Iterator[_CellLeak]:
+    """Yield each value that has a hit or is one of `forbidden`, in order."""
+    for start in range(0, len(values), _BATCH):
+        batch = values[start : start + _BATCH]
+        has_hit = any(hits(needles, "\n".join(batch)))
+        if not has_hit and not forbidden:
+            continue
+        for position, cell in enumerate(batch, start):
+            if forbidden and fold(cell) in forbidden:
+                yield _CellLeak(position, "a condition's name or attribute")
+            elif has_hit and (hit := next(hits(needles, cell), None)):
+                yield _CellLeak(position, hit.what)
 
 
-def _is_plainly_clean(cells: Cells, needles: Sequence[Needle]) -> bool:
-    """Return True if a quick search shows that no cell has a hit. False leaves that open.
+def _is_plainly_clean(cells: Cells, needles: Sequence[Needle], forbidden: set[str]) -> bool:
+    """Return True if a quick search shows that no cell is a leak. False leaves that open.
 
-    This spares a long column of many values a Python string for each cell. It works only for
-    names, since Arrow may not understand a study's own patterns.
+    This spares a long column of many values a Python string for each cell. It does not look for a
+    study's own patterns, which Arrow may not understand.
     """
-    if not needles:
+    if not needles and not forbidden:
         return True
-    if not all(needle.word for needle in needles):
-        return False
     distinct = set(cells.text(0, SAMPLE_ROWS))
     if len(distinct) <= SAMPLE_ROWS / 2:
         return False
+    if forbidden or not all(needle.word for needle in needles):
+        return cells.find(_NO_CODE) is None
     words = "|".join(re.escape(needle.word) for needle in needles)
-    return cells.find(f"(?is).*(?:{words}).*") is None
+    return cells.find(f"(?is).*(?:{words}|{ESCAPE}).*") is None
 
 
 def without_conditions(table: Table, blinding: Blinding) -> Table:

@@ -7,14 +7,32 @@ import json
 import re
 import unicodedata
 from collections.abc import Iterator, Sequence
+from itertools import pairwise
 from typing import BinaryIO, NamedTuple
 
-A_NAME = "a condition's name"  # never which one: the message would be a leak itself
-RARE_LENGTH = 7  # a shorter name turns up by chance in ids and in binary data
+from prereg.model.blinding import HIDDEN_CELL, ROW_CODE
 
+A_NAME = "a condition's name"  # never which one: the message would be a leak itself
+# How a terminal's escape sequence begins: raw, and as JSON, Python, a shell and `cat -v` write it.
+ESCAPE = r"(?:\x1b|\\u001[bB]|\\x1[bB]|\\033|\\e|\^\[)"
+
+_RARE_LENGTH = 7  # a shorter name turns up by chance in ids and in binary data
+_MIN_RESPELT_LENGTH = 4  # "t-1" is not looked for as "t1"
 _CHUNK = 2**20
 _OVERLAP = 2**10
+_LONGEST_CODE = 2**24
 _LETTER = r"[^\W\d_\u2e80-\U0010ffff]"  # of a script that puts spaces between words
+_SEPARATOR = r"(?: - |__|%20|[ _\-./+:\u00a0\u2010-\u2014])"
+_WORD_BREAK = re.compile(
+    rf"(?<=[^\W_]){_SEPARATOR}(?=[^\W_])"
+    r"|(?<=[a-z])(?=[A-Z])"
+    r"|(?<=[A-Za-z])(?=\d)"
+    r"|(?<=\d)(?=[A-Za-z])"
+)
+_COLOUR = re.compile(rf"{ESCAPE}(?:\[[0-9;:?]*[A-Za-z]|\(B)")
+_COLOURED_WORDS = re.compile(rf"(?:{_COLOUR.pattern}[\w .\-]*)+")
+_CODE = re.compile(f"{ROW_CODE}|{HIDDEN_CELL}")
+_CODE_CHARACTERS = "RNT0123456789abcdef"
 
 
 class Needle(NamedTuple):
@@ -22,7 +40,8 @@ class Needle(NamedTuple):
 
     what: str  # what messages call it
     regex: re.Pattern[str]
-    word: str = ""  # in lower case; empty for one of the study's own patterns
+    word: str = ""  # every hit holds this, in lower case; empty for a study's own pattern
+    is_rare: bool = False  # True if it is too long to turn up by chance
 
 
 class Hit(NamedTuple):
@@ -37,50 +56,89 @@ def for_pattern(pattern: str) -> Needle:
 
 def for_name(name: str) -> list[Needle]:
     """Return a needle for each way in which files spell a condition's name."""
-    return [Needle(A_NAME, _as_whole_word(word), word) for word in _spellings(name)]
+    words = _WORD_BREAK.split(unicodedata.normalize("NFC", name))
+    if len("".join(words)) < _MIN_RESPELT_LENGTH:
+        words = [name]
+    spelt = zip(*map(_spellings, words), strict=True)
+    return [_for_words(spelling) for spelling in dict.fromkeys(spelt)]
 
 
-def _spellings(name: str) -> set[str]:
-    """Return the name in lower case: in both Unicode forms, escaped in JSON, saved on Windows."""
-    spellings = set()
+def _spellings(word: str) -> list[str]:
+    """Return the word in lower case: in both Unicode forms, escaped in JSON, saved on Windows."""
+    spellings = []
     # The escape of a capital letter differs from that of the small one.
-    for cased in (name, name.title(), name.upper()):
+    for cased in (word, word.title(), word.upper()):
         for normal in (unicodedata.normalize("NFC", cased), unicodedata.normalize("NFD", cased)):
-            escaped = json.dumps(normal)[1:-1]
-            spellings.add(normal.lower())
-            spellings.add(escaped.lower())
+            spellings.append(normal)
+            spellings.append(json.dumps(normal)[1:-1])
 
-    on_windows = name.encode("cp1252", "ignore")
-    if on_windows.decode("cp1252") == name:
-        read_as_utf8 = on_windows.decode(errors="replace")
-        spellings.add(read_as_utf8.lower())
-    return spellings
+    on_windows = word.encode("cp1252", "ignore")
+    is_complete = on_windows.decode("cp1252") == word
+    spellings.append(on_windows.decode(errors="replace") if is_complete else word)
+    return [spelling.lower() for spelling in spellings]
 
 
-def _as_whole_word(word: str) -> re.Pattern[str]:
-    """Return a regex for the word where it is no part of a longer word.
+def _for_words(words: Sequence[str]) -> Needle:
+    """Return the needle for these words, with any separator or none, in no longer word.
 
-    "control" is in "run_control2" and "2control", but not in "controller". A short word must not
+    "control" is in "run_control2" and "2control", but not in "controller". A short name must not
     be part of an id either: "low" is in "dose_low2", but not in "9low" or "low4x".
     """
-    if len(word) >= RARE_LENGTH:
+    is_rare = len(" ".join(words)) >= _RARE_LENGTH
+    if is_rare:
         joins_before = _LETTER
         joins_after = _LETTER
     else:
         joins_before = rf"(?:{_LETTER}|\d)"
         joins_after = rf"\d*{_LETTER}"
+    if words[-1][-1].isdigit():
+        joins_after += r"|\d"
 
-    # The word comes first, which lets `re` skip ahead to it. So what precedes the word is checked
-    # by looking back over it.
-    over_word = f".{{{len(word)}}}"
-    ends_here = f"(?!{joins_after})"
+    # The first word comes first, which lets `re` skip ahead to it. So what precedes the word is
+    # checked by looking back over it.
+    over_word = f".{{{len(words[0])}}}"
     starts_here = f"(?<!{joins_before}{over_word})"
     follows_escape = rf"(?<=\\[nrt]{over_word})"  # the n of a written \n is no letter
-    return re.compile(f"{re.escape(word)}{ends_here}(?:{starts_here}|{follows_escape})")
+    regex = f"{re.escape(words[0])}(?:{starts_here}|{follows_escape})"
+    for before, word in pairwise(words):
+        splits_a_number = before[-1].isdigit() and word[0].isdigit()  # 1.5 is not 15
+        regex += _SEPARATOR if splits_a_number else f"{_SEPARATOR}?"
+        regex += re.escape(word)
+    regex += f"(?!{joins_after})"
+    return Needle(A_NAME, re.compile(regex), max(words, key=len), is_rare)
 
 
 def hits(needles: Sequence[Needle], text: str, start: int = 0) -> Iterator[Hit]:
-    """Yield the first hit of each needle from `start` on, in the order of the needles."""
+    """Yield the first hit of each needle in each reading of the text, from `start` on.
+
+    Nothing is found inside a row's code or a hidden cell.
+    """
+    for reading in _readings(text):
+        # Most texts have no hit at all, and are spared the search for codes.
+        if any(_first_hits(needles, reading, start)):
+            yield from _first_hits(needles, _CODE.sub(_blank, reading), start)
+
+
+def _readings(text: str) -> Iterator[str]:
+    """Yield the text, and what a terminal would show of it. All have the same length and lines.
+
+    A change of colour may part two words, or stand inside one.
+    """
+    yield text
+    if any(sign in text for sign in "\x1b\\^") and _COLOUR.search(text):
+        yield _COLOUR.sub(_blank, text)
+        yield _COLOURED_WORDS.sub(_joined, text)
+
+
+def _blank(match: re.Match[str]) -> str:
+    return "\0" * len(match[0])
+
+
+def _joined(match: re.Match[str]) -> str:
+    return _COLOUR.sub("", match[0]).ljust(len(match[0]), "\0")
+
+
+def _first_hits(needles: Sequence[Needle], text: str, start: int) -> Iterator[Hit]:
     lowered = text.lower()
     for needle in needles:
         if not needle.word:
@@ -112,6 +170,8 @@ def _scan(needles: Sequence[Needle], text: io.TextIOWrapper) -> dict[str, int]:
         chunk = text.read(_CHUNK)
         is_last = len(chunk) < _CHUNK
         window += chunk
+        if chunk and chunk[-1] in _CODE_CHARACTERS:
+            window += _rest_of_code(text)
         # What begins near the end may be cut short, so it waits for the next chunk.
         end = len(window) if is_last else len(window) - _OVERLAP
         for hit in sorted(hits(needles, window, start)):
@@ -121,8 +181,18 @@ def _scan(needles: Sequence[Needle], text: io.TextIOWrapper) -> dict[str, int]:
             break
 
         needles = [needle for needle in needles if needle.what not in lines]
-        dropped = end - _OVERLAP
+        # A hidden cell can be longer than the overlap, and is known only by its beginning.
+        before_code = len(window[: end - _OVERLAP].rstrip(_CODE_CHARACTERS))
+        dropped = max(before_code, end - _LONGEST_CODE)
         window_line += window.count("\n", 0, dropped)
         window = window[dropped:]
-        start = _OVERLAP
+        start = end - dropped
     return lines
+
+
+def _rest_of_code(text: io.TextIOWrapper) -> str:
+    """Read on to the first character that is no part of a code, so that no code is cut in two."""
+    characters = [text.read(1)]
+    while characters[-1] and characters[-1] in _CODE_CHARACTERS and len(characters) < _LONGEST_CODE:
+        characters.append(text.read(1))
+    return "".join(characters)
