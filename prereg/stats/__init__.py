@@ -22,7 +22,7 @@ from prereg.stats.resampled import Interval, Randomization
 from prereg.stats.sequential import MAX_LOOKS, Boundary, Spending, spending_boundaries
 from prereg.stats.signflip import sign_flip, sign_flip_interval
 from prereg.stats.stream import Stream, subseed
-from prereg.stats.ttests import Equivalence, TTest, TTestMethod, t_test, tost
+from prereg.stats.ttests import Equivalence, TTest, TTestMethod, t_contrast, t_test, tost
 from prereg.stats.validation import (
     MAX_DRAWS,
     MAX_EXACT_CLUSTERS,
@@ -77,6 +77,7 @@ __all__ = [
     "sign_flip_interval",
     "spending_boundaries",
     "subseed",
+    "t_contrast",
     "t_test",
     "tost",
 ]

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from decimal import Decimal
 from fractions import Fraction
@@ -73,9 +74,42 @@ def t_test(
     A one-sided test has a one-sided interval. This raises NotEstimable if there are too few values
     or they do not vary.
     """
+    return _test(_estimate(a, b, method), alternative, null, level)
+
+
+def t_contrast(
+    groups: Sequence[Numbers],
+    weights: Sequence[Number],
+    *,
+    method: Literal["welch", "pooled"] = "welch",
+    alternative: Alternative = "two-sided",
+    null: Number = 0,
+    level: Number = 0.95,
+) -> TTest:
+    """Test the weighted sum of the means of separate groups against `null`.
+
+    "pooled" takes one variance from all the groups, as a linear model does, so a group of weight 0
+    still counts. "welch" ignores such a group.
+    """
+    check_choice("method", method, ("welch", "pooled"))
+    check_same_length({"groups": len(groups), "weights": len(weights)})
+    terms = []
+    for values, given in zip(groups, weights, strict=True):
+        weight = fraction(given, "a weight")
+        if method == "pooled":  # One value is enough where another group gives the variance.
+            terms.append(_Term(weight, _Sample.of(scale(values), least_size=1)))
+        elif weight:
+            terms.append(_Term(weight, _Sample.of(scale(values))))
+    if not any(term.weight for term in terms):
+        raise StatsError("no group has a weight", "give at least one a weight other than 0")
+    estimate = _pooled(terms) if method == "pooled" else _welch(terms)
+    return _test(estimate, alternative, null, level)
+
+
+def _test(estimate: _Estimate, alternative: Alternative, null: Number, level: Number) -> TTest:
+    """Return the test of an estimate against `null`, with its interval."""
     alternative = check_alternative(alternative)
     alpha = 1 - proportion(level, "level")
-    estimate = _estimate(a, b, method)
     t = estimate.t(fraction(null, "null"))
     low, high = estimate.interval(alpha / 2 if alternative == "two-sided" else alpha)
     if alternative == "less":
@@ -83,7 +117,7 @@ def t_test(
     if alternative == "greater":
         high = math.inf
     return TTest(
-        p=_p_value(t, estimate.df, alternative),
+        p=t_p_value(t, estimate.df, alternative),
         estimate=to_float(estimate.value),
         low=low,
         high=high,
@@ -116,8 +150,8 @@ def tost(
     estimate = _estimate(a, b, method)
     t_lower = estimate.t(-exact_margin)
     t_upper = estimate.t(exact_margin)
-    p_lower = _p_value(t_lower, estimate.df, "greater")
-    p_upper = _p_value(t_upper, estimate.df, "less")
+    p_lower = t_p_value(t_lower, estimate.df, "greater")
+    p_upper = t_p_value(t_upper, estimate.df, "less")
     low, high = estimate.interval(tail)
     return Equivalence(
         p=max(p_lower, p_upper),
@@ -134,7 +168,7 @@ def tost(
     )
 
 
-def _p_value(t: Decimal, df: Decimal, alternative: Alternative) -> float:
+def t_p_value(t: Decimal, df: Decimal, alternative: Alternative) -> float:
     """Return the probability of a t at least as extreme as this one."""
     with precise():
         if alternative == "greater":
@@ -176,8 +210,15 @@ class _Sample(NamedTuple):
         return self.sum_of_squares / self.df / self.size
 
 
+class _Term(NamedTuple):
+    """One group of a contrast."""
+
+    weight: Fraction
+    sample: _Sample
+
+
 class _Estimate(NamedTuple):
-    """A mean or a difference of means, with its standard error and degrees of freedom."""
+    """A mean or a contrast of means, with its standard error and degrees of freedom."""
 
     value: Fraction
     standard_error: Decimal
@@ -213,8 +254,13 @@ def _estimate(a: Numbers, b: Numbers | None, method: TTestMethod | None) -> _Est
     if method == "pooled":  # One value is enough where the other sample gives the variance.
         sample_a = _Sample.of(scale(a, "a"), least_size=1)
         sample_b = _Sample.of(scale(b, "b"), least_size=1)
-        return _pooled(sample_a, sample_b)
-    return _welch(_Sample.of(scale(a, "a")), _Sample.of(scale(b, "b")))
+        return _pooled(_minus(sample_a, sample_b))
+    return _welch(_minus(_Sample.of(scale(a, "a")), _Sample.of(scale(b, "b"))))
+
+
+def _minus(a: _Sample, b: _Sample) -> list[_Term]:
+    """Return the contrast of `a` minus `b`."""
+    return [_Term(Fraction(1), a), _Term(Fraction(-1), b)]
 
 
 def _one_sample(values: Scaled) -> _Estimate:
@@ -224,21 +270,31 @@ def _one_sample(values: Scaled) -> _Estimate:
     return _Estimate.of(sample.mean, sample.variance_of_mean, sample.df)
 
 
-def _pooled(a: _Sample, b: _Sample) -> _Estimate:
-    """Return the difference of two means, assuming that the groups have one variance."""
-    _require_variation(a, b)
-    df = a.df + b.df
-    pooled_variance = (a.sum_of_squares + b.sum_of_squares) / df
-    variance = pooled_variance / a.size + pooled_variance / b.size
-    return _Estimate.of(a.mean - b.mean, variance, df)
+def _pooled(terms: Sequence[_Term]) -> _Estimate:
+    """Return a contrast of means, assuming that the groups have one variance."""
+    samples = [term.sample for term in terms]
+    _require_variation(*samples)
+    df = sum(sample.df for sample in samples)
+    pooled_variance = Fraction(sum(sample.sum_of_squares for sample in samples), df)
+    variance = pooled_variance * sum(weight**2 / sample.size for weight, sample in terms)
+    return _Estimate.of(_weighted_sum(terms), variance, df)
 
 
-def _welch(a: _Sample, b: _Sample) -> _Estimate:
-    """Return the difference of two means, with the Welch-Satterthwaite degrees of freedom."""
-    _require_variation(a, b)
-    variance = a.variance_of_mean + b.variance_of_mean
-    df = variance**2 / (a.variance_of_mean**2 / a.df + b.variance_of_mean**2 / b.df)
-    return _Estimate.of(a.mean - b.mean, variance, df)
+def _welch(terms: Sequence[_Term]) -> _Estimate:
+    """Return a contrast of means, with the Welch-Satterthwaite degrees of freedom."""
+    _require_variation(*(term.sample for term in terms))
+    variance = Fraction(0)
+    squares_over_df = Fraction(0)
+    for weight, sample in terms:
+        part = weight**2 * sample.variance_of_mean
+        variance += part
+        squares_over_df += part**2 / sample.df
+    return _Estimate.of(_weighted_sum(terms), variance, variance**2 / squares_over_df)
+
+
+def _weighted_sum(terms: Sequence[_Term]) -> Fraction:
+    """Return the value of a contrast."""
+    return Fraction(sum(weight * sample.mean for weight, sample in terms))
 
 
 def _require_variation(*samples: _Sample) -> None:

@@ -19,7 +19,12 @@ from tests.plan.support import EXAMPLES, ROOT, TWO_ARMS, collected, csv, edited,
     [
         ("benefit", "benfit", 16, "`plan.hypotheses.H1.benfit` is not a known key"),
         ("outcome =", "outcom =", 13, "`plan.hypotheses.H1.outcom` is not a known key"),
-        ('test = "t"', "", 11, "`plan.hypotheses.H1.test` is missing; it takes t, tost, permutation, none"),
+        (
+            'test = "t"',
+            "",
+            11,
+            "`plan.hypotheses.H1.test` is missing; it takes t, tost, permutation, proportion, rank, none",
+        ),
         ('test = "t"', 'test = "sign-flip"', 15, "here it takes t, tost"),
         ('"score"', '"scor"', 13, "names 'scor', which is not declared"),
         ('"score"', '"arm"', 13, "is text"),

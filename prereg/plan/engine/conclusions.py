@@ -44,4 +44,4 @@ def _label(result: Result) -> Label:
         return NOT_ESTIMABLE
     if result.significant is None:
         return "undecided"
-    return test.label(significant=result.significant, positive=result.estimate > 0)
+    return test.label(significant=result.significant, positive=result.is_above_null)

@@ -16,7 +16,7 @@ from prereg.plan.engine.vector import Vector
 from prereg.plan.report.report_schema import CriterionState, DecisionState, GateState, GateStatus
 from prereg.plan.report.result_schema import FittedCurve
 from prereg.plan.spec.expression import COMPARISONS, Expression, Node, Value
-from prereg.plan.spec.hypothesis import result_fields
+from prereg.plan.spec.hypothesis import DirectedTest, result_fields
 from prereg.plan.spec.schema import Plan
 
 _UNBOUNDED = Fraction(10**400)  # beyond any threshold, for the open end of an interval
@@ -130,6 +130,11 @@ def _quantities(result: Result) -> Mapping[str, Fraction | float | None]:
         "significant": result.significant,
         "aic": result.aic,
     }
+    test = result.hypothesis.test
+    if isinstance(test, DirectedTest) and result.significant is not None:
+        label = test.label(significant=result.significant, positive=result.is_above_null)
+        for direction in test.directions:
+            quantities[direction] = label == direction
     if result.interval:
         quantities.update(low=result.interval.low, high=result.interval.high)
     if result.curve:

@@ -16,7 +16,6 @@ from prereg.plan.engine.vector import Mask, Vector
 from prereg.plan.report.result_schema import TFigures, TostFigures
 from prereg.plan.spec.hypothesis import (
     DirectedTest,
-    Hypothesis,
     Interval,
     Permutation,
     SignFlip,
@@ -70,7 +69,8 @@ def infer(task: Task, estimate: Estimate) -> None:
 
     # An inverted interval has come with its test.
     if interval and interval.method == "t":
-        result.interval = _t_interval(hypothesis, interval, samples)
+        tested = _t_test(task, estimate)
+        result.interval = ExactInterval(tested.low, tested.high)
     elif interval and interval.method == "bootstrap":
         result.interval = _bootstrap_interval(interval, samples, task.bootstrap_seed())
 
@@ -88,7 +88,7 @@ def _samples(layout: Layout, units: Vector) -> _Samples:
 
 def _run_test(task: Task, test: Test, estimate: Estimate, samples: _Samples) -> None:
     if isinstance(test, TTest):
-        _run_t_test(task, test, samples)
+        _run_t_test(task, test, estimate)
     elif isinstance(test, Tost):
         _run_tost(task, test, samples)
     elif isinstance(test, SignFlip):
@@ -99,10 +99,9 @@ def _run_test(task: Task, test: Test, estimate: Estimate, samples: _Samples) -> 
         raise NotImplementedError(test.name)
 
 
-def _run_t_test(task: Task, test: TTest, samples: _Samples) -> None:
+def _run_t_test(task: Task, test: TTest, estimate: Estimate) -> None:
     result = task.result
-    method = result.hypothesis.variance or "one-sample"
-    tested = stats.t_test(*samples.values(), method=method, alternative=test.alternative)
+    tested = _t_test(task, estimate)
     result.p = stats.fraction(tested.p)
     result.figures = TFigures(test.alternative, t=rounded(tested.t), df=rounded(tested.df))
 
@@ -135,15 +134,25 @@ def _spread_misleads(samples: _Samples) -> bool:
     return pooled.standard_error < _MISLEADING_RATIO * welch.standard_error
 
 
-def _t_interval(hypothesis: Hypothesis, interval: Interval, samples: _Samples) -> ExactInterval:
+def _t_test(task: Task, estimate: Estimate) -> stats.TTest:
+    hypothesis = task.result.hypothesis
     test = hypothesis.test
-    tested = stats.t_test(
-        *samples.values(),
-        method=hypothesis.variance or "one-sample",
+    units = estimate.units
+    groups = []
+    weights = []
+    for label, weight in enumerate(task.layout.weights if hypothesis.variance else [Fraction(1)]):
+        picked = units.known & (task.layout.labels == label) if hypothesis.variance else units.known
+        if picked.any():
+            groups.append(stats.Scaled(units.values[picked], units.scale))
+            weights.append(weight)
+    return stats.t_contrast(
+        groups,
+        weights,
+        method=hypothesis.variance or "welch",
         alternative=test.alternative if isinstance(test, DirectedTest) else "two-sided",
-        level=interval.level,
+        null=test.null if isinstance(test, DirectedTest) else 0,
+        level=hypothesis.interval.level if hypothesis.interval else 0.95,
     )
-    return ExactInterval(tested.low, tested.high)
 
 
 def _bootstrap_interval(interval: Interval, samples: _Samples, seed: int) -> ExactInterval:

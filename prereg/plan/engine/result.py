@@ -17,7 +17,7 @@ from prereg.plan.report.result_schema import (
     SimpleEffects,
     Subgroups,
 )
-from prereg.plan.spec.hypothesis import Hypothesis, Label
+from prereg.plan.spec.hypothesis import DirectedTest, Hypothesis, Label
 from prereg.stats.exact import to_float
 
 NOT_ESTIMABLE: Final = "not estimable"
@@ -58,6 +58,7 @@ class Result(Struct):
     adjusted_p: Fraction | None = None
     threshold: Fraction | None = None  # for the unadjusted p, in a plan with looks
     is_interim: bool = False
+    direction: int = 0  # the sign of a statistic that can differ from that of the estimate
     family: str | None = None
     figures: AnyTestFigures | None = None
     n: int = 0
@@ -94,6 +95,15 @@ class Result(Struct):
         if self.p < self.threshold:
             return True
         return None if self.is_interim else False
+
+    @property
+    def is_above_null(self) -> bool:
+        """Whether the data lie above the value that is tested."""
+        if self.direction:
+            return self.direction > 0
+        test = self.hypothesis.test
+        null = test.null if isinstance(test, DirectedTest) else 0
+        return self.estimate is not None and self.estimate > null
 
     def reported(self) -> ReportedResult:
         """Return the result as the report holds it."""

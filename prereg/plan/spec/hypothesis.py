@@ -16,11 +16,20 @@ from msgspec import Struct
 from prereg.plan.spec.expression import NUMBER, TRUTH, Expression, Kind, Names, Value, show
 
 Role = Literal["confirmatory", "exploratory"]
-TestName = Literal["t", "tost", "sign-flip", "permutation"]
+TestName = Literal["t", "tost", "sign-flip", "permutation", "proportion", "rank", "correlation"]
 Alternative = Literal["two-sided", "greater", "less"]
 Benefit = Literal["positive", "negative", ""]
 Variance = Literal["welch", "pooled"]
-IntervalMethod = Literal["inverted", "t", "bootstrap"]
+IntervalMethod = Literal[
+    "inverted",
+    "t",
+    "bootstrap",
+    "newcombe",
+    "clopper-pearson",
+    "score",
+    "hodges-lehmann",
+    "fisher-z",
+]
 Fit = Literal["mle", "least-squares"]
 Label = Literal[
     "benefit",
@@ -128,7 +137,7 @@ class Test(Struct, frozen=True):
     alpha: Fraction
 
     def label(self, *, significant: bool, positive: bool) -> Label:
-        """Return the label of a result, given the sign of its estimate."""
+        """Return the label of a result, given whether it lies above the value tested."""
         raise NotImplementedError
 
     def labels(self) -> list[Label]:
@@ -142,10 +151,11 @@ class Test(Struct, frozen=True):
 
 
 class DirectedTest(Test, frozen=True):
-    """A test against zero, whose significant results have a sign."""
+    """A test against the value `null`, whose significant results lie above or below it."""
 
     alternative: Alternative
     benefit: Benefit
+    null: Fraction = Fraction(0)
 
     def label(self, *, significant: bool, positive: bool) -> Label:
         if not significant:
@@ -157,9 +167,14 @@ class DirectedTest(Test, frozen=True):
             return sign
         return "benefit" if sign == self.benefit else "harm"
 
+    @property
+    def directions(self) -> tuple[Label, Label]:
+        """The two labels of a significant result, which criteria can ask for by name."""
+        return ("benefit", "harm") if self.benefit else ("positive", "negative")
+
 
 class TTest(DirectedTest, frozen=True):
-    """A t test of one mean, or of the difference between two."""
+    """A t test of one mean, or of a contrast between the means of groups."""
 
     name = "t"
 
@@ -174,7 +189,7 @@ class Tost(Test, frozen=True):
         return "equivalent" if significant else "not shown equivalent"
 
 
-class RandomizationTest(DirectedTest, frozen=True):
+class RandomizationTest(DirectedTest, frozen=True, kw_only=True):
     """A test that counts all arrangements of the data, or random draws if they are too many."""
 
     exact_up_to: int
@@ -218,7 +233,7 @@ class Hypothesis(Struct, frozen=True, kw_only=True):
     estimand: Estimand = Estimand()
     curve: Curve | None = None
     test: Test | None = None
-    variance: Variance | None = None  # of two separate groups, for a t test and a t interval alike
+    variance: Variance | None = None  # of separate groups, for a t test and a t interval alike
     interval: Interval | None = None
     breakdowns: Breakdowns = Breakdowns()
 
@@ -254,7 +269,7 @@ class Variant(NamedTuple):
         return (self.comparison.name,) if self.comparison.name else ()
 
 
-Adjustment = Literal["holm", "bonferroni"]
+Adjustment = Literal["holm", "bonferroni", "benjamini-hochberg", "benjamini-yekutieli"]
 
 
 class Family(Struct, frozen=True):
@@ -262,6 +277,11 @@ class Family(Struct, frozen=True):
 
     method: Adjustment
     members: Names
+
+    @property
+    def controls_discovery_rate(self) -> bool:
+        """Whether alpha bounds the share of false discoveries, and not the chance of any."""
+        return self.method in ("benjamini-hochberg", "benjamini-yekutieli")
 
 
 def result_fields(hypothesis: Hypothesis) -> dict[str, Kind]:
@@ -273,6 +293,8 @@ def result_fields(hypothesis: Hypothesis) -> dict[str, Kind]:
         fields.update(low=NUMBER, high=NUMBER)
     if hypothesis.test:
         fields.update(p=NUMBER, adjusted_p=NUMBER, significant=TRUTH)
+    if isinstance(hypothesis.test, DirectedTest):
+        fields.update(dict.fromkeys(hypothesis.test.directions, TRUTH))
     if hypothesis.curve:
         fields.update(slope=NUMBER, midpoint=NUMBER, aic=NUMBER)
     return fields

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from msgspec.structs import asdict
 
-from prereg.plan.spec.hypothesis import Hypothesis
+from prereg.plan.spec.hypothesis import Hypothesis, Test
 from prereg.plan.spec.plain_choices import Choices, applicable
 
 
@@ -19,7 +19,7 @@ def hypothesis_choices(hypothesis: Hypothesis) -> Choices:
     if curve:
         choices.update(curve=curve.x, trials=curve.trials, fit=curve.fit)
     elif hypothesis.test:
-        choices.update(test=hypothesis.test.name, **asdict(hypothesis.test))
+        choices.update(_test_choices(hypothesis.test))
     else:
         choices.update(test="none")
     choices.update(variance=hypothesis.variance)
@@ -33,3 +33,12 @@ def hypothesis_choices(hypothesis: Hypothesis) -> Choices:
         choices.update(interval="none")
     choices.update(asdict(hypothesis.breakdowns))
     return applicable(choices)
+
+
+def _test_choices(test: Test) -> Choices:
+    choices: Choices = {"test": test.name, **asdict(test)}
+    choices["with"] = choices.pop("with_column", None)
+    # Without it, a plan that tests against 0 has the choices that earlier releases recorded.
+    if choices.get("null") == 0:
+        del choices["null"]
+    return choices

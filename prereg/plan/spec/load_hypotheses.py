@@ -22,6 +22,7 @@ _CONDITIONAL_KEYS = (
     *("outcome", "mean_of", "where", "separate", "unit", "within", "cluster", "contrast", "pairs"),
     *("curve", "trials", "fit"),
     *("test", "variance", "alternative", "margin", "alpha", "exact_up_to", "draws", "benefit"),
+    *("null", "with", "method"),
     *("interval", "level", "replicates"),
     *("simple_effects", "subgroups", "reversal"),
 )

@@ -9,10 +9,11 @@ from typing import Literal, NamedTuple, get_args
 from msgspec.structs import replace
 
 from prereg import stats
-from prereg.plan.spec.expression import Kinds
+from prereg.plan.spec.expression import NUMBER, TRUTH, Kinds
 from prereg.plan.spec.hypothesis import (
     Alternative,
     Benefit,
+    DirectedTest,
     Estimand,
     Hypothesis,
     Interval,
@@ -25,6 +26,7 @@ from prereg.plan.spec.hypothesis import (
     TTest,
     Variance,
 )
+from prereg.plan.spec.hypothesis_tests import Correlation, CorrelationMethod, Proportion, Rank
 from prereg.plan.spec.plan_keys import Keys
 
 IntervalChoice = IntervalMethod | Literal["none"]
@@ -32,6 +34,7 @@ IntervalChoice = IntervalMethod | Literal["none"]
 _ALTERNATIVES: tuple[Alternative, ...] = get_args(Alternative)
 _BENEFITS: tuple[Benefit, ...] = ("positive", "negative")
 _VARIANCES: tuple[Variance, ...] = get_args(Variance)
+_CORRELATIONS: tuple[CorrelationMethod, ...] = get_args(CorrelationMethod)
 
 _DEFAULT_DRAWS = 20_000
 _DEFAULT_EXACT_CLUSTERS = 16
@@ -40,12 +43,25 @@ _DEFAULT_REPLICATES = 2000
 
 
 def _has_t_statistic(estimand: Estimand) -> bool:
+    return not estimand.mean_of
+
+
+def _is_mean_or_difference(estimand: Estimand) -> bool:
     """Return True if the estimate is one mean, or the difference between two."""
     return not estimand.mean_of and (estimand.is_difference or not estimand.between)
 
 
 def _has_one_value_a_unit(estimand: Estimand) -> bool:
     return not estimand.mean_of and not estimand.between
+
+
+def _can_be_counted(estimand: Estimand) -> bool:
+    """Return True if the estimate is one share, or the difference between two, paired or not."""
+    return len(estimand.within) <= 1 and (estimand.is_difference or not estimand.compared)
+
+
+def _compares_nothing(estimand: Estimand) -> bool:
+    return not estimand.compared and not estimand.within
 
 
 def _can_shuffle(estimand: Estimand) -> bool:
@@ -80,6 +96,38 @@ def _load_permutation(keys: Keys, alpha: Fraction) -> Permutation:
     )
 
 
+def _load_proportion(keys: Keys, alpha: Fraction) -> Proportion:
+    return Proportion(alpha, *_load_direction(keys))
+
+
+def _load_rank(keys: Keys, alpha: Fraction) -> Rank:
+    return Rank(alpha, *_load_direction(keys))
+
+
+def _load_correlation(keys: Keys, alpha: Fraction) -> Correlation:
+    method = keys.choice("method", _CORRELATIONS, "pearson")
+    column = keys.get("with", str)
+    return Correlation(alpha, *_load_direction(keys), method=method, with_column=column)
+
+
+def _require_numbers(keys: Keys, kinds: Kinds) -> None:
+    """Raise unless `with` names a declared column that can be correlated."""
+    if kinds[keys.name("with", kinds)] not in (NUMBER, TRUTH):
+        raise keys.wrong("with", "is text; name a number, or compare its levels in a `contrast`")
+
+
+def _with_null(keys: Keys, test: DirectedTest, estimand: Estimand) -> DirectedTest:
+    """Return the test with the value that it tests, where it can test one other than 0."""
+    if isinstance(test, Permutation) and not estimand.is_difference:
+        return test
+    null = keys.number("null") or Fraction(0)
+    if isinstance(test, Proportion) and not estimand.compared and not 0 < null < 1:
+        raise keys.wrong("null", "must give the share to test against, between 0 and 1, as in 0.5")
+    if isinstance(test, Proportion | Correlation) and not -1 < null < 1:
+        raise keys.wrong("null", "must lie between -1 and 1; write 5 points as 0.05")
+    return replace(test, null=null)
+
+
 class _TestKind(NamedTuple):
     suits: Callable[[Estimand], bool]
     load: Callable[[Keys, Fraction], Test]
@@ -89,9 +137,12 @@ class _TestKind(NamedTuple):
 
 _TESTS: dict[str, _TestKind] = {
     TTest.name: _TestKind(_has_t_statistic, _load_t),
-    Tost.name: _TestKind(_has_t_statistic, _load_tost),
+    Tost.name: _TestKind(_is_mean_or_difference, _load_tost),
     SignFlip.name: _TestKind(_has_one_value_a_unit, _load_sign_flip, takes_clusters=True),
     Permutation.name: _TestKind(_can_shuffle, _load_permutation),
+    Proportion.name: _TestKind(_can_be_counted, _load_proportion),
+    Rank.name: _TestKind(_is_mean_or_difference, _load_rank),
+    Correlation.name: _TestKind(_compares_nothing, _load_correlation),
 }
 
 
@@ -109,6 +160,10 @@ def with_inference(keys: Keys, hypothesis: Hypothesis, kinds: Kinds, alpha: Frac
     if kind:
         alpha = keys.share("alpha", alpha)
         test = kind.load(keys, alpha)
+    if isinstance(test, DirectedTest):
+        test = _with_null(keys, test, estimand)
+    if isinstance(test, Correlation):
+        _require_numbers(keys, kinds)
     default_level = 1 - 2 * alpha if isinstance(test, Tost) else 1 - alpha
     interval = load_interval(keys, _intervals_for(estimand, test), default_level)
     method = interval.method if interval else None
@@ -123,6 +178,12 @@ def with_inference(keys: Keys, hypothesis: Hypothesis, kinds: Kinds, alpha: Frac
 
 def _intervals_for(estimand: Estimand, test: Test | None) -> list[IntervalChoice]:
     """Return the intervals that can go with a test, the default first."""
+    if isinstance(test, Proportion):
+        return [interval_of_shares(estimand, test.null), "none"]
+    if isinstance(test, Rank):
+        return ["hodges-lehmann", "none"]
+    if isinstance(test, Correlation):
+        return ["fisher-z", "none"]
     is_t_test = isinstance(test, TTest | Tost)
     is_permutation = isinstance(test, Permutation)
     offered: list[IntervalChoice] = []
@@ -131,12 +192,20 @@ def _intervals_for(estimand: Estimand, test: Test | None) -> list[IntervalChoice
     if is_t_test:
         offered.append("t")
     offered.append("none")
-    if _has_t_statistic(estimand):
-        if not (is_permutation and estimand.within):
-            offered.append("bootstrap")
-        if not is_t_test and not estimand.cluster:
-            offered.append("t")
+    if _is_mean_or_difference(estimand) and not (is_permutation and estimand.within):
+        offered.append("bootstrap")
+    if _has_t_statistic(estimand) and not is_t_test and not estimand.cluster:
+        offered.append("t")
     return offered
+
+
+def interval_of_shares(estimand: Estimand, null: Fraction) -> IntervalMethod:
+    """Return the interval that goes with a test of shares against `null`."""
+    if not estimand.compared:
+        return "clopper-pearson"
+    if estimand.between and estimand.is_difference and not null:
+        return "newcombe"
+    return "score"
 
 
 def load_interval(
