@@ -38,7 +38,7 @@ def _label(result: Result) -> Label:
         return "reported elsewhere"
     if result.estimate is None:
         return NOT_ESTIMABLE
-    if test is None:
+    if test is None or (result.hypothesis.is_scripted and result.p is None):
         return "estimated"
     if result.p is None:
         return NOT_ESTIMABLE

@@ -15,6 +15,7 @@ from prereg.plan.report.result_schema import (
     ReportedInterval,
     ReportedResult,
     SimpleEffects,
+    Standardized,
     Subgroups,
 )
 from prereg.plan.spec.hypothesis import DirectedTest, Hypothesis, Label
@@ -54,7 +55,10 @@ class Result(Struct):
     note: str = ""
     estimate: Fraction | None = None
     interval: ExactInterval | None = None
+    standard_error: float | None = None
+    standardized: Standardized | None = None
     p: Fraction | None = None
+    least_p: Fraction | None = None  # that any values could give in as many units
     adjusted_p: Fraction | None = None
     threshold: Fraction | None = None  # for the unadjusted p, in a plan with looks
     is_interim: bool = False
@@ -117,6 +121,8 @@ class Result(Struct):
             note=self.note,
             estimate=rounded(self.estimate),
             interval=self._reported_interval(),
+            standard_error=UNSET if self.standard_error is None else rounded(self.standard_error),
+            standardized=self.standardized or UNSET,
             p=rounded(self.p),
             adjusted_p=rounded(self.adjusted_p),
             alpha=rounded(test.alpha) if test else None,

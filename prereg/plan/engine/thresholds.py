@@ -54,7 +54,7 @@ class Thresholds:
     def _widened(self, hypothesis: Hypothesis) -> Hypothesis:
         test = hypothesis.test
         interval = hypothesis.interval
-        if test is None or interval is None:
+        if test is None or interval is None or hypothesis.is_scripted:
             return hypothesis
         tests = 2 if isinstance(test, Tost) else 1  # each end belongs to a one-sided test
         missed = tests * self.nominal((1 - interval.level) / tests, test)

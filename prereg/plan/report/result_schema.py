@@ -76,6 +76,13 @@ class ReportedInterval(Ends, frozen=True, kw_only=True):
     separated_replicates: int | UnsetType = UNSET  # of a curve's bootstrap
 
 
+class Standardized(Struct, frozen=True):
+    """The effect on a scale that does not depend on the outcome's unit."""
+
+    measure: Literal["d", "dz", "odds ratio", "rank-biserial r"]
+    value: float | None
+
+
 class GroupMean(Struct, frozen=True, kw_only=True):
     """One group of a contrast."""
 
@@ -148,6 +155,8 @@ class ReportedResult(Struct, frozen=True, kw_only=True):
     note: str
     estimate: float | None
     interval: ReportedInterval | None
+    standard_error: float | UnsetType | None = UNSET
+    standardized: Standardized | UnsetType = UNSET
     p: float | None
     adjusted_p: float | None
     alpha: float | None

@@ -16,7 +16,9 @@ from msgspec import Struct
 from prereg.plan.spec.expression import NUMBER, TRUTH, Expression, Kind, Names, Value, show
 
 Role = Literal["confirmatory", "exploratory"]
-TestName = Literal["t", "tost", "sign-flip", "permutation", "proportion", "rank", "correlation"]
+TestName = Literal[
+    "t", "tost", "sign-flip", "permutation", "proportion", "rank", "correlation", "script"
+]
 Alternative = Literal["two-sided", "greater", "less"]
 Benefit = Literal["positive", "negative", ""]
 Variance = Literal["welch", "pooled"]
@@ -29,6 +31,7 @@ IntervalMethod = Literal[
     "score",
     "hodges-lehmann",
     "fisher-z",
+    "script",
 ]
 Fit = Literal["mle", "least-squares"]
 Label = Literal[
@@ -179,6 +182,12 @@ class TTest(DirectedTest, frozen=True):
     name = "t"
 
 
+class ScriptTest(DirectedTest, frozen=True):
+    """A test that the study's own command makes. The plan only judges the numbers that it gives."""
+
+    name = "script"
+
+
 class Tost(Test, frozen=True):
     """Two one-sided t tests that the estimate lies within a margin of zero."""
 
@@ -241,6 +250,16 @@ class Hypothesis(Struct, frozen=True, kw_only=True):
     def is_confirmatory(self) -> bool:
         """Whether the claim is confirmatory, and so is held to every check."""
         return self.role == "confirmatory"
+
+    @property
+    def is_scripted(self) -> bool:
+        """Whether its numbers come from the study's own command."""
+        return isinstance(self.test, ScriptTest)
+
+    @property
+    def is_computed(self) -> bool:
+        """Whether the engine computes its numbers from the plan's tables."""
+        return not self.elsewhere and not self.is_scripted
 
 
 class Variant(NamedTuple):

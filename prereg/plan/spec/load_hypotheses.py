@@ -12,7 +12,7 @@ from prereg.plan.spec.data_schema import Contract
 from prereg.plan.spec.expression import Kinds
 from prereg.plan.spec.hypothesis import Breakdowns, Hypothesis, Role
 from prereg.plan.spec.load_estimand import load_curve, load_mean_of, load_outcome, with_comparison
-from prereg.plan.spec.load_inference import load_interval, with_inference
+from prereg.plan.spec.load_inference import load_interval, with_inference, with_script_test
 from prereg.plan.spec.plan_keys import Keys
 
 _ROLES: tuple[Role, ...] = get_args(Role)
@@ -68,6 +68,9 @@ def _load_hypothesis(
         if not elsewhere.strip():
             raise keys.wrong("elsewhere", "must say where the result will be reported")
         return replace(claim, elsewhere=elsewhere)
+
+    if keys.raw.get("test") == "script":
+        return with_script_test(keys, claim, alpha)
 
     if "mean_of" in keys.raw:
         hypothesis = replace(claim, estimand=load_mean_of(keys, earlier))

@@ -20,6 +20,7 @@ from prereg.plan.spec.hypothesis import (
     IntervalMethod,
     Permutation,
     RandomizationTest,
+    ScriptTest,
     SignFlip,
     Test,
     Tost,
@@ -174,6 +175,14 @@ def with_inference(keys: Keys, hypothesis: Hypothesis, kinds: Kinds, alpha: Frac
     if isinstance(test, RandomizationTest):
         test = _with_amount_of_work(keys, test, inverted=method == "inverted")
     return replace(hypothesis, estimand=estimand, test=test, variance=variance, interval=interval)
+
+
+def with_script_test(keys: Keys, claim: Hypothesis, alpha: Fraction) -> Hypothesis:
+    """Return a hypothesis whose numbers the study's own command gives. `alpha` is the plan's."""
+    keys.allow("test")
+    alpha = keys.share("alpha", alpha)
+    test = _with_null(keys, ScriptTest(alpha, *_load_direction(keys)), claim.estimand)
+    return replace(claim, test=test, interval=Interval("script", keys.share("level", 1 - alpha)))
 
 
 def _intervals_for(estimand: Estimand, test: Test | None) -> list[IntervalChoice]:
