@@ -9,7 +9,7 @@ from prereg.model.patterns import resolve
 from prereg.model.results import Amended
 from prereg.model.study_file import StudyFile
 
-_HARMLESS_KEYS = ("title", "registry", "signers", "witnesses")
+_HARMLESS_KEYS = ("title", "registry", "signers", "witnesses", "public_columns")
 # What these do shows in the files that they match, which `weight` compares.
 _PATH_KEYS = ("protocol", "inputs", "outcomes", "external", "byproducts", "report")
 # An exploratory hypothesis may need new columns. They change nothing for the others.
