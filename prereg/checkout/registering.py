@@ -139,7 +139,13 @@ def _refuse_unregistered_script(repo: Repository, study: StudyFile, frozen: File
 
     Otherwise that would come out only when the data are in.
     """
-    words = study.command
+    _refuse_unfrozen_words(repo, study, frozen, "analysis.command", study.command)
+    _refuse_unfrozen_words(repo, study, frozen, "plan.prepare", study.prepare)
+
+
+def _refuse_unfrozen_words(
+    repo: Repository, study: StudyFile, frozen: Files, key: str, words: tuple[str, ...]
+) -> None:
     if words and "/" not in words[0]:
         words = words[1:]  # Such a program is looked for on PATH.
     for word in words:
@@ -148,7 +154,7 @@ def _refuse_unregistered_script(repo: Repository, study: StudyFile, frozen: File
             continue
         if study.roles(path) in ([], ["protocol"]):
             raise StudyFileError(
-                f"{study.path}: `analysis.command` names {word}, which is not frozen",
+                f"{study.path}: `{key}` names {word}, which is not frozen",
                 "add it to `protocol`, and check that git does not ignore it",
             )
 

@@ -64,9 +64,30 @@ class StudyFile(NamedTuple):
         return bool(self.command or self.plan)
 
     @property
+    def prepare(self) -> tuple[str, ...]:
+        """Return the command that turns the outcomes into the plan's tables, if there is one."""
+        words = self.plan.get("prepare") if self.plan else None
+        return tuple(map(str, words)) if isinstance(words, list) else ()
+
+    @property
+    def runs_code(self) -> bool:
+        """Return True if the analysis runs a command of the study's own."""
+        return any(self.commands)
+
+    @property
+    def plan_reads_outcomes(self) -> bool:
+        """Return True if a plan takes its rows from the outcomes themselves."""
+        return self.plan is not None and "design" in self.plan and not self.prepare
+
+    @property
+    def commands(self) -> tuple[tuple[str, ...], ...]:
+        """Return `prepare` and the analysis command, either of which may be empty."""
+        return (self.prepare, self.command)
+
+    @property
     def has_only_a_plan(self) -> bool:
         """Return True if no script takes part, so that it is known what the analysis reads."""
-        return bool(self.plan) and not self.command
+        return bool(self.plan) and not self.runs_code
 
     @property
     def as_registered_folder(self) -> str:
@@ -111,7 +132,7 @@ class StudyFile(NamedTuple):
 
     def plan_reads(self, path: str) -> bool:
         """Return True if the plan takes rows from this path: an outcome, or a named input."""
-        if not self.plan or not is_table(path):
+        if not self.plan_reads_outcomes or not is_table(path):
             return False
         if self.plan_files:
             is_declared = self.is_data(path) or self.inputs.matches(path)

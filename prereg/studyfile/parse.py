@@ -39,6 +39,7 @@ def _parse(path: str, data: bytes) -> StudyFile:
     folder, _, _ = path.rpartition("/")
     analysis = fields.table("analysis")
     plan = fields.table("plan").raw
+    needs_command = "analysis" in fields.raw and "prepare" not in plan  # which takes `env` too
     study = StudyFile(
         id=study_id,
         path=path,
@@ -54,7 +55,7 @@ def _parse(path: str, data: bytes) -> StudyFile:
         witnesses=fields.texts("witnesses"),
         signers=_signers(fields),
         follows=fields.get("follows", str, ""),
-        command=analysis.texts("command", required="analysis" in fields.raw),
+        command=analysis.texts("command", required=needs_command),
         env=analysis.texts("env"),
         plan=plan or None,
         blinding=_blinding(fields),
