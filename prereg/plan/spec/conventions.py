@@ -28,10 +28,17 @@ class Conventions(Struct, frozen=True, forbid_unknown_fields=True):
     sub_seeds: Literal["sha256-pcg64"] = "sha256-pcg64"
     incomplete: Literal["unit-left-out"] = "unit-left-out"
     inversion: Literal["all-not-rejected"] = "all-not-rejected"
-    summaries: Literal["see-excluded-rows"] = "see-excluded-rows"
+    summaries: Literal["see-excluded-rows", "skip-excluded-rows"] = "see-excluded-rows"
+    undefined: Literal["becomes-missing", "is-refused"] = "becomes-missing"
+    contract: Literal["binds-every-row", "binds-kept-rows"] = "binds-every-row"
     families: Literal["untestable-counts-as-1"] = "untestable-counts-as-1"
     files: Literal["lone-exclusions-ignored", "exclusions-apply"] = "lone-exclusions-ignored"
 
 
 # What a freeze or an amendment records today.
-CURRENT = Conventions(files="exclusions-apply")
+CURRENT = Conventions(
+    files="exclusions-apply",
+    summaries="skip-excluded-rows",
+    undefined="is-refused",
+    contract="binds-kept-rows",
+)
