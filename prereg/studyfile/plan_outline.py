@@ -14,6 +14,8 @@ from prereg.model.schedule import Schedule
 
 def key(plan: Mapping[str, Any]) -> tuple[str, ...]:
     """Return the columns that identify a row: the design's `unique`, or else its `cells`."""
+    if "prepare" in plan:  # The design is then of other rows than the outcomes.
+        return ()
     design = _table(plan.get("design"))
     return _names(design.get("unique")) or _names(design.get("cells"))
 
@@ -28,12 +30,12 @@ def files(plan: Mapping[str, Any], folder: str) -> Patterns:
 
 def declared_columns(plan: Mapping[str, Any]) -> tuple[str, ...]:
     """Return the names of the plan's `columns`."""
-    return tuple(_table(plan.get("columns")))
+    return tuple(_outcome_columns(plan))
 
 
 def required_columns(plan: Mapping[str, Any]) -> tuple[str, ...]:
     """Return the declared columns that are not optional, or all of them if all are."""
-    columns = _table(plan.get("columns"))
+    columns = _outcome_columns(plan)
     required = [name for name, column in columns.items() if not _table(column).get("optional")]
     return tuple(required or columns)
 
@@ -48,6 +50,11 @@ def schedule(plan: Mapping[str, Any]) -> Schedule | None:
     at = _table(plan.get("looks")).get("at")
     counts = [count for count in at if isinstance(count, int)] if isinstance(at, list) else []
     return Schedule(least, most, tuple(sorted(count for count in counts if count < least)))
+
+
+def _outcome_columns(plan: Mapping[str, Any]) -> Mapping[str, Any]:
+    """Return the plan's `columns`, unless they are those of the tables that `prepare` makes."""
+    return {} if "prepare" in plan else _table(plan.get("columns"))
 
 
 def _table(value: object) -> Mapping[str, Any]:

@@ -98,6 +98,8 @@ def _criterion_row(criterion: CriterionState) -> list[str]:
 
 def _data(report: Report) -> Iterator[str]:
     sample = report.sample
+    if not sample.planned:  # The plan reads no tables.
+        return
     planned = f"{sample.planned:,}"
     if sample.planned_most is not UNSET:
         planned += f" to {sample.planned_most:,}"

@@ -47,9 +47,10 @@ def choices_of(plan: Plan) -> Choices:
     return applicable(
         {
             "algorithm": plan.algorithm,
+            "prepare": plan.prepare,
             "files": plan.files,
             "seed": plan.seed,
-            "design": plan.design,
+            "design": plan.design if plan.reads_tables else None,
             "looks": plan.looks,
             "status": plan.status,
             "derived": derived,

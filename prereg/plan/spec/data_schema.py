@@ -116,6 +116,10 @@ class Design(Struct, frozen=True):
         return self.total <= rows <= (self.most or self.total)
 
 
+# That of a plan which reads no tables.
+NO_DESIGN = Design(total=0, cells=(), rows_per_cell=1, unique=(), parts={})
+
+
 class Looks(Struct, frozen=True):
     """The numbers of rows at which the result may be seen early, and how alpha is spent."""
 

@@ -12,7 +12,7 @@ from prereg.model.errors import StudyFileError
 from prereg.model.patterns import resolve
 from prereg.plan.spec import conventions
 from prereg.plan.spec.choices import current_algorithm
-from prereg.plan.spec.data_schema import Column, Contract, Rerun, Rule
+from prereg.plan.spec.data_schema import NO_DESIGN, Column, Contract, Rerun, Rule
 from prereg.plan.spec.expression import Kind, Kinds, Names
 from prereg.plan.spec.load_columns import load_contract, load_status, number_columns
 from prereg.plan.spec.load_decisions import load_families, with_decisions
@@ -24,6 +24,7 @@ from prereg.plan.spec.source import Source
 
 _DEFAULT_ALPHA = Fraction(1, 20)
 _ATTEMPTS = (Fraction(1), Fraction(2))
+_KEYS_ABOUT_ROWS = ("columns", "design", "files", "prepare", "looks", "derived", "exclude")
 
 
 def load_plan(source: Source, blinding: Blinding | None) -> Plan:
@@ -42,13 +43,16 @@ def _load(keys: Keys, source: Source, blinding: Blinding | None) -> Plan:
     seed = keys.whole("seed", 0, 2**63 - 1, default=0)
     alpha = keys.share("alpha", _DEFAULT_ALPHA)
 
-    contract = load_contract(keys, blinding)
+    only_scripts = _has_only_script_results(keys)
+    contract = load_contract(keys, blinding) if keys.has("columns") or not only_scripts else {}
     status = None
     if keys.has("status"):
         status = load_status(keys.table("status"), contract)
         contract[status.column] = Column("text", tuple(name for name, _ in status.policies()))
         contract[status.outcome] = replace(contract[status.outcome], optional=True)
-    design = load_design(keys.table("design", required=True), contract)
+    design = NO_DESIGN
+    if any(map(keys.has, _KEYS_ABOUT_ROWS)):
+        design = load_design(keys.table("design", required=True), contract)
 
     kinds = {name: column.kind for name, column in contract.items()}
     derived = _load_derived(keys.table("derived"), kinds)
@@ -65,6 +69,7 @@ def _load(keys: Keys, source: Source, blinding: Blinding | None) -> Plan:
         blinding=blinding,
         algorithm=current_algorithm(),
         conventions=conventions.CURRENT,
+        prepare=keys.texts("prepare", required="prepare" in keys.raw),
         files=files,
         seed=seed,
         contract=contract,
@@ -80,6 +85,14 @@ def _load(keys: Keys, source: Source, blinding: Blinding | None) -> Plan:
     plan = with_decisions(keys, plan)
     keys.refuse_unknown()
     return plan
+
+
+def _has_only_script_results(keys: Keys) -> bool:
+    """Return True if the study's command gives some results, and the plan computes none."""
+    written = keys.named_tables("hypotheses").values()
+    tests = [each.raw.get("test") for each in written if "elsewhere" not in each.raw]
+    # A hypothesis with no `test` of its own takes that of an earlier one, through `like`.
+    return set(map(str, filter(None, tests))) == {"script"}
 
 
 def _load_files(keys: Keys, folder: str) -> Names:

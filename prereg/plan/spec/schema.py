@@ -11,7 +11,7 @@ from prereg.model.blinding import Blinding
 from prereg.model.problems import Problem, ProblemCode, Severity
 from prereg.model.schedule import Schedule
 from prereg.plan.spec.conventions import Conventions
-from prereg.plan.spec.data_schema import Contract, Design, Looks, Rerun, Rule, Status
+from prereg.plan.spec.data_schema import NO_DESIGN, Contract, Design, Looks, Rerun, Rule, Status
 from prereg.plan.spec.expression import Expression, Names, Value
 from prereg.plan.spec.hypothesis import Family, Hypothesis, Role, Variant
 from prereg.plan.spec.source import Source
@@ -42,6 +42,7 @@ class Plan(Struct, frozen=True, kw_only=True):
     blinding: Blinding | None
     algorithm: str
     conventions: Conventions
+    prepare: Names = ()  # the command that makes the tables, if they are not the outcomes
     files: Names
     seed: int
     contract: Contract
@@ -56,6 +57,11 @@ class Plan(Struct, frozen=True, kw_only=True):
     criteria: Mapping[str, Expression] = {}
     gates: Mapping[str, Names] = {}
     decisions: Mapping[str, Expression] = {}
+
+    @property
+    def reads_tables(self) -> bool:
+        """Whether the plan has rows. One that only judges a script's results needs none."""
+        return self.design != NO_DESIGN
 
     @property
     def columns(self) -> Names:
