@@ -26,8 +26,6 @@ class Conventions(Struct, frozen=True, forbid_unknown_fields=True):
     monte_carlo: Literal["plus-one"] = "plus-one"
     bootstrap: Literal["percentile-type-7"] = "percentile-type-7"
     sub_seeds: Literal["sha256-pcg64"] = "sha256-pcg64"
-    incomplete: Literal["unit-left-out"] = "unit-left-out"
-    inversion: Literal["all-not-rejected"] = "all-not-rejected"
     summaries: Literal["see-excluded-rows", "skip-excluded-rows"] = "see-excluded-rows"
     undefined: Literal["becomes-missing", "is-refused"] = "becomes-missing"
     contract: Literal["binds-every-row", "binds-kept-rows"] = "binds-every-row"
