@@ -49,7 +49,9 @@ RuleCode = Literal[
     "not-frozen",
 ]
 # What stops a commit or a command before it happens, and so is never part of a verdict.
-GuardCode = Literal["key-material", "external-staged", "blinding-leak", "published-erased"]
+GuardCode = Literal[
+    "key-material", "external-staged", "blinding-leak", "published-erased", "personal-data"
+]
 FindingCode = RuleCode | GuardCode | ProblemCode
 
 AMEND = 'prereg amend -m "REASON"'
