@@ -109,7 +109,7 @@ def _require_sealed(workspace: Workspace, case: Case, study: StudyFile, progress
         message = f"the final analysis needs {some(absent)}"
         raise Unavailable(message, "unblind where those files are")
     environment_on_record(workspace.repo, case.evidence.revision, study)
-    if study.plan:
+    if study.plan_reads_outcomes:
         _require_planned_sample(workspace, case, study)
 
 

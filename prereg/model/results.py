@@ -90,6 +90,11 @@ class SealedEstimate(NamedTuple):
     result: Estimate
 
 
+# What a result is recomputed from: the outcomes, the tables that `prepare` made of them, or only
+# the numbers that the study's script wrote.
+ResultSource = Literal["outcomes", "prepared", "script"]
+
+
 class ResultReport(NamedTuple):
     """One result of a plan, as it is reported, beside what it would otherwise have been."""
 
@@ -108,6 +113,7 @@ class ResultReport(NamedTuple):
     as_registered: Estimate | None = None  # None if the plan was not changed after outcomes
     before_corrections: Estimate | None = None  # None if no data were changed
     sealed_earlier: tuple[SealedEstimate, ...] = ()  # those that differ from the reported one
+    source: ResultSource = "outcomes"
 
 
 class DataReport(NamedTuple):

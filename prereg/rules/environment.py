@@ -71,7 +71,7 @@ def _edits(timeline: Timeline) -> Iterator[_Edit]:
     reported: set[tuple[str, Entry | None, bool]] = set()
     for name, commit in timeline.commits_in_scope():
         study = timeline.study_in(name)
-        if not study or not study.command or timeline.is_after_the_end(name):
+        if not study or not study.runs_code or timeline.is_after_the_end(name):
             continue
         is_merge = len(commit.parents) > 1
         # An edit that shares its commit with the first outcomes may have been made after them.
@@ -98,7 +98,7 @@ def equal_inputs_give_equal_results(case: Case) -> Iterator[Finding]:
     for look in looks_of(case):
         run = look.run
         study = case.timeline.study_in(run.commit)
-        if not study or not study.command:  # a plan is recomputed, which settles more
+        if not study or not study.runs_code:  # a plan is recomputed, which settles more
             continue
         results = _results_of(run, study)
         first, expected = first_results.setdefault(inputs_of(case, look), (run, results))

@@ -17,7 +17,7 @@ from prereg.model.results import StudyReport
 from prereg.rules import headline_amendments as amendments
 from prereg.rules import headline_data as data
 from prereg.rules.headline_findings import open_findings
-from prereg.rules.headline_results import changed_labels, comparison, earlier_seals
+from prereg.rules.headline_results import changed_labels, comparison, earlier_seals, not_recomputed
 from prereg.rules.wording import listed, shortened
 
 _LONGEST_REASON = 200
@@ -40,6 +40,7 @@ def headline(report: StudyReport) -> str:
     ]
     if report.results and report.results_are_stated:
         remarks.append("the results are the authors' word, since the data are not at hand")
+    remarks.extend(not_recomputed(report))
     context = [*data.stray_rows(report.data), *_withdrawal(report), *_related(report)]
     if report.findings or report.stage == "withdrawn":
         clauses = [*departures, *remarks, *context]

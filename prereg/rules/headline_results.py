@@ -78,6 +78,16 @@ def earlier_seals(report: StudyReport) -> Iterator[str]:
         yield f"an earlier seal held another result for {listed(names, _MOST_NAMED)}"
 
 
+def not_recomputed(report: StudyReport) -> Iterator[str]:
+    """Yield what the results owe to a command of the study's own, which `verify` never runs."""
+    scripted = [result.id for result in report.results if result.source == "script"]
+    if scripted:
+        names = listed(scripted, _MOST_NAMED)
+        yield f"the numbers of {names} are those of the study's script, and were not recomputed"
+    if any(result.source == "prepared" for result in report.results):
+        yield "the plan's tables are those that the study's script made, and were not recomputed"
+
+
 def comparison(report: StudyReport) -> str:
     """Return the numbers that differ, as in "as registered p = 0.08; as reported p = 0.04"."""
     compared = [result for result in _that_matter(report) if _telling_variants(result)]

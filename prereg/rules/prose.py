@@ -34,7 +34,7 @@ def changes_only_white_space(case: Case, old: Event, new: Event, path: str) -> b
     before, after = [case.content.words.get(oid) for oid in versions]
     if before is None or before != after:
         return False
-    names = set(new.study.command or ()) if new.study else set()
+    names = {*new.study.command, *new.study.prepare} if new.study else set()
     for oid in _code_of(case.timeline, new):
         names |= case.content.file_names.get(oid, frozenset())
     return not any(_refers_to(name, path) for name in names)
