@@ -13,6 +13,7 @@ _MATCHED: _Segments = ()  # Nothing is left to match, so the path and all below 
 _EVERYTHING_INSIDE: _Segments = ("*",)
 
 _WILDCARD = re.compile(r"[*?\[]")
+PLACEHOLDER = re.compile(r"\{([^{}/]+)\}")
 _NOT_RELATIVE = re.compile(r"/|~/|:|[A-Za-z]:/")  # A leading ":" is git's pathspec magic.
 # The last letter before one that is not ASCII may be half of it, as "İ" folds to "i" and a dot.
 _END_OF_PLAIN_TEXT = re.compile(r".?[^\x00-\x7f]|[^\w ./-]", re.ASCII)
@@ -70,20 +71,87 @@ def _names_folder(segments: _Segments, names: Sequence[str]) -> bool:
 class Patterns:
     """Patterns that are written relative to `folder`, and match paths from the repository root.
 
-    One that begins with "!" excludes, wherever it stands in the list.
+    One that begins with "!" excludes, wherever it stands in the list. The name of one of
+    `columns` in braces matches like "*", and `values_in` tells what it matched.
     """
 
     def __init__(
-        self, written: Sequence[str] = (), folder: str = "", *, ignore_case: bool = False
+        self,
+        written: Sequence[str] = (),
+        folder: str = "",
+        *,
+        ignore_case: bool = False,
+        columns: Sequence[str] = (),
     ) -> None:
         self.written = tuple(written)
         self.folder = folder
         self._ignore_case = ignore_case
+        self._declared = tuple(columns)
         self._matched: dict[str, bool] = {}
         self._inclusions = [text for text in written if not text.startswith("!")]
         self._exclusions = [text for text in written if text.startswith("!")]
         self._include = _Globs(self._split(text) for text in self._inclusions)
         self._exclude = _Globs(self._split(text[1:]) for text in self._exclusions)
+        self._naming = [text for text in self._inclusions if self._columns_in(text)]
+        self._values: dict[str, dict[str, str]] = {}
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        """The columns whose values the patterns take from a path."""
+        names: list[str] = []
+        for text in self._naming:
+            names += self._columns_in(text)
+        return tuple(dict.fromkeys(names))
+
+    def values_in(self, path: str) -> dict[str, str]:
+        """Return what each column matches in a path, by the first pattern with columns that fits.
+
+        "logs/{model}/*.jsonl" finds {"model": "gpt2"} in "logs/gpt2/a.jsonl".
+        """
+        if not self._naming:
+            return {}
+        if path not in self._values:
+            folded = self._fold(path)
+            fitting = [text for text in self._naming if _Globs([self._split(text)]).match(folded)]
+            self._values[path] = self._values_by(fitting[0], path) if fitting else {}
+        return self._values[path]
+
+    def _values_by(self, pattern: str, path: str) -> dict[str, str]:
+        names = unicodedata.normalize("NFC", path).split("/")
+        globs = self._split(pattern)
+        values = {}
+        for position, segment in enumerate(self._resolved(pattern).split("/")):
+            if globs[position] == "**":
+                rest = _Globs([globs[position + 1 :]])
+                while not rest.match(self._fold("/".join(names))):
+                    names.pop(0)
+            else:
+                values.update(self._values_in_name(segment, names.pop(0)))
+        return values
+
+    def _values_in_name(self, segment: str, name: str) -> dict[str, str]:
+        """Return the values in one name of a path. Each takes as much as it can, from the left."""
+        values = {}
+        for column in self._columns_in(segment):
+            before, _, segment = segment.partition(f"{{{column}}}")
+            cuts = range(len(name) + 1)
+            start = min((cut for cut in cuts if self._name_fits(name[:cut], before)), default=0)
+            end = max((cut for cut in cuts if self._name_fits(name[cut:], segment)), default=0)
+            values[column] = name[start:end]
+            name = name[end:]
+        return values
+
+    def _name_fits(self, name: str, segment: str) -> bool:
+        return _fits(self._fold(name), self._fold(self._with_wildcards(segment)))
+
+    def _columns_in(self, text: str) -> list[str]:
+        return [name for name in PLACEHOLDER.findall(text) if name in self._declared]
+
+    def _with_wildcards(self, text: str) -> str:
+        # "?*" takes at least one character, and two of them never make "**".
+        for column in self._columns_in(text):
+            text = text.replace(f"{{{column}}}", "?*")
+        return text
 
     def __bool__(self) -> bool:
         """Return True if any pattern includes something."""
@@ -126,7 +194,12 @@ class Patterns:
     def each(self) -> list[Patterns]:
         """Return one list for each including pattern, with all the exclusions in each."""
         return [
-            Patterns([text, *self._exclusions], self.folder, ignore_case=self._ignore_case)
+            Patterns(
+                [text, *self._exclusions],
+                self.folder,
+                ignore_case=self._ignore_case,
+                columns=self._declared,
+            )
             for text in self._inclusions
         ]
 
@@ -143,9 +216,12 @@ class Patterns:
         path = unicodedata.normalize("NFC", path)
         return path.lower() if self._ignore_case else path
 
-    def _split(self, pattern: str) -> _Segments:
+    def _resolved(self, pattern: str) -> str:
         literal_folder = _WILDCARD.sub(r"[\g<0>]", self.folder)
-        path = resolve(literal_folder, pattern)
+        return resolve(literal_folder, pattern)
+
+    def _split(self, pattern: str) -> _Segments:
+        path = self._resolved(self._with_wildcards(pattern))
         segments = self._fold(path).split("/") if path else []
         if not segments or pattern.endswith("/"):
             segments.append("*")

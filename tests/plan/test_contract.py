@@ -76,7 +76,7 @@ def test_cells_of_parts():
     assert (stray.code, stray.message[:23]) == ("unknown-cell", "results/0.csv, line 962")
     assert "'gru', lambda = '0.5', seed_index = '9'" in refusal(text, data.replace(last, "")).message
     assert "seed_index = '0'" in refusal(text, data.replace(data.splitlines()[1] + "\n", "")).message
-    assert "whole number" in refusal(text, data.replace("gru,0.5,9,", "gru,0.5,8.5,")).message
+    assert "whole number" in refusal(text, data.replace("gru,0.5,8,343,", "gru,0.5,8.5,364,")).message
     assert "neither true nor false" in refusal(text, data.replace("false", "perhaps", 1)).message
 
 

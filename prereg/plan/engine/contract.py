@@ -2,17 +2,29 @@
 
 from __future__ import annotations
 
+import json
 import math
-from collections.abc import Iterable, Sequence
+import re
+from collections.abc import Iterable, Iterator, Sequence
 from fractions import Fraction
 from functools import lru_cache
+from typing import NamedTuple
 
 import numpy as np
 
 from prereg.model.errors import TableError
 from prereg.plan.engine.frame import MEND, Frame
+from prereg.plan.engine.grouping import Groups
 from prereg.plan.engine.read_frame import read_column
-from prereg.plan.engine.vector import Mask, Vector, align
+from prereg.plan.engine.vector import (
+    INFINITE,
+    NEGATIVELY_INFINITE,
+    UNDEFINED,
+    Mask,
+    Vector,
+    align,
+    count,
+)
 from prereg.plan.spec.data_schema import Column, Part, Status
 from prereg.plan.spec.expression import Names, Value, show
 from prereg.plan.spec.schema import Plan
@@ -20,27 +32,37 @@ from prereg.tables import from_columns
 from prereg.tables.table import shown
 
 _MOST_LEVELS_SHOWN = 20
+_IF_A_CODE = f"a code for no value belongs in the column's `missing`; {MEND}"
+_IF_IDS_RESTART = 'if ids start again at each site or the like, give their column `inside = "site"`'
 
 
-def check_rows(plan: Plan, frame: Frame) -> None:
-    """Raise TableError unless all rows keep to what the plan says of its columns."""
+class _Fault(NamedTuple):
+    """The rows whose cell breaks one demand of its column."""
+
+    rows: Mask
+    why: str
+    code: str
+    hint: str = MEND
+
+
+def check_rows(plan: Plan, frame: Frame, rows: Mask | None = None) -> None:
+    """Raise TableError unless these rows, or all, keep to what the plan says of its columns."""
+    rows = frame.everything() if rows is None else rows
     for name, column in plan.contract.items():
-        _check_column(frame, name, column)
+        check_column(frame, name, column, rows)
     if plan.status:
-        _check_status(frame, plan.status)
-    if plan.design.unique:
-        attempt = (plan.rerun.attempt,) if plan.rerun else ()
-        _check_unique(frame, (*plan.design.unique, *attempt))
+        _check_status(frame, plan.status, rows)
+    check_unique(plan, frame, rows)
     for name, column in plan.contract.items():
         if column.per:
-            _check_nesting(frame, name, column.per)
+            _check_nesting(frame, name, column.per, rows)
 
     checked = set()
     for hypothesis in plan.hypotheses.values():
         cluster = hypothesis.estimand.cluster
         separate = hypothesis.estimand.separate
         if cluster and cluster in frame.columns and (cluster, separate) not in checked:
-            _check_several_clusters(frame, cluster, (separate,) if separate else ())
+            _check_several_clusters(frame, cluster, (separate,) if separate else (), rows)
             checked.add((cluster, separate))
 
 
@@ -49,72 +71,144 @@ def admits(name: str, column: Column, cell: str) -> bool:
     """Return True if a column may hold this cell, whatever the other rows and columns hold."""
     try:
         vector = read_column(from_columns("", {name: [cell]}), name, column)
-        _check_column(Frame({name: vector}, 1), name, column)
     except TableError:
         return False
-    return True
+    return not broken_cells(name, column, vector).any()
 
 
-def _check_column(frame: Frame, name: str, column: Column) -> None:
-    vector = frame.columns[name]
+def check_column(frame: Frame, name: str, column: Column, rows: Mask) -> None:
+    """Raise TableError unless the column may hold the cells of these rows."""
+    for fault in _faults(name, column, frame.columns[name]):
+        frame.refuse(fault.rows & rows, [name], fault.why, code=fault.code, hint=fault.hint)
+
+
+def broken_cells(name: str, column: Column, vector: Vector) -> Mask:
+    """Return the rows whose cell the column may not hold."""
+    broken = np.zeros(len(vector.known), bool)
+    for fault in _faults(name, column, vector):
+        broken |= fault.rows
+    return broken
+
+
+def unlisted_cells(column: Column, vector: Vector) -> Mask:
+    """Return the rows that hold something other than the column's levels, if it has any."""
+    if not column.levels:
+        return np.zeros(len(vector.known), bool)
+    return vector.observed() & ~vector.among(column.levels)
+
+
+def _faults(name: str, column: Column, vector: Vector) -> Iterator[_Fault]:
+    if vector.flaws is not None:
+        yield _unreadable(column, vector)
     if not column.optional:
-        hint = (
-            "if values may be absent or not finite, the plan must declare the column `optional`; "
-            + MEND
-        )
-        frame.refuse(~vector.known, [name], "has no usable value", code="value-absent", hint=hint)
+        yield _Fault(~vector.observed(), "has no usable value", "value-absent", _if_blank(name))
     if column.levels:
-        strangers = vector.known & ~vector.among(column.levels)
         levels = ", ".join(map(show, column.levels[:_MOST_LEVELS_SHOWN]))
         why = f"is not a registered level ({levels})"
-        frame.refuse(strangers, [name], why, code="unknown-level")
+        yield _Fault(unlisted_cells(column, vector), why, "unknown-level", _IF_A_CODE)
     if column.type == "integer" and vector.scale > 1:
         fractional = vector.known & (vector.values.astype(object) % vector.scale != 0)
-        frame.refuse(fractional, [name], "is not a whole number", code="out-of-range")
-    for bound, side, is_beyond in (
-        (column.min, "below", np.less),
-        (column.max, "above", np.greater),
+        yield _Fault(fractional, "is not a whole number", "out-of-range")
+    for bound, side, is_beyond, infinity in (
+        (column.min, "below", np.less, NEGATIVELY_INFINITE),
+        (column.max, "above", np.greater, INFINITE),
     ):
         if bound is not None:
             own, limit = align(vector, Vector.of([bound]))
             outside = vector.known & is_beyond(own.values, limit.values)
             why = f"is {side} {show(bound)}, the registered limit"
-            frame.refuse(outside, [name], why, code="out-of-range")
+            yield _Fault(outside | vector.flawed(infinity), why, "out-of-range", _IF_A_CODE)
 
 
-def _check_status(frame: Frame, status: Status) -> None:
+def _unreadable(column: Column, vector: Vector) -> _Fault:
+    rows = vector.flawed(UNDEFINED)
+    if column.type == "boolean":
+        return _Fault(rows, "is neither true nor false", "unknown-level", _IF_A_CODE)
+    hint = f"write a plain number such as 1234.5, with no unit; {_IF_A_CODE}"
+    return _Fault(rows, "is not a number", "table-invalid", hint)
+
+
+def _if_blank(name: str) -> str:
+    quoted = name if name.isidentifier() else f"`{name}`"
+    rule = json.dumps(f"missing({quoted})", ensure_ascii=False)
+    label = re.sub(r"\W", "_", f"no_{name}", flags=re.ASCII)
+    return (
+        f"to leave such rows out, put {label} = {rule} under [plan.exclude]; to keep them, "
+        f"declare the column `optional`; {MEND}"
+    )
+
+
+def _check_status(frame: Frame, status: Status, rows: Mask) -> None:
     measured = frame.among(status.column, status.measured)
-    present = frame.columns[status.outcome].known
+    outcome = frame.columns[status.outcome]
     why = f"needs a value of {status.outcome}"
-    frame.refuse(measured & ~present, [status.column], why, code="value-absent")
+    frame.refuse(rows & measured & ~outcome.observed(), [status.column], why, code="value-absent")
     why = "go against the plan, which allows no value with that status"
-    frame.refuse(present & ~measured, [status.column, status.outcome], why, code="value-unexpected")
+    unexpected = rows & outcome.known & ~measured
+    frame.refuse(unexpected, [status.column, status.outcome], why, code="value-unexpected")
 
 
-def _check_unique(frame: Frame, names: Names) -> None:
+def check_unique(plan: Plan, frame: Frame, rows: Mask) -> None:
+    """Raise TableError if two of these rows agree in the design's `unique` and in the attempt."""
+    if not plan.design.unique:
+        return
+    attempt = (plan.rerun.attempt,) if plan.rerun else ()
+    names = (*plan.design.unique, *attempt)
     groups = frame.groups(*names)
     if groups.size == frame.rows:
         return
-    repeated_group = np.argmax(groups.counts() > 1)
-    first, second = np.flatnonzero(groups.ids == repeated_group)[:2].tolist()
+    is_repeated = np.bincount(groups.ids[rows], minlength=groups.size) > 1
+    if not is_repeated.any():
+        return
+    first, second = np.flatnonzero(rows & (groups.ids == is_repeated.argmax()))[:2].tolist()
     raise TableError(
         f"{frame.where(second)}: {frame.describe(second, names)} repeats {frame.where(first)}",
-        "the design has one row for each; " + MEND,
+        f"the design has one row for each; {_IF_IDS_RESTART}; {MEND}",
         code="duplicate-cell",
     )
 
 
-def _check_nesting(frame: Frame, name: str, per: Names) -> None:
-    conflicts = frame.groups(*per).conflicts(frame.groups(name).ids)
+def _check_nesting(frame: Frame, name: str, per: Names, rows: Mask) -> None:
+    groups = frame.groups(*per)
+    conflicts = np.zeros(frame.rows, bool)
+    own_groups = Groups(groups.ids[rows], groups.size)
+    conflicts[rows] = own_groups.conflicts(frame.groups(name).ids[rows])
     why = f"conflicts with another row: the plan has one {name} for each {' and '.join(per)}"
-    frame.refuse(conflicts, [*per, name], why, code="not-nested")
+    frame.refuse(conflicts, [*per, name], why, code="not-nested", hint=f"{_IF_IDS_RESTART}; {MEND}")
 
 
-def _check_several_clusters(frame: Frame, cluster: str, separate: Names) -> None:
+def _check_several_clusters(frame: Frame, cluster: str, separate: Names, rows: Mask) -> None:
     groups = frame.groups(*separate)
     among_several = groups.widen(groups.conflicts(frame.groups(cluster).ids))
     why = "is the only cluster, and uncertainty cannot be judged from one"
-    frame.refuse(~among_several, [*separate, cluster], why, code="single-cluster")
+    frame.refuse(rows & ~among_several, [*separate, cluster], why, code="single-cluster")
+
+
+def rows_of_the_grid(plan: Plan, frame: Frame, collected: Mask, kept: Mask) -> Mask:
+    """Return the rows that fill the grid, or raise TableError if they do not fill it.
+
+    An excluded row fills its cell if it has one. It may also lie outside, as a practice item does.
+    """
+    cells = plan.design.cells
+    if not cells or np.array_equal(collected, kept):
+        check_grid(plan, frame, collected)
+        return collected
+
+    has_a_cell = np.zeros(frame.rows, bool)
+    for part in plan.design.parts.values():
+        has_a_cell |= _rows_in(part, frame, collected)
+    for name in cells:
+        has_a_cell &= ~broken_cells(name, plan.contract[name], frame.columns[name])
+    rows = kept | has_a_cell
+
+    # Where the plan only counts a column's values, those that no kept row has may be extra.
+    for name in cells:
+        if plan.contract[name].count:
+            groups = frame.groups_as_written(name)
+            if count(groups.any(kept)) == plan.contract[name].count:
+                rows &= groups.widen(kept)
+    check_grid(plan, frame, rows)
+    return rows
 
 
 def check_grid(plan: Plan, frame: Frame, rows: Mask) -> None:
@@ -128,16 +222,20 @@ def check_grid(plan: Plan, frame: Frame, rows: Mask) -> None:
             _check_count(frame, name, planned, rows)
     stray = rows.copy()
     for part in plan.design.parts.values():
-        inside = rows.copy()
-        for name, levels in part.levels.items():
-            inside &= frame.among(name, levels)
+        inside = _rows_in(part, frame, rows)
         _check_part(plan, frame, part, inside)
         stray &= ~inside
     frame.refuse(stray, cells, "is in no part of the design", code="unknown-cell")
 
 
+def _rows_in(part: Part, frame: Frame, rows: Mask) -> Mask:
+    for name, levels in part.levels.items():
+        rows = rows & frame.among(name, levels)
+    return rows
+
+
 def _check_count(frame: Frame, name: str, planned: int, rows: Mask) -> None:
-    actual = frame.count_groups((name,), rows)
+    actual = count(frame.groups_as_written(name).any(rows))
     if actual != planned:
         raise TableError(
             f"{frame.files()}: {name} takes {actual:,} different values, "
@@ -178,7 +276,7 @@ def _filled_cells_by_level(
     frame: Frame, cells: Names, name: str, rows: Mask
 ) -> dict[Value | None, int]:
     grid = frame.groups(*cells)
-    levels = frame.groups(name)
+    levels = frame.groups_as_written(name)
     level_of_filled_cells = grid.pick(levels.ids)[grid.any(rows)]
     counts = np.bincount(level_of_filled_cells, minlength=levels.size).tolist()
     values = map(frame.columns[name].at, levels.pick(np.arange(frame.rows)))

@@ -7,23 +7,27 @@ from __future__ import annotations
 
 import operator
 from collections.abc import Callable, Mapping
-from decimal import Context, Decimal
 from fractions import Fraction
 from typing import NamedTuple
 
 import numpy as np
 
+from prereg.plan.engine import real_functions
+from prereg.plan.engine.flaws import with_flaws
 from prereg.plan.engine.grouping import Groups
-from prereg.plan.engine.vector import Vector, align, plus, times
+from prereg.plan.engine.real_functions import MAX_BITS
+from prereg.plan.engine.summaries import summary_of_results, summary_of_rows
+from prereg.plan.engine.vector import (
+    INFINITE,
+    NEGATIVELY_INFINITE,
+    Mask,
+    Vector,
+    align,
+    flaws_of,
+    plus,
+    times,
+)
 from prereg.plan.spec.expression import CONSTANTS, CURVE, SUMMARIES, Node
-
-MAX_BITS = 20_000
-
-# These three are part of the format. The decimal module rounds correctly on every machine, and
-# the exp and log of numpy and of the C library do not.
-_ARGUMENT_DIGITS = Context(prec=40)
-_RESULT_DIGITS = Context(prec=17)
-_LARGEST_EXPONENT = 750
 
 _COMPARE = {
     "<": operator.lt,
@@ -36,6 +40,12 @@ _COMPARE = {
 
 RealFunction = Callable[[Fraction], Fraction | None]
 
+_REAL_FUNCTIONS: dict[str, RealFunction] = {
+    "exp": real_functions.exp,
+    "log": real_functions.log,
+    "sqrt": real_functions.sqrt,
+}
+
 
 class Scope(NamedTuple):
     """What the names of an expression stand for."""
@@ -44,6 +54,8 @@ class Scope(NamedTuple):
     groups: Groups | None = None  # what summaries run over; None for all of their argument
     curves: Mapping[str, RealFunction] = {}
     given: Mapping[Node, Vector] = {}  # parts of the tree whose value is supposed
+    visible: Mask | None = None  # the rows that summaries see; None for all
+    marks_undefined: bool = False  # whether log(0) and the like get a flaw, or are just missing
 
 
 def evaluate(node: Node, scope: Scope) -> Vector:
@@ -60,9 +72,12 @@ def evaluate(node: Node, scope: Scope) -> Vector:
     args = [evaluate(arg, scope) for arg in node.args]
     if node.op == CURVE:
         return _apply(scope.curves[str(node.value)], *args)
+    if node.op in SUMMARIES and scope.groups:
+        return summary_of_rows(node.op, args, scope.groups, scope.visible)
     if node.op in SUMMARIES:
-        return _summary(node.op, args, scope.groups)
-    return _operation(node.op, args)
+        return summary_of_results(node.op, args)
+    result = _operation(node.op, args)
+    return with_flaws(node.op, args, result) if scope.marks_undefined else result
 
 
 def _operation(op: str, args: list[Vector]) -> Vector:
@@ -74,18 +89,31 @@ def _operation(op: str, args: list[Vector]) -> Vector:
     if op == "not":
         return first._replace(values=~first.values.astype(bool))
     if op == "missing":
-        return Vector.complete(~first.known)
+        return Vector.complete(~first.observed())
     if op == "abs":
         return first._replace(values=np.abs(first.numeric()))
     if op in _REAL_FUNCTIONS:
         return _apply(_REAL_FUNCTIONS[op], first)
+    if op == "if" and len(args) == 2:
+        return _choose(first, args[1], args[1].unknown())
     if op == "if":
         return _choose(*args)
     if op in _COMPARE:
-        left, right = align(*args)
-        holds = _COMPARE[op](left.values, right.values).astype(bool)
-        return Vector(holds, left.known & right.known)
+        return _compare(op, *args)
     return _require_modest(_ARITHMETIC[op](*args))
+
+
+def _compare(op: str, left: Vector, right: Vector) -> Vector:
+    """Return a comparison, in which an infinity lies beyond every number."""
+    left_aligned, right_aligned = align(left, right)
+    holds = _COMPARE[op](left_aligned.values, right_aligned.values).astype(bool)
+    if left.flaws is None and right.flaws is None:
+        return Vector(holds, left.known & right.known)
+    left_is_infinite = left.flawed(INFINITE, NEGATIVELY_INFINITE)
+    right_is_infinite = right.flawed(INFINITE, NEGATIVELY_INFINITE)
+    holds_by_sign = _COMPARE[op](flaws_of(left), flaws_of(right))
+    holds = np.where(left_is_infinite | right_is_infinite, holds_by_sign, holds)
+    return Vector(holds, (left.known | left_is_infinite) & (right.known | right_is_infinite))
 
 
 def _logic(args: list[Vector], *, settled_by: bool) -> Vector:
@@ -136,7 +164,27 @@ def _divide(left: Vector, right: Vector) -> Vector:
     return Vector(quotients, left.known & right.known & nonzero, left.scale)
 
 
-_ARITHMETIC = {"+": _add, "-": _subtract, "*": _multiply, "/": _divide}
+def _power(base: Vector, exponent: Vector) -> Vector:
+    rows = max(len(base.known), len(exponent.known))
+    base = base.spread(rows)
+    exponent = exponent.spread(rows)
+    known = base.known & exponent.known
+    pairs = Groups.crossing(rows, [Groups.of(base.numeric()), Groups.of(exponent.numeric())])
+    results = []
+    for row, is_used in zip(pairs.pick(np.arange(rows)), pairs.any(known), strict=True):
+        x = Fraction(base.values.item(row)) / base.scale
+        y = Fraction(exponent.values.item(row)) / exponent.scale
+        results.append(real_functions.power(x, y) if is_used else None)
+    return _quotients(results).take(pairs.ids).only(known)
+
+
+def _quotients(numbers: list[Fraction | None]) -> Vector:
+    """Return the numbers each with its own denominator, since a common one could be huge."""
+    known = np.array([number is not None for number in numbers])
+    return Vector(np.array([number or Fraction(0) for number in numbers], object), known)
+
+
+_ARITHMETIC = {"+": _add, "-": _subtract, "*": _multiply, "/": _divide, "^": _power}
 
 
 def _require_modest(vector: Vector) -> Vector:
@@ -149,29 +197,6 @@ def _require_modest(vector: Vector) -> Vector:
     return vector
 
 
-def _decimal(x: Fraction) -> Decimal:
-    return _ARGUMENT_DIGITS.divide(Decimal(x.numerator), Decimal(x.denominator))
-
-
-def _exp(x: Fraction) -> Fraction:
-    if x > _LARGEST_EXPONENT:
-        raise OverflowError
-    if x <= -_LARGEST_EXPONENT:
-        return Fraction(0)
-    return Fraction(_RESULT_DIGITS.exp(_decimal(x)))
-
-
-def _log(x: Fraction) -> Fraction | None:
-    return Fraction(_RESULT_DIGITS.ln(_decimal(x))) if x > 0 else None
-
-
-def _sqrt(x: Fraction) -> Fraction | None:
-    return Fraction(_RESULT_DIGITS.sqrt(_decimal(x))) if x >= 0 else None
-
-
-_REAL_FUNCTIONS: dict[str, RealFunction] = {"exp": _exp, "log": _log, "sqrt": _sqrt}
-
-
 def _apply(function: RealFunction, vector: Vector) -> Vector:
     """Return a function of each row, working it out once for each distinct value."""
     distinct = Groups.of(vector.numeric())
@@ -180,41 +205,3 @@ def _apply(function: RealFunction, vector: Vector) -> Vector:
     for argument, is_used in zip(arguments, distinct.any(vector.known), strict=True):
         results.append(function(Fraction(argument) / vector.scale) if is_used else None)
     return Vector.of(results).take(distinct.ids).only(vector.known)
-
-
-def _summary(op: str, args: list[Vector], row_groups: Groups | None) -> Vector:
-    """Return a summary over groups of rows, or over the results of a hypothesis.
-
-    Over rows, missing values are skipped. Over results, one that could not be computed leaves the
-    summary open, unless the others settle it.
-    """
-    vector = args[0] if args else Vector.of([True])
-    if row_groups:
-        return _summarise(op, vector, row_groups).take(row_groups.ids)
-    summary = _summarise(op, vector, Groups.single(len(vector.values)))
-    settled = op in ("any", "all") and bool(summary.values[0]) == (op == "any")
-    return summary if settled or vector.known.all() else summary.unknown()
-
-
-def _summarise(op: str, vector: Vector, groups: Groups) -> Vector:
-    """Return each group's summary of its known values."""
-    is_count = vector.values.dtype == bool
-    vector = vector.spread(len(groups.ids)).whole()
-    if op == "mean":
-        return groups.means(vector)
-
-    present = Groups(groups.ids[vector.known], groups.size)
-    values = vector.values[vector.known]
-    if op == "any":
-        return Vector.complete(present.any(values == 1))
-    if op == "all":
-        return Vector.complete(~present.any(values == 0))
-
-    has_values = present.counts() > 0
-    if op in ("min", "max"):
-        extremes = present.pick(values)
-        extreme = np.minimum if op == "min" else np.maximum
-        extreme.at(extremes, present.ids, values)
-        return Vector(extremes, has_values, vector.scale)
-    # A count of nothing is 0, but a total of nothing is missing.
-    return Vector(present.sums(values), has_values | is_count, vector.scale)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 import numpy as np
 
@@ -17,6 +17,11 @@ from prereg.tables.table import shown
 
 MEND = "correct the table, or change the plan with `prereg amend`"
 _MOST_FILES_NAMED = 3
+_SAY_WHAT_HAPPENS = (
+    "a logarithm of 0, a division by 0 or an infinity is no missing value, so the plan must say "
+    "what becomes of it: give it a value, as in if(x > 0, log(x), 0) or log(x + 1), or leave the "
+    "row out with a rule in [plan.exclude]; then run `prereg amend`"
+)
 
 
 class Frame:
@@ -26,25 +31,35 @@ class Frame:
         self.columns = columns
         self.rows = rows
         self.tables = tables
+        self.inside: Mapping[str, Names] = {}  # see `Plan.nesting`
+        self.visible: Mask | None = None  # the rows that summaries see; None for all
+        self.marks_undefined = False
         self._groups: dict[Names, Groups] = {}
 
     def put(self, name: str, vector: Vector) -> None:
         """Add or replace a column."""
         self.columns[name] = vector
         for names in list(self._groups):
-            if name in names:
+            if name in names or self.inside:
                 del self._groups[names]
 
     def with_columns(self, columns: dict[str, Vector]) -> Frame:
         """Return a new frame in which these columns are added or replaced."""
-        return Frame({**self.columns, **columns}, self.rows)
+        frame = Frame({**self.columns, **columns}, self.rows)
+        frame.inside = self.inside
+        return frame
 
     def take(self, rows: Array) -> Frame:
         """Return a new frame of the rows with these numbers."""
-        return Frame({name: column.take(rows) for name, column in self.columns.items()}, len(rows))
+        frame = Frame({name: column.take(rows) for name, column in self.columns.items()}, len(rows))
+        frame.inside = self.inside
+        return frame
 
     def groups(self, *names: str) -> Groups:
-        """Return the groups of rows that agree in these columns. Missing values agree too."""
+        """Return the groups of rows that agree in these columns. Missing values agree too.
+
+        Ids that start again at each site agree only inside one site.
+        """
         if names not in self._groups:
             self._groups[names] = self._group_by(names)
         return self._groups[names]
@@ -52,7 +67,19 @@ class Frame:
     def _group_by(self, names: Names) -> Groups:
         if len(names) != 1:
             return Groups.crossing(self.rows, [self.groups(name) for name in names])
-        vector = self.columns[names[0]]
+        (name,) = names
+        if name in self.inside:
+            return self.groups_as_written(*self.inside[name], name)
+        return self._group_by_value(name)
+
+    def groups_as_written(self, *names: str) -> Groups:
+        """Return the groups of rows that agree in these columns, whatever those lie inside."""
+        if self.inside.keys().isdisjoint(names):
+            return self.groups(*names)
+        return Groups.crossing(self.rows, [self._group_by_value(name) for name in names])
+
+    def _group_by_value(self, name: str) -> Groups:
+        vector = self.columns[name]
         groups = Groups.of(vector.values)
         if vector.known.all():
             return groups
@@ -77,9 +104,23 @@ class Frame:
         return mask
 
     def value(self, expression: Expression, per: Sequence[str] = ()) -> Vector:
-        """Return an expression's value in each row. Summaries run over the groups of `per`."""
-        scope = Scope(self.columns, self.groups(*per) if per else None)
+        """Return an expression's value in each row.
+
+        Summaries run over the visible rows in each group of `per`, or else in the whole frame.
+        """
+        scope = Scope(
+            names=self.columns,
+            groups=self.groups(*per) if expression.tree.has_summary() else None,
+            visible=self.visible,
+            marks_undefined=self.marks_undefined,
+        )
         return evaluate(expression.tree, scope).spread(self.rows)
+
+    def require_defined(self, vector: Vector, rows: Mask, text: str) -> None:
+        """Raise TableError if the value of this expression has a flaw in one of the rows."""
+        if vector.flaws is not None:
+            why = f"`{text}` is infinite or undefined"
+            self.refuse(rows & vector.flawed(), (), why, code="undefined", hint=_SAY_WHAT_HAPPENS)
 
     def where(self, row: int) -> str:
         """Return the file and line of a row."""
@@ -89,6 +130,14 @@ class Frame:
             row -= len(table)
         return f"row {row + 1}"
 
+    def written(self, row: int, name: str) -> str:
+        """Return a cell as its file has it, or "" if it came from no file."""
+        for table in self.tables:
+            if row < len(table):
+                return table.text(name)[row] if table.has(name) else ""
+            row -= len(table)
+        return ""
+
     def files(self) -> str:
         """Return the names of the first few tables."""
         named = ", ".join(table.name for table in self.tables[:_MOST_FILES_NAMED])
@@ -97,7 +146,12 @@ class Frame:
 
     def describe(self, row: int, names: Sequence[str]) -> str:
         """Return a row's values in these columns, as in "arm = 'a', dose = '2'"."""
-        return ", ".join(f"{name} = {shown(show(self.columns[name].at(row)))}" for name in names)
+        described = []
+        for name in names:
+            vector = self.columns[name]
+            value = self.written(row, name) if vector.flawed()[row] else show(vector.at(row))
+            described.append(f"{name} = {shown(value)}")
+        return ", ".join(described)
 
     def refuse(
         self, rows: Mask, names: Sequence[str], why: str, *, code: str, hint: str = MEND
@@ -106,7 +160,8 @@ class Frame:
         if not rows.any():
             return
         first = int(rows.argmax())
-        message = f"{self.where(first)}: {self.describe(first, names)} {why}"
+        fault = f"{self.describe(first, names)} {why}".lstrip()
+        message = f"{self.where(first)}: {fault}"
         others = count(rows) - 1
         if others:
             message += f" (and {others:,} more rows)"

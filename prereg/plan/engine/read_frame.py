@@ -2,21 +2,26 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+import re
+from collections.abc import Callable, Sequence
+from fractions import Fraction
 
 import numpy as np
 
 from prereg.model.errors import TableError
-from prereg.plan.engine.frame import MEND, Frame
-from prereg.plan.engine.vector import Vector, join
+from prereg.plan.engine.frame import Frame
+from prereg.plan.engine.vector import INFINITE, NEGATIVELY_INFINITE, Vector, join
 from prereg.plan.spec.data_schema import Column
 from prereg.plan.spec.expression import NUMBER
 from prereg.plan.spec.schema import Plan
-from prereg.tables import Table, merged
-from prereg.tables.table import shown
+from prereg.tables import Coded, Table, merged
+from prereg.tables.numbers import _parse_cell as parse_cell
+from prereg.tables.table import fold
 
 _TRUTHS = {"true": 1, "yes": 1, "1": 1, "1.0": 1, "false": 0, "no": 0, "0": 0, "0.0": 0}
 _NO_TRUTH = -1
+_SHARES = {"true": "1", "false": "0"}
+_INFINITY = re.compile(r"(?:\+|([-−]))?inf(?:inity)?", re.IGNORECASE)
 
 
 def read_frame(plan: Plan, tables: Sequence[Table]) -> Frame:
@@ -27,11 +32,15 @@ def read_frame(plan: Plan, tables: Sequence[Table]) -> Frame:
             "no table holds a row for the plan", "check `plan.files` and `outcomes`", code="no-data"
         )
     tables = merged(sorted(filled, key=lambda table: table.name))
-    columns = {name: _stacked(tables, name, column) for name, column in plan.contract.items()}
-    return Frame(columns, sum(map(len, tables)), tables)
+    columns = {name: _stacked(plan, tables, name) for name in plan.contract}
+    frame = Frame(columns, sum(map(len, tables)), tables)
+    frame.inside = plan.nesting
+    frame.marks_undefined = plan.conventions.undefined == "is-refused"
+    return frame
 
 
-def _stacked(tables: Sequence[Table], name: str, column: Column) -> Vector:
+def _stacked(plan: Plan, tables: Sequence[Table], name: str) -> Vector:
+    column = plan.contract[name]
     # A file for one run may leave out what that run lacks. A column in no file is a mistake.
     may_lack = column.optional and any(table.has(name) for table in tables)
     read = {}
@@ -43,18 +52,24 @@ def _stacked(tables: Sequence[Table], name: str, column: Column) -> Vector:
     parts = []
     for position, table in enumerate(tables):
         parts.append(read[position] if position in read else blank.spread(len(table)))
-    return join(parts)
+    stacked = join(parts)
+    if plan.conventions.undefined == "becomes-missing":
+        return stacked.only(~stacked.flawed(INFINITE, NEGATIVELY_INFINITE))
+    return stacked
 
 
 def read_column(table: Table, name: str, column: Column) -> Vector:
-    """Return one column of one table, as the kind of value that the plan declares."""
+    """Return one column of one table, as the kind of value that the plan declares.
+
+    A cell that holds no such value is undefined, which the contract refuses in a row that counts.
+    """
     if column.kind == NUMBER:
-        numbers = table.numbers(name)
-        return Vector(numbers.scaled, numbers.finite, 10**-numbers.exponent)
+        return _read_numbers(table, name, column)
 
     texts, codes = table.levels(name)
-    na_is_blank = not column.is_free_text and "NA" not in column.levels
-    blanks = ("", "NA") if na_is_blank else ("",)
+    blanks = {"", *column.missing}
+    if not column.is_free_text and "NA" not in column.levels:
+        blanks.add("NA")
     is_filled = np.array([text not in blanks for text in texts])
     known = np.ones(len(codes), bool) if is_filled.all() else is_filled[codes]
 
@@ -64,11 +79,61 @@ def read_column(table: Table, name: str, column: Column) -> Vector:
         return Vector(ranks[codes], known, names=[texts[code] for code in order])
 
     truths = np.array([_TRUTHS.get(text.lower(), _NO_TRUTH) for text in texts])[codes]
-    unreadable = known & (truths == _NO_TRUTH)
-    if unreadable.any():
-        row = int(unreadable.argmax())
-        message = (
-            f"{table.where(row)}: {name} = {shown(texts[codes[row]])} is neither true nor false"
-        )
-        raise TableError(message, MEND, code="unknown-level")
-    return Vector(truths == 1, known)
+    return Vector(truths == 1, known).with_flaw(known & (truths == _NO_TRUTH))
+
+
+def _read_numbers(table: Table, name: str, column: Column) -> Vector:
+    table.require_column(name)
+    if any(isinstance(code, str) for code in column.missing):
+        table = _with_cells(table, name, lambda text: "" if text in column.missing else text)
+    try:
+        vector = _numbers(table, name)
+    except TableError:
+        vector = _numbers_among_words(table, name, column)
+
+    if not vector.known.all():
+        vector = _with_infinities(table, name, vector)
+    codes = [code for code in column.missing if isinstance(code, Fraction)]
+    return vector.only(~vector.among(codes)) if codes else vector
+
+
+def _numbers(table: Table, name: str) -> Vector:
+    numbers = table.numbers(name)
+    return Vector(numbers.scaled, numbers.finite, 10**-numbers.exponent)
+
+
+def _numbers_among_words(table: Table, name: str, column: Column) -> Vector:
+    """Return the numbers of a column in which some cells hold something else."""
+    if column.is_share:
+        table = _with_cells(table, name, lambda text: _SHARES.get(text.lower(), text))
+    texts, codes = table.levels(name)
+    words = {text for text in texts if _is_word(text)}
+    vector = _numbers(_with_cells(table, name, lambda text: "" if text in words else text), name)
+    return vector.with_flaw(np.array([text in words for text in texts])[codes])
+
+
+def _is_word(text: str) -> bool:
+    """Return True for a cell that is neither a number nor a way to write that there is none."""
+    try:
+        parse_cell(text)
+    except ValueError:
+        return True
+    return False
+
+
+def _with_infinities(table: Table, name: str, vector: Vector) -> Vector:
+    rows = np.flatnonzero(~vector.known)
+    (part,) = [part for part in table.parts if fold(part.name) == fold(name)]
+    cells = part.cells.select(rows).coded()
+    for position, text in enumerate(cells.values):
+        infinity = _INFINITY.fullmatch(text.strip())
+        if infinity:
+            holds_it = np.zeros(len(table), bool)
+            holds_it[rows] = cells.positions == position
+            vector = vector.with_flaw(holds_it, NEGATIVELY_INFINITE if infinity[1] else INFINITE)
+    return vector
+
+
+def _with_cells(table: Table, name: str, rewrite: Callable[[str], str]) -> Table:
+    texts, codes = table.levels(name)
+    return table.changed({name: Coded([rewrite(text) for text in texts], codes)})

@@ -3,22 +3,28 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from fractions import Fraction
 from typing import NamedTuple
 
 import numpy as np
 from msgspec import UNSET
 
-from prereg.plan.engine.contract import check_grid, check_rows
+from prereg.plan.engine.attempts import FAILED_TWICE as FAILED_TWICE
+from prereg.plan.engine.attempts import judge_attempts
+from prereg.plan.engine.contract import (
+    check_column,
+    check_rows,
+    check_unique,
+    rows_of_the_grid,
+    unlisted_cells,
+)
+from prereg.plan.engine.exclusions import Exclusions
 from prereg.plan.engine.frame import Frame
-from prereg.plan.engine.vector import Mask, Vector, count
+from prereg.plan.engine.used_values import require_defined_values
+from prereg.plan.engine.vector import INFINITE, NEGATIVELY_INFINITE, Mask, Vector, count
 from prereg.plan.report.report_schema import ExclusionCount, Sample, StatusCount
 from prereg.plan.spec.data_schema import Design, Rerun, Rule, Status
 from prereg.plan.spec.expression import Names
 from prereg.plan.spec.schema import Plan
-
-FAILED_TWICE = "failed twice"
-_REPLACED = "`replaced`"  # no column of a plan can have a backtick in its name
 
 
 class Selection(NamedTuple):
@@ -31,72 +37,44 @@ class Selection(NamedTuple):
     forfeited: int
 
 
-class _Exclusions:
-    """Takes rows out rule by rule. A row counts under the first rule that it meets."""
-
-    def __init__(self, frame: Frame) -> None:
-        self._frame = frame
-        self.kept = frame.everything()
-        self.counts: list[ExclusionCount] = []
-
-    def take_out(self, name: str, rule: Rule, rows: Mask, *, undetermined: int = 0) -> None:
-        """Exclude these rows, and count those among them that were still kept."""
-        newly = rows & self.kept
-        units = self._frame.count_groups(rule.per, newly) if rule.per else None
-        self.counts.append(
-            ExclusionCount(
-                rule=name,
-                when=rule.expression.text,
-                rows=count(newly),
-                units=units,
-                undetermined=undetermined,
-            )
-        )
-        self.kept = self.kept & ~rows
-
-
 def select(plan: Plan, frame: Frame) -> Selection:
-    """Check the rows, add the derived columns to the frame, and apply reruns and exclusions."""
-    # 1. The contract, imputation and derived columns.
-    check_rows(plan, frame)
-    rerun = plan.rerun
-    apart: Names = (rerun.attempt,) if rerun else ()
-    derive(plan, frame, apart)
+    """Apply reruns and exclusions, check the rows, and add the derived columns to the frame."""
+    # 1. Keep the cells as they were read, for the contract. Then impute and derive.
+    as_read = _cells_as_read(plan, frame)
+    if plan.conventions.contract == "binds-every-row":
+        check_rows(plan, as_read)
+    derive(plan, frame, (plan.rerun.attempt,) if plan.rerun else ())
 
-    # 2. Reruns. The grid counts a rerun that failed too, and not the attempt that it replaced.
-    exclusions = _Exclusions(frame)
+    # 2. Reruns. The sample counts one attempt at each thing, even if that one failed too.
+    exclusions = Exclusions(plan, frame)
     collected = frame.everything()
     forfeited = 0
-    if rerun:
-        replaced, failed_twice = _attempts_to_exclude(frame, rerun)
-        failure = Rule(rerun.when, rerun.per)
-        exclusions.take_out("replaced by a rerun", failure, replaced)
-        exclusions.take_out(FAILED_TWICE, failure, failed_twice)
-        collected = ~replaced
-        forfeited = _forfeited(plan.design, frame, collected, failed_twice)
-        # From here on, no summary may see an attempt that was replaced.
-        frame.put(_REPLACED, Vector.complete(replaced))
-        apart = (_REPLACED,)
-        derive(plan, frame, apart)
-    check_grid(plan, frame, collected)
+    if plan.rerun:
+        collected = _apply_reruns(plan, plan.rerun, frame, as_read, exclusions)
+        forfeited = _forfeited(plan.design, frame, collected, collected & ~exclusions.kept)
+        _show_summaries(plan, frame, collected)
 
     # 3. The exclusion rules, in order.
-    for name, rule in plan.exclude.items():
-        condition = _value_of(rule, frame, apart)
-        rows = condition.true()
-        if rule.per:
-            rows = frame.groups(*rule.per).widen(rows & collected)
-        undetermined = count(exclusions.kept & ~rows & ~condition.known)
-        exclusions.take_out(name, rule, rows, undetermined=undetermined)
-
+    conditions = []
+    for name in plan.exclude:
+        conditions.append(_apply_rule(plan, name, frame, as_read, exclusions))
     kept = exclusions.kept
+    _hide_excluded_rows(plan, frame, kept)
+
+    # 4. What is left must meet the contract, and have a value wherever one was observed.
+    check_rows(plan, as_read, kept)
+    in_grid = rows_of_the_grid(plan, as_read, collected, kept)
+    for rule, condition in zip(plan.exclude.values(), conditions, strict=True):
+        frame.require_defined(condition, kept, rule.expression.text)
+    require_defined_values(plan, frame, kept)
+
     sample = Sample(
         planned=plan.design.total,
         planned_most=plan.design.most or UNSET,
         read=frame.rows,
         actual=count(collected),
         analysed=count(kept),
-        departures=list(_departures(plan, frame, collected)),
+        departures=list(_departures(plan, frame, count(collected), in_grid)),
     )
     statuses = _count_statuses(plan.status, frame, kept) if plan.status else []
     return Selection(
@@ -106,6 +84,26 @@ def select(plan: Plan, frame: Frame) -> Selection:
         statuses=statuses,
         forfeited=forfeited,
     )
+
+
+def _cells_as_read(plan: Plan, frame: Frame) -> Frame:
+    """Return a copy of the frame. In the frame itself, make undefined what is no listed level.
+
+    A rule such as `consent != 'yes'` must not exclude a row for saying "Yes".
+    """
+    status = plan.status
+    if status:  # A status such as "diverged" says what becomes of its infinite outcome.
+        outcome = frame.columns[status.outcome]
+        is_measured = frame.among(status.column, status.measured)
+        is_infinite = outcome.flawed(INFINITE, NEGATIVELY_INFINITE)
+        frame.put(status.outcome, outcome.only(is_measured | ~is_infinite))
+    as_read = frame.with_columns({})
+    as_read.tables = frame.tables
+    for name, column in plan.contract.items():
+        unlisted = unlisted_cells(column, frame.columns[name])
+        if unlisted.any():
+            frame.put(name, frame.columns[name].with_flaw(unlisted))
+    return as_read
 
 
 def derive(plan: Plan, frame: Frame, apart: Names = ()) -> None:
@@ -119,44 +117,64 @@ def derive(plan: Plan, frame: Frame, apart: Names = ()) -> None:
             rows = frame.among(status.column, [name])
             frame.put(status.outcome, frame.columns[status.outcome].filled(rows, value))
     for name, rule in plan.derived.items():
-        frame.put(name, _value_of(rule, frame, apart))
+        frame.put(name, frame.value(rule.expression, (*rule.per, *apart)))
 
 
-def _value_of(rule: Rule, frame: Frame, apart: Names) -> Vector:
-    per = (*rule.per, *apart) if rule.per else ()
-    return frame.value(rule.expression, per)
+def _show_summaries(plan: Plan, frame: Frame, rows: Mask) -> None:
+    """Let summaries see only these rows from now on, also those in derived columns."""
+    frame.visible = rows
+    for name, rule in plan.derived.items():
+        if plan.summarises(rule.expression):
+            frame.put(name, frame.value(rule.expression, rule.per))
 
 
-def _attempts_to_exclude(frame: Frame, rerun: Rerun) -> tuple[Mask, Mask]:
-    """Return the first attempts that a rerun replaces, and the reruns that failed too."""
-    attempt_key = (*rerun.per, rerun.attempt)
-    units = frame.groups(*rerun.per)
-    is_second = frame.among(rerun.attempt, [Fraction(2)])
-    failed = frame.groups(*attempt_key).widen(frame.value(rerun.when, attempt_key).true())
-    needs_rerun = units.widen(failed & ~is_second)
-    has_rerun = units.widen(is_second)
-    frame.refuse(
-        is_second & ~needs_rerun,
-        attempt_key,
-        "is a rerun, but no first attempt failed",
-        code="rerun-not-allowed",
-    )
-    frame.refuse(
-        needs_rerun & ~has_rerun,
-        attempt_key,
-        "failed and has no rerun",
-        code="rerun-missing",
-        hint="run it once more, as attempt 2",
-    )
-    return needs_rerun & ~is_second, failed & is_second
+def _hide_excluded_rows(plan: Plan, frame: Frame, kept: Mask) -> None:
+    visible = frame.everything() if frame.visible is None else frame.visible
+    if plan.conventions.summaries == "skip-excluded-rows" and not np.array_equal(visible, kept):
+        _show_summaries(plan, frame, kept)
 
 
-def _forfeited(design: Design, frame: Frame, collected: Mask, failed_twice: Mask) -> int:
+def _apply_reruns(
+    plan: Plan, rerun: Rerun, frame: Frame, as_read: Frame, exclusions: Exclusions
+) -> Mask:
+    """Exclude the attempts that do not count, and return those that belong to the sample."""
+    for name in (*rerun.per, rerun.attempt):
+        check_column(as_read, name, plan.contract[name], frame.everything())
+    check_unique(plan, as_read, frame.everything())
+    attempts = judge_attempts(frame, rerun)
+    for name, rows in attempts.excluded.items():
+        exclusions.take_out(name, Rule(rerun.when, rerun.per), rows)
+    return attempts.collected
+
+
+def _apply_rule(
+    plan: Plan, name: str, frame: Frame, as_read: Frame, exclusions: Exclusions
+) -> Vector:
+    """Exclude the rows that meet a rule, and return its condition."""
+    rule = plan.exclude[name]
+    _hide_excluded_rows(plan, frame, exclusions.kept)
+    visible = frame.everything() if frame.visible is None else frame.visible
+    if plan.summarises(rule.expression):
+        # A wild value would move the summary, and so decide about other rows than its own.
+        for source in sorted(plan.sources(rule.expression).intersection(plan.contract)):
+            filled = visible & as_read.columns[source].observed()
+            check_column(as_read, source, plan.contract[source], filled)
+
+    condition = frame.value(rule.expression, rule.per)
+    rows = condition.true()
+    if rule.per:
+        rows = frame.groups(*rule.per).widen(rows & visible)
+    undetermined = count(exclusions.kept & ~rows & ~condition.known)
+    exclusions.take_out(name, rule, rows, undetermined=undetermined)
+    return condition
+
+
+def _forfeited(design: Design, frame: Frame, collected: Mask, failed: Mask) -> int:
     """Return how many planned rows are lacking in cells that hold only a rerun that failed."""
     if not design.cells:
         return 0
     cells = frame.groups(*design.cells)
-    is_lost = cells.any(failed_twice) & ~cells.any(collected & ~failed_twice)
+    is_lost = cells.any(failed) & ~cells.any(collected & ~failed)
     sizes = np.bincount(cells.ids[collected], minlength=cells.size)
     return int(np.maximum(design.rows_per_cell - sizes[is_lost], 0).sum())
 
@@ -169,19 +187,19 @@ def _count_statuses(status: Status, frame: Frame, kept: Mask) -> list[StatusCoun
     return counts
 
 
-def _departures(plan: Plan, frame: Frame, rows: Mask) -> Iterator[str]:
+def _departures(plan: Plan, frame: Frame, size: int, rows: Mask) -> Iterator[str]:
     """Yield how the rows differ in number from the design, in ways that the contract allows.
 
     Reproduction compares the numbers of these sentences, so a rewording must keep their order.
     """
     design = plan.design
-    if not design.allows(count(rows)):
-        yield f"{count(rows):,} rows were collected, not the planned {design.planned}"
+    if not design.allows(size):
+        yield f"{size:,} rows were collected, not the planned {design.planned}"
     if design.cells:
         yield from _uneven_cells(design, frame, rows)
     for name, column in plan.contract.items():
         if column.count:
-            actual = frame.count_groups((name,), rows & frame.columns[name].known)
+            actual = count(frame.groups_as_written(name).any(rows & frame.columns[name].known))
             if actual != column.count:
                 yield f"{name} takes {actual:,} values, not the planned {column.count:,}"
 

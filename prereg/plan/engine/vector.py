@@ -20,18 +20,28 @@ Mask = NDArray[np.bool_]
 MAX_DENOMINATOR_BITS = 1100
 
 
+# Why a row has no value although something was observed. An infinity's flaw is its sign.
+NO_FLAW = 0
+INFINITE = 1
+NEGATIVELY_INFINITE = -1
+UNDEFINED = 2  # such as log(0), or a cell that cannot be read
+
+
 class Vector(NamedTuple):
     """One value for each row, wherever it is `known`.
 
     A number is `values / scale`, a text is `names[values]`, and a truth is `values` itself.
     Numbers are int64 while they fit, then Python integers, and Fractions after a division by a
     column.
+
+    A row that is not known is missing, unless it has one of the `flaws`.
     """
 
     values: Array
     known: Mask
     scale: int = 1
     names: Sequence[str] | None = None  # sorted
+    flaws: Array | None = None  # None if no row has one
 
     @classmethod
     def of(cls, values: Sequence[Value | None]) -> Vector:
@@ -73,27 +83,47 @@ class Vector(NamedTuple):
 
     def take(self, rows: Array | slice) -> Vector:
         """Return the values of these rows."""
-        return self._replace(values=self.values[rows], known=self.known[rows])
+        flaws = None if self.flaws is None else self.flaws[rows]
+        return self._replace(values=self.values[rows], known=self.known[rows], flaws=flaws)
 
     def only(self, rows: Mask) -> Vector:
         """Return the vector with nothing known outside these rows."""
-        return self._replace(known=self.known & rows)
+        flaws = None if self.flaws is None else self.flaws * rows
+        return self._replace(known=self.known & rows, flaws=flaws)
+
+    def flawed(self, *kinds: int) -> Mask:
+        """Return the rows that have a flaw of these kinds, or of any kind if none is given."""
+        if self.flaws is None:
+            return np.zeros(len(self.known), bool)
+        return np.isin(self.flaws, kinds) if kinds else self.flaws.astype(bool)
+
+    def observed(self) -> Mask:
+        """Return the rows that are not missing: they are known, or have a flaw."""
+        return self.known if self.flaws is None else self.known | self.flawed()
+
+    def with_flaw(self, rows: Mask, flaw: int = UNDEFINED) -> Vector:
+        """Return the vector with a flaw in place of the values of these rows."""
+        if not rows.any():
+            return self
+        flaws = np.where(rows, flaw, NO_FLAW if self.flaws is None else self.flaws)
+        return self._replace(known=self.known & ~rows, flaws=flaws.astype(np.int8))
 
     def unknown(self) -> Vector:
         """Return a vector of the same kind and length in which nothing is known."""
-        return self._replace(known=np.zeros_like(self.known))
+        return self._replace(known=np.zeros_like(self.known), flaws=None)
 
     def spread(self, rows: int) -> Vector:
         """Return a constant repeated for so many rows. A full vector stays as it is."""
         values = np.broadcast_to(self.values, rows)
         known = np.broadcast_to(self.known, rows)
-        return self._replace(values=values, known=known)
+        flaws = None if self.flaws is None else np.broadcast_to(self.flaws, rows)
+        return self._replace(values=values, known=known, flaws=flaws)
 
     def filled(self, rows: Mask, value: Value) -> Vector:
         """Return the vector with one value put into these rows."""
         own, constant = align(self, Vector.of([value]))
         values = np.where(rows, constant.values, own.values)
-        return own._replace(values=values, known=own.known | rows)
+        return own._replace(values=values, known=own.known | rows, flaws=self.only(~rows).flaws)
 
     def true(self) -> Mask:
         """Return the rows that are known to be true."""
@@ -207,7 +237,15 @@ def join(vectors: Sequence[Vector]) -> Vector:
     parts = align(*vectors)
     values = np.concatenate([part.values for part in parts])
     known = np.concatenate([part.known for part in parts])
-    return parts[0]._replace(values=values, known=known)
+    joined = parts[0]._replace(values=values, known=known, flaws=None)
+    if all(vector.flaws is None for vector in vectors):
+        return joined
+    return joined._replace(flaws=np.concatenate([flaws_of(vector) for vector in vectors]))
+
+
+def flaws_of(vector: Vector) -> Array:
+    """Return the flaw of each row, also for a vector that has none."""
+    return np.zeros(len(vector.known), np.int8) if vector.flaws is None else vector.flaws
 
 
 def known_in_all(vectors: Iterable[Vector]) -> Mask:

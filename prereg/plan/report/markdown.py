@@ -9,7 +9,7 @@ from typing import get_args
 from msgspec import UNSET
 
 from prereg.plan.report.markup import cell, escaped, table
-from prereg.plan.report.report_schema import CriterionState, Report
+from prereg.plan.report.report_schema import CriterionState, ExclusionCount, Report
 from prereg.plan.report.result_markdown import details, result_row
 from prereg.plan.spec.hypothesis import Role
 
@@ -112,5 +112,20 @@ def _data(report: Report) -> Iterator[str]:
     for count in report.exclusions:
         exclusions.append((count.rule, count.when, count.rows, count.units, count.undetermined))
     yield table(("Exclusion, in order", "When", "Rows", "Units", "Rows not judged"), exclusions)
+    yield from _exclusions_by_arm(report.exclusions)
     statuses = [(count.status, count.policy, count.rows) for count in report.statuses]
     yield table(("Status", "Policy", "Rows"), statuses)
+
+
+def _exclusions_by_arm(exclusions: list[ExclusionCount]) -> Iterator[str]:
+    """Yield a table for each compared column, with a line for each of its levels."""
+    rules = []
+    tables: dict[str, dict[str | None, list[int]]] = {}
+    for count in exclusions:
+        if count.by_arm:
+            rules.append(escaped(count.rule))
+            for arm in count.by_arm:
+                tables.setdefault(arm.column, {}).setdefault(arm.level, []).append(arm.rows)
+    for column, levels in tables.items():
+        lines = [(level or "(none)", *rows) for level, rows in levels.items() if level or any(rows)]
+        yield table((f"Rows excluded, by {escaped(column)}", *rules), lines)

@@ -44,6 +44,14 @@ class LookState(Struct, frozen=True, kw_only=True):
     crossed: bool  # every confirmatory test is below its threshold, so the study may stop
 
 
+class ArmCount(Struct, frozen=True):
+    """How many excluded rows have one level of a compared column."""
+
+    column: str
+    level: str | None  # None for the rows that have none of its levels
+    rows: int
+
+
 class ExclusionCount(Struct, frozen=True, kw_only=True):
     """What one exclusion rule left out."""
 
@@ -52,6 +60,7 @@ class ExclusionCount(Struct, frozen=True, kw_only=True):
     rows: int
     units: int | None
     undetermined: int  # rows that passed because the condition was missing
+    by_arm: list[ArmCount] | UnsetType = UNSET
 
 
 class StatusCount(Struct, frozen=True):

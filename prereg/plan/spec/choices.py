@@ -18,7 +18,7 @@ from prereg.plan.spec.plain_choices import Choices, applicable
 from prereg.plan.spec.schema import Plan
 
 # Its records spell the conventions out in sentences, which stand for the default ids.
-_FIRST_ALGORITHM = "1.1"
+FIRST_ALGORITHM = "1.1"
 
 
 class UnknownRules(ValueError):
@@ -76,7 +76,7 @@ def recorded_rules(recorded: Mapping[str, object]) -> Rules:
     algorithm = str(recorded.get("algorithm"))
     if not _can_follow(algorithm):
         raise UnknownRules(f"algorithm {algorithm}")
-    if algorithm == _FIRST_ALGORITHM:
+    if algorithm == FIRST_ALGORITHM:
         return Rules(algorithm, Conventions())
     try:
         return Rules(algorithm, msgspec.convert(recorded.get("conventions", {}), Conventions))

@@ -28,6 +28,8 @@ class Column(Struct, frozen=True):
     optional: bool = False
     count: int | None = None  # how many different values, where they cannot be listed in advance
     per: Names = ()  # rows that agree in these columns must agree in this one
+    inside: Names = ()  # its values are ids that start again in each group of these columns
+    missing: tuple[Value, ...] = ()  # codes that stand for no value, such as -99
 
     @property
     def kind(self) -> Kind:
@@ -42,6 +44,11 @@ class Column(Struct, frozen=True):
     def is_free_text(self) -> bool:
         """Whether the column holds text that the plan does not list."""
         return self.type == "text" and not self.levels
+
+    @property
+    def is_share(self) -> bool:
+        """Whether the column holds numbers from 0 to 1, so that true and false can be its ends."""
+        return self.kind == NUMBER and (self.levels or (self.min, self.max)) in ((0, 1), (1, 0))
 
     def size(self) -> int | None:
         """Return how many values the column takes, or None if the plan does not say."""
@@ -156,8 +163,9 @@ class Rule(Struct, frozen=True):
 
 
 class Rerun(Struct, frozen=True):
-    """When a first attempt counts as failed, so that a second one replaces it."""
+    """When an attempt counts as failed, so that a later one replaces it."""
 
     when: Expression
     per: Names
     attempt: str
+    attempts: int | None = None  # the most, where `attempt` only orders them; else it is 1 or 2

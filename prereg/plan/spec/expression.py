@@ -15,7 +15,7 @@ CURVE: Final = "curve"
 CONSTANTS: tuple[Kind, ...] = (NUMBER, TEXT, TRUTH)
 ORDERINGS = ("<", "<=", ">", ">=")
 COMPARISONS = (*ORDERINGS, "==", "!=")
-SUMMARIES = ("sum", "mean", "min", "max", "any", "all", "count")
+SUMMARIES = ("sum", "mean", "median", "sd", "min", "max", "any", "all", "count", "pass_at")
 FUNCTIONS = ("if", "missing", "abs", "log", "exp", "sqrt", *SUMMARIES)
 
 Value = Fraction | str | bool
@@ -43,6 +43,10 @@ class Node(NamedTuple):
         """Return the names that the tree uses, each once, in the order of their first use."""
         used = [str(node.value) for node in self.walk() if node.op in ("name", CURVE)]
         return list(dict.fromkeys(used))
+
+    def has_summary(self) -> bool:
+        """Return True if the value of one row can depend on other rows."""
+        return any(node.op in SUMMARIES for node in self.walk())
 
     def threshold(self) -> Threshold | None:
         """Return the two sides of a comparison with a constant, or None for any other node."""

@@ -34,7 +34,7 @@ _TOKEN = re.compile(
         | (?P<word>[^\W\d][\w.]*)
         | `(?P<name>[^`]+)`
         | (?P<text>'[^']*'|"[^"]*")
-        | (?P<sign>[<>=!]=|[-+*/<>()\[\],])
+        | (?P<sign>[<>=!]=|\*\*|[-+*/^<>()\[\],])
     )""",
     re.VERBOSE,
 )
@@ -51,6 +51,7 @@ _BINDING = {
     "-": 5,
     "*": _PRODUCT,
     "/": _PRODUCT,
+    "^": 7,
 }
 
 
@@ -100,6 +101,8 @@ def _tokens(text: str) -> Iterator[_Token]:
             raise ValueError(f"cannot be read from {rest[:20]!r} on{advice}")
         kind = match.lastgroup
         written = match[kind]
+        if kind == "sign" and written == "**":
+            written = "^"
         if kind == "sign" or (kind == "word" and written in _BINDING):
             kind = written
         yield _Token(kind, written)
@@ -138,6 +141,8 @@ class _Parser:
             elif op == "not":
                 self.expect("in")
                 left = _node("not", self._membership(left, depth + 1))
+            elif op == "^":  # It groups from the right: 2^3^2 is 2^9.
+                left = _node(op, left, self.expression(_PRODUCT, depth + 1))
             else:
                 left = _node(op, left, self.expression(_BINDING[op], depth + 1))
         return left

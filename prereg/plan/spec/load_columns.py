@@ -11,7 +11,7 @@ from msgspec.structs import replace
 
 from prereg.model.blinding import Blinding
 from prereg.plan.spec.data_schema import MAX_ROWS, Column, ColumnType, Contract, Status
-from prereg.plan.spec.expression import NUMBER, TEXT, Kind, Value, show
+from prereg.plan.spec.expression import NUMBER, TEXT, Kind, Names, Value, show
 from prereg.plan.spec.plan_keys import Keys, has_repeats
 from prereg.tables.table import fold
 
@@ -42,6 +42,9 @@ def load_contract(plan: Keys, blinding: Blinding | None) -> dict[str, Column]:
                     name, "lacks a level that [blinding] gives it; leave its levels to [blinding]"
                 )
         contract[name] = column
+    for name, column in contract.items():
+        if not set(with_outer_columns(column.inside, contract)) <= set(column.inside):
+            raise table.wrong(name, "must list in `inside` also what those columns lie inside")
     if not contract:
         raise plan.wrong(
             "columns", 'is empty; declare each column that the plan uses, as in score = "number"'
@@ -87,8 +90,28 @@ def _load_column(keys: Keys, others: list[str]) -> Column:
         column = replace(column, count=keys.whole("count", 1, MAX_ROWS, default=0) or None)
     optional = keys.get("optional", bool, False)
     per = keys.names("per", others)
+    inside = keys.names("inside", others)
+    missing = _load_missing_codes(keys, column)
     keys.refuse_unknown()
-    return replace(column, optional=optional, per=per)
+    return replace(
+        column, optional=optional or bool(missing), per=per, inside=inside, missing=missing
+    )
+
+
+def _load_missing_codes(keys: Keys, column: Column) -> tuple[Value, ...]:
+    """Return the codes for no value. Only in a column of numbers does a number stay one."""
+    codes: list[Value] = []
+    for written in keys.get("missing", list, []):
+        if isinstance(written, str):
+            code = load_level(keys, "missing", written, TEXT)
+        elif column.kind == NUMBER:
+            code = keys.exact("missing", written)
+        else:
+            code = show(keys.exact("missing", written))
+        if code in column.levels:
+            raise keys.wrong("missing", f"holds {show(code)}, which is also one of the levels")
+        codes.append(code)
+    return tuple(codes)
 
 
 def _implied_type(keys: Keys) -> ColumnType:
@@ -146,6 +169,14 @@ def load_allowed_levels(keys: Keys, key: str, column: Column) -> tuple[Value, ..
                 key, f"holds {show(level)}, which the column's own levels, type or range rule out"
             )
     return levels
+
+
+def with_outer_columns(names: Names, contract: Contract) -> Names:
+    """Return the names, each after the columns that it lies `inside`."""
+    identifying: list[str] = []
+    for name in names:
+        identifying += [*contract[name].inside, name]
+    return tuple(dict.fromkeys(identifying))
 
 
 def number_columns(contract: Contract) -> list[str]:

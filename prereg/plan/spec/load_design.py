@@ -7,7 +7,7 @@ from typing import get_args
 
 from prereg.plan.spec.data_schema import MAX_ROWS, Contract, Design, Looks, Part, Spending
 from prereg.plan.spec.expression import Names
-from prereg.plan.spec.load_columns import load_allowed_levels
+from prereg.plan.spec.load_columns import load_allowed_levels, with_outer_columns
 from prereg.plan.spec.plan_keys import Keys
 
 _MOST_LOOKS = 50
@@ -23,6 +23,10 @@ def load_design(keys: Keys, contract: Contract) -> Design:
         if contract[name].optional:
             key = "cells" if name in cells else "unique"
             raise keys.wrong(key, f"names {name!r}, which may not be optional")
+
+    for name in cells:
+        if not set(contract[name].inside) <= set(cells):
+            raise keys.wrong("cells", f"names {name!r}, and so needs the columns of its `inside`")
 
     parts = _load_parts(keys, contract, cells) if cells else {}
     design = Design(
@@ -67,7 +71,7 @@ def load_looks(keys: Keys, design: Design) -> Looks:
 
 
 def _load_unique(keys: Keys, contract: Contract, cells: Names, rows_per_cell: int) -> Names:
-    unique = keys.names("unique", contract)
+    unique = with_outer_columns(keys.names("unique", contract), contract)
     if rows_per_cell == 1:
         return unique or cells
     if unique and set(unique) <= set(cells):

@@ -24,6 +24,7 @@ from prereg.plan.spec.source import Source
 
 _DEFAULT_ALPHA = Fraction(1, 20)
 _ATTEMPTS = (Fraction(1), Fraction(2))
+_MOST_ATTEMPTS = 100
 _KEYS_ABOUT_ROWS = ("columns", "design", "files", "prepare", "looks", "derived", "exclude")
 
 
@@ -59,7 +60,8 @@ def _load(keys: Keys, source: Source, blinding: Blinding | None) -> Plan:
     rerun = None
     if keys.has("rerun"):
         rerun = _load_rerun(keys.table("rerun"), contract, kinds)
-        contract[rerun.attempt] = Column("integer", _ATTEMPTS, per=contract[rerun.attempt].per)
+        if not rerun.attempts:
+            contract[rerun.attempt] = Column("integer", _ATTEMPTS, per=contract[rerun.attempt].per)
     exclusions = keys.table("exclude")
     exclude = {name: _load_rule(exclusions, name, "when", kinds) for name in exclusions.raw}
 
@@ -120,16 +122,19 @@ def _load_rule(table: Keys, name: str, key: str, kinds: Kinds) -> Rule:
     """Return a rule that is written as an expression, or as a table with `key` and `per`."""
     read = Keys.condition if key == "when" else Keys.expression
     if not isinstance(table.raw[name], dict):
-        return Rule(read(table, name, kinds), per=())
+        return Rule(read(table, name, kinds, summaries=True), per=())
     keys = table.table(name)
     per = keys.names("per", kinds)
-    expression = read(keys, key, kinds, summaries=bool(per))
+    expression = read(keys, key, kinds, summaries=True)
     keys.refuse_unknown()
     return Rule(expression, per)
 
 
 def _load_rerun(keys: Keys, contract: Contract, kinds: Kinds) -> Rerun:
-    attempt = keys.name("attempt", number_columns(contract), required=True)
+    attempts = keys.whole("attempts", 2, _MOST_ATTEMPTS, default=0) or None
+    attempt = keys.name(
+        "attempt", contract if attempts else number_columns(contract), required=True
+    )
     when = keys.condition("when", kinds, summaries=True)
     per = keys.names("per", contract)
     keys.refuse_unknown()
@@ -137,4 +142,4 @@ def _load_rerun(keys: Keys, contract: Contract, kinds: Kinds) -> Rerun:
         raise keys.wrong(
             "per", "must list the columns that identify what is rerun, without the attempt"
         )
-    return Rerun(when, per, attempt)
+    return Rerun(when, per, attempt, attempts)

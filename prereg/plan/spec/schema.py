@@ -90,6 +90,11 @@ class Plan(Struct, frozen=True, kw_only=True):
         return tuple(names)
 
     @property
+    def nesting(self) -> dict[str, Names]:
+        """For each column whose ids start again, the columns that they lie inside."""
+        return {name: column.inside for name, column in self.contract.items() if column.inside}
+
+    @property
     def files_only_exclude(self) -> bool:
         """Whether `files` has patterns, and all of them are exclusions."""
         return bool(self.files) and all(pattern.startswith("!") for pattern in self.files)
@@ -124,6 +129,12 @@ class Plan(Struct, frozen=True, kw_only=True):
             if name in names:
                 names.update(self.derived[name].expression.tree.names())
         return names
+
+    def summarises(self, expression: Expression) -> bool:
+        """Return True if an expression holds a summary, itself or through a derived column."""
+        derived = self.sources(expression).intersection(self.derived)
+        trees = [expression.tree, *(self.derived[name].expression.tree for name in derived)]
+        return any(tree.has_summary() for tree in trees)
 
     def roles(self) -> dict[str, Role]:
         """Return the role of every result that the plan registers, by id and in order."""

@@ -1,0 +1,65 @@
+"""Keeps the account of the rows that are left out: by rule, and by arm."""
+
+from __future__ import annotations
+
+from msgspec import UNSET
+
+from prereg.plan.engine.frame import Frame
+from prereg.plan.engine.vector import Mask, count
+from prereg.plan.report.report_schema import ArmCount, ExclusionCount
+from prereg.plan.spec.choices import FIRST_ALGORITHM
+from prereg.plan.spec.data_schema import Rule
+from prereg.plan.spec.expression import Value, show
+from prereg.plan.spec.schema import Plan
+
+_MOST_ARMS = 64
+
+
+class Exclusions:
+    """Takes rows out rule by rule. A row counts under the first rule that it meets."""
+
+    def __init__(self, plan: Plan, frame: Frame) -> None:
+        self._frame = frame
+        self._arms = {} if plan.algorithm == FIRST_ALGORITHM else _arms(plan)
+        self.kept = frame.everything()
+        self.counts: list[ExclusionCount] = []
+
+    def take_out(self, name: str, rule: Rule, rows: Mask, *, undetermined: int = 0) -> None:
+        """Exclude these rows, and count those among them that were still kept."""
+        newly = rows & self.kept
+        units = self._frame.count_groups(rule.per, newly) if rule.per else None
+        self.counts.append(
+            ExclusionCount(
+                rule=name,
+                when=rule.expression.text,
+                rows=count(newly),
+                units=units,
+                undetermined=undetermined,
+                by_arm=self._by_arm(newly) or UNSET,
+            )
+        )
+        self.kept = self.kept & ~rows
+
+    def _by_arm(self, rows: Mask) -> list[ArmCount]:
+        counts: list[ArmCount] = []
+        if not rows.any():
+            return counts
+        for column, levels in self._arms.items():
+            excluded = self._frame.columns[column].take(rows)
+            for level in levels:
+                counts.append(ArmCount(column, show(level), count(excluded.among([level]))))
+            counts.append(ArmCount(column, None, count(~excluded.among(levels))))
+        return counts
+
+
+def _arms(plan: Plan) -> dict[str, tuple[Value, ...]]:
+    """Return the levels of each column that is blinded, or whose levels a hypothesis compares."""
+    names = [blinded.column for blinded in plan.blinding.columns] if plan.blinding else []
+    for hypothesis in plan.hypotheses.values():
+        names += hypothesis.estimand.compared
+    arms = {}
+    for name, column in plan.contract.items():
+        levels = (False, True) if column.type == "boolean" else column.levels
+        if name in names and 0 < len(levels) <= _MOST_ARMS:
+            arms[name] = levels
+    return arms
