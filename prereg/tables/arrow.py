@@ -73,6 +73,11 @@ def to_mask(array: pa.ChunkedArray) -> NDArray[np.bool_]:
     return _to_numpy(array.cast(pa.uint8()), "bool")
 
 
+def from_mask(mask: NDArray[np.bool_]) -> pa.Array:
+    """Return numpy's booleans as Arrow's."""
+    return pa.Array.from_buffers(pa.uint8(), len(mask), [None, pa.py_buffer(mask)]).cast(pa.bool_())
+
+
 def byte_lengths(array: pa.ChunkedArray) -> NDArray[np.int32]:
     """Return each cell's length in bytes."""
     return _to_numpy(pc.binary_length(array), "int32")
@@ -100,6 +105,8 @@ def trimmed_rows(columns: Sequence[Cells], between: str, after: str) -> str:
 
 class ArrowCells(Cells):
     """Cells held as Arrow strings. Each method answers as that of Cells does."""
+
+    is_arrow = True
 
     def __init__(self, array: pa.ChunkedArray) -> None:
         self._array = array

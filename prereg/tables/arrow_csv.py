@@ -89,22 +89,25 @@ def _without_blank_rows(table: pa.Table) -> pa.Table:
     return arrow.take(table, np.flatnonzero(~blank))
 
 
-def write_rows(columns: Sequence[Cells], delimiter: str, newline: str) -> list[memoryview]:
-    """Return the rows as blocks of UTF-8, with quotes only where a cell needs them."""
-    arrays = [_quoted(arrow.as_array(cells), delimiter) for cells in columns]
+def write_rows(arrays: Sequence[pa.ChunkedArray], delimiter: str, newline: str) -> list[memoryview]:
+    """Return the rows as blocks of UTF-8. The cells have their quotes already."""
     table = pa.Table.from_arrays(arrays, names=[""] * len(arrays))
     batches = [batch for batch in table.to_batches(_BATCH_ROWS) if len(batch)]
     with ThreadPoolExecutor(2) as pool:
         return list(pool.map(lambda batch: _lines(batch, delimiter, newline), batches))
 
 
-def _quoted(array: pa.ChunkedArray, delimiter: str) -> pa.ChunkedArray:
-    """Return the cells, with quotes around those that need them."""
-    if not arrow.ArrowCells(array).holds(delimiter + '"\r\n'):
+def quoted(cells: Cells, delimiter: str, always: bool = False) -> pa.ChunkedArray:
+    """Return the cells, with quotes around all of them or around those that need them."""
+    array = arrow.as_array(cells)
+    is_plain = not arrow.ArrowCells(array).holds(delimiter + '"\r\n')
+    if is_plain and not always:
         return array
     quote = arrow.scalar('"')
-    doubled = pc.replace_substring(array, '"', '""')
+    doubled = array if is_plain else pc.replace_substring(array, '"', '""')
     all_quoted = arrow.joined([quote, doubled, quote], "")
+    if always:
+        return all_quoted
     escaped_delimiter = rf"\x{{{ord(delimiter):x}}}"
     needs_quotes = pc.match_substring_regex(array, rf'[{escaped_delimiter}"\r\n]')
     return pc.if_else(needs_quotes, all_quoted, array)

@@ -2,19 +2,39 @@
 
 from __future__ import annotations
 
+import codecs
 import json
 import re
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from prereg.model.errors import TableError
 
+_MARK = "\ufeff"
 # Such high bytes belong to another script's code page, or to UTF-8 that is damaged elsewhere.
 _NOT_WESTERN = rb"[\xc2-\xc5][\x80-\xbf]|\xe2\x80|[\x80-\xff]{4}|[\x81\x8d\x8f\x90\x9d]"
 
 
+class Charset(NamedTuple):
+    """An encoding with a fixed byte order, and whether the file begins with a byte-order mark."""
+
+    encoding: str = "utf-8"
+    mark: str = ""
+
+    def encode(self, text: str, utf8_blocks: Sequence[memoryview] = ()) -> bytes:
+        """Return the text and the blocks as a file, in UTF-8 with a mark if they do not fit."""
+        if self.encoding == "utf-8":
+            return b"".join([(self.mark + text).encode(), *utf8_blocks])
+        text += b"".join(utf8_blocks).decode()
+        try:
+            return (self.mark + text).encode(self.encoding)
+        except UnicodeError:
+            return text.encode("utf-8-sig")
+
+
 class Decoded(NamedTuple):
     text: str
-    encoding: str
+    charset: Charset
 
 
 def decode(data: bytes, name: str) -> Decoded:
@@ -37,12 +57,13 @@ def decode(data: bytes, name: str) -> Decoded:
             f"{name}, line {line} holds a NUL byte",
             "the file is damaged or is not text: export it again",
         )
-    return Decoded(text, encoding)
+    return Decoded(text, _charset(data, encoding))
 
 
-def encode(text: str, encoding: str) -> bytes:
-    """Return the text in this encoding, or as UTF-8 with a byte-order mark if it does not fit."""
-    try:
-        return text.encode(encoding)
-    except UnicodeError:
-        return text.encode("utf-8-sig")
+def _charset(data: bytes, encoding: str) -> Charset:
+    if encoding == "utf-8-sig":
+        return Charset("utf-8", _MARK)
+    if encoding in ("utf-16", "utf-32"):
+        byte_order = "-le" if data.startswith(codecs.BOM_LE) else "-be"
+        return Charset(encoding + byte_order, _MARK)
+    return Charset(encoding)

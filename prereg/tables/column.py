@@ -86,6 +86,8 @@ class Cells:
     Long columns are ArrowCells, which give the same answers faster.
     """
 
+    is_arrow = False
+
     def __init__(self, cells: Sequence[str]) -> None:
         self.cells = cells
 

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from prereg.model.errors import TableError
 from prereg.tables import grid
-from prereg.tables.table import suffix
+from prereg.tables.names import suffix
 
 _DELIMITERS = "\t;,|"  # of two that fit equally well, the earlier wins
 _SAMPLE_CHARACTERS = 100_000
@@ -20,6 +20,7 @@ _SEP_LINE = re.compile(r'"?sep=([^\r\n"])"?[,;\t]*(?:\r\n?|\n)', re.IGNORECASE)
 
 class TextRow(NamedTuple):
     line: int  # on which the row begins, counted from 1
+    start: int  # the offset in the text at which it begins
     end: int  # the offset in the text at which the next row begins
     cells: list[str]
 
@@ -49,9 +50,11 @@ class DelimitedText(NamedTuple):
         )
         first_line = 2 if self.start else 1
         line = first_line
+        start = self.start
         try:
             for cells in reader:
-                yield TextRow(line, end, cells)
+                yield TextRow(line, start, end, cells)
+                start = end
                 line = first_line + reader.line_num
         except csv.Error:
             raise TableError(

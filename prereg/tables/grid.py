@@ -9,7 +9,9 @@ from typing import NamedTuple
 
 from prereg.model.errors import TableError
 from prereg.tables.column import Cells
-from prereg.tables.table import Column, Table, counted, fold, shown
+from prereg.tables.names import counted, fold, shown
+from prereg.tables.screen import Screen
+from prereg.tables.table import Column, Table
 
 HEAD_ROWS = 100  # the header is among this many first rows
 MOST_EXTRA_HEADERS = 2
@@ -19,6 +21,17 @@ Row = Sequence[str]
 _NUMERIC = re.compile(r"\s*[+-]?[0-9][0-9.,]*\s*")
 _TOTAL = "(?i:(grand )?totals?|sum|mean|average):?"
 _IMPORT_ID = ('{"ImportId":', "{'ImportId':")
+# The names that Qualtrics' older export has, each with the text under it.
+_OLDER_HEADER = {
+    ("V1", "ResponseID"),
+    ("V2", "ResponseSet"),
+    ("V7", "Status"),
+    ("V8", "StartDate"),
+    ("V9", "EndDate"),
+    ("V10", "Finished"),
+    ("ResponseID", "ResponseID"),
+    ("ResponseSet", "ResponseSet"),
+}
 
 
 class Header(NamedTuple):
@@ -28,16 +41,17 @@ class Header(NamedTuple):
     body: int  # the first row after the header and any extra header rows
     matches: int  # how many of the expected columns it names
 
-    def skipped(self, rows: Sequence[Row]) -> tuple[str, ...]:
-        """Return phrases that count the title rows and the extra header rows."""
-        titles = sum(any(row) for row in rows[: self.row])
-        extra_headers = self.body - self.row - 1
-        phrases = []
-        if titles:
-            phrases.append(counted(titles, "title row"))
-        if extra_headers:
-            phrases.append(counted(extra_headers, "extra header row"))
-        return tuple(phrases)
+    def description(self, rows: Sequence[Row], position: int) -> str:
+        """Return a column's cell in the first extra header row, or "" if there is no such row."""
+        return cell_at(rows[self.row + 1], position) if self.body > self.row + 1 else ""
+
+
+class Top(NamedTuple):
+    """What is written above a table's body. Rows go by their numbers in the file."""
+
+    titles: list[int]
+    headers: dict[int, list[str]]  # the names and any extra rows, with a cell for each column
+    left_out: tuple[str, ...]
 
 
 class _Outline(NamedTuple):
@@ -182,6 +196,18 @@ def _count_extra_headers(names: Row, below: Sequence[Row]) -> int:
     return 0
 
 
+def with_older_header(rows: Sequence[Row], header: Header) -> Header:
+    """Return the header with its second row, if it is that of Qualtrics' older export."""
+    below = rows[header.row + 1 : header.row + 2]
+    if header.body == header.row + 1 and below and _is_older_header(rows[header.row], below[0]):
+        return header._replace(body=header.body + 1)
+    return header
+
+
+def _is_older_header(names: Row, texts: Row) -> bool:
+    return not _OLDER_HEADER.isdisjoint(zip(names, texts, strict=False))
+
+
 def name_columns(names: Row, cells: Sequence[Cells]) -> Columns:
     """Return a column for each name, and set apart those with neither a name nor a value."""
     columns = Columns(filled=[], blank=[])
@@ -227,9 +253,41 @@ def with_blank_columns(table: Table, blank: Sequence[Column]) -> Table:
     return table.with_parts(in_order + added)
 
 
-def extra_headers(table: Table, rows: Sequence[Row], header: Header) -> list[list[str]]:
-    """Return the rows between header and body, cut to the columns that the table has now."""
-    result = []
+def screened_top(table: Table, rows: Sequence[Row], header: Header, screen: Screen) -> Top:
+    """Return the rows above the body, cut to the table's columns, as the screen lets them pass."""
+    titles = [number for number in range(header.row) if not _hides_row(screen, rows[number])]
+    hidden_titles = sum(any(rows[number]) for number in range(header.row) if number not in titles)
+    left_out = [counted(hidden_titles, "title row")] if hidden_titles else []
+
+    names = [part.name for part in table.parts]
+    extra_rows = []
+    emptied = 0
     for row in rows[header.row + 1 : header.body]:
-        result.append([cell_at(row, part.position) for part in table.parts])
-    return result
+        cells = [cell_at(row, part.position) for part in table.parts]
+        for number, cell in enumerate(cells):
+            if cell and screen.hides(_without_name(cell, names[number])):
+                cells[number] = ""
+                emptied += 1
+        extra_rows.append(cells)
+    if extra_rows and not _are_extra_headers(names, extra_rows):
+        # Without the cells that mark them, they would be read as observations.
+        left_out.append(counted(len(extra_rows), "extra header row"))
+        extra_rows = []
+    elif emptied:
+        left_out.append(f"{counted(emptied, 'cell')} of the extra header rows")
+    headers = dict(enumerate([names, *extra_rows], header.row))
+    return Top(titles, headers, tuple(left_out))
+
+
+def _hides_row(screen: Screen, row: Row) -> bool:
+    return any(map(screen.hides, row or [""]))
+
+
+def _without_name(cell: str, name: str) -> str:
+    """Return a cell of an extra header row, or "" if it only repeats its column's name."""
+    return "" if cell in (name, f'{{"ImportId":"{name}"}}') else cell
+
+
+def _are_extra_headers(names: Row, below: Sequence[Row]) -> bool:
+    is_older = len(below) == 1 and _is_older_header(names, below[0])
+    return is_older or _count_extra_headers(names, below) == len(below)

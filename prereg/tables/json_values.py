@@ -12,7 +12,7 @@ from json.encoder import encode_basestring
 from typing import Any, NamedTuple
 
 from prereg.model.errors import TableError
-from prereg.tables.table import shown
+from prereg.tables.names import shown
 
 Record = dict[str, Any]  # a JSON object from a user's file, which may have any shape
 KeyPath = tuple[str, ...]
@@ -21,10 +21,12 @@ _SPACE = re.compile(r"[\s\ufeff]*")
 
 
 class Documents(NamedTuple):
-    """The JSON values in a text, and the line on which each begins."""
+    """The JSON values in a text, the line on which each begins, and its offsets."""
 
     values: list[Any]
     lines: list[int]
+    starts: list[int]
+    ends: list[int]
 
 
 class _RepeatedKey(Exception):
@@ -51,7 +53,7 @@ _DECODER = json.JSONDecoder(
 
 def parse(content: str, name: str) -> Documents:
     """Return every JSON value in the text. Refuse an object that has a key twice."""
-    documents = Documents(values=[], lines=[])
+    documents = Documents(values=[], lines=[], starts=[], ends=[])
     line = 1
     start = _after_space(content, 0)
     previous_start = 0
@@ -73,6 +75,8 @@ def parse(content: str, name: str) -> Documents:
             ) from None
         documents.values.append(value)
         documents.lines.append(line)
+        documents.starts.append(start)
+        documents.ends.append(end)
         previous_start = start
         start = _after_space(content, end)
     return documents

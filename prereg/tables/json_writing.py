@@ -1,104 +1,239 @@
-"""Writes JSON and JSON Lines. Values that were not replaced keep their digits and their nesting."""
+"""Writes JSON and JSON Lines. In a table's own file, only the text of replaced values changes."""
 
 from __future__ import annotations
 
-from prereg.tables.json_rows import JsonOrigin, Rows, Shape
-from prereg.tables.json_values import KeyPath, Record, dump
-from prereg.tables.table import Table, fold, suffix
+import re
+from collections import Counter
+from collections.abc import Sequence
+from itertools import pairwise
+from json.encoder import encode_basestring_ascii
+from typing import NamedTuple
+
+from prereg.tables import json_text
+from prereg.tables.json_columns import LACKING, Field, value_at
+from prereg.tables.json_origin import JsonOrigin, JsonText
+from prereg.tables.json_text import Edits, Span, add_edit, edited
+from prereg.tables.json_values import KeyPath, dump
+from prereg.tables.literals import ABSENT, encodable, of_text
+from prereg.tables.names import suffix
+from prereg.tables.screen import Screen
+from prereg.tables.table import Column, Table
+
+_NOT_ASCII = re.compile(r"[^\0-\x7f]+")
 
 
-def write(table: Table, name: str, keep_layout: bool) -> bytes:
+class _Change(NamedTuple):
+    """One column's new literals. None leaves a row's value as it is."""
+
+    field: Field
+    literals: Sequence[str | None]
+
+
+class _Changes(NamedTuple):
+    """What becomes of the rows: values change in place, and then others are put at the end."""
+
+    in_place: list[_Change]
+    at_end: list[_Change]
+
+
+def write(table: Table, name: str, screen: Screen) -> bytes:
     """Return the table as JSON or JSON Lines. `name` is the new file's, or "" to keep the shape."""
     origin = table.origin
+    as_array = suffix(name or table.name) == ".json"
     if not isinstance(origin, JsonOrigin):
-        # A table of another format is written as edits to empty records.
-        origin = _empty_origin(table)
-        table = table.changed(table.as_text())
-    records = _edited_records(table, origin)
+        return _new_file(_new_records(table), as_array)
 
-    shape = _shape(origin.rows.shape, table.name, name)
-    if shape == "lines":
-        return _encode("".join(dump(record) + "\n" for record in records))
-    if shape == "object":
-        return _encode(dump(records[0]) + "\n")
+    keeps_file = origin.keeps_layout(table.name, name)
+    if origin.rows.shape == "lines" and suffix(name) not in ("", suffix(table.name)):
+        keeps_file = not as_array
+    if origin.text and keeps_file:
+        return origin.text.charset.encode(_own_file(table, origin, origin.text, screen))
 
-    items = ",".join("\n" + dump(record) for record in records)
-    array = _encode(f"[{items}\n]")
-    wrapper = origin.rows.wrapper
-    if wrapper is None:
-        return array + b"\n"
-    omitted = set() if keep_layout else origin.telling_keys(table)
-    document = _wrapped(wrapper, origin.rows.path, array, omitted)
-    return _encode(dump(document) + "\n")
+    if origin.text:
+        old = [origin.text.content[start:end] for start, end in _spans(origin, origin.text)]
+    else:
+        old = [encodable(dump(record)) for record in origin.rows.records]
+    records = _edited_records(table, origin, old, in_header=set())
+    return _new_file(list(map(json_text.on_one_line, records)), as_array)
 
 
-def _encode(text: str) -> bytes:
-    # Half of a surrogate pair goes back to its JSON escape.
-    return text.encode(errors="backslashreplace")
+def _new_records(table: Table) -> list[str]:
+    """Return the rows of a table of another format, in which only new literals keep a type."""
+    columns = []
+    for part in table.parts:
+        literals = list(map(of_text, part.cells.text()))
+        for row, literal in enumerate(part.literals or ()):
+            if literal is not None:
+                literals[row] = literal
+        key = of_text(part.name)
+        columns.append([literal and f"{key}: {literal}" for literal in literals])
+    return ["{" + ", ".join(filter(None, members)) + "}" for members in zip(*columns, strict=True)]
 
 
-def _empty_origin(table: Table) -> JsonOrigin:
-    shape: Shape = "array" if suffix(table.name) == ".json" else "lines"
-    empty_record: Record = {}
-    return JsonOrigin(Rows([empty_record] * len(table), shape), parts=())
+def _new_file(records: Sequence[str], as_array: bool) -> bytes:
+    if as_array:
+        items = ",".join("\n" + record for record in records)
+        return f"[{items}\n]\n".encode()
+    return "".join(record + "\n" for record in records).encode()
 
 
-def _shape(old_shape: Shape, old_name: str, new_name: str) -> Shape:
-    """Return the file's old shape, unless a new suffix asks for another."""
-    if suffix(new_name) in ("", suffix(old_name)):
-        return old_shape
-    if suffix(new_name) != ".json":
-        return "lines"
-    return "array" if old_shape == "lines" else old_shape
+def _own_file(table: Table, origin: JsonOrigin, text: JsonText, screen: Screen) -> str:
+    """Return the file's text with the table's rows, and without what the screen hides."""
+    header = _header_edits(table, origin, screen)
+    spans = _spans(origin, text)
+    old = [text.content[start:end] for start, end in spans]
+    records = _edited_records(table, origin, old, header.columns)
+    content = _with_records(text.content, spans, records, table.order is not None)
+    if header.edits:
+        start = text.starts[0]
+        content = content[:start] + edited(content[start:], header.edits)
+    if text.content.isascii():
+        return _NOT_ASCII.sub(lambda match: encode_basestring_ascii(match[0])[1:-1], content)
+    return content
 
 
-def _edited_records(table: Table, origin: JsonOrigin) -> list[Record]:
-    """Return the file's records with the table's changes. Columns go by their folded names."""
-    edited = {fold(part.name): part for part in table.parts if part.edited}
-    new_cells = {column: table.literals_of(part) for column, part in edited.items()}
-    in_file = {fold(part.name) for part in origin.parts}
-    untouched = {fold(part.name) for part in table.parts if not part.edited}
-    removed = in_file - untouched
+def _spans(origin: JsonOrigin, text: JsonText) -> list[Span]:
+    """Return where each record is in the file's text."""
+    if origin.rows.shape in ("lines", "object"):
+        return list(map(Span, text.starts, text.ends))
+    start = json_text.start_of(text.content, text.starts[0], origin.rows.path)
+    return list(json_text.items(text.content, start))
 
+
+def _with_records(
+    content: str, spans: Sequence[Span], records: Sequence[str], is_reordered: bool
+) -> str:
+    """Return the text with these records in place of the old ones."""
+    if not spans:
+        return content
+    gaps = [content[before.end : after.start] for before, after in pairwise(spans)]
+    if is_reordered and gaps:
+        # A blank line, or another line end, could mark where one arm's rows ended.
+        gaps = [Counter(gaps).most_common(1)[0][0]] * len(records)
+    pieces = [content[: spans[0].start]]
+    for row, record in enumerate(records):
+        if row:
+            pieces.append(gaps[row - 1])
+        pieces.append(record)
+    pieces.append(content[spans[-1].end :])
+    return "".join(pieces)
+
+
+class _Header(NamedTuple):
+    edits: Edits
+    columns: set[int]  # the positions of the columns that stay in it
+
+
+def _header_edits(table: Table, origin: JsonOrigin, screen: Screen) -> _Header:
+    """Return what becomes of the header. A column leaves it once its cells differ."""
+    header = _Header({}, set())
+    hidden = origin.hidden_members(table, screen)
+    for path in hidden:
+        add_edit(header.edits, path, ABSENT)
+    part_at = {part.position: part for part in table.parts}
+    for position in range(origin.row_fields, len(origin.fields)):
+        path = origin.fields[position].paths[0]
+        part = part_at.get(position)
+        literals = set(table.literals_of(part)) if part else set()
+        is_hidden = any(path[: len(member)] == member for member in hidden)
+        if part is None or len(literals) != 1 or is_hidden:
+            add_edit(header.edits, path, ABSENT)
+            continue
+        header.columns.add(position)
+        if part.edited:
+            add_edit(header.edits, path, literals.pop())
+    return header
+
+
+def _edited_records(
+    table: Table, origin: JsonOrigin, old: Sequence[str], in_header: set[int]
+) -> list[str]:
+    """Return the text of each of the table's rows, made from that of the file's records."""
+    changes = _changes(table, origin, in_header)
     records = []
     for row, file_row in enumerate(table.file_rows()):
-        pending = {column: cells[row] for column, cells in new_cells.items()}
-        record = _edited(origin.rows.records[file_row], "", pending, removed)
-        for column, cell in pending.items():
-            # A key that this record lacked stays absent while its cell is empty.
-            if cell not in ("", '""') or (cell and column not in in_file):
-                record[edited[column].name] = _encode(cell)
+        in_place: Edits = {}
+        for field, literals in changes.in_place:
+            literal = literals[row]
+            if literal is not None and (path := field.path_in(origin.rows.records[file_row])):
+                add_edit(in_place, path, literal)
+        at_end: Edits = {}
+        for field, literals in changes.at_end:
+            if literal := literals[row]:
+                add_edit(at_end, field.paths[0], literal)
+
+        record = old[file_row]
+        for edits in (in_place, at_end):
+            if edits:
+                record = edited(record, edits)
         records.append(record)
     return records
 
 
-def _edited(record: Record, prefix: str, pending: dict[str, str], removed: set[str]) -> Record:
-    """Return a copy of the record with its new cells, and without the old values of `removed`.
+def _changes(table: Table, origin: JsonOrigin, in_header: set[int]) -> _Changes:
+    changes = _Changes([], [])
+    removal = [ABSENT] * len(table)
+    kept = {part.position for part in table.parts}
+    for position, field in enumerate(origin.fields[: origin.row_fields]):
+        if position not in kept:
+            changes.in_place.append(_Change(field, removal))
 
-    Each new cell is taken out of `pending` as it finds its place.
+    # A value cannot take the place of an object, so what is in that moves to dotted keys.
+    taken = {_field(part, origin).paths[0] for part in table.parts if part.edited}
+    for part in table.parts:
+        field = _field(part, origin)
+        path = field.paths[0]
+        is_displaced = any(path[:length] in taken for length in range(1, len(path)))
+        is_in_rows = part.position is not None and part.position < origin.row_fields
+        if part.position in in_header or (is_in_rows and not part.edited and not is_displaced):
+            continue
+        literals = _literals_in_place(table, part, origin) if is_in_rows else None
+        if literals is not None and not is_displaced:
+            changes.in_place.append(_Change(field, literals))
+            continue
+        if is_in_rows:
+            changes.in_place.append(_Change(field, removal))
+        if is_displaced or not _can_nest(path, origin):
+            field = Field(field.name, [(field.name,)])
+        changes.at_end.append(_Change(field, table.literals_of(part)))
+    return changes
+
+
+def _field(part: Column, origin: JsonOrigin) -> Field:
+    if part.position is None:
+        return Field(part.name, [(part.name,)])
+    return origin.fields[part.position]
+
+
+def _literals_in_place(
+    table: Table, part: Column, origin: JsonOrigin
+) -> Sequence[str | None] | None:
+    """Return a column's new literals, or None if a row gains the key.
+
+    The key then moves to the end of every row, or its place would show which rows had it.
     """
-    result: Record = {}
-    for key, value in record.items():
-        column = fold(prefix + key)
-        if isinstance(value, dict) and value:
-            result[key] = _edited(value, f"{prefix}{key}.", pending, removed)
-        elif column in pending:
-            cell = pending.pop(column)
-            stays_null = value is None and cell == '""'
-            if cell:
-                result[key] = None if stays_null else _encode(cell)
-        elif column not in removed:
-            result[key] = value
-    return result
+    in_file = _field(part, origin).values(origin.rows.records, LACKING)
+    old = [in_file[row] for row in table.file_rows()]
+    literals = part.literals or _new_literals(part, old)
+    if any(new and value is LACKING for new, value in zip(literals, old, strict=True)):
+        return None
+    return literals
 
 
-def _wrapped(wrapper: Record, path: KeyPath, array: bytes, omitted: set[KeyPath]) -> Record:
-    """Return a copy of the wrapper with `array` at `path`, and without the omitted keys."""
-    result = {key: value for key, value in wrapper.items() if (key,) not in omitted}
-    step = path[0]
-    if len(path) == 1:
-        result[step] = array
-    else:
-        omitted_inside = {keys[1:] for keys in omitted}
-        result[step] = _wrapped(wrapper[step], path[1:], array, omitted_inside)
-    return result
+def _new_literals(part: Column, old: Sequence[object]) -> list[str | None]:
+    """Return a replaced column's literals. An empty cell leaves a null or a missing key alone."""
+    literals: list[str | None] = []
+    for cell, value in zip(part.cells.text(), old, strict=True):
+        stays_empty = not cell and (value is None or value is LACKING)
+        literals.append(None if stays_empty else of_text(cell))
+    return literals
+
+
+def _can_nest(path: KeyPath, origin: JsonOrigin) -> bool:
+    """Return True if no record has another value where the path needs an object."""
+    for length in range(1, len(path)):
+        for record in origin.rows.records:
+            outer = value_at(record, path[:length])
+            if outer is not LACKING and not (outer and isinstance(outer, dict)):
+                return False
+    return True

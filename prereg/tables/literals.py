@@ -15,7 +15,8 @@ Kind = Literal["absent", "null", "text", "boolean", "number", "nested"]
 ABSENT = ""
 NULL = "null"
 
-_HALF_CHARACTER = re.compile("[\ud800-\udfff]")
+# Half of a surrogate pair cannot be encoded, and some programs split lines at the other three.
+_UNSAFE = re.compile("[\ud800-\udfff\x85\u2028\u2029]")
 _KIND_OF_FIRST_CHARACTER: dict[str, Kind] = {
     "": "absent",
     "n": "null",
@@ -34,13 +35,14 @@ def kind_of(literal: str) -> Kind:
 
 def of_text(text: str) -> str:
     """Return the literal of a cell of text. It can always be encoded as UTF-8."""
-    literal = encode_basestring(text)
-    return literal if literal.isascii() else encodable(literal)
+    return encodable(encode_basestring(text))
 
 
 def encodable(literal: str) -> str:
-    """Return the literal with each half of a surrogate pair as its JSON escape."""
-    return _HALF_CHARACTER.sub(lambda match: f"\\u{ord(match[0]):04x}", literal)
+    """Return the literal with escapes for the characters that are not safe in a file."""
+    if literal.isascii():
+        return literal
+    return _UNSAFE.sub(lambda match: f"\\u{ord(match[0]):04x}", literal)
 
 
 def text_of(literal: str) -> str:

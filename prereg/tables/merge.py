@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from itertools import groupby
 
 from prereg.tables.column import Cells
-from prereg.tables.table import Column, Origin, Table
+from prereg.tables.table import Column, Origin, Table, fold
 
 SHORT_ROWS = 1000
 
@@ -56,5 +56,8 @@ def _columns_to_join_on(table: Table) -> tuple[str, ...]:
         return ()
     # With another delimiter, what 1.234 means depends on the rest of its own file.
     if table.origin.delimiter not in ("", ","):
+        return ()
+    has_two_of_one_name = len(set(map(fold, table.columns))) < len(table.columns)
+    if has_two_of_one_name or any(part.codes for part in table.parts):
         return ()
     return table.columns

@@ -3,19 +3,23 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from functools import cached_property
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from prereg.model.errors import TableError
-from prereg.tables import literals
+from prereg.tables import literals, parquet_metadata
 from prereg.tables.arrow import ArrowCells, as_array, scalar, strings, take
+from prereg.tables.screen import Screen
 from prereg.tables.table import Column, Origin, Table
+
+if TYPE_CHECKING:
+    from prereg.tables.column import Index
 
 _NOT_FINITE = ("nan", "inf", "-inf")  # JSON has no such numbers, so their literals are text
 
@@ -28,6 +32,9 @@ class ParquetOrigin(Origin):
     def literals(self, position: int) -> list[str]:
         leaves = list(_leaves(self.original.schema, self.original.columns))
         return _literals(leaves[position].array)
+
+    def left_out(self, table: Table, screen: Screen) -> tuple[str, ...]:
+        return parquet_metadata.left_out(self.original.schema, screen)
 
 
 class TypedCells(ArrowCells):
@@ -146,50 +153,46 @@ def _leaves(
             yield _Leaf(prefix + field.name, array)
 
 
-def write(table: Table, keep_layout: bool) -> bytes:
-    """Return the table as a Parquet file."""
+def write(table: Table, screen: Screen) -> bytes:
+    """Return the table as a Parquet file. Its statistics are computed anew."""
     metadata = None
     if isinstance(table.origin, ParquetOrigin):
         original = table.origin.original
         if table.order is not None:
-            original = take(original, table.order)
+            original = _reordered(original, table.order)
         leaves = list(_leaves(original.schema, original.columns))
         part_at = {part.position: part for part in table.parts}
         part_of_leaf = [part_at.get(position) for position in range(len(leaves))]
-        output = _rebuilt(original.schema, original.columns, iter(part_of_leaf))
+        output = _rebuilt(original.schema, original.columns, iter(part_of_leaf), screen)
         added = [part for part in table.parts if part.position is None]
-        if keep_layout and _metadata_holds(leaves, part_of_leaf):
-            metadata = original.schema.metadata
+        metadata = parquet_metadata.of_file(original.schema, table, screen)
     else:
         output = _Fields([], [])
         added = list(table.parts)
 
     for part in added:
         output.add(pa.field(part.name, pa.string()), as_array(part.cells))
-    schema = pa.schema(output.fields, metadata)
+    schema = pa.schema(output.fields, metadata or None)
     sink = pa.BufferOutputStream()
     pq.write_table(pa.Table.from_arrays(output.arrays, schema=schema), sink)
     return bytes(sink.getvalue())
 
 
-def _metadata_holds(leaves: Sequence[_Leaf], parts: Sequence[Column | None]) -> bool:
-    """Return True if every column of the file is still there, and still of its kind.
-
-    Only then are the index and the types that pandas keeps in the metadata right.
-    """
-    for leaf, part in zip(leaves, parts, strict=True):
-        if part is None:
-            return False
-        was_text = "string" in str(leaf.array.type)
-        if part.edited and not was_text:
-            return False
-    return True
+def _reordered(original: pa.Table, order: Index) -> pa.Table:
+    """Return these rows. A dictionary is made anew, since it lists values in their old order."""
+    table = take(original, order)
+    for position, field in enumerate(table.schema):
+        if pa.types.is_dictionary(field.type) and not field.type.ordered:
+            values = table.column(position).cast(field.type.value_type)
+            table = table.set_column(position, field, values.dictionary_encode().cast(field.type))
+    return table
 
 
 def _rebuilt(
     fields: Iterable[pa.Field],
     arrays: Iterable[pa.Array | pa.ChunkedArray],
     parts: Iterator[Column | None],
+    screen: Screen,
 ) -> _Fields:
     """Return the original fields, with each leaf kept, replaced or left out.
 
@@ -199,7 +202,7 @@ def _rebuilt(
     output = _Fields([], [])
     for field, array in zip(fields, arrays, strict=True):
         if pa.types.is_struct(field.type):
-            struct = _rebuilt_struct(_one_chunk(array), field.type, parts)
+            struct = _rebuilt_struct(_one_chunk(array), field.type, parts, screen)
             if struct is not None:
                 output.add(pa.field(field.name, struct.type, field.nullable), struct)
             continue
@@ -210,16 +213,20 @@ def _rebuilt(
             edited = _typed(part, array)
             output.add(pa.field(field.name, edited.type), edited)
         else:
-            output.add(field, array)
+            metadata = parquet_metadata.screened(field.metadata, screen)
+            output.add(pa.field(field.name, field.type, field.nullable, metadata or None), array)
     return output
 
 
 def _rebuilt_struct(
-    struct: pa.StructArray, struct_type: pa.StructType, parts: Iterator[Column | None]
+    struct: pa.StructArray,
+    struct_type: pa.StructType,
+    parts: Iterator[Column | None],
+    screen: Screen,
 ) -> pa.StructArray | None:
     """Return the struct with its leaves rebuilt, or None if all of them were dropped."""
     children = [struct.field(position) for position in range(struct_type.num_fields)]
-    inner = _rebuilt(struct_type, children, parts)
+    inner = _rebuilt(struct_type, children, parts, screen)
     if not inner.fields:
         return None
     arrays = [_one_chunk(array) for array in inner.arrays]

@@ -23,7 +23,7 @@ def row_bytes(columns: Sequence[Cells], rows: int) -> list[bytes]:
     if not columns or not rows:
         return [b""] * rows
     escaped = [_escaped(cells) for cells in columns]
-    if all(type(cells) is Cells for cells in escaped):
+    if not any(cells.is_arrow for cells in escaped):
         trimmed = [map(str.strip, cells.text()) for cells in escaped]
         lines = map(_BETWEEN_CELLS.join, zip(*trimmed, strict=True))
         text = _AFTER_ROW.join(lines) + _AFTER_ROW

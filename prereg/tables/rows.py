@@ -12,6 +12,7 @@ from prereg.tables.table import Column, Table, fold
 
 Row = tuple[str, ...]
 BLANK = ""
+_CODES = " (numbers)"
 
 # "None" is not here, since it is also an answer that people give.
 _NO_VALUE = frozenset({"", "na", "n/a", "#n/a", "<na>", "nan", "null"})
@@ -51,6 +52,8 @@ class Rows:
             while name in self._parts:  # a second column of one name must not hide the first
                 name += "'"
             self._parts[name] = part
+            if part.codes:  # a plan may read the numbers behind value labels
+                self._parts[name + _CODES] = Column(part.name, part.codes)
         self.columns = tuple(self._parts)
         self._values: dict[str, list[str]] = {}
 
@@ -59,10 +62,12 @@ class Rows:
 
     def values(self, column: str) -> list[str]:
         """Return a column's values. A column that the table lacks is blank."""
-        if column not in self._parts:
-            return [BLANK] * len(self)
         if column not in self._values:
-            cells = self._parts[column].cells.text()
+            part = self._parts.get(column)
+            found = part.cells if part else self.table.origin.unlisted(column)
+            if found is None:
+                return [BLANK] * len(self)
+            cells = found.text()
             meaning = {cell: value_of(cell) for cell in set(cells)}
             self._values[column] = [meaning[cell] for cell in cells]
         return self._values[column]

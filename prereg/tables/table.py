@@ -6,78 +6,26 @@ import json
 import re
 import unicodedata
 from collections.abc import Callable, Mapping, Sequence
-from functools import lru_cache
-from typing import TYPE_CHECKING, Literal, NamedTuple
+from functools import cached_property
+from typing import TYPE_CHECKING, NamedTuple
 
 from prereg.model.errors import TableError
 from prereg.tables.column import Cells, Coded, encode
 from prereg.tables.literals import of_text, text_of
+from prereg.tables.names import fold, shown
+from prereg.tables.origin import Origin
 from prereg.tables.row_bytes import row_bytes
+from prereg.tables.screen import Screen
 
 if TYPE_CHECKING:
     from prereg.tables.column import Index
     from prereg.tables.numbers import Numbers
 
-Format = Literal["delimited", "json", "parquet", "workbook"]
+__all__ = ["Column", "Levels", "Origin", "Table", "fold", "shown"]
 
 # Cells that a spreadsheet could run, and those that already begin like a guarded one.
 _FORMULA = r"(?='*(?:[\t\r\n]|\s*[=+\-@＝＋－＠]))"
-_MOST_CHARACTERS_SHOWN = 60
 _MOST_COLUMNS_SHOWN = 30
-
-
-def suffix(name: str) -> str:
-    """Return the file name's last suffix in lower case, such as ".csv", or "" if it has none."""
-    _, dot, ending = name.rpartition(".")
-    return (dot + ending).lower() if dot else ""
-
-
-@lru_cache(maxsize=4096)
-def fold(column: str) -> str:
-    """Return what is left of a column's name without case, outer spaces and Unicode form."""
-    normal = unicodedata.normalize("NFKC", column)
-    visible = normal.replace("\ufeff", "").replace("\u200b", "")
-    return visible.strip().casefold()
-
-
-def shown(text: str) -> str:
-    """Return a user's text in quotes, short and harmless enough for a message."""
-    if len(text) > _MOST_CHARACTERS_SHOWN:
-        text = text[: _MOST_CHARACTERS_SHOWN - 3] + "..."
-    return repr(text)
-
-
-def counted(count: int, noun: str) -> str:
-    """Return a positive count with its noun, such as "1 cell" or "2 cells"."""
-    return f"{count} {noun}s" if count > 1 else f"{count} {noun}"
-
-
-class Origin:
-    """What a format needs to point at a row and to write the table as it was.
-
-    Each format extends this class. A table that came from no file uses it as it is.
-    """
-
-    delimiter = ""  # only delimited text has one
-
-    def __init__(self, format: Format) -> None:
-        self.format = format
-
-    def place(self, row: int) -> str:
-        """Return where the row is in the file, or "" if the whole file is that row."""
-        return f"row {row + 1}"
-
-    def literals(self, position: int) -> list[str] | None:
-        """Return the literals of one of the file's columns, or None if all its cells are text."""
-        return None
-
-    def left_out(self, table: Table) -> tuple[str, ...]:
-        """Return a phrase for each part of the file that is not written with this table."""
-        return ()
-
-    def surroundings(self) -> Sequence[object]:
-        """Return what the file holds besides its table, as JSON values."""
-        return []
 
 
 class Column(NamedTuple):
@@ -87,6 +35,13 @@ class Column(NamedTuple):
     edited: bool = False
     # Of a column that was edited by its literals. None stands for a cell that is as in the file.
     literals: Sequence[str | None] | None = None
+    replaced: Cells | None = None  # the cells before `Table.changed`, in their old order
+    codes: Cells | None = None  # the numbers behind cells that are value labels
+
+    @property
+    def is_all_new(self) -> bool:
+        """Return True if every cell is new text."""
+        return self.edited and self.literals is None
 
 
 class Levels(NamedTuple):
@@ -122,15 +77,15 @@ class Table:
 
     @property
     def skipped(self) -> tuple[str, ...]:
-        """Return what `write` leaves out of the file, in words such as "2 title rows"."""
-        return self.origin.left_out(self)
+        """Return what the file holds besides the table, in words such as "2 title rows"."""
+        return self.origin.left_out(self, Screen())
 
     @property
     def has_surroundings(self) -> bool:
         """Return True if the file holds title rows, other sheets, or JSON beside the rows."""
-        if self.origin.format == "json":
-            return any(self.origin.surroundings())
-        return bool(self.skipped)
+        if self.origin.format in ("delimited", "workbook"):
+            return bool(self.skipped)
+        return self.origin.format == "inspect" or any(self.origin.surroundings())
 
     def surroundings(self) -> str:
         """Return what the file holds besides the table, as JSON text that can be searched.
@@ -143,7 +98,7 @@ class Table:
 
     def has(self, column: str) -> bool:
         """Return True if at least one column has this name."""
-        return fold(column) in map(fold, self.columns)
+        return fold(column) in self._parts_by_name
 
     def require_column(self, column: str) -> None:
         """Raise TableError, with a list of the table's columns, if none has this name."""
@@ -175,7 +130,23 @@ class Table:
         """Return the column as exact decimals. Refuse a cell that is no number, or could be two."""
         from prereg.tables.numbers import parse
 
-        return parse(self, self._column(column))
+        part = self._column(column)
+        return parse(self, part._replace(cells=part.codes or part.cells))
+
+    def with_numbers(self, columns: Sequence[str]) -> Table:
+        """Return a copy in which those of these columns that have value labels show the numbers."""
+        wanted = set(map(fold, columns))
+        parts = []
+        for part in self.parts:
+            if part.codes and fold(part.name) in wanted:
+                part = Column(part.name, part.codes)
+            parts.append(part)
+        return self.with_parts(parts)
+
+    def description(self, column: str) -> str:
+        """Return the column's text in a second header row, or its variable label, or ""."""
+        position = self._column(column).position
+        return "" if position is None else self.origin.description(position)
 
     def where(self, row: int) -> str:
         """Return the row's place in the original file, such as "results/a.csv, line 12"."""
@@ -194,12 +165,15 @@ class Table:
         dropped = {fold(column) for column in drop}
         parts = [part for part in self.parts if fold(part.name) not in dropped]
 
+        number_of = {fold(part.name): number for number, part in enumerate(parts)}
         for column, values in set.items():
             self._require_length(column, values)
             cells = Cells(values if isinstance(values, Coded) else list(values))
-            if self.has(column) and fold(column) not in dropped:
-                old = self._column(column)
-                parts[parts.index(old)] = Column(old.name, cells, old.position, edited=True)
+            if fold(column) in number_of:
+                # Even where names have case, a twin would carry the old cells through.
+                old = self._only(column, self._parts_by_name[fold(column)])
+                new = Column(old.name, cells, old.position, edited=True)
+                parts[number_of[fold(column)]] = new._replace(replaced=old.replaced or old.cells)
             else:
                 parts.append(Column(column, cells, edited=True))
         return self.with_parts(parts)
@@ -211,7 +185,9 @@ class Table:
             literals = part.literals
             if literals is not None:
                 literals = [literals[row] for row in order.tolist()]
-            parts.append(part._replace(cells=part.cells.select(order), literals=literals))
+            codes = part.codes and part.codes.select(order)
+            cells = part.cells.select(order)
+            parts.append(part._replace(cells=cells, literals=literals, codes=codes))
         in_file = order if self.order is None else self.order[order]
         return Table(self.name, parts=parts, rows=len(order), origin=self.origin, order=in_file)
 
@@ -225,9 +201,8 @@ class Table:
 
     def literals_of(self, part: Column) -> list[str]:
         """Return the literals of one of the table's parts."""
-        is_new_text = part.edited and part.literals is None
         in_file = None
-        if not is_new_text and part.position is not None:
+        if not part.is_all_new and part.position is not None:
             in_file = self.origin.literals(part.position)
         if in_file is None:
             literals = list(map(of_text, part.cells.text()))
@@ -253,7 +228,7 @@ class Table:
                 cells[row] = text_of(literals[row])
         if new_literals.count(None) == len(self):
             return self
-        new = old._replace(cells=Cells(cells), edited=True, literals=new_literals)
+        new = old._replace(cells=Cells(cells), edited=True, literals=new_literals, codes=None)
         return self.with_parts([new if part is old else part for part in self.parts])
 
     def row_bytes(self, columns: Sequence[str]) -> list[bytes]:
@@ -288,10 +263,22 @@ class Table:
                 f"{len(cells)} cells for column {column!r} of a table with {len(self)} rows"
             )
 
+    @cached_property
+    def _parts_by_name(self) -> dict[str, list[Column]]:
+        by_name: dict[str, list[Column]] = {}
+        for part in self.parts:
+            by_name.setdefault(fold(part.name), []).append(part)
+        return by_name
+
     def _column(self, column: str) -> Column:
-        """Return the only column of this name. Refuse if there is none, or more than one."""
-        wanted = fold(column)
-        matching = [part for part in self.parts if fold(part.name) == wanted]
+        """Return the column of this name. Where names have case, the same spelling wins."""
+        matching = self._parts_by_name.get(fold(column), [])
+        if self.origin.names_have_case:
+            matching = [part for part in matching if part.name == column] or matching
+        return self._only(column, matching)
+
+    def _only(self, column: str, matching: Sequence[Column]) -> Column:
+        """Return the only matching column. Refuse if there is none, or more than one."""
         if not matching:
             raise self._absent(column)
         if len(matching) > 1:

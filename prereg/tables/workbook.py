@@ -6,6 +6,7 @@ import re
 import warnings
 from collections.abc import Sequence
 from io import BytesIO
+from itertools import zip_longest
 from typing import Any, NamedTuple
 from zipfile import ZipFile
 
@@ -15,7 +16,9 @@ from openpyxl.utils.escape import unescape
 from prereg.model.errors import TableError
 from prereg.tables import grid, literals
 from prereg.tables.column import Cells
-from prereg.tables.table import Column, Origin, Table, counted, shown
+from prereg.tables.names import counted, shown
+from prereg.tables.screen import Screen
+from prereg.tables.table import Column, Origin, Table
 
 MOST_BYTES = 500_000_000  # once unpacked
 _FORMULA_TAG = re.compile(rb"<(?:\w+:)?f[ >]")
@@ -82,11 +85,15 @@ class WorkbookOrigin(Origin):
     def literals(self, position: int) -> list[str]:
         return [_literal(cell) for cell in self.cells(position)]
 
-    def left_out(self, table: Table) -> tuple[str, ...]:
-        phrases = self.layout.header.skipped(self.layout.sheet.texts)
-        filled = [sheet for sheet in self._other_sheets() if sheet.rows]
-        if filled:
-            return (*phrases, counted(len(filled), "other sheet"))
+    def description(self, position: int) -> str:
+        return self.layout.header.description(self.layout.sheet.texts, position)
+
+    def left_out(self, table: Table, screen: Screen) -> tuple[str, ...]:
+        sheet, header, _ = self.layout
+        phrases = grid.screened_top(table, sheet.texts, header, screen).left_out
+        hidden = [other for other in self._other_sheets() if other.rows and hides(screen, other)]
+        if hidden:
+            return (*phrases, counted(len(hidden), "other sheet"))
         return phrases
 
     def surroundings(self) -> Sequence[object]:
@@ -99,11 +106,23 @@ class WorkbookOrigin(Origin):
         return [sheet for sheet in self.sheets if sheet is not self.layout.sheet]
 
 
-def read(data: bytes, name: str, expect: Sequence[str]) -> Table:
+def hides(screen: Screen, sheet: Sheet) -> bool:
+    """Return True if the screen hides a sheet's name, or a column with or without its head."""
+    if screen.hides(sheet.title):
+        return True
+    for column in zip_longest(*sheet.rows, fillvalue=Cell()):
+        filled = [cell for cell in column if cell.text]
+        values = [cell.text.encode() if cell.data_type == "n" else cell.text for cell in filled]
+        if screen.hides(values) or screen.hides(values[1:]):
+            return True
+    return False
+
+
+def read(data: bytes, name: str, expect: Sequence[str], *, rows_only: bool) -> Table:
     """Return the table on the sheet that fits the expected columns best."""
     books = _load(data, name)
     sheets = [_sheet(worksheet) for worksheet in books.values.worksheets]
-    layout = _find_layout(sheets, name, expect)
+    layout = _find_layout(sheets, name, expect, rows_only)
     _refuse_uncalculated(books, layout.sheet.title, name)
 
     columns = _columns(layout)
@@ -220,12 +239,16 @@ def _literal(cell: Cell) -> str:
     return literals.of_text(cell.text)
 
 
-def _find_layout(sheets: Sequence[Sheet], name: str, expect: Sequence[str]) -> Layout:
+def _find_layout(
+    sheets: Sequence[Sheet], name: str, expect: Sequence[str], rows_only: bool
+) -> Layout:
     """Return the layout of the sheet that fits best, and refuse if two fit equally well."""
     layouts = []
     for sheet in sheets:
         header = grid.find_header(sheet.texts, expect)
         if header is not None:
+            if not rows_only:
+                header = grid.with_older_header(sheet.texts, header)
             below = range(header.body, len(sheet.texts))
             body = [number for number in below if grid.extent(sheet.texts[number])]
             layouts.append(Layout(sheet, header, body))

@@ -11,6 +11,7 @@ import math
 import re
 from collections.abc import Mapping, Sequence
 from io import BytesIO
+from itertools import count
 from typing import Any
 from zipfile import ZIP_DEFLATED, ZipFile, ZipInfo
 
@@ -19,8 +20,9 @@ from openpyxl.writer.excel import ExcelWriter
 
 from prereg.model.errors import TableError
 from prereg.tables import grid, literals
+from prereg.tables.screen import Screen
 from prereg.tables.table import Column, Table
-from prereg.tables.workbook import Cell, WorkbookOrigin
+from prereg.tables.workbook import Cell, WorkbookOrigin, hides
 
 MOST_ROWS = 1_048_576
 MOST_CHARACTERS = 32_767
@@ -32,24 +34,34 @@ _UNSAFE_IN_XML = re.compile(r"[\x00-\x08\x0b-\x1f\ud800-\udfff\ufffe\uffff]|_(?=
 _Rows = Sequence[Sequence[Cell]]
 
 
-def write(table: Table, name: str, keep_layout: bool) -> bytes:
+def write(table: Table, name: str, screen: Screen) -> bytes:
     """Return the table as an xlsx file. `name` is the new file's, or "" to use the table's."""
-    if keep_layout and isinstance(table.origin, WorkbookOrigin):
-        sheets = _sheets_as_they_were(table, table.origin)
+    if isinstance(table.origin, WorkbookOrigin):
+        sheets = _sheets_as_they_were(table, table.origin, screen)
     else:
         sheets = {"Sheet1": [_names(table), *_body(table)]}
     return _save(sheets, name or table.name)
 
 
-def _sheets_as_they_were(table: Table, origin: WorkbookOrigin) -> dict[str, _Rows]:
-    """Return every sheet of the table's file, with the table in its old place."""
+def _sheets_as_they_were(table: Table, origin: WorkbookOrigin, screen: Screen) -> dict[str, _Rows]:
+    """Return the file's sheets that the screen lets pass, with the table in its place."""
     sheet, header, _ = origin.layout
     table = grid.with_blank_columns(table, origin.blank_columns)
-    title_rows = sheet.rows[: header.row]
-    extra_headers = map(_text_cells, grid.extra_headers(table, sheet.texts, header))
+    top = grid.screened_top(table, sheet.texts, header, screen)
+    title_rows = [sheet.rows[number] for number in top.titles]
+    rows = [*title_rows, *map(_text_cells, top.headers.values()), *_body(table)]
 
-    sheets: dict[str, _Rows] = {old.title: old.rows for old in origin.sheets}
-    sheets[sheet.title] = [*title_rows, _names(table), *extra_headers, *_body(table)]
+    kept = [other for other in origin.sheets if other is sheet or not hides(screen, other)]
+    title = sheet.title
+    if screen.hides(title):
+        taken = {other.title.casefold() for other in kept if other is not sheet}
+        title = next(f"Sheet{number}" for number in count(1) if f"sheet{number}" not in taken)
+    sheets: dict[str, _Rows] = {}
+    for other in kept:
+        if other is sheet:
+            sheets[title] = rows
+        else:
+            sheets[other.title] = other.rows
     return sheets
 
 
@@ -65,8 +77,7 @@ def _body(table: Table) -> _Rows:
 def _column_cells(table: Table, part: Column) -> list[Cell]:
     """Return the workbook's own cells where they are untouched, and new ones elsewhere."""
     origin = table.origin
-    is_new_text = part.edited and part.literals is None
-    if not isinstance(origin, WorkbookOrigin) or is_new_text or part.position is None:
+    if not isinstance(origin, WorkbookOrigin) or part.is_all_new or part.position is None:
         return _text_cells(part.cells.text())
     in_file = origin.cells(part.position)
     cells = [in_file[row] for row in table.file_rows()]

@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from prereg import tables
 from prereg.model.errors import TableError
-from prereg.tables import delimited
+from prereg.tables import delimited, delimited_writing
 from prereg.tables.arrow import ArrowCells
 
 CLEAN = "id,arm,score\n009,Zürich,1.5\n010,b,-2\n011,b,\n"
@@ -127,7 +127,7 @@ def test_a_name_outside_the_code_page_is_written_as_utf8():
 def outcome(data, long):
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(delimited, "LONG_BYTES", 0 if long else 10**9)
-        patch.setattr(delimited, "LONG_ROWS", 0 if long else 10**9)
+        patch.setattr(delimited_writing, "LONG_ROWS", 0 if long else 10**9)
         try:
             table = tables.read(data, "a.csv", expect=["a", "b"])
         except TableError as error:

@@ -54,7 +54,7 @@ def test_nothing_but_the_table_is_written_unless_the_layout_is_kept():
     assert (table.where(1), table.skipped) == ("a.xlsx, sheet 'caffeine', row 6", ("1 title row", "1 other sheet"))
     data = tables.write(table)
     assert b"caffeine" not in everything(data).lower()
-    assert list(opened(data).active.values) == [("id", "arm"), (1, "A"), (2, "B")]
+    assert list(opened(data).active.values) == [(None, "id", "arm"), (None, 1, "A"), (None, 2, "B")]
     assert {entry.date_time[0] for entry in zipfile.ZipFile(io.BytesIO(data)).infolist()} == {1980}
     kept = opened(tables.write(table, keep_layout=True))
     assert (kept.sheetnames, kept["caffeine"]["C4"].value) == (["key", "caffeine"], "A")
