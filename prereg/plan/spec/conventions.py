@@ -26,6 +26,10 @@ class Conventions(Struct, frozen=True, forbid_unknown_fields=True):
     monte_carlo: Literal["plus-one"] = "plus-one"
     bootstrap: Literal["percentile-type-7"] = "percentile-type-7"
     sub_seeds: Literal["sha256-pcg64"] = "sha256-pcg64"
+    incomplete: Literal["unit-left-out", "group-left-out"] = "unit-left-out"
+    inversion: Literal["all-not-rejected", "widened-past-ties"] = "all-not-rejected"
+    two_values: Literal["as-numbers", "as-shares"] = "as-numbers"
+    too_few: Literal["null", "not-estimable"] = "null"
     summaries: Literal["see-excluded-rows", "skip-excluded-rows"] = "see-excluded-rows"
     undefined: Literal["becomes-missing", "is-refused"] = "becomes-missing"
     contract: Literal["binds-every-row", "binds-kept-rows"] = "binds-every-row"
@@ -39,4 +43,8 @@ CURRENT = Conventions(
     summaries="skip-excluded-rows",
     undefined="is-refused",
     contract="binds-kept-rows",
+    incomplete="group-left-out",
+    inversion="widened-past-ties",
+    two_values="as-shares",
+    too_few="not-estimable",
 )
