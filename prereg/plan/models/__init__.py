@@ -1,0 +1,1 @@
+"""Regression models. Only `fitting` and `inference` load statsmodels and scipy."""

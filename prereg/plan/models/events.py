@@ -1,0 +1,102 @@
+"""The events of a model that counts them: whether they are valid, absent from a group, or few."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from prereg.plan.engine.grouping import Groups
+from prereg.plan.engine.vector import Mask, count
+from prereg.plan.models.rows import Floats, ModelRows, not_estimable
+from prereg.plan.spec.formula import ModelTerm
+from prereg.plan.spec.model import Model
+
+FEW_EVENTS = 5  # in a group: Cochran's rule for a table of counts
+
+
+def with_valid_response(model: Model, rows: ModelRows) -> ModelRows:
+    """Return the rows with events as 1, or raise NotEstimable if the model cannot take them."""
+    response = rows.response
+    name = model.formula.response.name
+    if model.kind == "cox" and response.min() == 1 and response.max() == 2:
+        response = response - 1  # R's other coding of an event
+    if model.kind in ("logistic", "cox"):
+        _refuse((response != 0) & (response != 1), f"{name} is neither 0 nor 1")
+    if model.kind == "poisson":
+        _refuse((response < 0) | (response % 1 != 0), f"{name} is no count")
+    if len(model.formula.times) == 2:
+        start, stop = model.formula.times
+        _refuse(rows.values[start] >= rows.values[stop], f"{stop.name} is not after {start.name}")
+    return rows._replace(response=response)
+
+
+def _refuse(rows: Mask, fault: str) -> None:
+    if rows.any():
+        raise not_estimable(f"{fault} in {count(rows):,} rows")
+
+
+def is_yes_or_no(response: Floats) -> bool:
+    """Return True if a response takes exactly two values."""
+    is_lowest = response == response.min()
+    return bool(np.all(is_lowest | (response == response.max())) and not is_lowest.all())
+
+
+def separated_rows(model: Model, rows: ModelRows) -> Mask:
+    """Return the rows of groups that have their own coefficient and only one outcome.
+
+    The likelihood is highest when such a coefficient is infinite. The group then tells nothing
+    about the other coefficients, which are those of a fit without it.
+    """
+    separated = np.zeros(rows.size, bool)
+    if model.kind == "linear":
+        return separated
+    groupings = []
+    for term in model.formula.terms:
+        if _fits_each_group(model, term, rows):
+            groupings.append(rows.groups(term.variables))
+    if model.kind == "cox":
+        groupings.append(rows.groups(model.formula.strata))
+
+    before = -1
+    while count(separated) > before:
+        before = count(separated)
+        for groups in groupings:
+            is_mixed = groups.any(~separated & (rows.response > 0))
+            if model.kind == "logistic":
+                is_mixed &= groups.any(~separated & (rows.response == 0))
+            separated |= ~is_mixed[groups.ids]
+    return separated
+
+
+def _fits_each_group(model: Model, term: ModelTerm, rows: ModelRows) -> bool:
+    if all(variable.is_factor for variable in term.variables):
+        return True
+    has_baseline = model.kind == "cox" or not model.formula.terms[0].codings
+    return has_baseline and len(term.variables) == 1 and rows.is_grouping(term.variables[0])
+
+
+def has_few_events(model: Model, rows: ModelRows) -> bool:
+    """Return True if a group of the tested term has few events, or would expect few by its size.
+
+    Of a yes or no, both answers count as events.
+    """
+    response = rows.response
+    if model.kind in ("poisson", "cox"):
+        kinds_of_event = [response]
+    elif is_yes_or_no(response):
+        kinds_of_event = [response == response.min(), response == response.max()]
+    else:
+        return False
+
+    groups = tested_groups(model, rows)
+    # A number has no groups, so its lower and its upper half stand in for them.
+    least_share = min(groups.counts().min() / rows.size, 0.5)
+    for events in kinds_of_event:
+        observed = np.bincount(groups.ids, events)
+        if min(observed.min(), least_share * observed.sum()) < FEW_EVENTS:
+            return True
+    return False
+
+
+def tested_groups(model: Model, rows: ModelRows) -> Groups:
+    """Return the groups that the tested term compares. There is one if it has only numbers."""
+    return rows.groups(tuple(filter(rows.is_grouping, model.term.variables)))

@@ -1,0 +1,89 @@
+"""Computes the result of a hypothesis that has a model."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping
+from fractions import Fraction
+
+import numpy as np
+
+from prereg.plan.engine.grouping import Groups
+from prereg.plan.engine.layout import Layout
+from prereg.plan.engine.result import Result
+from prereg.plan.engine.vector import Vector, count
+from prereg.plan.models.design import Design, design_of
+from prereg.plan.models.events import has_few_events, separated_rows, with_valid_response
+from prereg.plan.models.rows import (
+    ModelRows,
+    absent_levels,
+    complete_rows,
+    model_rows,
+    not_estimable,
+    read_vectors,
+)
+from prereg.plan.spec.formula import Variable
+from prereg.plan.spec.hypothesis import DirectedTest
+from prereg.plan.spec.model import Model
+
+
+def measure_model(layout: Layout, result: Result) -> None:
+    """Fill in the result from the layout's rows, or raise NotEstimable."""
+    assert result.hypothesis.model
+    measure_vectors(layout, result, read_vectors(result.hypothesis.model, layout))
+
+
+def measure_vectors(layout: Layout, result: Result, vectors: Mapping[Variable, Vector]) -> None:
+    """Fill in the result from these values of the variables, or raise NotEstimable."""
+    # statsmodels takes a second to load, so only a plan with a model pays for it.
+    from prereg.plan.models.fitting import Regression
+    from prereg.plan.models.inference import Inference
+    from prereg.plan.models.reporting import fill_in
+
+    model = result.hypothesis.model
+    assert model
+
+    # 1. Count the rows, and leave out those with a missing value.
+    complete = complete_rows(vectors)
+    result.n = count(complete)
+    result.rows = result.n
+    result.missing_rows = layout.unplaced + count(~complete)
+    all_rows = with_valid_response(model, model_rows(model, layout, vectors))
+    clusters = None if all_rows.clusters is None else Groups.of(all_rows.clusters)
+    result.clusters = clusters.size if clusters else None
+
+    # 2. Set aside the groups that the model predicts perfectly, and fit the rest.
+    separated = separated_rows(model, all_rows)
+    rows = all_rows.take(~separated) if separated.any() else all_rows
+    if clusters:
+        clusters = clusters._replace(ids=clusters.ids[~separated])
+    design = _estimable_design(model, all_rows, rows)
+    regression = Regression(model, rows, design)
+
+    # 3. Test the term.
+    test = result.hypothesis.test
+    null = test.null if isinstance(test, DirectedTest) else Fraction(0)
+    try:
+        inference = Inference(regression, regression.fit(), clusters, float(null) * design.unit)
+        tests = inference.tests(few_events=has_few_events(model, rows))
+    except np.linalg.LinAlgError:
+        raise not_estimable("the rows hold next to no information on a coefficient") from None
+    if not math.isfinite(tests.chosen.squared):
+        raise not_estimable("the estimate is too far from `null` to work with")
+    events = None if model.kind == "linear" else int(all_rows.response.sum())
+    fill_in(result, inference, tests, design.unit, events, count(separated))
+
+
+def _estimable_design(model: Model, all_rows: ModelRows, rows: ModelRows) -> Design:
+    """Return the design of the rows that are left, or raise NotEstimable with the cause."""
+    design = design_of(model, rows)
+    if design:
+        return design
+    name = model.tested_name
+    if rows is not all_rows and design_of(model, all_rows):
+        outcome = "only one outcome" if model.kind == "logistic" else "no event"
+        raise not_estimable(f"separation: a group has {outcome}, so {name} has no finite estimate")
+    absent = absent_levels(model, all_rows)
+    if absent:
+        raise not_estimable(f"no complete row has {absent[0]}")
+    raise not_estimable(f"{name} is aliased: it does not vary, or the other terms determine it")

@@ -1,0 +1,164 @@
+"""The complete rows of a model as doubles, in an order that depends only on their values."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Mapping
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from prereg.plan.engine.grouping import Groups
+from prereg.plan.engine.layout import Layout
+from prereg.plan.engine.vector import Mask, Vector, count, known_in_all
+from prereg.plan.spec.expression import show
+from prereg.plan.spec.formula import Transform, Variable
+from prereg.plan.spec.model import Model
+from prereg.stats import NotEstimable
+from prereg.stats.wide import Array
+
+Floats = NDArray[np.float64]
+
+_EXACT_IN_A_DOUBLE = 2**53
+_ODD_MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)
+
+
+def not_estimable(reason: str) -> NotEstimable:
+    """Return the error whose reason becomes the note of a result."""
+    return NotEstimable(f"not estimable: {reason}")
+
+
+class ModelRows(NamedTuple):
+    """The value of each variable in each row. A factor holds the position of its level."""
+
+    values: Mapping[Variable, Floats]
+    response: Floats
+    clusters: Array | None
+
+    @property
+    def size(self) -> int:
+        """The number of rows."""
+        return len(self.response)
+
+    def take(self, rows: Array | Mask) -> ModelRows:
+        """Return these rows."""
+        values = {variable: column[rows] for variable, column in self.values.items()}
+        clusters = None if self.clusters is None else self.clusters[rows]
+        return ModelRows(values, self.response[rows], clusters)
+
+    def groups(self, variables: tuple[Variable, ...]) -> Groups:
+        """Return the groups of rows that agree in factors, or in numbers that have two values."""
+        parts = []
+        for variable in variables:
+            column = self.values[variable]
+            codes = column if variable.is_factor else column > column.min()
+            parts.append(Groups.of(codes.astype(np.int64)))
+        return Groups.crossing(self.size, parts)
+
+    def is_grouping(self, variable: Variable) -> bool:
+        """Return True for a factor, and for a number that has at most two values."""
+        if variable.is_factor:
+            return True
+        column = self.values[variable]
+        return bool(np.all((column == column.min()) | (column == column.max())))
+
+
+def read_vectors(model: Model, layout: Layout) -> dict[Variable, Vector]:
+    """Return the exact value of each variable in the layout's rows, before its transforms."""
+    vectors = {}
+    for variable in model.formula.variables():
+        vectors[variable] = layout.frame.value(variable.expression).take(layout.rows)
+    return vectors
+
+
+def complete_rows(vectors: Mapping[Variable, Vector]) -> Mask:
+    """Return the rows in which every variable has a value."""
+    return known_in_all(vectors.values())
+
+
+def model_rows(model: Model, layout: Layout, vectors: Mapping[Variable, Vector]) -> ModelRows:
+    """Return the complete rows, or raise NotEstimable if one holds what a model cannot take."""
+    complete = complete_rows(vectors)
+    if not complete.any():
+        raise not_estimable("no row has a value for every variable")
+    values = {}
+    for variable, vector in vectors.items():
+        column = as_doubles(variable, vector)[complete]
+        faulty = count(~np.isfinite(column))
+        if faulty:
+            fault = "none of its levels" if variable.levels else "no finite value"
+            raise not_estimable(f"{variable.name} has {fault} in {faulty:,} rows")
+        values[variable] = column
+    clusters = layout.clusters[complete] if layout.estimand.cluster else None
+    rows = ModelRows(values, values[model.formula.response], clusters)
+    return rows.take(_order_of(rows))
+
+
+def as_doubles(variable: Variable, vector: Vector) -> Floats:
+    """Return a variable's values, with NaN where it has none."""
+    known = vector.take(np.flatnonzero(vector.known))
+    doubles = np.full(len(vector.known), np.nan)
+    if variable.levels:
+        for position, level in enumerate(variable.levels):
+            doubles[vector.among([level])] = position
+    elif variable.is_factor:
+        doubles[vector.known] = Groups.of(known.values).ids
+    elif len(known.values):
+        numbers = _nearest_doubles(known)
+        with np.errstate(all="ignore"):
+            for transform in variable.transforms:
+                numbers = _TRANSFORMS[transform](numbers)
+        doubles[vector.known] = numbers
+    return doubles
+
+
+def _nearest_doubles(vector: Vector) -> Floats:
+    values = vector.numeric()
+    if values.dtype != object and vector.scale <= _EXACT_IN_A_DOUBLE:
+        return np.asarray(values / vector.scale, np.float64)
+    quotients = [value / vector.scale for value in values.tolist()]
+    return np.array(quotients, np.float64)
+
+
+def _standardized(numbers: Floats) -> Floats:
+    if not np.isfinite(numbers).all():
+        return numbers
+    centred = numbers - math.fsum(numbers) / len(numbers)
+    return np.asarray(centred / np.sqrt(math.fsum(centred**2) / max(len(numbers) - 1, 1)))
+
+
+_TRANSFORMS: dict[Transform, Callable[[Floats], Floats]] = {
+    "log": np.log,
+    "log2": np.log2,
+    "log10": np.log10,
+    "log1p": np.log1p,
+    "sqrt": np.sqrt,
+    "exp": np.exp,
+    "scale": _standardized,
+}
+
+
+def _order_of(rows: ModelRows) -> Array:
+    """Return an order that is the same however the rows came, so that sums round alike.
+
+    To sort by one hash of each row is several times faster than to sort by every column.
+    """
+    hashes = np.zeros(rows.size, np.uint64)
+    if rows.clusters is not None:
+        hashes += rows.clusters.astype(np.uint64)
+    for column in rows.values.values():
+        hashes *= _ODD_MULTIPLIER
+        hashes ^= column.view(np.uint64)
+        hashes ^= hashes >> np.uint64(32)
+    return np.argsort(hashes)
+
+
+def absent_levels(model: Model, rows: ModelRows) -> list[str]:
+    """Return the listed levels of the tested term that no row has, as in "arm = drug"."""
+    absent = []
+    for variable in model.term.variables:
+        for position, level in enumerate(variable.levels):
+            if position not in rows.values[variable]:
+                absent.append(f"{variable.name} = {show(level)}")
+    return absent
