@@ -9,10 +9,10 @@ A column counts in two cases:
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from collections.abc import Sequence
 
 from prereg.checkout import addresses
+from prereg.checkout.personal_headers import Detail, details_to_seek, words_of
 from prereg.model.blinding import HIDDEN_CELL
 from prereg.model.study_file import StudyFile
 from prereg.tables import Table
@@ -30,59 +30,14 @@ _PLACEHOLDER = re.compile(
     r"|anonymous|anonymi[sz]ed|redacted|removed|withheld|hidden|deleted)[\]>)]?|[0-9a-f]{32,})"
     rf'|{HIDDEN_CELL}|\{{"ImportId".*'
 )
-
-
-class _Detail(NamedTuple):
-    """One kind of personal detail."""
-
-    header: re.Pattern[str]  # matches the end of a header, as `_words` spells it
-    is_in: Callable[[str], object]  # true for a cell that holds such a detail
-
-
-def _detail(header: str, is_in: Callable[[str], object]) -> _Detail:
-    return _Detail(re.compile(rf"(?:^| )(?:{header})$"), is_in)
-
-
-_NAME = re.compile(r"(?=.*[^\W\d_])[^/]{1,80}").fullmatch
-_DEGREES = re.compile(r"[-+]?\d{1,3}[.,]\d{2,}").match
-_PERSON = "participant|respondent|recipient|patient|parent|guardian|contact|your"
-_DETAILS = (
-    _detail(r"e ?mail( ?address)?|^user ?name", addresses.EMAIL.search),
-    _detail(r"ip( ?v ?[46])?( ?addr(ess)?)?|remote addr", addresses.is_ip_address),
-    _detail(r"(recipient)?(first|last|middle|given|family|maiden|sur|fore) ?name", _NAME),
-    _detail(rf"^full ?name|^[fl] ?name|^name (first|last)|({_PERSON})( full)? ?name", _NAME),
-    _detail(r"redcap survey identifier|^survey identifier", _NAME),
-    _detail(r"(location|gps|geo ?point|geo ?location) ?(lat(itude)?|lon(g|gitude)?)", _DEGREES),
-    _detail(r"^(gps|geo ?point|geo ?location)", _DEGREES),
-    _detail(
-        r"((tele|cell ?|mobile ?)?phone|mobile)( ?(number|no|home|work|cell))?",
-        re.compile(r"\+?(?:[ ()./-]*\d){7,15}(?: ?(?:x|ext\.?) ?\d+)?").fullmatch,
-    ),
-    _detail(
-        rf"^address|(street|home|postal|mailing|{_PERSON}) ?address|street city state zip",
-        re.compile(r"(?s)(?=.*\d)(?=.*[^\W\d_]).*\s").match,
-    ),
-    _detail(
-        r"dob|date ?of ?birth|birth ?date",
-        re.compile(r"\d{1,4}[-/. ]\w{1,9}[-/. ]\d{2,4}|\d{8}").match,
-    ),
-    _detail(
-        r"ssn|mrn|(social security|medical record|nhs|passport) (number|no)",
-        re.compile(r"\d(?:[ -]?\d){3}").search,
-    ),
-)
-# Beside an IP address these locate a respondent. Elsewhere they may locate a tree.
-_BARE_COORDINATE = _detail(r"^(lat|latitude|lon|lng|long|longitude)", _DEGREES)
-# Qualtrics's older export numbers its own columns. V3 holds "Last, First".
-_OLD_QUALTRICS_NAME = _detail(r"^v 3", re.compile(r"[^\W\d_][^,]{0,40}, [^,]{1,40}").fullmatch)
 _VERSION_HEADER = re.compile(r"\b(version|ver|build|release|firmware|revision|section|oid)\b")
 
 
 def personal_columns(table: Table, study: StudyFile) -> list[str]:
     """Return the columns that identify people, and that `public_columns` does not list."""
     public = {fold(column) for column in study.public_columns}
-    headers = [_words(column) for column in table.columns]
-    details = _details_to_seek(set(headers))
+    headers = [words_of(column) for column in table.columns]
+    details = details_to_seek(set(headers))
     found = []
     for column, header, part in zip(table.columns, headers, table.parts, strict=True):
         if fold(column) in public:
@@ -94,25 +49,7 @@ def personal_columns(table: Table, study: StudyFile) -> list[str]:
     return list(dict.fromkeys(found))
 
 
-def _words(header: str) -> str:
-    """Return a header as lower-case words: "IPAddress" gives "ip address"."""
-    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})|(?<=\D)(?=\d)", " ", header)
-    words = " ".join(re.findall(r"[^\W_]+", spaced.casefold()))
-    # A second field of one kind is often numbered, as in `email_2`.
-    return re.sub(r"(?<=[a-z]{3}) \d+$", "", words)
-
-
-def _details_to_seek(headers: set[str]) -> list[_Detail]:
-    """Return the kinds of detail, with those that only the table's other headers make known."""
-    details = list(_DETAILS)
-    if "ip address" in headers:
-        details.append(_BARE_COORDINATE)
-    if headers.issuperset(f"v {number}" for number in range(1, 11)):
-        details.append(_OLD_QUALTRICS_NAME)
-    return details
-
-
-def _holds_a_detail(cells: Cells, rows: int, header: str, named: Sequence[_Detail]) -> bool:
+def _holds_a_detail(cells: Cells, rows: int, header: str, named: Sequence[Detail]) -> bool:
     """Return True if any cell holds one of the details that the column's header names."""
     if not named:
         return False
@@ -120,7 +57,7 @@ def _holds_a_detail(cells: Cells, rows: int, header: str, named: Sequence[_Detai
         value = written.strip()
         if not any(detail.is_in(value) for detail in named):
             continue
-        is_second_header = _words(value).replace(" ", "") == header.replace(" ", "")
+        is_second_header = words_of(value).replace(" ", "") == header.replace(" ", "")
         if not is_second_header and not _PLACEHOLDER.fullmatch(value):
             return True
     return False
