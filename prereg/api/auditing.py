@@ -35,6 +35,8 @@ def audit(
     if html is not None:
         shown = review.anonymity.anonymous_audit(result, source) if anonymous else result
         page = render.page.audit_page(shown, render.page.public_name(repo), anonymous)
+        if anonymous:
+            page = review.anonymity.without_addresses(page)
         render.page.save(page, Path(html))
     return result
 

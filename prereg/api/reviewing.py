@@ -62,6 +62,8 @@ def verify(
             dossiers = [review.anonymity.anonymous(dossier, source) for dossier in dossiers]
         name = render.page.public_name(repo)
         page = render.page.verification_page(verification, dossiers, name, anonymous)
+        if anonymous:
+            page = review.anonymity.without_addresses(page)
         render.page.save(page, Path(html))
     return verification
 

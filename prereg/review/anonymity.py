@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
+from prereg.checkout.addresses import EMAIL
 from prereg.git import remotes
 from prereg.git.repository import Repository
 from prereg.model.audit import Audit, Edit
@@ -69,11 +70,11 @@ class _Redactor:
 def anonymous(dossier: Dossier, source: str) -> Dossier:
     """Return the dossier without the authors' names, addresses, keys, remotes and folders.
 
-    The protocol loses only keys and places, since a name there may be part of what was registered.
+    The protocol keeps its names, since one there may be part of what was registered.
     """
     places = _place_patterns(source)
     people = _people_patterns(dossier.report)
-    in_protocol = _Redactor(places)
+    in_protocol = _Redactor([*places, EMAIL.pattern])
     elsewhere = _Redactor([*places, _EMAIL_ADDRESS, *people])
 
     report = _anonymous_report(dossier.report, elsewhere)
@@ -95,12 +96,17 @@ def anonymous(dossier: Dossier, source: str) -> Dossier:
 
 def anonymous_audit(audit: Audit, source: str) -> Audit:
     """Return the audit without the tagger, the keys, the remotes and the folders."""
-    redactor = _Redactor(_place_patterns(source))
+    redactor = _Redactor([*_place_patterns(source), EMAIL.pattern])
     edits = tuple(_anonymous_edit(edit, redactor) for edit in audit.edits)
     tag = audit.tag
     if tag is not None:
         tag = tag._replace(tagger="", key="")
     return audit._replace(tag=tag, edits=edits, texts=redactor.files(audit.texts))
+
+
+def without_addresses(page: str) -> str:
+    """Return a finished page without the e-mail addresses in file names, labels and titles."""
+    return EMAIL.sub("[address withheld]", page)
 
 
 def _place_patterns(source: str) -> list[str]:
