@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from prereg.checkout import published
 from prereg.checkout.outcome_search import search_outcomes
-from prereg.checkout.outside_git.external import unrecorded_files
+from prereg.checkout.outside_git.external import changed_files, unrecorded_files
 from prereg.checkout.runs import last_run_of
 from prereg.checkout.uncommitted import changed_outcomes, changed_protocol, some
 from prereg.checkout.workspace import Workspace
@@ -170,7 +170,7 @@ def _while_open(
     repo = workspace.repo
 
     # 1. Put the outcomes on record.
-    if unrecorded_files(repo, case.evidence, study):
+    if unrecorded_files(repo, case.evidence, study) or changed_files(repo, case.evidence, study):
         return NextStep("prereg record")
     uncommitted = changed_outcomes(repo, case.evidence, study)
     if uncommitted:

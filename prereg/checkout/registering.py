@@ -5,7 +5,9 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from prereg.checkout.uncommitted import changed_protocol, pathspecs
+from prereg.checkout.outside_git.inputs import stage_external_inputs
+from prereg.checkout.personal_files import refuse_personal_files
+from prereg.checkout.uncommitted import changed_protocol_in_git, pathspecs
 from prereg.checkout.workspace import Workspace
 from prereg.git import worktree
 from prereg.git.commits import NewCommit
@@ -26,6 +28,8 @@ class StagedProtocol(NamedTuple):
 
     changed: list[str]  # the paths at which it differs from the commit's parent
     frozen: Files
+    manifest: dict[str, str]
+    notes: tuple[str, ...]
 
 
 class Signing(NamedTuple):
@@ -42,8 +46,10 @@ def stage_protocol(
     """Add the protocol in the work tree to a commit, and refuse if it cannot be registered."""
     repo = workspace.repo
     changed = _changes_to_register(repo, case, study)
+    refuse_personal_files(study, repo.root, changed)
     commit.add_files(changed)
-    files = commit.files()
+    inputs = stage_external_inputs(case.evidence, commit, study)
+    files = {**commit.files(), **inputs.files}
     frozen = {path: entry for path, entry in files.items() if study.is_frozen(path)}
 
     if study.path not in frozen:
@@ -54,17 +60,19 @@ def stage_protocol(
     _refuse_new_links(case, study, files)
     _refuse_shared_report(case, study)
     _refuse_unregistered_script(repo, study, frozen)
-    return StagedProtocol(changed, frozen)
+    in_git = {path: entry for path, entry in frozen.items() if path not in inputs.files}
+    manifest = workspace.digests(case, in_git) | inputs.digests
+    return StagedProtocol(sorted({*changed, *inputs.changed}), frozen, manifest, inputs.notes)
 
 
 def _changes_to_register(repo: Repository, case: Case, study: StudyFile) -> list[str]:
     """Return the uncommitted changes that go into the registration's commit."""
-    paths = set(changed_protocol(repo, case.evidence, study))
+    paths = set(changed_protocol_in_git(repo, case.evidence, study))
     # A file that only the last version froze goes too if it was deleted, as when the study file
     # was moved.
     last_version = case.standing.study
     if last_version:
-        for path in changed_protocol(repo, case.evidence, last_version):
+        for path in changed_protocol_in_git(repo, case.evidence, last_version):
             if not (repo.root / path).exists():
                 paths.add(path)
     return sorted(paths)

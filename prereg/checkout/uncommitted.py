@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable
 from pathlib import Path
 
+from prereg.checkout.outside_git.external import changed_inputs
 from prereg.git import worktree
 from prereg.git.repository import Repository
 from prereg.model.evidence import EXTERNAL, Evidence
@@ -25,13 +26,22 @@ def pathspecs(roles: Iterable[Patterns], paths: Iterable[str] = ()) -> list[str]
 
 def changed_protocol(repo: Repository, evidence: Evidence, *studies: StudyFile) -> list[str]:
     """Return the uncommitted changes among the files that any of these versions freezes."""
+    paths = set(changed_protocol_in_git(repo, evidence, *studies))
+    for study in studies:
+        paths.update(changed_inputs(repo, evidence, study))
+    return sorted(paths)
+
+
+def changed_protocol_in_git(repo: Repository, evidence: Evidence, *studies: StudyFile) -> list[str]:
+    """Return those changes without the external inputs, whose bytes git must never take."""
     roles = []
     for study in studies:
         roles += [study.protocol, study.inputs]
     specs = pathspecs(roles, [study.path for study in studies])
 
     def is_frozen(path: str) -> bool:
-        return any(study.is_frozen(path) for study in studies)
+        is_external = any(study.is_external_input(path) for study in studies)
+        return any(study.is_frozen(path) for study in studies) and not is_external
 
     return _changed(repo, evidence, is_frozen, specs)
 
@@ -103,4 +113,8 @@ def _changed(
             continue
         if states.get(path) != OUTSIDE_SPARSE_CHECKOUT or (repo.root / path).exists():
             paths.append(path)
-    return worktree.uncommitted(repo, evidence.revision, evidence.current, paths)
+    in_git = {}
+    for path, entry in evidence.current.items():
+        if not entry.oid.startswith(EXTERNAL):
+            in_git[path] = entry
+    return worktree.uncommitted(repo, evidence.revision, in_git, paths)

@@ -100,7 +100,7 @@ def _prepare(
         findings += recompute(objects, case, demand_data=False).findings
     if request.rewritten_history:
         findings.append(finding("history-rewritten", "history was rewritten before this amendment"))
-    notes = list(warnings)
+    notes = [*warnings, *protocol.notes]
     for problem in findings:
         if not problem.declarable:
             notes.append(f"still open: {problem.message} [{problem.code}]")
@@ -177,7 +177,7 @@ def _sign(
         kind=AMENDMENT,
         study=study,
         summary="amend the study",
-        manifest=workspace.digests(case, amendment.protocol.frozen),
+        manifest=amendment.protocol.manifest,
         key=signing.key,
         signers=signing.signers,
         plan=amendment.plan,

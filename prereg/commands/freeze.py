@@ -48,13 +48,12 @@ def _register(workspace: Workspace, case: Case, study: StudyFile) -> Step:
         if draw:
             _require_vault(workspace, study, draw)
         follows = registering.followed(case, study)
-        manifest = workspace.digests(case, protocol.frozen)
         signing = registering.new_signers(workspace, study)  # This comes last: it may make a key.
         event = NewEvent(
             kind=FREEZE,
             study=study,
             summary="freeze the protocol",
-            manifest=manifest,
+            manifest=protocol.manifest,
             key=signing.key,
             signers=signing.signers,
             plan=plan,
@@ -64,7 +63,7 @@ def _register(workspace: Workspace, case: Case, study: StudyFile) -> Step:
         step = add_event(workspace, case, commit, event)
     return step._replace(
         summary=f"froze study {study.id} as {step.tag}",
-        notes=(*warnings, *untracked_notes(workspace.repo, study), *signing.notes),
+        notes=(*warnings, *protocol.notes, *untracked_notes(workspace.repo, study), *signing.notes),
         next="prereg push",
     )
 

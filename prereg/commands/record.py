@@ -46,7 +46,7 @@ def record(
         notes = _check_study(workspace, case, study)
 
         # 1. Compare the files with their pointers, as bytes.
-        recorded = external.recorded(case.evidence, case.evidence.current)
+        recorded = _recorded_outcomes(case, study)
         here = _hash_outcomes(workspace, study, recorded, progress)
         update = update_for(recorded, here)
         if forget_absent:
@@ -85,6 +85,12 @@ def _check_study(workspace: Workspace, case: Case, study: StudyFile) -> list[str
     raise UsageError(message, "commit ordinary outcomes with git")
 
 
+def _recorded_outcomes(case: Case, study: StudyFile) -> dict[str, Pointer]:
+    """Return the pointers to outcomes. One to an input is frozen, so only `amend` changes it."""
+    pointers = external.recorded(case.evidence, case.evidence.current)
+    return {path: pointer for path, pointer in pointers.items() if not study.is_frozen(path)}
+
+
 def _hash_outcomes(
     workspace: Workspace,
     study: StudyFile,
@@ -95,7 +101,7 @@ def _hash_outcomes(
     paths = external.external_files(workspace.repo, study)
     if not paths and not recorded:
         hint = "put the data there, link its folder, or set PREREG_EXTERNAL"
-        raise Refused("no file matches `external`", hint)
+        raise Refused("no outcome matches `external`", hint)
     cuts = {}
     for path in paths:
         cuts[path] = [recorded[path].size] if path in recorded else []

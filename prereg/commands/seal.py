@@ -9,6 +9,7 @@ from prereg.checkout.events import NewEvent, add_event, listed_key, resumed
 from prereg.checkout.gate import gate, require_open
 from prereg.checkout.outside_git import dvc
 from prereg.checkout.outside_git.external import Progress, no_progress
+from prereg.checkout.personal_files import refuse_personal_files
 from prereg.checkout.runs import inputs_digest
 from prereg.checkout.sealing import refuse_unsound_results, sealed_manifest
 from prereg.checkout.timestamps import witnessed
@@ -37,7 +38,9 @@ def seal(workspace: Workspace, progress: Progress = no_progress) -> Step:
         _require_outcomes_for_each_pattern(case, study)
 
         with new_commit(workspace.repo, case.evidence.revision) as commit:
-            commit.add_files(changed_report(workspace.repo, case.evidence, study))
+            report = changed_report(workspace.repo, case.evidence, study)
+            refuse_personal_files(study, workspace.repo.root, report)
+            commit.add_files(report)
             manifest = sealed_manifest(workspace, case, study, commit)
             _require_report(study, manifest)
             if study.has_analysis:
@@ -65,6 +68,7 @@ def seal(workspace: Workspace, progress: Progress = no_progress) -> Step:
 
 def _require_outcomes_for_each_pattern(case: Case, study: StudyFile) -> None:
     committed = outcomes.committed_outcomes(case.evidence, study)
+    committed += filter(study.is_external_input, case.evidence.current)
     for pattern in (*study.outcomes.each(), *study.external.each()):
         if not any(pattern.matches(path) for path in committed):
             hint = "commit those outcomes, or take the pattern out and amend"

@@ -75,6 +75,11 @@ class NewCommit:
         if paths:
             self._edit("update-index", "--force-remove", "-z", "--stdin", stdin=nul_joined(paths))
 
+    def untrack(self, paths: Collection[str]) -> None:
+        """Leave these files out of the commit, and keep them on disk."""
+        self.remove(paths)
+        self._from_disk += paths
+
     def files(self) -> dict[str, Entry]:
         """Return every file that the commit holds so far."""
         return worktree.as_files(worktree.index_entries(self.repo, self._index))

@@ -103,8 +103,11 @@ class StudyFile(NamedTuple):
 
     def is_outcome(self, path: str) -> bool:
         """Return True for an outcome, whether it is in git, is outside, or is a byproduct."""
-        is_listed = any(patterns.matches(path) for patterns in self.outcome_patterns)
-        return is_listed and may_be_outcome(path)
+        if self.outcomes.matches(path) or self.byproducts.matches(path):
+            return may_be_outcome(path)
+        return (
+            self.external.matches(path) and not self.inputs.matches(path) and may_be_outcome(path)
+        )
 
     def is_data(self, path: str) -> bool:
         """Return True for an outcome that the analysis is given, which is any but a byproduct."""
@@ -146,10 +149,14 @@ class StudyFile(NamedTuple):
         return self.plan_reads(path) if self.has_only_a_plan else True
 
     def is_external(self, path: str) -> bool:
-        """Return True if this path is an outcome of which git holds only the digest."""
+        """Return True for an outcome or an input of which git holds only the digest."""
         if f"/{path}".endswith(_DVC_FILES):  # DVC needs these in git, wherever they lie.
             return False
         return self.external.matches(path) and may_be_outcome(path)
+
+    def is_external_input(self, path: str) -> bool:
+        """Return True for an input that is frozen by its digest alone."""
+        return self.is_external(path) and self.inputs.matches(path)
 
     def is_report(self, path: str) -> bool:
         """Return True if this path lies inside the report folder."""
@@ -201,10 +208,8 @@ class StudyFile(NamedTuple):
             roles.append("protocol")
         if self.inputs.matches(path):
             roles.append("inputs")
-        if self.is_external(path):
-            roles.append("external")
-        elif self.is_outcome(path):
-            roles.append("outcomes")
+        if self.is_outcome(path):
+            roles.append("external" if self.is_external(path) else "outcomes")
         if self.environment.matches(path):
             roles.append("environment")
         if self.is_report(path):

@@ -1,4 +1,4 @@
-"""Finds the outcomes whose bytes stay out of git, and checks that they are the recorded ones."""
+"""Finds the files whose bytes stay out of git, and checks that they are the recorded ones."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from prereg.git import worktree
 from prereg.git.repository import Repository
 from prereg.model.evidence import Evidence
-from prereg.model.findings import Finding, finding
+from prereg.model.findings import AMEND, Finding, finding
 from prereg.model.history import Files
 from prereg.model.ledger import Pointer
 from prereg.model.study_file import StudyFile
@@ -42,6 +42,34 @@ def external_root(repo: Repository) -> Path:
 
 def external_files(repo: Repository, study: StudyFile) -> list[str]:
     """Return the paths of the study's external outcomes that are on this machine."""
+    return [path for path in _files_here(repo, study) if not study.is_external_input(path)]
+
+
+def external_inputs(repo: Repository, study: StudyFile) -> dict[str, Pointer]:
+    """Return a pointer to each of the study's external inputs that is on this machine."""
+    if not study.inputs:
+        return {}
+    paths = [path for path in _files_here(repo, study) if study.is_external_input(path)]
+    if not paths:
+        return {}
+    hashed = hash_files(external_root(repo), dict.fromkeys(paths, ()), no_progress)
+    return {path: Pointer(file.sha256, file.size) for path, file in hashed.items()}
+
+
+def changed_inputs(repo: Repository, evidence: Evidence, study: StudyFile) -> dict[str, Pointer]:
+    """Return a pointer to each external input here that is new, or is not the committed one.
+
+    An absent file has not changed, since it may be on another machine.
+    """
+    committed = recorded(evidence, evidence.current)
+    changed = {}
+    for path, pointer in external_inputs(repo, study).items():
+        if path not in committed or committed[path].sha256 != pointer.sha256:
+            changed[path] = pointer
+    return changed
+
+
+def _files_here(repo: Repository, study: StudyFile) -> list[str]:
     root = external_root(repo)
     if not study.external or not root.is_dir():
         return []
@@ -55,8 +83,14 @@ def unrecorded_files(repo: Repository, evidence: Evidence, study: StudyFile) -> 
     return [path for path in external_files(repo, study) if path not in evidence.current]
 
 
+def changed_files(repo: Repository, evidence: Evidence, study: StudyFile) -> list[str]:
+    """Return the recorded outcomes that are on this machine with other content."""
+    differing = check_recorded(repo, evidence, no_progress).differing
+    return [found.path for found in differing if found.is_pending and study.is_outcome(found.path)]
+
+
 def recorded(evidence: Evidence, files: Files) -> dict[str, Pointer]:
-    """Return the pointer of each external outcome among these files."""
+    """Return the pointer of each external outcome and input among these files."""
     pointers = {}
     for path, entry in files.items():
         if entry.oid in evidence.pointers:
@@ -96,11 +130,11 @@ def check_recorded(repo: Repository, evidence: Evidence, progress: Progress) -> 
             findings.append(finding("external-changed", message, path=path))
     if differing:
         is_sealed = Timeline(evidence).standing.is_sealed
-        findings += [_differs(path, is_sealed=is_sealed) for path in differing]
+        findings += [_differs(evidence, path, is_sealed=is_sealed) for path in differing]
     return Comparison(findings, absent=sorted(pointers.keys() - sizes.keys()))
 
 
-def _differs(path: str, *, is_sealed: bool) -> Finding:
+def _differs(evidence: Evidence, path: str, *, is_sealed: bool) -> Finding:
     """Return the finding for a file that is not the recorded one.
 
     Until the seal, that is how every new export looks before it is recorded.
@@ -108,7 +142,8 @@ def _differs(path: str, *, is_sealed: bool) -> Finding:
     message = f"{path} on this machine is not the file that was recorded"
     if is_sealed:
         return finding("external-changed", message, path=path)
-    hint = "if it is the newer version, run `prereg record`; if not, get the recorded one"
+    command = "prereg record" if evidence.is_outcome(path) else AMEND
+    hint = f"if it is the newer version, run `{command}`; if not, get the recorded one"
     return finding("external-changed", message, path=path, hint=hint)._replace(is_pending=True)
 
 
