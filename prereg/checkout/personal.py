@@ -17,12 +17,13 @@ from prereg.model.blinding import HIDDEN_CELL
 from prereg.model.study_file import StudyFile
 from prereg.tables import Table
 from prereg.tables.column import Cells
-from prereg.tables.table import fold
+from prereg.tables.table import Column, fold
 
 _SHORT_COLUMN = 5000  # rows; a longer one is first judged by a sample
 _SAMPLE_BLOCKS = 16
 _BLOCK_ROWS = 8
 _ENOUGH_VALUES = 64
+_MOST_LABEL_WORDS = 5  # "What is your first name?", but not "How much do you like your first name?"
 
 # What stands in a cell in place of a detail. The last is Qualtrics's third header row.
 _PLACEHOLDER = re.compile(
@@ -42,11 +43,24 @@ def personal_columns(table: Table, study: StudyFile) -> list[str]:
     for column, header, part in zip(table.columns, headers, table.parts, strict=True):
         if fold(column) in public:
             continue
-        named = [detail for detail in details if detail.header.search(header)]
+        titles = (header, _label(table, part))
+        named = [detail for detail in details if any(map(detail.header.search, titles))]
         has_detail = _holds_a_detail(part.cells, len(table), header, named)
         if has_detail or _consists_of_addresses(part.cells, len(table), header):
             found.append(column)
     return list(dict.fromkeys(found))
+
+
+def _label(table: Table, part: Column) -> str:
+    """Return the words of a column's label, as a second header row or SPSS has it, if they are few.
+
+    Of "Please tell us how to reach you - First name", only the end is the label.
+    """
+    if part.position is None:
+        return ""
+    _, _, label = table.origin.description(part.position).rpartition(" - ")
+    words = words_of(label)
+    return words if len(words.split()) <= _MOST_LABEL_WORDS else ""
 
 
 def _holds_a_detail(cells: Cells, rows: int, header: str, named: Sequence[Detail]) -> bool:

@@ -9,7 +9,7 @@ import re
 import shlex
 from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from prereg.checkout import addresses
 from prereg.checkout.personal_headers import is_known_header
@@ -30,6 +30,13 @@ _ADDRESS_ENDS_A_CELL = re.compile(rb'@[\w.\x80-\xff-]+\.[^\W\d]{2,}[>. ]*(?:[,;|
 _COLUMNS_SHOWN = 8
 
 
+class Cleaned(NamedTuple):
+    """What an analysis wrote, as it may enter git."""
+
+    outputs: list[str]
+    notes: list[str]
+
+
 def is_guarded(study: StudyFile, path: str) -> bool:
     """Return True for a table among the study's outcomes, inputs or report that git is to hold."""
     if not is_table(path) or study.is_external(path) or study.is_plan_report(path):
@@ -39,6 +46,8 @@ def is_guarded(study: StudyFile, path: str) -> bool:
 
 def may_hold_details(path: str, data: bytes) -> bool:
     """Return False if the bytes of a table plainly have no known header and no addresses."""
+    if path.lower().endswith(".eval"):  # Inspect's logs are large, and hold no survey.
+        return False
     is_wide_text = b"\0" in data[:_SNIFFED_BYTES]
     if not path.lower().endswith(_PLAIN_TEXT) or is_wide_text:
         return True
@@ -126,27 +135,41 @@ def refuse_personal_files(study: StudyFile, root: Path, paths: Iterable[str]) ->
         raise Refused(message, code="personal-data", findings=findings)
 
 
-def drop_personal_columns(study: StudyFile, root: Path, outputs: Iterable[str]) -> list[str]:
-    """Take such columns out of the tables that an analysis wrote, and return a note on each.
+def without_personal_columns(study: StudyFile, root: Path, outputs: Iterable[str]) -> Cleaned:
+    """Take such columns out of the tables that an analysis wrote under `root`.
 
     To refuse would force a change to the frozen script, after the outcomes are in.
     """
+    cleaned = Cleaned(outputs=[], notes=[])
+    for path in outputs:
+        data = (root / path).read_bytes() if is_guarded(study, path) else b""
+        columns = columns_in_file(study, path, data) if data else []
+        if not columns:
+            cleaned.outputs.append(path)
+            continue
+        written = _write_without(study, root, path, columns)
+        cleaned.outputs.append(written)
+        cleaned.notes.append(
+            f"{written} is committed without {_listed(columns)}, which would identify people; "
+            "`public_columns` lists those that may enter git"
+        )
+    return cleaned
+
+
+def _write_without(study: StudyFile, root: Path, path: str, columns: Sequence[str]) -> str:
+    """Replace a table by one without these columns, and return its path.
+
+    A format that cannot be written, such as R's, becomes CSV.
+    """
     from prereg import tables
 
-    notes = []
-    for path in outputs:
-        if not is_guarded(study, path):
-            continue
-        data = (root / path).read_bytes()
-        columns = columns_in_file(study, path, data)
-        if columns:
-            table = tables.read(data, path, expect=study.declared_columns)
-            (root / path).write_bytes(tables.write(table.changed({}, columns), keep_layout=True))
-            notes.append(
-                f"{path} is committed without {_listed(columns)}, which would identify people; "
-                "`public_columns` lists those that may enter git"
-            )
-    return notes
+    table = tables.read((root / path).read_bytes(), path, expect=study.declared_columns)
+    keeps_format = tables.can_write(path)
+    written = path if keeps_format else f"{path}.csv"
+    data = tables.write(table.changed({}, columns), written, keep_layout=keeps_format)
+    (root / path).unlink()
+    (root / written).write_bytes(data)
+    return written
 
 
 def _listed(columns: Sequence[str]) -> str:

@@ -84,3 +84,14 @@ def test_one_address_in_a_long_empty_column_is_found():
     rare[12_345] = "ann@mail.example"
     numbers = [f"{row}.5" for row in range(20_000)]
     assert found({"Q9": rare, "score": numbers}) == ["Q9"]
+
+
+def test_a_label_in_the_second_header_row_counts_like_a_header():
+    export = (
+        "ResponseId,Q1,Q2,RecipientEmail\n"
+        "Response ID,How can we reach you? - First name,How much do you like your first name?,Recipient Email\n"
+        + ",".join(f'"{{""ImportId"":""{name}""}}"' for name in ("_recordId", "QID1", "QID2", "recipientEmail"))
+        + "\nR_1,Ann,Very much,\n"
+    )
+    study = parse_study("s.prereg.toml", b'protocol = ["P.md"]\noutcomes = ["r/"]\n')
+    assert personal_columns(tables.read(export.encode(), "t.csv"), study) == ["Q1"]
