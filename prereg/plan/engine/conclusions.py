@@ -36,7 +36,7 @@ def _label(result: Result) -> Label:
     test = result.hypothesis.test
     if result.hypothesis.elsewhere:
         return "reported elsewhere"
-    if result.estimate is None:
+    if result.estimate is None and result.p is None:  # a joint test has only p
         return NOT_ESTIMABLE
     if test is None or (result.hypothesis.is_scripted and result.p is None):
         return "estimated"

@@ -16,6 +16,7 @@ from prereg.plan.engine.randomization_tests import Member, run_joint_permutation
 from prereg.plan.engine.result import NOT_ESTIMABLE, Result
 from prereg.plan.engine.task import Task
 from prereg.plan.engine.vector import Vector, count, known_in_all
+from prereg.plan.models.measure import measure_model
 from prereg.plan.spec.hypothesis import Permutation
 from prereg.plan.spec.schema import Plan
 
@@ -46,6 +47,8 @@ def measure(
         if hypothesis.curve:
             result.n_of = "trials"
             fit_curve(task, hypothesis.curve, outcomes[0])
+        elif hypothesis.model:
+            measure_model(layout, result)
         elif hypothesis.estimand.mean_of:
             _measure_mean_of(plan, task, outcomes, earlier)
         else:

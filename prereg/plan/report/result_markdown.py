@@ -7,6 +7,8 @@ from collections.abc import Iterator
 from msgspec import UNSET
 
 from prereg.plan.report.markup import cell, escaped, paragraph, table
+from prereg.plan.report.model_markdown import model_facts, model_test_figures, ratio_beside
+from prereg.plan.report.model_schema import ModelFigures
 from prereg.plan.report.result_schema import (
     AnyTestFigures,
     Breakdown,
@@ -27,6 +29,8 @@ _REVERSALS = {
 
 def result_row(result: ReportedResult) -> list[str]:
     estimate, interval = _with_interval(result.estimate, result.interval)
+    if isinstance(result.test, ModelFigures):
+        estimate += ratio_beside(result.test)
     p = _p_value(result.p, result.alpha)
     adjusted_p = _p_value(result.adjusted_p, result.alpha)
     n = f"{result.n:,} ({result.n_of})" if result.n else ""
@@ -83,11 +87,15 @@ def _inference_facts(result: ReportedResult) -> Iterator[str]:
         if result.family:
             test += f", adjusted in the family {escaped(result.family)}"
         yield test
+    if isinstance(result.test, ModelFigures):
+        yield from model_facts(result.test)
     if result.interval:
         yield f"Interval: {result.interval.method}, not adjusted for multiplicity"
 
 
 def _figures(test: AnyTestFigures) -> str:
+    if isinstance(test, ModelFigures):
+        return model_test_figures(test)
     if isinstance(test, TFigures):
         return f"{test.alternative}, t = {cell(test.t)}, df = {cell(test.df)}"
     if isinstance(test, TostFigures):

@@ -6,6 +6,7 @@ from typing import Literal
 
 from msgspec import UNSET, Struct, UnsetType
 
+from prereg.plan.report.model_schema import ModelFigures
 from prereg.plan.spec.hypothesis import Alternative, Fit, IntervalMethod, Label, Role
 
 Stability = Literal["stable nonnegative", "stable nonpositive", "discordant", "not estimable"]
@@ -57,7 +58,7 @@ class PermutationFigures(RandomizationFigures, frozen=True, tag="permutation"):
     """The counts of a permutation test."""
 
 
-AnyTestFigures = TFigures | TostFigures | SignFlipFigures | PermutationFigures
+AnyTestFigures = ModelFigures | TFigures | TostFigures | SignFlipFigures | PermutationFigures
 
 
 class Ends(Struct, frozen=True, kw_only=True):

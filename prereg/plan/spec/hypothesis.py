@@ -14,10 +14,11 @@ from typing import ClassVar, Literal, NamedTuple
 from msgspec import Struct
 
 from prereg.plan.spec.expression import NUMBER, TRUTH, Expression, Kind, Names, Value, show
+from prereg.plan.spec.model import Model
 
 Role = Literal["confirmatory", "exploratory"]
 TestName = Literal[
-    "t", "tost", "sign-flip", "permutation", "proportion", "rank", "correlation", "script"
+    "t", "tost", "sign-flip", "permutation", "proportion", "rank", "correlation", "script", "model"
 ]
 Alternative = Literal["two-sided", "greater", "less"]
 Benefit = Literal["positive", "negative", ""]
@@ -32,6 +33,7 @@ IntervalMethod = Literal[
     "hodges-lehmann",
     "fisher-z",
     "script",
+    "model",
 ]
 Fit = Literal["mle", "least-squares"]
 Label = Literal[
@@ -39,6 +41,7 @@ Label = Literal[
     "harm",
     "positive",
     "negative",
+    "different",
     "null",
     "equivalent",
     "not shown equivalent",
@@ -241,6 +244,7 @@ class Hypothesis(Struct, frozen=True, kw_only=True):
     elsewhere: str = ""
     estimand: Estimand = Estimand()
     curve: Curve | None = None
+    model: Model | None = None
     test: Test | None = None
     variance: Variance | None = None  # of separate groups, for a t test and a t interval alike
     interval: Interval | None = None
@@ -308,6 +312,8 @@ def result_fields(hypothesis: Hypothesis) -> dict[str, Kind]:
     if hypothesis.elsewhere:
         return {}
     fields: dict[str, Kind] = {"estimate": NUMBER, "n": NUMBER}
+    if hypothesis.model and hypothesis.model.is_joint:
+        del fields["estimate"]
     if hypothesis.interval:
         fields.update(low=NUMBER, high=NUMBER)
     if hypothesis.test:

@@ -22,6 +22,8 @@ def hypothesis_choices(hypothesis: Hypothesis) -> Choices:
         choices.update(_test_choices(hypothesis.test))
     else:
         choices.update(test="none")
+    if hypothesis.model:
+        choices.update(hypothesis.model.choices(), outcome=None, test=None)
     choices.update(variance=hypothesis.variance)
 
     interval = hypothesis.interval

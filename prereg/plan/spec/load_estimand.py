@@ -33,17 +33,22 @@ _FITS: tuple[Fit, ...] = get_args(Fit)
 def load_outcome(keys: Keys, contract: Contract, kinds: Kinds) -> Estimand:
     """Return an estimand that has only its outcome, `where` and `separate`."""
     outcome = keys.expression("outcome", kinds)
-    where = keys.condition("where", kinds) if keys.has("where") else None
-    separate = keys.name("separate", kinds)
     if outcome.kind == TEXT:
         raise keys.wrong(
             "outcome", "is text; give a number, or a condition such as answer == 'yes' for a share"
         )
+    return replace(load_rows(keys, contract, kinds), outcome=outcome)
+
+
+def load_rows(keys: Keys, contract: Contract, kinds: Kinds) -> Estimand:
+    """Return an estimand that has only `where` and `separate`."""
+    where = keys.condition("where", kinds) if keys.has("where") else None
+    separate = keys.name("separate", kinds)
     if not 1 <= _count_splits(separate, contract) <= MAX_RESULTS:
         raise keys.wrong(
             "separate", f"must name a column with listed levels, {MAX_RESULTS} at most"
         )
-    return Estimand(outcome=outcome, where=where, separate=separate)
+    return Estimand(where=where, separate=separate)
 
 
 def _count_splits(separate: str, contract: Contract) -> int:

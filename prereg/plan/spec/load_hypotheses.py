@@ -13,6 +13,7 @@ from prereg.plan.spec.expression import Kinds
 from prereg.plan.spec.hypothesis import Breakdowns, Hypothesis, Role
 from prereg.plan.spec.load_estimand import load_curve, load_mean_of, load_outcome, with_comparison
 from prereg.plan.spec.load_inference import load_interval, with_inference, with_script_test
+from prereg.plan.spec.load_model import with_model
 from prereg.plan.spec.plan_keys import Keys
 
 _ROLES: tuple[Role, ...] = get_args(Role)
@@ -21,6 +22,7 @@ _ROLES: tuple[Role, ...] = get_args(Role)
 _CONDITIONAL_KEYS = (
     *("outcome", "mean_of", "where", "separate", "unit", "within", "cluster", "contrast", "pairs"),
     *("curve", "trials", "fit"),
+    *("model", "formula", "term", "errors"),
     *("test", "variance", "alternative", "margin", "alpha", "exact_up_to", "draws", "benefit"),
     *("null", "with", "method"),
     *("interval", "level", "replicates"),
@@ -71,6 +73,9 @@ def _load_hypothesis(
 
     if keys.raw.get("test") == "script":
         return with_script_test(keys, claim, alpha)
+
+    if "model" in keys.raw or "formula" in keys.raw:
+        return with_model(keys, claim, contract, kinds, alpha)
 
     if "mean_of" in keys.raw:
         hypothesis = replace(claim, estimand=load_mean_of(keys, earlier))

@@ -69,14 +69,15 @@ def _can_shuffle(estimand: Estimand) -> bool:
     return bool(estimand.compared) and len(estimand.within) <= 1
 
 
-def _load_direction(keys: Keys) -> tuple[Alternative, Benefit]:
+def load_direction(keys: Keys) -> tuple[Alternative, Benefit]:
+    """Return the side that is tested, and the side that is a benefit."""
     alternative: Alternative = keys.choice("alternative", _ALTERNATIVES, "two-sided")
     benefit: Benefit = keys.choice("benefit", _BENEFITS, "")
     return alternative, benefit
 
 
 def _load_t(keys: Keys, alpha: Fraction) -> TTest:
-    return TTest(alpha, *_load_direction(keys))
+    return TTest(alpha, *load_direction(keys))
 
 
 def _load_tost(keys: Keys, alpha: Fraction) -> Tost:
@@ -86,29 +87,29 @@ def _load_tost(keys: Keys, alpha: Fraction) -> Tost:
 
 
 def _load_sign_flip(keys: Keys, alpha: Fraction) -> SignFlip:
-    direction = _load_direction(keys)
+    direction = load_direction(keys)
     return SignFlip(alpha, *direction, exact_up_to=_DEFAULT_EXACT_CLUSTERS, draws=_DEFAULT_DRAWS)
 
 
 def _load_permutation(keys: Keys, alpha: Fraction) -> Permutation:
-    direction = _load_direction(keys)
+    direction = load_direction(keys)
     return Permutation(
         alpha, *direction, exact_up_to=_DEFAULT_EXACT_ARRANGEMENTS, draws=_DEFAULT_DRAWS
     )
 
 
 def _load_proportion(keys: Keys, alpha: Fraction) -> Proportion:
-    return Proportion(alpha, *_load_direction(keys))
+    return Proportion(alpha, *load_direction(keys))
 
 
 def _load_rank(keys: Keys, alpha: Fraction) -> Rank:
-    return Rank(alpha, *_load_direction(keys))
+    return Rank(alpha, *load_direction(keys))
 
 
 def _load_correlation(keys: Keys, alpha: Fraction) -> Correlation:
     method = keys.choice("method", _CORRELATIONS, "pearson")
     column = keys.get("with", str)
-    return Correlation(alpha, *_load_direction(keys), method=method, with_column=column)
+    return Correlation(alpha, *load_direction(keys), method=method, with_column=column)
 
 
 def _require_numbers(keys: Keys, kinds: Kinds) -> None:
@@ -181,7 +182,7 @@ def with_script_test(keys: Keys, claim: Hypothesis, alpha: Fraction) -> Hypothes
     """Return a hypothesis whose numbers the study's own command gives. `alpha` is the plan's."""
     keys.allow("test")
     alpha = keys.share("alpha", alpha)
-    test = _with_null(keys, ScriptTest(alpha, *_load_direction(keys)), claim.estimand)
+    test = _with_null(keys, ScriptTest(alpha, *load_direction(keys)), claim.estimand)
     return replace(claim, test=test, interval=Interval("script", keys.share("level", 1 - alpha)))
 
 
