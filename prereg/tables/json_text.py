@@ -16,6 +16,8 @@ Edits: TypeAlias = "dict[str, str | Edits]"
 _GAP = re.compile(r"[ \t\r\n,:]*")
 _PADDING = re.compile(r"(?<![ \t\r\n])[ \t]{2,}")
 _LINE_BREAK = re.compile(r"[ \t]*[\r\n][ \t\r\n]*")
+# A colon and a short value, with no padding before or after.
+_PLAIN_VALUE = re.compile(r'(: ?)(?:"[^"\\]*"|[\w.+-]+)(?=,(?! [ \t]|\t)|\}|\r?\n)')
 _scan = json.JSONDecoder(parse_float=len, parse_int=len).raw_decode  # only the ends are wanted
 
 
@@ -73,6 +75,20 @@ def add_edit(edits: Edits, path: KeyPath, literal: str) -> None:
             return  # The whole object is replaced already.
         edits = inner
     edits[path[-1]] = literal
+
+
+def replaced(text: str, spelt_key: str, literal: str) -> str | None:
+    """Return an object's text with a new value for a key that it has, at any depth.
+
+    This is the quick way. It gives None unless the key's spelling is sure to occur only there.
+    """
+    before, found, after = text.partition(spelt_key)
+    if not found or spelt_key in after or "\\u00" in text:
+        return None
+    match = _PLAIN_VALUE.match(after)
+    if match is None:
+        return None
+    return f"{before}{found}{match[1]}{literal}{after[match.end() :]}"
 
 
 def edited(text: str, edits: Edits) -> str:

@@ -19,6 +19,7 @@ from prereg.tables.names import suffix
 from prereg.tables.screen import Screen
 from prereg.tables.table import Column, Table
 
+_PLAIN_KEY = re.compile(r"[\w .-]+", re.ASCII)  # only \u00XX can spell it in another way
 _NOT_ASCII = re.compile(r"[^\0-\x7f]+")
 
 
@@ -87,7 +88,7 @@ def _own_file(table: Table, origin: JsonOrigin, text: JsonText, screen: Screen) 
     if header.edits:
         start = text.starts[0]
         content = content[:start] + edited(content[start:], header.edits)
-    if text.content.isascii():
+    if text.content.isascii() and not content.isascii():
         return _NOT_ASCII.sub(lambda match: encode_basestring_ascii(match[0])[1:-1], content)
     return content
 
@@ -150,24 +151,40 @@ def _edited_records(
 ) -> list[str]:
     """Return the text of each of the table's rows, made from that of the file's records."""
     changes = _changes(table, origin, in_header)
-    records = []
+    records = [old[row] for row in table.file_rows()]
+    in_place = [_after_quick_way(change, records) for change in changes.in_place]
+    in_place = [change for change in in_place if change.literals.count(None) < len(table)]
+    if not in_place and not changes.at_end:
+        return records
+
     for row, file_row in enumerate(table.file_rows()):
-        in_place: Edits = {}
-        for field, literals in changes.in_place:
+        edits: Edits = {}
+        for field, literals in in_place:
             literal = literals[row]
             if literal is not None and (path := field.path_in(origin.rows.records[file_row])):
-                add_edit(in_place, path, literal)
-        at_end: Edits = {}
+                add_edit(edits, path, literal)
+        additions: Edits = {}
         for field, literals in changes.at_end:
             if literal := literals[row]:
-                add_edit(at_end, field.paths[0], literal)
-
-        record = old[file_row]
-        for edits in (in_place, at_end):
-            if edits:
-                record = edited(record, edits)
-        records.append(record)
+                add_edit(additions, field.paths[0], literal)
+        for step in (edits, additions):
+            if step:
+                records[row] = edited(records[row], step)
     return records
+
+
+def _after_quick_way(change: _Change, records: list[str]) -> _Change:
+    """Put the new values that are easy to place into the records, and return the others."""
+    key = change.field.paths[0][-1]
+    if len(change.field.paths) > 1 or not _PLAIN_KEY.fullmatch(key):
+        return change
+    spelt_key = of_text(key)
+    others = list(change.literals)
+    for row, literal in enumerate(others):
+        if literal and (record := json_text.replaced(records[row], spelt_key, literal)):
+            records[row] = record
+            others[row] = None
+    return change._replace(literals=others)
 
 
 def _changes(table: Table, origin: JsonOrigin, in_header: set[int]) -> _Changes:

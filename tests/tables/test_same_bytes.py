@@ -60,6 +60,11 @@ def test_only_the_replaced_cells_change(name, mark, encoding):
             '{"arm":   1,   "x": 1}\n{"arm": "b", "x": 2}\n',
             '{"arm": "A", "x": 1}\n{"arm": "B", "x": 2}\n',
         ),
+        (
+            "a.jsonl",
+            '{"x":{"arm":0},"\\u0061rm":1}\n{"x":{"arm":0},"arm":2}\n',
+            '{"x":{"arm":0},"\\u0061rm":"A"}\n{"x":{"arm":0},"arm":"B"}\n',
+        ),
         ("a.jsonl", '{"arm":1,"x":1}\n{"x":2}\n', '{"x":1,"arm":"A"}\n{"x":2,"arm":"B"}\n'),
     ],
 )
