@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -47,12 +48,46 @@ def problems(workspace: Workspace, study: StudyFile) -> list[Problem]:
             prose[path] = file.read_text(encoding="utf-8-sig", errors="replace")
     found = plans.check(plan, prose)
     if plan:
-        found[:0] = _frozen_tables_read(plan, study, protocol)
-    return found
+        found[:0] = [*_frozen_tables_read(plan, study, protocol), *_scripts_lacking(plan, study)]
+    return allowing_registered(workspace, study, found)
+
+
+def allowing_registered(
+    workspace: Workspace, study: StudyFile, found: list[Problem]
+) -> list[Problem]:
+    """Return the problems, with a warning for each error that the registered plan has too.
+
+    An earlier release may have frozen what this one refuses. To demand another analysis in every
+    amendment would force a deviation on that study.
+    """
+    if not any(problem.severity == "error" for problem in found):
+        return found
+    registered = workspace.inspect(study).standing.study
+    if registered is None:
+        return found
+    known = {(each.code, each.message) for each in plans.check(load_plan(registered), {})}
+    allowed = []
+    for problem in found:
+        if problem.severity == "error" and (problem.code, problem.message) in known:
+            hint = f"it is registered so, and may stay; to change it, {problem.hint}"
+            allowed.append(problem._replace(severity="warning", hint=hint))
+        else:
+            allowed.append(problem)
+    return sorted(allowed, key=lambda problem: problem.severity)
+
+
+def _scripts_lacking(plan: Plan, study: StudyFile) -> Iterator[Problem]:
+    for name, hypothesis in plan.hypotheses.items():
+        if hypothesis.is_scripted and not study.command:
+            message = f'{name} has test = "script", but the study has no [analysis] command'
+            hint = 'add one, as in command = ["Rscript", "analysis.R"]'
+            yield plan.problem("never-estimable", ("hypotheses", name, "test"), message, hint)
 
 
 def _frozen_tables_read(plan: Plan, study: StudyFile, protocol: list[str]) -> list[Problem]:
     """Return an error for each file of the protocol that the plan would read as data."""
+    if study.prepare:
+        return []
     found = []
     for path in protocol:
         if is_table(path) and study.plan_files.matches(path) and not study.inputs.matches(path):

@@ -15,6 +15,8 @@ ProblemCode = Literal[
     "decision-overlap",
     "decisions-unchecked",
     "design-impossible",
+    "direction-ignored",
+    "ids-may-restart",
     "level-not-in-design",
     "levels-unlisted",
     "looks-unsuited",
@@ -26,11 +28,13 @@ ProblemCode = Literal[
     "results-in-protocol",
     "rows-not-independent",
     "template-text",
+    "test-unsuited",
     "tests-unadjusted",
     "threshold-unreachable",
     "too-few-clusters",
     "total-mismatch",
     "weights-unbalanced",
+    "within-too-few",
 ]
 
 
@@ -45,6 +49,15 @@ class Problem(NamedTuple):
     hint: str
 
 
+class PowerRequest(NamedTuple):
+    """The true effect to simulate, and the noise around it."""
+
+    effect: float
+    sd: float | None
+    rate: float | None  # the share of yes in the reference group
+    simulations: int
+
+
 class Power(TypedDict):
     """How often each result was significant in simulations of one effect."""
 
@@ -52,10 +65,22 @@ class Power(TypedDict):
     sd: float
     simulations: int
     significant: dict[str, float]
+    assumes: dict[str, str]  # for each tested result, also one that could not be simulated
+
+
+class Pilot(NamedTuple):
+    """How pilot files fit the plan. It holds no estimate, and enters no record."""
+
+    files: tuple[str, ...] = ()
+    rows: int = 0
+    excluded: Mapping[str, int] = {}  # the rows that each rule takes out
+    used: Mapping[str, int] = {}  # the rows that each result gets
+    mismatches: tuple[str, ...] = ()
+    notes: tuple[str, ...] = ()
 
 
 class Preflight(NamedTuple):
-    """How the plan behaved on synthetic data. Nothing in it is an outcome."""
+    """How the plan behaved on synthetic data, and on a pilot. Nothing in it is an outcome."""
 
     rows: int
     # For each result, the labels that it should be able to get, and whether it got them.
@@ -64,6 +89,7 @@ class Preflight(NamedTuple):
     rejected: Mapping[str, bool]
     failures: tuple[str, ...]
     power: Power | None = None
+    pilot: Pilot | None = None
 
     @property
     def passed(self) -> bool:
@@ -82,4 +108,6 @@ class Preflight(NamedTuple):
         }
         if self.power:
             fields["power"] = self.power
+        if self.pilot:
+            fields["pilot"] = self.pilot._asdict()
         return fields

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 
-from prereg.model.problems import Power, Preflight
+from prereg.model.problems import Pilot, Power, Preflight
 
 
 def preflight_lines(trial: Preflight) -> list[str]:
@@ -20,6 +20,8 @@ def preflight_lines(trial: Preflight) -> list[str]:
         lines.append(f"  malformed tables refused: {', '.join(refused)}")
     if trial.power:
         lines.extend(_power_lines(trial.power))
+    if trial.pilot:
+        lines.extend(_pilot_lines(trial.pilot))
     for failure in trial.failures:
         lines.append(f"  failed: {failure}")
     lines.append("passed" if trial.passed else "not passed")
@@ -35,11 +37,29 @@ def _labels_line(result: str, labels: Mapping[str, bool]) -> str:
     return line
 
 
+def _pilot_lines(pilot: Pilot) -> list[str]:
+    lines = [
+        f"Pilot of {pilot.rows:,} rows in {len(pilot.files):,} file(s). "
+        "No result is shown, and nothing is recorded."
+    ]
+    for rule, rows in pilot.excluded.items():
+        lines.append(f"  {rule} excludes {rows:,} rows")
+    for result, rows in pilot.used.items():
+        lines.append(f"  {result} gets {rows:,} rows")
+    for note in pilot.notes:
+        lines.append(f"  note: {note}")
+    return lines
+
+
 def _power_lines(power: Power) -> list[str]:
     lines = [
-        f"Power at effect {power['effect']:g} with independent normal noise of sd {power['sd']:g}, "
-        f"from {power['simulations']:,} simulations with no exclusions:"
+        f"Power at effect {power['effect']:g}, from {power['simulations']:,} simulations "
+        "with independent noise and no lost rows:"
     ]
-    for result, share in power["significant"].items():
-        lines.append(f"  {result}: {share:.0%}")
+    for result, assumed in power["assumes"].items():
+        share = power["significant"].get(result)
+        if share is None:
+            lines.append(f"  {result}: {assumed}")
+        else:
+            lines.append(f"  {result}: {share:.0%} ({assumed})")
     return lines

@@ -19,6 +19,15 @@ from prereg.plan.spec.schema import Plan
 
 MAX_CASES = 2**20
 
+# What a result's label answers, if it is not significant, or is so in one direction or the other.
+_ANSWERS_OF_A_LABEL = {
+    "significant": (False, True, True),
+    "benefit": (False, True, False),
+    "harm": (False, False, True),
+    "positive": (False, True, False),
+    "negative": (False, False, True),
+}
+
 
 class _Topic(NamedTuple):
     """The questions that criteria ask about one quantity, and each way to answer them together."""
@@ -101,12 +110,25 @@ def _every_case(topics: Sequence[_Topic], cases: int) -> dict[Node, Vector]:
 
 def _topics(plan: Plan) -> list[_Topic]:
     by_subject: dict[Node, set[Node]] = {}
+    by_result: dict[str, set[Node]] = {}
     for criterion in plan.criteria.values():
         for question in _questions(criterion.tree):
+            result, _, field = str(question.value).rpartition(".")
+            if question.op == "name" and field in _ANSWERS_OF_A_LABEL:
+                by_result.setdefault(result, set()).add(question)
+                continue
             threshold = question.threshold()
             subject = threshold.subject if threshold else question
             by_subject.setdefault(subject, set()).add(question)
-    return [_topic(subject, sorted(each, key=repr)) for subject, each in by_subject.items()]
+    topics = [_topic(subject, sorted(each, key=repr)) for subject, each in by_subject.items()]
+    return topics + [_topic_of_label(sorted(each, key=repr)) for each in by_result.values()]
+
+
+def _topic_of_label(questions: list[Node]) -> _Topic:
+    """Return how questions about one label can come out: no benefit is also a harm."""
+    fields = [str(question.value).rpartition(".")[2] for question in questions]
+    columns = [_ANSWERS_OF_A_LABEL[field] for field in fields]
+    return _Topic(questions, sorted(set(zip(*columns, strict=True))))
 
 
 def _questions(node: Node) -> Iterator[Node]:

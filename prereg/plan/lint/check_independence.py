@@ -9,8 +9,9 @@ import numpy as np
 from prereg.model.problems import Problem, Severity
 from prereg.plan.engine.grouping import Groups
 from prereg.plan.engine.layout import Layout
+from prereg.plan.lint.check_meaning import is_place
 from prereg.plan.spec.expression import TRUTH, Names
-from prereg.plan.spec.hypothesis import Permutation
+from prereg.plan.spec.hypothesis import Estimand, Permutation
 from prereg.plan.spec.schema import Plan
 from prereg.stats.wide import Array
 
@@ -61,6 +62,9 @@ class _Assumption:
             f"name {shared} in `unit`, `cluster` or first in `within`; "
             "if it is a fixed factor, list its levels"
         )
+        places = [name for name in self._plan.design.unique if name != shared and is_place(name)]
+        if places:
+            hint += f'; if it restarts in each {places[0]}, give it inside = "{places[0]}"'
         if self.hypothesis.curve:
             hint = 'a curve has no interval for such rows; set interval = "none"'
         severity: Severity = "error" if proven and self.hypothesis.is_confirmatory else "warning"
@@ -119,6 +123,8 @@ def _check_shared_values(plan: Plan, assumption: _Assumption) -> Iterator[Proble
         is_unique = name in plan.design.unique
         if name in factors or not (is_unique or plan.contract[name].count):
             continue
+        if _restarts(plan, hypothesis.estimand, name):
+            continue
         values = assumption.ids(name)
         if assumption.varies_inside(values, units):
             continue
@@ -132,6 +138,19 @@ def _check_shared_values(plan: Plan, assumption: _Assumption) -> Iterator[Proble
         elif is_identifier and assumption.distinct(values, *strata) < assumption.distinct(units):
             why = f"one {name} is in several of the groups compared"
             yield assumption.problem(name, why, proven=False)
+
+
+def _restarts(plan: Plan, estimand: Estimand, name: str) -> bool:
+    """Return True if `unit` says that an id means another unit at each level of a factor."""
+    factors = [other for other in estimand.unit if other != name]
+    if name not in estimand.unit or not factors:
+        return False
+    return all(is_place(other) or _lists_names(plan, other) for other in factors)
+
+
+def _lists_names(plan: Plan, name: str) -> bool:
+    column = plan.contract.get(name)
+    return column is not None and column.type == "text" and bool(column.levels)
 
 
 def _check_repeats_possible(plan: Plan, assumption: _Assumption) -> Iterator[Problem]:

@@ -37,6 +37,12 @@ def _against_the_design(plan: Plan) -> Iterator[tuple[str, str]]:
             "the design needs a row in every cell, so it cannot be analysed part of the way",
             f"describe the rows with `unique` instead of `cells`, or {_REMOVE}",
         )
+    for name, family in plan.families.items():
+        if family.controls_discovery_rate:
+            yield (
+                f"the false discovery rate of {name!r} cannot be spent over looks",
+                f'write method = "holm", or {_REMOVE}',
+            )
     if not any(each.test and each.is_confirmatory for each in plan.hypotheses.values()):
         yield "no confirmatory hypothesis has a test, so no look could end the study", _REMOVE
 

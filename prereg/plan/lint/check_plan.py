@@ -10,8 +10,15 @@ from prereg.plan.lint.check_decisions import check_decisions
 from prereg.plan.lint.check_design import check_parts_apart, check_totals
 from prereg.plan.lint.check_levels import check_levels
 from prereg.plan.lint.check_looks import check_looks
+from prereg.plan.lint.check_meaning import (
+    check_directions,
+    check_interactions,
+    check_restarting_ids,
+    check_within,
+)
 from prereg.plan.lint.check_reach import DESCRIBE_ROWS, check_criteria_reach, check_reach
 from prereg.plan.lint.check_tests import check_families, check_nulls, check_weights
+from prereg.plan.lint.check_yes_no import check_yes_no
 from prereg.plan.preflight.simulation import Simulation
 from prereg.plan.preflight.synthetic_rows import SyntheticRows
 from prereg.plan.spec.schema import Plan
@@ -28,6 +35,9 @@ def check_plan(plan: Plan) -> list[Problem]:
         *check_nulls(plan),
         *check_families(plan),
         *check_decisions(plan),
+        *check_directions(plan),
+        *check_interactions(plan),
+        *check_restarting_ids(plan),
         *check_looks(plan),
     ]
     if overlaps:
@@ -47,8 +57,9 @@ def check_plan(plan: Plan) -> list[Problem]:
         return [*problems, *level_problems, impossible]
     problems.extend(level_problems)
 
-    # 3. What the results can reach under an overwhelming effect.
+    # 3. Whether each procedure suits its rows, and what it can reach under an overwhelming effect.
     for layout, best in zip(simulation.layouts, best_results, strict=True):
+        problems.extend(list(check_within(plan, layout)) or check_yes_no(plan, layout))
         # A wrong level already explains a result that has no estimate.
         if best.estimate is not None or not level_problems:
             problems.extend(check_reach(plan, layout, best))

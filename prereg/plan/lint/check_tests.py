@@ -8,6 +8,7 @@ from prereg.model.problems import Problem, Severity
 from prereg.plan.engine.diagnostics import outcome_range
 from prereg.plan.spec.expression import Names, show
 from prereg.plan.spec.hypothesis import Contrast, DirectedTest, Permutation
+from prereg.plan.spec.hypothesis_tests import Correlation
 from prereg.plan.spec.schema import Plan
 
 _MOST_TESTS_NAMED = 6
@@ -37,21 +38,23 @@ def _is_balanced(contrast: Contrast) -> bool:
 
 
 def check_nulls(plan: Plan) -> Iterator[Problem]:
-    """Yield a problem for each mean that is tested against 0 and cannot lie on both sides of it."""
+    """Yield a problem for each mean that is tested against a value outside its range."""
     for name, hypothesis in plan.hypotheses.items():
         estimand = hypothesis.estimand
-        if not isinstance(hypothesis.test, DirectedTest) or estimand.compared:
+        test = hypothesis.test
+        if not isinstance(test, DirectedTest) or isinstance(test, Correlation):
             continue
-        assert estimand.outcome
+        if estimand.compared or not estimand.outcome:
+            continue
         limits = outcome_range(plan, estimand.outcome)
-        if limits and not limits.low < 0 < limits.high:
+        if limits and not limits.low < test.null < limits.high:
             yield plan.problem(
                 "null-impossible",
                 ("hypotheses", name, "outcome"),
-                f"{name} tests a mean against 0, "
+                f"{name} tests a mean against {show(test.null)}, "
                 f"but its outcome lies between {show(limits.low)} and {show(limits.high)}",
-                "add a contrast, or subtract the value to test against, "
-                'as in outcome = "correct - 0.5"',
+                "add a contrast, or give the value to test against, as in null = 0.5; "
+                'for yes or no, also write test = "proportion"',
             )
 
 

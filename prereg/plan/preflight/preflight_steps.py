@@ -2,20 +2,17 @@
 
 from __future__ import annotations
 
-import math
-from fractions import Fraction
-
-from prereg.model.errors import Refused, TableError, UsageError
-from prereg.model.problems import Power, Preflight
+from prereg.model.errors import Refused, TableError
+from prereg.model.problems import PowerRequest, Preflight
 from prereg.plan.engine.contract import check_grid, check_rows
 from prereg.plan.engine.frame import Frame
 from prereg.plan.preflight.malformed_tables import Malformed, malformed_tables
-from prereg.plan.preflight.simulation import Direction, Scenario, Simulation
+from prereg.plan.preflight.power import power, require_sensible
+from prereg.plan.preflight.simulation import Direction, Simulation, open_direction
 from prereg.plan.preflight.synthetic_rows import SyntheticRows
 from prereg.plan.spec.hypothesis import Hypothesis, Label
+from prereg.plan.spec.hypothesis_tests import Proportion
 from prereg.plan.spec.schema import Plan
-
-MAX_SIMULATIONS = 100_000
 
 # The position of a draw in these is its seed. Noise alone is significant now and then, and a curve
 # does not always fit, so a label that is left to chance gets further draws.
@@ -25,9 +22,13 @@ _FURTHER_DRAWS = _ONE_MORE_TRY * 20
 _LEFT_TO_CHANCE = ("null", "estimated")
 
 
-def preflight(plan: Plan, effect: float | None, sd: float, simulations: int) -> Preflight:
+def preflight(
+    plan: Plan, effect: float | None, sd: float | None, simulations: int, rate: float | None = None
+) -> Preflight:
     """Return how the plan behaves on synthetic rows, with its power if `effect` is given."""
-    _require_sensible(effect, sd, simulations)
+    request = None if effect is None else PowerRequest(effect, sd, rate, simulations)
+    if request:
+        require_sensible(request)
     rows = SyntheticRows(plan)
     try:
         _check_contract(plan, rows.frame)
@@ -43,26 +44,17 @@ def preflight(plan: Plan, effect: float | None, sd: float, simulations: int) -> 
     failures = [f"a table with {fault} is not refused" for fault in rejected if not rejected[fault]]
     for layout in simulation.layouts:
         variant = layout.variant
-        if plan.hypotheses[variant.hypothesis].is_confirmatory:
-            for label, was_reached in labels[variant.id].items():
-                if not was_reached:
-                    failures.append(f"{variant.id} can never report {label!r}")
+        for label in _required_labels(plan.hypotheses[variant.hypothesis]):
+            if not labels[variant.id][label]:
+                failures.append(f"{variant.id} can never report {label!r}")
 
     return Preflight(
         rows=rows.frame.rows,
         labels=labels,
         rejected=rejected,
         failures=tuple(failures),
-        power=None if effect is None else _power(simulation, effect, sd, simulations),
+        power=power(plan, request) if request else None,
     )
-
-
-def _require_sensible(effect: float | None, sd: float, simulations: int) -> None:
-    effect_is_finite = effect is None or math.isfinite(effect)
-    if not (effect_is_finite and 0 < sd < math.inf and 1 <= simulations <= MAX_SIMULATIONS):
-        raise UsageError(
-            f"power needs a finite effect, a positive sd and 1 to {MAX_SIMULATIONS:,} simulations"
-        )
 
 
 def _check_contract(plan: Plan, frame: Frame) -> None:
@@ -86,6 +78,17 @@ def _possible_labels(hypothesis: Hypothesis) -> list[Label]:
     return ["estimated"]
 
 
+def _required_labels(hypothesis: Hypothesis) -> list[Label]:
+    """Return the labels without which the plan fails. A share may have room on one side only."""
+    test = hypothesis.test
+    if not hypothesis.is_confirmatory:
+        return []
+    if isinstance(test, Proportion):
+        is_upward = open_direction(test, hypothesis.estimand) > 0
+        return [test.label(significant=True, positive=is_upward), "null"]
+    return _possible_labels(hypothesis)
+
+
 def _labels_reached(simulation: Simulation) -> dict[str, dict[str, bool]]:
     """Return for each result the labels that it should be able to get, and whether it did."""
     labels: dict[str, dict[str, bool]] = {}
@@ -104,16 +107,3 @@ def _labels_reached(simulation: Simulation) -> dict[str, dict[str, bool]]:
 
 def _awaits_luck(reached: dict[str, bool]) -> bool:
     return any(label in reached and not reached[label] for label in _LEFT_TO_CHANCE)
-
-
-def _power(simulation: Simulation, effect: float, sd: float, simulations: int) -> Power:
-    scenario = Scenario(Fraction(str(effect)), Fraction(str(sd)))
-    scenarios = {name: scenario for name, each in simulation.plan.hypotheses.items() if each.test}
-    hits: dict[str, int] = {}
-    for seed in range(simulations):
-        for result in simulation.run(scenarios, seed):
-            hits.setdefault(result.id, 0)
-            if result.significant:
-                hits[result.id] += 1
-    shares = {name: count / simulations for name, count in hits.items()}
-    return Power(effect=effect, sd=sd, simulations=simulations, significant=shares)

@@ -2,21 +2,28 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from fractions import Fraction
-from typing import Literal, NamedTuple
+from typing import Literal
 
-import numpy as np
 from msgspec.structs import replace
 
 from prereg.plan.engine.conclusions import conclude
-from prereg.plan.engine.grouping import Groups
 from prereg.plan.engine.layout import Layout
 from prereg.plan.engine.measurement import measure
 from prereg.plan.engine.result import Result
-from prereg.plan.engine.vector import Vector, integers, plus, times
+from prereg.plan.engine.vector import Vector
+from prereg.plan.preflight.outcome_draws import (
+    TRIALS_IN_A_ROW,
+    Scenario,
+    draw_correlated,
+    draw_outcome,
+    draw_successes,
+)
 from prereg.plan.preflight.synthetic_rows import SyntheticRows
-from prereg.plan.spec.hypothesis import Curve, DirectedTest, Hypothesis, Tost
+from prereg.plan.preflight.yes_no import ZERO_OR_ONE
+from prereg.plan.spec.hypothesis import DirectedTest, Estimand, Hypothesis, Test, Tost
+from prereg.plan.spec.hypothesis_tests import Correlation, Proportion
 from prereg.plan.spec.schema import Plan
 from prereg.stats import Stream
 
@@ -24,15 +31,7 @@ Direction = Literal[1, -1, 0]
 
 # These fix the outcomes that are drawn, and so the preflight that a record holds.
 _OVERWHELMING = Fraction(10_000)  # standard deviations: p is then as small as the design allows
-_STEPS_IN_ONE_SD = 2**16
-_TRIALS_IN_A_ROW = 100
-
-
-class Scenario(NamedTuple):
-    """The true value of an estimate, and the standard deviation of the noise around it."""
-
-    effect: Fraction
-    sd: Fraction
+_NEARLY_PERFECT = 1 - Fraction(1, 10**8)
 
 
 class Simulation:
@@ -46,7 +45,7 @@ class Simulation:
         self.rows = rows
         self.layouts: list[Layout] = []
         for name, hypothesis in plan.hypotheses.items():
-            if not hypothesis.elsewhere:
+            if hypothesis.is_computed:
                 self._lay_out(name, hypothesis)
         # Intervals take most of the time, and change no label.
         bare = {name: replace(each, interval=None) for name, each in plan.hypotheses.items()}
@@ -54,26 +53,39 @@ class Simulation:
 
     def _lay_out(self, name: str, hypothesis: Hypothesis) -> None:
         frame = self.rows.frame
-        picked = self.rows.possible(hypothesis.estimand.where)
+        picked = self.rows.picked(hypothesis.estimand.where)
         if hypothesis.curve and hypothesis.curve.trials:
-            trials = Vector.of([Fraction(_TRIALS_IN_A_ROW)]).spread(frame.rows)
+            trials = Vector.of([Fraction(TRIALS_IN_A_ROW)]).spread(frame.rows)
             frame = frame.with_columns({hypothesis.curve.trials: trials})
+        if isinstance(hypothesis.test, Correlation):
+            frame = frame.with_columns({})  # Each draw replaces a column of this copy.
         for variant in self.plan.variants(name):
             self.layouts.append(Layout(frame, hypothesis.estimand, variant, picked))
 
     def run_clearest(
         self, direction: Direction, seed: int = 0, *, intervals: bool = False
     ) -> list[Result]:
-        """Return every result in its clearest case in a direction, or with 0 in its emptiest."""
+        """Return every result in its clearest case, or with 0 in its emptiest.
+
+        Direction 1 is each test's `open_direction`, and -1 is the other.
+        """
         scenarios = {}
         for name, hypothesis in self.plan.hypotheses.items():
             scenarios[name] = _clearest(hypothesis, direction)
-        return self.run(scenarios, seed, intervals=intervals)
+        return self.run(scenarios, seed, intervals=intervals, other_p=Fraction(0))
 
     def run(
-        self, scenarios: Mapping[str, Scenario], seed: int, *, intervals: bool = False
+        self,
+        scenarios: Mapping[str, Scenario],
+        seed: int,
+        *,
+        intervals: bool = False,
+        other_p: Fraction = Fraction(1),
     ) -> list[Result]:
-        """Return the results of the hypotheses that have a scenario, from one draw."""
+        """Return the results of the hypotheses that have a scenario, from one draw.
+
+        A test that is not simulated, such as a script's, counts in its family with `other_p`.
+        """
         plan = self.plan if intervals else self._plan_without_intervals
         stream = Stream(seed)
         drawn: dict[str, Vector] = {}
@@ -82,15 +94,39 @@ class Simulation:
             name = layout.variant.hypothesis
             if name not in scenarios:
                 continue
-            curve = plan.hypotheses[name].curve
-            if curve:
-                drawn[name] = _draw_successes(layout, curve, scenarios[name], stream)
-            elif not layout.estimand.mean_of:
-                drawn[name] = _draw_outcome(layout, scenarios[name], stream)
+            if not layout.estimand.mean_of:
+                drawn[name] = _draw(plan.hypotheses[name], layout, scenarios[name], stream)
             outcomes = [drawn[member] for member in layout.estimand.mean_of or (name,)]
             results.append(measure(plan, layout, outcomes, results).result)
-        conclude(plan, results)
+        conclude(plan, [*results, *_stand_ins(plan, results, other_p)])
         return results
+
+
+def _stand_ins(plan: Plan, simulated: list[Result], p: Fraction) -> Iterator[Result]:
+    done = {result.hypothesis_name for result in simulated}
+    for name, hypothesis in plan.hypotheses.items():
+        if hypothesis.test and name not in done:
+            for variant in plan.variants(name):
+                yield Result(variant.id, name, hypothesis, p=p)
+
+
+def _draw(hypothesis: Hypothesis, layout: Layout, scenario: Scenario, stream: Stream) -> Vector:
+    if hypothesis.curve:
+        return draw_successes(layout, hypothesis.curve, scenario, stream)
+    if isinstance(hypothesis.test, Correlation):
+        return draw_correlated(layout, hypothesis.test.with_column, scenario, stream)
+    return draw_outcome(layout, scenario, stream)
+
+
+def open_direction(test: Test | None, estimand: Estimand) -> Direction:
+    """Return the side of the tested value on which an estimate has the most room.
+
+    Of 20 trials against a share of 0.9, only too few successes can be significant.
+    """
+    if not isinstance(test, Proportion):
+        return 1
+    middle = 0 if estimand.compared else Fraction(1, 2)
+    return -1 if test.null > middle else 1
 
 
 def _clearest(hypothesis: Hypothesis, direction: Direction) -> Scenario:
@@ -98,33 +134,13 @@ def _clearest(hypothesis: Hypothesis, direction: Direction) -> Scenario:
     if isinstance(test, Tost):
         effect = Fraction(0) if direction else 10 * test.margin
         return Scenario(effect, test.margin / _OVERWHELMING)
-    if direction and isinstance(test, DirectedTest) and test.alternative != "two-sided":
-        direction = 1 if test.alternative == "greater" else -1
-    return Scenario(direction * _OVERWHELMING, Fraction(1))
+    if not isinstance(test, DirectedTest):
+        return Scenario(direction * _OVERWHELMING)
 
-
-def _draw_outcome(layout: Layout, scenario: Scenario, stream: Stream) -> Vector:
-    """Return normal noise for each observation, shifted so that the contrast is the effect."""
-    effect, sd = scenario
-    noise = np.rint(stream.normal(len(layout.labels)) * _STEPS_IN_ONE_SD).astype(np.int64)
-    squares = sum(weight * weight for weight in layout.weights)
-    shift_per_weight = _STEPS_IN_ONE_SD * effect / sd / squares
-    shifts = integers([round(shift_per_weight * weight) for weight in layout.weights])
-    values = times(plus(noise, shifts[layout.labels]), sd.numerator)
-    if layout.assigned:
-        values = values[layout.assigned.ids]
-    return Vector.complete(values, _STEPS_IN_ONE_SD * sd.denominator)
-
-
-def _draw_successes(layout: Layout, curve: Curve, scenario: Scenario, stream: Stream) -> Vector:
-    """Return shares that rise from a fifth to four fifths, or with no effect jump from 0 to 1."""
-    levels = Groups.of(layout.frame.groups(curve.x).ids[layout.rows])
-    if scenario.effect:
-        shares = 0.2 + 0.6 * levels.ids / max(levels.size - 1, 1)
-    else:
-        shares = np.where(2 * levels.ids >= levels.size, 1.0, 0.0)
-    if curve.trials:
-        successes = np.rint(shares * _TRIALS_IN_A_ROW)
-    else:
-        successes = stream.uniform(len(shares)) < shares
-    return Vector.complete(successes.astype(np.int64))
+    sign = direction * open_direction(test, hypothesis.estimand)
+    if direction and test.alternative != "two-sided":
+        sign = 1 if test.alternative == "greater" else -1
+    if isinstance(test, Correlation):
+        return Scenario(sign * _NEARLY_PERFECT if sign else test.null)
+    effect = test.null + sign * _OVERWHELMING
+    return Scenario(effect, yes_no=ZERO_OR_ONE if isinstance(test, Proportion) else None)

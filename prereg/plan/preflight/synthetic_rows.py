@@ -30,12 +30,21 @@ _MOST_VALUES = 2**40
 
 
 class SyntheticRows:
-    """A frame of the planned rows, and which of its columns the design settles."""
+    """A frame of the planned rows, and which of its columns the design settles.
 
-    def __init__(self, plan: Plan) -> None:
+    A check may refuse only what is sure to fail, so it has every row that a result could get.
+    Power needs the `expected` rows: a listed column that a `where` asks about is spread evenly,
+    and what the design alone excludes is left out.
+    """
+
+    def __init__(self, plan: Plan, *, expected: bool = False) -> None:
         self._plan = plan
+        self._expected = expected
         self._stream = Stream(_SEED)
         self._nesting = _implied_nesting(plan)
+        self.spread_evenly = _listed_in_where(plan) if expected else {}
+        for name, per in self.spread_evenly.items():
+            self._nesting.setdefault(name, per)
         self._strides: dict[Names, int] = {}
 
         self.frame = _grid(plan)
@@ -47,8 +56,20 @@ class SyntheticRows:
             self._add_constant(plan.rerun.attempt, Vector.of([Fraction(1)]))
         for name in (*self._nesting, *plan.contract):
             self._add_column(name, waiting=())
+        self.frame = Frame(self.frame.columns, self.frame.rows)  # It forgets the groups so far.
+        self.frame.inside = plan.nesting
         for name, rule in plan.derived.items():
             self._add_derived(name, rule)
+
+    def picked(self, where: Expression | None) -> Vector:
+        """Return the rows that a result with this `where` gets."""
+        rows = self.possible(where).true()
+        for rule in self._plan.exclude.values():
+            names = self._plan.sources(rule.expression).union(rule.per)
+            if self._expected and names <= self.settled:
+                excluded = self.frame.value(rule.expression, rule.per).true()
+                rows &= ~(self.frame.groups(*rule.per).widen(excluded) if rule.per else excluded)
+        return Vector.complete(rows)
 
     def possible(self, where: Expression | None, frame: Frame | None = None) -> Vector:
         """Return the rows that `where` could pick, whatever is measured."""
@@ -200,6 +221,22 @@ def _implied_nesting(plan: Plan) -> dict[str, Names]:
         if name in plan.contract:
             declared[name] = tuple(other for other in per if other in plan.contract)
     return declared
+
+
+def _listed_in_where(plan: Plan) -> dict[str, Names]:
+    """Return the columns of known values that pick rows, each with the unit that it follows."""
+    fixed = {*plan.design.cells, plan.status.column if plan.status else ""}
+    if plan.rerun:
+        fixed.add(plan.rerun.attempt)
+    follows: dict[str, Names] = {}
+    for hypothesis in plan.hypotheses.values():
+        estimand = hypothesis.estimand
+        asked = plan.sources(estimand.where) - fixed if estimand.where else set()
+        unit = tuple(name for name in estimand.independent_unit if name in plan.contract)
+        for name, column in plan.contract.items():
+            if name in asked and (column.levels or column.type == "boolean"):
+                follows.setdefault(name, unit)
+    return follows
 
 
 def _nesting_in(hypothesis: Hypothesis) -> dict[str, Names]:
