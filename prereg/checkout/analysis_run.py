@@ -3,20 +3,40 @@
 from __future__ import annotations
 
 import secrets
-import shutil
 import tempfile
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from prereg.checkout import outcomes
 from prereg.checkout.events import add_to_ledger
-from prereg.checkout.labelling import Labels, labels_for, plan_report
+from prereg.checkout.labelling import (
+    Data,
+    Labels,
+    analysis_of,
+    data_among,
+    labels_for,
+    plan_in_force,
+    require_due,
+)
 from prereg.checkout.outside_git.external import Progress
+from prereg.checkout.recorded_output import (
+    PREPARED,
+    before_corrections_folder,
+    prepared_tables,
+    rests_on_code,
+)
 from prereg.checkout.runs import inputs_digest
-from prereg.checkout.scripts.registered_script import registered_script
-from prereg.checkout.scripts.script import Script, current_script, run_script
+from prereg.checkout.sample.sample_size import course_of
+from prereg.checkout.scripts.other_runs import run_as_registered, run_before_corrections
+from prereg.checkout.scripts.preparation import keep_prepared, run_prepare
+from prereg.checkout.scripts.script import (
+    checked_outputs,
+    current_script,
+    results_in,
+    run_script,
+)
 from prereg.checkout.scripts.script_environment import environment_on_record
 from prereg.checkout.uncommitted import some
 from prereg.checkout.workspace import Workspace
@@ -25,14 +45,14 @@ from prereg.git.commits import NewCommit
 from prereg.git.objects import Objects
 from prereg.ledger import records
 from prereg.ledger.manifests import sha256
-from prereg.model.errors import AnalysisFailed, Refused, TableError, Unavailable
+from prereg.model.errors import AnalysisFailed, Refused, Unavailable
 from prereg.model.ledger import Receipt
 from prereg.model.study_file import StudyFile
-from prereg.plan import read_report
-from prereg.rules.amendments import is_superseded, last_before_outcomes
+from prereg.plan import Course, Plan, Report, report_files
 from prereg.rules.case import Case
 
-_FAILURE_FILE = "FAILED.txt"
+if TYPE_CHECKING:
+    from prereg.plan.engine.analysis import Analysis
 
 
 class Run(NamedTuple):
@@ -45,6 +65,14 @@ class Run(NamedTuple):
     inputs: str  # the digest of all that the analysis could read
     environment: dict[str, str]
     rows: int  # the size of the sample, if a plan ran
+
+
+class _ReadyPlan(NamedTuple):
+    """A plan whose tables keep its contract, and whose result may be seen."""
+
+    plan: Plan
+    analysis: Analysis
+    course: Course
 
 
 @contextmanager
@@ -60,13 +88,13 @@ def analysed(
     environment = environment_on_record(repo, evidence.revision, study)
     environment_digests = workspace.digests(case, environment.committed)
 
-    # 2. Choose the labels, and compute the plan's report.
-    report = {}
+    # 2. Choose the labels and make the plan's tables, and refuse a look that is not due.
+    script = current_script(evidence, study, environment)
     with Objects(repo) as objects:
         seed = str(secrets.randbits(64))
         labels = labels_for(objects, evidence, study, blind=case.standing.is_blind, seed=seed)
-        if study.plan:
-            report = plan_report(objects, case, case.timeline.events[-1], evidence.current, labels)
+        prepared = run_prepare(repo, evidence, script, labels)
+        ready = _ready_plan(objects, case, study, labels, prepared) if study.plan else None
     input_digests = workspace.digests(case, study.analysis_inputs(evidence.current))
 
     with tempfile.TemporaryDirectory(prefix="prereg-") as folder:
@@ -75,18 +103,21 @@ def analysed(
         out.mkdir(parents=True)
 
         # 3. Run the study's own command.
-        script = current_script(evidence, study, environment)
         if study.command:
             run_script(repo, evidence, script, labels, out)
-            _refuse_reserved_folder(root, study)
+            _refuse_reserved_folders(out, study, ready.plan if ready else None)
 
-        # 4. Put the two together, and check what came out.
-        _write_plan_report(root, report)
-        outputs = _checked_outputs(root, study, labels)
+        # 4. Compute the plan's report, and check all that came out.
+        keep_prepared(evidence, prepared, out)
+        if ready:
+            _write_plan_report(out, _report_of(ready, study, labels, out))
+        outputs = checked_outputs(root, study, labels)
 
-        # 5. If the command was changed after outcomes existed, run the registered one too.
+        # 5. If the commands or the data were changed, run them as they were too.
         if labels.kind != "dummy":
-            outputs += _run_as_registered(workspace, case, script, labels, root)
+            outputs += run_as_registered(workspace, case, script, labels, root)
+        if labels.kind != "dummy" and ready:
+            outputs += run_before_corrections(workspace, case, script, ready.plan, labels, root)
         yield Run(
             root=root,
             outputs=outputs,
@@ -94,7 +125,7 @@ def analysed(
             commit=evidence.revision,
             inputs=inputs_digest(input_digests),
             environment=environment_digests | environment.untracked_digests(),
-            rows=_rows(report),
+            rows=ready.analysis.size.rows if ready else 0,
         )
 
 
@@ -110,84 +141,55 @@ def _require_all_outcomes(
         )
 
 
-def _refuse_reserved_folder(root: Path, study: StudyFile) -> None:
-    """Refuse output that a reader would take for the registered version's."""
-    reserved = root / study.as_registered_folder
-    if reserved.parent.is_dir():
-        for entry in reserved.parent.iterdir():
-            if entry.name.lower() == reserved.name:
-                message = (
-                    f"the command wrote {entry.name}, which is kept for its registered version"
-                )
-                raise AnalysisFailed(message, "give it another name")
+def _ready_plan(
+    objects: Objects, case: Case, study: StudyFile, labels: Labels, prepared: Mapping[str, bytes]
+) -> _ReadyPlan:
+    """Return the plan in force on its tables, or refuse before any result is computed."""
+    evidence = case.evidence
+    plan = plan_in_force(case, case.timeline.events[-1])
+    if plan.prepare:
+        data = Data(prepared_tables(study, plan, prepared), [])
+    else:
+        data = data_among(objects, case, study, plan, evidence.current)
+    analysis = analysis_of(plan, study, data, labels)
+    course = course_of(case, evidence.revision, evidence.current)
+    if labels.kind != "dummy":
+        require_due(objects, case, plan, analysis.size, course)
+    return _ReadyPlan(plan, analysis, course)
 
 
-def _run_as_registered(
-    workspace: Workspace, case: Case, current: Script, labels: Labels, root: Path
-) -> list[str]:
-    """Add the registered version's output under `root`, if it is due, and return its paths.
-
-    A failure is a result too. After a real bug fix it is the only one that there can be.
-    """
-    registration = last_before_outcomes(case)
-    if not is_superseded(case, registration):
-        return []
-    study = current.study
-    destination = root / study.as_registered_folder
-
-    # It writes elsewhere, so that it can neither read nor change the reported output.
-    with tempfile.TemporaryDirectory(prefix="prereg-") as folder:
-        out = Path(folder, labels.folder(study))
-        out.mkdir(parents=True)
-        try:
-            registered = registered_script(workspace, case, registration, current)
-            if registered is None:
-                return []
-            run_script(workspace.repo, case.evidence, registered, labels, out)
-            _checked_outputs(Path(folder), study, labels)
-            shutil.move(out, destination)
-        except (AnalysisFailed, TableError, Unavailable) as error:
-            destination.mkdir()
-            text = (
-                f"The analysis that {registration.name} registered was run on the final data, "
-                f"and gave no result:\n{error.message}.\n"
-            )
-            (destination / _FAILURE_FILE).write_bytes(text.encode(errors="replace"))
-
-    written = worktree.on_disk(destination, may_hold=lambda folder: True)
-    return [study.as_registered_folder + path for path in written]
+def _report_of(ready: _ReadyPlan, study: StudyFile, labels: Labels, out: Path) -> Report:
+    """Return the plan's report, with the results that the command has written into `out`."""
+    analysed = ready.analysis.run(
+        title=study.title or study.id,
+        labels=labels.kind,
+        course=ready.course,
+        from_script=results_in(out, ready.plan),
+    )
+    return analysed.report
 
 
-def _write_plan_report(root: Path, report: Mapping[str, bytes]) -> None:
-    for path, data in report.items():
-        file = root / path
+def _refuse_reserved_folders(out: Path, study: StudyFile, plan: Plan | None) -> None:
+    """Refuse output that a reader would take for that of another run or command."""
+    reserved = [study.as_registered_folder]
+    if study.prepare:
+        reserved.append(PREPARED)
+    if plan and rests_on_code(plan):
+        reserved.append(before_corrections_folder(study))
+    names = [Path(folder).name for folder in reserved]
+    for entry in out.iterdir():
+        if entry.name.lower() in names:
+            message = f"the command wrote {entry.name}, a name that prereg keeps for itself"
+            raise AnalysisFailed(message, "give it another name")
+
+
+def _write_plan_report(out: Path, report: Report) -> None:
+    for name, data in report_files(report).items():
+        file = out / name
         if file.exists():
-            message = f"the command wrote {path}, which is the plan's report"
+            message = f"the command wrote {name}, which is the plan's report"
             raise AnalysisFailed(message, "give its file another name")
         file.write_bytes(data)
-
-
-def _checked_outputs(root: Path, study: StudyFile, labels: Labels) -> list[str]:
-    """Return the paths of what the analysis wrote, if all are plain files in the right folder."""
-    outputs = list(worktree.on_disk(root, may_hold=lambda folder: True))
-    if not outputs:
-        hint = "it must write into the folder $PREREG_OUT"
-        raise AnalysisFailed("the analysis command wrote nothing", hint)
-    for path in outputs:
-        study.refuse_two_roles(path)
-        is_stray = not path.startswith(labels.folder(study))
-        if is_stray or (root / path).is_symlink():
-            message = f"the analysis left a link or a stray file, {path}"
-            raise AnalysisFailed(message, "write plain files into $PREREG_OUT")
-    return outputs
-
-
-def _rows(report: Mapping[str, bytes]) -> int:
-    """Return the size of the sample in a plan's report, or 0 without a plan."""
-    for path, data in report.items():
-        if path.endswith("/report.json"):
-            return read_report(data).sample.actual
-    return 0
 
 
 def stage_run(

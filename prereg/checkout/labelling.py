@@ -6,11 +6,11 @@ import posixpath
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
-from prereg import plan as plans
 from prereg import tables
 from prereg.blinding.labels import columns_needed, with_dummy_labels, with_true_labels
 from prereg.blinding.mapping import Key, read_key
 from prereg.checkout.outcomes import contents
+from prereg.checkout.recorded_output import output_among, run_folder
 from prereg.checkout.registered_plan import plan_as_registered
 from prereg.checkout.sample.sample_size import course_of, require_due_look
 from prereg.git.objects import Objects
@@ -21,7 +21,7 @@ from prereg.model.ledger import MAPPING, ledger_path
 from prereg.model.schedule import Schedule
 from prereg.model.stages import LabelKind
 from prereg.model.study_file import StudyFile
-from prereg.plan import Plan
+from prereg.plan import Course, Plan, Size
 from prereg.rules.case import Case
 from prereg.rules.looks import looks_of
 from prereg.tables import Table
@@ -40,8 +40,7 @@ class Labels(NamedTuple):
 
     def folder(self, study: StudyFile) -> str:
         """Return the folder of the run's report, with a final slash."""
-        name = "blinded" if self.kind == "dummy" else "final"
-        return f"{study.report}/{name}/"
+        return run_folder(study, is_dummy=self.kind == "dummy")
 
 
 def labels_for(
@@ -90,29 +89,14 @@ def plan_in_force(case: Case, event: Event) -> Plan:
 class Data(NamedTuple):
     """The tables that a plan reads, as they are stored."""
 
-    outcomes: list[Table]
+    outcomes: list[Table]  # or what `prepare` made of them, which has its labels already
     inputs: list[Table]  # all that were there before the freeze
 
 
-def plan_report(
-    objects: Objects, case: Case, event: Event, files: Files, labels: Labels
-) -> dict[str, bytes]:
-    """Return the files, by path, of a new report of the plan that is in force at an event.
-
-    A look at a sample that is outside the plan is refused before any result is computed.
-    """
-    study = event.study
-    assert study
-    plan = plan_in_force(case, event)
-    data = read_data(objects, case, study, plan, tables_read_by(plan, study, files))
-    analysis = analysis_of(plan, study, data, labels)
-    course = course_of(case, case.evidence.revision, files)
-    is_look = labels.kind != "dummy"
-    if is_look and not overruns(objects, case, plan.schedule, analysis.size.rows):
-        require_due_look(case, plan.schedule, analysis.size, course)
-    report = analysis.run(title=study.title or study.id, labels=labels.kind, course=course).report
-    folder = labels.folder(study)
-    return {folder + name: data for name, data in plans.report_files(report).items()}
+def require_due(objects: Objects, case: Case, plan: Plan, size: Size, course: Course) -> None:
+    """Refuse a look at a sample that is outside the plan."""
+    if plan.reads_tables and not overruns(objects, case, plan.schedule, size.rows):
+        require_due_look(case, plan.schedule, size, course)
 
 
 def overruns(objects: Objects, case: Case, schedule: Schedule, rows: int) -> bool:
@@ -134,17 +118,37 @@ def _has_crossed(objects: Objects, case: Case, run: Run) -> bool:
     """Return True if an interim look, computed again, lets the study stop."""
     event = case.timeline.last_event_in(run.commit)
     assert event and event.study  # or the look would not be a registered one
-    files = case.history.files_at(run.analysed or run.commit)
+    files = files_of_run(case, event.study, run)
     course = course_of(case, run.commit, files, before=run.receipt.number)
     try:
         plan = plan_in_force(case, event)
         labels = labels_for(objects, case.evidence, event.study, blind=False, seed="")
-        data = read_data(objects, case, event.study, plan, tables_read_by(plan, event.study, files))
+        data = data_among(objects, case, event.study, plan, files)
         analysis = analysis_of(plan, event.study, data, labels)
-        look = analysis.run(title="", labels=labels.kind, course=course).report.look
+        output = output_among(
+            objects, case.evidence, event.study, case.history.files_at(run.commit)
+        )
+        given = output.results_for(plan)
+        analysed = analysis.run(title="", labels=labels.kind, course=course, from_script=given)
     except PreregError:
         return False
+    look = analysed.report.look
     return bool(look and look.crossed)
+
+
+def files_of_run(case: Case, study: StudyFile, run: Run) -> Files:
+    """Return the files among which are the tables that a run's plan read."""
+    # Prepared tables are committed with the receipt.
+    return case.history.files_at(run.commit if study.prepare else run.analysed or run.commit)
+
+
+def data_among(objects: Objects, case: Case, study: StudyFile, plan: Plan, files: Files) -> Data:
+    """Return the tables that a plan reads in a commit with these files."""
+    if plan.prepare:
+        return Data(output_among(objects, case.evidence, study, files).prepared(study, plan), [])
+    if not plan.reads_tables:
+        return Data([], [])
+    return read_data(objects, case, study, plan, tables_read_by(plan, study, files))
 
 
 def read_data(objects: Objects, case: Case, study: StudyFile, plan: Plan, chosen: Files) -> Data:
@@ -171,7 +175,14 @@ def analysis_of(plan: Plan, study: StudyFile, data: Data, labels: Labels) -> Ana
     """Return the plan on the labelled tables, or raise TableError if they break its contract."""
     from prereg.plan.engine.analysis import Analysis
 
-    return Analysis(plan, labelled(data.outcomes, study, labels), data.inputs)
+    return Analysis(plan, with_labels(data, study, labels).outcomes, data.inputs)
+
+
+def with_labels(data: Data, study: StudyFile, labels: Labels) -> Data:
+    """Return the data with these labels, unless `prepare` has given them theirs."""
+    if not study.plan_reads_outcomes:
+        return data
+    return data._replace(outcomes=labelled(data.outcomes, study, labels))
 
 
 def tables_read_by(plan: Plan, study: StudyFile, files: Files) -> Files:

@@ -60,10 +60,15 @@ def check(plan: Plan | None, prose: Mapping[str, str]) -> list[Problem]:
     for file, text in prose.items():
         problems.update(check_prose(file, text))
     if plan:
+        from prereg.plan.lint.check_decisions import check_decisions
         from prereg.plan.lint.check_plan import check_plan
+        from prereg.plan.lint.check_tests import check_families
 
         problems.update(check_prose(plan.source.file, plan.source.text))
-        problems.update(check_plan(plan))
+        if plan.contract:
+            problems.update(check_plan(plan))
+        else:  # It only judges a script's results.
+            problems.update(check_families(plan), check_decisions(plan))
     return sorted(problems, key=lambda each: (each.severity, each.file, each.line, each))
 
 
@@ -76,6 +81,8 @@ def run_preflight(
     """
     from prereg.plan.preflight.preflight_steps import preflight
 
+    if not plan.contract:  # No rows can be made up for a script.
+        return Preflight(rows=0, labels={}, rejected={}, failures=())
     return preflight(plan, effect, sd, simulations)
 
 

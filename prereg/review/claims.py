@@ -85,6 +85,8 @@ def _claim(name: str, hypothesis: Hypothesis, history: list[ClaimChange]) -> Cla
 
 
 def _scale(hypothesis: Hypothesis) -> str:
+    if hypothesis.is_scripted:  # No two of these need share a unit.
+        return f"what the script gives for “{hypothesis.statement}”"
     estimand = hypothesis.estimand
     if estimand.outcome:
         outcome = estimand.outcome.text
@@ -98,7 +100,8 @@ def _scale(hypothesis: Hypothesis) -> str:
 def _method(hypothesis: Hypothesis) -> str:
     if hypothesis.elsewhere:
         return f"Reported {hypothesis.elsewhere}"
-    method = f"Estimate: {_scale(hypothesis)}"
+    scale = "from the study's own script" if hypothesis.is_scripted else _scale(hypothesis)
+    method = f"Estimate: {scale}"
     test = hypothesis.test
     if test:
         sides = f" ({test.alternative})" if isinstance(test, DirectedTest) else ""

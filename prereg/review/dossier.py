@@ -99,7 +99,8 @@ def _was_reproduced(report: StudyReport) -> bool:
     """Return True if the plan's results were computed again, and its report agrees."""
     is_refuted = any(finding.code == "report-differs" for finding in report.findings)
     has_numbers = any(result.label != "dropped" for result in report.results)
-    return has_numbers and not report.results_are_stated and not is_refuted
+    is_from_outcomes = all(result.source == "outcomes" for result in report.results)
+    return has_numbers and is_from_outcomes and not report.results_are_stated and not is_refuted
 
 
 def _options_to_repeat(case: Case, report: StudyReport, request: Request) -> tuple[str, ...]:

@@ -7,6 +7,7 @@ as plain numbers and text.
 
 from __future__ import annotations
 
+from prereg.checkout.recorded_output import PREPARED
 from prereg.checkout.runs import last_run_of
 from prereg.evidence.texts import bound_versions
 from prereg.git.objects import Objects
@@ -80,6 +81,7 @@ def _sealed_earlier(objects: Objects, case: Case) -> dict[str, dict[str, Version
             if not event.study.is_plan_report(path):
                 differing[path] = digest
         shown.update(differing.items())
+        differing = _without_rows(event.study, differing)
         if differing:
             by_seal[event.name] = bound_versions(objects, case.evidence, differing)
     return by_seal
@@ -126,8 +128,9 @@ def _with_outputs(
 ) -> Analysis:
     folder = f"{study.report}/final/"
     final = {path: digest for path, digest in receipt.outputs.items() if path.startswith(folder)}
-    outputs = bound_versions(objects, case.evidence, final)
-    as_registered = {path: outputs.pop(path) for path in verdict.as_registered_files}
+    outputs = bound_versions(objects, case.evidence, _without_rows(study, final))
+    registered = [path for path in verdict.as_registered_files if path in outputs]
+    as_registered = {path: outputs.pop(path) for path in registered}
     analysis = analysis._replace(as_registered=as_registered)
     if not study.plan:
         return analysis._replace(outputs=outputs)
@@ -147,6 +150,17 @@ def _with_outputs(
         ) from None
 
 
+def _without_rows(study: StudyFile, outputs: dict[str, str]) -> dict[str, str]:
+    """Return the outputs but for the tables of `prepare`, which are data and no results."""
+    if not study.prepare:
+        return outputs
+    kept = {}
+    for path, digest in outputs.items():
+        if f"/{PREPARED}" not in path.removeprefix(study.report):
+            kept[path] = digest
+    return kept
+
+
 def _with_results(analysis: Analysis, report: Report) -> Analysis:
     """Return the analysis with what a report says, or raise ValueError if it does not fit."""
     results: dict[str, list[Result]] = {claim.id: [] for claim in analysis.claims}
@@ -157,10 +171,11 @@ def _with_results(analysis: Analysis, report: Report) -> Analysis:
     claims = [claim._replace(results=tuple(results[claim.id])) for claim in analysis.claims]
     exclusions = [RowCount(row.rule, row.when, _shown(row.rows)) for row in report.exclusions]
     statuses = [RowCount(row.status, row.policy, _shown(row.rows)) for row in report.statuses]
+    sample = report.sample
+    if sample.planned:  # Otherwise the plan reads no tables.
+        analysis = analysis._replace(actual=_shown(sample.actual), analysed=_shown(sample.analysed))
     return analysis._replace(
         claims=tuple(claims),
-        actual=_shown(report.sample.actual),
-        analysed=_shown(report.sample.analysed),
         departures=tuple(report.sample.departures),
         exclusions=tuple(exclusions),
         statuses=tuple(statuses),

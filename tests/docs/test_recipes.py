@@ -39,6 +39,29 @@ def test_r(repo):
     assert repo.read("report/final/effect.txt") == f"{EFFECT}\n"
 
 
+@needs("Rscript")
+def test_a_mixed_model(repo, other, tmp_path):
+    if repo.run("Rscript", "-e", "library(lme4)", code=None).returncode:
+        pytest.skip("needs lme4")
+    heading = "A mixed model"
+    (study,) = blocks(PAGE, "toml", heading)
+    (script,) = blocks(PAGE, "r", heading)
+    repo.write({"s1.prereg.toml": study, "analysis.R": script, "PROTOCOL.md": "Short sleep.\n"})
+    repo.prereg("freeze")
+    trials = repo.run("Rscript", "-e", "write.csv(lme4::sleepstudy, row.names = FALSE)").stdout
+    repo.commit({"results/trials.csv": trials})
+    for command in commands(PAGE, heading):
+        repo.run("sh", "-c", command)
+
+    clone = other("reviewer").clone(repo.path, tmp_path / "clone")
+    (report,) = clone.json("verify", "--strict")["studies"]
+    (result,) = report["results"]
+    assert (report["verdict"], result["label"], result["n"]) == ("verified", "positive", 180)
+    assert result["estimate"] == pytest.approx(10.46729, rel=1e-5)
+    assert result["p"] == pytest.approx(1.226e-06, rel=1e-2)
+    assert json.loads(clone.read("report/final/report.json"))["decision"] == "shorten the shifts"
+
+
 def test_the_scripts_page(repo):
     page = "docs/scripts.md"
     files = {"s1.prereg.toml": blocks(page, "toml")[0], "analysis.py": blocks(page, "python")[0]}

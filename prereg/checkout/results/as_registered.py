@@ -7,12 +7,14 @@ from typing import NamedTuple
 
 from prereg import plan as plans
 from prereg.checkout.labelling import (
+    Data,
     analysis_of,
     labels_for,
     plan_in_force,
     read_data,
     tables_read_by,
 )
+from prereg.checkout.recorded_output import output_among
 from prereg.checkout.results.moved_batches import moved_batches, rows_to_add
 from prereg.checkout.results.reproduction import Committed, course_before
 from prereg.checkout.sample.sample_size import outside_the_plan
@@ -35,6 +37,7 @@ _ASPECT_OF_KEY = {
     "where": "exclusions",
     **dict.fromkeys(("test", "alpha", "alternative", "margin", "variance", "cluster"), "test"),
     **dict.fromkeys(("draws", "exact_up_to", "interval", "level", "replicates", "fit"), "test"),
+    **dict.fromkeys(("null", "with", "method"), "test"),
 }
 
 
@@ -63,19 +66,31 @@ def as_registered(objects: Objects, case: Case, first: Event, run: Committed) ->
     files = _registered_files(case, first, old, run, reported_files)
     reads_other_data = sorted(files.values()) != sorted(reported_files.values())
     study = first.study
-    batches = moved_batches(objects, case, study, run)
-    changed = _changes(old, new, reads_other_data) if new else {}
+    batches = moved_batches(objects, case, study, run) if study.plan_reads_outcomes else []
+
+    # `analyze` has run the registered commands too, if they could give anything else.
+    output = output_among(objects, case.evidence, run.study, run.files)
+    earlier_output = output.at(run.study.as_registered_folder)
+    has_other_code = bool(earlier_output.names())
+    if has_other_code:
+        output = earlier_output
+
+    changed = _changes(old, new, reads_other_data, has_other_code) if new else {}
     is_the_same = new and not any(changed.values()) and _decisions(old) == _decisions(new)
     if is_the_same and not batches:
         return None
 
     try:
-        data = read_data(objects, case, study, old, files)
+        data = Data([], [])
+        if old.prepare:
+            data = Data(output.prepared(study, old), [])
+        elif old.reads_tables:
+            data = read_data(objects, case, study, old, files)
         added = rows_to_add(objects, case, study, old, batches, data.outcomes)
         if is_the_same and not added:
             return None
         if new and added:
-            changed = _changes(old, new, reads_other_data=True)
+            changed = _changes(old, new, reads_other_data=True, has_other_code=has_other_code)
         data.outcomes.extend(added)
 
         # A row that was found again must not count both as read and as removed.
@@ -84,7 +99,8 @@ def as_registered(objects: Objects, case: Case, first: Event, run: Committed) ->
         course = course._replace(removed=max(course.removed - found_again, 0))
         labels = labels_for(objects, case.evidence, study, blind=False, seed="")
         analysis = analysis_of(old, study, data, labels)
-        analysed = analysis.run(title="", labels=labels.kind, course=course)
+        given = output.results_if_any(old)
+        analysed = analysis.run(title="", labels=labels.kind, course=course, from_script=given)
     except PreregError as error:
         why_not = f"the registered plan cannot run on the final data: {error.message}"
         return Registered(old, None, why_not, changed)
@@ -94,7 +110,7 @@ def as_registered(objects: Objects, case: Case, first: Event, run: Committed) ->
 
 def _caveat(plan: Plan, rows: int, removed: int) -> str:
     """Return the note for a sample that has lost rows and is not of the registered size, or ""."""
-    if not removed or plan.schedule.is_complete(rows):
+    if not removed or not plan.reads_tables or plan.schedule.is_complete(rows):
         return ""
     size = outside_the_plan(plan.schedule, rows)
     return f"not the registered sample: {size}, after the removal of {counted(removed, 'row')}"
@@ -173,7 +189,9 @@ def _decisions(plan: Plan) -> list[object]:
     return [choices.get(key) for key in ("criteria", "gates", "decisions")]
 
 
-def _changes(old: Plan, new: Plan, reads_other_data: bool) -> dict[str, tuple[str, ...]]:
+def _changes(
+    old: Plan, new: Plan, reads_other_data: bool, has_other_code: bool
+) -> dict[str, tuple[str, ...]]:
     """Return, for each hypothesis of either plan, the aspects in which it differs."""
     shared = _changes_to_all(old, new)
     if reads_other_data:
@@ -186,6 +204,8 @@ def _changes(old: Plan, new: Plan, reads_other_data: bool) -> dict[str, tuple[st
             changed[name] = ("dropped",)
         else:
             aspects = shared | _changes_to(name, old, new)
+            if has_other_code and (old.prepare or old.hypotheses[name].is_scripted):
+                aspects.add("definition")
             changed[name] = tuple(aspect for aspect in _ASPECTS if aspect in aspects)
     return changed
 
@@ -198,6 +218,8 @@ def _changes_to_all(old: Plan, new: Plan) -> set[str]:
         aspects.add("exclusions")
     if old.schedule != new.schedule or old.looks != new.looks:
         aspects.add("sample size")
+    if old.prepare != new.prepare or (old.prepare and old.files != new.files):
+        aspects.add("definition")
     if old.seed != new.seed:
         aspects.add("test")
 

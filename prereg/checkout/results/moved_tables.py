@@ -29,7 +29,7 @@ def _place_of(version: Version) -> _Place:
 
 def count_moved_tables(reader: SmallTables, case: Case, study: StudyFile) -> int:
     """Return how many tables had rows that are now only in another folder or type of file."""
-    if not study.command:
+    if not study.runs_code:
         return 0
     by_place: dict[_Place, list[Version]] = {}
     for version in replaced_versions(case, study):

@@ -5,7 +5,13 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-from prereg.checkout.labelling import analysis_of
+from prereg.checkout.labelling import analysis_of, plan_in_force
+from prereg.checkout.recorded_output import (
+    before_corrections_folder,
+    output_among,
+    rests_on_code,
+    scripted_ids,
+)
 from prereg.checkout.results.as_registered import Registered, as_registered
 from prereg.checkout.results.missing_values import rows_without_value
 from prereg.checkout.results.reproduction import (
@@ -16,14 +22,14 @@ from prereg.checkout.results.reproduction import (
 )
 from prereg.checkout.results.uncorrected import CannotUndo, undo
 from prereg.checkout.sample.sample_findings import looks_outside_the_plan, seals_outside_the_plan
-from prereg.checkout.sample.sample_size import changes_to_planned_tables
+from prereg.checkout.sample.sample_size import changes_to_analysed_files, changes_to_planned_tables
 from prereg.git.objects import Objects
 from prereg.model.errors import PreregError
 from prereg.model.evidence import Event
 from prereg.model.findings import Finding
 from prereg.model.ledger import WITHDRAWAL
-from prereg.model.results import Estimate, Recomputed, ResultReport, SealedEstimate
-from prereg.plan import Report
+from prereg.model.results import Estimate, Recomputed, ResultReport, ResultSource, SealedEstimate
+from prereg.plan import Plan, Report
 from prereg.plan.engine.analysis import Analysis
 from prereg.plan.engine.result import NOT_ESTIMABLE
 from prereg.plan.report.result_schema import ReportedResult
@@ -93,11 +99,13 @@ def with_results(
 
     # 4. Run the plan as it was registered, and on the data as they were collected.
     registered = as_registered(objects, case, first, last.committed)
-    changes = _changes_that_reach(case, last)
-    uncorrected = _before(last, changes) if changes else None
+    plan = plan_in_force(case, last.committed.event)
+    changes = _changes_that_reach(case, last, plan)
+    uncorrected = _before(objects, case, last, changes) if changes else None
     if uncorrected:
-        findings += _corrections_that_matter(case, last, changes, uncorrected)
-    results = tuple(_results(last, reproductions[:-1], registered, uncorrected))
+        findings += _corrections_that_matter(objects, case, last, changes, uncorrected)
+    unsourced = _results(last, reproductions[:-1], registered, uncorrected)
+    results = tuple(each._replace(source=_source_of(each, plan)) for each in unsourced)
     return so_far._replace(
         findings=tuple(findings),
         results=results,
@@ -108,21 +116,34 @@ def with_results(
 
 def _with_counts(so_far: Recomputed, last: Reproduction) -> Recomputed:
     assert last.report
+    if not last.report.sample.planned:  # The plan reads no tables.
+        return so_far
     so_far = so_far._replace(rows=last.report.sample.actual)
-    if last.computation is None:
+    if last.computation is None or last.computation.plan.prepare:
         return so_far
     outcomes, inputs = last.computation.data
     cells = sum(len(table) * len(table.columns) for table in [*outcomes, *inputs])
     return so_far._replace(cells=cells, rows_from_inputs=sum(map(len, inputs)))
 
 
-def _changes_that_reach(case: Case, last: Reproduction) -> list[DataChange]:
-    """Return the changes to data, but for those to a table that the plan no longer reads."""
+def _source_of(result: ResultReport, plan: Plan) -> ResultSource:
+    if result.id in scripted_ids(plan):
+        return "script"
+    return "prepared" if plan.prepare else "outcomes"
+
+
+def _changes_that_reach(case: Case, last: Reproduction, plan: Plan) -> list[DataChange]:
+    """Return the changes to data, but for those to a table that the analysis no longer reads."""
     run = last.committed
+    candidates = changes_to_planned_tables(case)
+    reads = run.study.plan_reads
+    if rests_on_code(plan):
+        candidates = changes_to_analysed_files(case, run.study)
+        reads = run.study.analyses
     changes = []
-    for change in changes_to_planned_tables(case):
+    for change in candidates:
         path = change.loss.departure.path
-        is_set_aside = path in run.files and not run.study.plan_reads(path)
+        is_set_aside = path in run.files and not reads(path)
         # A change after the last seal is a finding, and is not in the sealed data.
         is_later = run.is_sealed and case.timeline.follows(change.commit, run.event)
         if not is_set_aside and not is_later and path not in case.evidence.not_data:
@@ -130,8 +151,13 @@ def _changes_that_reach(case: Case, last: Reproduction) -> list[DataChange]:
     return changes
 
 
-def _before(last: Reproduction, changes: Sequence[DataChange]) -> _Alternative:
-    """Return what the reported plan gives once these changes are undone."""
+def _before(
+    objects: Objects, case: Case, last: Reproduction, changes: Sequence[DataChange]
+) -> _Alternative:
+    """Return what the reported plan gives once these changes are undone.
+
+    The study's own commands were run once for this, with every change undone.
+    """
     if last.computation is None:
         return _Alternative(None, "the data are not on this machine")
     plan, data, labels, course, _ = last.computation
@@ -140,9 +166,22 @@ def _before(last: Reproduction, changes: Sequence[DataChange]) -> _Alternative:
     def analysis(outcomes: list[Table]) -> Analysis:
         return analysis_of(plan, study, data._replace(outcomes=outcomes), labels)
 
+    output = output_among(objects, case.evidence, study, last.committed.files)
+    output = output.at(before_corrections_folder(study))
+    if rests_on_code(plan):
+        changes = [change for change in changes if study.plan_reads(change.loss.departure.path)]
     try:
-        tables, kept = undo(plan, data.outcomes, changes, study.key, analysis)
-        report = analysis(tables).run(title="", labels=labels.kind, course=course).report
+        # Only a confirmatory result has to be known for the corrections to pass.
+        is_needed = any(plan.hypotheses[name].is_confirmatory for name in scripted_ids(plan))
+        given = output.results_for(plan) if is_needed else output.results_if_any(plan)
+        tables = output.prepared(study, plan) if plan.prepare else data.outcomes
+        kept = 0
+        if changes:
+            tables, kept = undo(plan, tables, changes, study.key, analysis)
+        analysed = analysis(tables).run(
+            title="", labels=labels.kind, course=course, from_script=given
+        )
+        report = analysed.report
     except CannotUndo as reason:
         return _Alternative(None, str(reason))
     except PreregError as error:
@@ -154,7 +193,11 @@ def _before(last: Reproduction, changes: Sequence[DataChange]) -> _Alternative:
 
 
 def _corrections_that_matter(
-    case: Case, last: Reproduction, changes: Sequence[DataChange], uncorrected: _Alternative
+    objects: Objects,
+    case: Case,
+    last: Reproduction,
+    changes: Sequence[DataChange],
+    uncorrected: _Alternative,
 ) -> Iterator[Finding]:
     """Report the expected corrections if they change a confirmatory label, or if nobody can tell.
 
@@ -165,8 +208,12 @@ def _corrections_that_matter(
     if not expected or last.computation is None:
         return
     others = [change for change in checkable if not change.is_expected]
-    without = uncorrected if len(checkable) == len(changes) else _before(last, checkable)
-    with_them = _before(last, others) if others else _Alternative(last.report)
+    without = uncorrected
+    if len(checkable) < len(changes):
+        without = _before(objects, case, last, checkable)
+    with_them = _Alternative(last.report)
+    if others and not rests_on_code(last.computation.plan):
+        with_them = _before(objects, case, last, others)
 
     if without.report and with_them.report:
         effects = list(_changed_labels(without.report, with_them.report))

@@ -66,7 +66,7 @@ def recompute(
     recomputed = with_coverage(reader, case, study, recomputed)
 
     notes = list(recomputed.notes)
-    if demand_data and study.command:
+    if demand_data and study.runs_code:
         notes.append(
             "the study's own command was not run, so its output is bound but not reproduced"
         )

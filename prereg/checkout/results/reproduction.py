@@ -13,18 +13,18 @@ from prereg.checkout.labelling import (
     Data,
     Labels,
     analysis_of,
+    data_among,
     labels_for,
     plan_in_force,
-    read_data,
-    tables_read_by,
 )
 from prereg.checkout.outcomes import KeptElsewhere, contents
+from prereg.checkout.recorded_output import output_among, rests_on_code, scripted_ids
 from prereg.checkout.runs import inputs_digest
 from prereg.checkout.sample.sample_size import course_of
 from prereg.evidence.content import digests_of
 from prereg.git.objects import Objects
 from prereg.ledger.manifests import sha256
-from prereg.model.errors import PreregError, Unavailable
+from prereg.model.errors import PreregError, Refused, Unavailable
 from prereg.model.evidence import Event
 from prereg.model.findings import Finding, finding
 from prereg.model.history import Files
@@ -163,10 +163,15 @@ def _compute(objects: Objects, case: Case, run: Committed) -> Computation:
     seed = run.receipt.seed if run.receipt else ""
     labels = labels_for(objects, case.evidence, study, blind=run.is_blind, seed=seed or "0")
     plan = plan_in_force(case, run.event)
-    data = read_data(objects, case, study, plan, tables_read_by(plan, study, run.files))
+    # What a command wrote is evidence only for the files that it read.
+    if rests_on_code(plan) and not _is_current(objects, case, run):
+        raise Refused("no run of its command on this protocol and these outcomes is on record")
+    given = output_among(objects, case.evidence, study, run.files).results_for(plan)
+    data = data_among(objects, case, study, plan, run.files)
     course = course_before(case, run)
     analysis = analysis_of(plan, study, data, labels)
-    analysed = analysis.run(title=study.title or study.id, labels=labels.kind, course=course)
+    title = study.title or study.id
+    analysed = analysis.run(title=title, labels=labels.kind, course=course, from_script=given)
     return Computation(plan=plan, data=data, labels=labels, course=course, analysed=analysed)
 
 
@@ -188,7 +193,10 @@ def _compare(
             findings.append(_differs(run, name, "is not what the plan computes"))
 
     notes = []
-    if is_identical:
+    if rests_on_code(computation.plan):
+        if not findings:
+            notes.append(_note_on_script(run, computation.plan))
+    elif is_identical:
         notes.append(f"reproduced the plan's report of {run.name}, byte for byte")
     elif not findings:
         notes.append(
@@ -201,6 +209,19 @@ def _compare(
             "as the release that registered the plan did; an amendment of `files` leaves them out"
         )
     return Reproduction(run, report, computation, tuple(findings), tuple(notes))
+
+
+def _note_on_script(run: Committed, plan: Plan) -> str:
+    """Return how far a report was reproduced that rests on what the study's own code wrote."""
+    parts = []
+    if plan.prepare:
+        parts.append("the tables that `prepare` wrote")
+    if scripted_ids(plan):
+        parts.append(f"the script's numbers for {', '.join(scripted_ids(plan))}")
+    return (
+        f"the plan's report of {run.name} follows from {' and '.join(parts)}, "
+        "which its receipt binds, and which were not recomputed"
+    )
 
 
 def _take_on_trust(

@@ -37,7 +37,7 @@ def versions_in(files: Files) -> list[Version]:
 
 def counted_tables(files: Files, study: StudyFile) -> list[Version]:
     """Return the tables that the plan reads, or without a plan, those that a script may read."""
-    reads = study.plan_reads if study.plan else study.analyses
+    reads = study.plan_reads if study.plan_reads_outcomes else study.analyses
     tables = [version for version in versions_in(files) if is_table(version.path)]
     return [version for version in tables if reads(version.path)]
 

@@ -22,7 +22,7 @@ def collected_versions(case: Case) -> list[Version]:
 
 def unread_versions(case: Case, study: StudyFile) -> list[Version]:
     """Return the versions of outcomes that the plan does not read, the likeliest tables first."""
-    if not study.plan:
+    if not study.plan_reads_outcomes:
         return []
     paths = {outcome.path for outcome in case.evidence.introductions}
     unread = {path for path in paths if study.is_outcome(path) and not study.plan_reads(path)}

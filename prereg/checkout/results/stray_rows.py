@@ -43,7 +43,7 @@ def count_stray_rows(
 
 
 def _earlier_tables(case: Case, study: StudyFile) -> list[Version]:
-    reads = study.plan_reads if study.plan else study.analyses
+    reads = study.plan_reads if study.plan_reads_outcomes else study.analyses
     tables = [version for version in collected_versions(case) if is_table(version.path)]
     return [version for version in tables if reads(version.path)]
 
@@ -57,7 +57,7 @@ def _blinded_columns(study: StudyFile) -> set[str]:
 
 def _shapes(study: StudyFile, tables: Sequence[Rows]) -> list[frozenset[str]]:
     """Return each set of columns that tells a table of the study's rows from a log or summary."""
-    if study.plan:
+    if study.plan_columns:
         # An optional column counts if the data have it, so that a mere roster does not match.
         shape = set(map(fold, study.plan_columns))
         declared = set(map(fold, study.declared_columns))

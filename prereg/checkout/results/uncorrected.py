@@ -64,7 +64,7 @@ def undo(
     # 1. Trace each corrected row back through the changes.
     history = _RowHistory(outcomes, key)
     for change in reversed(changes):
-        history.step_back(_corrections_in(change))
+        history.step_back(corrections_in(change))
 
     # 2. Choose the values to put back, cell by cell.
     undoings: list[_Undoing] = []
@@ -79,7 +79,8 @@ def undo(
     return Uncorrected(_applied(outcomes, possible), kept + len(undoings) - len(possible))
 
 
-def _corrections_in(change: DataChange) -> Sequence[Correction]:
+def corrections_in(change: DataChange) -> Sequence[Correction]:
+    """Return the rows that a change corrected or removed, or raise CannotUndo."""
     path = change.loss.departure.path
     if change.rows is None:
         raise CannotUndo(f"the earlier version of {path} cannot be compared as rows")

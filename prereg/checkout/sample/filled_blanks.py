@@ -166,7 +166,7 @@ def _uses(plan: Plan, tables: Sequence[Table]) -> dict[str, _Use]:
     kept = select(plan, frame).kept
     uses = {}
     for name, hypothesis in plan.hypotheses.items():
-        if hypothesis.elsewhere:
+        if not hypothesis.is_computed:
             uses[name] = _Use(set(np.flatnonzero(kept).tolist()), set())
             continue
         estimand = hypothesis.estimand

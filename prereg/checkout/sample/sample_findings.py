@@ -7,12 +7,12 @@ from collections.abc import Iterator, Sequence
 from prereg.checkout.labelling import (
     Data,
     analysis_of,
-    labelled,
+    data_among,
+    files_of_run,
     labels_for,
     overruns,
     plan_in_force,
-    read_data,
-    tables_read_by,
+    with_labels,
 )
 from prereg.checkout.outcomes import KeptElsewhere
 from prereg.checkout.results.reproduction import Reproduction, course_before
@@ -87,7 +87,7 @@ def looks_outside_the_plan(
             continue
         if is_answered(case, run.commit):
             continue
-        files = case.history.files_at(run.analysed or run.commit)
+        files = files_of_run(case, event.study, run)
 
         # A receipt's count is the author's word, and it is what makes a look a registered one.
         size = sizes.get(run.receipt.inputs)
@@ -114,7 +114,7 @@ def _check_blanks(
 ) -> Iterator[Finding]:
     """Report a look if blanks that were filled since then drop rows which it analysed."""
     latest = case.timeline.registration(case.timeline.events[-1])
-    if not latest.study or not latest.study.plan:
+    if not latest.study or not latest.study.schedule:
         return
     try:
         at_look = _labelled_data(objects, case, event, files)
@@ -137,8 +137,7 @@ def _labelled_data(objects: Objects, case: Case, event: Event, files: Files) -> 
     assert study
     plan = plan_in_force(case, event)
     labels = labels_for(objects, case.evidence, study, blind=case.standing.is_blind, seed="0")
-    data = read_data(objects, case, study, plan, tables_read_by(plan, study, files))
-    return data._replace(outcomes=labelled(data.outcomes, study, labels))
+    return with_labels(data_among(objects, case, study, plan, files), study, labels)
 
 
 def _is_overrun(objects: Objects, case: Case, look: Look, schedule: Schedule, size: Size) -> bool:
@@ -175,7 +174,7 @@ def _count(objects: Objects, case: Case, event: Event, files: Files) -> Size:
     try:
         labels = labels_for(objects, case.evidence, study, blind=case.standing.is_blind, seed="0")
         plan = plan_in_force(case, event)
-        data = read_data(objects, case, study, plan, tables_read_by(plan, study, files))
+        data = data_among(objects, case, study, plan, files)
         return analysis_of(plan, study, data, labels).size
     except Unavailable:
         raise

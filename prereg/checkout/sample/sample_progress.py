@@ -28,6 +28,12 @@ def progress_of(repo: Repository, case: Case, study: StudyFile) -> SampleProgres
     """Return how far an open study with a schedule has come."""
     schedule = study.schedule
     assert schedule
+    planned = f"{schedule.least:,}"
+    if schedule.most != schedule.least:
+        planned += f" to {schedule.most:,}"
+    if study.prepare:  # Only an analysis runs that command.
+        words = f"it counts the rows that `prepare` makes, and waits for the planned {planned}"
+        return SampleProgress(words, may_look=True, is_final=True)
     try:
         with Objects(repo) as objects:
             sample = _count(objects, case, study, schedule)
@@ -35,9 +41,6 @@ def progress_of(repo: Repository, case: Case, study: StudyFile) -> SampleProgres
         return SampleProgress(f"the plan cannot read the outcomes: {error.message}; {error.hint}")
 
     rows = sample.rows
-    planned = f"{schedule.least:,}"
-    if schedule.most != schedule.least:
-        planned += f" to {schedule.most:,}"
     size = f"{rows:,} of {planned} rows"
     course = course_of(case, case.evidence.revision, case.evidence.current)
     if is_complete(schedule, sample, course):

@@ -8,6 +8,7 @@ from prereg.model.errors import Refused
 from prereg.model.findings import AMEND
 from prereg.model.history import Files
 from prereg.model.schedule import Schedule
+from prereg.model.study_file import StudyFile
 from prereg.plan import Course, Size
 from prereg.rules.case import Case
 from prereg.rules.corrections import DataChange, data_changes
@@ -38,6 +39,16 @@ def changes_to_planned_tables(case: Case) -> list[DataChange]:
     for change in data_changes(case):
         path = change.loss.departure.path
         if any(version.plan_reads(path) for version in case.evidence.versions):
+            changes.append(change)
+    return changes
+
+
+def changes_to_analysed_files(case: Case, study: StudyFile) -> list[DataChange]:
+    """Return the changes to outcomes that a command of the study may read, the oldest first."""
+    changes = []
+    for change in data_changes(case):
+        path = change.loss.departure.path
+        if study.analyses(path) and path not in case.evidence.not_data:
             changes.append(change)
     return changes
 

@@ -24,7 +24,7 @@ def registered_script(
 ) -> Script | None:
     """Return a registration's command on the final data, or None if it would do as today's does."""
     study = registration.study
-    if not study or not study.command:
+    if not study or not study.runs_code:
         return None
     files = case.evidence.files.get(registration.commit)
     if files is None:
@@ -69,7 +69,7 @@ def _final_data(case: Case, registered: StudyFile, current: StudyFile) -> dict[s
 
 def _differs(workspace: Workspace, old: Script, new: Script) -> bool:
     """Return True if the command could notice any difference between the two."""
-    if old.study.command != new.study.command or set(old.study.env) != set(new.study.env):
+    if old.study.commands != new.study.commands or set(old.study.env) != set(new.study.env):
         return True
     if set(old.data.values()) != set(new.data.values()):
         return True
@@ -116,7 +116,7 @@ def _source_code(workspace: Workspace, script: Script) -> str:
         if study.protocol.matches(path) and not _is_prose(study, path):
             files[path] = entry
     texts = [content.decode(errors="replace") for content in workspace.read(files).values()]
-    return "\n".join([*study.command, *texts])
+    return "\n".join([*study.prepare, *study.command, *texts])
 
 
 def _is_mentioned(path: str, code: str) -> bool:

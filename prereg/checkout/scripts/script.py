@@ -9,11 +9,12 @@ import subprocess
 import tempfile
 from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from prereg import tables
 from prereg.checkout.labelling import Labels, labelled, read_table
 from prereg.checkout.outside_git import external
+from prereg.checkout.recorded_output import scripted_ids
 from prereg.checkout.scripts.script_environment import Environment, files_in
 from prereg.checkout.scripts.script_variables import variables_for
 from prereg.checkout.scripts.stand_ins import StandIns, link
@@ -24,7 +25,11 @@ from prereg.model.errors import AnalysisFailed, TableError, Unavailable
 from prereg.model.evidence import Evidence
 from prereg.model.history import Files
 from prereg.model.study_file import StudyFile
+from prereg.plan import Plan
+from prereg.plan.script_results import RESULTS_FILES, ScriptResults, read_results, require_ids
 from prereg.rules.environment import is_lock_file
+
+Step = Literal["prepare", "analysis"]
 
 _STDERR = 2  # The command's output goes there, which leaves standard output to prereg's own.
 _LFS_POINTER_BYTES = 200  # An LFS pointer is shorter than this.
@@ -49,6 +54,7 @@ class Script(NamedTuple):
     frozen: Files
     data: Mapping[str, str]  # for each outcome's path in the copy, its path at the revision
     environment: Environment
+    replaced: Mapping[str, bytes] = {}  # outcomes that it gets with other content than they have
 
 
 def current_script(evidence: Evidence, study: StudyFile, environment: Environment) -> Script:
@@ -64,7 +70,13 @@ def current_script(evidence: Evidence, study: StudyFile, environment: Environmen
 
 
 def run_script(
-    repo: Repository, evidence: Evidence, script: Script, labels: Labels, out: Path
+    repo: Repository,
+    evidence: Evidence,
+    script: Script,
+    labels: Labels,
+    out: Path,
+    *,
+    step: Step = "analysis",
 ) -> None:
     """Run a command in a copy of its own, with `out` as the folder for what it writes."""
     with tempfile.TemporaryDirectory(prefix="prereg-") as scratch:
@@ -74,13 +86,58 @@ def run_script(
         _copy_environment(repo, evidence, script.environment, copy)
         _copy_files(repo, evidence, script.commit, script.frozen, copy)
         _copy_data(repo, evidence, script.data, copy)
+        for path, content in script.replaced.items():
+            (copy / path).parent.mkdir(parents=True, exist_ok=True)
+            (copy / path).unlink(missing_ok=True)  # It may be a link to the real data.
+            (copy / path).write_bytes(content)
         if script.study.blinding:
-            _relabel(script.data, script.study, labels, copy)
+            _relabel({*script.data, *script.replaced}, script.study, labels, copy)
 
-        stand_ins = StandIns(repo.root, copy, may_install=_may_install(script, copy))
-        for folder in script.environment.installed:
-            stand_ins.add(folder)
-        _run_command(script.study, stand_ins, out)
+        installed = script.environment.installed
+        may_install = _may_install(script, copy)
+        run_in_copy(repo, script.study, copy, installed, out, step=step, may_install=may_install)
+
+
+def run_in_copy(
+    repo: Repository,
+    study: StudyFile,
+    copy: Path,
+    installed: Iterable[str],
+    out: Path,
+    *,
+    step: Step,
+    may_install: bool,
+) -> None:
+    """Run a command in a copy that holds its files, with stand-ins for the installed folders."""
+    stand_ins = StandIns(repo.root, copy, may_install=may_install)
+    for folder in installed:
+        stand_ins.add(folder)
+    _run_command(study, step, stand_ins, out)
+
+
+def checked_outputs(root: Path, study: StudyFile, labels: Labels) -> list[str]:
+    """Return the paths of what the analysis wrote, if all are plain files in the right folder."""
+    outputs = list(worktree.on_disk(root, may_hold=lambda folder: True))
+    if not outputs:
+        hint = "it must write into the folder $PREREG_OUT"
+        raise AnalysisFailed("the analysis command wrote nothing", hint)
+    for path in outputs:
+        study.refuse_two_roles(path)
+        is_stray = not path.startswith(labels.folder(study))
+        if is_stray or (root / path).is_symlink():
+            message = f"the analysis left a link or a stray file, {path}"
+            raise AnalysisFailed(message, "write plain files into $PREREG_OUT")
+    return outputs
+
+
+def results_in(out: Path, plan: Plan) -> ScriptResults:
+    """Return what a command wrote for the plan's scripted hypotheses, or raise AnalysisFailed."""
+    if not scripted_ids(plan):
+        return {}
+    files = {name: (out / name).read_bytes() for name in RESULTS_FILES if (out / name).is_file()}
+    results = read_results(files)
+    require_ids(results, scripted_ids(plan))
+    return results
 
 
 def _copy_files(
@@ -166,7 +223,7 @@ def _table_at(path: str, study: StudyFile, labels: Labels, copy: Path) -> tables
 
 def _may_install(script: Script, copy: Path) -> bool:
     """Return True if the command, or a file that it may run, seems to call a package installer."""
-    if _INSTALLER.search(" ".join(script.study.command)):
+    if _INSTALLER.search(" ".join((*script.study.prepare, *script.study.command))):
         return True
     for path in (*script.frozen, *script.environment.committed):
         file = copy / path
@@ -178,11 +235,12 @@ def _may_install(script: Script, copy: Path) -> bool:
     return False
 
 
-def _run_command(study: StudyFile, stand_ins: StandIns, out: Path) -> None:
-    for word in study.command:
+def _run_command(study: StudyFile, step: Step, stand_ins: StandIns, out: Path) -> None:
+    words = study.prepare if step == "prepare" else study.command
+    for word in words:
         stand_ins.add_around(word)
     variables = variables_for(study, stand_ins, out)
-    command = [stand_ins.redirected(word) for word in study.command]
+    command = [stand_ins.redirected(word) for word in words]
     if os.name == "nt":  # Windows would search prereg's own PATH, which leads to the checkout.
         command[0] = shutil.which(command[0], path=variables.get("PATH")) or command[0]
     folder = stand_ins.copy / study.folder
@@ -191,8 +249,8 @@ def _run_command(study: StudyFile, stand_ins: StandIns, out: Path) -> None:
             command, cwd=folder, env=variables, stdin=subprocess.DEVNULL, stdout=_STDERR
         )
     except OSError as error:
-        message = f"the analysis command {study.command[0]!r} cannot start: {error.strerror}"
+        message = f"the {step} command {words[0]!r} cannot start: {error.strerror}"
         raise AnalysisFailed(message, _WHAT_IT_SEES) from None
     if done.returncode:
-        message = f"the analysis command failed with exit status {done.returncode}"
+        message = f"the {step} command failed with exit status {done.returncode}"
         raise AnalysisFailed(message, _WHAT_IT_SEES)

@@ -88,7 +88,7 @@ def _is_bookkeeping(path: str) -> bool:
 
 def untracked_notes(repo: Repository, study: StudyFile) -> list[str]:
     """Return a note about the files that `analyze` will refuse, while to commit them is free."""
-    if not study.command:
+    if not study.runs_code:
         return []
     paths = environment_at(repo, repo.head(), study).unregistered
     if not paths:
@@ -99,7 +99,7 @@ def untracked_notes(repo: Repository, study: StudyFile) -> list[str]:
 def environment_on_record(repo: Repository, revision: str, study: StudyFile) -> Environment:
     """Return the environment that an analysis gets, or refuse if part of it is not on record."""
     environment = environment_at(repo, revision, study)
-    if not study.command:  # A plan reads no file of the environment.
+    if not study.runs_code:  # A plan reads no file of the environment.
         environment = environment._replace(untracked_locks={}, unregistered=[])
     _require_on_record(repo, environment, study)
     return environment

@@ -20,10 +20,12 @@ from prereg.plan.engine.layout import Layout
 from prereg.plan.engine.measurement import measure
 from prereg.plan.engine.read_frame import read_frame
 from prereg.plan.engine.result import Result
-from prereg.plan.engine.selection import select
+from prereg.plan.engine.scripted import scripted_result
+from prereg.plan.engine.selection import Selection, select
 from prereg.plan.engine.thresholds import Thresholds
 from prereg.plan.engine.vector import Mask, Vector, count, known_in_all
-from prereg.plan.report.report_schema import FORMAT, Report
+from prereg.plan.report.report_schema import FORMAT, Report, Sample
+from prereg.plan.script_results import ScriptResult, ScriptResults
 from prereg.plan.spec.hypothesis import Estimand
 from prereg.plan.spec.schema import Course, Plan, Size
 from prereg.tables import Table
@@ -49,15 +51,22 @@ class Analysis:
         """Hold the rows to the contract, or raise TableError, and apply reruns and exclusions."""
         self._plan = plan
         tables = sorted([*outcomes, *inputs], key=lambda table: table.name)
-        self._frame = read_frame(plan, tables)
+        self._frame = read_frame(plan, tables) if plan.reads_tables else Frame({}, 0, [])
         is_input = [table in inputs for table in tables]
         self._from_inputs = np.repeat(is_input, [len(table) for table in tables])
         with _refusing_overflow(self._frame):
-            self._selection = select(plan, self._frame)
+            self._selection = select(plan, self._frame) if plan.reads_tables else _no_rows()
         self.size = Size(self._selection.sample.actual, self._selection.forfeited)
 
-    def run(self, *, title: str, labels: LabelKind, course: Course) -> Analysed:
-        """Return the results."""
+    def run(
+        self,
+        *,
+        title: str,
+        labels: LabelKind,
+        course: Course,
+        from_script: ScriptResults | None = None,
+    ) -> Analysed:
+        """Return the results. A hypothesis that `from_script` lacks is not estimable."""
         plan = self._plan
         selection = self._selection
         sample = selection.sample
@@ -72,8 +81,12 @@ class Analysis:
         with _refusing_overflow(self._frame):
             # 2. Estimate and test each hypothesis.
             results: list[Result] = []
-            for name in plan.hypotheses:
-                results.extend(self._results_of(plan, name, results))
+            for name, hypothesis in self._plan.hypotheses.items():
+                if hypothesis.is_scripted:
+                    given = (from_script or {}).get(name, ScriptResult())
+                    results.append(scripted_result(name, hypothesis, given))
+                else:
+                    results.extend(self._results_of(plan, name, results))
 
             # 3. Adjust within families, and give the labels.
             if thresholds:
@@ -127,6 +140,12 @@ class Analysis:
             result.rows_from_inputs = min(count(used), result.rows)
             results.append(result)
         return results
+
+
+def _no_rows() -> Selection:
+    """Return the selection of a plan that reads no tables."""
+    sample = Sample(planned=0, read=0, actual=0, analysed=0, departures=[])
+    return Selection(kept=np.zeros(0, bool), sample=sample, exclusions=[], statuses=[], forfeited=0)
 
 
 @contextmanager
