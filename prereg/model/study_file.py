@@ -16,7 +16,9 @@ SUFFIX = ".prereg.toml"
 LEDGER = ".prereg"
 _NEVER_OUTCOMES = ("/.gitkeep", "/.gitignore", "/.gitattributes")
 _DVC_FILES = (".dvc", "/dvc.lock")
-TABLE_SUFFIXES = (".csv", ".tsv", ".json", ".jsonl", ".ndjson", ".parquet", ".xlsx")
+_FIRST_SUFFIXES = (".csv", ".tsv", ".json", ".jsonl", ".ndjson", ".parquet", ".xlsx")
+READ_ONLY_SUFFIXES = (".eval", ".sav", ".zsav", ".dta", ".rds", ".rdata", ".rda")
+TABLE_SUFFIXES = _FIRST_SUFFIXES + READ_ONLY_SUFFIXES
 _STUDY_ID = re.compile(r"[^\W_][\w.+-]{0,99}")
 
 Role = Literal["protocol", "inputs", "outcomes", "external", "environment", "report"]
@@ -52,6 +54,7 @@ class StudyFile(NamedTuple):
     plan_columns: tuple[str, ...]  # those that every table of the plan must have
     schedule: Schedule | None  # the plan's sample size and interim looks
     keys: Mapping[str, Any]  # the whole file as TOML gives it, to compare with another version
+    reads_first_formats: bool = False  # its record's plan has the convention of that name
 
     @property
     def outcome_patterns(self) -> tuple[Patterns, ...]:
@@ -133,9 +136,17 @@ class StudyFile(NamedTuple):
             return True
         return self.external.passes_through(tracked) or self.is_external(f"{tracked}/*")
 
+    def is_table(self, path: str) -> bool:
+        """Return True if the study's rows are counted in files of this format.
+
+        Only a plan takes rows from Inspect, SPSS, Stata and R, unless an earlier release froze it.
+        """
+        reads_all = self.plan_reads_outcomes and not self.reads_first_formats
+        return path.lower().endswith(TABLE_SUFFIXES if reads_all else _FIRST_SUFFIXES)
+
     def plan_reads(self, path: str) -> bool:
         """Return True if the plan takes rows from this path: an outcome, or a named input."""
-        if not self.plan_reads_outcomes or not is_table(path):
+        if not self.plan_reads_outcomes or not self.is_table(path):
             return False
         if self.plan_files:
             is_declared = self.is_data(path) or self.inputs.matches(path)
