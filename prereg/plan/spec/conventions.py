@@ -33,12 +33,14 @@ class Conventions(Struct, frozen=True, forbid_unknown_fields=True):
     summaries: Literal["see-excluded-rows", "skip-excluded-rows"] = "see-excluded-rows"
     undefined: Literal["becomes-missing", "is-refused"] = "becomes-missing"
     contract: Literal["binds-every-row", "binds-kept-rows"] = "binds-every-row"
+    tables: Literal["first-formats", "logs-and-packages"] = "first-formats"
     families: Literal["untestable-counts-as-1"] = "untestable-counts-as-1"
     files: Literal["lone-exclusions-ignored", "exclusions-apply"] = "lone-exclusions-ignored"
 
 
 # What a freeze or an amendment records today.
 CURRENT = Conventions(
+    tables="logs-and-packages",
     files="exclusions-apply",
     summaries="skip-excluded-rows",
     undefined="is-refused",
