@@ -9,7 +9,7 @@ A column counts in two cases:
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from prereg.checkout import addresses
 from prereg.checkout.personal_headers import Detail, details_to_seek, words_of
@@ -67,11 +67,11 @@ def _holds_a_detail(cells: Cells, rows: int, header: str, named: Sequence[Detail
     """Return True if any cell holds one of the details that the column's header names."""
     if not named:
         return False
-    for written in _distinct(cells, rows):
+    for written in _all_values(cells, rows):
         value = written.strip()
         if not any(detail.is_in(value) for detail in named):
             continue
-        is_second_header = words_of(value).replace(" ", "") == header.replace(" ", "")
+        is_second_header = value.casefold().replace(" ", "") == header.replace(" ", "")
         if not is_second_header and not _PLACEHOLDER.fullmatch(value):
             return True
     return False
@@ -92,6 +92,13 @@ def _consists_of_addresses(cells: Cells, rows: int, header: str) -> bool:
         return False
     filled = [value for value in values if not _PLACEHOLDER.fullmatch(value)]
     return 2 * count >= len(filled)
+
+
+def _all_values(cells: Cells, rows: int) -> Iterator[str]:
+    """Yield every value of the column. The first few cost nothing, and usually decide."""
+    yield from cells.text(0, _ENOUGH_VALUES)
+    if rows > _ENOUGH_VALUES:
+        yield from _distinct(cells, rows)
 
 
 def _some_values(cells: Cells, rows: int) -> list[str]:

@@ -5,9 +5,13 @@ Reading a table costs more than the rest of an ordinary commit, so its bytes are
 
 from __future__ import annotations
 
+import csv
+import io
 import re
 import shlex
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from itertools import dropwhile
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -83,13 +87,31 @@ def columns_in_file(study: StudyFile, path: str, data: bytes, earlier: bytes = b
 
 
 def _read(study: StudyFile, path: str, data: bytes) -> Table | None:
-    """Return the table, or None for a file such as a log, which has no columns."""
+    """Return the table, even if some of its lines are malformed, or None if it has no columns."""
     from prereg import tables
 
-    try:
+    with suppress(TableError):
         return tables.read(data, path, expect=study.declared_columns)
-    except TableError:
-        return None
+    with suppress(TableError, csv.Error):
+        if path.lower().endswith((".csv", ".tsv")):
+            return tables.read(_evened(data), "evened.csv")
+        whole_lines, _, _ = data.rpartition(b"\n")  # A writer may have been stopped in the last.
+        return tables.read(whole_lines, path)
+    return None
+
+
+def _evened(data: bytes) -> bytes:
+    """Return delimited text as CSV whose rows all have the width of its header."""
+    text = data.replace(b"\0", b"").decode("utf-8-sig", errors="replace")
+    delimiter = max(",;\t|", key=text[:_SNIFFED_BYTES].count)
+    rows = list(csv.reader(io.StringIO(text, newline=""), delimiter=delimiter))
+    widths = [len(row) for row in rows[:_HEADER_LINES]]
+    width = max(widths, key=widths.count, default=0)
+    evened = io.StringIO()
+    writer = csv.writer(evened)
+    for row in dropwhile(lambda row: len(row) < width, rows):
+        writer.writerow((row + [""] * width)[:width])
+    return evened.getvalue().encode()
 
 
 def _values(table: Table, column: str) -> set[str]:
@@ -163,7 +185,8 @@ def _write_without(study: StudyFile, root: Path, path: str, columns: Sequence[st
     """
     from prereg import tables
 
-    table = tables.read((root / path).read_bytes(), path, expect=study.declared_columns)
+    table = _read(study, path, (root / path).read_bytes())
+    assert table is not None  # The columns were found in it.
     keeps_format = tables.can_write(path)
     written = path if keeps_format else f"{path}.csv"
     data = tables.write(table.changed({}, columns), written, keep_layout=keeps_format)

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable
+from functools import lru_cache
 from typing import NamedTuple
 
 from prereg.checkout import addresses
@@ -44,7 +45,7 @@ _DETAILS = (
     ),
     _detail(
         r"dob|date ?of ?birth|birth ?date",
-        re.compile(r"\d{1,4}[-/. ]\w{1,9}[-/. ]\d{2,4}|\d{8}").match,
+        re.compile(r"\d{1,4}[-/. ]\w{1,9}[-/. ]\d{2,4}|\d{5}").match,
     ),
     _detail(
         r"ssn|mrn|(social security|medical record|nhs|passport) (number|no)",
@@ -75,6 +76,7 @@ def details_to_seek(headers: set[str]) -> list[Detail]:
     return details
 
 
+@lru_cache(maxsize=4096)  # Many small files have the same keys.
 def is_known_header(text: str) -> bool:
     """Return True if a column with this header could hold a detail."""
     words = words_of(text)
