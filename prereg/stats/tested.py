@@ -32,6 +32,7 @@ class Ends(NamedTuple):
 class Tested:
     """A test with its estimate and interval. `method` names the variant that the data called for.
 
+    Only a rank test has a `statistic`, and the rank-biserial correlation as `standardized`.
     `direction` is 1 if the data lie above the null, -1 if below, and 0 if on it.
     """
 
@@ -41,6 +42,7 @@ class Tested:
     high: float
     method: str
     statistic: float | None
+    standardized: float | None
     direction: int = field(repr=False)
     exact_estimate: Fraction = field(repr=False)
     exact_ends: Ends = field(repr=False)
@@ -55,6 +57,7 @@ class Tested:
         method: str,
         excess: Fraction | int,
         statistic: float | None = None,
+        standardized: float | None = None,
     ) -> Tested:
         """Return the result of data that lie `excess` above the null.
 
@@ -68,6 +71,7 @@ class Tested:
             high=to_float(ends.high),
             method=method,
             statistic=statistic,
+            standardized=standardized,
             direction=(excess > 0) - (excess < 0),
             exact_estimate=estimate,
             exact_ends=ends,

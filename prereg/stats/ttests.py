@@ -10,6 +10,7 @@ from fractions import Fraction
 from typing import Literal, NamedTuple, TypeAlias
 
 from prereg.stats.exact import Number, Numbers, Scaled, fraction, proportion, scale, to_float
+from prereg.stats.moments import Moments
 from prereg.stats.student import critical, precise, to_decimal, upper_tail
 from prereg.stats.validation import (
     Alternative,
@@ -19,7 +20,7 @@ from prereg.stats.validation import (
     check_choice,
     check_same_length,
 )
-from prereg.stats.wide import Array, magnitude, total, widen
+from prereg.stats.wide import Array, widen
 
 TTestMethod: TypeAlias = Literal["one-sample", "welch", "pooled", "paired"]
 
@@ -97,9 +98,9 @@ def t_contrast(
     for values, given in zip(groups, weights, strict=True):
         weight = fraction(given, "a weight")
         if method == "pooled":  # One value is enough where another group gives the variance.
-            terms.append(_Term(weight, _Sample.of(scale(values), least_size=1)))
+            terms.append(_Term(weight, Moments.of(scale(values), least_size=1)))
         elif weight:
-            terms.append(_Term(weight, _Sample.of(scale(values))))
+            terms.append(_Term(weight, Moments.of(scale(values))))
     if not any(term.weight for term in terms):
         raise StatsError("no group has a weight", "give at least one a weight other than 0")
     estimate = _pooled(terms) if method == "pooled" else _welch(terms)
@@ -178,43 +179,11 @@ def t_p_value(t: Decimal, df: Decimal, alternative: Alternative) -> float:
         return float(2 * upper_tail(abs(t), df))
 
 
-class _Sample(NamedTuple):
-    """The size of a sample, its mean, and its sum of squares about that mean."""
-
-    size: int
-    mean: Fraction
-    sum_of_squares: Fraction
-
-    @classmethod
-    def of(cls, values: Scaled, least_size: int = 2) -> _Sample:
-        """Return the summary of the values, or raise NotEstimable if they are too few."""
-        size = len(values)
-        if size < least_size:
-            raise NotEstimable(
-                "not estimable: a sample has one value", "a variance needs at least two"
-            )
-        integers = values.integers
-        squares = widen(integers, magnitude(integers)) * integers
-        mean = Fraction(total(integers), size * values.denominator)
-        squares_about_zero = Fraction(total(squares), values.denominator**2)
-        return cls(size, mean, squares_about_zero - size * mean**2)
-
-    @property
-    def df(self) -> int:
-        """Return the degrees of freedom, n - 1."""
-        return self.size - 1
-
-    @property
-    def variance_of_mean(self) -> Fraction:
-        """Return s**2 / n."""
-        return self.sum_of_squares / self.df / self.size
-
-
 class _Term(NamedTuple):
     """One group of a contrast."""
 
     weight: Fraction
-    sample: _Sample
+    sample: Moments
 
 
 class _Estimate(NamedTuple):
@@ -252,20 +221,20 @@ def _estimate(a: Numbers, b: Numbers | None, method: TTestMethod | None) -> _Est
     if method == "paired":
         return _one_sample(_differences(scale(a, "a"), scale(b, "b")))
     if method == "pooled":  # One value is enough where the other sample gives the variance.
-        sample_a = _Sample.of(scale(a, "a"), least_size=1)
-        sample_b = _Sample.of(scale(b, "b"), least_size=1)
+        sample_a = Moments.of(scale(a, "a"), least_size=1)
+        sample_b = Moments.of(scale(b, "b"), least_size=1)
         return _pooled(_minus(sample_a, sample_b))
-    return _welch(_minus(_Sample.of(scale(a, "a")), _Sample.of(scale(b, "b"))))
+    return _welch(_minus(Moments.of(scale(a, "a")), Moments.of(scale(b, "b"))))
 
 
-def _minus(a: _Sample, b: _Sample) -> list[_Term]:
+def _minus(a: Moments, b: Moments) -> list[_Term]:
     """Return the contrast of `a` minus `b`."""
     return [_Term(Fraction(1), a), _Term(Fraction(-1), b)]
 
 
 def _one_sample(values: Scaled) -> _Estimate:
     """Return the mean of one sample."""
-    sample = _Sample.of(values)
+    sample = Moments.of(values)
     _require_variation(sample)
     return _Estimate.of(sample.mean, sample.variance_of_mean, sample.df)
 
@@ -297,7 +266,7 @@ def _weighted_sum(terms: Sequence[_Term]) -> Fraction:
     return Fraction(sum(weight * sample.mean for weight, sample in terms))
 
 
-def _require_variation(*samples: _Sample) -> None:
+def _require_variation(*samples: Moments) -> None:
     """Raise NotEstimable if every sample is constant."""
     if not any(sample.sum_of_squares for sample in samples):
         raise NotEstimable(

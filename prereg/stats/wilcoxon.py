@@ -160,6 +160,7 @@ def _tested(
         method=f"exact {name}" if isinstance(distribution, _Exact) else name,
         excess=2 * statistic - sums.size,
         statistic=float(statistic),
+        standardized=float(2 * statistic / sums.size - 1),
     )
 
 

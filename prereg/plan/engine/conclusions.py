@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Sequence
 from fractions import Fraction
 
+from msgspec.structs import replace
+
 from prereg import stats
 from prereg.plan.engine.result import NOT_ESTIMABLE, Result
 from prereg.plan.spec.hypothesis import Family, Label
@@ -19,6 +21,28 @@ def conclude(plan: Plan, results: Sequence[Result]) -> None:
         _adjust(name, family, results)
     for result in results:
         result.label = _label(result)
+
+
+def withhold_if_too_few(plan: Plan, results: Sequence[Result]) -> None:
+    """Label a result `not estimable` if no values in the units that are left could be significant.
+
+    In a family, the other members are taken at their best too.
+    """
+    if plan.conventions.too_few == "null":
+        return
+    best_cases = []
+    for result in results:
+        least_p = result.least_p or Fraction(0)
+        best_cases.append(replace(result, p=None if result.p is None else least_p))
+    conclude(plan, best_cases)
+    for result, best in zip(results, best_cases, strict=True):
+        if best.least_p and best.significant is False:
+            result.has_too_few = True
+            result.label = NOT_ESTIMABLE
+            result.note = (
+                f"not estimable: with the {result.independent_count:,} units that are left, p "
+                f"cannot be below {float(best.least_p):.3g}, so no result could be significant"
+            )
 
 
 def _adjust(name: str, family: Family, results: Sequence[Result]) -> None:

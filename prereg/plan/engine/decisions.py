@@ -122,6 +122,8 @@ def _scope(results: Sequence[Result]) -> Scope:
 
 
 def _quantities(result: Result) -> Mapping[str, Fraction | float | None]:
+    if result.has_too_few:
+        return {"estimate": result.estimate, "n": result.n}
     quantities = {
         "estimate": result.estimate,
         "n": result.n,

@@ -11,6 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from prereg.model.errors import TableError
+from prereg.plan.engine.effect_sizes import add_effect_sizes
 from prereg.plan.engine.grouping import Groups
 from prereg.plan.engine.layout import Average, Estimate, Layout
 from prereg.plan.engine.result import NOT_ESTIMABLE, Result, rounded
@@ -18,6 +19,7 @@ from prereg.plan.engine.vector import Mask, Vector, count
 from prereg.plan.report.result_schema import (
     GroupMean,
     LevelEstimate,
+    RankFigures,
     SimpleEffects,
     Stability,
     Subgroups,
@@ -26,6 +28,7 @@ from prereg.plan.spec.expression import TRUTH, Expression, show
 from prereg.plan.spec.schema import Plan
 
 MAX_SUBGROUPS = 200
+_WITHOUT_EFFECT_SIZES = "1.1"  # the algorithm whose reports do not have them
 
 
 class Range(NamedTuple):
@@ -39,7 +42,7 @@ class _Measured(NamedTuple):
     layout: Layout
     outcome: Vector
     estimate: Estimate
-    complete: Mask  # the layout's rows whose unit enters the estimate
+    complete: Mask  # the layout's rows whose group enters the estimate
 
 
 class _ByLevel(NamedTuple):
@@ -51,11 +54,16 @@ def add_diagnostics(
     plan: Plan, layout: Layout, outcome: Vector, estimate: Estimate, result: Result
 ) -> None:
     """Fill in all that a result reports beside its estimate."""
-    complete = estimate.units.known[layout.units_of_rows().ids]
+    complete = layout.used_rows(estimate)
     measured = _Measured(layout=layout, outcome=outcome, estimate=estimate, complete=complete)
     result.rows = count(complete & outcome.known)
     if layout.estimand.compared:
         result.groups = _group_means(measured)
+    # A rank test of two values has given way to one of shares, whose estimate is one of means.
+    if isinstance(result.figures, RankFigures):
+        return
+    if plan.algorithm != _WITHOUT_EFFECT_SIZES:
+        add_effect_sizes(layout, estimate, result)
     result.success_only = rounded(_without_imputed_values(plan, layout, outcome))
     if result.missing_rows and not layout.unplaced:
         result.bounds = _worst_case_bounds(plan, layout, outcome)

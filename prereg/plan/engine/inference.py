@@ -3,19 +3,29 @@
 from __future__ import annotations
 
 from fractions import Fraction
-from typing import NamedTuple
 
 from msgspec.structs import replace
 
 from prereg import stats
-from prereg.plan.engine.layout import Estimate, Layout
+from prereg.plan.engine.layout import Estimate
 from prereg.plan.engine.randomization_tests import run_permutation, run_sign_flip
+from prereg.plan.engine.rank_tests import run_rank_test
 from prereg.plan.engine.result import ExactInterval, rounded
+from prereg.plan.engine.samples import Sample, samples_of
+from prereg.plan.engine.share_tests import (
+    YES_OR_NO,
+    Counted,
+    counted,
+    run_share_test,
+    run_share_tost,
+    share_interval,
+)
 from prereg.plan.engine.task import Task, with_width
-from prereg.plan.engine.vector import Mask, Vector
+from prereg.plan.engine.ties import widened_past_ties
 from prereg.plan.report.result_schema import TFigures, TostFigures
 from prereg.plan.spec.hypothesis import (
     DirectedTest,
+    Hypothesis,
     Interval,
     Permutation,
     SignFlip,
@@ -23,93 +33,137 @@ from prereg.plan.spec.hypothesis import (
     Tost,
     TTest,
 )
-from prereg.stats.wide import Array
+from prereg.plan.spec.hypothesis_tests import Proportion, Rank
 
 # A standard error that is understated by a fifth doubles the false alarms.
 _MISLEADING_RATIO = 0.8
 
-
-class _Sample(NamedTuple):
-    values: stats.Scaled
-    clusters: Array | None
-
-
-class _Samples(NamedTuple):
-    """The values of the complete units. With `second`, the estimate is first minus second."""
-
-    first: _Sample
-    second: _Sample | None = None
-
-    def values(self) -> tuple[stats.Scaled, stats.Scaled | None]:
-        """Return the two arguments of a t test."""
-        return self.first.values, self.second.values if self.second else None
+_TESTED_AS_SHARES = "the outcome holds only two values, so it is tested as a share"
+_BOUNDED_AS_SHARES = "the outcome holds only two values, so the interval is that of a share"
 
 
 def infer(task: Task, estimate: Estimate) -> None:
     """Fill in the test and then the interval, or raise NotEstimable at the first that fails."""
     result = task.result
-    hypothesis = result.hypothesis
-    test = hypothesis.test
-    interval = hypothesis.interval
+    test = result.hypothesis.test
+    interval = result.hypothesis.interval
     if not test and not interval:
         return
-    shuffles = isinstance(test, Permutation)
-    if result.independent_count < 2 and not shuffles:
+    if result.independent_count < 2 and not isinstance(test, Permutation):
         raise stats.NotEstimable("not estimable: fewer than two independent units are left")
 
-    samples = _samples(task.layout, estimate.units)
-    if test:
-        _run_test(task, test, estimate, samples)
-    assumes_equal_spread = shuffles or hypothesis.variance == "pooled"
-    if assumes_equal_spread and _spread_misleads(samples):
-        result.note = (
-            "the smaller group varies much more, "
-            "so this test's p is too small and its interval too narrow"
+    # 1. See whether the outcome is a matter of yes or no.
+    samples = samples_of(task.layout, estimate)
+    counts = None
+    if isinstance(test, Proportion) or task.conventions.two_values == "as-shares":
+        counts = counted(task.layout, estimate, samples)
+    if isinstance(test, Proportion) and (counts is None or counts.levels != YES_OR_NO):
+        raise stats.NotEstimable(
+            "not estimable: a proportion needs one value of 0 or 1 for each unit and level, "
+            "and these hold others, or are means of rows that differ"
         )
 
-    # An inverted interval has come with its test.
-    if interval and interval.method == "t":
-        tested = _t_test(task, estimate)
-        result.interval = ExactInterval(tested.low, tested.high)
-    elif interval and interval.method == "bootstrap":
-        result.interval = _bootstrap_interval(interval, samples, task.bootstrap_seed())
+    # 2. Run the test. An inverted interval comes with it, and so does that of a rank test.
+    if counts and test and _needs_share_test(task, test, counts):
+        _run_as_shares(task, test, counts)
+    elif isinstance(test, Rank):
+        run_rank_test(task, test, samples)
+        return
+    elif test:
+        inverted = interval if interval and interval.method == "inverted" and not counts else None
+        _run_test(task, test, estimate, samples, inverted)
+        if not counts and _spread_misleads(result.hypothesis, samples):
+            result.note = (
+                "the smaller group varies much more, "
+                "so this test's p is too small and its interval too narrow"
+            )
+
+    # 3. Give any other interval.
+    if interval:
+        _add_interval(task, interval, estimate, samples, counts)
 
 
-def _samples(layout: Layout, units: Vector) -> _Samples:
-    def sample(picked: Mask) -> _Sample:
-        clusters = layout.clusters[picked] if layout.estimand.cluster else None
-        return _Sample(stats.Scaled(units.values[picked], units.scale), clusters)
+def _needs_share_test(task: Task, test: Test, counts: Counted) -> bool:
+    """Return True if the registered test is not exact for two values, and one of shares can run."""
+    if isinstance(test, Tost):
+        return counts.can_test(test.margin) and counts.can_test(-test.margin)
+    assert isinstance(test, DirectedTest)
+    estimand = task.layout.estimand
+    flips_pairs = isinstance(test, SignFlip) and bool(estimand.compared)
+    is_exact = (isinstance(test, Permutation) or flips_pairs) and not test.null
+    return not is_exact and counts.can_test(test.null)
 
-    if not layout.estimand.between or sorted(layout.weights) != [-1, 1]:
-        return _Samples(sample(units.known))
-    is_added = layout.labels == layout.weights.index(Fraction(1))
-    return _Samples(sample(units.known & is_added), sample(units.known & ~is_added))
+
+def _run_as_shares(task: Task, test: Test, counts: Counted) -> None:
+    if not isinstance(test, Proportion):
+        task.result.note = _TESTED_AS_SHARES
+    if isinstance(test, Tost):
+        run_share_tost(task, test, counts)
+    else:
+        assert isinstance(test, DirectedTest)
+        run_share_test(task, test, counts)
 
 
-def _run_test(task: Task, test: Test, estimate: Estimate, samples: _Samples) -> None:
+def _run_test(
+    task: Task, test: Test, estimate: Estimate, samples: list[Sample], inverted: Interval | None
+) -> None:
     if isinstance(test, TTest):
-        _run_t_test(task, test, estimate)
+        _run_t_test(task, test, samples)
     elif isinstance(test, Tost):
         _run_tost(task, test, samples)
     elif isinstance(test, SignFlip):
-        run_sign_flip(task, test, samples.first.values, samples.first.clusters)
+        run_sign_flip(task, test, samples[0], inverted)
     elif isinstance(test, Permutation):
-        run_permutation(task, test, estimate)
+        run_permutation(task, test, estimate, inverted)
     else:
         raise NotImplementedError(test.name)
 
 
-def _run_t_test(task: Task, test: TTest, estimate: Estimate) -> None:
+def _add_interval(
+    task: Task,
+    interval: Interval,
+    estimate: Estimate,
+    samples: list[Sample],
+    counts: Counted | None,
+) -> None:
     result = task.result
-    tested = _t_test(task, estimate)
+    if interval.method == "bootstrap":
+        result.interval = _bootstrap_interval(interval, samples, task.bootstrap_seed())
+    elif counts:
+        result.interval = share_interval(task, interval, counts)
+        if result.interval.method != interval.method:
+            result.note = result.note or _BOUNDED_AS_SHARES
+        return
+    elif interval.method == "t":
+        tested = _t_test(result.hypothesis, samples)
+        result.interval = ExactInterval(tested.low, tested.high)
+    if result.interval and task.conventions.inversion == "widened-past-ties":
+        result.interval = widened_past_ties(task, estimate, interval, result.interval)
+
+
+def _t_test(hypothesis: Hypothesis, samples: list[Sample]) -> stats.TTest:
+    test = hypothesis.test
+    return stats.t_contrast(
+        [sample.values for sample in samples],
+        [sample.weight for sample in samples],
+        method=hypothesis.variance or "welch",
+        alternative=test.alternative if isinstance(test, DirectedTest) else "two-sided",
+        null=test.null if isinstance(test, DirectedTest) else Fraction(0),
+        level=hypothesis.interval.level if hypothesis.interval else 0.95,
+    )
+
+
+def _run_t_test(task: Task, test: TTest, samples: list[Sample]) -> None:
+    result = task.result
+    tested = _t_test(result.hypothesis, samples)
     result.p = stats.fraction(tested.p)
     result.figures = TFigures(test.alternative, t=rounded(tested.t), df=rounded(tested.df))
 
 
-def _run_tost(task: Task, test: Tost, samples: _Samples) -> None:
+def _run_tost(task: Task, test: Tost, samples: list[Sample]) -> None:
     result = task.result
     method = result.hypothesis.variance or "one-sample"
-    tested = stats.tost(*samples.values(), method=method, margin=test.margin)
+    tested = stats.tost(*(sample.values for sample in samples), method=method, margin=test.margin)
     result.p = stats.fraction(tested.p)
     result.figures = TostFigures(
         margin=rounded(test.margin),
@@ -121,10 +175,15 @@ def _run_tost(task: Task, test: Tost, samples: _Samples) -> None:
     )
 
 
-def _spread_misleads(samples: _Samples) -> bool:
+def _spread_misleads(hypothesis: Hypothesis, samples: list[Sample]) -> bool:
     """Return True if taking two groups to vary alike understates the standard error by much."""
-    first, second = samples.values()
-    if second is None or len(first) == len(second):
+    assumes_equal_spread = (
+        isinstance(hypothesis.test, Permutation) or hypothesis.variance == "pooled"
+    )
+    if not assumes_equal_spread or [sample.weight for sample in samples] != [1, -1]:
+        return False
+    first, second = (sample.values for sample in samples)
+    if len(first) == len(second):
         return False
     try:
         welch = stats.t_test(first, second, method="welch")
@@ -134,31 +193,10 @@ def _spread_misleads(samples: _Samples) -> bool:
     return pooled.standard_error < _MISLEADING_RATIO * welch.standard_error
 
 
-def _t_test(task: Task, estimate: Estimate) -> stats.TTest:
-    hypothesis = task.result.hypothesis
-    test = hypothesis.test
-    units = estimate.units
-    groups = []
-    weights = []
-    for label, weight in enumerate(task.layout.weights if hypothesis.variance else [Fraction(1)]):
-        picked = units.known & (task.layout.labels == label) if hypothesis.variance else units.known
-        if picked.any():
-            groups.append(stats.Scaled(units.values[picked], units.scale))
-            weights.append(weight)
-    return stats.t_contrast(
-        groups,
-        weights,
-        method=hypothesis.variance or "welch",
-        alternative=test.alternative if isinstance(test, DirectedTest) else "two-sided",
-        null=test.null if isinstance(test, DirectedTest) else 0,
-        level=hypothesis.interval.level if hypothesis.interval else 0.95,
-    )
-
-
-def _bootstrap_interval(interval: Interval, samples: _Samples, seed: int) -> ExactInterval:
+def _bootstrap_interval(interval: Interval, samples: list[Sample], seed: int) -> ExactInterval:
     assert interval.replicates
-    first, second = samples
-    if second:
+    if len(samples) == 2:
+        first, second = samples
         resampled = stats.cluster_bootstrap_difference(
             first.values,
             second.values,
@@ -169,9 +207,10 @@ def _bootstrap_interval(interval: Interval, samples: _Samples, seed: int) -> Exa
             seed=seed,
         )
     else:
+        (only,) = samples
         resampled = stats.cluster_bootstrap(
-            first.values,
-            first.clusters,
+            only.values,
+            only.clusters,
             replicates=interval.replicates,
             level=interval.level,
             seed=seed,

@@ -18,6 +18,7 @@ import numpy as np
 from prereg.plan.engine.frame import Frame
 from prereg.plan.engine.grouping import Groups
 from prereg.plan.engine.vector import Mask, Vector, count, known_in_all, plus, times
+from prereg.plan.spec.conventions import CURRENT, Conventions
 from prereg.plan.spec.expression import Names, show
 from prereg.plan.spec.hypothesis import Contrast, Estimand, Variant
 from prereg.stats.wide import Array
@@ -55,11 +56,19 @@ class Layout:
     cells: Groups  # the innermost group and label of each observation
     clusters: Array  # for each independent unit
 
-    def __init__(self, frame: Frame, estimand: Estimand, variant: Variant, picked: Vector) -> None:
+    def __init__(
+        self,
+        frame: Frame,
+        estimand: Estimand,
+        variant: Variant,
+        picked: Vector,
+        conventions: Conventions = CURRENT,
+    ) -> None:
         """Lay out the rows that are `picked`, or raise TableError if they are not nested."""
         self.frame = frame
         self.estimand = estimand
         self.variant = variant
+        self._drops_whole_units = conventions.incomplete == "unit-left-out"
         self.weights, self.names = _weights_and_names(variant.comparison.contrast)
         self._place_rows(picked)
 
@@ -172,8 +181,8 @@ class Layout:
     def estimate(self, outcome: Vector, present: Mask | None = None) -> Estimate:
         """Return the estimate from an outcome that has a whole number for each of `rows`.
 
-        Rows that are not `present` are as if never planned. A unit is left out unless, in each of
-        its groups, every level with a weight has a value.
+        Rows that are not `present` are as if never planned. An innermost group is left out unless
+        every level with a weight has a value in it. Under "unit-left-out", so is its whole unit.
         """
         observations = outcome if present is None else outcome.only(present)
         if self.assigned:
@@ -199,6 +208,18 @@ class Layout:
             units=average.units,
         )
 
+    def used_groups(self, estimate: Estimate) -> Mask:
+        """Return the innermost `within` groups that enter an estimate."""
+        used = estimate.units.known
+        for stage in reversed(self.stages[1:]):
+            used = used[stage.ids]
+        return used & estimate.contrasts.known
+
+    def used_rows(self, estimate: Estimate) -> Mask:
+        """Return the rows whose innermost group, or else observation, enters an estimate."""
+        used = self.used_groups(estimate) if self.stages else estimate.units.known
+        return used[self.innermost_groups_of_rows().ids]
+
     def means_of_label(self, means: Vector, label: int) -> Vector:
         """Return one label's mean in each innermost group, from the means of all cells."""
         return means.take(slice(label, None, len(self.weights)))
@@ -223,7 +244,8 @@ class Layout:
         for stage in self.stages[1:]:
             units = stage.means(units)
             incomplete = stage.any(incomplete)
-        units = units.only(~incomplete)
+        if self._drops_whole_units:
+            units = units.only(~incomplete)
         mean = Groups.single(len(incomplete)).means(units)
         return Average(mean.number_at(0), units)
 

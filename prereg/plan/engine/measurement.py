@@ -13,16 +13,18 @@ from prereg.plan.engine.curve_fitting import fit_curve
 from prereg.plan.engine.inference import infer
 from prereg.plan.engine.layout import Estimate, Layout
 from prereg.plan.engine.randomization_tests import Member, run_joint_permutation
+from prereg.plan.engine.rank_tests import run_correlation
 from prereg.plan.engine.result import NOT_ESTIMABLE, Result
 from prereg.plan.engine.task import Task
 from prereg.plan.engine.vector import Vector, count, known_in_all
 from prereg.plan.models.measure import measure_model
 from prereg.plan.spec.hypothesis import Permutation
+from prereg.plan.spec.hypothesis_tests import Correlation
 from prereg.plan.spec.schema import Plan
 
 
 class Measurement(NamedTuple):
-    """A result, and the steps to its estimate, which a curve and a `mean_of` do not have."""
+    """A result, and the steps to its estimate, if that is one contrast of means."""
 
     result: Result
     estimate: Estimate | None
@@ -41,7 +43,7 @@ def measure(
     result.n_of = ", ".join(layout.estimand.independent_unit) or "rows"
     result.missing_rows = layout.unplaced + count(~known_in_all(outcomes))
 
-    task = Task(layout, plan.seed, result)
+    task = Task(layout, plan.seed, result, plan.conventions)
     estimate = None
     try:
         if hypothesis.curve:
@@ -49,6 +51,8 @@ def measure(
             fit_curve(task, hypothesis.curve, outcomes[0])
         elif hypothesis.model:
             measure_model(layout, result)
+        elif isinstance(hypothesis.test, Correlation):
+            run_correlation(task, hypothesis.test, outcomes[0])
         elif hypothesis.estimand.mean_of:
             _measure_mean_of(plan, task, outcomes, earlier)
         else:

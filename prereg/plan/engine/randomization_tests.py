@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from fractions import Fraction
 from typing import NamedTuple
@@ -12,10 +13,11 @@ import numpy as np
 from prereg import stats
 from prereg.plan.engine.grouping import Groups
 from prereg.plan.engine.layout import Estimate
+from prereg.plan.engine.samples import Sample, used_observations
 from prereg.plan.engine.task import Task, with_width
-from prereg.plan.engine.vector import Mask, Vector, align, count, known_in_all
+from prereg.plan.engine.vector import Mask, Vector, align, count, known_in_all, plus, times
 from prereg.plan.report.result_schema import PermutationFigures, SignFlipFigures
-from prereg.plan.spec.hypothesis import Contrast, Permutation, RandomizationTest, SignFlip
+from prereg.plan.spec.hypothesis import Contrast, Interval, Permutation, RandomizationTest, SignFlip
 from prereg.stats.wide import Array
 
 # Choosing more than this many of twice as many already passes any `exact_up_to`.
@@ -29,18 +31,19 @@ class Member(NamedTuple):
     outcome: Vector
 
 
-def run_sign_flip(task: Task, test: SignFlip, values: stats.Scaled, clusters: Array | None) -> None:
-    """Fill in the test of one value for each unit."""
+def run_sign_flip(task: Task, test: SignFlip, sample: Sample, interval: Interval | None) -> None:
+    """Fill in the test of one value for each unit, and the inverted `interval` if there is one."""
     result = task.result
+    _, values, clusters = sample
     seed = task.test_seed("sign_flip")
     draws = test.draws if result.independent_count > test.exact_up_to else None
+    centred = _less_null(values, test.null, np.ones(len(values), bool))
     counted = stats.sign_flip(
-        values, clusters, alternative=test.alternative, draws=draws, seed=seed
+        centred, clusters, alternative=test.alternative, draws=draws, seed=seed
     )
-    _record(task, test, counted, seed)
+    _record(task, test, counted, seed, mirrored=True)
 
-    interval = result.hypothesis.interval
-    if interval and interval.method == "inverted":
+    if interval:
         inverted = stats.sign_flip_interval(
             values,
             clusters,
@@ -52,15 +55,15 @@ def run_sign_flip(task: Task, test: SignFlip, values: stats.Scaled, clusters: Ar
         result.interval = with_width(inverted)
 
 
-def run_permutation(task: Task, test: Permutation, estimate: Estimate) -> None:
+def run_permutation(
+    task: Task, test: Permutation, estimate: Estimate, interval: Interval | None
+) -> None:
     """Fill in the test of one contrast, from the observations of the complete units."""
     layout = task.layout
     observations = estimate.observations
-    used = observations.known
-    if layout.stages:
-        used = used & estimate.units.known[layout.stages[0].ids]
+    used = used_observations(layout, estimate)
     values = stats.Scaled(observations.values[used], observations.scale)
-    _permute(task, test, values, used, dict(enumerate(layout.weights)))
+    _permute(task, test, values, used, dict(enumerate(layout.weights)), interval)
 
 
 def run_joint_permutation(task: Task, test: Permutation, members: Sequence[Member]) -> None:
@@ -104,16 +107,19 @@ def _permute(
     values: stats.Scaled,
     used: Mask,
     weights: Mapping[int, Fraction | list[Fraction]],
+    interval: Interval | None = None,
 ) -> Fraction:
     """Fill in the test of the `used` observations, and return the statistic that it tested."""
     layout = task.layout
     labels = layout.labels[used].astype(np.int64)
     strata = layout.cells.ids[used] // len(weights)
     seed = task.test_seed("permutation")
+    is_added = np.array([weight > 0 for weight in layout.weights])[labels]
+    centred = _less_null(values, test.null, is_added)
 
     def shuffle(draws: int | None) -> stats.Randomization:
         return stats.permutation(
-            values,
+            centred,
             labels,
             strata,
             weights=weights,
@@ -133,10 +139,10 @@ def _permute(
         # report says that p is not exact.
         draws = test.draws
         counted = shuffle(draws)
-    _record(task, test, counted, seed)
+    mirrored = counted.exact and _has_mirror_image(tallies, layout.weights)
+    _record(task, test, counted, seed, mirrored=mirrored)
 
-    interval = task.result.hypothesis.interval
-    if interval and interval.method == "inverted":
+    if interval:
         inverted = stats.permutation_interval(
             values,
             labels,
@@ -149,6 +155,26 @@ def _permute(
         )
         task.result.interval = with_width(inverted)
     return counted.exact_estimate
+
+
+def _less_null(values: stats.Scaled, null: Fraction, rows: Mask) -> stats.Scaled:
+    """Return the values with `null` taken out of these rows."""
+    if not null:
+        return values
+    shifts = times(rows.astype(np.int64), -null.numerator * values.denominator)
+    shifted = plus(times(values.integers, null.denominator), shifts)
+    return stats.Scaled(shifted, values.denominator * null.denominator)
+
+
+def _has_mirror_image(tallies: Array, weights: Sequence[Fraction]) -> bool:
+    """Return True if swapping labels can negate the statistic, as with two groups of one size."""
+    if not any(weights):  # Those of `mean_of` are in its members.
+        return False
+    for stratum in np.unique(tallies, axis=0).tolist():
+        groups = Counter(zip(weights, stratum, strict=True))
+        if any(groups[-weight, tally] != groups[weight, tally] for weight, tally in groups):
+            return False
+    return True
 
 
 def _has_few_arrangements(tallies: Array, limit: int) -> bool:
@@ -166,7 +192,15 @@ def _has_few_arrangements(tallies: Array, limit: int) -> bool:
     return True
 
 
-def _record(task: Task, test: RandomizationTest, counted: stats.Randomization, seed: int) -> None:
+def _record(
+    task: Task, test: RandomizationTest, counted: stats.Randomization, seed: int, *, mirrored: bool
+) -> None:
+    """Fill in the counts. If `mirrored`, each arrangement has another that is its negative."""
+    always_extreme = test.sides if mirrored else 1
+    if counted.exact:
+        task.result.least_p = Fraction(always_extreme, counted.total)
+    else:
+        task.result.least_p = Fraction(1, counted.total + 1)
     figures = SignFlipFigures if isinstance(test, SignFlip) else PermutationFigures
     task.result.p = counted.exact_p
     task.result.figures = figures(

@@ -18,7 +18,7 @@ from prereg.plan.report.result_schema import (
     Standardized,
     Subgroups,
 )
-from prereg.plan.spec.hypothesis import DirectedTest, Hypothesis, Label
+from prereg.plan.spec.hypothesis import DirectedTest, Hypothesis, IntervalMethod, Label
 from prereg.stats.exact import to_float
 
 NOT_ESTIMABLE: Final = "not estimable"
@@ -38,6 +38,7 @@ class ExactInterval(Struct, frozen=True):
 
     low: Fraction | float
     high: Fraction | float
+    method: IntervalMethod | None = None  # if the data called for another than the planned one
     seed: str | UnsetType = UNSET
     separated_replicates: int | UnsetType = UNSET
 
@@ -62,6 +63,7 @@ class Result(Struct):
     adjusted_p: Fraction | None = None
     threshold: Fraction | None = None  # for the unadjusted p, in a plan with looks
     is_interim: bool = False
+    has_too_few: bool = False  # no values in so few units could have been significant
     direction: int = 0  # the sign of a statistic that can differ from that of the estimate
     family: str | None = None
     figures: AnyTestFigures | None = None
@@ -89,10 +91,10 @@ class Result(Struct):
     def significant(self) -> bool | None:
         """Whether the adjusted p is below alpha, or p below the threshold of a look.
 
-        It is None if there is no p, or if a later look could still make it true.
+        It is None without a p, with too few units, or if a later look could still make it true.
         """
         test = self.hypothesis.test
-        if test is None or self.p is None:
+        if test is None or self.p is None or self.has_too_few:
             return None
         if self.threshold is None:
             return None if self.adjusted_p is None else self.adjusted_p < test.alpha
@@ -101,13 +103,17 @@ class Result(Struct):
         return None if self.is_interim else False
 
     @property
+    def null(self) -> Fraction:
+        """The value that is tested."""
+        test = self.hypothesis.test
+        return test.null if isinstance(test, DirectedTest) else Fraction(0)
+
+    @property
     def is_above_null(self) -> bool:
         """Whether the data lie above the value that is tested."""
         if self.direction:
             return self.direction > 0
-        test = self.hypothesis.test
-        null = test.null if isinstance(test, DirectedTest) else 0
-        return self.estimate is not None and self.estimate > null
+        return self.estimate is not None and self.estimate > self.null
 
     def reported(self) -> ReportedResult:
         """Return the result as the report holds it."""
@@ -121,6 +127,7 @@ class Result(Struct):
             note=self.note,
             estimate=rounded(self.estimate),
             interval=self._reported_interval(),
+            null=float(self.null) if self.null else UNSET,
             standard_error=UNSET if self.standard_error is None else rounded(self.standard_error),
             standardized=self.standardized or UNSET,
             p=rounded(self.p),
@@ -148,7 +155,7 @@ class Result(Struct):
         if planned is None or self.interval is None:
             return None
         return ReportedInterval(
-            method=planned.method,
+            method=self.interval.method or planned.method,
             level=float(planned.level),
             low=rounded(self.interval.low),
             high=rounded(self.interval.high),

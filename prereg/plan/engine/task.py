@@ -8,6 +8,7 @@ from typing import Literal, NamedTuple
 from prereg import stats
 from prereg.plan.engine.layout import Layout
 from prereg.plan.engine.result import ExactInterval, Result
+from prereg.plan.spec.conventions import Conventions
 
 # These words enter the seeds, so they are part of the format.
 StreamName = Literal["sign_flip", "permutation"]
@@ -19,6 +20,7 @@ class Task(NamedTuple):
     layout: Layout
     root_seed: int
     result: Result
+    conventions: Conventions
 
     def bootstrap_seed(self) -> int:
         """Return the seed of the result's bootstrap."""

@@ -37,8 +37,7 @@ class Thresholds:
 
     def nominal(self, alpha: Fraction, test: Test) -> Fraction:
         """Return the p below which this look rejects, for a test that has `alpha` to spend."""
-        is_two_sided = isinstance(test, DirectedTest) and test.alternative == "two-sided"
-        sides = 2 if is_two_sided else 1
+        sides = test.sides if isinstance(test, DirectedTest) else 1
         if (alpha, sides) not in self._known:
             boundaries = stats.spending_boundaries(
                 self._shares, alpha, self._spending, sides, final=self.is_final

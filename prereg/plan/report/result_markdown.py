@@ -14,6 +14,8 @@ from prereg.plan.report.result_schema import (
     Breakdown,
     Ends,
     FittedCurve,
+    MethodFigures,
+    RankFigures,
     ReportedInterval,
     ReportedResult,
     TFigures,
@@ -84,6 +86,8 @@ def _inference_facts(result: ReportedResult) -> Iterator[str]:
     yield verdict
     if result.test:
         test = f"Test: {result.test.test_name}, {_figures(result.test)}; alpha {cell(result.alpha)}"
+        if result.null is not UNSET:
+            test += f", against {cell(result.null)}"
         if result.family:
             test += f", adjusted in the family {escaped(result.family)}"
         yield test
@@ -91,6 +95,10 @@ def _inference_facts(result: ReportedResult) -> Iterator[str]:
         yield from model_facts(result.test)
     if result.interval:
         yield f"Interval: {result.interval.method}, not adjusted for multiplicity"
+    if result.standard_error:
+        yield f"Standard error: {cell(result.standard_error)}"
+    if result.standardized:
+        yield f"Effect size: {result.standardized.measure} = {cell(result.standardized.value)}"
 
 
 def _figures(test: AnyTestFigures) -> str:
@@ -99,7 +107,12 @@ def _figures(test: AnyTestFigures) -> str:
     if isinstance(test, TFigures):
         return f"{test.alternative}, t = {cell(test.t)}, df = {cell(test.df)}"
     if isinstance(test, TostFigures):
-        return f"margin {cell(test.margin)}, df = {cell(test.df)}"
+        reference = "by score tests" if test.df is None else f"df = {cell(test.df)}"
+        return f"margin {cell(test.margin)}, {reference}"
+    if isinstance(test, RankFigures):
+        return f"{test.alternative}, {escaped(test.method)}, statistic {cell(test.statistic)}"
+    if isinstance(test, MethodFigures):
+        return f"{test.alternative}, {escaped(test.method)}"
     counted = "arrangements" if test.exact else f"random draws (seed {test.seed})"
     return f"{test.alternative}, {test.count:,} of {test.total:,} {counted} as extreme"
 

@@ -58,7 +58,37 @@ class PermutationFigures(RandomizationFigures, frozen=True, tag="permutation"):
     """The counts of a permutation test."""
 
 
-AnyTestFigures = ModelFigures | TFigures | TostFigures | SignFlipFigures | PermutationFigures
+class MethodFigures(TestFigures, frozen=True):
+    """A test that has several variants, of which `method` names the one that was used."""
+
+    alternative: Alternative
+    method: str
+
+
+class ProportionFigures(MethodFigures, frozen=True, tag="proportion"):
+    """A test of shares."""
+
+
+class CorrelationFigures(MethodFigures, frozen=True, tag="correlation"):
+    """A test of a correlation."""
+
+
+class RankFigures(MethodFigures, frozen=True, tag="rank"):
+    """Wilcoxon's test, with the statistic that R calls W or V."""
+
+    statistic: float | None
+
+
+AnyTestFigures = (
+    ModelFigures
+    | ProportionFigures
+    | CorrelationFigures
+    | RankFigures
+    | TFigures
+    | TostFigures
+    | SignFlipFigures
+    | PermutationFigures
+)
 
 
 class Ends(Struct, frozen=True, kw_only=True):
@@ -156,6 +186,7 @@ class ReportedResult(Struct, frozen=True, kw_only=True):
     note: str
     estimate: float | None
     interval: ReportedInterval | None
+    null: float | UnsetType = UNSET  # the value that is tested, unless it is 0
     standard_error: float | UnsetType | None = UNSET
     standardized: Standardized | UnsetType = UNSET
     p: float | None

@@ -174,6 +174,11 @@ class DirectedTest(Test, frozen=True):
         return "benefit" if sign == self.benefit else "harm"
 
     @property
+    def sides(self) -> Literal[1, 2]:
+        """On how many sides of `null` the test can reject."""
+        return 2 if self.alternative == "two-sided" else 1
+
+    @property
     def directions(self) -> tuple[Label, Label]:
         """The two labels of a significant result, which criteria can ask for by name."""
         return ("benefit", "harm") if self.benefit else ("positive", "negative")

@@ -2,11 +2,8 @@
 
 from __future__ import annotations
 
-from typing import Literal
-
-from prereg.plan.spec.hypothesis import DirectedTest
-
-CorrelationMethod = Literal["pearson", "spearman"]
+from prereg.plan.spec.hypothesis import DirectedTest, Test
+from prereg.stats import CorrelationMethod
 
 
 class Proportion(DirectedTest, frozen=True):
@@ -27,3 +24,8 @@ class Correlation(DirectedTest, frozen=True, kw_only=True):
     name = "correlation"
     method: CorrelationMethod
     with_column: str
+
+
+def estimates_means(test: Test | None) -> bool:
+    """Return True unless the test has an estimate of its own, which no means add up to."""
+    return not isinstance(test, Rank | Correlation)

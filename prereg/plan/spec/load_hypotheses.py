@@ -11,6 +11,7 @@ from msgspec.structs import replace
 from prereg.plan.spec.data_schema import Contract
 from prereg.plan.spec.expression import Kinds
 from prereg.plan.spec.hypothesis import Breakdowns, Hypothesis, Role
+from prereg.plan.spec.hypothesis_tests import estimates_means
 from prereg.plan.spec.load_estimand import load_curve, load_mean_of, load_outcome, with_comparison
 from prereg.plan.spec.load_inference import load_interval, with_inference, with_script_test
 from prereg.plan.spec.load_model import with_model
@@ -88,8 +89,10 @@ def _load_hypothesis(
         return replace(claim, estimand=estimand, curve=curve, interval=interval)
 
     estimand = with_comparison(keys, estimand, contract, kinds)
-    hypothesis = replace(claim, estimand=estimand, breakdowns=_load_breakdowns(keys, kinds))
-    return with_inference(keys, hypothesis, kinds, alpha)
+    hypothesis = with_inference(keys, replace(claim, estimand=estimand), kinds, alpha)
+    if not estimates_means(hypothesis.test):
+        return hypothesis
+    return replace(hypothesis, breakdowns=_load_breakdowns(keys, kinds))
 
 
 def _load_breakdowns(keys: Keys, kinds: Kinds) -> Breakdowns:

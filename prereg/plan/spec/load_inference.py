@@ -27,7 +27,7 @@ from prereg.plan.spec.hypothesis import (
     TTest,
     Variance,
 )
-from prereg.plan.spec.hypothesis_tests import Correlation, CorrelationMethod, Proportion, Rank
+from prereg.plan.spec.hypothesis_tests import Correlation, Proportion, Rank
 from prereg.plan.spec.plan_keys import Keys
 
 IntervalChoice = IntervalMethod | Literal["none"]
@@ -35,7 +35,7 @@ IntervalChoice = IntervalMethod | Literal["none"]
 _ALTERNATIVES: tuple[Alternative, ...] = get_args(Alternative)
 _BENEFITS: tuple[Benefit, ...] = ("positive", "negative")
 _VARIANCES: tuple[Variance, ...] = get_args(Variance)
-_CORRELATIONS: tuple[CorrelationMethod, ...] = get_args(CorrelationMethod)
+_CORRELATIONS: tuple[stats.CorrelationMethod, ...] = get_args(stats.CorrelationMethod)
 
 _DEFAULT_DRAWS = 20_000
 _DEFAULT_EXACT_CLUSTERS = 16
