@@ -208,8 +208,8 @@ def test_a_summary_of_imputed_values_is_never_called_measured():
     ],
 )
 def test_outcomes_that_do_not_vary_get_no_interval_of_no_width(keys):
-    found = results(edited(TWO_ARMS, '"t"', keys), two_arms([0] * 6, [1] * 6))["H1"]
-    assert (found["estimate"], found["label"], found["interval"]) == (1, "benefit", None)
+    found = results(edited(TWO_ARMS, '"t"', keys), two_arms([0] * 5, [2] * 4))["H1"]
+    assert (found["estimate"], found["label"], found["interval"]) == (2, "benefit", None)
     assert found["note"].startswith("no interval: the values")
 
 

@@ -107,7 +107,10 @@ def test_a_test_that_cannot_run_still_counts_in_its_family():
 def test_p_equal_to_alpha_is_not_significant():
     text = edited(OPEN, '"t"', '"permutation"\nalternative = "greater"')
     found = results(text, two_arms([1, 2, 3], [4, 5, 6]))["H1"]
-    assert (found["p"], found["label"]) == (0.05, "null")
+    assert (found["p"], found["label"]) == (0.05, "not estimable")
+    text = edited(text, '"greater"', '"greater"\nalpha = 0.1')
+    found = results(text, two_arms([1, 2, 4], [3, 5, 6]))["H1"]
+    assert (found["p"], found["label"]) == (0.1, "null")
 
 
 @pytest.mark.parametrize(("low", "material"), [("0.10", True), ("0.101", False)])

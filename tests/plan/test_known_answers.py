@@ -79,7 +79,10 @@ def test_npk():
 def test_npk_with_failures():
     _, expected, data = case("npk_itt_bounds")
     status = 'column = "status"\noutcome = "yield"\nmeasured = ["ok"]\nimputed.failed_action = 0\n'
-    text = planned(*NPK, N=MAIN.format("N", "P")) + f'[plan.status]\n{status}missing = ["provider_failure"]'
+    text = (
+        planned(*NPK, N=MAIN.format("N", "P") + '\nleave_out = "unit"')
+        + f'[plan.status]\n{status}missing = ["provider_failure"]'
+    )
     found = results(text, data)["N"]
     assert (found["n"], found["incomplete"]) == (expected["itt_blocks"], 2)
     assert [found["estimate"], found["success_only"]] == approx([expected["itt"], expected["success_only"]], 1e-12)

@@ -11,7 +11,7 @@ from prereg.plan.engine.layout import Estimate
 from prereg.plan.engine.randomization_tests import run_permutation, run_sign_flip
 from prereg.plan.engine.rank_tests import run_rank_test
 from prereg.plan.engine.result import ExactInterval, rounded
-from prereg.plan.engine.samples import Sample, samples_of
+from prereg.plan.engine.samples import Sample, samples_of, used_observations
 from prereg.plan.engine.share_tests import (
     YES_OR_NO,
     Counted,
@@ -22,7 +22,9 @@ from prereg.plan.engine.share_tests import (
 )
 from prereg.plan.engine.task import Task, with_width
 from prereg.plan.engine.ties import widened_past_ties
+from prereg.plan.engine.vector import count
 from prereg.plan.report.result_schema import TFigures, TostFigures
+from prereg.plan.spec.expression import TRUTH
 from prereg.plan.spec.hypothesis import (
     DirectedTest,
     Hypothesis,
@@ -54,14 +56,7 @@ def infer(task: Task, estimate: Estimate) -> None:
 
     # 1. See whether the outcome is a matter of yes or no.
     samples = samples_of(task.layout, estimate)
-    counts = None
-    if isinstance(test, Proportion) or task.conventions.two_values == "as-shares":
-        counts = counted(task.layout, estimate, samples)
-    if isinstance(test, Proportion) and (counts is None or counts.levels != YES_OR_NO):
-        raise stats.NotEstimable(
-            "not estimable: a proportion needs one value of 0 or 1 for each unit and level, "
-            "and these hold others, or are means of rows that differ"
-        )
+    counts = _yes_or_no_counts(task, estimate, samples)
 
     # 2. Run the test. An inverted interval comes with it, and so does that of a rank test.
     if counts and test and _needs_share_test(task, test, counts):
@@ -81,6 +76,34 @@ def infer(task: Task, estimate: Estimate) -> None:
     # 3. Give any other interval.
     if interval:
         _add_interval(task, interval, estimate, samples, counts)
+
+
+def _yes_or_no_counts(task: Task, estimate: Estimate, samples: list[Sample]) -> Counted | None:
+    """Return the counts of an outcome that is to be taken as a share."""
+    test = task.result.hypothesis.test
+    estimand = task.layout.estimand
+    if isinstance(test, Proportion):
+        counts = counted(task.layout, estimate, samples)
+        if counts is None or counts.levels != YES_OR_NO:
+            raise stats.NotEstimable(
+                "not estimable: a proportion needs one value of 0 or 1 for each unit and level, "
+                "and these hold others, or are means of rows that differ"
+            )
+        return counts
+    if task.conventions.two_values == "as-numbers":
+        return None
+    # A permutation inside strata takes each observation as independent, not each pair of means.
+    shuffles_strata = isinstance(test, Permutation) and estimand.within
+    if shuffles_strata and count(used_observations(task.layout, estimate)) != 2 * task.result.n:
+        return None
+
+    counts = counted(task.layout, estimate, samples)
+    if counts is None or counts.varies:
+        return counts
+    # Values that are all 0 could be costs or counts, unless the plan treats them as a share.
+    is_condition = estimand.outcome is not None and estimand.outcome.kind == TRUTH
+    has_share_as_null = not estimand.compared and 0 < task.result.null < 1
+    return counts if is_condition or has_share_as_null else None
 
 
 def _needs_share_test(task: Task, test: Test, counts: Counted) -> bool:

@@ -18,7 +18,7 @@ import numpy as np
 from prereg.plan.engine.frame import Frame
 from prereg.plan.engine.grouping import Groups
 from prereg.plan.engine.vector import Mask, Vector, count, known_in_all, plus, times
-from prereg.plan.spec.conventions import CURRENT, Conventions
+from prereg.plan.spec.conventions import Conventions
 from prereg.plan.spec.expression import Names, show
 from prereg.plan.spec.hypothesis import Contrast, Estimand, Variant
 from prereg.stats.wide import Array
@@ -62,13 +62,14 @@ class Layout:
         estimand: Estimand,
         variant: Variant,
         picked: Vector,
-        conventions: Conventions = CURRENT,
+        conventions: Conventions | None = None,
     ) -> None:
         """Lay out the rows that are `picked`, or raise TableError if they are not nested."""
         self.frame = frame
         self.estimand = estimand
         self.variant = variant
-        self._drops_whole_units = conventions.incomplete == "unit-left-out"
+        always_drops = (conventions or Conventions()).incomplete == "unit-left-out"
+        self._drops_whole_units = always_drops or estimand.leave_out == "unit"
         self.weights, self.names = _weights_and_names(variant.comparison.contrast)
         self._place_rows(picked)
 
@@ -182,7 +183,7 @@ class Layout:
         """Return the estimate from an outcome that has a whole number for each of `rows`.
 
         Rows that are not `present` are as if never planned. An innermost group is left out unless
-        every level with a weight has a value in it. Under "unit-left-out", so is its whole unit.
+        every level with a weight has a value in it. `leave_out` can take its unit with it.
         """
         observations = outcome if present is None else outcome.only(present)
         if self.assigned:

@@ -37,6 +37,14 @@ class Counted(NamedTuple):
     weights: list[Fraction]
     counts: list[stats.Share] | stats.Pairs
 
+    @property
+    def varies(self) -> bool:
+        """Whether any two units, or the halves of any pair, are known to differ."""
+        if isinstance(self.counts, stats.Pairs):
+            return self.counts.only_first + self.counts.only_second > 0
+        has_successes = any(share.successes for share in self.counts)
+        return has_successes and any(share.failures for share in self.counts)
+
     def can_test(self, null: Fraction) -> bool:
         """Return True if the estimate could lie on either side of `null`."""
         lowest = sum(weight for weight in self.weights if weight < 0)

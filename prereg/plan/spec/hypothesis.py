@@ -35,6 +35,7 @@ IntervalMethod = Literal[
     "script",
     "model",
 ]
+LeaveOut = Literal["unit"]
 Fit = Literal["mle", "least-squares"]
 Label = Literal[
     "benefit",
@@ -87,6 +88,7 @@ class Estimand(Struct, frozen=True, kw_only=True):
     separate: str = ""
     unit: Names = ()
     within: Names = ()
+    leave_out: LeaveOut | None = None  # with several `within` columns, if not the innermost group
     cluster: str = ""
     contrast: Contrast = {}
     pairs: Mapping[str, tuple[Value, ...]] = {}

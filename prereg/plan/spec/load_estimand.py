@@ -77,6 +77,8 @@ def with_comparison(keys: Keys, estimand: Estimand, contract: Contract, kinds: K
     unit = keys.names("unit", kinds)
     within = keys.names("within", kinds)
     estimand = replace(estimand, unit=unit, within=within)
+    if len(within) > 1 and keys.choice("leave_out", ("group", "unit"), "group") == "unit":
+        estimand = replace(estimand, leave_out="unit")
     if "pairs" in keys.raw:
         key = "pairs"
         splits = _count_splits(estimand.separate, contract)

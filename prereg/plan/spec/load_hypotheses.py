@@ -25,7 +25,7 @@ _CONDITIONAL_KEYS = (
     *("curve", "trials", "fit"),
     *("model", "formula", "term", "errors"),
     *("test", "variance", "alternative", "margin", "alpha", "exact_up_to", "draws", "benefit"),
-    *("null", "with", "method"),
+    *("null", "with", "method", "leave_out"),
     *("interval", "level", "replicates"),
     *("simple_effects", "subgroups", "reversal"),
 )
