@@ -1,4 +1,4 @@
-"""Narrows a survey to one study, and puts each pointer at the path of its external outcome."""
+"""Narrows a survey to one study, and puts each pointer at the path of its external file."""
 
 from __future__ import annotations
 
@@ -28,6 +28,7 @@ class _Paths:
         self, study: str, versions: Sequence[StudyFile], not_data: Collection[str]
     ) -> None:
         self._not_data = not_data
+        self._study = study
         self._ledger = ledger_path(study)
         self._versions = versions
         self.place = cache(self._place)
@@ -37,7 +38,7 @@ class _Paths:
     def _place(self, path: str) -> str:
         """Return the path under which the study sees a file, or "" if it is not the study's."""
         if path.startswith(self._ledger):
-            return self.outcome(path) or path
+            return self.outcome(path) or self._external_input(path) or path
         if in_ledger(path) or not self._may_hold(path.rpartition("/")[0]):
             return ""
         is_own = any(version.concerns(path, True) for version in self._versions)
@@ -57,6 +58,12 @@ class _Paths:
             return ""
         is_outcome = path and any(version.is_outcome(path) for version in self._versions)
         return path if is_outcome else ""
+
+    def _external_input(self, pointer: str) -> str:
+        """Return the input that one of the study's own pointers stands for, or ""."""
+        path = pointed_outcome(self._study, pointer)
+        is_input = path and any(version.is_external_input(path) for version in self._versions)
+        return path if is_input else ""
 
     def _reaches_into(self, folder: str) -> bool:
         return not folder or any(version.may_hold(folder) for version in self._versions)

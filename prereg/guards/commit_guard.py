@@ -17,6 +17,7 @@ from prereg.guards import exposure
 from prereg.guards.joining import rival_events
 from prereg.guards.key_material import staged_key_material
 from prereg.guards.objections import Objections
+from prereg.guards.personal_data import staged_details
 from prereg.guards.staged_studies import StagedStudy, is_apart_from, staged_studies
 from prereg.guards.watched_paths import remember_watched_paths
 from prereg.model.findings import Finding, finding
@@ -46,6 +47,8 @@ def check_commit(repo: Repository) -> Objections:
 
         # 2. Block secrets, a fork of the ledger, and outcomes that would not follow the freeze.
         blocking = staged_key_material(objects, base, changes)
+        if not merged:  # What a merge brings in is in git already.
+            blocking += staged_details(objects, studies, changes)
         for tip in merged:
             blocking += rival_events(objects, head, tip, first_step="git merge --abort")
         unsettled = []

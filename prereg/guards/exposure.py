@@ -20,9 +20,15 @@ from prereg.rules.standing import standing_after
 
 
 def external_outcomes(study: StagedStudy) -> list[Finding]:
-    """Return a finding for each file that is staged at the path of an external outcome."""
-    hint = "unstage it, add it to .gitignore, and run `prereg record`"
+    """Return a finding for each file that is staged at the path of an external outcome or input."""
     findings = []
+    for path, _, new in study.changes:
+        if new and study.versions and study.versions[-1].is_external_input(path):
+            message = f"{path} is an external input, whose bytes stay out of git"
+            hint = "unstage it, and add it to .gitignore; `freeze` and `amend` commit its digest"
+            findings.append(Finding("external-staged", message, hint, path=path))
+
+    hint = "unstage it, add it to .gitignore, and run `prereg record`"
     for path in study.new_outcomes:
         in_force = study.versions[-1]
         is_dvc_file = path.endswith(".dvc") and in_force.may_change(path)

@@ -17,6 +17,7 @@ from prereg.git.repository import Repository
 from prereg.guards.erasure import erased_by_push
 from prereg.guards.new_findings import new_findings
 from prereg.guards.objections import Objections, as_warning
+from prereg.guards.personal_data import pushed_details
 from prereg.guards.rewrites import Rewrites
 from prereg.guards.staged_studies import is_apart_from
 from prereg.ledger.tags import read_tag
@@ -100,6 +101,7 @@ def check_push(repo: Repository, updates: Sequence[Update], remote: str | None) 
         arriving: list[Event] = []
         for ref, now, earlier in _transitions(objects, updates, destination):
             findings += _without_site_copies(repo, now, new_findings(now, earlier))
+            findings += pushed_details(objects, now, earlier, destination.branch_tips)
             for event in _events_only_in(earlier, besides=[now]):
                 findings.append(_lost(ref, event))
             arriving += _events_only_in([now], besides=earlier)

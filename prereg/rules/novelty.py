@@ -65,8 +65,12 @@ def _seen_before(case: Case, event: Event) -> set[str]:
 
     # An external outcome is known only by its digest, which a manifest can be searched for.
     inputs = _frozen_digests(case.timeline.events_until(event), inputs=True)
-    for oid, pointer in case.evidence.pointers.items():
-        if pointer.sha256 in inputs and pointer.size >= MIN_TELLING_BYTES:
+    sizes = {pointer.sha256: pointer.size for pointer in case.evidence.pointers.values()}
+    digests = {oid: pointer.sha256 for oid, pointer in case.evidence.pointers.items()}
+    for oid, digest in (
+        digests | dict(case.content.digests)
+    ).items():  # An input may be external too.
+        if digest in inputs and sizes.get(digest, 0) >= MIN_TELLING_BYTES:
             telling.add(oid)
     return telling - copies_of_protocol_files(case)
 
