@@ -151,6 +151,7 @@ class Ledgers:
             if event:
                 events.append(event)
         events.sort(key=lambda event: (event.record.number, event.kind))
+        events = _with_recorded_formats(events)
         # A rewrite of history leaves unsigned stand-ins under the names of the tags that it broke.
         kept = {event.name for event in events if event.tag and event.tag.is_kept}
         tags = [tag for tag in tags if tag.name not in kept]
@@ -278,6 +279,22 @@ def _tag(ref: str, oid: str, target: Target) -> Tag:
         fingerprint=stated.fingerprint,
         tagger=stated.tagger,
     )
+
+
+def _with_recorded_formats(events: list[Event]) -> list[Event]:
+    """Return the events, each study file with the formats that the registration in force reads."""
+    result = []
+    reads_first_formats = False
+    for event in events:
+        choices = event.record.plan.get("choices")
+        if event.registers and isinstance(choices, dict):
+            conventions = choices.get("conventions")
+            formats = conventions.get("tables") if isinstance(conventions, dict) else None
+            reads_first_formats = formats in (None, "first-formats")
+        if event.study and reads_first_formats:
+            event = event._replace(study=event.study._replace(reads_first_formats=True))
+        result.append(event)
+    return result
 
 
 def _tag_without_study_file(record: Record) -> Finding:
