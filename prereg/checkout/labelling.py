@@ -77,7 +77,8 @@ def read_table(study: StudyFile, path: str, data: bytes, expect: Sequence[str] =
     columns = list(expect)
     if study.blinding:
         columns.extend(columns_needed(study.blinding))
-    return tables.read(data, posixpath.relpath(path, study.folder or "."), expect=columns)
+    name = posixpath.relpath(path, study.folder or ".")
+    return tables.read(data, name, expect=columns, rows_only=study.reads_first_formats)
 
 
 def plan_in_force(case: Case, event: Event) -> Plan:
@@ -197,7 +198,7 @@ def tables_read_by(plan: Plan, study: StudyFile, files: Files) -> Files:
     """
     chosen = {}
     for path, entry in files.items():
-        if entry.is_link or not tables.is_table(path):
+        if entry.is_link or not study.is_table(path):
             continue
         if plan.ignores_files:
             is_read = study.is_data(path)

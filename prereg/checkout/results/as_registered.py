@@ -22,7 +22,7 @@ from prereg.git.objects import Objects
 from prereg.model.errors import PreregError
 from prereg.model.evidence import Event
 from prereg.model.history import Entry, Files
-from prereg.model.study_file import StudyFile, is_table
+from prereg.model.study_file import StudyFile
 from prereg.plan import Plan, Report
 from prereg.plan.spec.hypothesis_choices import hypothesis_choices
 from prereg.rules.amendments import is_superseded
@@ -160,7 +160,7 @@ def _with_files_elsewhere(
 
     files = dict(chosen)
     for path in sorted(versions.keys() & final.keys() - chosen.keys() - case.evidence.not_data):
-        if final[path].is_link or not is_table(path) or study.is_frozen(path):
+        if final[path].is_link or not study.is_table(path) or study.is_frozen(path):
             continue
         has_moved = not versions[path].isdisjoint(moved_away)
         if path not in reported:

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from prereg.checkout.results.small_tables import SmallTables, Version, versions_in
 from prereg.checkout.results.stray_files import replaced_versions
-from prereg.model.study_file import StudyFile, is_table
+from prereg.model.study_file import StudyFile
 from prereg.rules.case import Case
 
 if TYPE_CHECKING:
@@ -78,10 +78,10 @@ def _moved_among(
     replaced = [version for version in replaced if version.path not in moved]
 
     # 2. Of the others, seek the rows that are no longer here.
-    tables_elsewhere = [version for version in elsewhere if is_table(version.path)]
+    tables_elsewhere = [version for version in elsewhere if reader.study.is_table(version.path)]
     if not replaced or not tables_elsewhere:
         return moved
-    staying = reader.all_of([version for version in here if is_table(version.path)])
+    staying = reader.all_of([version for version in here if reader.study.is_table(version.path)])
     if staying is None:
         return moved
     arrived = reader.some_of(tables_elsewhere)

@@ -10,7 +10,7 @@ from prereg.git.objects import Objects
 from prereg.model.errors import TableError
 from prereg.model.evidence import EXTERNAL
 from prereg.model.history import Files
-from prereg.model.study_file import StudyFile, is_table
+from prereg.model.study_file import READ_ONLY_SUFFIXES, StudyFile
 
 if TYPE_CHECKING:
     from prereg.tables.rows import Rows
@@ -38,7 +38,7 @@ def versions_in(files: Files) -> list[Version]:
 def counted_tables(files: Files, study: StudyFile) -> list[Version]:
     """Return the tables that the plan reads, or without a plan, those that a script may read."""
     reads = study.plan_reads if study.plan_reads_outcomes else study.analyses
-    tables = [version for version in versions_in(files) if is_table(version.path)]
+    tables = [version for version in versions_in(files) if study.is_table(version.path)]
     return [version for version in tables if reads(version.path)]
 
 
@@ -47,6 +47,7 @@ class SmallTables:
 
     def __init__(self, objects: Objects, study: StudyFile) -> None:
         self._objects = objects
+        self.study = study
         self._expected = [*study.key, *study.plan_columns]
         self._rows: dict[Version, Rows | None] = {}  # None for a file that is no table
         self.out_of_reach: set[Version] = set()  # those that were asked for, and cost too much
@@ -75,6 +76,8 @@ class SmallTables:
         light = []
         for version in versions:
             is_heavy = version.path.lower().endswith(_HEAVY_FORMATS)
+            if _is_read_only(version) and not self.study.is_table(version.path):
+                is_heavy = True
             if not is_heavy and not version.oid.startswith(EXTERNAL):
                 light.append(version)
         light = light[:_MOST_FILES]
@@ -96,7 +99,11 @@ class SmallTables:
         blobs = self._objects.blobs({version.oid for version in unread}) if unread else {}
         for version in unread:
             data = blobs.get(version.oid)
-            if data is None or lfs_content(data) or data.startswith(_HEAVY_FIRST_BYTES):
+            if data is None or lfs_content(data):
+                self.out_of_reach.add(version)
+            elif _is_read_only(version):  # which may be compressed
+                self._rows[version] = self._parse(data, version.path)
+            elif data.startswith(_HEAVY_FIRST_BYTES):
                 self.out_of_reach.add(version)
             elif _may_name(data, naming):
                 self._rows[version] = self._parse(data, version.path)
@@ -112,10 +119,15 @@ class SmallTables:
         from prereg import tables
         from prereg.tables.rows import Rows
 
+        rows_only = self.study.reads_first_formats
         try:
-            return Rows(tables.read(data, path, expect=self._expected))
+            return Rows(tables.read(data, path, expect=self._expected, rows_only=rows_only))
         except TableError:
             return None
+
+
+def _is_read_only(version: Version) -> bool:
+    return version.path.lower().endswith(READ_ONLY_SUFFIXES)
 
 
 def _may_name(data: bytes, columns: Iterable[str]) -> bool:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from prereg.checkout.results.small_tables import Version, versions_in
-from prereg.model.study_file import TABLE_SUFFIXES, StudyFile, is_table
+from prereg.model.study_file import TABLE_SUFFIXES, StudyFile
 from prereg.rules.amendments import last_before_outcomes
 from prereg.rules.case import Case
 
@@ -61,7 +61,7 @@ def unmerged_versions(case: Case, study: StudyFile) -> list[Version]:
 
     left_out = _commits_left_out(case)
     introduced = {outcome.version for outcome in outcomes if outcome.commit in left_out}
-    paths = {path for path, _ in introduced if is_table(path) and study.is_outcome(path)}
+    paths = {path for path, _ in introduced if study.is_table(path) and study.is_outcome(path)}
     paths -= _accounted_for(case, paths)
     if not paths:
         return []
@@ -101,7 +101,7 @@ def replaced_versions(case: Case, study: StudyFile) -> set[Version]:
         for path, old, new in commit.changes[0]:
             if not old or (new and (path, old.oid) not in rewritten):
                 continue
-            is_script_table = is_table(path) and study.analyses(path)
+            is_script_table = study.is_table(path) and study.analyses(path)
             if is_script_table and not timeline.is_after_the_end(name):
                 replaced.add(Version(path, old.oid))
     return replaced

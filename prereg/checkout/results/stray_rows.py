@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterable, Sequence
 
 from prereg.checkout.results.small_tables import SmallTables, Version, counted_tables
 from prereg.checkout.results.stray_files import collected_versions
-from prereg.model.study_file import StudyFile, is_table
+from prereg.model.study_file import StudyFile
 from prereg.rules.case import Case
 from prereg.tables.matching import changed_cells, match_rows
 from prereg.tables.rows import Row, Rows, stacked
@@ -44,7 +44,7 @@ def count_stray_rows(
 
 def _earlier_tables(case: Case, study: StudyFile) -> list[Version]:
     reads = study.plan_reads if study.plan_reads_outcomes else study.analyses
-    tables = [version for version in collected_versions(case) if is_table(version.path)]
+    tables = [version for version in collected_versions(case) if study.is_table(version.path)]
     return [version for version in tables if reads(version.path)]
 
 

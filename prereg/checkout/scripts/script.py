@@ -209,7 +209,7 @@ def _relabel(outcomes: Iterable[str], study: StudyFile, labels: Labels, copy: Pa
 
 def _table_at(path: str, study: StudyFile, labels: Labels, copy: Path) -> tables.Table | None:
     """Return the table in a file, or None if it is no table. A broken one with codes raises."""
-    if not tables.is_table(path):
+    if not tables.is_table(path) or not tables.can_write(path):
         return None
     data = (copy / path).read_bytes()
     try:
