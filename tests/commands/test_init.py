@@ -16,10 +16,10 @@ DATA = {
         2,
     ),
     "ml-eval": (
-        "system,seed,status,accuracy",
+        "eval.model,id,epoch,eval.created,scores.match.value",
         [
-            f"{name},{seed},ok,0.{base + seed}"
-            for (name, base), seed in product([("baseline", 50), ("candidate", 60)], range(10))
+            f"provider/{name},{item},{epoch},2026-03-01T09:30:00,{'C' if item < solved else 'I'}"
+            for item, epoch, (name, solved) in product(range(100), range(1, 6), [("baseline", 50), ("candidate", 60)])
         ],
         0.1,
     ),
@@ -47,7 +47,7 @@ def test_each_template_has_a_working_plan(repo, template):
     repo.commit({"results/data.csv": table})
     for command in (["analyze"], ["seal"], *[["unblind", "--yes"]] * (template == "agent")):
         repo.prereg(*command)
-    (result,) = json.loads(repo.read("report/final/report.json"))["hypotheses"]
+    result = json.loads(repo.read("report/final/report.json"))["hypotheses"][0]
     assert (result["estimate"], result["label"]) == (effect, "benefit")
     assert repo.json("verify", "--reproduce")["verdict"] == "verified"
 

@@ -102,6 +102,7 @@ def test_an_infinity_can_be_compared():
     data = arms([1, 2, 3] + ["Inf"] * 7, range(5, 15))
     assert estimate(with_outcome("y < 10"), data) == -0.2
     assert estimate(PLAN + '[plan.exclude]\nslow = "y > 100"', data) == -7.5
+    assert estimate(PLAN + '[plan.exclude]\nslow = "not finite(y)"', data) == -7.5
     assert refusal(PLAN, arms(["-Inf"], [1])).message.endswith("y = '-Inf' is below 0, the registered limit")
     assert as_released(with_outcome("y < 10"), data)["hypotheses"][0]["estimate"] == 0.5
 

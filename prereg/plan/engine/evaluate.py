@@ -90,6 +90,8 @@ def _operation(op: str, args: list[Vector]) -> Vector:
         return first._replace(values=~first.values.astype(bool))
     if op == "missing":
         return Vector.complete(~first.observed())
+    if op == "finite":
+        return Vector.complete(first.known)
     if op == "abs":
         return first._replace(values=np.abs(first.numeric()))
     if op in _REAL_FUNCTIONS:

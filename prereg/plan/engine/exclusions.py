@@ -57,6 +57,8 @@ def _arms(plan: Plan) -> dict[str, tuple[Value, ...]]:
     names = [blinded.column for blinded in plan.blinding.columns] if plan.blinding else []
     for hypothesis in plan.hypotheses.values():
         names += hypothesis.estimand.compared
+        if hypothesis.model:
+            names += hypothesis.model.tested_columns
     arms = {}
     for name, column in plan.contract.items():
         levels = (False, True) if column.type == "boolean" else column.levels

@@ -20,7 +20,7 @@ _MOST_FILES_NAMED = 3
 _SAY_WHAT_HAPPENS = (
     "a logarithm of 0, a division by 0 or an infinity is no missing value, so the plan must say "
     "what becomes of it: give it a value, as in if(x > 0, log(x), 0) or log(x + 1), or leave the "
-    "row out with a rule in [plan.exclude]; then run `prereg amend`"
+    "row out with a rule in [plan.exclude], such as `not finite(x)`; then run `prereg amend`"
 )
 
 

@@ -18,7 +18,11 @@ from prereg.tables import Coded, Table, merged
 from prereg.tables.numbers import _parse_cell as parse_cell
 from prereg.tables.table import fold
 
-_TRUTHS = {"true": 1, "yes": 1, "1": 1, "1.0": 1, "false": 0, "no": 0, "0": 0, "0.0": 0}
+# Inspect scores an answer as C for correct, I for incorrect, or N for none.
+_TRUTHS = {
+    **dict.fromkeys(("true", "yes", "y", "1", "1.0", "c"), 1),
+    **dict.fromkeys(("false", "no", "n", "0", "0.0", "i"), 0),
+}
 _NO_TRUTH = -1
 _SHARES = {"true": "1", "false": "0"}
 _INFINITY = re.compile(r"(?:\+|([-−]))?inf(?:inity)?", re.IGNORECASE)

@@ -6,6 +6,7 @@ from prereg.plan.engine.frame import Frame
 from prereg.plan.engine.vector import Mask
 from prereg.plan.spec.expression import Names
 from prereg.plan.spec.hypothesis import Estimand, Hypothesis
+from prereg.plan.spec.hypothesis_tests import Correlation
 from prereg.plan.spec.schema import Plan
 
 
@@ -22,6 +23,8 @@ def require_defined_values(plan: Plan, frame: Frame, kept: Mask) -> None:
             rows &= where.true()
         if estimand.outcome:
             frame.require_defined(frame.value(estimand.outcome), rows, estimand.outcome.text)
+        for variable in hypothesis.model.formula.variables() if hypothesis.model else ():
+            frame.require_defined(frame.value(variable.expression), rows, variable.expression.text)
         for name in _other_columns(hypothesis):
             frame.require_defined(frame.columns[name], rows, name)
 
@@ -44,4 +47,6 @@ def _other_columns(hypothesis: Hypothesis) -> Names:
     names += [estimand.cluster, estimand.separate]
     if hypothesis.curve:
         names += [hypothesis.curve.x, hypothesis.curve.trials]
+    if isinstance(hypothesis.test, Correlation):
+        names.append(hypothesis.test.with_column)
     return tuple(name for name in names if name)

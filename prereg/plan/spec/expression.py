@@ -16,7 +16,7 @@ CONSTANTS: tuple[Kind, ...] = (NUMBER, TEXT, TRUTH)
 ORDERINGS = ("<", "<=", ">", ">=")
 COMPARISONS = (*ORDERINGS, "==", "!=")
 SUMMARIES = ("sum", "mean", "median", "sd", "min", "max", "any", "all", "count", "pass_at")
-FUNCTIONS = ("if", "missing", "abs", "log", "exp", "sqrt", *SUMMARIES)
+FUNCTIONS = ("if", "missing", "finite", "abs", "log", "exp", "sqrt", *SUMMARIES)
 
 Value = Fraction | str | bool
 Names = tuple[str, ...]

@@ -99,6 +99,8 @@ def _signature(op: str, given: list[Kind]) -> _Signature:
         return _Signature((TRUTH, alike, alike), TRUTH if both_truths else alike)
     if op == "missing":
         return _Signature((given[0] if given else NUMBER,), TRUTH)
+    if op == "finite":
+        return _Signature((NUMBER,), TRUTH)
     if op == "count":
         return _Signature((), NUMBER)
     return _Signature((NUMBER,), NUMBER)
