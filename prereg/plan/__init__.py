@@ -61,6 +61,7 @@ def check(plan: Plan | None, prose: Mapping[str, str]) -> list[Problem]:
         problems.update(check_prose(file, text))
     if plan:
         from prereg.plan.lint.check_decisions import check_decisions
+        from prereg.plan.lint.check_meaning import check_directions
         from prereg.plan.lint.check_plan import check_plan
         from prereg.plan.lint.check_tests import check_families
 
@@ -68,22 +69,28 @@ def check(plan: Plan | None, prose: Mapping[str, str]) -> list[Problem]:
         if plan.contract:
             problems.update(check_plan(plan))
         else:  # It only judges a script's results.
-            problems.update(check_families(plan), check_decisions(plan))
+            problems.update(check_families(plan), check_decisions(plan), check_directions(plan))
     return sorted(problems, key=lambda each: (each.severity, each.file, each.line, each))
 
 
 def run_preflight(
-    plan: Plan, *, effect: float | None = None, sd: float = 1, simulations: int = 200
+    plan: Plan,
+    *,
+    effect: float | None = None,
+    sd: float | None = None,
+    rate: float | None = None,
+    simulations: int = 200,
 ) -> Preflight:
     """Return how the plan behaves on synthetic data.
 
     With `effect`, which like `sd` is in the outcome's unit, that includes its simulated power.
+    `rate` is the share of yes in the reference group, for an outcome of yes or no.
     """
     from prereg.plan.preflight.preflight_steps import preflight
 
     if not plan.contract:  # No rows can be made up for a script.
         return Preflight(rows=0, labels={}, rejected={}, failures=())
-    return preflight(plan, effect, sd, simulations)
+    return preflight(plan, effect, sd, simulations, rate)
 
 
 def resolved(plan: Plan) -> dict[str, object]:
