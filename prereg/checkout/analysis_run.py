@@ -21,6 +21,7 @@ from prereg.checkout.labelling import (
     require_due,
 )
 from prereg.checkout.outside_git.external import Progress
+from prereg.checkout.personal_files import without_personal_columns
 from prereg.checkout.recorded_output import (
     PREPARED,
     before_corrections_folder,
@@ -29,6 +30,7 @@ from prereg.checkout.recorded_output import (
 )
 from prereg.checkout.runs import inputs_digest
 from prereg.checkout.sample.sample_size import course_of
+from prereg.checkout.scripts.held_output import held_output
 from prereg.checkout.scripts.other_runs import run_as_registered, run_before_corrections
 from prereg.checkout.scripts.preparation import keep_prepared, run_prepare
 from prereg.checkout.scripts.script import (
@@ -65,6 +67,7 @@ class Run(NamedTuple):
     inputs: str  # the digest of all that the analysis could read
     environment: dict[str, str]
     rows: int  # the size of the sample, if a plan ran
+    notes: list[str]  # for the user
 
 
 class _ReadyPlan(NamedTuple):
@@ -79,7 +82,20 @@ class _ReadyPlan(NamedTuple):
 def analysed(
     workspace: Workspace, case: Case, study: StudyFile, progress: Progress
 ) -> Iterator[Run]:
-    """Run the study's plan and its command, and yield the run while its output exists."""
+    """Run the study's plan and its commands, and yield the run while its output exists.
+
+    The caller commits the run inside the block. What a look printed is shown after that.
+    """
+    with (
+        held_output(is_look=not case.standing.is_blind) as stdout,
+        tempfile.TemporaryDirectory(prefix="prereg-") as folder,
+    ):
+        yield _run(workspace, case, study, progress, Path(folder, "output"), stdout)
+
+
+def _run(
+    workspace: Workspace, case: Case, study: StudyFile, progress: Progress, root: Path, stdout: int
+) -> Run:
     repo = workspace.repo
     evidence = case.evidence
 
@@ -89,7 +105,7 @@ def analysed(
     environment_digests = workspace.digests(case, environment.committed)
 
     # 2. Choose the labels and make the plan's tables, and refuse a look that is not due.
-    script = current_script(evidence, study, environment)
+    script = current_script(evidence, study, environment)._replace(stdout=stdout)
     with Objects(repo) as objects:
         seed = str(secrets.randbits(64))
         labels = labels_for(objects, evidence, study, blind=case.standing.is_blind, seed=seed)
@@ -97,36 +113,36 @@ def analysed(
         ready = _ready_plan(objects, case, study, labels, prepared) if study.plan else None
     input_digests = workspace.digests(case, study.analysis_inputs(evidence.current))
 
-    with tempfile.TemporaryDirectory(prefix="prereg-") as folder:
-        root = Path(folder, "output")
-        out = root / labels.folder(study)
-        out.mkdir(parents=True)
+    # 3. Run the study's own command.
+    out = root / labels.folder(study)
+    out.mkdir(parents=True)
+    if study.command:
+        run_script(repo, evidence, script, labels, out)
+        _refuse_reserved_folders(out, study, ready.plan if ready else None)
 
-        # 3. Run the study's own command.
-        if study.command:
-            run_script(repo, evidence, script, labels, out)
-            _refuse_reserved_folders(out, study, ready.plan if ready else None)
+    # 4. Compute the plan's report, and check all that came out.
+    keep_prepared(evidence, study, prepared, out)
+    if ready:
+        _write_plan_report(out, _report_of(ready, study, labels, out))
+    outputs = checked_outputs(root, study, labels)
 
-        # 4. Compute the plan's report, and check all that came out.
-        keep_prepared(evidence, prepared, out)
-        if ready:
-            _write_plan_report(out, _report_of(ready, study, labels, out))
-        outputs = checked_outputs(root, study, labels)
+    # 5. If the commands or the data were changed, run them as they were too.
+    if labels.kind != "dummy":
+        outputs += run_as_registered(workspace, case, script, labels, root)
+    if labels.kind != "dummy" and ready:
+        outputs += run_before_corrections(workspace, case, script, ready.plan, labels, root)
 
-        # 5. If the commands or the data were changed, run them as they were too.
-        if labels.kind != "dummy":
-            outputs += run_as_registered(workspace, case, script, labels, root)
-        if labels.kind != "dummy" and ready:
-            outputs += run_before_corrections(workspace, case, script, ready.plan, labels, root)
-        yield Run(
-            root=root,
-            outputs=outputs,
-            labels=labels,
-            commit=evidence.revision,
-            inputs=inputs_digest(input_digests),
-            environment=environment_digests | environment.untracked_digests(),
-            rows=ready.analysis.size.rows if ready else 0,
-        )
+    cleaned = without_personal_columns(study, root, outputs)
+    return Run(
+        root=root,
+        outputs=cleaned.outputs,
+        notes=cleaned.notes,
+        labels=labels,
+        commit=evidence.revision,
+        inputs=inputs_digest(input_digests),
+        environment=environment_digests | environment.untracked_digests(),
+        rows=ready.analysis.size.rows if ready else 0,
+    )
 
 
 def _require_all_outcomes(

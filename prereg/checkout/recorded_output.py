@@ -94,9 +94,9 @@ class RecordedOutput(NamedTuple):
         self._refuse_failure()
         folder = self.at(self.folder + PREPARED)
         names = folder.names()
-        if WITHHELD in names and has_external_outcomes(self.evidence):
+        if names == [WITHHELD]:
             raise KeptElsewhere(
-                "the tables that `prepare` made of external outcomes are not in git",
+                "the tables that `prepare` made of external or personal data are not in git",
                 "only `prereg analyze` makes them; verify without --reproduce",
             )
         return prepared_tables(study, plan, folder.read(names))
@@ -136,11 +136,6 @@ def rests_on_code(plan: Plan) -> bool:
 def scripted_ids(plan: Plan) -> list[str]:
     """Return the hypotheses whose numbers the study's command must give."""
     return [name for name, hypothesis in plan.hypotheses.items() if hypothesis.is_scripted]
-
-
-def has_external_outcomes(evidence: Evidence) -> bool:
-    """Return True if the study keeps, or ever kept, any outcomes out of git."""
-    return any(version.external for version in evidence.versions)
 
 
 def prepared_tables(study: StudyFile, plan: Plan, written: Mapping[str, bytes]) -> list[Table]:

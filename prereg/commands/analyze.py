@@ -46,7 +46,7 @@ def analyze(workspace: Workspace, progress: Progress = no_progress) -> Step:
         summary=f"analysis run {number}{how} is in {run.labels.folder(study)}",
         commit=written,
         files=tuple(run.outputs),
-        notes=tuple(notes),
+        notes=(*notes, *run.notes),
         next="prereg seal" if look is None or look.final or look.crossed else "",
     )
 

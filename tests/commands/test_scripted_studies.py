@@ -254,6 +254,30 @@ def test_an_interim_look_counts_prepared_rows(repo):
     assert (report.verdict, report.data.registered_looks) == ("verified", 1)
 
 
+def test_prepared_tables_that_identify_people_stay_out_of_git(repo):
+    script = PREPARE.replace('"id,condition,score"', '"id,condition,score,email"')
+    script = script.replace(', sep=","', ', row["id"] + "@" + "uni.edu", sep=","')
+    report = finished(repo, collected(repo, PREPARED, script))
+    assert (report.verdict, report.results_are_stated) == ("verified", True)
+    assert "@uni.edu" not in repo.git("log", "--all", "-p")
+
+
+def test_a_look_shows_what_it_printed_only_once_it_is_on_record(repo):
+    collected(repo, SCRIPTED, SCRIPT + 'print("gain", gain)\n')
+    repo.write({"report/final/results.json": "Mine, so the run is refused its commit."})
+    assert "gain 10000" not in repo.prereg("analyze", code=1).output
+    repo.write({"report/final/results.json": None})
+    assert "gain 10000" in repo.prereg("analyze").stderr
+
+
+def test_a_run_that_fails_shows_its_error_and_not_its_result(repo):
+    collected(repo, SCRIPTED, SCRIPT + 'print("gain", gain)\nraise SystemExit("no plot")\n')
+    output = repo.prereg("analyze", code=1).output
+    assert "no plot" in output
+    assert "standard output is not shown" in output
+    assert "gain 10000" not in output
+
+
 def test_both_commands_can_be_tried_on_a_pilot(repo):
     def draft(text, script):
         repo.write({FILE: text, "run.py": script})

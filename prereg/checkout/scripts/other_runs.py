@@ -85,7 +85,7 @@ def _run_both(workspace: Workspace, case: Case, script: Script, labels: Labels, 
         prepared = run_prepare(workspace.repo, case.evidence, script, labels)
         if script.study.command:
             run_script(workspace.repo, case.evidence, script, labels, own)
-        keep_prepared(case.evidence, prepared, own)
+        keep_prepared(case.evidence, script.study, prepared, own)
         checked_outputs(Path(folder), script.study, labels)
         shutil.copytree(own, out, dirs_exist_ok=True)
 

@@ -10,9 +10,11 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from prereg.checkout.recorded_output import prepared_tables
+from prereg.checkout.scripts.held_output import STDERR
 from prereg.checkout.scripts.preparation import tables_in
-from prereg.checkout.scripts.script import Step, results_in, run_in_copy
+from prereg.checkout.scripts.script import Step, results_in, run_command
 from prereg.checkout.scripts.script_environment import environment_at
+from prereg.checkout.scripts.stand_ins import StandIns
 from prereg.checkout.uncommitted import pathspecs
 from prereg.git import worktree
 from prereg.git.repository import Repository
@@ -81,14 +83,16 @@ def _output_of(
     with tempfile.TemporaryDirectory(prefix="prereg-") as scratch:
         copy = Path(scratch, "study").resolve()
         (copy / study.folder).mkdir(parents=True)
-        installed = _copy_draft(repo, study, copy)
+        stand_ins = StandIns(repo.root, copy, may_install=True)
+        for folder in _copy_draft(repo, study, copy):
+            stand_ins.add(folder)
         for path, data in outcomes.items():
             (copy / path).parent.mkdir(parents=True, exist_ok=True)
             (copy / path).write_bytes(data)
 
         out = Path(scratch, "pilot-output")
         out.mkdir()
-        run_in_copy(repo, study, copy, installed, out, step=step, may_install=True)
+        run_command(study, step, stand_ins, out, STDERR)
         yield out
 
 

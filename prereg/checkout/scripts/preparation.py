@@ -1,8 +1,7 @@
 """Runs `prepare`, and decides what of its tables enters git.
 
 It sees the labels that the analysis sees, so its tables hold true ones only once the mapping is
-public. It reads nothing but committed and external outcomes, so only the latter can bring anything
-into git that was kept out of it.
+public. Tables that may hold what was kept out of git, or that identify people, stay out.
 """
 
 from __future__ import annotations
@@ -13,13 +12,15 @@ from pathlib import Path
 
 from prereg import tables
 from prereg.checkout.labelling import Labels
-from prereg.checkout.recorded_output import PREPARED, WITHHELD, has_external_outcomes
+from prereg.checkout.personal_files import columns_in_file
+from prereg.checkout.recorded_output import PREPARED, WITHHELD
 from prereg.checkout.scripts.script import Script, run_script
 from prereg.git import worktree
 from prereg.git.repository import Repository
 from prereg.ledger.manifests import sha256, write_manifest
 from prereg.model.errors import AnalysisFailed
 from prereg.model.evidence import Evidence
+from prereg.model.study_file import StudyFile
 
 
 def run_prepare(
@@ -44,12 +45,20 @@ def tables_in(out: Path) -> dict[str, bytes]:
     return written
 
 
-def keep_prepared(evidence: Evidence, written: Mapping[str, bytes], out: Path) -> None:
-    """Put the prepared tables among a run's output, or only their digests if data are external."""
+def keep_prepared(
+    evidence: Evidence, study: StudyFile, written: Mapping[str, bytes], out: Path
+) -> None:
+    """Put the prepared tables among a run's output, or only their digests if they must stay out."""
     folder = out / PREPARED
-    if written and has_external_outcomes(evidence):
+    if written and _must_stay_out(evidence, study, written):
         digests = {name: sha256(data) for name, data in written.items()}
         written = {WITHHELD: write_manifest(digests)}
     for name, data in written.items():
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         (folder / name).write_bytes(data)
+
+
+def _must_stay_out(evidence: Evidence, study: StudyFile, written: Mapping[str, bytes]) -> bool:
+    if any(version.external for version in evidence.versions):
+        return True
+    return any(columns_in_file(study, name, data) for name, data in written.items())

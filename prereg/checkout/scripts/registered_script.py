@@ -37,6 +37,7 @@ def registered_script(
         frozen={path: entry for path, entry in files.items() if study.is_frozen(path)},
         data=_final_data(case, study, current.study),
         environment=environment_at(workspace.repo, start, study),
+        stdout=current.stdout,
     )
     return registered if _differs(workspace, registered, current) else None
 

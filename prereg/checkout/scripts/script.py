@@ -15,6 +15,7 @@ from prereg import tables
 from prereg.checkout.labelling import Labels, labelled, read_table
 from prereg.checkout.outside_git import external
 from prereg.checkout.recorded_output import scripted_ids
+from prereg.checkout.scripts.held_output import STDERR
 from prereg.checkout.scripts.script_environment import Environment, files_in
 from prereg.checkout.scripts.script_variables import variables_for
 from prereg.checkout.scripts.stand_ins import StandIns, link
@@ -31,7 +32,6 @@ from prereg.rules.environment import is_lock_file
 
 Step = Literal["prepare", "analysis"]
 
-_STDERR = 2  # The command's output goes there, which leaves standard output to prereg's own.
 _LFS_POINTER_BYTES = 200  # An LFS pointer is shorter than this.
 _MAX_CODE_BYTES = 2**20
 # A false match only costs time. `uv run` and `pixi run` are told to install nothing.
@@ -55,6 +55,7 @@ class Script(NamedTuple):
     data: Mapping[str, str]  # for each outcome's path in the copy, its path at the revision
     environment: Environment
     replaced: Mapping[str, bytes] = {}  # outcomes that it gets with other content than they have
+    stdout: int = STDERR  # the file descriptor that takes what it prints
 
 
 def current_script(evidence: Evidence, study: StudyFile, environment: Environment) -> Script:
@@ -93,26 +94,10 @@ def run_script(
         if script.study.blinding:
             _relabel({*script.data, *script.replaced}, script.study, labels, copy)
 
-        installed = script.environment.installed
-        may_install = _may_install(script, copy)
-        run_in_copy(repo, script.study, copy, installed, out, step=step, may_install=may_install)
-
-
-def run_in_copy(
-    repo: Repository,
-    study: StudyFile,
-    copy: Path,
-    installed: Iterable[str],
-    out: Path,
-    *,
-    step: Step,
-    may_install: bool,
-) -> None:
-    """Run a command in a copy that holds its files, with stand-ins for the installed folders."""
-    stand_ins = StandIns(repo.root, copy, may_install=may_install)
-    for folder in installed:
-        stand_ins.add(folder)
-    _run_command(study, step, stand_ins, out)
+        stand_ins = StandIns(repo.root, copy, may_install=_may_install(script, copy))
+        for folder in script.environment.installed:
+            stand_ins.add(folder)
+        run_command(script.study, step, stand_ins, out, script.stdout)
 
 
 def checked_outputs(root: Path, study: StudyFile, labels: Labels) -> list[str]:
@@ -154,6 +139,8 @@ def _copy_files(
             raise Unavailable(f"{path} is only an LFS pointer here", hint)
     external_root = external.external_root(repo)
     for path in pointers:
+        if files[path] != evidence.current.get(path):
+            raise Unavailable(f"{path} is an external file that has been replaced since")
         if not (external_root / path).is_file():
             hint = "put the recorded file there, or set PREREG_EXTERNAL"
             raise Unavailable(f"the content of {path} is not on this machine", hint)
@@ -235,7 +222,8 @@ def _may_install(script: Script, copy: Path) -> bool:
     return False
 
 
-def _run_command(study: StudyFile, step: Step, stand_ins: StandIns, out: Path) -> None:
+def run_command(study: StudyFile, step: Step, stand_ins: StandIns, out: Path, stdout: int) -> None:
+    """Run one of the study's commands in a copy that is complete, or raise AnalysisFailed."""
     words = study.prepare if step == "prepare" else study.command
     for word in words:
         stand_ins.add_around(word)
@@ -246,7 +234,7 @@ def _run_command(study: StudyFile, step: Step, stand_ins: StandIns, out: Path) -
     folder = stand_ins.copy / study.folder
     try:
         done = subprocess.run(
-            command, cwd=folder, env=variables, stdin=subprocess.DEVNULL, stdout=_STDERR
+            command, cwd=folder, env=variables, stdin=subprocess.DEVNULL, stdout=stdout
         )
     except OSError as error:
         message = f"the {step} command {words[0]!r} cannot start: {error.strerror}"
