@@ -97,6 +97,15 @@ def _parse_values(
     return values
 
 
+def is_word(cell: str) -> bool:
+    """Return True for a cell that is neither a number nor a way to write that there is none."""
+    try:
+        _parse_cell(cell)
+    except ValueError:
+        return True
+    return False
+
+
 def _parse_cell(cell: str) -> _Decimal:
     """Return the cell's number, or raise ValueError with the end of a sentence about the cell.
 
