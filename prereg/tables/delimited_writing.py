@@ -123,7 +123,7 @@ def _as_written(text: DelimitedText, row: TextRow, end: int) -> _Written:
         position += len(cell)
         cells.append(text.content[start:position])
         position += 1
-    return _Written(cells, text.content[position - 1 : end])
+    return _Written(cells, text.content[max(position - 1, row.start) : end])
 
 
 def _top(table: Table, origin: DelimitedOrigin, style: Style, screen: Screen) -> str:

@@ -132,7 +132,8 @@ def find_layout(content: str, name: str, expect: Sequence[str]) -> Layout:
             layouts.append(layout)
     if not layouts:
         raise grid.no_header(name)
-    return max(layouts, key=_fit)
+    best = max(layouts, key=_fit)
+    return best._replace(head=_head(best.text)) if best.text.spaced else best
 
 
 def _possible_delimiters(content: str, name: str) -> list[str]:
@@ -144,10 +145,14 @@ def _possible_delimiters(content: str, name: str) -> list[str]:
     return delimiters
 
 
+def _head(text: DelimitedText) -> list[list[str]]:
+    first_rows = islice(text.rows(strict=False), grid.HEAD_ROWS + grid.MOST_EXTRA_HEADERS)
+    return [row.cells for row in first_rows]
+
+
 def _layout(text: DelimitedText, expect: Sequence[str]) -> Layout | None:
     """Return the layout under one delimiter, or None if no header is found."""
-    first_rows = islice(text.rows(strict=False), grid.HEAD_ROWS + grid.MOST_EXTRA_HEADERS)
-    head = [row.cells for row in first_rows]
+    head = _head(text)
     header = grid.find_header(head, expect)
     if header is None:
         return None

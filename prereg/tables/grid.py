@@ -21,16 +21,16 @@ Row = Sequence[str]
 _NUMERIC = re.compile(r"\s*[+-]?[0-9][0-9.,]*\s*")
 _TOTAL = "(?i:(grand )?totals?|sum|mean|average):?"
 _IMPORT_ID = ('{"ImportId":', "{'ImportId':")
-# The names that Qualtrics' older export has, each with the text under it.
+# The folded names that Qualtrics' older export has, each with the text under it.
 _OLDER_HEADER = {
-    ("V1", "ResponseID"),
-    ("V2", "ResponseSet"),
-    ("V7", "Status"),
-    ("V8", "StartDate"),
-    ("V9", "EndDate"),
-    ("V10", "Finished"),
-    ("ResponseID", "ResponseID"),
-    ("ResponseSet", "ResponseSet"),
+    ("v1", "responseid"),
+    ("v2", "responseset"),
+    ("v7", "status"),
+    ("v8", "startdate"),
+    ("v9", "enddate"),
+    ("v10", "finished"),
+    ("responseid", "responseid"),
+    ("responseset", "responseset"),
 }
 
 
@@ -205,7 +205,7 @@ def with_older_header(rows: Sequence[Row], header: Header) -> Header:
 
 
 def _is_older_header(names: Row, texts: Row) -> bool:
-    return not _OLDER_HEADER.isdisjoint(zip(names, texts, strict=False))
+    return not _OLDER_HEADER.isdisjoint(zip(map(fold, names), map(fold, texts), strict=False))
 
 
 def name_columns(names: Row, cells: Sequence[Cells]) -> Columns:

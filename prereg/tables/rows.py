@@ -41,13 +41,26 @@ def value_of(cell: str) -> str:
     return unicodedata.normalize("NFC", text.replace("\r\n", "\n"))
 
 
+def _with_twins_sorted(table: Table) -> Sequence[Column]:
+    """Return the table's columns, with "n" before "N" whichever of them its first row has first."""
+    if not table.origin.names_have_case:
+        return table.parts
+    by_name: dict[str, list[Column]] = {}
+    for part in table.parts:
+        by_name.setdefault(fold(part.name), []).append(part)
+    parts = []
+    for twins in by_name.values():
+        parts += sorted(twins, key=lambda part: part.name, reverse=True)
+    return parts
+
+
 class Rows:
     """The values of one table, by folded column name. A column is converted when first used."""
 
     def __init__(self, table: Table) -> None:
         self.table = table
         self._parts: dict[str, Column] = {}
-        for part in table.parts:
+        for part in _with_twins_sorted(table):
             name = fold(part.name)
             while name in self._parts:  # a second column of one name must not hide the first
                 name += "'"

@@ -1,7 +1,7 @@
 """Decides which values beside a table's rows may be written with it.
 
 The caller knows which words tell the arm. This module adds what tells without a word: an entry
-for each row, an entry for each arm, or the ids of one arm's rows.
+for each row, unit or arm, or the ids of one arm's units.
 """
 
 from __future__ import annotations
@@ -9,7 +9,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Callable, Collection, Sequence
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from prereg.tables.json_values import dump
 
@@ -19,6 +19,13 @@ if TYPE_CHECKING:
 Tells = Callable[[str], bool]
 
 _FEWEST_ROWS = 3  # a shorter list of words is as long as the table by chance
+
+
+class _Units(NamedTuple):
+    """The ids in one column, and how many there are in all and in each arm."""
+
+    ids: set[str]
+    sizes: set[int]
 
 
 class Screen:
@@ -53,15 +60,16 @@ class ArmScreen(Screen):
         return value not in (None, "") and self._tells(_text(value))
 
     def _follows_table(self, entries: Sequence[object]) -> bool:
-        """Return True if a list has an entry for each row or each arm, or names rows."""
+        """Return True if a list has an entry for each row, unit or arm, or names rows."""
         texts = set(map(_text, entries))
         if len(texts) <= 1:
             return False
-        is_one_for_each_row = len(entries) == len(self._table)
+        if self._names_rows(texts):
+            return True
+        lengths = {len(self._table), *[len(units.ids) for units in self._units]}
         if all(isinstance(entry, str) for entry in entries):
-            is_long = len(entries) >= _FEWEST_ROWS
-            return (is_one_for_each_row and is_long) or self._names_rows(texts)
-        return is_one_for_each_row or len(entries) in self._arm_counts or self._names_rows(texts)
+            return len(entries) in lengths and len(entries) >= _FEWEST_ROWS
+        return len(entries) in lengths or len(entries) in self._arm_counts
 
     def _describes_arms(self, values: Sequence[object]) -> bool:
         """Return True if these are objects with the same keys, one for each arm."""
@@ -70,33 +78,45 @@ class ArmScreen(Screen):
         return any(count > 1 and count in self._arm_counts for count in shapes.values())
 
     def _names_rows(self, texts: Collection[str]) -> bool:
-        """Return True if the texts hold the ids of all rows, or of as many as an arm has."""
-        sizes = {len(self._table)}
-        for arms in self._arms:
-            sizes.update(arms.values())
-        sizes -= {0, 1}
-        if not sizes or len(texts) < min(sizes):
+        """Return True if the texts hold the ids of all units, or of as many as an arm has."""
+        if len(texts) <= 1:
             return False
-        return any(len(ids.intersection(texts)) in sizes for ids in self._id_columns)
+        return any(len(units.ids.intersection(texts)) in units.sizes for units in self._units)
 
     @cached_property
-    def _arms(self) -> list[Counter[str]]:
-        """Return how many rows each old value had, for each replaced column."""
-        result = []
-        for part in self._table.parts:
-            if part.replaced is not None:
-                result.append(Counter(filter(None, map(str.strip, part.replaced.text()))))
-        return result
+    def _arms(self) -> list[list[str]]:
+        """Return the old cells of each replaced column."""
+        replaced = [part.replaced for part in self._table.parts if part.replaced]
+        return [list(map(str.strip, cells.text())) for cells in replaced]
 
     @cached_property
     def _arm_counts(self) -> set[int]:
-        return set(map(len, self._arms))
+        return {len(set(arms) - {""}) for arms in self._arms}
 
     @cached_property
-    def _id_columns(self) -> list[set[str]]:
-        """Return the cells of each column that differs in every row, as the file had them."""
-        columns = [set((part.replaced or part.cells).text()) for part in self._table.parts]
-        return [cells for cells in columns if len(cells) == len(self._table)]
+    def _units(self) -> list[_Units]:
+        """Return the columns that name rows, or groups of rows that share an arm."""
+        rows = len(self._table)
+        found = []
+        for part in self._table.parts:
+            cells = (part.replaced or part.cells).text()
+            ids = set(cells)
+            sizes = {rows} if len(ids) == rows else set()
+            if len(ids) == rows or 2 * len(ids) <= rows:
+                for arms in self._arms:
+                    sizes |= _sizes_in_units(cells, arms)
+            if sizes:
+                found.append(_Units(ids, sizes - {0, 1}))
+        return found
+
+
+def _sizes_in_units(ids: Sequence[str], arms: Sequence[str]) -> set[int]:
+    """Return how many ids there are, in all and in each arm, if the ids divide the arms further."""
+    pairs = set(zip(ids, arms, strict=True))
+    per_arm = Counter(arm for _, arm in pairs)
+    if len(pairs) > len(set(ids)) or len(pairs) == len(per_arm):
+        return set()
+    return {len(pairs), *per_arm.values()}
 
 
 def _text(value: object) -> str:

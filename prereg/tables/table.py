@@ -35,7 +35,7 @@ class Column(NamedTuple):
     edited: bool = False
     # Of a column that was edited by its literals. None stands for a cell that is as in the file.
     literals: Sequence[str | None] | None = None
-    replaced: Cells | None = None  # the cells before `Table.changed`, in their old order
+    replaced: Cells | None = None  # the cells before `Table.changed`
     codes: Cells | None = None  # the numbers behind cells that are value labels
 
     @property
@@ -185,9 +185,13 @@ class Table:
             literals = part.literals
             if literals is not None:
                 literals = [literals[row] for row in order.tolist()]
-            codes = part.codes and part.codes.select(order)
-            cells = part.cells.select(order)
-            parts.append(part._replace(cells=cells, literals=literals, codes=codes))
+            moved = part._replace(
+                cells=part.cells.select(order),
+                literals=literals,
+                replaced=part.replaced and part.replaced.select(order),
+                codes=part.codes and part.codes.select(order),
+            )
+            parts.append(moved)
         in_file = order if self.order is None else self.order[order]
         return Table(self.name, parts=parts, rows=len(order), origin=self.origin, order=in_file)
 

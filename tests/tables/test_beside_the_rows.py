@@ -53,6 +53,13 @@ def test_a_value_of_a_json_header(value, is_kept):
     assert json.loads(tables.write(table, keep_layout=True))["warmup"] == value
 
 
+def test_a_list_that_follows_units_of_several_rows():
+    rows = [{**row, "trial": trial} for trial in (1, 2) for row in ROWS]
+    document = {"drawn": [0, 0, 1, 1, 1], "dosed": IDS[2:], "trials": ["1", "2"], "rows": rows}
+    table = coded(json.dumps(document).encode(), "a.json").reordered(np.roll(np.arange(10), 1))
+    assert list(json.loads(tables.write(table, tells=tells))) == ["trials", "rows"]
+
+
 def test_an_expected_field_of_the_header_is_a_column():
     data = b'{"run": {"arm": "drug", "seed": 7}, "rows": [{"x": 1}, {"x": 2}]}'
     table = tables.read(data, "a.json", expect=["x", "run.arm"])
@@ -91,6 +98,11 @@ def test_the_older_header_of_qualtrics_is_no_observation():
     assert tables.write(table, tells=tells) == data.replace(b"drug", b"C0")
     assert tables.write(table.changed({}, ["V1"]), tells=tells) == b"V6,arm,\n,C0,\n"
     assert len(tables.read(data, "a.csv", rows_only=True)) == 2
+
+
+def test_the_older_header_as_someone_retyped_it():
+    data = b"v1, arm\nResponseId, Group\nR_1, drug\n"
+    assert tables.write(coded(data, "a.csv"), tells=tells) == data.replace(b"drug", b"C0")
 
 
 def test_other_sheets():
@@ -137,6 +149,8 @@ def test_keys_that_differ_in_case_stay_apart():
     table = tables.read(data, "a.jsonl")
     assert table.as_text() == {"N": ["100", "200", ""], "n": ["1", "2", "3"]}
     assert tables.write(table, "a.csv") == b"N,n\n100,1\n200,2\n,3\n"
+    without_first = tables.read(data.partition(b"\n")[2], "a.jsonl")
+    assert Rows(without_first).values("n") == Rows(table).values("n")[1:]
 
 
 def calls(rows):
