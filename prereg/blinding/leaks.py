@@ -17,10 +17,14 @@ from prereg.blinding.needles import (
     for_name,
     for_pattern,
     hits,
+    is_distinctive,
 )
+from prereg.blinding.phrases import Phrases
 from prereg.blinding.telling import SAMPLE_ROWS, telling_columns
 from prereg.model.blinding import BlindedColumn, Blinding
-from prereg.model.errors import TableError
+from prereg.model.errors import TableError, UsageError
+from prereg.model.patterns import Patterns
+from prereg.model.study_file import StudyFile
 from prereg.tables import Coded, Table
 from prereg.tables.column import Cells
 from prereg.tables.table import fold
@@ -29,17 +33,25 @@ if TYPE_CHECKING:
     import numpy as np
     from numpy.typing import NDArray
 
-__all__ = ["Search", "Unsearchable", "telling_columns", "without_conditions"]
+__all__ = [
+    "Search",
+    "Unsearchable",
+    "exclusions",
+    "telling_columns",
+    "text_of",
+    "without_conditions",
+]
 
 _FIRST_BYTES = 2**10  # these tell text from binary data
-_COMMON_WORDS = {"true", "false", "yes", "null", "none", "nan"}
+# These formats need not have a NUL byte near their start: PDF, pickle, gzip, bzip2, xz and zstd.
+_BINARY_START = re.compile(rb"%PDF-|\x80[\x02-\x05]|\x1f\x8b|BZh[1-9]1AY|\xfd7zXZ|\x28\xb5\x2f\xfd")
 _BATCH = 256  # so many cells are searched at once, and singly only if that finds something
 # Any cell but a blank, a row's code or a hidden cell. Arrow cannot negate a pattern.
 _NO_CODE = r"(?s)[^RNT].*|.{1,50}|..*[^0-9a-f].*"
 
 
 class Unsearchable(Exception):
-    """A file is binary, and may hold a name in any form."""
+    """A file is binary, so it may hold a name in any form, and cannot be given dummy labels."""
 
 
 class _CellLeak(NamedTuple):
@@ -52,6 +64,7 @@ class Search:
 
     def __init__(self, blinding: Blinding) -> None:
         self._blinding = blinding
+        self._phrases = Phrases(blinding)
         self._patterns = [for_pattern(pattern) for pattern in blinding.leak_patterns]
         self._names: list[Needle] = []
         # Attributes, and names that are not distinctive, are looked for only in their own column.
@@ -60,7 +73,7 @@ class Search:
             if blinded.attributes:
                 self._needs_columns = True
             for name in blinded.conditions:
-                if _is_distinctive(name):
+                if is_distinctive(name):
                     self._names += for_name(name)
                 else:
                     self._needs_columns = True
@@ -77,7 +90,10 @@ class Search:
         """
         if what := self.in_text(name):
             yield f"the path {name} holds {what}"
+        yield from self.in_content(name, stream)
 
+    def in_content(self, name: str, stream: BinaryIO) -> Iterator[str]:
+        """Do what `in_file` does, but leave the path aside."""
         encoding = _text_encoding(stream.read(_FIRST_BYTES))
         is_table = tables.is_table(name)
         if encoding and is_table:
@@ -134,7 +150,7 @@ class Search:
 
     def _in_and_around(self, name: str, table: Table) -> Iterator[str]:
         yield from self.in_table(table)
-        if what := self.in_text(table.surroundings()):
+        if what := self.in_text(self._phrases.without_lists(table.surroundings())):
             yield f"{name} holds {what}, outside its table"
 
     def in_table(self, table: Table) -> Iterator[str]:
@@ -142,7 +158,7 @@ class Search:
         forbidden = _forbidden_cells(_blinded_columns_in(table, self._blinding))
         for part in table.parts:
             needles = self._needles_for(part.name)
-            in_header = next(hits(needles, part.name), None)
+            in_header = next(hits(needles, self._phrases.without_lists(part.name)), None)
             if in_header and self._header_tells(table, part.name):
                 yield f"{table.name} holds {in_header.what}, in the header of column {part.name!r}"
                 continue
@@ -192,20 +208,28 @@ class Search:
         return column in telling_columns(table, self._blinding)
 
 
-def _is_distinctive(name: str) -> bool:
-    """Return False for a name such as "A", "0.5" or "none", which honest files are full of."""
-    is_long_enough = len(name.encode()) > 2
-    has_letter = any(map(str.isalpha, name))
-    return is_long_enough and has_letter and name.lower() not in _COMMON_WORDS
-
-
 def _text_encoding(first_bytes: bytes) -> str | None:
     """Return the encoding in which to search a file that begins so, or None if it is binary."""
     if first_bytes.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         return json.detect_encoding(first_bytes)
-    if b"\0" in first_bytes:
+    if b"\0" in first_bytes or _BINARY_START.match(first_bytes):
         return None
     return "utf-8"
+
+
+def text_of(data: bytes) -> str:
+    """Return the text of a file, or "" if it is binary."""
+    encoding = _text_encoding(data[:_FIRST_BYTES])
+    return data.decode(encoding, "replace") if encoding else ""
+
+
+def exclusions(study: StudyFile, folder: str, further: Sequence[str] = ()) -> Patterns:
+    """Return the patterns of `leak_exclude`, and any further ones, as seen from a folder."""
+    assert study.blinding
+    try:
+        return Patterns([*study.blinding.leak_exclude, *further], folder, ignore_case=True)
+    except ValueError as error:
+        raise UsageError(f"a pattern in `leak_exclude` or --exclude {error}") from None
 
 
 def _sentences(name: str, lines: Mapping[str, int]) -> Iterator[str]:

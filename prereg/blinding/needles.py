@@ -18,6 +18,7 @@ ESCAPE = r"(?:\x1b|\\u001[bB]|\\x1[bB]|\\033|\\e|\^\[)"
 
 _RARE_LENGTH = 7  # a shorter name turns up by chance in ids and in binary data
 _MIN_RESPELT_LENGTH = 4  # "t-1" is not looked for as "t1"
+_COMMON_WORDS = {"true", "false", "yes", "null", "none", "nan"}
 _CHUNK = 2**20
 _OVERLAP = 2**10
 _LONGEST_CODE = 2**24
@@ -47,6 +48,13 @@ class Needle(NamedTuple):
 class Hit(NamedTuple):
     position: int
     what: str
+
+
+def is_distinctive(name: str) -> bool:
+    """Return False for a name such as "A", "0.5" or "none", which honest files are full of."""
+    is_long_enough = len(name.encode()) > 2
+    has_letter = any(map(str.isalpha, name))
+    return is_long_enough and has_letter and name.lower() not in _COMMON_WORDS
 
 
 def for_pattern(pattern: str) -> Needle:

@@ -34,9 +34,14 @@ def case_of(
     case = Case(timeline, content)
     # 4. Where that leaves a question about the rows of a table open, read the table.
     request = row_request(case)
-    if not request.needs_reading:
+    if request.needs_reading:
+        case = Case(timeline, content, read_rows(survey.objects, evidence, content, request))
+    # 5. In a blinded study, search all that was committed while the conditions had to stay hidden.
+    if not evidence.draw:
         return case
-    return Case(timeline, content, read_rows(survey.objects, evidence, content, request))
+    from prereg.checkout.exposure_search import search_exposures
+
+    return Case(timeline, content, case.rows, search_exposures(survey, timeline, content))
 
 
 def studies_sharing_rows(survey: Survey, case: Case) -> frozenset[str]:

@@ -6,6 +6,7 @@ from collections.abc import Collection, Mapping
 from typing import NamedTuple
 
 from prereg.checkout.published import require_up_to_date
+from prereg.checkout.unblindings import notes_to_add
 from prereg.checkout.workspace import Workspace
 from prereg.git import remotes
 from prereg.git.commits import NewCommit, new_commit
@@ -17,7 +18,8 @@ from prereg.ledger.manifests import sha256, write_manifest
 from prereg.ledger.tags import read_tag, tag_payload
 from prereg.model.errors import Refused, SetupError
 from prereg.model.findings import Declaration
-from prereg.model.ledger import RECORD_NAME, Record, ledger_path, tag_name
+from prereg.model.history import Files
+from prereg.model.ledger import RECORD_NAME, UNBLIND, Record, ledger_path, tag_name
 from prereg.model.results import Step
 from prereg.model.stages import EventKind
 from prereg.model.study_file import LEDGER, StudyFile
@@ -201,12 +203,14 @@ def add_to_ledger(
 ) -> None:
     """Add files to a commit, given by their names inside the study's ledger folder.
 
-    With a `commitment`, the uses of that vault that are not yet on record go with them.
+    With a `commitment`, the uses of that vault and the undone unblindings that are not yet on
+    record go with them.
     """
     committed = commit.files()
     additions = {ledger_path(workspace.id, name): data for name, data in files.items()}
     if commitment:
         additions.update(_pending_uses(workspace, commitment, committed))
+        additions.update(_undone_unblindings(workspace, commitment, committed))
     if _ATTRIBUTES_PATH not in committed:
         additions[_ATTRIBUTES_PATH] = records.ATTRIBUTES
     commit.add_exact(additions)
@@ -222,6 +226,20 @@ def _pending_uses(
         if path not in committed:
             pending[path] = note.read_bytes()
     return pending
+
+
+def _undone_unblindings(
+    workspace: Workspace, commitment: str, committed: Files
+) -> dict[str, bytes]:
+    """Return the unblindings that this machine made and the commit lacks, by ledger path."""
+    folder = ledger_path(workspace.id)
+    held = {}
+    for path, entry in committed.items():
+        if path.startswith(folder) and path.endswith(f"-{UNBLIND}.toml"):
+            held[path] = entry
+    record_files = list(workspace.read(held).values()) if held else []
+    notes = notes_to_add(workspace.id, commitment, besides=list(map(sha256, record_files)))
+    return {path: data for path, data in notes.items() if path not in committed}
 
 
 def commit_entries(

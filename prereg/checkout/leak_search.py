@@ -4,24 +4,27 @@ from __future__ import annotations
 
 import os
 import shlex
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
 from prereg import tables
-from prereg.blinding.leaks import Search, Unsearchable, telling_columns
+from prereg.blinding.leaks import Search, Unsearchable, exclusions, telling_columns
 from prereg.checkout.gate import refuse_on
 from prereg.checkout.outside_git.external import external_root
 from prereg.checkout.workspace import Workspace
 from prereg.model.blinding import Blinding
-from prereg.model.errors import UsageError
 from prereg.model.findings import Finding
-from prereg.model.patterns import Patterns
 from prereg.model.study_file import StudyFile
 
+_REFUSAL = "the conditions of study {study} could be read from these files"
 _HINT = (
     "pass tables through `prereg mask`, with --drop if need be; "
     "list a harmless file in `leak_exclude`, or a column in `leak_exclude_columns`"
+)
+_BINARY_HINT = (
+    "save it as a table, and pass that through `prereg mask`; if it cannot tell a condition, list "
+    "it in `leak_exclude` under [blinding], and amend if the study is frozen"
 )
 _OTHER_MEANING = "if the word means something else there, list the column in `leak_exclude_columns`"
 
@@ -38,15 +41,6 @@ class Searched(NamedTuple):
 
     leaks: list[Finding]
     binary: list[str]  # the names of the files that could not be searched
-
-
-def exclusions(study: StudyFile, folder: str, further: Sequence[str] = ()) -> Patterns:
-    """Return the patterns of `leak_exclude`, and any further ones, as seen from a folder."""
-    assert study.blinding
-    try:
-        return Patterns([*study.blinding.leak_exclude, *further], folder, ignore_case=True)
-    except ValueError as error:
-        raise UsageError(f"a pattern in `leak_exclude` or --exclude {error}") from None
 
 
 def outcomes_to_search(study: StudyFile, paths: Iterable[str]) -> dict[str, str]:
@@ -95,17 +89,31 @@ def find_leaks(study: StudyFile, files: Iterable[tuple[str, BinaryIO]]) -> Searc
     return Searched(leaks, binary)
 
 
+def leaks_in_outcomes(study: StudyFile, files: Iterable[tuple[str, BinaryIO]]) -> list[Finding]:
+    """Return a finding for each leak, and for each file that cannot be shown to have none."""
+    searched = find_leaks(study, files)
+    findings = list(searched.leaks)
+    for name in searched.binary:
+        message = f"{name} is in a format that cannot be searched for conditions and relabelled"
+        findings.append(Finding("blinding-leak", message, _BINARY_HINT, path=name))
+    return findings
+
+
+def refuse_leaking_outcomes(study: StudyFile, files: Iterable[NamedFile]) -> None:
+    """Refuse if one of these outcomes gives a condition away, or could."""
+    refuse_on(leaks_in_outcomes(study, opened(files)), _REFUSAL.format(study=study.id))
+
+
 def refuse_leaking_files(study: StudyFile, files: Iterable[NamedFile]) -> list[str]:
     """Refuse if a file gives a condition away. Return those that could not be searched."""
     searched = find_leaks(study, opened(files))
-    message = f"the conditions of study {study.id} could be read from these files"
-    refuse_on(searched.leaks, message)
+    refuse_on(searched.leaks, _REFUSAL.format(study=study.id))
     return searched.binary
 
 
 def refuse_leaks(workspace: Workspace, study: StudyFile, outcomes: Iterable[str]) -> None:
     """Refuse if one of these outcomes, as it is on disk, gives a condition away."""
-    refuse_leaking_files(study, located(workspace, study, outcomes))
+    refuse_leaking_outcomes(study, located(workspace, study, outcomes))
 
 
 def refuse_shown_leaks(

@@ -50,7 +50,7 @@ def require_committed(
     comparison = external.check_recorded(workspace.repo, case.evidence, progress)
     refuse_on(comparison.differing, "some external outcomes are not the recorded ones")
 
-    if case.standing.is_blind:
+    if case.standing.is_blind and not case.standing.is_sealed:
         from prereg.checkout.leak_search import refuse_leaks
 
         absent = set(comparison.absent)

@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from functools import cached_property
 
 from prereg.checkout.cases import case_of
+from prereg.checkout.unblindings import not_on_record
 from prereg.evidence.content import digests_of
 from prereg.evidence.ledgers import Ledgers, study_of_tag
 from prereg.evidence.survey import Survey
@@ -21,6 +22,7 @@ from prereg.model.evidence import UNKNOWN
 from prereg.model.history import Files
 from prereg.model.study_file import LEDGER, SUFFIX, StudyFile, study_id_of
 from prereg.rules.case import Case
+from prereg.rules.timeline import Timeline
 from prereg.studyfile.parse import parse_study
 
 
@@ -111,7 +113,7 @@ class Workspace:
     def inspect(
         self, proposed: StudyFile | None = None, further_tips: Collection[str] = ()
     ) -> Case:
-        """Return what an auditor would see at HEAD.
+        """Return what an auditor would see at HEAD, once any undone unblinding is on record.
 
         `proposed` is a study file that is about to be registered, whose paths count too.
         `further_tips` are commits to read besides those that an auditor would.
@@ -125,7 +127,12 @@ class Workspace:
                 proposed=[proposed] if proposed else [],
                 further_tips=further_tips,
             )
-            return case_of(survey, self.id)
+            case = case_of(survey, self.id)
+        undone = not_on_record(case.evidence)
+        if not undone:
+            return case
+        evidence = case.evidence._replace(unblindings=(*case.evidence.unblindings, *undone))
+        return Case(Timeline(evidence), case.content, case.rows, case.exposures)
 
     def digests(self, case: Case, files: Files) -> dict[str, str]:
         """Return the SHA-256 of each file, by its path. Links have none."""

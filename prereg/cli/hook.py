@@ -32,6 +32,10 @@ def _check(name: str, arguments: Sequence[str]) -> list[str]:
     repo = Repository(Path(), in_hook=True)
     if name in ("pre-commit", "pre-merge-commit"):
         return _check_commit(repo)
+    if name == "commit-msg":
+        message = Path(_argument(arguments, 0)).read_text(encoding="utf-8", errors="replace")
+        _refuse_if_any(guards.message_guard.check_message(repo, message), "commit")
+        return []
     if name == "pre-push":
         return _check_push(repo, remote=_argument(arguments, 0))
     if name == "pre-receive":

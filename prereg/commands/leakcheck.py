@@ -7,6 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from prereg import tables
+from prereg.blinding.leaks import exclusions
 from prereg.checkout import leak_search
 from prereg.checkout.leak_search import NamedFile
 from prereg.checkout.outside_git.external import external_files
@@ -28,9 +29,10 @@ def leakcheck(workspace: Workspace, paths: Sequence[Path], exclude: Sequence[str
     for path in paths:
         files += _files_under(workspace, study, path, exclude)
 
-    binary = leak_search.refuse_leaking_files(study, files)
     notes = []
-    if binary:
+    if not paths:
+        leak_search.refuse_leaking_outcomes(study, files)
+    elif binary := leak_search.refuse_leaking_files(study, files):
         notes.append(f"binary, so a name could be hidden in them: {some(binary)}")
     notes += _arm_warnings(files, study.blinding)
     return Step(study.id, f"found no leak in {len(files)} file(s)", notes=tuple(notes))
@@ -38,7 +40,7 @@ def leakcheck(workspace: Workspace, paths: Sequence[Path], exclude: Sequence[str
 
 def _outcomes(workspace: Workspace, study: StudyFile, exclude: Sequence[str]) -> list[NamedFile]:
     """Return the outcomes on this machine that are not excluded, whether or not git has them."""
-    excluded = leak_search.exclusions(study, study.folder, exclude)
+    excluded = exclusions(study, study.folder, exclude)
     repo = workspace.repo
     outcomes = {*outcomes_on_disk(repo.root, study), *external_files(repo, study)}
     paths = [path for path in sorted(outcomes) if not excluded.matches(path)]
@@ -55,8 +57,8 @@ def _files_under(
     path.stat()  # a mistyped path is an error, not a clean result
     if not path.is_dir():
         return [NamedFile(path.name, path)]
-    excluded_from_here = leak_search.exclusions(study, "", exclude)
-    excluded_from_study = leak_search.exclusions(study, study.folder, exclude)
+    excluded_from_here = exclusions(study, "", exclude)
+    excluded_from_study = exclusions(study, study.folder, exclude)
     folder = path.resolve()
     root = workspace.repo.root
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from prereg.checkout.events import commit_entries
 from prereg.checkout.published import (
     holds_both_rivals,
     own_tags,
@@ -43,6 +44,7 @@ def push(workspace: Workspace, remote: str | None = None) -> Step:
 
     case = workspace.inspect()
     _refuse_broken_chain(case)
+    _note_undone_unblindings(workspace, case)
     if any(event.declares_rewrite for event in case.timeline.events):
         require_up_to_date(workspace, case, remote)  # since git would not stop a forced push
     purge = plan_purge(repo, remote, branch)
@@ -60,6 +62,14 @@ def push(workspace: Workspace, remote: str | None = None) -> Step:
     if purge.replaced:
         summary += ", in place of the history that was rewritten"
     return Step(workspace.id, summary, notes=(*purge.notes, *_notes_of_the_hook(messages)))
+
+
+def _note_undone_unblindings(workspace: Workspace, case: Case) -> None:
+    """Commit the note of an unblinding that was undone, if no command has done so yet."""
+    draw = case.evidence.draw
+    if draw and not all(undone.commit for undone in case.evidence.unblindings):
+        with workspace.writing():
+            commit_entries(workspace, "use", "an unblinding was undone", {}, draw.commitment)
 
 
 def _refuse_broken_chain(case: Case) -> None:

@@ -24,6 +24,7 @@ from prereg.checkout.sample.sample_size import course_of, is_complete, outside_t
 from prereg.checkout.scripts.script_environment import environment_on_record
 from prereg.checkout.sealing import refuse_unsealed_overlap, sealed_manifest
 from prereg.checkout.timestamps import witnessed
+from prereg.checkout.unblindings import remember
 from prereg.checkout.uncommitted import changed_report, some
 from prereg.checkout.workspace import Workspace
 from prereg.git.commits import new_commit
@@ -61,6 +62,7 @@ def unblind(
             _require_sealed(workspace, case, study, progress)
             step = _reveal(workspace, case, study, confirm, releases, access)
             case = gate(workspace).case
+        _remember_unblinding(workspace, case)
 
         # 2. Analyse the true labels, and seal the output.
         if case.standing.owes_final_analysis:
@@ -73,6 +75,13 @@ def unblind(
         if step is None:
             return Step(study.id, f"study {study.id} is unblinded already")
         return witnessed(workspace, study, _with_next_step(workspace, study, step))
+
+
+def _remember_unblinding(workspace: Workspace, case: Case) -> None:
+    """Note the unblinding in the keystore, so that it counts even if history is reset."""
+    record = next(event.record for event in case.timeline.events if event.kind == UNBLIND)
+    (record_file,) = workspace.read({record.path: case.evidence.current[record.path]}).values()
+    remember(workspace.home, record.commitment, record_file)
 
 
 def _with_next_step(workspace: Workspace, study: StudyFile, step: Step) -> Step:

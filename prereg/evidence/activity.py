@@ -1,4 +1,4 @@
-"""Finds a study's analysis runs and uses of `mask` on every ref, so that no branch hides one."""
+"""Finds a study's analysis runs, uses of `mask` and undone unblindings, on every ref."""
 
 from __future__ import annotations
 
@@ -9,6 +9,7 @@ from prereg.evidence.ledger_files import Parsed
 from prereg.evidence.survey import Survey
 from prereg.ledger import records
 from prereg.model.evidence import Run
+from prereg.model.exposure import Unblinding
 from prereg.model.history import History
 from prereg.model.ledger import ledger_path
 
@@ -20,11 +21,12 @@ class Activity(NamedTuple):
 
     runs: tuple[Run, ...]
     maskings: dict[str, str]  # each note that `mask` used the vault, with the commit that adds it
+    unblindings: tuple[Unblinding, ...]
     absent: set[str]
 
 
 def read_activity(survey: Survey, study: str, history: History) -> Activity:
-    """Return the runs and the maskings. A malformed file is left to the rules for the ledger."""
+    """Return what was done. A malformed file is left to the rules for the ledger."""
     absent: set[str] = set()
     runs = []
     folder = ledger_path(study, "runs/")
@@ -37,7 +39,13 @@ def read_activity(survey: Survey, study: str, history: History) -> Activity:
     for path, commit, use in _added(survey, history, folder, records.read_use, absent):
         if use.purpose == "mask":
             maskings[path] = commit
-    return Activity(tuple(runs), maskings, absent)
+
+    unblindings = []
+    folder = ledger_path(study, "undone/")
+    for path, commit, record in _added(survey, history, folder, records.read_record, absent):
+        fingerprint = path.removeprefix(folder).removesuffix(".toml")
+        unblindings.append(Unblinding(fingerprint, record.previous, path, commit))
+    return Activity(tuple(runs), maskings, tuple(unblindings), absent)
 
 
 def _added(

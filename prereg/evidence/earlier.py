@@ -5,14 +5,13 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
+from prereg.evidence.seen_rows import may_hold_rows
 from prereg.evidence.survey import Survey
 from prereg.git.graph import read_times
 from prereg.git.objects import BlobSearch
 from prereg.model.evidence import ContentRequest, Event, Evidence, Search
 from prereg.model.ledger import FREEZE
-from prereg.model.study_file import in_ledger, is_table
-
-_OTHER_NAMES_OF_TABLES = (".txt", ".tab", ".dat", ".data", ".bak", ".old", ".orig")
+from prereg.model.study_file import in_ledger
 
 
 class Found(NamedTuple):
@@ -40,23 +39,17 @@ def search_history(survey: Survey, evidence: Evidence, request: ContentRequest) 
                 if oid in request.sought:
                     found.numbers.setdefault(oid, event.record.number)
                     found.paths.setdefault(oid, set()).add(path)
-                if _may_hold_rows(path) and not in_ledger(path):
+                if may_hold_rows(path) and not in_ledger(path):
                     tables.setdefault(oid, path)
         if event.kind != FREEZE:
             tables.update(_tables_registered_by(evidence, event))
     return found
 
 
-def _may_hold_rows(path: str) -> bool:
-    """Return True for a table, also one that is saved as plain text, as a backup or gzipped."""
-    name = path.lower().removesuffix(".gz")
-    return is_table(name) or name.endswith(_OTHER_NAMES_OF_TABLES)
-
-
 def _tables_registered_by(evidence: Evidence, event: Event) -> Iterator[tuple[str, str]]:
     """Yield the object and path of each table that an event freezes, perhaps in its own commit."""
     for path, entry in evidence.files.get(event.commit, {}).items():
-        if path in (event.manifest or ()) and _may_hold_rows(path):
+        if path in (event.manifest or ()) and may_hold_rows(path):
             yield entry.oid, path
 
 

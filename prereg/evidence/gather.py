@@ -70,6 +70,7 @@ def gather(survey: Survey, study: str, trust: Trust, tsa_roots: Sequence[Path] =
         receipts=receipts.values,
         runs=activity.runs,
         maskings=activity.maskings,
+        unblindings=activity.unblindings,
         not_data=not_data,
         others=others,
         trust=trust,

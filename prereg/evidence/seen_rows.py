@@ -11,12 +11,14 @@ from typing import NamedTuple
 
 from prereg.evidence.table_reader import TableReader
 from prereg.model.history import Files
+from prereg.model.study_file import is_table
 from prereg.tables.copies import copied_rows
 from prereg.tables.rows import Rows, stacked
 
 MAX_SEARCHED_BYTES = 2**28
 _HEAD_BYTES = 2**20
 _FEW_ROWS = 10  # smaller tables, such as one file for each run, are searched a folder at a time
+OTHER_NAMES_OF_TABLES = (".txt", ".tab", ".dat", ".data", ".bak", ".old", ".orig")
 _PACKED = (".xlsx", ".parquet")
 
 _Columns = tuple[str, ...]
@@ -41,12 +43,9 @@ def find_seen_rows(
     candidates: dict[str, list[Rows]] = {}
     unsearched = []
     absent = set(others)
-    for oid, data in reader.contents(others, MAX_SEARCHED_BYTES):
+    for oid, stored in reader.contents(others, MAX_SEARCHED_BYTES):
         absent.remove(oid)
-        path = others[oid]
-        if data and path.lower().endswith(".gz"):
-            data = _unzipped(data)
-            path = path[: -len(".gz")]
+        path, data = unpacked(others[oid], stored)
         if data is None:
             unsearched.append(path)
         elif _may_have(wanted, path, data):
@@ -62,6 +61,19 @@ def find_seen_rows(
     if candidates and reader.lacks_any(outcomes):
         unsearched += [tables[0].table.name for tables in candidates.values()]
     return SeenRows(found, tuple(sorted(unsearched)), frozenset(absent))
+
+
+def may_hold_rows(path: str) -> bool:
+    """Return True for a table, also one that is saved as plain text, as a backup or gzipped."""
+    name = path.lower().removesuffix(".gz")
+    return is_table(name) or name.endswith(OTHER_NAMES_OF_TABLES)
+
+
+def unpacked(path: str, data: bytes | None) -> tuple[str, bytes | None]:
+    """Return the name and content of a file, or of what it holds if it is gzipped."""
+    if data and path.lower().endswith(".gz"):
+        return path[: -len(".gz")], _unzipped(data)
+    return path, data
 
 
 def _unzipped(data: bytes) -> bytes | None:

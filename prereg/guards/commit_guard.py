@@ -60,13 +60,21 @@ def check_commit(repo: Repository) -> Objections:
                 blocking += _outcomes_out_of_order(repo, study)
             blocking += _sealed_before_withdrawal(objects, study)
             blocking += exposure.external_outcomes(study)
-            blocking += exposure.names_of_conditions(objects, study)
+            has_labels = False
+            if study.is_blind and not merged:  # a merge only brings what is in history already
+                staged_labels = guards.true_labels.in_commit(objects, study, studies, changes)
+                blocking += staged_labels.findings
+                has_labels = staged_labels.need_the_rules
             blocking += exposure.copies_of_external_outcomes(objects, study, head, changes)
 
             # 3. Pass what plainly only adds to a study.
             if study.ledger is None or is_site:
                 continue
-            if merged or _needs_the_rules(objects, {head, *audited_tips(refs)}, study):
+            if (
+                merged
+                or has_labels
+                or _needs_the_rules(objects, {head, *audited_tips(refs)}, study)
+            ):
                 unsettled.append(study.id)
         touches_ledger = any(in_ledger(change.path) for change in changes)
         if blocking or not head or not (unsettled or touches_ledger):

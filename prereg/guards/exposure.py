@@ -2,21 +2,16 @@
 
 from __future__ import annotations
 
-import io
-from collections.abc import Iterator, Mapping, Sequence
-from typing import BinaryIO
+from collections.abc import Sequence
 
 from prereg.git import staged
-from prereg.git.lfs import lfs_content, read_from_lfs
 from prereg.git.objects import Objects
-from prereg.guards.key_material import MAX_SEARCHED_BYTES
 from prereg.guards.staged_studies import StagedStudy
 from prereg.model.evidence import MIN_TELLING_BYTES
 from prereg.model.findings import Finding
 from prereg.model.history import Change
 from prereg.model.ledger import ledger_path
 from prereg.model.study_file import in_ledger
-from prereg.rules.standing import standing_after
 
 
 def external_outcomes(study: StagedStudy) -> list[Finding]:
@@ -63,32 +58,3 @@ def copies_of_external_outcomes(
         message = f"{path} is a copy of an external outcome of study {study.id}"
         findings.append(Finding("external-staged", message, hint, path=path))
     return findings
-
-
-def names_of_conditions(objects: Objects, study: StagedStudy) -> list[Finding]:
-    """Return a finding for each staged outcome that gives a condition away before unblinding."""
-    if not study.new_outcomes:
-        return []
-    study_file = study.versions[-1]
-    standing = standing_after(study.ledger.events if study.ledger else ())
-    if not study_file.blinding or standing.is_revealed or standing.is_withdrawn:
-        return []
-
-    from prereg.checkout.leak_search import find_leaks, outcomes_to_search
-
-    paths = [path for path, entry in study.new_outcomes.items() if not entry.is_link]
-    object_of_name = {}
-    for name, path in outcomes_to_search(study_file, paths).items():
-        object_of_name[name] = study.new_outcomes[path].oid
-    return find_leaks(study_file, _contents(objects, object_of_name)).leaks
-
-
-def _contents(
-    objects: Objects, object_of_name: Mapping[str, str]
-) -> Iterator[tuple[str, BinaryIO]]:
-    """Yield each name with its content, one at a time. An LFS pointer gives way to its file."""
-    blobs = objects.read(list(object_of_name.values()), MAX_SEARCHED_BYTES)
-    for name, (_, _, data) in zip(object_of_name, blobs, strict=False):
-        in_lfs = lfs_content(data)
-        content = read_from_lfs(objects.repo, in_lfs) if in_lfs else data
-        yield name, io.BytesIO(content or b"")

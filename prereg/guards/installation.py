@@ -14,7 +14,7 @@ from prereg.model.errors import Refused, SetupError
 from prereg.model.results import Step
 
 _COMMIT_HOOKS = ("pre-commit", "pre-merge-commit")
-_CLIENT_HOOKS = (*_COMMIT_HOOKS, "pre-push", "pre-rebase")
+_CLIENT_HOOKS = (*_COMMIT_HOOKS, "commit-msg", "pre-push", "pre-rebase")
 _SERVER_HOOKS = ("pre-receive",)
 
 _OUR_MARK = b"# Installed by prereg."

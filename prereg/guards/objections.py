@@ -6,6 +6,11 @@ from typing import NamedTuple
 
 from prereg.model.findings import Finding
 
+KEEP_OUT = (
+    "unstage it with `git rm --cached PATH`, which keeps the file, and commit only what "
+    "`prereg mask` makes of it; if these are not the study's data, list them in `leak_exclude`"
+)
+
 
 class Objections(NamedTuple):
     """What a guard has against a commit or a push."""

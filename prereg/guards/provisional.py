@@ -11,14 +11,15 @@ from prereg.git.objects import Objects
 from prereg.git.repository import Repository
 from prereg.guards.joining import has_unpublished_seal, how_to_seal_again
 from prereg.guards.new_findings import new_findings
-from prereg.guards.objections import Objections, as_warning
+from prereg.guards.objections import KEEP_OUT, Objections, as_warning
 from prereg.model.findings import AMEND, DECLARE, Finding, finding
 from prereg.model.history import Change, History
 from prereg.model.study_file import in_ledger
 from prereg.rules.case import Case
 from prereg.rules.wording import short
 
-_BLOCKING = ("order-lost", "outcome-on-other-branch", "format-unknown")  # besides every failure
+# These block besides every failure.
+_BLOCKING = ("order-lost", "outcome-on-other-branch", "format-unknown", "blinding-broken")
 _ABORT = "git merge --abort"
 
 
@@ -102,6 +103,8 @@ def _hint(repo: Repository, earlier: Case, new: Finding, *, is_merge: bool) -> s
         return f"unstage it; to commit it, first reopen the study: `{AMEND}`"
     if new.code == "outcome-unordered":
         return f"{undo}: merged, these outcomes would fail the study for good"
+    if new.code == "blinding-broken":
+        return KEEP_OUT
     if new.code == "report-differs":
         return "leave that file as the analysis wrote it, and put your own text in another"
     if new.hint == DECLARE:

@@ -22,11 +22,15 @@ from prereg.guards.rewrites import Rewrites
 from prereg.guards.staged_studies import is_apart_from
 from prereg.ledger.tags import read_tag
 from prereg.model.evidence import Event
-from prereg.model.findings import AMEND, Finding, finding
+from prereg.model.findings import AMEND, DECLARE, Finding, finding
+from prereg.model.study_file import in_ledger
 from prereg.rules.case import Case
 from prereg.rules.novelty import objects_to_seek
 
 _BRANCHES = "refs/heads/"
+_KEEP_UNPUBLISHED = (
+    f"keep a copy, and make the unpublished commits again without it; or else {DECLARE}"
+)
 
 
 class Update(NamedTuple):
@@ -109,8 +113,11 @@ def check_push(repo: Repository, updates: Sequence[Update], remote: str | None) 
         # 3. No published outcome or receipt is erased.
         blocking, warnings = _erasures(objects, updates, destination, rewrites)
 
-    # 4. A failure blocks the push. A doubt that can still be cleared only warns.
+    # 4. A failure blocks the push, and so do true labels. Any other doubt only warns.
     for new in dict.fromkeys(findings):
+        if new.code == "blinding-broken" and not in_ledger(new.path):
+            blocking.append(new._replace(hint=_KEEP_UNPUBLISHED))
+            continue
         if new.verdict == "failed":
             blocking.append(new)
         if new.declarable or new.code == "order-lost":

@@ -13,6 +13,7 @@ from prereg.model.evidence import Event, versions_of
 from prereg.model.history import Change, Files
 from prereg.model.ledger import FREEZE, ledger_path
 from prereg.model.study_file import SUFFIX, StudyFile, study_id_of
+from prereg.rules.standing import standing_after
 from prereg.studyfile.parse import parse_study
 
 
@@ -31,6 +32,13 @@ class StagedStudy(NamedTuple):
     def has_freeze(self) -> bool:
         """Return True if HEAD holds the freeze."""
         return bool(self.held) and self.held[0].kind == FREEZE
+
+    @property
+    def is_blind(self) -> bool:
+        """Return True if the study is frozen, and its conditions must still stay hidden."""
+        standing = standing_after(self.ledger.events if self.ledger else ())
+        is_blinded = bool(self.versions) and self.versions[-1].blinding is not None
+        return is_blinded and standing.is_blind and not standing.is_withdrawn
 
 
 def staged_studies(

@@ -13,13 +13,14 @@ from collections.abc import Sequence
 from contextlib import suppress
 
 from prereg.checkout.uncommitted import pathspecs
+from prereg.evidence.seen_rows import OTHER_NAMES_OF_TABLES
 from prereg.git.disk import write_durably
 from prereg.git.process import encode
 from prereg.git.repository import Repository
 from prereg.guards.key_material import KEY_MATERIAL
 from prereg.guards.staged_studies import StagedStudy
 from prereg.model.patterns import Patterns
-from prereg.model.study_file import LEDGER, SUFFIX, StudyFile
+from prereg.model.study_file import LEDGER, SUFFIX, TABLE_SUFFIXES, StudyFile
 
 # The Kelvin sign and the dotted capital I fold to ASCII letters, which git does not know.
 _ALWAYS_WATCHED = (LEDGER, f"*{SUFFIX}", "*\u212a*", "*\u0130*")
@@ -56,6 +57,9 @@ def _watched(versions: Sequence[StudyFile]) -> list[str]:
     watched = [*_ALWAYS_WATCHED, *pathspecs([], reports)]
     if any(version.external for version in versions):
         watched.append("*")  # a copy of private data can have any name
+    if any(version.blinding for version in versions):
+        for suffix in (*TABLE_SUFFIXES, *OTHER_NAMES_OF_TABLES):  # a raw table can lie anywhere
+            watched.append(f":(top,icase)*{suffix}*")
     for version in versions:
         for role in (
             version.protocol,

@@ -38,6 +38,10 @@ class Home:
         """Return the folder in which this machine notes each use of a mapping."""
         return self.path / "uses" / commitment
 
+    def unblindings(self, commitment: str) -> Path:
+        """Return the folder in which this machine keeps the record of each unblinding."""
+        return self.path / "unblindings" / commitment
+
     def released(self, commitment: str) -> Path:
         """Return the file in which a custodian notes the seal for which they gave their share."""
         return self.path / "released" / commitment

@@ -11,6 +11,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping
 from typing import Final, Literal, NamedTuple
 
+from prereg.model.exposure import Unblinding
 from prereg.model.findings import Finding
 from prereg.model.history import Files, History
 from prereg.model.ledger import (
@@ -182,6 +183,7 @@ class Evidence(NamedTuple):
     receipts: Mapping[str, Receipt] = {}  # those at the revision, by path
     runs: tuple[Run, ...] = ()  # in the order of their numbers
     maskings: Mapping[str, str] = {}  # each note that `mask` used the vault, with its commit
+    unblindings: tuple[Unblinding, ...] = ()  # those that were noted as undone
     not_data: frozenset[str] = frozenset()  # paths that an amendment took out of the outcomes
     others: Mapping[str, tuple[Event, ...]] = {}  # the repository's other studies
     trust: Trust = Trust()

@@ -41,6 +41,7 @@ RuleCode = Literal[
     "fingerprint-mismatch",
     "witness-invalid",
     "mapping-mismatch",
+    "blinding-broken",
     "unblinded-before-seal",
     "release-invalid",
     "external-changed",
@@ -148,6 +149,12 @@ KINDS: Mapping[FindingCode, Kind] = {
     "mapping-mismatch": Kind(
         "failed", "results under this mapping are not those of the registered design"
     ),
+    "blinding-broken": Kind(
+        "incomplete",
+        f"{DECLARE}; no report will then call the study blind",
+        declarable=True,
+        stops_collection=False,
+    ),
     "unblinded-before-seal": Kind(
         "failed", "nothing clears this; the report cannot be shown to be blind"
     ),
@@ -190,7 +197,7 @@ class Finding(NamedTuple):
 
     @property
     def stops_collection(self) -> bool:
-        """Return False if the finding only concerns changed data, which can be declared later."""
+        """Return False if the finding concerns data that exist, and can be declared later."""
         return KINDS.get(self.code, _REFUSAL).stops_collection
 
 

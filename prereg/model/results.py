@@ -69,6 +69,10 @@ class BlindingReport(NamedTuple):
     operator: str
     released_by: tuple[str, ...]
     vault_uses: int
+    broken: bool = False  # true labels were to be had before the seal, declared or not
+    undone_unblindings: int = 0
+    shared_codes: bool = False  # a code stands for a whole arm, so anyone can compare the groups
+    unsearched: tuple[str, ...] = ()  # files that were not searched for conditions
 
 
 class Estimate(NamedTuple):

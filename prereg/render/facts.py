@@ -194,7 +194,9 @@ def _blinding(report: StudyReport) -> Iterator[str]:
         yield "The study registers no blinding"
         return
     yield f"Conditions were recorded as codes ({blinding.summary})"
+    for limit in statements.blinding_limits(report):
+        yield limit[0].upper() + limit[1:]
     if blinding.released_by:
         yield f"{count(len(blinding.released_by), 'custodian')} released a share"
     uses = count(blinding.vault_uses, "time")
-    yield f"By its holder's own count, the mapping was used {uses} while the study was blind"
+    yield f"By its holder's own count, the mapping was used {uses} before the unblinding"

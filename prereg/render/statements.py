@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 
 from prereg.model.results import Estimate, ResultReport, StudyReport
+from prereg.rules.blinding_report import headline_remarks, shared_codes
 from prereg.rules.headline_data import corrections, stray_rows, without_value
 from prereg.rules.headline_results import Variant, as_reported, other_variants
 from prereg.rules.wording import counted, p_value, span, was
@@ -101,6 +102,14 @@ def data_statements(study: StudyReport) -> Iterator[str]:
         yield f"{looks} at the result, {data.registered_looks} of them registered as interim"
     if data.arrived_after_look:
         yield "outcomes arrived or changed after a look that was not registered"
+
+
+def blinding_limits(study: StudyReport) -> Iterator[str]:
+    """Yield each way in which a blinded study hid less than its conditions from everyone."""
+    if study.blinding and study.blinding.broken:
+        yield "the blinding was broken: the true labels could be known before the seal"
+    yield from headline_remarks(study)
+    yield from shared_codes(study)
 
 
 def other_studies(study: StudyReport) -> Iterator[str]:

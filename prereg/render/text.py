@@ -158,6 +158,8 @@ def _study_facts(study: StudyReport) -> Iterator[tuple[str, str]]:
     if study.blinding:
         uses = count(study.blinding.vault_uses, "time")
         yield "blinding", study.blinding.summary
+        for limit in statements.blinding_limits(study):
+            yield "blinding", limit
         yield "vault", f"opened {uses} before unblinding, by its holder's count"
         yield "released by", ", ".join(study.blinding.released_by)
     for statement in statements.data_statements(study):

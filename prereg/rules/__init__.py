@@ -8,7 +8,7 @@ A verdict is reached in four steps:
    yields findings. `open_findings` drops those that an amendment has declared.
 4. `verdict.judge` gives the worst verdict among the open findings. With none, the study is
    `verified`. It is `deviated` instead if a substantive amendment came after outcomes existed, or
-   if an amendment declared a rewrite of history or a file without data.
+   if an amendment declared a rewrite of history, a file without data or a broken blinding.
 
 Invariants:
 - Order comes from ancestry. A date can raise a doubt. It settles one only for a copy on a branch

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from prereg.model.evidence import Content
+from prereg.model.exposure import Exposures
 from prereg.model.findings import FETCH_OBJECTS, Finding, finding
 from prereg.model.ledger import RECORD_NAME
 from prereg.model.rows import RowAnswers
@@ -10,17 +11,25 @@ from prereg.rules.declarations import Declarations
 from prereg.rules.timeline import Timeline
 
 _NO_ROWS = RowAnswers()
+_NO_EXPOSURES = Exposures()
 
 
 class Case:
     """One study at one revision, ready to be judged. Nothing in it changes once it is made."""
 
-    def __init__(self, timeline: Timeline, content: Content, rows: RowAnswers = _NO_ROWS) -> None:
+    def __init__(
+        self,
+        timeline: Timeline,
+        content: Content,
+        rows: RowAnswers = _NO_ROWS,
+        exposures: Exposures = _NO_EXPOSURES,
+    ) -> None:
         self.timeline = timeline
         self.evidence = timeline.evidence
         self.history = timeline.history
         self.content = content
         self.rows = rows
+        self.exposures = exposures
         self.declarations = Declarations(timeline)
         self.standing = timeline.standing
         # What could not be read, and why.
@@ -41,7 +50,9 @@ class Case:
         return False
 
     def _absent_objects(self) -> list[Finding]:
-        absent = self.evidence.absent | self.content.absent | self.rows.absent
+        absent = (
+            self.evidence.absent | self.content.absent | self.rows.absent | self.exposures.absent
+        )
         is_explained = self.history.shallow and not self.history.damaged
         if not absent or is_explained:
             return []

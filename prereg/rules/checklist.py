@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable
 from prereg.model.findings import Finding
 from prereg.rules import (
     append_only,
+    blindness,
     chain,
     corrections,
     environment,
@@ -50,7 +51,8 @@ RULES: tuple[Rule, ...] = (
     protocol.protocol_is_unchanged,
     protocol.amendments_list_their_changes,
     seals.sealed_content_is_unchanged,
-    # The mapping came out only after a seal.
+    # The mapping and the true labels came out only after a seal.
+    blindness.conditions_stayed_hidden,
     reveal.mapping_is_the_committed_one,
     reveal.reveal_follows_a_seal,
     reveal.custodians_released_for_that_seal,

@@ -11,7 +11,7 @@ from prereg.rules.corrections import DataChange, data_changes
 from prereg.rules.looks import inputs_of, looks_of
 
 
-def data_report(case: Case, recomputed: Recomputed) -> DataReport:
+def data_report(case: Case, recomputed: Recomputed, *, was_blind: bool) -> DataReport:
     """Return the counts, whether or not an amendment has declared what they count."""
     changes = data_changes(case)
     counted = [change.rows for change in changes if change.rows is not None]
@@ -30,7 +30,7 @@ def data_report(case: Case, recomputed: Recomputed) -> DataReport:
         planned=recomputed.planned,
         planned_at_first=recomputed.planned_at_first,
         files_rewritten=len(uncounted),
-        changed_when=_when(case, changes),
+        changed_when=_when(changes, was_blind=was_blind),
         counted_by_author=any(loss.is_stated for loss in counted),
         looks=len({inputs_of(case, look) for look in looks}),
         registered_looks=len(registered),
@@ -45,11 +45,11 @@ def data_report(case: Case, recomputed: Recomputed) -> DataReport:
 
 
 def _when(
-    case: Case, changes: Sequence[DataChange]
+    changes: Sequence[DataChange], *, was_blind: bool
 ) -> Literal["", "while-blind", "before-look", "after-look"]:
     """Return the latest point at which any of the changes was made."""
     if not changes:
         return ""
     if not all(change.is_before_look for change in changes):
         return "after-look"
-    return "while-blind" if case.standing.is_blinded else "before-look"
+    return "while-blind" if was_blind else "before-look"

@@ -16,6 +16,7 @@ from collections.abc import Iterator
 from prereg.model.results import StudyReport
 from prereg.rules import headline_amendments as amendments
 from prereg.rules import headline_data as data
+from prereg.rules.blinding_report import headline_remarks, shared_codes
 from prereg.rules.headline_findings import open_findings
 from prereg.rules.headline_results import changed_labels, comparison, earlier_seals, not_recomputed
 from prereg.rules.wording import listed, shortened
@@ -41,6 +42,7 @@ def headline(report: StudyReport) -> str:
     if report.results and report.results_are_stated:
         remarks.append("the results are the authors' word, since the data are not at hand")
     remarks.extend(not_recomputed(report))
+    remarks.extend(headline_remarks(report))
     context = [*data.stray_rows(report.data), *_withdrawal(report), *_related(report)]
     if report.findings or report.stage == "withdrawn":
         clauses = [*departures, *remarks, *context]
@@ -52,6 +54,8 @@ def headline(report: StudyReport) -> str:
         clauses = [opening, *doubts, *remarks, *amendments.made_in_time(report)]
     else:
         clauses = [*(departures or [_only_data_changed(report)]), *context, *remarks]
+    if any("while blind" in clause for clause in clauses):
+        clauses.extend(shared_codes(report))
     if report.missing and report.events:
         clauses.append(f"the study still lacks {listed(report.missing)}")
 

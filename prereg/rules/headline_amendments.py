@@ -19,6 +19,7 @@ _DOUBTS: Mapping[str, str] = {
         "history was rewritten, so the order of events until then is the author's word"
     ),
     NOT_DATA: "it is the author's word that there are no data in {paths}, from before the freeze",
+    "blinding-broken": "the blinding was broken before the seal",
     "environment-changed": "the analysis's environment changed after outcomes existed",
     "ledger-forked": "a rival record of this study exists on another branch",
     "path-opaque": "nothing behind the link or submodule at {paths} was checked",
@@ -41,7 +42,7 @@ def when(report: StudyReport, event: EventReport) -> str:
     earlier = [other.event for other in report.events[: report.events.index(event)]]
     if "unblind" in earlier:
         return "after the unblinding"
-    if report.blinding:
+    if report.blinding and not report.blinding.broken:
         return "while blind, after outcomes existed"
     return "after the results were sealed" if "seal" in earlier else "after outcomes existed"
 

@@ -38,6 +38,7 @@ PLAIN_WORDS: Mapping[FindingCode, str] = {
     "fingerprint-mismatch": "the study does not have the expected fingerprint",
     "witness-invalid": "a timestamp does not hold",
     "mapping-mismatch": "the revealed mapping is not the one that was registered",
+    "blinding-broken": "the true labels could be known before the seal",
     "unblinded-before-seal": "the study was unblinded without a seal of the blind analysis",
     "release-invalid": "the custodians are not shown to have released the mapping",
     "external-changed": "data outside git differ from what was recorded",

@@ -29,6 +29,12 @@ def notes_on(case: Case) -> Iterator[str]:
             f"{case.rows.unsearched[0]}, were not searched, since they or the outcomes are too "
             "large, or are in LFS and not fetched"
         )
+    if case.exposures.mentions:
+        yield (
+            f"{len(case.exposures.mentions)} outcome file(s), such as "
+            f"{case.exposures.mentions[0]}, held a condition's name or a leak pattern before the "
+            "seal, which may or may not tell an arm"
+        )
     changed = [difference.path for difference in moved_on(case)]
     if changed:
         yield f"since the study was finished, these frozen files have changed: {', '.join(changed)}"

@@ -38,10 +38,19 @@ def study_file_changes(
             yield harmless(f"changed `{key}`")
         elif key == "plan" and old.plan and new.plan:
             yield from _plan_changes(old.plan, new.plan)
+        elif key == "blinding" and _only_lists_other_files(old, new):
+            yield harmless("changed `leak_exclude`")
         elif key != "analysis":
             yield serious(f"changed `{key}`")
     if old.env != new.env or not _runs_same_command(old, new, moved):
         yield serious("changed the analysis command")
+
+
+def _only_lists_other_files(old: StudyFile, new: StudyFile) -> bool:
+    """Return True if [blinding] differs in `leak_exclude` alone, whose files every report names."""
+    before = old.keys.get("blinding", {})
+    after = new.keys.get("blinding", {})
+    return _differing(before, after) == ["leak_exclude"]
 
 
 def _differing(old: Mapping[str, Any], new: Mapping[str, Any]) -> list[str]:

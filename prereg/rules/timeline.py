@@ -176,6 +176,11 @@ class Timeline:
                     additions.append(Addition(name, path.removeprefix(folder), oid))
         return additions
 
+    def count_in_ledger(self, folder: str) -> int:
+        """Count a folder's files on every ref, so that a run on an unmerged branch counts too."""
+        names = {addition.name for addition in self.added_to_ledger}
+        return sum(name.startswith(folder) for name in names)
+
     @cached_property
     def _endings(self) -> list[tuple[Event, Event | None]]:
         """Return each event at which the study ended, with the one that took it up again."""

@@ -7,8 +7,8 @@ from collections.abc import Iterator, Sequence
 from prereg.model.evidence import Event
 from prereg.model.findings import Finding, Verdict, worst
 from prereg.model.ledger import AMENDMENT, NOT_DATA, iso_time
-from prereg.model.public_keys import ssh_fingerprint
-from prereg.model.results import BlindingReport, EventReport, Recomputed, StudyReport
+from prereg.model.results import EventReport, Recomputed, StudyReport
+from prereg.rules.blinding_report import blinding_report
 from prereg.rules.case import Case
 from prereg.rules.checklist import open_findings
 from prereg.rules.data_report import data_report
@@ -16,14 +16,14 @@ from prereg.rules.headline import headline
 from prereg.rules.looks import follows_a_look
 from prereg.rules.notes import first_outcome, notes_on
 from prereg.rules.related import overlapping, related_studies
-from prereg.rules.reveal import valid_releases
 from prereg.rules.seals import moved_on
 from prereg.rules.standing import last_run, standing_after
-from prereg.rules.timeline import Timeline
 from prereg.rules.timing import timing_of
 from prereg.rules.weight import changes_of, weight_of
 
 _NOTHING = Recomputed()
+# After these, the order or the blinding is not as registered, whatever the amendment's timing.
+_ALWAYS_DEVIATE = (NOT_DATA, "history-rewritten", "blinding-broken")
 
 
 def judge(case: Case, recomputed: Recomputed = _NOTHING) -> StudyReport:
@@ -35,6 +35,8 @@ def judge(case: Case, recomputed: Recomputed = _NOTHING) -> StudyReport:
     events = tuple(_describe(case, event) for event in evidence.events)
     first = first_outcome(evidence)
     standing = standing_after(timeline.events or evidence.events)
+    blinding = blinding_report(case, findings)
+    was_blind = case.standing.is_blinded and not (blinding and blinding.broken)
     report = StudyReport(
         id=evidence.id,
         title=evidence.versions[-1].title if evidence.versions else "",
@@ -49,14 +51,14 @@ def judge(case: Case, recomputed: Recomputed = _NOTHING) -> StudyReport:
         outcomes=len({outcome.path for outcome in evidence.introductions}),
         first_outcome_commit=first.commit if first else "",
         first_outcome_time=iso_time(case.history.commits[first.commit].authored) if first else "",
-        analysis_runs=_count_in_ledger(timeline, "runs/"),
-        blinding=_blinding(timeline),
+        analysis_runs=timeline.count_in_ledger("runs/"),
+        blinding=blinding,
         follows=next(iter(freeze.record.follows), "") if freeze else "",
         overlaps=tuple(overlapping(evidence)),
         notes=(*notes_on(case), *recomputed.notes),
         finished=case.standing.is_finished,
         missing=tuple(_missing(case)),
-        data=data_report(case, recomputed),
+        data=data_report(case, recomputed, was_blind=was_blind),
         results=recomputed.results,
         results_are_stated=recomputed.results_are_stated,
         related=related_studies(case, recomputed.shares_rows),
@@ -72,8 +74,7 @@ def _verdict(findings: Sequence[Finding], events: Sequence[EventReport]) -> Verd
     for event in events:
         if event.weight == "substantive" and event.timing != "before-outcomes":
             return "deviated"
-        # After these, that the outcomes came in order is the author's word, whatever the timing.
-        if any(declared.code in (NOT_DATA, "history-rewritten") for declared in event.declares):
+        if any(declared.code in _ALWAYS_DEVIATE for declared in event.declares):
             return "deviated"
     return "verified"
 
@@ -125,40 +126,4 @@ def _describe(case: Case, event: Event) -> EventReport:
         weight=weight_of(changes) if event.kind == AMENDMENT else "",
         amended=tuple(changes),
         follows_look=follows_a_look(case.timeline, event),
-    )
-
-
-def _count_in_ledger(timeline: Timeline, folder: str) -> int:
-    """Count a folder's files on every ref, so that a run on an unmerged branch counts too."""
-    names = {addition.name for addition in timeline.added_to_ledger}
-    return sum(name.startswith(folder) for name in names)
-
-
-def _blinding(timeline: Timeline) -> BlindingReport | None:
-    draw = timeline.evidence.draw
-    study = timeline.freeze.study if timeline.freeze else None
-    if not draw or not study or not study.blinding:
-        return None
-    blinding = study.blinding
-    custodians = tuple(ssh_fingerprint(key) for key in blinding.custodians)
-    operator = ssh_fingerprint(blinding.operator) if blinding.operator else ""
-
-    summary = f"self-held: {draw.drawn_by} drew the mapping and could open it at any time"
-    if custodians:
-        summary = (
-            f"any {blinding.threshold} of {len(custodians)} custodians together could open the "
-            f"mapping; {draw.drawn_by} drew it, and could have seen it then"
-        )
-    if operator:
-        summary += f"; so could the operator, {operator}, at any time"
-    return BlindingReport(
-        custody="custodians" if custodians else "self-held",
-        summary=summary,
-        commitment=draw.commitment,
-        drawn_by=draw.drawn_by,
-        custodians=custodians,
-        threshold=blinding.threshold,
-        operator=operator,
-        released_by=tuple(ssh_fingerprint(key) for key in valid_releases(timeline.evidence)),
-        vault_uses=_count_in_ledger(timeline, "uses/"),
     )

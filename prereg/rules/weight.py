@@ -28,6 +28,7 @@ from prereg.rules.timeline import Timeline
 _DECLARED = {
     NOT_DATA: "declared that {path} holds no data",
     "history-rewritten": "followed a rewrite of history",
+    "blinding-broken": "declared that the blinding was broken",
     "outcome-rewritten": "declared changes to the data in {path}",
     "outcome-existed-earlier": "declared that data in {path} existed before the freeze",
     "data-after-look": "declared that outcomes arrived or changed after a look",

@@ -80,6 +80,8 @@ HONEST = [
     ("a.bin", b"\0" + random.Random(1).randbytes(10**6) + b" low "),
     ("a.csv", "treatment,locus_of_control,grade,missing\n" + "X1,1,A,None\nX2,1,B,\nX1,2,B,\nX2,2,A,\n" * 3),
     ("a.csv", "A title\ntreatment,difficulty\nX1,low\nX2,high\n"),
+    ("a.csv", "Control vs. treatment, week 2\ntreatment,score\nX1,1\nX2,1\n"),
+    ("a.csv", "id,Were you in control or treatment?\n1,2\n"),
     ("a.csv", "item,dose\n1,0\n"),
     ("a.json", '{"seed": 1, "model": "hidden", "rows": [{"treatment": "X1"}]}'),
     ("a.xlsx", workbook(data=CODED)),
