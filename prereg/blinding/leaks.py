@@ -86,7 +86,7 @@ class Search:
     def in_file(self, name: str, stream: BinaryIO) -> Iterator[str]:
         """Yield a sentence for each leak in a file's path and content.
 
-        For a binary file that cannot be read as a table, raise Unsearchable after the sentences.
+        For a binary file that cannot be read and written as a table, then raise Unsearchable.
         """
         if what := self.in_text(name):
             yield f"the path {name} holds {what}"
@@ -96,7 +96,9 @@ class Search:
         """Do what `in_file` does, but leave the path aside."""
         encoding = _text_encoding(stream.read(_FIRST_BYTES))
         is_table = tables.is_table(name)
-        if encoding and is_table:
+        if not tables.can_write(name):
+            yield from self._in_binary_table(name, stream)
+        elif encoding and is_table:
             yield from self._in_text_table(name, stream, encoding)
         elif encoding:
             yield from _sentences(name, first_lines(self._patterns + self._names, stream, encoding))
@@ -116,6 +118,8 @@ class Search:
         if table is None:
             raise Unsearchable
         yield from self._in_and_around(name, table)
+        if not tables.can_write(name):
+            raise Unsearchable
 
     def _in_text_table(self, name: str, stream: BinaryIO, encoding: str) -> Iterator[str]:
         """Search a table as plain text, and column by column only where that can change the answer.

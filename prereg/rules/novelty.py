@@ -67,9 +67,8 @@ def _seen_before(case: Case, event: Event) -> set[str]:
     inputs = _frozen_digests(case.timeline.events_until(event), inputs=True)
     sizes = {pointer.sha256: pointer.size for pointer in case.evidence.pointers.values()}
     digests = {oid: pointer.sha256 for oid, pointer in case.evidence.pointers.items()}
-    for oid, digest in (
-        digests | dict(case.content.digests)
-    ).items():  # An input may be external too.
+    digests.update(case.content.digests)  # an input may be external while its copy is in git
+    for oid, digest in digests.items():
         if digest in inputs and sizes.get(digest, 0) >= MIN_TELLING_BYTES:
             telling.add(oid)
     return telling - copies_of_protocol_files(case)

@@ -99,6 +99,21 @@ def test_honest_data_raises_no_alarm(name, content):
     assert found(name, content) == ""
 
 
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("a.pdf", b"%PDF-1.4 stream"),
+        ("a.pkl", pickle.dumps(1, protocol=2)),
+        ("a.png", b"\x89PNG\r\n\x1a\n\0"),
+        ("a.rds", b"A\n3\n"),
+        ("a.xlsx", b"PK\x03\x04\0"),
+    ],
+)
+def test_a_file_that_cannot_be_relabelled_is_not_called_clean(name, content):
+    with pytest.raises(leaks.Unsearchable):
+        list(leaks.Search(blinding_of(SETTINGS)).in_file(name, io.BytesIO(content)))
+
+
 def test_where_a_chunk_ends_makes_no_difference(monkeypatch):
     monkeypatch.setattr(needles, "_CHUNK", 64)
     monkeypatch.setattr(needles, "_OVERLAP", 16)
