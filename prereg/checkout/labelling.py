@@ -18,6 +18,7 @@ from prereg.model.errors import PreregError, Refused, TableError
 from prereg.model.evidence import Event, Evidence, Run
 from prereg.model.history import Files
 from prereg.model.ledger import MAPPING, ledger_path
+from prereg.model.path_columns import as_columns
 from prereg.model.schedule import Schedule
 from prereg.model.stages import LabelKind
 from prereg.model.study_file import StudyFile
@@ -164,7 +165,9 @@ def read_data(objects: Objects, case: Case, study: StudyFile, plan: Plan, chosen
     pointers = {**case.content.pointers, **case.evidence.pointers}
     data = Data([], [])
     for path, content in contents(objects, case.evidence._replace(pointers=pointers), chosen):
-        table = read_table(study, path, content, plan.columns)
+        in_file = [name for name in plan.columns if name not in study.plan_files.columns]
+        table = read_table(study, path, content, in_file)
+        table = table.changed(as_columns(study.plan_files.values_in(path), len(table)))
         if study.is_frozen(path):
             data.inputs.append(table)
         else:

@@ -14,6 +14,7 @@ from prereg.model.errors import AnalysisFailed, PreregError, Refused, TableError
 from prereg.model.evidence import Evidence
 from prereg.model.history import Files
 from prereg.model.ledger import storable
+from prereg.model.path_columns import as_columns
 from prereg.model.study_file import StudyFile
 from prereg.plan import Plan
 from prereg.plan.script_results import (
@@ -147,7 +148,12 @@ def prepared_tables(study: StudyFile, plan: Plan, written: Mapping[str, bytes]) 
             "it must write tables into $PREREG_OUT, and `files` in [plan] names them from there",
             code="no-data",
         )
-    return [tables.read(written[name], name, expect=plan.columns) for name in names]
+    prepared = []
+    for name in names:
+        table = tables.read(written[name], name, expect=plan.columns)
+        values = study.plan_files.values_in(posixpath.join(study.folder, name))
+        prepared.append(table.changed(as_columns(values, len(table))))
+    return prepared
 
 
 def _is_picked(study: StudyFile, name: str) -> bool:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import Counter
 
 from prereg.checkout.results.small_tables import SmallTables, counted_tables
+from prereg.model.path_columns import as_columns
 from prereg.model.study_file import StudyFile
 from prereg.rules.case import Case
 from prereg.studyfile import plan_outline
@@ -23,7 +24,9 @@ def count_repeated_keys(reader: SmallTables, case: Case, study: StudyFile) -> in
     key = [fold(column) for column in (*study.key, *_attempt_column(study))]
     # Tables of other columns, such as scores and demographics, rightly share their keys.
     kinds: dict[frozenset[str], list[Rows]] = {}
-    for table in tables.values():
+    for version, in_file in tables.items():
+        from_path = as_columns(study.plan_files.values_in(version.path), len(in_file))
+        table = Rows(in_file.table.changed(from_path)) if from_path else in_file
         if set(key) <= set(table.columns):
             kinds.setdefault(frozenset(table.columns), []).append(table)
 

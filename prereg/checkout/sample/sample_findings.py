@@ -25,7 +25,7 @@ from prereg.model.findings import DECLARE, Finding, finding
 from prereg.model.history import Files
 from prereg.model.schedule import Schedule
 from prereg.plan import Size
-from prereg.plan.engine.selection import FAILED_TWICE
+from prereg.plan.engine.attempts import FAILED_ALWAYS, FAILED_TWICE
 from prereg.rules.amendments import is_answered
 from prereg.rules.case import Case
 from prereg.rules.looks import Look, looks_of
@@ -147,13 +147,14 @@ def _is_overrun(objects: Objects, case: Case, look: Look, schedule: Schedule, si
 def _size_of(case: Case, reproduction: Reproduction) -> Size:
     """Return the size of a report's sample.
 
-    Without the data, each row that failed twice is taken for all that its cell has.
+    Without the data, each row that failed for good is taken for all that its cell has.
     """
     if reproduction.computation:
         return reproduction.computation.analysed.size
     report = reproduction.report
     assert report
-    failed = sum(count.rows for count in report.exclusions if count.rule == FAILED_TWICE)
+    failures = (FAILED_TWICE, FAILED_ALWAYS)
+    failed = sum(count.rows for count in report.exclusions if count.rule in failures)
     if not failed:
         return Size(report.sample.actual)
     design = plan_in_force(case, reproduction.committed.event).design
