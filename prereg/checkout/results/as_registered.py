@@ -36,6 +36,7 @@ _ASPECT_OF_KEY = {
     "mean_of": "outcome",
     "where": "exclusions",
     **dict.fromkeys(("test", "alpha", "alternative", "margin", "variance", "cluster"), "test"),
+    "leave_out": "exclusions",
     **dict.fromkeys(("draws", "exact_up_to", "interval", "level", "replicates", "fit"), "test"),
     **dict.fromkeys(("null", "with", "method"), "test"),
 }

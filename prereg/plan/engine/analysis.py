@@ -12,7 +12,7 @@ from msgspec.structs import replace
 
 from prereg.model.errors import TableError
 from prereg.model.stages import LabelKind
-from prereg.plan.engine.conclusions import conclude
+from prereg.plan.engine.conclusions import conclude, withhold_if_too_few
 from prereg.plan.engine.decisions import decide
 from prereg.plan.engine.diagnostics import add_diagnostics
 from prereg.plan.engine.frame import MEND, Frame
@@ -92,6 +92,7 @@ class Analysis:
             if thresholds:
                 thresholds.apply(results)
             conclude(plan, results)
+            withhold_if_too_few(plan, results)
 
             # 4. Go through the criteria, the gates and the decision table.
             decisions = decide(plan, results)
@@ -131,7 +132,7 @@ class Analysis:
 
         results = []
         for variant in plan.variants(name):
-            layout = Layout(frame, hypothesis.estimand, variant, picked)
+            layout = Layout(frame, hypothesis.estimand, variant, picked, plan.conventions)
             own_outcomes = [outcome.take(layout.rows).whole() for outcome in outcomes]
             result, estimate = measure(plan, layout, own_outcomes, earlier)
             if estimate:
