@@ -76,12 +76,23 @@ def _formula_columns(model: Model, rows: ModelRows) -> Floats:
             if len(untested) > min(MAX_COLUMNS, MAX_CELLS // rows.size):
                 raise not_estimable(f"{term.name} gives the model too many coefficients")
 
-    columns = np.ones((rows.size, len(untested) + len(tested)), order="F")
+    columns = np.empty((rows.size, len(untested) + len(tested)), order="F")
     for number, (term, positions) in enumerate([*untested, *tested]):
-        for variable, position in zip(term.variables, positions, strict=True):
-            values = rows.values[variable]
-            columns[:, number] *= values if position is None else values == position
+        columns[:, number] = _column(term, positions, rows)
     return columns
+
+
+def last_tested_column(model: Model, rows: ModelRows) -> Floats:
+    """Return the formula's column of the last tested coefficient."""
+    return _column(model.term, _positions_of(model.term, model.tested[-1]), rows)
+
+
+def _column(term: ModelTerm, positions: _Positions, rows: ModelRows) -> Floats:
+    column = np.ones(rows.size)
+    for variable, position in zip(term.variables, positions, strict=True):
+        values = rows.values[variable]
+        column *= values if position is None else values == position
+    return column
 
 
 def _positions_of(term: ModelTerm, coefficient: Coefficient) -> _Positions:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping
 from fractions import Fraction
 
 import numpy as np
@@ -11,18 +10,16 @@ import numpy as np
 from prereg.plan.engine.grouping import Groups
 from prereg.plan.engine.layout import Layout
 from prereg.plan.engine.result import Result
-from prereg.plan.engine.vector import Vector, count
+from prereg.plan.engine.vector import count
 from prereg.plan.models.design import Design, design_of
 from prereg.plan.models.events import has_few_events, separated_rows, with_valid_response
 from prereg.plan.models.rows import (
     ModelRows,
     absent_levels,
     complete_rows,
-    model_rows,
     not_estimable,
-    read_vectors,
+    require_values,
 )
-from prereg.plan.spec.formula import Variable
 from prereg.plan.spec.hypothesis import DirectedTest
 from prereg.plan.spec.model import Model
 
@@ -30,11 +27,13 @@ from prereg.plan.spec.model import Model
 def measure_model(layout: Layout, result: Result) -> None:
     """Fill in the result from the layout's rows, or raise NotEstimable."""
     assert result.hypothesis.model
-    measure_vectors(layout, result, read_vectors(result.hypothesis.model, layout))
+    rows, complete = complete_rows(result.hypothesis.model, layout)
+    result.missing_rows = layout.unplaced + count(~complete)
+    measure_rows(result, rows)
 
 
-def measure_vectors(layout: Layout, result: Result, vectors: Mapping[Variable, Vector]) -> None:
-    """Fill in the result from these values of the variables, or raise NotEstimable."""
+def measure_rows(result: Result, complete: ModelRows) -> None:
+    """Fill in the result from its complete rows, or raise NotEstimable."""
     # statsmodels takes a second to load, so only a plan with a model pays for it.
     from prereg.plan.models.fitting import Regression
     from prereg.plan.models.inference import Inference
@@ -43,12 +42,11 @@ def measure_vectors(layout: Layout, result: Result, vectors: Mapping[Variable, V
     model = result.hypothesis.model
     assert model
 
-    # 1. Count the rows, and leave out those with a missing value.
-    complete = complete_rows(vectors)
-    result.n = count(complete)
-    result.rows = result.n
-    result.missing_rows = layout.unplaced + count(~complete)
-    all_rows = with_valid_response(model, model_rows(model, layout, vectors))
+    # 1. Count the rows, and check their values.
+    result.n = complete.size
+    result.rows = complete.size
+    require_values(complete)
+    all_rows = with_valid_response(model, complete)
     clusters = None if all_rows.clusters is None else Groups.of(all_rows.clusters)
     result.clusters = clusters.size if clusters else None
 

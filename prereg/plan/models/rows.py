@@ -41,6 +41,10 @@ class ModelRows(NamedTuple):
         """The number of rows."""
         return len(self.response)
 
+    def are_finite(self) -> bool:
+        """Return True if every variable has a finite value in every row."""
+        return all(np.isfinite(column).all() for column in self.values.values())
+
     def take(self, rows: Array | Mask) -> ModelRows:
         """Return these rows."""
         values = {variable: column[rows] for variable, column in self.values.items()}
@@ -64,35 +68,30 @@ class ModelRows(NamedTuple):
         return bool(np.all((column == column.min()) | (column == column.max())))
 
 
-def read_vectors(model: Model, layout: Layout) -> dict[Variable, Vector]:
-    """Return the exact value of each variable in the layout's rows, before its transforms."""
+def complete_rows(model: Model, layout: Layout) -> tuple[ModelRows, Mask]:
+    """Return the rows in which every variable has a value, and which of the layout's they are."""
+    frame = layout.frame
     vectors = {}
     for variable in model.formula.variables():
-        vectors[variable] = layout.frame.value(variable.expression).take(layout.rows)
-    return vectors
+        vector = frame.value(variable.expression)
+        frame.require_defined(vector, frame.mask_of(layout.rows), variable.name)
+        vectors[variable] = vector.take(layout.rows)
+    values = {variable: as_doubles(variable, vector) for variable, vector in vectors.items()}
+    clusters = layout.clusters if layout.estimand.cluster else None
+    complete = known_in_all(vectors.values())
+    rows = ModelRows(values, values[model.formula.response], clusters)
+    return rows.take(np.flatnonzero(complete)[_order_of(rows, complete)]), complete
 
 
-def complete_rows(vectors: Mapping[Variable, Vector]) -> Mask:
-    """Return the rows in which every variable has a value."""
-    return known_in_all(vectors.values())
-
-
-def model_rows(model: Model, layout: Layout, vectors: Mapping[Variable, Vector]) -> ModelRows:
-    """Return the complete rows, or raise NotEstimable if one holds what a model cannot take."""
-    complete = complete_rows(vectors)
-    if not complete.any():
+def require_values(rows: ModelRows) -> None:
+    """Raise NotEstimable if there is no row, or if a transform or a factor left one no value."""
+    if not rows.size:
         raise not_estimable("no row has a value for every variable")
-    values = {}
-    for variable, vector in vectors.items():
-        column = as_doubles(variable, vector)[complete]
+    for variable, column in rows.values.items():
         faulty = count(~np.isfinite(column))
         if faulty:
             fault = "none of its levels" if variable.levels else "no finite value"
             raise not_estimable(f"{variable.name} has {fault} in {faulty:,} rows")
-        values[variable] = column
-    clusters = layout.clusters[complete] if layout.estimand.cluster else None
-    rows = ModelRows(values, values[model.formula.response], clusters)
-    return rows.take(_order_of(rows))
 
 
 def as_doubles(variable: Variable, vector: Vector) -> Floats:
@@ -139,10 +138,10 @@ _TRANSFORMS: dict[Transform, Callable[[Floats], Floats]] = {
 }
 
 
-def _order_of(rows: ModelRows) -> Array:
-    """Return an order that is the same however the rows came, so that sums round alike.
+def _order_of(rows: ModelRows, picked: Mask) -> Array:
+    """Return an order of the picked rows that is the same however they came.
 
-    To sort by one hash of each row is several times faster than to sort by every column.
+    Sums then round alike. To sort by a hash of each row is faster than by every column.
     """
     hashes = np.zeros(rows.size, np.uint64)
     if rows.clusters is not None:
@@ -151,7 +150,7 @@ def _order_of(rows: ModelRows) -> Array:
         hashes *= _ODD_MULTIPLIER
         hashes ^= column.view(np.uint64)
         hashes ^= hashes >> np.uint64(32)
-    return np.argsort(hashes)
+    return np.argsort(hashes[picked])
 
 
 def absent_levels(model: Model, rows: ModelRows) -> list[str]:

@@ -9,6 +9,7 @@ from typing import get_args
 from prereg.plan.report.markdown import markdown
 from prereg.plan.report.markup import escaped
 from prereg.plan.report.report_schema import Report
+from prereg.plan.report.same_models import at_the_limit
 from prereg.plan.spec.hypothesis import Alternative, Label, Role
 
 _NUMBER = r"[-\u2212]?\d+(?:[,.]\d+)*(?:e[-+]?\d+)?"
@@ -25,10 +26,19 @@ def shows_the_same(stored: bytes, report: Report) -> bool:
         "## Details" became "## In detail":        the same
         "alpha 0.05" became "alpha 0.1":           differs
         a line "H1 showed a benefit" was added:    differs
+
+    A number from a fitted model may be rounded either way, if its leeway spans the boundary.
     """
-    rendered = markdown(report).encode(errors="backslashreplace").decode()
     fact = _fact_pattern(report)
-    return _facts(stored.decode(errors="replace"), fact) == _facts(rendered, fact)
+    found = _facts(stored.decode(errors="replace"), fact)
+    allowed = []
+    for version in (report, at_the_limit(report, -1), at_the_limit(report, 1)):
+        facts = _facts(markdown(version).encode(errors="backslashreplace").decode(), fact)
+        if len(facts) == len(found):
+            allowed.append(facts)
+    return bool(allowed) and all(
+        own in others for own, *others in zip(found, *allowed, strict=True)
+    )
 
 
 def _fact_pattern(report: Report) -> re.Pattern[str]:
@@ -47,7 +57,7 @@ def _facts(text: str, fact: re.Pattern[str]) -> list[str]:
     for line, following in zip_longest(lines, lines[1:], fillvalue=""):
         is_head = following.startswith("| ---")
         if line.startswith("|") and not is_head:
-            facts.append(line)
+            facts.extend(re.split(f"({_NUMBER})", line))
         else:
             facts.extend(found.casefold() for found in fact.findall(line))
     return facts

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import re
+from typing import NamedTuple
 
 from msgspec import UNSET, Struct
 from msgspec.structs import fields
 
 from prereg.plan.report.report_json import parse_strictly
 from prereg.plan.report.report_schema import WORDING, Report
+from prereg.plan.report.same_models import Leeway, leeway_of
 
 _NUMBER = re.compile(r"\d+(?:[,.]\d+)*")
 _EMPTY: tuple[object, ...] = (None, "", [], {})
@@ -23,51 +25,62 @@ def says_the_same(stored: bytes, computed: Report) -> bool:
         stored lacks "p":                                  differs
         stored lacks a later field, computed its default:  the same
         stored has an unknown "q": 0.01; "q": null:        differs; the same
+
+    Numbers are equal to the last digit, but for those from a fitted model: see `same_models`.
     """
     try:
-        return _same(parse_strictly(stored), computed)
+        return _Comparison(computed, Leeway()).same(parse_strictly(stored), computed)
     except ValueError:
         return False
 
 
-def _same(stored: object, computed: object) -> bool:
-    if isinstance(computed, Struct):
-        return isinstance(stored, dict) and _same_object(stored, computed)
-    if isinstance(computed, list):
-        if not isinstance(stored, list) or len(stored) != len(computed):
+class _Comparison(NamedTuple):
+    """The computed report, and the leeway of the part of it that is being compared."""
+
+    report: Report
+    leeway: Leeway
+
+    def same(self, stored: object, computed: object) -> bool:
+        if isinstance(computed, Struct):
+            inside = self._replace(leeway=leeway_of(computed, self.report) or self.leeway)
+            return isinstance(stored, dict) and inside.same_object(stored, computed)
+        if isinstance(computed, list):
+            if not isinstance(stored, list) or len(stored) != len(computed):
+                return False
+            return all(map(self.same, stored, computed))
+        # Python takes true for 1.
+        if isinstance(stored, bool) != isinstance(computed, bool):
             return False
-        return all(map(_same, stored, computed))
-    # Python takes true for 1.
-    if isinstance(stored, bool) != isinstance(computed, bool):
-        return False
-    return stored == computed
+        return stored == computed
 
-
-def _same_object(stored: dict[str, object], computed: Struct) -> bool:
-    unread = dict(stored)
-    config = computed.__struct_config__
-    if config.tag_field and unread.pop(config.tag_field, None) != config.tag:
-        return False
-
-    for field in fields(computed):
-        value = getattr(computed, field.name)
-        if value is UNSET:
-            continue
-        if field.name in unread:
-            agrees = _same_field(field.name, unread.pop(field.name), value)
-        else:
-            agrees = field.name in WORDING or _same(field.default, value)
-        if not agrees:
+    def same_object(self, stored: dict[str, object], computed: Struct) -> bool:
+        unread = dict(stored)
+        config = computed.__struct_config__
+        if config.tag_field and unread.pop(config.tag_field, None) != config.tag:
             return False
-    return all(value in _EMPTY for value in unread.values())
 
+        for field in fields(computed):
+            value = getattr(computed, field.name)
+            if value is UNSET:
+                continue
+            if field.name in unread:
+                agrees = self.same_field(field.name, unread.pop(field.name), value)
+            else:
+                agrees = field.name in WORDING or self.same(field.default, value)
+            if not agrees:
+                return False
+        return all(value in _EMPTY for value in unread.values())
 
-def _same_field(name: str, stored: object, computed: object) -> bool:
-    if name in WORDING:
-        return stored is None or isinstance(stored, str)
-    if name == "departures":
-        return _numbers_in(stored) == _numbers_in(computed)
-    return _same(stored, computed)
+    def same_field(self, name: str, stored: object, computed: object) -> bool:
+        if name in WORDING:
+            return stored is None or isinstance(stored, str)
+        if name == "library":  # The reader may have another version of it than the author had.
+            return isinstance(stored, str)
+        if name == "departures":
+            return _numbers_in(stored) == _numbers_in(computed)
+        if isinstance(stored, float) and isinstance(computed, float):
+            return abs(stored - computed) <= self.leeway.of(name, computed)
+        return self.same(stored, computed)
 
 
 def _numbers_in(sentences: object) -> list[list[str]] | None:

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from typing import Literal
 
 from msgspec import Struct
 
 from prereg.plan.spec.expression import Names, Value, show
-from prereg.plan.spec.formula import Formula, ModelTerm
+from prereg.plan.spec.formula import Formula, ModelTerm, Variable
 
 ModelKind = Literal["linear", "logistic", "poisson", "cox"]
 Errors = Literal["classical", "HC3", "clustered"]
@@ -38,10 +39,12 @@ class Model(Struct, frozen=True, kw_only=True):
     @property
     def tested_columns(self) -> Names:
         """The columns that the tested term names."""
-        names: list[str] = []
-        for variable in self.term.variables:
-            names.extend(variable.expression.tree.names())
-        return tuple(dict.fromkeys(names))
+        return _columns_of(self.term.variables)
+
+    @property
+    def predictor_columns(self) -> Names:
+        """The columns that the right side of the formula names."""
+        return _columns_of(self.formula.predictors())
 
     def choices(self) -> dict[str, object]:
         """Return the model as a record holds it, under the study file's keys."""
@@ -51,6 +54,13 @@ class Model(Struct, frozen=True, kw_only=True):
             "term": self.tested_name,
             "errors": self.errors,
         }
+
+
+def _columns_of(variables: Iterable[Variable]) -> Names:
+    names: list[str] = []
+    for variable in variables:
+        names.extend(variable.expression.tree.names())
+    return tuple(dict.fromkeys(names))
 
 
 def coefficient_name(term: ModelTerm, coefficient: Coefficient) -> str:
