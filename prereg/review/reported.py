@@ -46,6 +46,7 @@ def reported(objects: Objects, case: Case, report: StudyReport) -> Analysis:
         analysis = _with_computed(analysis, report)
         analysis = analysis._replace(sealed_earlier=_sealed_earlier(objects, case))
     try:
+        _require_unblinded(case, report)
         receipt = _current_receipt(objects, case, study)
         _require_unrefuted(report)
         return _with_outputs(objects, case, study, receipt, analysis, report)
@@ -87,12 +88,19 @@ def _sealed_earlier(objects: Objects, case: Case) -> dict[str, dict[str, Version
     return by_seal
 
 
+def _require_unblinded(case: Case, report: StudyReport) -> None:
+    if not case.standing.is_blind:
+        return
+    blinding = report.blinding
+    if blinding and (blinding.broken or blinding.undone_unblindings):
+        raise _Withheld("No unblinding is on record yet, so the study has no results.")
+    raise _Withheld(
+        "The study is still blind. Any analysis so far saw dummy labels, so it has no results."
+    )
+
+
 def _current_receipt(objects: Objects, case: Case, study: StudyFile) -> Receipt:
     """Return the receipt of a run on the true labels, the current protocol and these outcomes."""
-    if case.standing.is_blind:
-        raise _Withheld(
-            "The study is still blind. Any analysis so far saw dummy labels, so it has no results."
-        )
     if not study.command and not study.plan:
         raise _Withheld(
             "The study registers no analysis that prereg runs. "
