@@ -62,7 +62,7 @@ def _parse(path: str, data: bytes) -> StudyFile:
         byproducts=_patterns(fields, "byproducts", folder, ignore_case=True),
         expects_corrections=_expects_corrections(fields),
         public_columns=fields.texts("public_columns"),
-        key=fields.texts("key") or plan_outline.key(plan),
+        key=plan_outline.key(plan, fields.texts("key")),
         plan_files=plan_outline.files(plan, folder),
         declared_columns=plan_outline.declared_columns(plan),
         plan_columns=plan_outline.required_columns(plan),
