@@ -262,6 +262,30 @@ def test_prepared_tables_that_identify_people_stay_out_of_git(repo):
     assert "@uni.edu" not in repo.git("log", "--all", "-p")
 
 
+def test_corrections_do_not_pass_unchecked_behind_withheld_tables(repo):
+    study = collected(repo, 'external = ["videos/"]\n' + EXPECTED + PREPARED, PREPARE)
+    repo.commit({DATA: RAW.replace("000,control,0", "000,control,5")})
+    study.analyze()
+    (found,) = verified(repo).findings
+    assert "the effect of the corrections cannot be computed" in found.message
+
+
+def test_each_seal_of_external_outcomes_keeps_its_scripts_result(repo, other, tmp_path):
+    study = frozen(repo, 'external = ["results/"]\n' + SCRIPTED, SCRIPT)
+    repo.write({DATA: RAW})
+    repo.prereg("record")
+    finished(repo, study)
+    study.amend("One more participant")
+    repo.write({DATA: RAW + "200,control,2000\n"})
+    repo.prereg("record")
+    finished(repo, study)
+
+    report = verified(other("reviewer").clone(repo.path, tmp_path / "clone"))
+    (result,) = report.results
+    assert (report.verdict, result.label) == ("deviated", "null")
+    assert result.sealed_earlier[0].result.label == "benefit"
+
+
 def test_a_look_shows_what_it_printed_only_once_it_is_on_record(repo):
     collected(repo, SCRIPTED, SCRIPT + 'print("gain", gain)\n')
     repo.write({"report/final/results.json": "Mine, so the run is refused its commit."})

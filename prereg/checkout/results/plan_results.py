@@ -205,14 +205,15 @@ def _corrections_that_matter(
     """
     checkable = [change for change in changes if not (change.rows and change.rows.is_stated)]
     expected = [change for change in checkable if change.is_expected]
-    if not expected or last.computation is None:
+    # Whoever has the data can check those, but nobody has the tables that `prepare` withheld.
+    if not expected or (last.computation is None and not last.committed.study.prepare):
         return
     others = [change for change in checkable if not change.is_expected]
     without = uncorrected
     if len(checkable) < len(changes):
         without = _before(objects, case, last, checkable)
     with_them = _Alternative(last.report)
-    if others and not rests_on_code(last.computation.plan):
+    if others and last.computation and not rests_on_code(last.computation.plan):
         with_them = _before(objects, case, last, others)
 
     if without.report and with_them.report:

@@ -25,8 +25,8 @@ from prereg.evidence.content import digests_of
 from prereg.git.objects import Objects
 from prereg.ledger.manifests import sha256
 from prereg.model.errors import PreregError, Refused, Unavailable
-from prereg.model.evidence import Event
-from prereg.model.findings import Finding, finding
+from prereg.model.evidence import UNKNOWN, Event
+from prereg.model.findings import FETCH_CONTENT, Finding, finding
 from prereg.model.history import Files
 from prereg.model.ledger import SEAL, WITHDRAWAL, Receipt
 from prereg.model.study_file import StudyFile
@@ -150,6 +150,16 @@ def _is_current(objects: Objects, case: Case, run: Committed) -> bool:
     return case.timeline.standing_at(run.event).state_of(run.receipt, inputs) == "current"
 
 
+def _require_current(objects: Objects, case: Case, run: Committed) -> None:
+    """Refuse unless the commands ran on these very files, since their output is of no others."""
+    if _is_current(objects, case, run):
+        return
+    digests = digests_of(objects, case.content, run.study.analysis_inputs(run.files))
+    if UNKNOWN in digests.values():
+        raise Unavailable("some files that its command read are not here", FETCH_CONTENT)
+    raise Refused("no run of its command on this protocol and these outcomes is on record")
+
+
 def course_before(case: Case, run: Committed) -> Course:
     """Return what had happened to the sample when the report was made."""
     return course_of(
@@ -163,9 +173,8 @@ def _compute(objects: Objects, case: Case, run: Committed) -> Computation:
     seed = run.receipt.seed if run.receipt else ""
     labels = labels_for(objects, case.evidence, study, blind=run.is_blind, seed=seed or "0")
     plan = plan_in_force(case, run.event)
-    # What a command wrote is evidence only for the files that it read.
-    if rests_on_code(plan) and not _is_current(objects, case, run):
-        raise Refused("no run of its command on this protocol and these outcomes is on record")
+    if rests_on_code(plan):
+        _require_current(objects, case, run)
     given = output_among(objects, case.evidence, study, run.files).results_for(plan)
     data = data_among(objects, case, study, plan, run.files)
     course = course_before(case, run)

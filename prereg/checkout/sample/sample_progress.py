@@ -32,7 +32,7 @@ def progress_of(repo: Repository, case: Case, study: StudyFile) -> SampleProgres
     if schedule.most != schedule.least:
         planned += f" to {schedule.most:,}"
     if study.prepare:  # Only an analysis runs that command.
-        words = f"it counts the rows that `prepare` makes, and waits for the planned {planned}"
+        words = f"`prereg analyze` refuses until `prepare` makes the planned {planned} rows"
         return SampleProgress(words, may_look=True, is_final=True)
     try:
         with Objects(repo) as objects:
