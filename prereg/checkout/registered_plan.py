@@ -155,6 +155,8 @@ def _with_conventions_of(plan: Plan, before: StudyFile, record: Record) -> Plan:
     conventions = _recorded_rules(record).conventions
     if plan.files != before.plan_files.written:
         conventions = replace(conventions, files=plan.conventions.files)
+    if before.plan and plan.source.table.get("exclude") != before.plan.get("exclude"):
+        conventions = replace(conventions, contract=plan.conventions.contract)
     return replace(plan, conventions=conventions)
 
 

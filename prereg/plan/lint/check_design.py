@@ -6,6 +6,7 @@ import math
 from collections.abc import Iterator
 from itertools import combinations
 
+from prereg.model.patterns import PLACEHOLDER
 from prereg.model.problems import Problem
 from prereg.plan.spec.data_schema import Part
 from prereg.plan.spec.schema import Plan
@@ -48,3 +49,18 @@ def _overlap(first: Part, second: Part) -> bool:
         if set(first.levels[name]).isdisjoint(second.levels[name]):
             return False
     return True
+
+
+def check_path_columns(plan: Plan) -> Iterator[Problem]:
+    """Yield an error for each name in braces in `files` that cannot become a column."""
+    declared = plan.source.table.get("columns")
+    for name in PLACEHOLDER.findall("/".join(plan.files)):
+        if name in plan.hidden_columns:
+            message = f"`files` takes {name} from a path, where the blinding cannot hide it"
+            hint = "write that column into the tables"
+        elif not isinstance(declared, dict) or name not in declared:
+            message = f"`files` has {{{name}}}, which is no column of the plan"
+            hint = "declare it in [plan.columns], or write * in its place"
+        else:
+            continue
+        yield plan.problem("design-impossible", ("files",), message, hint)

@@ -7,7 +7,7 @@ from prereg.model.problems import Problem
 from prereg.plan.engine.contract import check_rows
 from prereg.plan.lint.check_blinding import check_blinding
 from prereg.plan.lint.check_decisions import check_decisions
-from prereg.plan.lint.check_design import check_parts_apart, check_totals
+from prereg.plan.lint.check_design import check_parts_apart, check_path_columns, check_totals
 from prereg.plan.lint.check_levels import check_levels
 from prereg.plan.lint.check_looks import check_looks
 from prereg.plan.lint.check_meaning import (
@@ -31,6 +31,7 @@ def check_plan(plan: Plan) -> list[Problem]:
     problems = [
         *overlaps,
         *check_totals(plan),
+        *check_path_columns(plan),
         *check_weights(plan),
         *check_nulls(plan),
         *check_families(plan),

@@ -31,7 +31,9 @@ def check_yes_no(plan: Plan, layout: Layout) -> Iterator[Problem]:
     hypothesis = plan.hypotheses[name]
     test = hypothesis.test
     values = yes_no(plan, hypothesis.estimand.outcome)
-    if hypothesis.curve or isinstance(test, Correlation) or not len(layout.rows):
+    if hypothesis.curve or hypothesis.model or isinstance(test, Correlation):
+        return
+    if not len(layout.rows):
         return
     if isinstance(test, Proportion):
         yield from _check_proportion(plan, layout, values)
