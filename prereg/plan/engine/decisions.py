@@ -126,7 +126,7 @@ def _quantities(result: Result) -> Mapping[str, Fraction | float | None]:
         return {"estimate": result.estimate, "n": result.n}
     quantities = {
         "estimate": result.estimate,
-        "n": result.n,
+        "n": None if result.hypothesis.is_scripted and not result.n else result.n,
         "p": result.p,
         "adjusted_p": result.adjusted_p,
         "significant": result.significant,
