@@ -68,4 +68,6 @@ def _label(result: Result) -> Label:
         return NOT_ESTIMABLE
     if result.significant is None:
         return "undecided"
+    if result.is_sideless:
+        return "different" if result.significant else "null"
     return test.label(significant=result.significant, positive=result.is_above_null)

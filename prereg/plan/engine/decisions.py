@@ -133,7 +133,7 @@ def _quantities(result: Result) -> Mapping[str, Fraction | float | None]:
         "aic": result.aic,
     }
     test = result.hypothesis.test
-    if isinstance(test, DirectedTest) and result.significant is not None:
+    if isinstance(test, DirectedTest) and result.significant is not None and not result.is_sideless:
         label = test.label(significant=result.significant, positive=result.is_above_null)
         for direction in test.directions:
             quantities[direction] = label == direction

@@ -115,6 +115,11 @@ class Result(Struct):
             return self.direction > 0
         return self.estimate is not None and self.estimate > self.null
 
+    @property
+    def is_sideless(self) -> bool:
+        """Whether a script gave no estimate, as for a test of several coefficients at once."""
+        return self.hypothesis.is_scripted and self.estimate is None
+
     def reported(self) -> ReportedResult:
         """Return the result as the report holds it."""
         test = self.hypothesis.test
