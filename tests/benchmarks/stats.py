@@ -29,6 +29,29 @@ def cases():
     successes = rng.binomial(30, special.expit(80 * (x - 0.024)))
     yield logistic("2,000 logistic refits, likelihood", x, successes, "mle")
     yield logistic("2,000 logistic refits, least squares from three starts", x, successes, "least-squares")
+    yield from shares()
+    yield from ranks(*rng.normal(0, 1000, (2, 500_000)).astype(np.int64))
+
+
+def shares():
+    """Both sides give an interval for one share. scipy has none for a difference."""
+
+    def binomial():
+        return scipy_stats.binomtest(501_000, 10**6).proportion_ci()
+
+    ours = partial(stats.one_share, stats.Share(501_000, 10**6), null=0.5)
+    yield "exact binomial test, 1,000,000 trials", ours, "scipy binomtest", binomial, 20
+    ours = partial(stats.share_contrast, [stats.Share(250_700, 500_000), stats.Share(250_000, 500_000)])
+    peer = partial(scipy_stats.fisher_exact, [[250_700, 249_300], [250_000, 250_000]])
+    yield "Fisher's exact test, 1,000,000 rows", ours, "scipy fisher_exact", peer, 1
+
+
+def ranks(a, b):
+    """Ours also gives an estimate and an interval, which scipy's rank-sum test does not."""
+    peer = partial(scipy_stats.mannwhitneyu, a, b)
+    yield "rank-sum test, 1,000,000 rows", partial(stats.rank_sum, a, b), "scipy mannwhitneyu", peer, 2
+    ours = partial(stats.correlation, a, b, method="spearman")
+    yield "Spearman's correlation, 500,000 rows", ours, "scipy spearmanr", partial(scipy_stats.spearmanr, a, b), 3
 
 
 def bootstrap(name, values, clusters):

@@ -37,7 +37,19 @@ def results(shuffle=lambda rows: rows, rename=lambda name: name):
             f"difference {name}": stats.cluster_bootstrap_difference(values, doses, clusters, clusters, seed=1),
             f"t_test {name}": stats.t_test(values, doses, method="welch"),
             f"tost {name}": stats.tost(values, doses, margin=0.2, method="paired"),
+            f"t_contrast {name}": stats.t_contrast([values, doses, hits], [2, -1, -1]),
+            f"rank_sum {name}": stats.rank_sum(values, doses),
+            f"signed_rank {name}": stats.signed_rank(values, null=0.1),
+            f"pearson {name}": stats.correlation(values, doses, null=0.1),
+            f"spearman {name}": stats.correlation(values, [x * x for x in long], method="spearman"),
         }
+    shares = [stats.Share(sum(hits), 120), stats.Share(40_321, 99_999)]
+    found |= {
+        "one_share": stats.one_share(shares[1], null=0.4),
+        "paired_shares": stats.paired_shares(stats.Pairs(7, 19, 120)),
+        "share_contrast": stats.share_contrast(shares),
+        "share_contrast by score": stats.share_contrast(shares, null=-0.05),
+    }
     for method in ("mle", "least-squares"):
         found[f"logistic {method}"] = stats.logistic(doses, hits, method=method)
         found[f"logistic continuous {method}"] = stats.logistic(long, hits, method=method)

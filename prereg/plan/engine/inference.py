@@ -11,7 +11,7 @@ from prereg.plan.engine.layout import Estimate
 from prereg.plan.engine.randomization_tests import run_permutation, run_sign_flip
 from prereg.plan.engine.rank_tests import run_rank_test
 from prereg.plan.engine.result import ExactInterval, rounded
-from prereg.plan.engine.samples import Sample, samples_of, used_observations
+from prereg.plan.engine.samples import Sample, samples_of, used_observations, weighted
 from prereg.plan.engine.share_tests import (
     YES_OR_NO,
     Counted,
@@ -41,6 +41,7 @@ from prereg.plan.spec.hypothesis_tests import Proportion, Rank
 _MISLEADING_RATIO = 0.8
 
 _TESTED_AS_SHARES = "the outcome holds only two values, so it is tested as a share"
+_POOLED = "a group has only the value that most units have, so the variances are pooled"
 _BOUNDED_AS_SHARES = "the outcome holds only two values, so the interval is that of a share"
 
 
@@ -57,6 +58,9 @@ def infer(task: Task, estimate: Estimate) -> None:
     # 1. See whether the outcome is a matter of yes or no.
     samples = samples_of(task.layout, estimate)
     counts = _yes_or_no_counts(task, estimate, samples)
+    if not counts and _has_group_without_events(task, samples):
+        result.hypothesis = replace(result.hypothesis, variance="pooled")
+        result.note = _POOLED
 
     # 2. Run the test. An inverted interval comes with it, and so does that of a rank test.
     if counts and test and _needs_share_test(task, test, counts):
@@ -104,6 +108,24 @@ def _yes_or_no_counts(task: Task, estimate: Estimate, samples: list[Sample]) -> 
     is_condition = estimand.outcome is not None and estimand.outcome.kind == TRUTH
     has_share_as_null = not estimand.compared and 0 < task.result.null < 1
     return counts if is_condition or has_share_as_null else None
+
+
+def _has_group_without_events(task: Task, samples: list[Sample]) -> bool:
+    """Return True if Welch's test would take a group's mean as certain, because events are rare.
+
+    That is so if a smaller group holds only the value that most units have, such as a count of 0.
+    """
+    if task.result.hypothesis.variance != "welch" or task.conventions.two_values == "as-numbers":
+        return False
+    groups = [sample.values.integers for sample in weighted(samples)]
+    size = sum(map(len, groups))
+    largest = max(map(len, groups))
+    for group in groups:
+        if 1 < len(group) < largest and (group == group[0]).all():
+            alike = sum(count(other == group[0]) for other in groups)
+            if size < 2 * alike < 2 * size:
+                return True
+    return False
 
 
 def _needs_share_test(task: Task, test: Test, counts: Counted) -> bool:
