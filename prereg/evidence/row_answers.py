@@ -25,7 +25,7 @@ def read_rows(
     """Return the answers to the rules' questions about rows."""
     if not evidence.versions:
         return RowAnswers()
-    reader = TableReader(objects, evidence.versions[-1])
+    reader = TableReader(objects, evidence.versions[-1], evidence.versions[:-1])
     pointers = pointers_for(objects, evidence.history, request, content.pointers)
 
     # 1. Where a table was rewritten or removed, find the cells and rows that were lost.

@@ -10,7 +10,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from prereg.evidence.table_reader import TableReader
-from prereg.model.history import Files
+from prereg.model.history import Entry, Files
 from prereg.model.study_file import is_table
 from prereg.tables.copies import copied_rows
 from prereg.tables.rows import Rows, stacked
@@ -56,8 +56,9 @@ def find_seen_rows(
 
     found: dict[str, tuple[int, str]] = {}
     if candidates:
-        for columns, tables in _by_columns(reader, outcomes).items():
-            found.update(_search(reader, columns, tables, candidates.values(), is_complete))
+        for files in _by_path_columns(reader, outcomes):
+            for columns, tables in _by_columns(reader, files).items():
+                found.update(_search(reader, columns, tables, candidates.values(), is_complete))
     if candidates and reader.lacks_any(outcomes):
         unsearched += [tables[0].table.name for tables in candidates.values()]
     return SeenRows(found, tuple(sorted(unsearched)), frozenset(absent))
@@ -104,13 +105,21 @@ def _must_match_by_name(reader: TableReader, columns: Sequence[str]) -> _Columns
     return tuple(column for column in columns if column not in reader.key)
 
 
+def _by_path_columns(reader: TableReader, outcomes: Files) -> Iterable[Files]:
+    """Group the outcomes by the cells in their paths. A pilot's file may be one model's alone."""
+    groups: dict[tuple[str, ...], dict[str, Entry]] = {}
+    for path, entry in outcomes.items():
+        groups.setdefault(tuple(reader.values_in(path).values()), {})[path] = entry
+    return groups.values()
+
+
 def _by_columns(reader: TableReader, outcomes: Files) -> dict[_Columns, dict[str, Rows]]:
     """Group the outcomes by the columns in which they are compared.
 
     With a plan those are its own, so that an added column hides no copy. A blinded column never
     counts, since `mask` puts codes where the earlier file has names.
     """
-    declared = reader.declared_columns
+    declared = reader.declared_columns - reader.path_columns
     groups: dict[_Columns, dict[str, Rows]] = {}
     for path, rows in reader.read(outcomes).items():
         columns = []

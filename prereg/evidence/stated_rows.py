@@ -9,6 +9,7 @@ from prereg.git.objects import Objects
 from prereg.model.evidence import EXTERNAL
 from prereg.model.history import Files, History
 from prereg.model.ledger import Counted, Pointer
+from prereg.model.path_columns import values_in_path
 from prereg.model.rows import Departure, Replacement, RowLoss, RowRequest
 from prereg.model.study_file import StudyFile
 
@@ -36,8 +37,10 @@ def stated_losses(
     read the departed table either.
     """
     stated: dict[tuple[str, bool], Counted] = {}
+    now_at = {}
     for path, entry in _written(history, step).items():
         if entry.oid in pointers:
+            now_at[pointers[entry.oid].sha256] = path
             for digest, count in pointers[entry.oid].replaces.items():
                 stated[digest, study.analyses(path)] = count
 
@@ -47,7 +50,9 @@ def stated_losses(
             continue
         digest = pointers[departure.oid].sha256
         counted = stated.get((digest, study.analyses(departure.path)))
-        if counted:
+        # `record` does not count the cells that the plan takes from a path.
+        moved_to = now_at.get(digest, departure.path)
+        if counted and values_in_path([study], moved_to) == values_in_path([study], departure.path):
             losses[departure] = RowLoss(counted.cells_changed, counted.rows_removed, is_stated=True)
     return losses
 

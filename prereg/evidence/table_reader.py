@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 
 from prereg import tables
 from prereg.git.lfs import lfs_content, read_from_lfs
@@ -10,6 +10,7 @@ from prereg.git.objects import HUGE, Objects
 from prereg.model.errors import TableError
 from prereg.model.evidence import EXTERNAL
 from prereg.model.history import Files
+from prereg.model.path_columns import as_columns, values_in_path
 from prereg.model.study_file import StudyFile, is_table
 from prereg.tables.rows import Rows
 from prereg.tables.table import fold
@@ -21,9 +22,12 @@ _JSON_LINES = (".jsonl", ".ndjson")
 class TableReader:
     """The rows of git objects, read in the way that one study's analysis reads them."""
 
-    def __init__(self, objects: Objects, study: StudyFile) -> None:
+    def __init__(
+        self, objects: Objects, study: StudyFile, earlier: Sequence[StudyFile] = ()
+    ) -> None:
         self._objects = objects
         self.study = study
+        self._versions = [*earlier, study]
         self.blinded: set[str] = set()
         for blinded in study.blinding.columns if study.blinding else ():
             self.blinded.update(map(fold, (blinded.column, *blinded.attributes)))
@@ -31,6 +35,7 @@ class TableReader:
         self.plan_columns = [fold(column) for column in study.plan_columns]
         self.declared_columns = set(map(fold, study.declared_columns))
         self._expected = [*study.key, *study.plan_columns]
+        self.path_columns = set(map(fold, study.plan_files.columns))
         self.unavailable: set[str] = set()  # objects whose content is not here, or is too large
         self._rows: dict[str, Rows | None] = {}
 
@@ -52,8 +57,16 @@ class TableReader:
         for path, oid in stored.items():
             rows = self._rows[oid]
             if rows is not None:
-                readable[path] = rows
+                readable[path] = self._with_path_columns(rows, path)
         return readable
+
+    def values_in(self, path: str) -> Mapping[str, str]:
+        """Return the cells that the plan takes from this path, by column."""
+        return values_in_path(self._versions, path)
+
+    def _with_path_columns(self, rows: Rows, path: str) -> Rows:
+        values = self.values_in(path)
+        return Rows(rows.table.changed(as_columns(values, len(rows)))) if values else rows
 
     def contents(
         self, paths: Mapping[str, str], limit: int = MAX_TABLE_BYTES

@@ -14,6 +14,7 @@ from typing import NamedTuple
 
 from prereg.model.evidence import APPENDED, UNKNOWN, Growth
 from prereg.model.history import Change
+from prereg.model.path_columns import values_in_path
 from prereg.model.study_file import StudyFile, is_table
 
 Version = tuple[str, str]  # a path, and the object at it
@@ -62,6 +63,8 @@ def successions(versions: Sequence[StudyFile], changes: Iterable[Change]) -> lis
         elif not new:
             candidates += new_files.possible_renames_of(path)
         candidates = [heir for heir in candidates if not hides(versions, path, heir[0])]
+        values = values_in_path(versions, path)
+        candidates = [heir for heir in candidates if values_in_path(versions, heir[0]) == values]
         found.append(Succession((path, old.oid), candidates, is_replaced=new is not None))
     return found
 
