@@ -101,7 +101,7 @@ def _hash_outcomes(
     paths = external.external_files(workspace.repo, study)
     if not paths and not recorded:
         hint = "put the data there, link its folder, or set PREREG_EXTERNAL"
-        raise Refused("no outcome matches `external`", hint)
+        raise Refused("no file matches `external` that is an outcome", hint)
     cuts = {}
     for path in paths:
         cuts[path] = [recorded[path].size] if path in recorded else []

@@ -5,6 +5,7 @@ from __future__ import annotations
 import hashlib
 from pathlib import Path
 
+from prereg.checkout.outside_git.external import changed_inputs
 from prereg.checkout.uncommitted import changed_protocol
 from prereg.checkout.workspace import Workspace
 from prereg.evidence.ledgers import study_of_tag
@@ -120,9 +121,12 @@ def _protocol_on_disk(
             committed.append(path)
     files = held_versions(objects, evidence, case.content, committed)
 
+    external = changed_inputs(workspace.repo, evidence, edited)
     for path in changed_protocol(workspace.repo, evidence, registered, edited):
         file = workspace.repo.root / path
-        if file.is_file() and not file.is_symlink():
+        if path in external:
+            files[path] = Version(external[path].sha256, None)  # Its text is to stay unseen.
+        elif file.is_file() and not file.is_symlink():
             files[path] = _version_of_file(file)
         else:
             files.pop(path, None)
