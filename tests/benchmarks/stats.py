@@ -43,7 +43,7 @@ def shares():
     yield "exact binomial test, 1,000,000 trials", ours, "scipy binomtest", binomial, 20
     ours = partial(stats.share_contrast, [stats.Share(250_700, 500_000), stats.Share(250_000, 500_000)])
     peer = partial(scipy_stats.fisher_exact, [[250_700, 249_300], [250_000, 250_000]])
-    yield "Fisher's exact test, 1,000,000 rows", ours, "scipy fisher_exact", peer, 1
+    yield "Fisher's exact test, 1,000,000 rows", ours, "scipy fisher_exact", peer, 2
 
 
 def ranks(a, b):
@@ -51,7 +51,7 @@ def ranks(a, b):
     peer = partial(scipy_stats.mannwhitneyu, a, b)
     yield "rank-sum test, 1,000,000 rows", partial(stats.rank_sum, a, b), "scipy mannwhitneyu", peer, 2
     ours = partial(stats.correlation, a, b, method="spearman")
-    yield "Spearman's correlation, 500,000 rows", ours, "scipy spearmanr", partial(scipy_stats.spearmanr, a, b), 3
+    yield "Spearman's correlation, 500,000 rows", ours, "scipy spearmanr", partial(scipy_stats.spearmanr, a, b), 1
 
 
 def bootstrap(name, values, clusters):

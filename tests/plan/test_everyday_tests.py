@@ -146,6 +146,11 @@ def test_ranks():
     assert found["standardized"]["value"] == 2 * expected.statistic / 64 - 1
 
 
+def test_one_rare_count_in_a_small_group_is_no_finding_by_ranks():
+    found = result(TWO + 'test = "rank"', arms(events(1, 200), events(1, 20, yes=2)))
+    assert (found["p"], found["label"]) == (approx(1 - 200 * 199 / 220 / 219), "null")
+
+
 def test_ranks_take_their_direction_from_the_statistic():
     found = result(TWO + 'test = "rank"', arms([0] * 99 + [2], [0] * 70 + [1, 2] * 15))
     assert (found["estimate"], found["label"], found["interval"]) == (0, "positive", None)

@@ -112,10 +112,7 @@ def test_rank_tests():
     for case in cases:
         for alternative, expected in zip(ALTERNATIVES, case["found"], strict=True):
             keys = {"null": case["null"], "alternative": alternative}
-            if case["b"]:
-                found = stats.rank_sum(case["a"], case["b"], **keys)
-            else:
-                found = stats.signed_rank(case["a"], **keys)
+            found = stats.rank_sum(case["a"], case["b"], **keys) if case["b"] else stats.signed_rank(case["a"], **keys)
             methods.add(found.method)
             assert (found.p, found.statistic) == (approx(expected["p"], rel=1e-9), expected["statistic"])
             assert [found.low, found.high] == ends(expected, abs=1e-6)

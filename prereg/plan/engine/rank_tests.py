@@ -6,6 +6,8 @@ import math
 from fractions import Fraction
 from functools import partial
 
+import numpy as np
+
 from prereg import stats
 from prereg.plan.engine.result import ExactInterval
 from prereg.plan.engine.samples import Sample
@@ -40,12 +42,34 @@ def run_rank_test(task: Task, test: Rank, samples: list[Sample]) -> None:
     if min(sizes) <= _SURELY_ENOUGH:
         orders = 2 ** sizes[0] if len(sizes) == 1 else math.comb(sum(sizes), min(sizes))
         result.least_p = Fraction(test.sides, orders)
+    chance = _chance_of_rare_values(samples) if len(samples) == 2 and not test.null else 0
+    if chance > tested.p:
+        result.p = stats.fraction(chance)
+        result.note = "nearly all values tie, so p is that of Fisher's exact test on the others"
 
     if interval and tested.exact_ends.low == tested.exact_ends.high:
         result.interval = None
+        if result.note:
+            return
         raise stats.NotEstimable(
             "not estimable: so many values tie that the ranks cannot bound the shift"
         )
+
+
+def _chance_of_rare_values(samples: list[Sample]) -> float:
+    """Return the chance that the smaller group gets so many values other than the commonest.
+
+    It is 0 unless that group expects less than one, where the normal distribution is far off.
+    """
+    small, large = sorted((sample.values.integers for sample in samples), key=len)
+    distinct, repeats = np.unique(np.concatenate([small, large]), return_counts=True)
+    size = len(small) + len(large)
+    rare = size - int(repeats.max())
+    if rare * max(len(small), 2) >= size:
+        return 0
+    commonest = distinct[repeats.argmax()]
+    shares = [stats.Share(count(group != commonest), len(group)) for group in (small, large)]
+    return stats.share_contrast(shares, alternative="greater", interval=False).p
 
 
 def run_correlation(task: Task, test: Correlation, outcome: Vector) -> None:

@@ -1,7 +1,7 @@
 """A hypothesis and its parts. Field names are the keys of the study file.
 
-A new kind of test needs a class here, an entry in `load_inference._TESTS`, a branch in
-`engine.inference._run_test`, and a type for its figures in `report.report_schema`.
+A new kind of test needs a subclass of `Test`, an entry in `load_inference._TESTS`, a branch in
+`engine.inference`, and a type for its figures in `report.result_schema`.
 """
 
 from __future__ import annotations
