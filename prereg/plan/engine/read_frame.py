@@ -15,7 +15,7 @@ from prereg.plan.spec.data_schema import Column
 from prereg.plan.spec.expression import NUMBER
 from prereg.plan.spec.schema import Plan
 from prereg.tables import Coded, Table, merged
-from prereg.tables.numbers import _parse_cell as parse_cell
+from prereg.tables.numbers import is_word
 from prereg.tables.table import fold
 
 # Inspect scores an answer as C for correct, I for incorrect, or N for none.
@@ -111,18 +111,9 @@ def _numbers_among_words(table: Table, name: str, column: Column) -> Vector:
     if column.is_share:
         table = _with_cells(table, name, lambda text: _SHARES.get(text.lower(), text))
     texts, codes = table.levels(name)
-    words = {text for text in texts if _is_word(text)}
+    words = {text for text in texts if is_word(text)}
     vector = _numbers(_with_cells(table, name, lambda text: "" if text in words else text), name)
     return vector.with_flaw(np.array([text in words for text in texts])[codes])
-
-
-def _is_word(text: str) -> bool:
-    """Return True for a cell that is neither a number nor a way to write that there is none."""
-    try:
-        parse_cell(text)
-    except ValueError:
-        return True
-    return False
 
 
 def _with_infinities(table: Table, name: str, vector: Vector) -> Vector:
