@@ -9,9 +9,9 @@ import numpy as np
 from prereg.model.problems import Problem, Severity
 from prereg.plan.engine.grouping import Groups
 from prereg.plan.engine.layout import Layout
-from prereg.plan.lint.check_meaning import is_place
 from prereg.plan.spec.expression import TRUTH, Names
 from prereg.plan.spec.hypothesis import Estimand, Permutation
+from prereg.plan.spec.restarting_ids import is_place
 from prereg.plan.spec.schema import Plan
 from prereg.stats.wide import Array
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator
 
 from prereg.model.problems import Problem
@@ -18,18 +17,13 @@ from prereg.plan.spec.hypothesis import (
     Permutation,
     RandomizationTest,
 )
+from prereg.plan.spec.restarting_ids import possible_merges
 from prereg.plan.spec.schema import Plan
 
 _UNDIRECTED = {"significant", "p", "adjusted_p"}
 _DIRECTED = {"estimate", "low", "high", "benefit", "harm"}
 _FEW_LEVELS = 10
 _TOO_FEW_IN_ANY_CASE = 4
-# No key of a plan tells a place, where each person is once, from a session, which all attend.
-_PLACE = re.compile(
-    r"(^|[\W_])(site|cent(er|re)|clinic|hospital|ward|school|class(room)?|lab|country|city"
-    r"|village|region|cohort)(_?(id|name|code|no))?$",
-    re.IGNORECASE,
-)
 
 
 def check_interactions(plan: Plan) -> Iterator[Problem]:
@@ -97,41 +91,17 @@ def _without_sizes(node: Node) -> Node:
     return node._replace(args=tuple(map(_without_sizes, node.args)))
 
 
-def is_place(column: str) -> bool:
-    """Return True if a column's name says that it holds sites, schools or the like."""
-    return _PLACE.search(column) is not None
-
-
 def check_restarting_ids(plan: Plan) -> Iterator[Problem]:
-    """Yield a problem where `unique` needs a place to tell ids apart, and a result ignores it."""
-    places = [name for name in plan.design.unique if is_place(name)]
-    for name, hypothesis in plan.hypotheses.items():
-        estimand = hypothesis.estimand
-        grouping = (*estimand.independent_unit, estimand.cluster)
-        ids = [column for column in grouping if _is_uncounted_id(plan, column)]
-        used = {*grouping, *estimand.within, *estimand.compared, estimand.separate}
-        if estimand.where:
-            used.update(estimand.where.tree.names())
-        ignored = [place for place in places if place not in used]
-        if not ids or not ignored:
-            continue
-        identifier = ids[0]
-        place = ignored[0]
-        yield plan.problem(
-            "ids-may-restart",
-            ("hypotheses", name),
-            f"`unique` lets one {identifier} occur in each {place}, "
-            f"and {name} would merge them into one",
-            f'if they are different ones, give the column {identifier} the key inside = "{place}"; '
-            "if they are the same, give it a `count`",
-        )
-
-
-def _is_uncounted_id(plan: Plan, name: str) -> bool:
-    if name not in plan.design.unique:
-        return False
-    column = plan.contract[name]
-    return not (column.size() or column.inside)
+    """Yield a problem where `unique` needs a place to tell ids apart, and a grouping ignores it."""
+    reported = set()
+    for merge in possible_merges(plan):
+        if {merge.identifier, merge.place} <= set(plan.design.unique) and merge.key not in reported:
+            reported.add(merge.key)
+            message = (
+                f"`unique` lets one {merge.identifier} occur in each {merge.place}, "
+                f"and {merge.key[-1]} would merge them into one"
+            )
+            yield plan.problem("ids-may-restart", merge.key, message, merge.hint)
 
 
 def check_within(plan: Plan, layout: Layout) -> Iterator[Problem]:
