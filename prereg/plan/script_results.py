@@ -149,8 +149,10 @@ def _result(row: _Row) -> ScriptResult:
         raise ValueError("the interval holds no number")
     if not 0 <= n < 2**53 or n != int(n):
         raise ValueError("`n` is not a count")
+    if isinstance(estimate, float):
+        return ScriptResult(n=int(n), why_none="the script's estimate is infinite")
     return ScriptResult(
-        estimate=estimate if isinstance(estimate, Fraction) else None,
+        estimate=estimate,
         low=low,
         high=high,
         p=None if p is None else Fraction(p),

@@ -54,6 +54,8 @@ def report(text, rows):
         ("alpha = 0.1", "2,0,4,0.05,40", "benefit"),
         ("null = 1", "0.5,0.3,0.8,0.01,40", "harm"),
         ("", "2,1,3,NA,40", "estimated"),
+        ("", "NA,NA,NA,0.01,40", "different"),
+        ("", "NA,NA,NA,0.5,40", "null"),
         ("", "NA,NA,NA,NA,NA", "not estimable"),
         ("", "Inf,1,Inf,0.01,40", "not estimable"),
         ("", "0,0,0,0.01,40", "not estimable"),
@@ -78,6 +80,8 @@ def test_a_family_adjusts_the_scripts_p_and_keeps_a_member_without_one():
         ("H1.low > 0", "2,-1,3,NA,40", "drop"),
         ("H1.low > 0", "2,1,NA,NA,40", None),
         ("H1.significant", "2,1,3,NA,40", None),
+        ("H1.harm", "NA,NA,NA,0.01,40", None),
+        ("H1.benefit", "2,1,3,0.01,40", "adopt"),
         ("H1.n < 30", "2,1,3,0.01,NA", None),
     ],
 )

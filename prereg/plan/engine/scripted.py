@@ -16,6 +16,10 @@ def scripted_result(name: str, hypothesis: Hypothesis, given: ScriptResult) -> R
     test = hypothesis.test
     assert isinstance(test, ScriptTest)
     result = Result(name, name, hypothesis, n=given.n, n_of="by the script's count")
+    if given.estimate is None and given.p is not None and test.alternative == "two-sided":
+        result.p = given.p
+        result.note = f"{_SOURCE}; it gave no estimate, so the result has no direction"
+        return result
     if given.estimate is None:
         result.note = given.why_none or "the script gave no estimate"
         return result
