@@ -92,7 +92,12 @@ def _outcome_notes(case: Case) -> Iterator[str]:
     gone = [outcome for outcome in in_scope if outcome.path not in case.evidence.current]
     yield from _remark(gone, "have been renamed or removed")
 
-    under_seal = [outcome for outcome in in_scope if timeline.is_under_seal(outcome.commit)]
+    # A follow-up's pointer to an external outcome shows that it exists, and changes nothing.
+    changed = set()
+    for name, commit in case.history.commits.items():
+        if timeline.is_under_seal(name):
+            changed.update((name, change.path) for change in commit.changes[0])
+    under_seal = [outcome for outcome in in_scope if (outcome.commit, outcome.path) in changed]
     yield from _remark(under_seal, "were changed while the study was sealed")
 
     frozen = copies_of_protocol_files(case)
