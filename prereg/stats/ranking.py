@@ -56,7 +56,7 @@ class PairSums(NamedTuple):
         second = np.sort(-narrow(b >> shift))
         return cls(
             size=len(a) * len(b),
-            possible=range(int(first[0] + second[0]), int(first[-1] + second[-1]) + 1),
+            possible=range(int(first[0]) + int(second[0]), int(first[-1]) + int(second[-1]) + 1),
             count_up_to=_pair_counter(first, second),
             unit=Fraction(2**shift, denominator),
         )

@@ -146,6 +146,11 @@ def test_ranks():
     assert found["standardized"]["value"] == 2 * expected.statistic / 64 - 1
 
 
+def test_ranks_of_numbers_far_smaller_than_the_null():
+    found = result(TWO + 'test = "rank"\nnull = 1', arms([f"{y}e-200" for y in A], [f"{y}e-200" for y in B]))
+    assert (found["estimate"] * 1e200, found["label"]) == (approx(np.median(np.subtract.outer(B, A))), "negative")
+
+
 def test_one_rare_count_in_a_small_group_is_no_finding_by_ranks():
     found = result(TWO + 'test = "rank"', arms(events(1, 200), events(1, 20, yes=2)))
     assert (found["p"], found["label"]) == (approx(1 - 200 * 199 / 220 / 219), "null")
@@ -195,6 +200,12 @@ def test_standard_errors_and_standardized_effects():
     clustered = result(ONE + 'test = "none"\ncluster = "group"', arms(A, B))
     assert clustered["standard_error"] == approx(stats.sem((a + b) / 2))
     assert not {"standard_error", "standardized"} & as_released(TWO + 'test = "t"', arms(A, B)).keys()
+
+
+def test_one_cluster_that_is_left_has_no_standard_error():
+    data = csv("arm,group,y,x", [("a", 0, 1, ""), ("a", 0, 5, ""), ("a", 1, "", "")])
+    found = result(ONE + 'test = "none"\ncluster = "group"', data)
+    assert found["estimate"] == 3 and "standard_error" not in found
 
 
 def test_a_lost_value_costs_only_its_own_pair():

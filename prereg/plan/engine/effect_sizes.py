@@ -62,8 +62,9 @@ def _separate_variance(samples: list[Sample], moments: list[Moments]) -> Fractio
 
 def _clustered_variance(sample: Sample) -> Fraction:
     """Return the sandwich variance of a mean, times G / (G - 1), or 0 for one cluster."""
-    clusters = Clusters.of(sample.values, sample.clusters)
-    if clusters.cluster_count < 2:
+    try:
+        clusters = Clusters.of(sample.values, sample.clusters)
+    except stats.NotEstimable:
         return Fraction(0)
     squares = 0
     rows = clusters.rows

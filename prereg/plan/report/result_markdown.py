@@ -85,9 +85,10 @@ def _inference_facts(result: ReportedResult) -> Iterator[str]:
         verdict += f": {escaped(result.note.removeprefix('not estimable: '))}"
     yield verdict
     if result.test:
-        test = f"Test: {result.test.test_name}, {_figures(result.test)}; alpha {cell(result.alpha)}"
+        test = f"Test: {result.test.test_name}, {_figures(result.test)}"
         if result.null is not UNSET:
             test += f", against {cell(result.null)}"
+        test += f"; alpha {cell(result.alpha)}"
         if result.family:
             test += f", adjusted in the family {escaped(result.family)}"
         yield test
