@@ -7,7 +7,15 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from prereg import api, commands
-from prereg.api.shared import PathLike, Progress, optional_path, path_list, silent, typed_errors
+from prereg.api.shared import (
+    PathLike,
+    Progress,
+    optional_path,
+    path_list,
+    silent,
+    text_list,
+    typed_errors,
+)
 from prereg.checkout.gate import gate, refuse_on
 from prereg.checkout.workspace import Workspace, registered_studies, study_files
 from prereg.git.objects import Objects
@@ -75,11 +83,26 @@ class Study:
 
     @typed_errors()
     def preflight(
-        self, *, effect: float | None = None, sd: float = 1, simulations: int = 200
+        self,
+        *,
+        data: PathLike | Sequence[PathLike] = (),
+        effect: float | None = None,
+        sd: float | None = None,
+        rate: float | None = None,
+        simulations: int = 200,
     ) -> Preflight:
-        """Try the plan on synthetic data. With `effect`, also simulate its power."""
-        study_file = self._workspace().study_file()
-        return commands.check.preflight(study_file, effect, sd, simulations)
+        """Try the plan on synthetic data, and on the pilot's files or folders in `data`.
+
+        With `effect`, also simulate its power.
+        """
+        return commands.check.try_plan(
+            self._workspace(),
+            data=path_list(text_list(data)),
+            effect=effect,
+            sd=sd,
+            rate=rate,
+            simulations=simulations,
+        )
 
     @typed_errors()
     def blind(self, *, envelopes: PathLike | None = None, redraw: bool = False) -> Step:
