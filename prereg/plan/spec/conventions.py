@@ -33,6 +33,7 @@ class Conventions(Struct, frozen=True, forbid_unknown_fields=True):
     summaries: Literal["see-excluded-rows", "skip-excluded-rows"] = "see-excluded-rows"
     undefined: Literal["becomes-missing", "is-refused"] = "becomes-missing"
     contract: Literal["binds-every-row", "binds-kept-rows"] = "binds-every-row"
+    ids: Literal["merged-across-places", "refused-across-places"] = "merged-across-places"
     tables: Literal["first-formats", "logs-and-packages"] = "first-formats"
     families: Literal["untestable-counts-as-1"] = "untestable-counts-as-1"
     files: Literal["lone-exclusions-ignored", "exclusions-apply"] = "lone-exclusions-ignored"
@@ -45,6 +46,7 @@ CURRENT = Conventions(
     summaries="skip-excluded-rows",
     undefined="is-refused",
     contract="binds-kept-rows",
+    ids="refused-across-places",
     incomplete="group-left-out",
     inversion="widened-past-ties",
     two_values="as-shares",
