@@ -24,6 +24,7 @@ from prereg.plan.engine.scripted import scripted_result
 from prereg.plan.engine.selection import Selection, select
 from prereg.plan.engine.thresholds import Thresholds
 from prereg.plan.engine.vector import Mask, Vector, count, known_in_all
+from prereg.plan.models.rows import complete_rows
 from prereg.plan.report.report_schema import FORMAT, Report, Sample
 from prereg.plan.script_results import ScriptResult, ScriptResults
 from prereg.plan.spec.hypothesis import Estimand
@@ -138,6 +139,8 @@ class Analysis:
             if estimate:
                 add_diagnostics(plan, layout, own_outcomes[0], estimate, result)
             used = self._from_inputs[layout.rows] & known_in_all(own_outcomes)
+            if hypothesis.model and used.any():
+                used &= complete_rows(hypothesis.model, layout)[1]
             result.rows_from_inputs = min(count(used), result.rows)
             results.append(result)
         return results
