@@ -20,6 +20,7 @@ from prereg.model.problems import Problem
 from prereg.model.study_file import StudyFile, is_table
 from prereg.plan import Plan
 from prereg.plan.lint.prose_files import SNIFFED_BYTES, may_be_prose, starts_as_prose
+from prereg.plan.models.libraries import libraries_of
 from prereg.plan.spec.conventions import CURRENT
 
 if TYPE_CHECKING:
@@ -147,7 +148,8 @@ def registered_plan(
             "`prereg preflight` shows where",
             code="preflight-failed",
         )
-    return {"choices": plans.resolved(plan), "preflight": preflight.as_dict()}, warnings
+    choices = plans.resolved(plan)
+    return {"choices": choices, "preflight": preflight.as_dict(), **libraries_of(plan)}, warnings
 
 
 def _with_conventions_of(plan: Plan, before: StudyFile, record: Record) -> Plan:

@@ -24,6 +24,9 @@ class _Assumption:
         self._layout = layout
         self.name = layout.variant.hypothesis
         self.hypothesis = plan.hypotheses[self.name]
+        model = self.hypothesis.model
+        self.compared = model.tested_columns if model else layout.estimand.compared
+        self.explaining = model.predictor_columns if model else self.compared
 
         # A permutation shuffles observations inside its strata. The other tests take whole
         # clusters or units as independent.
@@ -62,6 +65,8 @@ class _Assumption:
             f"name {shared} in `unit`, `cluster` or first in `within`; "
             "if it is a fixed factor, list its levels"
         )
+        if self.hypothesis.model:
+            hint = f"name {shared} in `cluster`; if it is a fixed factor, add it to the formula"
         places = [name for name in self._plan.design.unique if name != shared and is_place(name)]
         if places:
             hint += f'; if it restarts in each {places[0]}, give it inside = "{places[0]}"'
@@ -87,7 +92,7 @@ def _check_assignment(plan: Plan, assumption: _Assumption) -> Iterator[Problem]:
     if plan.blinding and plan.blinding.unit in plan.contract:
         for name in plan.hidden_columns:
             assigned_to[name] = (plan.blinding.unit,)
-    for name in assumption.hypothesis.estimand.compared:
+    for name in assumption.compared:
         per = assigned_to.get(name)
         if per and assumption.varies_inside(assumption.units, assumption.ids(*per)):
             whole = " and ".join(per)
@@ -111,7 +116,7 @@ def _identifiers(plan: Plan) -> list[str]:
 def _check_shared_values(plan: Plan, assumption: _Assumption) -> Iterator[Problem]:
     """Yield a problem where several units share a value of a unique or counted column."""
     hypothesis = assumption.hypothesis
-    factors = set(hypothesis.estimand.compared)
+    factors = set(assumption.explaining)
     if hypothesis.curve:
         factors.add(hypothesis.curve.x)
     identifiers = _identifiers(plan)
@@ -159,7 +164,7 @@ def _check_repeats_possible(plan: Plan, assumption: _Assumption) -> Iterator[Pro
     if plan.design.unique or estimand.independent_unit or estimand.cluster:
         return
     for name in _identifiers(plan):
-        if name not in estimand.compared:
+        if name not in assumption.explaining:
             yield plan.problem(
                 "rows-not-independent",
                 ("design",),

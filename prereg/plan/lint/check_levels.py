@@ -60,7 +60,10 @@ def _expressions(plan: Plan) -> Iterator[tuple[Names, Expression]]:
         yield ("exclude", name), rule.expression
     for name, hypothesis in plan.hypotheses.items():
         estimand = hypothesis.estimand
-        if estimand.outcome:
+        if hypothesis.model:
+            for variable in hypothesis.model.formula.variables():
+                yield ("hypotheses", name, "formula"), variable.expression
+        elif estimand.outcome:
             yield ("hypotheses", name, "outcome"), estimand.outcome
         if estimand.where and not estimand.mean_of:
             yield ("hypotheses", name, "where"), estimand.where

@@ -19,6 +19,7 @@ from prereg.plan.lint.check_meaning import (
 from prereg.plan.lint.check_reach import DESCRIBE_ROWS, check_criteria_reach, check_reach
 from prereg.plan.lint.check_tests import check_families, check_nulls, check_weights
 from prereg.plan.lint.check_yes_no import check_yes_no
+from prereg.plan.models.lint import check_model
 from prereg.plan.preflight.simulation import Simulation
 from prereg.plan.preflight.synthetic_rows import SyntheticRows
 from prereg.plan.spec.schema import Plan
@@ -60,7 +61,11 @@ def check_plan(plan: Plan) -> list[Problem]:
 
     # 3. Whether each procedure suits its rows, and what it can reach under an overwhelming effect.
     for layout, best in zip(simulation.layouts, best_results, strict=True):
-        problems.extend(list(check_within(plan, layout)) or check_yes_no(plan, layout))
+        model = simulation.models.get(best.id)
+        if model:
+            problems.extend(check_model(plan, best.hypothesis_name, model))
+        else:
+            problems.extend(list(check_within(plan, layout)) or check_yes_no(plan, layout))
         # A wrong level already explains a result that has no estimate.
         if best.estimate is not None or not level_problems:
             problems.extend(check_reach(plan, layout, best))

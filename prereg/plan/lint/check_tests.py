@@ -44,7 +44,7 @@ def check_nulls(plan: Plan) -> Iterator[Problem]:
         test = hypothesis.test
         if not isinstance(test, DirectedTest) or isinstance(test, Correlation):
             continue
-        if estimand.compared or not estimand.outcome:
+        if estimand.compared or hypothesis.model or not estimand.outcome:
             continue
         limits = outcome_range(plan, estimand.outcome)
         if limits and not limits.low < test.null < limits.high:

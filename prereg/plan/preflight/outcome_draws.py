@@ -31,6 +31,7 @@ class Scenario(NamedTuple):
     sd: Fraction = Fraction(1)
     yes_no: YesNo | None = None
     rate: Fraction | None = None  # of yes in the group with the lowest weight
+    side: int | None = None  # of the null, on which a model is to find its own clearest effect
 
 
 def draw_outcome(layout: Layout, scenario: Scenario, stream: Stream) -> Vector:

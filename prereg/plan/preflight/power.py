@@ -12,8 +12,9 @@ from prereg.model.errors import UsageError
 from prereg.model.problems import Power, PowerRequest
 from prereg.plan.engine.diagnostics import outcome_range
 from prereg.plan.engine.layout import Layout
+from prereg.plan.models.simulation import assumptions
 from prereg.plan.preflight.outcome_draws import Scenario, shares_of_yes
-from prereg.plan.preflight.simulation import Simulation
+from prereg.plan.preflight.simulation import Simulation, truth_of
 from prereg.plan.preflight.synthetic_rows import SyntheticRows
 from prereg.plan.preflight.yes_no import ZERO_OR_ONE, YesNo, yes_no
 from prereg.plan.spec.hypothesis import Hypothesis
@@ -85,6 +86,10 @@ def _setting(
     earlier: dict[str, Scenario],
 ) -> _Setting:
     effect = _exact(request.effect)
+    if hypothesis.model:
+        sd = _exact(request.sd) if request.sd else _default_sd(plan, hypothesis)
+        scenario = Scenario(effect, sd, rate=_exact(request.rate) if request.rate else None)
+        return _Setting(scenario, assumptions(hypothesis, truth_of(scenario)))
     members = hypothesis.estimand.mean_of
     if members:
         if not earlier.keys() >= set(members):

@@ -13,6 +13,7 @@ from prereg.plan.engine.layout import Layout
 from prereg.plan.engine.measurement import measure
 from prereg.plan.engine.result import Result
 from prereg.plan.engine.vector import Vector
+from prereg.plan.models.simulation import ModelSimulation, Truth
 from prereg.plan.preflight.outcome_draws import (
     TRIALS_IN_A_ROW,
     Scenario,
@@ -44,6 +45,7 @@ class Simulation:
         self.plan = plan
         self.rows = rows
         self.layouts: list[Layout] = []
+        self.models: dict[str, ModelSimulation] = {}  # by the id of the result
         for name, hypothesis in plan.hypotheses.items():
             if hypothesis.is_computed:
                 self._lay_out(name, hypothesis)
@@ -60,7 +62,10 @@ class Simulation:
         if isinstance(hypothesis.test, Correlation):
             frame = frame.with_columns({})  # Each draw replaces a column of this copy.
         for variant in self.plan.variants(name):
-            self.layouts.append(Layout(frame, hypothesis.estimand, variant, picked))
+            layout = Layout(frame, hypothesis.estimand, variant, picked)
+            self.layouts.append(layout)
+            if hypothesis.model:
+                self.models[variant.id] = ModelSimulation(self.plan, layout, self.rows.settled)
 
     def run_clearest(
         self, direction: Direction, seed: int = 0, *, intervals: bool = False
@@ -94,6 +99,10 @@ class Simulation:
             name = layout.variant.hypothesis
             if name not in scenarios:
                 continue
+            model = self.models.get(layout.variant.id)
+            if model:
+                results.append(_run_model(model, plan.hypotheses[name], scenarios[name], stream))
+                continue
             if not layout.estimand.mean_of:
                 drawn[name] = _draw(plan.hypotheses[name], layout, scenarios[name], stream)
             outcomes = [drawn[member] for member in layout.estimand.mean_of or (name,)]
@@ -108,6 +117,20 @@ def _stand_ins(plan: Plan, simulated: list[Result], p: Fraction) -> Iterator[Res
         if hypothesis.test and name not in done:
             for variant in plan.variants(name):
                 yield Result(variant.id, name, hypothesis, p=p)
+
+
+def truth_of(scenario: Scenario) -> Truth:
+    """Return a scenario as a model takes it."""
+    rate = None if scenario.rate is None else float(scenario.rate)
+    return Truth(float(scenario.effect), float(scenario.sd), rate)
+
+
+def _run_model(
+    model: ModelSimulation, hypothesis: Hypothesis, scenario: Scenario, stream: Stream
+) -> Result:
+    if scenario.side is None:
+        return model.drawn(hypothesis, truth_of(scenario), stream)
+    return model.clearest(scenario.side, stream)
 
 
 def _draw(hypothesis: Hypothesis, layout: Layout, scenario: Scenario, stream: Stream) -> Vector:
@@ -135,7 +158,7 @@ def _clearest(hypothesis: Hypothesis, direction: Direction) -> Scenario:
         effect = Fraction(0) if direction else 10 * test.margin
         return Scenario(effect, test.margin / _OVERWHELMING)
     if not isinstance(test, DirectedTest):
-        return Scenario(direction * _OVERWHELMING)
+        return Scenario(direction * _OVERWHELMING, side=direction)
 
     sign = direction * open_direction(test, hypothesis.estimand)
     if direction and test.alternative != "two-sided":
@@ -143,4 +166,4 @@ def _clearest(hypothesis: Hypothesis, direction: Direction) -> Scenario:
     if isinstance(test, Correlation):
         return Scenario(sign * _NEARLY_PERFECT if sign else test.null)
     effect = test.null + sign * _OVERWHELMING
-    return Scenario(effect, yes_no=ZERO_OR_ONE if isinstance(test, Proportion) else None)
+    return Scenario(effect, yes_no=ZERO_OR_ONE if isinstance(test, Proportion) else None, side=sign)

@@ -244,6 +244,9 @@ def _nesting_in(hypothesis: Hypothesis) -> dict[str, Names]:
     follows = dict.fromkeys(estimand.compared, estimand.unit)
     if hypothesis.curve:
         follows[hypothesis.curve.x] = ()
+    for variable in hypothesis.model.term.variables if hypothesis.model else ():
+        if variable.levels:
+            follows[variable.column] = ()
     for name in (estimand.separate, *estimand.unit, *reversed(estimand.within)):
         follows[name] = ()
     follows.setdefault(estimand.cluster, estimand.independent_unit)
