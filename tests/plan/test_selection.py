@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from prereg import plan, tables
 from prereg.model.errors import StudyFileError, TableError
 from prereg.plan.spec.conventions import Conventions
-from tests.plan.support import csv, edited, load, report, results, run
+from tests.plan.support import csv, edited, load, problems, report, results, run
 from tests.plan.test_expressions import values
 
 PLAN = """
@@ -220,6 +220,17 @@ def test_a_repeated_id_gets_the_hint_about_sites():
     assert 'inside = "site"' in refusal(text, AT_SITES).hint
 
 
+@pytest.mark.parametrize("use", ['within = "id"', '[plan.exclude]\nhigh = { when = "max(y) > 0", per = "id" }'])
+def test_an_id_at_two_sites_is_refused_until_the_plan_says_what_it_is(use):
+    counted = edited(SITES, ', inside = "site"', "", 'unique = "id"', "") + use
+    unsaid = edited(counted, "{ count = 2 }", '"text"')
+    error = refusal(unsaid, AT_SITES)
+    assert "is also in another site" in error.message and 'inside = "site"' in error.hint
+    assert report(counted, AT_SITES)["sample"]["actual"] == as_released(unsaid, AT_SITES)["sample"]["actual"] == 8
+    assert report(unsaid, AT_SITES.replace("B,", "B,b"))["sample"]["actual"] == 8
+    assert report(unsaid, AT_SITES.replace("B,2", "B,3"))["sample"]["actual"] == 8  # one person moved
+
+
 RETRIES = edited(PLAN, "[plan.design]", 'at = "text"\n[plan.design]')
 RETRIES += '[plan.rerun]\nper = "id"\nattempt = "at"\nattempts = 3\nwhen = "missing(y)"\n'
 
@@ -251,3 +262,22 @@ def test_attempts_are_ordered_by_time_and_none_is_optional():
     assert "cannot be put in order" in refusal(RETRIES, tried(2, 8, times=("try2", "try10"))).message
     assert refusal(RETRIES, tried(2, 8, times=("01", "01"))).code == "duplicate-cell"
     assert refusal(RETRIES, tried("", "")).code == "rerun-missing"
+
+
+@pytest.mark.parametrize(
+    ("pattern", "why"), [("{modle}/*.csv", "no column of the plan"), ("{arm}/*.csv", "the blinding cannot hide it")]
+)
+def test_check_refuses_a_name_in_braces_that_cannot_be_a_column(pattern, why):
+    blinding = '[blinding]\ncolumn = "arm"\nconditions = ["c", "t"]\n'
+    (problem,) = problems(f'{blinding}[plan]\nfiles = ["{pattern}"]\n{PLAN}', "error")
+    assert why in problem.message
+
+
+def test_plans_with_these_keys_pass_check_and_preflight():
+    sites = edited(SITES, "count = 2, ", "", 'unique = "id"', 'unique = ["id", "arm"]', "total = 6", "total = 32")
+    paired = edited(sites, '"none"', '"t"\nwithin = "id"')
+    coded = edited(PLAN, "optional = true", "missing = [-99]")
+    outliers = PLAN + '[plan.exclude]\nno_arm = "missing(arm)"\nfar = "(y - median(y))^2 > 9 * sd(y)^2"'
+    for text in (paired, coded, outliers, RETRIES):
+        assert problems(text, "error") == []
+        assert plan.run_preflight(load(text)).passed

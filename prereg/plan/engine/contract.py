@@ -170,8 +170,8 @@ def check_unique(plan: Plan, frame: Frame, rows: Mask) -> None:
 
 def _check_nesting(frame: Frame, name: str, per: Names, rows: Mask) -> None:
     groups = frame.groups(*per)
-    conflicts = np.zeros(frame.rows, bool)
     own_groups = Groups(groups.ids[rows], groups.size)
+    conflicts = np.zeros(frame.rows, bool)
     conflicts[rows] = own_groups.conflicts(frame.groups(name).ids[rows])
     why = f"conflicts with another row: the plan has one {name} for each {' and '.join(per)}"
     frame.refuse(conflicts, [*per, name], why, code="not-nested", hint=f"{_IF_IDS_RESTART}; {MEND}")

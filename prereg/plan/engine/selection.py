@@ -8,7 +8,6 @@ from typing import NamedTuple
 import numpy as np
 from msgspec import UNSET
 
-from prereg.plan.engine.attempts import FAILED_TWICE as FAILED_TWICE
 from prereg.plan.engine.attempts import judge_attempts
 from prereg.plan.engine.contract import (
     check_column,
@@ -19,6 +18,7 @@ from prereg.plan.engine.contract import (
 )
 from prereg.plan.engine.exclusions import Exclusions
 from prereg.plan.engine.frame import Frame
+from prereg.plan.engine.merged_ids import refuse_merged_ids
 from prereg.plan.engine.used_values import require_defined_values
 from prereg.plan.engine.vector import INFINITE, NEGATIVELY_INFINITE, Mask, Vector, count
 from prereg.plan.report.report_schema import ExclusionCount, Sample, StatusCount
@@ -63,6 +63,7 @@ def select(plan: Plan, frame: Frame) -> Selection:
 
     # 4. What is left must meet the contract, and have a value wherever one was observed.
     check_rows(plan, as_read, kept)
+    refuse_merged_ids(plan, as_read, kept)
     in_grid = rows_of_the_grid(plan, as_read, collected, kept)
     for rule, condition in zip(plan.exclude.values(), conditions, strict=True):
         frame.require_defined(condition, kept, rule.expression.text)
