@@ -92,6 +92,12 @@ SOUND = {
     "a unit in a site": edited(SITES, '"participant"', '["site", "participant"]') + 'unit = ["site", "participant"]',
     "the same people at each site": edited(RESTARTING, '"text"', "{ count = 10 }"),
     "the same people in each session": RESTARTING.replace("site", "session"),
+    "solved in any repeat": edited(TASKS, '"score"', '"solved"', '"sign-flip"', '"proportion"')
+    + '[plan.derived]\nsolved = { value = "any(score)", per = ["participant", "arm"] }',
+    "ids inside a site": edited(RESTARTING, '"text"', '{ type = "text", inside = "site" }'),
+    "a script in the family": TWO_ARMS
+    + '[plan.hypotheses.S]\nstatement = ""\ntest = "script"\n'
+    + '[plan.families]\nall = { method = "benjamini-hochberg", members = ["H1", "S"] }',
     "strata": edited(SITES, '"t"', '"permutation"\nwithin = "site"'),
     "sampled sites": edited(SITES, '["a", "b", "c"]', "{ count = 6 }") + 'within = "site"',
 }
@@ -111,16 +117,46 @@ def test_a_sound_plan_passes(text):
         (RESTARTING, "ids-may-restart", 'inside = "site"'),
         (SITES + 'within = "site"', "within-too-few", 'formula = "score ~ arm + site"'),
         (edited(RESTARTING, 'within = "participant"', 'within = ["site", "participant"]'), "within-too-few", "first"),
-        (edited(CROSSED, "{ min = 0, max = 100 }", '"boolean"'), "test-unsuited", 'term = "arm:site"'),
+        (edited(CROSSED, "{ min = 0, max = 100 }", '"boolean"'), "test-unsuited", 'term = "arm:site[b]"'),
         (edited(TASKS, "contrast.arm = { treatment = 1, control = -1 }", "null = 0.95"), "test-unsuited", "more rows"),
-        (edited(SHARE, '"t"', '"proportion"\nnull = 0.5'), "test-unsuited", "-0.9 or 0.1"),
+        (edited(SHARE, '"t"', '"proportion"\nnull = 0.5'), "test-unsuited", "-0.9 to 0.1"),
+        (edited(TWO_ARMS, '"t"', '"proportion"'), "test-unsuited", "0 to 100"),
+        (
+            edited(EVENTS, '"t"', '"proportion"', "60", "10") + DECIDES.format("H1.p < 0.001 and H1.benefit"),
+            "threshold-unreachable",
+            "0.007937",
+        ),
+        (
+            edited(SITES, "{ min = 0, max = 100 }", '"boolean"', '"t"', '"proportion"\nwithin = "site"'),
+            "within-too-few",
+            "logistic",
+        ),
+        (
+            TWO_ARMS
+            + '[plan.looks]\nat = [30]\nspending = "pocock"\n'
+            + '[plan.families]\nf = { method = "benjamini-hochberg", members = ["H1"] }',
+            "looks-unsuited",
+            "holm",
+        ),
     ],
-    ids=range(8),
+    ids=range(12),
 )
 def test_another_question_is_refused(text, code, says):
     (found,) = problems(text, "error")
     assert found.code == code
     assert says in found.message + found.hint
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    "text",
+    [SITES + 'within = "site"', edited(CROSSED, "{ min = 0, max = 100 }", '"boolean"', "60", "600")],
+    ids=range(2),
+)
+def test_the_model_of_a_hint_passes(text):
+    (found,) = problems(text, "error")
+    text = re.sub(r"^(outcome|contrast|within|test)\b.*\n?", "", text, flags=re.MULTILINE)
+    assert codes(following(text, found.hint)) == []
 
 
 @pytest.mark.parametrize("share", [0.5, 0.75, 0.9, 0.97])

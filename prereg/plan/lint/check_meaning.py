@@ -35,7 +35,7 @@ def check_interactions(plan: Plan) -> Iterator[Problem]:
         if estimand.within:
             hint = f'write test = "sign-flip"; {OTHER_KEYS_OUT}'
         elif yes_no(plan, estimand.outcome) and not estimand.unit:
-            hint = model_lines(hypothesis, "logistic")
+            hint = model_lines(plan, hypothesis, "logistic")
         else:
             hint = f'write test = "t", which is a Welch contrast; {OTHER_KEYS_OUT}'
         message = (
@@ -135,7 +135,7 @@ def check_within(plan: Plan, layout: Layout) -> Iterator[Problem]:
         hint = "name in `within` the column whose values are measured in each group"
     else:
         model = "logistic" if yes_no(plan, estimand.outcome) else "linear"
-        hint = f"to adjust for {factor}, {model_lines(hypothesis, model, [factor])}"
+        hint = f"to adjust for {factor}, {model_lines(plan, hypothesis, model, [factor])}"
     if not column.count:
         hint += f"; if the values of {factor} are themselves the sample, give their `count` instead"
     message = f"`within` makes the {units} values of {factor} the whole sample of {name}"

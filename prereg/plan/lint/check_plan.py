@@ -61,11 +61,15 @@ def check_plan(plan: Plan) -> list[Problem]:
 
     # 3. Whether each procedure suits its rows, and what it can reach under an overwhelming effect.
     for layout, best in zip(simulation.layouts, best_results, strict=True):
+        too_few = list(check_within(plan, layout))
+        if too_few:
+            problems.extend(too_few)
+            continue
         model = simulation.models.get(best.id)
         if model:
             problems.extend(check_model(plan, best.hypothesis_name, model))
         else:
-            problems.extend(list(check_within(plan, layout)) or check_yes_no(plan, layout))
+            problems.extend(check_yes_no(plan, layout))
         # A wrong level already explains a result that has no estimate.
         if best.estimate is not None or not level_problems:
             problems.extend(check_reach(plan, layout, best))

@@ -98,7 +98,7 @@ def check_criteria_reach(plan: Plan, best_results: Sequence[Result]) -> Iterator
     """Yield a problem for each criterion that asks for a smaller p than a count can give."""
     least_p = {}
     for best in best_results:
-        if isinstance(best.figures, RandomizationFigures):
+        if isinstance(best.figures, RandomizationFigures) or best.least_p is not None:
             for owner in (best.id, best.hypothesis_name):
                 least_p[f"{owner}.p"] = best.p
                 least_p[f"{owner}.adjusted_p"] = best.adjusted_p

@@ -10,6 +10,7 @@ from statistics import NormalDist
 import numpy as np
 
 from prereg.model.problems import Problem
+from prereg.plan.engine.diagnostics import outcome_range
 from prereg.plan.engine.layout import Layout
 from prereg.plan.lint.criteria_use import fields_asked
 from prereg.plan.lint.rewriting import model_lines, proportion_lines
@@ -31,9 +32,7 @@ def check_yes_no(plan: Plan, layout: Layout) -> Iterator[Problem]:
     hypothesis = plan.hypotheses[name]
     test = hypothesis.test
     values = yes_no(plan, hypothesis.estimand.outcome)
-    if hypothesis.curve or hypothesis.model or isinstance(test, Correlation):
-        return
-    if not len(layout.rows):
+    if hypothesis.curve or isinstance(test, Correlation) or not len(layout.rows):
         return
     if isinstance(test, Proportion):
         yield from _check_proportion(plan, layout, values)
@@ -53,38 +52,42 @@ def check_yes_no(plan: Plan, layout: Layout) -> Iterator[Problem]:
 
 def _check_proportion(plan: Plan, layout: Layout, values: YesNo | None) -> Iterator[Problem]:
     name = layout.variant.hypothesis
-    if values and values != ZERO_OR_ONE:
-        message = (
-            f"{name} counts yes and no, "
-            f"but its outcome is {show(values.no)} or {show(values.yes)}, not 0 or 1"
-        )
-        hint = "make `outcome` a condition, and give the share to test against as `null`"
+    outcome = layout.estimand.outcome
+    assert outcome
+    limits = values or outcome_range(plan, outcome)
+    if limits and tuple(limits) != tuple(ZERO_OR_ONE):
+        low, high = map(show, limits)
+        message = f"{name} counts yes and no, but its outcome runs from {low} to {high}, not 0 to 1"
+        hint = "make `outcome` a condition, and give any share to test against as `null`"
         yield plan.problem("test-unsuited", ("hypotheses", name, "outcome"), message, hint)
     elif _is_surely_averaged(plan, layout):
         message = f"{name} counts one yes or no for each unit, but a unit has several rows"
-        hint = 'to compare the units\' means, write test = "t"'
+        hint = (
+            'to compare the units\' means, write test = "t"; '
+            "if a unit's rows share their outcome, say so with that column's `per`"
+        )
         yield plan.problem("test-unsuited", ("hypotheses", name, "test"), message, hint)
 
 
 def _is_same_in_a_unit(plan: Plan, layout: Layout) -> bool:
-    """Return True if the plan gives the outcome one value for a whole `unit`."""
+    """Return True if the plan gives the outcome one value in all the rows that are averaged."""
     estimand = layout.estimand
     assert estimand.outcome
-    grouping = {*estimand.unit, *estimand.within}
+    grouping = {*estimand.independent_unit, *estimand.compared, estimand.separate}
     for name in estimand.outcome.tree.names():
         per = plan.derived[name].per if name in plan.derived else plan.contract[name].per
         if not per or not grouping.issuperset(per):
             return False
-    return bool(estimand.unit)
+    return bool(estimand.independent_unit)
 
 
 def _is_surely_averaged(plan: Plan, layout: Layout) -> bool:
     """Return True if the values that the test gets are means of several planned rows."""
+    if _is_same_in_a_unit(plan, layout):
+        return False
     if layout.stages:
-        units = layout.stages[-1].size
-        if len(layout.labels) > units * len(layout.weights):
-            return True
-    return len(layout.rows) > len(layout.labels) and not _is_same_in_a_unit(plan, layout)
+        return len(layout.rows) > layout.stages[-1].size * len(layout.weights)
+    return len(layout.rows) > len(layout.labels)
 
 
 def _is_never_averaged(plan: Plan, layout: Layout) -> bool:
@@ -206,5 +209,5 @@ def _right_test(plan: Plan, hypothesis: Hypothesis, layout: Layout, values: YesN
     if estimand.compared and not estimand.is_difference:
         if estimand.within:
             return 'write test = "sign-flip" and interval = "none"'
-        return model_lines(hypothesis, "logistic")
+        return model_lines(plan, hypothesis, "logistic")
     return proportion_lines(hypothesis, values)

@@ -8,7 +8,8 @@ from fractions import Fraction
 
 from prereg.plan.preflight.yes_no import ZERO_OR_ONE, YesNo
 from prereg.plan.spec.expression import NUMBER, Expression, show
-from prereg.plan.spec.hypothesis import DirectedTest, Hypothesis, Tost
+from prereg.plan.spec.hypothesis import DirectedTest, Estimand, Hypothesis, Tost, levels_of
+from prereg.plan.spec.schema import Plan
 
 OTHER_KEYS_OUT = "take out `interval` and the other keys of the old test"
 
@@ -61,7 +62,19 @@ def _name(column: str) -> str:
     return column if column.isidentifier() else f"`{column}`"
 
 
-def model_lines(hypothesis: Hypothesis, model: str, adjusting: Sequence[str] = ()) -> str:
+def _coefficient(plan: Plan, estimand: Estimand, column: str) -> str:
+    """Return a column's part of `term`, which needs a level where several could be meant."""
+    listed = plan.contract[column].levels if column in plan.contract else ()
+    weighed = levels_of(estimand.contrast.get(column, ()))
+    others = [level for level in weighed if level in listed[1:]]
+    if len(listed) > 2 and others:
+        return f"{_name(column)}[{show(others[0])}]"
+    return _name(column)
+
+
+def model_lines(
+    plan: Plan, hypothesis: Hypothesis, model: str, adjusting: Sequence[str] = ()
+) -> str:
     """Return a hint that gives the contrast as a term of a regression."""
     estimand = hypothesis.estimand
     assert estimand.outcome
@@ -70,10 +83,11 @@ def model_lines(hypothesis: Hypothesis, model: str, adjusting: Sequence[str] = (
     compared = [_name(column) for column in estimand.compared]
     terms = [" * ".join(compared), *map(_name, adjusting)]
     formula = _quoted(f"{response} ~ {' + '.join(terms)}")
+    term = ":".join(_coefficient(plan, estimand, column) for column in estimand.compared)
     hint = (
-        f'write model = "{model}", formula = {formula}, term = {_quoted(":".join(compared))} '
+        f'write model = "{model}", formula = {formula}, term = {_quoted(term)} '
         "in place of `outcome`, `contrast`, `within` and `test`"
     )
     if tree.op != "name":
         hint += ", with OUTCOME defined under [plan.derived]"
-    return hint
+    return f"{hint}; a coefficient compares with the level that is listed first"

@@ -90,6 +90,15 @@ def _draw_yes_no(layout: Layout, scenario: Scenario, values: YesNo, stream: Stre
     return Vector.of([values.no, values.yes]).take(is_yes.astype(np.int64))
 
 
+def draw_counted(layout: Layout, scenario: Scenario, stream: Stream) -> Vector:
+    """Return one yes or no for all the rows that a test of shares takes as one value."""
+    outcome = draw_outcome(layout, scenario, stream)
+    if not layout.stages:
+        return outcome
+    values = Groups.of(layout.units_of_rows().ids * len(layout.weights) + layout.row_labels)
+    return outcome.take(values.pick(np.arange(len(layout.rows)))[values.ids])
+
+
 def draw_correlated(layout: Layout, partner: str, scenario: Scenario, stream: Stream) -> Vector:
     """Put normal values into the layout's column `partner`, and return correlated outcomes."""
     correlation = float(scenario.effect)

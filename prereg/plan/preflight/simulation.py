@@ -18,6 +18,7 @@ from prereg.plan.preflight.outcome_draws import (
     TRIALS_IN_A_ROW,
     Scenario,
     draw_correlated,
+    draw_counted,
     draw_outcome,
     draw_successes,
 )
@@ -138,6 +139,8 @@ def _draw(hypothesis: Hypothesis, layout: Layout, scenario: Scenario, stream: St
         return draw_successes(layout, hypothesis.curve, scenario, stream)
     if isinstance(hypothesis.test, Correlation):
         return draw_correlated(layout, hypothesis.test.with_column, scenario, stream)
+    if isinstance(hypothesis.test, Proportion):
+        return draw_counted(layout, scenario, stream)
     return draw_outcome(layout, scenario, stream)
 
 

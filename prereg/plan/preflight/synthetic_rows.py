@@ -52,7 +52,7 @@ class SyntheticRows:
         self.settled = {*self.frame.columns, *self._nesting}
         if plan.status:
             self._add_constant(plan.status.column, Vector.of(plan.status.measured[:1]))
-        if plan.rerun:
+        if plan.rerun and not plan.rerun.attempts:
             self._add_constant(plan.rerun.attempt, Vector.of([Fraction(1)]))
         for name in (*self._nesting, *plan.contract):
             self._add_column(name, waiting=())
