@@ -61,13 +61,13 @@ def test_a_study_with_custodians(finished):
 # What a later release might change, as a file of the package, a text in it, and what replaces that text.
 LATER_RELEASE = [
     ("plan/spec/conventions.py", "ALGORITHM = ", "ALGORITHM = 5 + "),
-    ("plan/spec/conventions.py", '"see-excluded-rows"]', '"see-excluded-rows", "later"]'),
-    ("plan/spec/conventions.py", "CURRENT = Conventions(", 'CURRENT = Conventions(summaries="later", '),
-    ("plan/spec/choices.py", '"role": hypothesis.role', '"role": hypothesis.role, "later_key": 0'),
+    ("plan/spec/conventions.py", '"count-as-extreme"]', '"count-as-extreme", "later"]'),
+    ("plan/spec/conventions.py", "CURRENT = Conventions(", 'CURRENT = Conventions(ties="later", '),
+    ("plan/spec/hypothesis_choices.py", '"role": hypothesis.role', '"role": hypothesis.role, "later_key": 0'),
     ("plan/engine/analysis.py", "THESE NUMBERS MEAN NOTHING", "IGNORE THESE NUMBERS"),
     ("plan/engine/result.py", "note=self.note,", 'note="Reworded. " + self.note,'),
     ("plan/engine/result.py", "statement=self.hypothesis.statement,", "statement=self.hypothesis.statement.upper(),"),
-    ("plan/report/report_schema.py", "    n_of: str", "    later_field: int = 0\n    n_of: str"),
+    ("plan/report/result_schema.py", "    n_of: str", "    later_field: int = 0\n    n_of: str"),
     ("plan/report/report_json.py", "sort_keys=True", "sort_keys=False"),
     ("plan/report/markdown.py", "## Details", "## In detail"),
 ]

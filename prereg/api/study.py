@@ -115,23 +115,39 @@ class Study:
         draw = commands.blind.drawn(self._workspace())
         return {column: sorted(codes) for column, codes in draw.codes.items()}
 
-    @typed_errors()
     def mask(
         self,
-        source: PathLike,
-        out: PathLike,
+        source: PathLike | Sequence[PathLike] = (),
+        out: PathLike = "",
         *,
         drop: Sequence[str] = (),
         identity: PathLike | None = None,
         vault: PathLike | None = None,
+        resume: bool = False,
+        raw: bool = False,
     ) -> Step:
-        """Replace condition names by codes in a table.
+        """Replace condition names by codes in a table, and hide what else would tell them.
 
-        Either path may be "-", for standard input or output.
+        Several sources are stacked. Either path may be "-", for standard input or output.
+        `resume` takes up input that was kept, and with `raw` writes it as it came.
         """
-        access = _access(identity, vault)
-        workspace = self._workspace()
-        return commands.mask.mask(workspace, os.fspath(source), os.fspath(out), drop, access)
+        return api.masking.mask(
+            lambda _: self._workspace(),
+            source,
+            out,
+            folder=self.path,
+            study=self.id,
+            drop=drop,
+            identity=identity,
+            vault=vault,
+            resume=resume,
+            raw=raw,
+        )
+
+    @typed_errors()
+    def unmask(self, out: PathLike) -> Step:
+        """After the unblinding, write the outcome tables with their true labels into a folder."""
+        return commands.unmask.unmask(self._workspace(), Path(out))
 
     @typed_errors()
     def with_mapping(

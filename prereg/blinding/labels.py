@@ -1,4 +1,4 @@
-"""Puts codes in place of condition names in tables, and true or dummy names in place of codes.
+"""Reads the names and codes in a table's blinded columns, and puts true names in place of codes.
 
 Columns are worked on as positions: each row's place in a list of conditions, codes or strata.
 """
@@ -6,12 +6,13 @@ Columns are worked on as positions: each row's place in a list of conditions, co
 from __future__ import annotations
 
 import unicodedata
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-from prereg.blinding import shuffling
+from prereg.blinding.ciphers import is_row_code
+from prereg.blinding.hidden_cells import with_cells_restored
 from prereg.blinding.mapping import Key
 from prereg.model.blinding import BlindedColumn, Blinding
 from prereg.model.errors import TableError
@@ -21,215 +22,125 @@ from prereg.tables.table import shown
 if TYPE_CHECKING:
     from prereg.tables.column import Index
 
+# The position of a row that has no condition, as after a dropout before the assignment.
+# As an index, it picks the blank that is put after the names.
+BLANK = -1
+
+_BLANKS = ("", "na")  # R writes NA
 _MOST_NAMES_SHOWN = 20
+_MASK_THEM = "outcomes of a blinded study hold codes: write them with `prereg mask`"
 
 
 def columns_needed(blinding: Blinding) -> list[str]:
     """Return the name of every column that masking and labelling read."""
-    names = []
-    for blinded in blinding.columns:
-        names += [blinded.column, blinded.per]
-    names += [*blinding.within, blinding.unit]
-    return [name for name in names if name]
+    return [blinded.column for blinded in blinding.columns] + blinding.grouping_columns
 
 
-def check_maskable(table: Table, blinding: Blinding, codes: Mapping[str, Sequence[str]]) -> None:
-    """Raise TableError for everything that `masked` could refuse, without opening the vault."""
-    for blinded in _columns_to_mask(table, blinding):
-        values = set(table.levels(blinded.column).values)
-        if values.intersection(codes[blinded.column]):
-            raise TableError(
-                f"{table.name} has codes in column {blinded.column!r} already",
-                "mask a table only once",
-            )
-        _condition_positions(table, blinded)
-        if blinded.per:
-            _stratum_positions(table, blinded)
-
-
-def masked(table: Table, blinding: Blinding, key: Key) -> Table:
-    """Return the table with codes in place of condition names.
-
-    Attribute columns are dropped, since they spell the condition out. They return with the labels.
-    """
-    for blinded in _columns_to_mask(table, blinding):
-        codes = key.codes()[blinded.column]
-        translations = []
-        for condition_of_code in _mapping_by_stratum(key, blinded):
-            code_of = {name: code for code, name in condition_of_code.items()}
-            translations.append([codes.index(code_of[name]) for name in blinded.conditions])
-        conditions = _condition_positions(table, blinded)
-        cells = Coded(codes, _translated(table, blinded, translations, conditions))
-        attributes = [name for name in blinded.attributes if table.has(name)]
-        table = table.changed({blinded.column: cells}, drop=attributes)
-    return table
+def blinded_in(table: Table, blinding: Blinding) -> list[BlindedColumn]:
+    """Return the blinded columns that the table has."""
+    return [blinded for blinded in blinding.columns if table.has(blinded.column)]
 
 
 def with_true_labels(table: Table, blinding: Blinding, key: Key) -> Table:
-    """Return the table with each code's true condition and attributes in place of the code."""
-    for blinded in blinding.columns:
-        if not table.has(blinded.column):
-            continue
-        codes = key.codes()[blinded.column]
-        translations = []
-        for condition_of_code in _mapping_by_stratum(key, blinded):
-            names = [condition_of_code[code] for code in codes]
-            translations.append([blinded.conditions.index(name) for name in names])
-        code_positions = _code_positions(table, blinded, codes)
-        conditions = _translated(table, blinded, translations, code_positions)
-        table = _with_conditions(table, blinded, conditions)
+    """Return the table with its hidden cells restored, and true conditions in place of codes.
+
+    Each attribute of the conditions becomes a column.
+    """
+    table = with_cells_restored(table, key)
+    for blinded in blinded_in(table, blinding):
+        table = with_conditions(table, blinded, true_conditions(table, blinded, key))
     return table
 
 
-def with_dummy_labels(
-    tables: Sequence[Table], blinding: Blinding, codes: Mapping[str, Sequence[str]], seed: int
-) -> list[Table]:
-    """Return the tables with labels that keep the design and carry no effect.
+def true_conditions(table: Table, blinded: BlindedColumn, key: Key) -> Index:
+    """Return the position of the condition that each row's code stands for."""
+    codes = key.codes()[blinded.column]
+    shared = shared_code_positions(table, blinded, codes)
+    levels = table.levels(blinded.column)
 
-    The tables are shuffled as one, since each may be one run. The same seed gives the same labels.
-    """
-    stream = np.random.PCG64(seed)
-    result = list(tables)
-    for numbers, columns in _columns_by_tables(tables, blinding).items():
-        holders = [tables[number] for number in numbers]
-        lengths = [len(table) for table in holders]
-        if not any(lengths):
-            continue
-        table_starts = np.cumsum(lengths)[:-1]
+    # 1. The codes of single rows.
+    own_codes = [value for value in levels.values if is_row_code(value)]
+    position_of: dict[str | None, int] = {name: at for at, name in enumerate(blinded.conditions)}
+    own_positions = list(map(position_of.get, key.row_codes(blinded.column).read(own_codes)))
+    if None in own_positions:
+        level = levels.values.index(own_codes[own_positions.index(None)])
+        raise TableError(
+            f"{table.where(int(np.argmax(levels.positions == level)))}: "
+            f"the code in column {blinded.column!r} is damaged, or is of another study",
+            "mask that row again",
+        )
+    by_code = dict(zip(own_codes, own_positions, strict=True))
+    by_level = [by_code.get(value, BLANK) for value in levels.values]
+    conditions: Index = np.array(by_level, dtype=np.intp)[levels.positions]
 
-        groups = _shuffle_groups(holders, columns, blinding.within)
-        code_columns = [_stacked_codes(holders, blinded, codes) for blinded in columns]
-        donors = _donors(holders, shuffling.combined(code_columns), groups, blinding.unit, stream)
-
-        for blinded, code_positions in zip(columns, code_columns, strict=True):
-            condition_of_code = shuffling.permutation(len(blinded.conditions), stream)
-            conditions = condition_of_code[code_positions[donors]]
-            for number, piece in zip(numbers, np.split(conditions, table_starts), strict=True):
-                result[number] = _with_conditions(result[number], blinded, piece)
-    return result
-
-
-def _columns_by_tables(
-    tables: Sequence[Table], blinding: Blinding
-) -> dict[tuple[int, ...], list[BlindedColumn]]:
-    """Return the blinded columns, grouped by the numbers of the tables that have them.
-
-    Columns that occur in the same tables are shuffled together, which keeps their crossing.
-    """
-    columns: dict[tuple[int, ...], list[BlindedColumn]] = {}
-    for blinded in blinding.columns:
-        numbers = [number for number, table in enumerate(tables) if table.has(blinded.column)]
-        columns.setdefault(tuple(numbers), []).append(blinded)
-    return columns
+    # 2. Shared codes, which mean another condition in each stratum.
+    is_shared = shared != BLANK
+    if is_shared.any():
+        translations = []
+        for stratum in blinded.strata or ("",):
+            condition_of_code = key.columns[blinded.column][stratum]
+            translations.append([position_of[condition_of_code[code]] for code in codes])
+        strata = stratum_positions(table, blinded)[is_shared]
+        conditions[is_shared] = np.array(translations)[strata, shared[is_shared]]
+    return conditions
 
 
-def _shuffle_groups(
-    tables: Sequence[Table], columns: Sequence[BlindedColumn], within: Sequence[str]
-) -> Index:
-    """Return each row's group: its combination of the `within` columns' values and the strata."""
-    strata = []
-    for blinded in columns:
-        if blinded.per:
-            pieces = [_stratum_positions(table, blinded) for table in tables]
-            strata.append(np.concatenate(pieces))
-    return shuffling.combined([_combinations(tables, within), *strata])
-
-
-def _stacked_codes(
-    tables: Sequence[Table], blinded: BlindedColumn, codes: Mapping[str, Sequence[str]]
-) -> Index:
-    pieces = [_code_positions(table, blinded, codes[blinded.column]) for table in tables]
-    return np.concatenate(pieces)
-
-
-def _donors(
-    tables: Sequence[Table], codes: Index, groups: Index, unit: str, stream: np.random.PCG64
-) -> Index:
-    """Return for each row the row whose codes it takes."""
-    if unit:
-        return shuffling.donors_by_unit(codes, groups, _combinations(tables, [unit]), stream)
-    return shuffling.donors_by_row(codes, groups, stream)
-
-
-def _combinations(tables: Sequence[Table], columns: Sequence[str]) -> Index:
-    """Return a number for each row's combination of values in these columns, across the tables."""
-    rows = sum(map(len, tables))
-    numberings = [np.zeros(rows, dtype=np.intp)]
-    for column in columns:
-        numberings.append(_value_numbers(tables, column))
-    return shuffling.combined(numberings)
-
-
-def _value_numbers(tables: Sequence[Table], column: str) -> Index:
-    """Return a number for each row's value, across the tables, in order of first appearance.
-
-    The rows of all tables that lack the column share one number. Some table must have it.
-    """
-    if not any(table.has(column) for table in tables):
-        tables[0].require_column(column)
-    number_of: dict[str | None, int] = {}
-    pieces = []
-    for table in tables:
-        values: Sequence[str | None]
-        if table.has(column):
-            values, positions = table.levels(column)
-        else:
-            values = [None]
-            positions = np.zeros(len(table), dtype=np.intp)
-        numbers = []
-        for value in values:
-            numbers.append(number_of.setdefault(value, len(number_of)))
-        pieces.append(np.array(numbers, dtype=np.intp)[positions])
-    return np.concatenate(pieces)
-
-
-def _columns_to_mask(table: Table, blinding: Blinding) -> list[BlindedColumn]:
-    """Return the blinded columns that the table has. If it has none, refuse and name the first."""
-    present = [blinded for blinded in blinding.columns if table.has(blinded.column)]
-    if not present:
-        table.require_column(blinding.columns[0].column)
-    return present
-
-
-def _mapping_by_stratum(key: Key, blinded: BlindedColumn) -> list[Mapping[str, str]]:
-    """Return each code's condition, for each stratum in the study file's order."""
-    strata = key.columns[blinded.column]
-    return [strata[stratum] for stratum in blinded.strata or ("",)]
-
-
-def _translated(
-    table: Table, blinded: BlindedColumn, translations: list[list[int]], positions: Index
-) -> Index:
-    """Return `translations[stratum][position]` for each row's stratum and position."""
-    strata = _stratum_positions(table, blinded) if blinded.per else 0
-    translated: Index = np.array(translations, dtype=np.intp)[strata, positions]
-    return translated
-
-
-def _with_conditions(table: Table, blinded: BlindedColumn, conditions: Index) -> Table:
+def with_conditions(table: Table, blinded: BlindedColumn, conditions: Index) -> Table:
     """Return the table with these conditions' names, and a column for each of their attributes."""
-    columns = {blinded.column: Coded(blinded.conditions, conditions)}
+    columns = {blinded.column: names_at(blinded.conditions, conditions)}
     for attribute, value_of in blinded.attributes.items():
-        values = [value_of[name] for name in blinded.conditions]
-        columns[attribute] = Coded(values, conditions)
+        columns[attribute] = names_at([value_of[name] for name in blinded.conditions], conditions)
     return table.changed(columns)
 
 
-def _code_positions(table: Table, blinded: BlindedColumn, codes: Sequence[str]) -> Index:
-    hint = "outcomes of a blinded study hold codes: write them with `prereg mask`"
-    return _positions(table, blinded.column, codes, kind="codes", hint=hint)
+def names_at(names: Sequence[str], positions: Index) -> Coded:
+    """Return the name at each position, and "" for BLANK."""
+    return Coded([*names, ""], positions % (len(names) + 1))
 
 
-def _stratum_positions(table: Table, blinded: BlindedColumn) -> Index:
-    return _positions(table, blinded.per, blinded.strata, kind="strata")
+def condition_positions(table: Table, blinded: BlindedColumn) -> Index:
+    """Return each row's place among the conditions, in a table that names them."""
+    return _positions(table, blinded.column, blinded.conditions, "conditions", is_blank)
 
 
-def _condition_positions(table: Table, blinded: BlindedColumn) -> Index:
-    return _positions(table, blinded.column, blinded.conditions, kind="conditions")
+def shared_code_positions(table: Table, blinded: BlindedColumn, codes: Sequence[str]) -> Index:
+    """Return each row's place among the shared codes, and BLANK if it has its own code or none."""
+
+    def has_no_shared_code(cell: str) -> bool:
+        return bool(is_row_code(cell)) or is_blank(cell)
+
+    return _positions(table, blinded.column, codes, "codes", has_no_shared_code, _MASK_THEM)
+
+
+def stratum_positions(table: Table, blinded: BlindedColumn) -> Index:
+    """Return each row's place among the strata. Only a row without a condition may have none."""
+    if not blinded.per:
+        return np.zeros(len(table), dtype=np.intp)
+    strata = _positions(table, blinded.per, blinded.strata, "strata", is_blank)
+    lacking = (strata == BLANK) & ~blank_rows(table, blinded.column)
+    if lacking.any():
+        raise _unknown_value(table, int(lacking.argmax()), blinded.per, blinded.strata, "strata")
+    return strata
+
+
+def is_blank(cell: str) -> bool:
+    """Return True for a trimmed cell that holds no value."""
+    return cell.lower() in _BLANKS
+
+
+def blank_rows(table: Table, column: str) -> np.typing.NDArray[np.bool_]:
+    """Return for each row whether its cell in this column holds no value."""
+    levels = table.levels(column)
+    return np.array(list(map(is_blank, levels.values)), dtype=bool)[levels.positions]
 
 
 def _positions(
-    table: Table, column: str, known: Sequence[str], *, kind: str, hint: str = ""
+    table: Table,
+    column: str,
+    known: Sequence[str],
+    kind: str,
+    counts_as_blank: Callable[[str], bool],
+    hint: str = "",
 ) -> Index:
     """Return each row's place in `known`, whatever its case. Refuse a value that is not there."""
     levels = table.levels(column)
@@ -237,18 +148,33 @@ def _positions(
     positions = []
     for level, value in enumerate(levels.values):
         position = position_of.get(_caseless(value))
-        if position is None:
+        if position is None and not counts_as_blank(value):
             first_row = int(np.argmax(levels.positions == level))
-            cell = shown(value) if value else "the empty cell"
-            names = ", ".join(sorted(known)[:_MOST_NAMES_SHOWN])
-            raise TableError(
-                f"{table.where(first_row)}: "
-                f"{cell} in column {column!r} is not one of the study's {kind}",
-                hint or f"the study has: {names}",
-            )
-        positions.append(position)
+            raise _unknown_value(table, first_row, column, known, kind, hint)
+        positions.append(BLANK if position is None else position)
     return np.array(positions, dtype=np.intp)[levels.positions]
+
+
+def _unknown_value(
+    table: Table, row: int, column: str, known: Sequence[str], kind: str, hint: str = ""
+) -> TableError:
+    value = table.text(column)[row].strip()
+    cell = shown(value) if value else "the empty cell"
+    names = ", ".join(sorted(known)[:_MOST_NAMES_SHOWN])
+    return TableError(
+        f"{table.where(row)}: {cell} in column {column!r} is not one of the study's {kind}",
+        hint or f"the study has: {names}",
+    )
 
 
 def _caseless(text: str) -> str:
     return unicodedata.normalize("NFC", text).casefold()
+
+
+def with_dummy_labels(
+    tables: Sequence[Table], blinding: Blinding, codes: Mapping[str, Sequence[str]], seed: int
+) -> list[Table]:
+    """Return what `dummy_labels.with_dummy_labels` does."""
+    from prereg.blinding import dummy_labels
+
+    return dummy_labels.with_dummy_labels(tables, blinding, codes, seed)

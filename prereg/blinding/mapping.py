@@ -9,8 +9,10 @@ from typing import NamedTuple, TypeVar
 
 import msgspec
 
+from prereg.blinding.ciphers import RowCodes, is_row_code, tags_of
 from prereg.model.blinding import BlindedColumn, Blinding
 from prereg.model.errors import UsageError, VaultError
+from prereg.model.ledger import Digest
 
 T = TypeVar("T")
 
@@ -20,15 +22,18 @@ _RANDOM_CHARACTERS = 5
 
 
 class Key(NamedTuple):
-    """Each code's condition, by column and stratum. Without strata, the only stratum is ""."""
+    """What the codes of a study mean."""
 
+    # Each shared code's condition, by column and stratum. Without strata, the only stratum is "".
     columns: Mapping[str, Mapping[str, Mapping[str, str]]]
+    secret: str  # from which the keys of row codes and hidden cells are derived
+    coded_by_row: tuple[str, ...]  # the columns in which each row gets a code of its own
 
     def __repr__(self) -> str:
         return "Key(hidden)"  # so that no traceback or log shows it
 
     def codes(self) -> dict[str, list[str]]:
-        """Return each column's codes in sorted order, which tells nothing about the conditions."""
+        """Return each column's shared codes, sorted, which tells nothing about the conditions."""
         codes = {}
         for column, strata in self.columns.items():
             any_stratum = next(iter(strata.values()))  # all have the same codes
@@ -37,25 +42,53 @@ class Key(NamedTuple):
 
     def condition(self, code: str, *, stratum: str = "", column: str = "") -> str:
         """Return the condition of a code. `column` is needed only if several are blinded."""
-        return _look_up(self._condition_of_code(column, stratum), code, "code")
+        column = self._only_column(column)
+        if is_row_code(code):
+            (condition,) = self.row_codes(column).read([code])
+            if condition:
+                return condition
+        return _look_up(_look_up(self.columns[column], stratum, "stratum"), code, "code")
 
-    def code(self, condition: str, *, stratum: str = "", column: str = "") -> str:
-        """Return the code of a condition. `column` is needed only if several are blinded."""
-        condition_of_code = self._condition_of_code(column, stratum)
+    def code(
+        self, condition: str, *, stratum: str = "", column: str = "", unit: object = ""
+    ) -> str:
+        """Return a code for a condition. `column` is needed only if several are blinded.
+
+        Each call gives a new code, unless it names the same `unit` again, or the study file
+        lists the `codes` that all rows share.
+        """
+        column = self._only_column(column)
+        condition_of_code = _look_up(self.columns[column], stratum, "stratum")
         code_of_condition = {name: code for code, name in condition_of_code.items()}
-        return _look_up(code_of_condition, condition, "condition")
+        shared_code = _look_up(code_of_condition, condition, "condition")
+        if column not in self.coded_by_row:
+            return shared_code
+        identity = secrets.token_bytes() if unit == "" else repr((str(unit), stratum)).encode()
+        (code,) = self.row_codes(column).write(tags_of([identity]), [condition])
+        return code
 
-    def _condition_of_code(self, column: str, stratum: str) -> Mapping[str, str]:
+    def row_codes(self, column: str) -> RowCodes:
+        """Return what writes and reads the codes of single rows in a column."""
+        any_stratum = next(iter(self.columns[column].values()))
+        return RowCodes(self.secret, column, any_stratum.values())
+
+    def as_json(self) -> bytes:
+        """Return one line that `read_key` reads."""
+        return msgspec.json.encode(_MappingFile(self.columns, self.secret, self.coded_by_row))
+
+    def _only_column(self, column: str) -> str:
         if not column and len(self.columns) == 1:
             (column,) = self.columns
-        strata = _look_up(self.columns, column, "column")
-        return _look_up(strata, stratum, "stratum")
+        _look_up(self.columns, column, "column")
+        return column
 
 
 class _MappingFile(msgspec.Struct):
     """The part of a mapping file that is read back."""
 
-    table: dict[str, dict[str, dict[str, str]]]
+    table: Mapping[str, Mapping[str, Mapping[str, str]]]
+    salt: Digest
+    coded_by_row: tuple[str, ...] = ()  # a mapping of format 1 has only shared codes
 
 
 def _look_up(choices: Mapping[str, T], name: str, kind: str) -> T:
@@ -72,7 +105,8 @@ def draw(study: str, blinding: Blinding) -> bytes:
     The file holds its own salt, so its plain SHA-256 is the commitment.
     """
     content = {
-        "prereg_mapping": 1,
+        "prereg_mapping": 2,
+        "coded_by_row": [blinded.column for blinded in blinding.columns if not blinded.codes],
         "salt": secrets.token_hex(32),
         "study": study,
         "table": {blinded.column: _draw_column(blinded) for blinded in blinding.columns},
@@ -108,4 +142,4 @@ def read_key(mapping_file: bytes) -> Key:
         content = msgspec.json.decode(mapping_file, type=_MappingFile)
     except (msgspec.DecodeError, ValueError, RecursionError):
         raise VaultError("the mapping is malformed", "prereg did not write it") from None
-    return Key(content.table)
+    return Key(content.table, content.salt, content.coded_by_row)

@@ -1,52 +1,92 @@
-"""Shuffles rows within groups, for dummy labels.
+"""The dummy labels of release 0.1, which shuffled shared codes. Its reports must still reproduce.
 
-A recorded seed must give the same labels for ever. So the numbering of groups, and the order and
-size of the draws from the stream, are part of the format. Only `random_raw` and stable sorts are
-used, since they give the same answers in every version of numpy.
+What row_groups.py says of seeds holds here too.
 """
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING
 
 import numpy as np
+
+from prereg.blinding.labels import shared_code_positions, stratum_positions, with_conditions
+from prereg.blinding.row_groups import columns_by_tables, combinations, combined, permutation
+from prereg.model.blinding import BlindedColumn, Blinding
+from prereg.tables import Table
 
 if TYPE_CHECKING:
     from prereg.tables.column import Index
 
 
-def permutation(count: int, stream: np.random.PCG64) -> Index:
-    """Return the numbers below `count` in random order."""
-    return np.argsort(stream.random_raw(count), kind="stable")
+def with_shuffled_labels(
+    tables: Sequence[Table], blinding: Blinding, codes: Mapping[str, Sequence[str]], seed: int
+) -> list[Table]:
+    """Return the tables with their shared codes shuffled, and named at random.
 
-
-def combined(numberings: Sequence[Index]) -> Index:
-    """Return a number for each row, which two rows share if they agree in every numbering.
-
-    [0, 0, 1, 1] and [0, 1, 0, 0] give [0, 1, 2, 2].
+    The tables are shuffled as one, since each may be one run. The same seed gives the same labels.
     """
-    result = numberings[0]
-    for numbering in numberings[1:]:
-        result = result * (int(numbering.max()) + 1) + numbering
-        # Closing the gaps keeps the numbers from overflowing.
-        if result.max() >= 2 * len(result):
-            _, result = np.unique(result, return_inverse=True)
+    stream = np.random.PCG64(seed)
+    result = list(tables)
+    for numbers, columns in columns_by_tables(tables, blinding).items():
+        holders = [tables[number] for number in numbers]
+        lengths = [len(table) for table in holders]
+        if not any(lengths):
+            continue
+        table_starts = np.cumsum(lengths)[:-1]
+
+        groups = _shuffle_groups(holders, columns, blinding.within)
+        code_columns = [_stacked_codes(holders, blinded, codes) for blinded in columns]
+        donors = _donors(holders, combined(code_columns), groups, blinding.unit, stream)
+
+        for blinded, code_positions in zip(columns, code_columns, strict=True):
+            condition_of_code = permutation(len(blinded.conditions), stream)
+            conditions = condition_of_code[code_positions[donors]]
+            for number, piece in zip(numbers, np.split(conditions, table_starts), strict=True):
+                result[number] = with_conditions(result[number], blinded, piece)
     return result
 
 
-def donors_by_unit(codes: Index, groups: Index, units: Index, stream: np.random.PCG64) -> Index:
+def _shuffle_groups(
+    tables: Sequence[Table], columns: Sequence[BlindedColumn], within: Sequence[str]
+) -> Index:
+    """Return each row's group: its combination of the `within` columns' values and the strata."""
+    strata = []
+    for blinded in columns:
+        if blinded.per:
+            pieces = [stratum_positions(table, blinded) for table in tables]
+            strata.append(np.concatenate(pieces))
+    return combined([combinations(tables, within), *strata])
+
+
+def _stacked_codes(
+    tables: Sequence[Table], blinded: BlindedColumn, codes: Mapping[str, Sequence[str]]
+) -> Index:
+    pieces = [shared_code_positions(table, blinded, codes[blinded.column]) for table in tables]
+    return np.concatenate(pieces)
+
+
+def _donors(
+    tables: Sequence[Table], codes: Index, groups: Index, unit: str, stream: np.random.PCG64
+) -> Index:
+    """Return for each row the row whose codes it takes."""
+    if unit:
+        return _donors_by_unit(codes, groups, combinations(tables, [unit]), stream)
+    return _donors_by_row(codes, groups, stream)
+
+
+def _donors_by_unit(codes: Index, groups: Index, units: Index, stream: np.random.PCG64) -> Index:
     """Return for each row the row whose code it takes, moving the rows of a unit together.
 
     Rows move together if they share their group, their unit and their code.
     """
     blocks = combined([groups, units, codes])
     _, first_rows, block_of_row = np.unique(blocks, return_index=True, return_inverse=True)
-    donor_blocks = donors_by_row(codes[first_rows], groups[first_rows], stream)
+    donor_blocks = _donors_by_row(codes[first_rows], groups[first_rows], stream)
     return first_rows[donor_blocks][block_of_row]
 
 
-def donors_by_row(codes: Index, groups: Index, stream: np.random.PCG64) -> Index:
+def _donors_by_row(codes: Index, groups: Index, stream: np.random.PCG64) -> Index:
     """Return for each row the row whose code it takes.
 
     Rows trade codes inside their group. In a group whose rows all have one code, that would change

@@ -1,124 +1,113 @@
-"""Finds columns that follow the arm so closely that they give it away."""
+"""Finds the columns, and the orders of rows, that follow the arm and so give it away.
+
+A study's outcome may rightly follow the arm. Where it is not known which column that is, only
+what no measurement does counts: following the arm exactly, or being an id that does.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from typing import TYPE_CHECKING, NamedTuple
+from collections.abc import Collection, Iterator
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
-from prereg.model.blinding import Blinding
-from prereg.tables import Coded, Table
+from prereg.model.blinding import BlindedColumn, Blinding
+from prereg.tables import Table
 from prereg.tables.table import fold
 
 if TYPE_CHECKING:
     from prereg.tables.column import Index
 
 SAMPLE_ROWS = 20_000
-_LEAST_ROWS_PER_VALUE = 3  # with fewer, a column follows the arm by chance
-_MOST_VALUES_PER_ARM = 4  # with more, the column is rather an id or a measurement
+
+# "value": the value itself goes with the arm, like a dose. "range": an id's place among the others.
+Sign = Literal["value", "range"]
 
 
-class _SampledColumn(NamedTuple):
-    name: str
-    cells: Coded
+class Telling(NamedTuple):
+    """A column that gives the arm away, and how."""
 
-
-class _Assignment(NamedTuple):
-    """Each sampled row's stratum and arm. The same code in two strata counts as two arms."""
-
-    stratum: Index
-    arm: Index
-    stratum_count: int
-    arm_count: int
+    column: str
+    sign: Sign
 
 
 def telling_columns(table: Table, blinding: Blinding, *, coded: bool = True) -> Iterator[str]:
-    """Yield the name of each column whose values, or whose gaps, follow the arm.
+    """Yield the name of each column that plainly follows the arm.
 
-    If `coded`, the blinded columns hold codes, and a code means one arm only within its stratum.
+    If `coded`, the blinded columns hold shared codes, which mean one arm only within a stratum.
     """
-    sample = _sample(table)
-    design = _design_columns(blinding)
-    others = [sample[name] for name in sample if name not in design]
+    for telling in find_telling(table, blinding, coded=coded):
+        yield telling.column
 
+
+def find_telling(
+    table: Table, blinding: Blinding, *, coded: bool = False, unmeasured: Collection[str] = ()
+) -> Iterator[Telling]:
+    """Yield each column that follows the arm, once for each blinded column that it follows.
+
+    The columns in `unmeasured` are known to be no outcome, so in them any association counts.
+    """
+    from prereg.blinding.signs import Sample
+
+    skipped = set(map(fold, blinding.hidden_columns))
+    grouping = set(map(fold, blinding.grouping_columns))
+    unmeasured = set(map(fold, unmeasured))
     for blinded in blinding.columns:
         if not table.has(blinded.column):
             continue
-        arm = sample[fold(blinded.column)].cells.positions
-        stratum = None
-        if coded and blinded.per and table.has(blinded.per):
-            stratum = sample[fold(blinded.per)].cells.positions
-        assignment = _assignment(arm, stratum)
-
-        has_enough_rows = len(arm) >= _LEAST_ROWS_PER_VALUE * assignment.arm_count
-        arm_varies = assignment.arm_count > assignment.stratum_count
-        if not has_enough_rows or not arm_varies:
-            continue
-        for name, cells in others:
-            if _follows(cells.positions, assignment) or _follows(_gaps(cells), assignment):
-                yield name
-
-
-def _sample(table: Table) -> dict[str, _SampledColumn]:
-    """Return the same random rows of each column, by the column's folded name."""
-    import numpy as np
-
-    size = min(len(table), SAMPLE_ROWS)
-    rows = np.random.default_rng(0).choice(len(table), size, replace=False)
-    sample = {}
-    for part in table.parts:
-        sample[fold(part.name)] = _SampledColumn(part.name, part.cells.select(rows).coded())
-    return sample
+        rows = _sampled(assigned_rows(table, blinded, unit=""))
+        strata = blinded.per if coded and table.has(blinded.per) else ""
+        sample = Sample(table, rows, blinded.column, strata, blinding.unit)
+        for name, part in zip(table.columns, table.parts, strict=True):
+            if fold(name) in skipped:
+                continue
+            values = sample.values_of(part.cells)
+            # A unit or a group goes with its arm by design. Only its place can say more.
+            if fold(name) not in grouping and sample.follows(values, fold(name) in unmeasured):
+                yield Telling(name, "value")
+            elif sample.is_ranged_id(values, is_declared=fold(name) in grouping):
+                yield Telling(name, "range")
 
 
-def _design_columns(blinding: Blinding) -> set[str]:
-    """Return the folded names of the columns that follow the arm by design."""
-    names = [blinding.unit, *blinding.within]
+def order_tells(table: Table, blinding: Blinding) -> bool:
+    """Return True if a row's place in a table that names the conditions says something of them."""
+    from prereg.blinding.association import has_pattern
+
     for blinded in blinding.columns:
-        names += [blinded.column, blinded.per]
-    return {fold(name) for name in names if name}
+        if table.has(blinded.column):
+            arms = table.levels(blinded.column).positions
+            if has_pattern(arms[assigned_rows(table, blinded, blinding.unit)]):
+                return True
+    return False
 
 
-def _assignment(arm: Index, stratum: Index | None) -> _Assignment:
+def has_one_arm(table: Table, blinding: Blinding, *, least_rows: int) -> bool:
+    """Return True if at least so many rows or units all have the same condition."""
+    for blinded in blinding.columns:
+        if table.has(blinded.column):
+            rows = assigned_rows(table, blinded, blinding.unit)
+            arms = table.levels(blinded.column).positions[rows]
+            if len(arms) >= least_rows and arms.min() == arms.max():
+                return True
+    return False
+
+
+def assigned_rows(table: Table, blinded: BlindedColumn, unit: str) -> Index:
+    """Return the rows that have a condition. With a `unit`, only the first of each unit's."""
     import numpy as np
 
-    if stratum is None:
-        stratum = np.zeros_like(arm)
-    return _Assignment(
-        stratum=stratum,
-        arm=arm,
-        stratum_count=_count_combinations(stratum),
-        arm_count=_count_combinations(stratum, arm),
-    )
+    from prereg.blinding.labels import blank_rows
+    from prereg.blinding.row_groups import combinations
+
+    rows = np.flatnonzero(~blank_rows(table, blinded.column))
+    if not unit or not table.has(unit) or not len(rows):
+        return rows
+    _, firsts = np.unique(combinations([table], [unit, blinded.column])[rows], return_index=True)
+    return rows[np.sort(firsts)]
 
 
-def _gaps(cells: Coded) -> Index:
-    """Return 1 for each blank cell, and 0 for each other."""
+def _sampled(rows: Index) -> Index:
+    """Return at most SAMPLE_ROWS of the rows, always the same ones, in their order."""
     import numpy as np
 
-    is_blank = [not value.strip() for value in cells.values]
-    return np.array(is_blank, np.intp)[cells.positions]
-
-
-def _follows(values: Index, assignment: _Assignment) -> bool:
-    """Return True if, inside each stratum, the arm fixes the value or the value fixes the arm.
-
-    For the arms X Y X Y, the doses 0 10 0 10 are fixed by the arm, and the batches 1 3 2 4 fix it.
-    """
-    value_count = _count_combinations(assignment.stratum, values)
-    if value_count <= assignment.stratum_count:
-        return False  # no stratum has two values
-    pair_count = _count_combinations(assignment.stratum, assignment.arm, values)
-    arm_fixes_value = pair_count == assignment.arm_count
-    value_fixes_arm = pair_count == value_count
-    most_values = min(
-        _MOST_VALUES_PER_ARM * assignment.arm_count, len(values) // _LEAST_ROWS_PER_VALUE
-    )
-    return arm_fixes_value or (value_fixes_arm and value_count <= most_values)
-
-
-def _count_combinations(*columns: Index) -> int:
-    """Return how many different rows these sampled columns have."""
-    import numpy as np
-
-    one_number_per_row = np.ravel_multi_index(columns, [SAMPLE_ROWS] * len(columns))
-    return len(np.unique(one_number_per_row))
+    if len(rows) <= SAMPLE_ROWS:
+        return rows
+    return np.sort(np.random.default_rng(0).choice(rows, SAMPLE_ROWS, replace=False))

@@ -74,13 +74,18 @@ def decrypt(data: bytes, secrets: Sequence[Secret], what: str, hint: str) -> byt
         raise VaultError(f"{what} is damaged", hint) from None
 
 
+def new_key() -> bytes:
+    """Return a new secret key, as `age --identity` reads it."""
+    return str(pyrage.x25519.Identity.generate()).encode()
+
+
 def new_vault(mapping_file: bytes, operator: str) -> Vault:
     """Encrypt the mapping to a new key, and also to the operator's public key if there is one."""
-    key = pyrage.x25519.Identity.generate()
-    public_keys = [str(key.to_public())]
+    key = new_key()
+    public_keys = [str(vault_secret(key, "the new key").to_public())]
     if operator:
         public_keys.append(operator)
-    return Vault(encrypt(mapping_file, public_keys), str(key).encode())
+    return Vault(encrypt(mapping_file, public_keys), key)
 
 
 def vault_secret(key: bytes, what: str) -> Secret:

@@ -229,6 +229,7 @@ def stage_run(
         environment=run.environment,
         outputs=workspace.digests(case, outputs),
         rows=run.rows,
+        dummy_labels=run.labels.method,
     )
     receipt_file = records.write(receipt)
     name = f"runs/{number:03}-{sha256(receipt_file)[:8]}.toml"

@@ -7,8 +7,12 @@ from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 from prereg import tables
-from prereg.blinding.labels import columns_needed, with_dummy_labels, with_true_labels
+from prereg.blinding.dummy_labels import with_dummy_labels
+from prereg.blinding.hidden_cells import with_stand_ins
+from prereg.blinding.labels import columns_needed, with_true_labels
 from prereg.blinding.mapping import Key, read_key
+from prereg.blinding.shuffling import with_shuffled_labels
+from prereg.checkout.masks.column_roles import allowed_values
 from prereg.checkout.outcomes import contents
 from prereg.checkout.recorded_output import output_among, run_folder
 from prereg.checkout.registered_plan import plan_as_registered
@@ -17,7 +21,7 @@ from prereg.git.objects import Objects
 from prereg.model.errors import PreregError, Refused, TableError
 from prereg.model.evidence import Event, Evidence, Run
 from prereg.model.history import Files
-from prereg.model.ledger import MAPPING, ledger_path
+from prereg.model.ledger import MAPPING, DummyMethod, ledger_path
 from prereg.model.path_columns import as_columns
 from prereg.model.schedule import Schedule
 from prereg.model.stages import LabelKind
@@ -38,6 +42,7 @@ class Labels(NamedTuple):
     seed: str = ""  # of dummy labels
     codes: Mapping[str, Sequence[str]] = {}
     key: Key | None = None  # to true labels
+    method: DummyMethod = "drawn"
 
     def folder(self, study: StudyFile) -> str:
         """Return the folder of the run's report, with a final slash."""
@@ -70,6 +75,9 @@ def labelled(outcomes: Sequence[Table], study: StudyFile, labels: Labels) -> lis
             raise TableError(f"no outcome table has the blinded column {blinded.column!r}", hint)
     if labels.key:
         return [with_true_labels(table, study.blinding, labels.key) for table in outcomes]
+    if labels.method == "shuffled":
+        return with_shuffled_labels(outcomes, study.blinding, labels.codes, int(labels.seed))
+    outcomes = with_stand_ins(outcomes, allowed_values(study))
     return with_dummy_labels(outcomes, study.blinding, labels.codes, int(labels.seed))
 
 

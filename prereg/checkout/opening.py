@@ -13,6 +13,8 @@ from prereg.blinding import vault
 from prereg.blinding.mapping import Key, read_key
 from prereg.checkout.events import commit_entries
 from prereg.checkout.workspace import Workspace
+from prereg.git.journal import read_journal
+from prereg.git.process import GitFailed
 from prereg.keystore.signing import ssh_key
 from prereg.ledger import records
 from prereg.model.blinding import Blinding
@@ -21,6 +23,7 @@ from prereg.model.evidence import Evidence
 from prereg.model.ledger import MAPPING, VaultUse, ledger_path
 from prereg.model.public_keys import ssh_fingerprint
 
+_VERB = "use"
 _SECONDS_TO_WAIT = 5  # for the turn to commit, among parallel jobs
 _SECONDS_BETWEEN_TRIES = 0.05
 
@@ -147,11 +150,22 @@ def _commit_use(workspace: Workspace, commitment: str, name: str, purpose: str) 
     committed = workspace.repo.root / ledger_path(workspace.id, f"uses/{name}")
     summary = f"the vault was opened for {purpose}"
     deadline = time.monotonic() + _SECONDS_TO_WAIT
-    while not committed.exists() and time.monotonic() < deadline:
-        # A journal shows a step that is under way or interrupted. Its own command completes it.
-        if not workspace.journal.exists():
-            with suppress(Refused), workspace.writing():
-                if not committed.exists():
-                    commit_entries(workspace, "use", summary, {}, commitment)
+    while time.monotonic() < deadline:
+        # Git fails while another program, such as an editor's `git status`, has locked its index.
+        with suppress(Refused, GitFailed):
+            if _may_commit(workspace):
+                with workspace.writing():
+                    if not committed.exists():
+                        commit_entries(workspace, _VERB, summary, {}, commitment)
                 return
+        if committed.exists() and not workspace.journal.exists():
+            return
         time.sleep(_SECONDS_BETWEEN_TRIES)
+
+
+def _may_commit(workspace: Workspace) -> bool:
+    """Return False while another command's step is unfinished. That command completes it."""
+    try:
+        return read_journal(workspace.journal).verb == _VERB
+    except FileNotFoundError:
+        return True

@@ -4,27 +4,36 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
 import prereg
-from prereg import render
+from prereg import api, render
 from prereg.cli.call import Call
 from prereg.cli.options import EXISTING_FILE, FILE, FOLDER, command
+from prereg.model.errors import UsageError
 from prereg.render import terminal
 
+if TYPE_CHECKING:
+    from prereg.checkout.workspace import Workspace
+
+_STANDARD_OUTPUT = ("-", "/dev/stdout", "/dev/fd/1")
 _STANDARD_ERROR = 2  # its file descriptor
 
 _operator_key = click.option(
-    "--identity", type=EXISTING_FILE, help="The operator's private SSH key."
+    "--identity", type=click.Path(readable=False), help="The operator's private SSH key."
 )
 _operator_vault = click.option(
-    "--vault", type=EXISTING_FILE, help="The operator's envelope, if `blind` ran elsewhere."
+    "--vault",
+    type=click.Path(readable=False),
+    help="The operator's envelope, if `blind` ran elsewhere.",
 )
 
 
 @command("prereg blind", "prereg blind --envelopes ~/envelopes", "prereg blind --codes")
-@click.option("--codes", is_flag=True, help="Only list the codes that were drawn.")
+@click.option("--codes", is_flag=True, help="Only list the shared codes, for labels on boxes.")
 @click.option("--envelopes", type=FOLDER, help="Where to write the custodians' envelopes.")
 @click.option("--redraw", is_flag=True, help="Replace the codes. The earlier vault is kept.")
 def blind(call: Call, codes: bool, envelopes: str | None, redraw: bool) -> int:
@@ -49,40 +58,56 @@ def _list_codes(call: Call) -> int:
     return call.answer(lines, {"codes": sorted(all_codes), "columns": codes_by_column})
 
 
-@command("python3 collect.py | prereg mask - --out results/day1.csv")
-@click.argument(
-    "source", metavar="IN", type=click.Path(exists=True, dir_okay=False, allow_dash=True)
-)
-@click.option(
-    "--out",
-    required=True,
-    type=click.Path(dir_okay=False, allow_dash=True),
-    help="The masked table.",
-)
-@click.option(
-    "--drop",
-    multiple=True,
-    metavar="COLUMN",
-    help="Leave out a column that gives the arm away. Repeats.",
-)
+# Click checks none of the paths, since a refusal here would lose what is on the pipe.
+@command("python3 collect.py | prereg mask - --out results/day1.csv", "prereg mask --resume")
+@click.argument("source", metavar="IN...", nargs=-1, type=click.Path(readable=False))
+@click.option("--out", default="", type=click.Path(readable=False), help="The masked table.")
+@click.option("--drop", multiple=True, metavar="COLUMN", help="Leave out a column. Repeats.")
+@click.option("--resume", is_flag=True, help="Take up piped input that was kept: IN, or the last.")
+@click.option("--raw", is_flag=True, help="With --resume: write it as it came, to mend it.")
 @_operator_key
 @_operator_vault
 def mask(
     call: Call,
-    source: str,
+    source: tuple[str, ...],
     out: str,
     drop: tuple[str, ...],
+    resume: bool,
+    raw: bool,
     identity: str | None,
     vault: str | None,
 ) -> int:
-    """Replace condition names by codes in a table."""
-    if out == "-" and call.as_json:
-        raise click.UsageError("--json and `--out -` would both write to standard output")
-    step = call.study.mask(source, out, drop=drop, identity=identity, vault=vault)
-    if out == "-":
+    """Replace condition names by codes in a table, and leave people's details out."""
+
+    def open_workspace(study_id: str) -> Workspace:
+        if out in _STANDARD_OUTPUT and call.as_json:
+            raise UsageError("--json and `--out -` would both write to standard output")
+        call.study_id = study_id or None
+        return call.study._workspace()
+
+    step = api.masking.mask(
+        open_workspace,
+        source,
+        out,
+        folder=Path.cwd(),
+        study=call.study_id or "",
+        drop=drop,
+        identity=identity,
+        vault=vault,
+        resume=resume,
+        raw=raw,
+    )
+    if step.files[0] in _STANDARD_OUTPUT:
         terminal.write(terminal.note_lines(step.notes), sys.stderr)
         return 0
     return call.done(step)
+
+
+@command("prereg unmask --out ../labelled")
+@click.option("--out", required=True, type=FOLDER, help="The folder to write into.")
+def unmask(call: Call, out: str) -> int:
+    """After the unblinding, write the outcome tables with their true labels."""
+    return call.done(call.study.unmask(out))
 
 
 @command("prereg with-mapping -- python3 collect.py", name="with-mapping")
@@ -130,7 +155,10 @@ def leakcheck(call: Call, paths: tuple[str, ...], exclude: tuple[str, ...]) -> i
     help="The finished sheet, to join back to the tables.",
 )
 @click.option(
-    "--out", required=True, type=FILE, help="The new sheet (.xlsx or .csv), or the joined table."
+    "--out",
+    required=True,
+    type=FILE,
+    help="The new sheet (.xlsx, .csv or .jsonl), or the joined table.",
 )
 def sheet(
     call: Call,
@@ -234,4 +262,4 @@ def unblind(
     return call.done(step)
 
 
-COMMANDS = [blind, mask, with_mapping, leakcheck, sheet, release, unblind]
+COMMANDS = [blind, mask, with_mapping, leakcheck, sheet, release, unblind, unmask]

@@ -28,6 +28,7 @@ if TYPE_CHECKING:
     from prereg.commands import status as status
     from prereg.commands import take_back as take_back
     from prereg.commands import unblind as unblind
+    from prereg.commands import unmask as unmask
     from prereg.commands import with_mapping as with_mapping
     from prereg.commands import withdraw as withdraw
     from prereg.commands import witness as witness

@@ -101,12 +101,9 @@ def _draw_codes(
     name = f"blinding-{len(earlier_draws) + 1}.toml"
     commit = commit_entries(workspace, "blind", "draw the codes", {name: records.write(draw)})
 
-    codes: list[str] = []
-    for column_codes in draw.codes.values():
-        codes += column_codes
     return Step(
         study=workspace.id,
-        summary=f"drew the codes {', '.join(codes)}",
+        summary="drew the codes, and locked their meaning away",
         commit=commit,
         files=_show_envelopes(folder, draw.commitment),
         notes=tuple(notes),
@@ -118,12 +115,13 @@ def _public_part(workspace: Workspace, blinding: Blinding, mapping_file: bytes) 
     """Return what the ledger may say of a mapping: its digest, its design and its codes."""
     committer, _ = workspace.repo.identity()
     name_and_address, _seconds, _zone = committer.rsplit(" ", 2)
-    codes = mapping.read_key(mapping_file).codes()
+    key = mapping.read_key(mapping_file)
     return Draw(
         commitment=sha256(mapping_file),
         drawn_by=name_and_address,
         design=dict(blinding.design()),
-        codes={column: tuple(names) for column, names in codes.items()},
+        codes={column: tuple(names) for column, names in key.codes().items()},
+        has_row_codes=bool(key.coded_by_row),
     )
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
+from prereg.checkout.masks.kept_input import owed_inputs
 from prereg.checkout.next_step import next_step
 from prereg.checkout.published import unpushed_tags
 from prereg.checkout.results.recompute import recompute
@@ -43,6 +44,8 @@ def _owed(workspace: Workspace, case: Case) -> Iterator[str]:
     """Yield the chores that do not change the verdict here, but should not be forgotten."""
     if workspace.journal.exists():
         yield "a command was interrupted; run it again to complete it"
+    for kept in owed_inputs(workspace.repo.root):
+        yield f"mask the piped input that was kept: `{kept.resume_command}`"
     if count := _open_points(workspace, case):
         yield (
             f"look at {count} open point(s) in the protocol or plan before freezing: `prereg check`"

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 import os
 import re
 import subprocess
@@ -40,7 +39,7 @@ def with_mapping(
             code="script-not-frozen",
         )
     key = use_mapping(workspace, case.evidence, study.blinding, frozen[script], access)
-    mapping = json.dumps({"table": key.columns}).encode() + b"\n"
+    mapping = key.as_json() + b"\n"
     return _run_with_pipe(command, folder, stdout, mapping)
 
 

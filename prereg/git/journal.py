@@ -37,7 +37,8 @@ def write_journal(file: Path, journal: Journal) -> None:
     write_durably(file, json.dumps(msgspec.structs.asdict(journal)).encode())
 
 
-def _read_journal(file: Path) -> Journal:
+def read_journal(file: Path) -> Journal:
+    """Return the step that is under way, or was interrupted."""
     try:
         return msgspec.convert(json.loads(file.read_bytes()), Journal)
     except (ValueError, msgspec.ValidationError):
@@ -55,7 +56,7 @@ def finish(repo: Repository, journal_file: Path) -> Journal | None:
     """
     if not journal_file.exists():
         return None
-    journal = _read_journal(journal_file)
+    journal = read_journal(journal_file)
     refs = repo.refs()
     tip = refs.get(journal.branch, "")
     if not _can_complete(repo, journal, tip):

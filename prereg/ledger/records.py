@@ -42,7 +42,7 @@ class NewerFormat(ValueError):
 
 def write(item: Record | Draw | Receipt | Pointer | Release | VaultUse) -> bytes:
     """Return the bytes of a ledger file."""
-    version = RECORD_FORMAT if isinstance(item, Record) else FILE_FORMAT
+    version = RECORD_FORMAT if isinstance(item, Record | Draw) else FILE_FORMAT
     table = {"format": version, **msgspec.to_builtins(item)}
     if "time" in table:
         table["time"] = iso_time(table["time"])
@@ -74,7 +74,7 @@ def read_record(data: bytes) -> Record:
 
 def read_draw(data: bytes) -> Draw:
     """Return a draw of codes."""
-    return _converted(_table(data), Draw)
+    return _converted(_table(data, RECORD_FORMAT), Draw)
 
 
 def read_receipt(data: bytes) -> Receipt:

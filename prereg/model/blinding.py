@@ -38,9 +38,9 @@ class BlindingDesign(TypedDict):
 
 class Blinding(NamedTuple):
     columns: tuple[BlindedColumn, ...]
-    # Dummy labels are shuffled inside the groups that these columns form.
+    # Dummy labels are balanced inside the groups that these columns form.
     within: tuple[str, ...] = ()
-    # Rows that share this column's value were assigned together, and keep one dummy label.
+    # Rows that share this column's value were assigned together, and share a code.
     unit: str = ""
     custodians: tuple[str, ...] = ()
     threshold: int = 0
@@ -49,6 +49,22 @@ class Blinding(NamedTuple):
     leak_exclude: tuple[str, ...] = ()
     # In these columns a condition's name means something else.
     leak_exclude_columns: tuple[str, ...] = ()
+
+    @property
+    def hidden_columns(self) -> list[str]:
+        """Return the blinded columns and their attributes."""
+        names = []
+        for blinded in self.columns:
+            names += [blinded.column, *blinded.attributes]
+        return names
+
+    @property
+    def grouping_columns(self) -> list[str]:
+        """Return the columns that say which rows were assigned together, or side by side."""
+        names = [self.unit, *self.within]
+        for blinded in self.columns:
+            names.append(blinded.per)
+        return [name for name in dict.fromkeys(names) if name]
 
     def design(self) -> BlindingDesign:
         """Return the part that cannot change after the freeze. The rest can be amended."""

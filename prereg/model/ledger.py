@@ -8,7 +8,7 @@ from __future__ import annotations
 import re
 import time
 from collections.abc import Sequence
-from typing import Annotated, Any, Final, get_args
+from typing import Annotated, Any, Final, Literal, get_args
 
 from msgspec import Meta, Struct
 
@@ -16,8 +16,9 @@ from prereg.model.findings import Declaration
 from prereg.model.stages import EventKind, LabelKind
 from prereg.model.study_file import LEDGER
 
-# Release 0.1 would take a record with today's keys and study files for a forgery, so records have
-# a number that it does not know. It reads the other files rightly, so they keep theirs.
+# Release 0.1 would take a record with today's keys and study files for a forgery, and would give
+# shared codes under today's draws. So both have a number that it does not know. It reads the other
+# files rightly, so they keep theirs.
 RECORD_FORMAT = 2
 FILE_FORMAT = 1
 
@@ -37,6 +38,8 @@ TAG_NAME = re.compile(
 Digest = Annotated[str, Meta(pattern=r"\A[0-9a-f]{64}\Z")]
 DigestOrEmpty = Annotated[str, Meta(pattern=r"\A([0-9a-f]{64})?\Z")]
 Text = Annotated[str, Meta(min_length=1)]
+# Release 0.1 shuffled the true codes. Today's labels are drawn from the design.
+DummyMethod = Literal["shuffled", "drawn"]
 
 
 class Record(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
@@ -93,7 +96,8 @@ class Draw(Struct, frozen=True):
     commitment: Digest
     drawn_by: str
     design: dict[str, Any]
-    codes: dict[str, tuple[Text, ...]]
+    codes: dict[str, tuple[Text, ...]]  # the shared ones
+    has_row_codes: bool = False  # in the columns whose `codes` the study file does not list
 
 
 class Receipt(Struct, frozen=True):
@@ -108,6 +112,7 @@ class Receipt(Struct, frozen=True):
     environment: dict[str, str] = {}
     outputs: dict[str, str] = {}
     rows: int = 0  # the size of the sample, if a plan ran
+    dummy_labels: DummyMethod = "shuffled"
 
 
 class Counted(Struct, frozen=True, omit_defaults=True):

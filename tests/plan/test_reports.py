@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 from markdown_it import MarkdownIt
 from prereg import plan, tables
-from prereg.blinding.labels import with_dummy_labels
+from prereg.blinding.dummy_labels import with_dummy_labels
 from prereg.studyfile.parse import parse_study
 from tests.plan.support import EXAMPLES, ROOT, TWO_ARMS, collected, csv, edited, load, problems, results, run, study
 

@@ -172,6 +172,8 @@ def _compute(objects: Objects, case: Case, run: Committed) -> Computation:
     study = run.study
     seed = run.receipt.seed if run.receipt else ""
     labels = labels_for(objects, case.evidence, study, blind=run.is_blind, seed=seed or "0")
+    if run.receipt:
+        labels = labels._replace(method=run.receipt.dummy_labels)
     plan = plan_in_force(case, run.event)
     if rests_on_code(plan):
         _require_current(objects, case, run)

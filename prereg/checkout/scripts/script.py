@@ -12,6 +12,8 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 from prereg import tables
+from prereg.blinding.hidden_cells import columns_with_hidden_cells
+from prereg.blinding.labels import blinded_in
 from prereg.checkout.labelling import Labels, labelled, read_table
 from prereg.checkout.outside_git import external
 from prereg.checkout.recorded_output import scripted_ids
@@ -22,6 +24,7 @@ from prereg.checkout.scripts.stand_ins import StandIns, link
 from prereg.git import worktree
 from prereg.git.lfs import lfs_content
 from prereg.git.repository import Repository
+from prereg.model.blinding import HIDDEN_CELL, ROW_CODE
 from prereg.model.errors import AnalysisFailed, TableError, Unavailable
 from prereg.model.evidence import Evidence
 from prereg.model.history import Files
@@ -185,7 +188,7 @@ def _relabel(outcomes: Iterable[str], study: StudyFile, labels: Labels, copy: Pa
         table = _table_at(path, study, labels, copy)
         if table is None:
             continue
-        if any(table.has(column.column) for column in study.blinding.columns):
+        if blinded_in(table, study.blinding) or columns_with_hidden_cells(table):
             blinded[path] = table
 
     relabelled = labelled(list(blinded.values()), study, labels)
@@ -202,6 +205,8 @@ def _table_at(path: str, study: StudyFile, labels: Labels, copy: Path) -> tables
     try:
         return read_table(study, path, data)
     except TableError:
+        if re.search(f"{ROW_CODE}|{HIDDEN_CELL}".encode(), data):
+            raise
         for codes in labels.codes.values():
             if any(code.encode() in data for code in codes):
                 raise

@@ -1,0 +1,145 @@
+"""Decides what `mask` must hide in a table besides the conditions: cells, columns and the order.
+
+A short table shows no pattern by itself, so it is judged together with the outcomes before it.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Sequence
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+
+from prereg import tables
+from prereg.blinding import association, telling
+from prereg.blinding.ciphers import is_hidden_cell, is_row_code
+from prereg.blinding.hidden_cells import Hiding, columns_with_hidden_cells, is_wholly_hidden
+from prereg.blinding.labels import blinded_in
+from prereg.blinding.leaks import Search
+from prereg.model.blinding import Blinding
+from prereg.tables import Table
+from prereg.tables.table import fold
+
+if TYPE_CHECKING:
+    from prereg.tables.column import Index
+
+_SHORT_TABLE = 100  # rows
+
+
+class Roles(NamedTuple):
+    """What the study file says of a table's columns. The names in the sets are folded."""
+
+    key: tuple[str, ...]  # the columns that identify a row, if any do
+    has_reruns: bool  # so a key may rightly occur twice
+    ids: Collection[str]  # these keep their use when hidden, since equal cells stay equal
+    measured: Collection[str]  # the plan computes with these, so they may follow the arm
+    is_complete: bool  # no script takes part, so no other column is an outcome
+
+
+class Masked(NamedTuple):
+    """An outcome table that was masked earlier."""
+
+    stored: Table
+    true: Table  # the same rows, with their conditions and hidden cells
+
+
+class Concealment(NamedTuple):
+    """What to do to a table."""
+
+    hidden: dict[str, Hiding]  # by column
+    reorders: bool
+
+
+def concealment_of(
+    table: Table, blinding: Blinding, roles: Roles, others: Sequence[Masked], *, may_name: bool
+) -> Concealment:
+    """Return what would give the arm away in a table that names the conditions.
+
+    `others` are the study's latest outcomes, oldest first. With `may_name`, names are no leak.
+    """
+    pool = pooled(table, others) if len(table) < _SHORT_TABLE else table
+    hidden = _following_columns(pool, blinding, roles)
+    for column in _columns_hidden_before(table, others):
+        hidden.setdefault(column, Hiding(None, is_id=fold(column) in roles.ids))
+    if not may_name:
+        search = Search(blinding)
+        for column in _other_columns(table, blinding):
+            if column not in hidden and (hiding := _named_cells(table, column, search, blinding)):
+                hidden[column] = hiding._replace(is_id=fold(column) in roles.ids)
+
+    hides_an_id = any(hiding.is_id and hiding.rows is None for hiding in hidden.values())
+    reorders = hides_an_id or telling.order_tells(pool, blinding)
+    if pool is not table and len(pool) >= association.LEAST_ROWS_FOR_A_PATTERN:
+        # Once earlier tables were reordered, they no longer show the pattern that caused it.
+        reorders = reorders or _is_in_order_of_codes(others[-1].stored, blinding)
+    return Concealment(hidden, reorders and len(table) > 1)
+
+
+def pooled(table: Table, others: Sequence[Masked]) -> Table:
+    """Return the true rows of the other tables that have all its columns, and then its own."""
+    alike = [other.true for other in others if all(map(other.true.has, table.columns))]
+    if not alike or len(set(map(fold, table.columns))) < len(table.columns):
+        return table
+    columns: dict[str, list[str]] = {column: [] for column in table.columns}
+    for part in (*alike, table):
+        for column, cells in columns.items():
+            cells += part.text(column)
+    return tables.from_columns(table.name, columns)
+
+
+def _other_columns(table: Table, blinding: Blinding) -> list[str]:
+    blinded = set(map(fold, blinding.hidden_columns))
+    return [column for column in table.columns if fold(column) not in blinded]
+
+
+def _following_columns(table: Table, blinding: Blinding, roles: Roles) -> dict[str, Hiding]:
+    unmeasured = []
+    if roles.is_complete:
+        unmeasured = [column for column in table.columns if fold(column) not in roles.measured]
+    hidden = {}
+    for column, sign in telling.find_telling(table, blinding, unmeasured=unmeasured):
+        is_ranged_id = sign == "range" and fold(column) in roles.ids
+        if is_ranged_id or fold(column) not in roles.measured:
+            hidden[column] = Hiding(None, is_id=sign == "range")
+    return hidden
+
+
+def _columns_hidden_before(table: Table, others: Sequence[Masked]) -> list[str]:
+    """Return the table's columns that another outcome hides altogether."""
+    hidden = set()
+    for other in others:
+        for column in columns_with_hidden_cells(other.stored):
+            if is_wholly_hidden(other.stored, column):
+                hidden.add(fold(column))
+    return [column for column in table.columns if fold(column) in hidden]
+
+
+def _named_cells(table: Table, column: str, search: Search, blinding: Blinding) -> Hiding | None:
+    """Return the cells that name a condition. If one arm has more of them, the gaps would tell."""
+    is_named = search.named_rows(table, column)
+    if not is_named.any():
+        return None
+    flags: Index = is_named.astype(np.intp)
+    for blinded in blinded_in(table, blinding):
+        arms = table.levels(blinded.column).positions
+        is_several = np.count_nonzero(flags) > 2
+        is_in_one_arm = is_several and len(np.unique(arms[is_named])) == 1
+        if is_in_one_arm or association.is_associated(flags, arms):
+            return Hiding(None, is_id=False)
+    return Hiding(np.flatnonzero(is_named), is_id=False)
+
+
+def _is_in_order_of_codes(stored: Table, blinding: Blinding) -> bool:
+    for blinded in blinded_in(stored, blinding)[:1]:
+        codes = list(filter(is_row_code, stored.text(blinded.column)))
+        return len(set(codes)) > 1 and codes == sorted(codes)
+    return False
+
+
+def shown_values(column: str, others: Sequence[Masked]) -> set[str]:
+    """Return the values that these outcomes show in a column without hiding them."""
+    values: set[str] = set()
+    for other in others:
+        if other.stored.has(column):
+            values.update(other.stored.levels(column).values)
+    return {value for value in values if not is_hidden_cell(value)}

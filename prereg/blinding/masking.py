@@ -1,0 +1,170 @@
+"""Turns a table that names the conditions into one that does not give them away."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+
+from prereg.blinding import labels
+from prereg.blinding.ciphers import HiddenCells, is_row_code, tags_of
+from prereg.blinding.concealment import Concealment, Masked, Roles, shown_values
+from prereg.blinding.hidden_cells import Hiding, with_cells_hidden
+from prereg.blinding.mapping import Key
+from prereg.blinding.remasking import with_earlier_cells
+from prereg.model.blinding import BlindedColumn, Blinding
+from prereg.model.errors import TableError
+from prereg.tables import Table
+from prereg.tables.table import fold
+
+if TYPE_CHECKING:
+    from prereg.tables.column import Index
+
+_SORTED_BY = "S17"  # the first letter of a code and 64 of its bits
+
+
+def with_plain_names(table: Table, blinding: Blinding, codes: Mapping[str, Sequence[str]]) -> Table:
+    """Return the table with each condition as the study file spells it, and without attributes.
+
+    Attributes spell the condition out, and return with the labels. Whatever masking could refuse
+    in these columns is refused here, without opening the vault. `codes` are the shared ones.
+    """
+    for blinded in labels.blinded_in(table, blinding):
+        values = table.levels(blinded.column).values
+        if set(values).intersection(codes[blinded.column]) or any(map(is_row_code, values)):
+            raise TableError(
+                f"{table.name} has codes in column {blinded.column!r} already",
+                "mask a table only once",
+            )
+        names = labels.names_at(blinded.conditions, labels.condition_positions(table, blinded))
+        labels.stratum_positions(table, blinded)
+        attributes = [name for name in blinded.attributes if table.has(name)]
+        table = table.changed({blinded.column: names}, drop=attributes)
+    return table
+
+
+class Masking(NamedTuple):
+    """All that decides how one table is masked."""
+
+    blinding: Blinding
+    roles: Roles
+    key: Key
+    concealment: Concealment
+    others: Sequence[Masked]  # the study's latest other outcomes
+    place: str  # tells this table from those, where their rows are alike
+
+
+def masked(table: Table, masking: Masking, earlier: Masked | None = None) -> Table:
+    """Return a table from `with_plain_names` with codes, hidden cells and a safe order.
+
+    Rows that an earlier version of the table had keep their codes and hidden cells.
+    """
+    blinding = masking.blinding
+    tags = tags_of(_identities(table, masking))
+    result = table
+    known = [*masking.others, earlier] if earlier else masking.others
+    for column, hiding in masking.concealment.hidden.items():
+        hiding = _without_shown_ids(table, column, hiding, known)
+        result = with_cells_hidden(result, column, hiding, tags, masking.key)
+    for blinded in labels.blinded_in(table, blinding):
+        result = result.changed({blinded.column: _codes(table, blinded, tags, masking.key)})
+    if earlier:
+        result = with_earlier_cells(result, table, earlier, blinding, masking.roles.key)
+    if masking.concealment.reorders:
+        result = result.reordered(_random_order(result, tags, masking))
+    return result
+
+
+def _identities(table: Table, masking: Masking) -> list[bytes]:
+    """Return what tells each row from all others: its unit, else its key, else all its cells."""
+    blinding = masking.blinding
+    conditions = [blinded.column for blinded in labels.blinded_in(table, blinding)]
+    if _is_filled(table, [blinding.unit] if blinding.unit else []):
+        return table.row_bytes([*filter(table.has, blinding.grouping_columns), *conditions])
+
+    key = [name for name in masking.roles.key if fold(name) not in map(fold, conditions)]
+    if _is_filled(table, key):
+        columns = [*key, *conditions]
+        if masking.roles.has_reruns and len(key) < len(masking.roles.key):
+            return table.row_bytes(columns)  # so that a rerun gets its first attempt's dummy label
+    else:
+        counts = Counter(map(fold, table.columns))
+        columns = sorted(name for name in counts if counts[name] == 1)
+
+    # Rows that are alike are still different rows, and one code for them would group them.
+    identities = table.row_bytes(columns)
+    is_like_others = _recurs(identities, columns, masking.others)
+    identities = _numbered(identities)
+    if is_like_others:
+        place = b"\1" + masking.place.encode(errors="surrogateescape")
+        return [identity + place for identity in identities]
+    return identities
+
+
+def _is_filled(table: Table, columns: Sequence[str]) -> bool:
+    """Return True if there are such columns, and the table has a value in each of their cells."""
+    if not columns or not all(map(table.has, columns)):
+        return False
+    wanted = set(map(fold, columns))
+    return all(part.cells.find("") is None for part in table.parts if fold(part.name) in wanted)
+
+
+def _recurs(identities: Sequence[bytes], columns: Sequence[str], others: Sequence[Masked]) -> bool:
+    elsewhere = set()
+    for other in others:
+        if all(map(other.true.has, columns)):
+            elsewhere.update(other.true.row_bytes(columns))
+    return bool(elsewhere) and not elsewhere.isdisjoint(identities)
+
+
+def _numbered(identities: list[bytes]) -> list[bytes]:
+    """Return the identities, with a number added to the second and each later one of its kind."""
+    if len(set(identities)) == len(identities):
+        return identities
+    seen: dict[bytes, int] = {}
+    numbered = []
+    for identity in identities:
+        count = seen.get(identity, 0)
+        seen[identity] = count + 1
+        numbered.append(b"%b\1%d" % (identity, count) if count else identity)
+    return numbered
+
+
+def _without_shown_ids(
+    table: Table, column: str, hiding: Hiding, others: Sequence[Masked]
+) -> Hiding:
+    """Leave an id in view if another outcome shows it, or a blind run would take it for two."""
+    shown = shown_values(column, others) if hiding.is_id and hiding.rows is None else None
+    if not shown:
+        return hiding
+    levels = table.levels(column)
+    is_new = np.array([value not in shown for value in levels.values], dtype=bool)
+    return hiding._replace(rows=np.flatnonzero(is_new[levels.positions]))
+
+
+def _codes(table: Table, blinded: BlindedColumn, tags: Sequence[bytes], key: Key) -> Sequence[str]:
+    conditions = labels.condition_positions(table, blinded)
+    if blinded.column in key.coded_by_row:
+        names = labels.names_at(blinded.conditions, conditions)
+        return key.row_codes(blinded.column).write(tags, names)
+
+    codes = key.codes()[blinded.column]
+    translations = []
+    for stratum in blinded.strata or ("",):
+        code_of = {name: code for code, name in key.columns[blinded.column][stratum].items()}
+        positions = [codes.index(code_of[name]) for name in blinded.conditions]
+        translations.append([*positions, labels.BLANK])
+    strata = labels.stratum_positions(table, blinded)
+    return labels.names_at(codes, np.array(translations)[strata, conditions])
+
+
+def _random_order(table: Table, tags: Sequence[bytes], masking: Masking) -> Index:
+    """Return an order that only the key explains, in which a unit's rows stay as they were."""
+    present = labels.blinded_in(table, masking.blinding)
+    if present and present[0].column in masking.key.coded_by_row:
+        sort_keys = table.text(present[0].column)
+    else:
+        sort_keys = HiddenCells(masking.key.secret).write(tags, [""] * len(tags), "T", width=16)
+    return np.argsort(np.array(sort_keys, dtype=_SORTED_BY), kind="stable")

@@ -1,0 +1,64 @@
+"""The place that `mask` writes to: a file, a link to one, a pipe or a device."""
+
+from __future__ import annotations
+
+import os
+import sys
+from contextlib import suppress
+from pathlib import Path
+
+from prereg.checkout.outside_git.external import external_root
+from prereg.git.disk import write_durably
+from prereg.git.repository import Repository
+
+PIPE = "-"  # in place of a file: standard input, or standard output
+
+
+def is_stream(path: str) -> bool:
+    """Return True for what exists and is no plain file, so that it cannot be read twice."""
+    if path == PIPE or path.startswith(("/dev/std", "/dev/fd/")):
+        return True
+    return Path(path).exists() and not Path(path).is_file()
+
+
+def path_in_study(repo: Repository, out: str) -> str:
+    """Return the name that the study file's patterns know a destination by, or "" if none."""
+    if is_stream(out):
+        return ""
+    file = Path(out).parent.resolve() / Path(out).name
+    for root in (repo.root, external_root(repo)):
+        for spelling in (file, Path(os.path.abspath(out)), file.resolve()):  # noqa: PTH100
+            if spelling.is_relative_to(root):
+                return spelling.relative_to(root).as_posix()
+    return ""
+
+
+def write_out(repo: Repository, out: str, data: bytes) -> None:
+    """Write the data. A file is replaced in one step, keeps its mode, and may be behind a link."""
+    if out == PIPE:
+        sys.stdout.buffer.write(data)
+        sys.stdout.buffer.flush()
+        return
+    if is_stream(out):
+        with Path(out).open("ab") as stream:
+            stream.write(data)
+        return
+
+    file = Path(out).resolve()
+    file.parent.mkdir(parents=True, exist_ok=True)
+    # A partial file beside the outcomes would be one of them, if this process were killed.
+    scratch = _scratch_folder(file, [repo.git_dir / "prereg", external_root(repo) / ".prereg"])
+    if file.exists():
+        write_durably(file, data, file.stat().st_mode & 0o7777, scratch=scratch, is_exact=True)
+    else:
+        write_durably(file, data, scratch=scratch)
+
+
+def _scratch_folder(file: Path, choices: list[Path]) -> Path:
+    """Return the first of the folders that is on the file's disk, or else the file's own."""
+    for folder in choices:
+        with suppress(OSError):
+            if folder.parent.stat().st_dev == file.parent.stat().st_dev:
+                folder.mkdir(exist_ok=True)
+                return folder
+    return file.parent

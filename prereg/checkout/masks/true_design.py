@@ -1,0 +1,106 @@
+"""Holds the true conditions to the plan's design. A blind analysis cannot, since it draws its own.
+
+Without this, a run that was given the wrong condition would show only after the unblinding.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from prereg.blinding.labels import blank_rows, blinded_in
+from prereg.blinding.row_groups import combinations
+from prereg.model.blinding import Blinding
+from prereg.model.errors import TableError
+from prereg.model.study_file import StudyFile
+from prereg.tables import Table
+from prereg.tables.table import shown
+
+if TYPE_CHECKING:
+    from prereg.tables.column import Index
+
+_MEND = "mend those rows, or change the design and amend"
+
+
+def check_design(table: Table, study: StudyFile) -> None:
+    """Raise TableError if these rows, which name their conditions, cannot be part of the design."""
+    blinding = study.blinding
+    if not blinding or not study.plan:
+        return
+    rows = _first_attempts(table, blinding, study.plan)
+    if not len(rows):
+        return
+    design = study.plan.get("design", {})
+    cells = _names(design.get("cells"))
+    _check_cells(table, rows, blinding, cells, design.get("rows_per_cell", 1))
+    if blinding.unit and table.has(blinding.unit):
+        _check_units(table, rows, blinding)
+
+
+def _names(written: str | list[str] | None) -> list[str]:
+    return [written] if isinstance(written, str) else list(written or ())
+
+
+def _first_attempts(table: Table, blinding: Blinding, plan: Mapping[str, Any]) -> Index:
+    """Return the rows that have all their conditions, and are no reruns."""
+    counts = np.ones(len(table), dtype=bool)
+    for blinded in blinded_in(table, blinding):
+        counts &= ~blank_rows(table, blinded.column)
+    if "rerun" in plan:
+        attempt = plan["rerun"].get("attempt", "")
+        counts &= np.array(table.text(attempt)) == "1" if table.has(attempt) else False
+    return np.flatnonzero(counts)
+
+
+def _check_cells(
+    table: Table, rows: Index, blinding: Blinding, cells: Sequence[str], rows_per_cell: int
+) -> None:
+    """Refuse a cell that has as many rows as it should have in all, but not every condition."""
+    crossed = [blinded for blinded in blinding.columns if blinded.column in cells]
+    others = [name for name in cells if name not in blinding.hidden_columns]
+    conditions = [blinded.column for blinded in crossed]
+    if not crossed or not all(map(table.has, [*others, *conditions])):
+        return
+    groups = combinations([table], others)[rows]
+    planned = math.prod(len(blinded.conditions) for blinded in crossed)
+    is_full = np.bincount(groups) >= planned * rows_per_cell
+    is_short = is_full & (_variety(groups, combinations([table], conditions)[rows]) < planned)
+    if is_short.any():
+        row = int(rows[is_short[groups].argmax()])
+        raise TableError(
+            f"{table.name}: {_described(table, row, others)} do not have every "
+            f"{' and '.join(conditions)}, as the design's `cells` demand",
+            _MEND,
+            code="missing-cell",
+        )
+
+
+def _check_units(table: Table, rows: Index, blinding: Blinding) -> None:
+    grouping = list(filter(table.has, blinding.grouping_columns))
+    conditions = [blinded.column for blinded in blinded_in(table, blinding)]
+    rows = rows[~blank_rows(table, blinding.unit)[rows]]
+    units = combinations([table], grouping)[rows]
+    is_mixed = _variety(units, combinations([table], conditions)[rows]) > 1
+    if is_mixed.any():
+        row = int(rows[is_mixed[units].argmax()])
+        raise TableError(
+            f"{table.name}: {_described(table, row, grouping)} have different conditions, "
+            "though `unit` says that they were assigned together",
+            "mend those rows; if a unit is assigned anew in each period or at each site, "
+            "add that column to `within` in [blinding], and amend",
+            code="not-nested",
+        )
+
+
+def _variety(groups: Index, values: Index) -> Index:
+    """Return how many different values each group has."""
+    width = int(values.max(initial=0)) + 1
+    return np.bincount(np.unique(groups * width + values) // width)
+
+
+def _described(table: Table, row: int, columns: Sequence[str]) -> str:
+    cells = [f"{name} = {shown(table.text(name)[row])}" for name in columns]
+    return f"the rows with {', '.join(cells)}" if cells else "the rows"
