@@ -11,11 +11,13 @@ from string import Template
 from prereg.checkout.uncommitted import outcomes_on_disk, some
 from prereg.checkout.workspace import registered_studies, study_files
 from prereg.git.disk import write_durably
+from prereg.git.process import encode
 from prereg.git.repository import Repository
 from prereg.guards import installation
 from prereg.model.errors import Refused, UsageError
+from prereg.model.patterns import resolve
 from prereg.model.results import Step
-from prereg.model.study_file import SUFFIX, is_study_id
+from prereg.model.study_file import SUFFIX, StudyFile, is_study_id
 from prereg.studyfile.parse import parse_study
 
 _TEMPLATES = Path(__file__).with_name("templates")
@@ -57,6 +59,9 @@ def init(
     notes = list(installation.install(repo).notes)
     for file, text in texts.items():
         write_durably(folder / file, text)
+    if study.external:
+        _ignore_external_data(repo, study)
+        notes.append("git ignores the data; run `prereg record` after each download")
     early = outcomes_on_disk(repo.root, study)
     if early:
         notes.append(
@@ -70,6 +75,18 @@ def init(
         files=tuple(texts),
         notes=tuple(notes),
     )
+
+
+def _ignore_external_data(repo: Repository, study: StudyFile) -> None:
+    """Add the external patterns to .gitignore, which also protects a clone that has no hooks."""
+    lines = [f"# The data of study {study.id} stay out of git."]
+    for written in study.external.written:
+        negation = "!" if written.startswith("!") else ""
+        lines.append(f"{negation}/{resolve(study.folder, written.removeprefix('!'))}")
+    with (repo.root / ".gitignore").open("ab") as stream:
+        if stream.tell():
+            lines.insert(0, "")
+        stream.write(encode("\n".join(lines) + "\n"))
 
 
 def _require_usable_id(study_id: str) -> None:
