@@ -10,7 +10,7 @@ from prereg.model.study_file import StudyFile
 def values_in_path(versions: Sequence[StudyFile], path: str) -> Mapping[str, str]:
     """Return the values by column, as the latest study file reads them that finds any."""
     for version in reversed(versions):
-        values = version.plan_files.values_in(path)
+        values: Mapping[str, str] = version.plan_files.values_in(path)
         if values and not version.prepare:
             return values
     return {}
