@@ -8,7 +8,8 @@ from typing import NamedTuple
 import numpy as np
 from msgspec.structs import replace
 
-from prereg.blinding.labels import with_dummy_labels
+from prereg.blinding.dummy_labels import deal
+from prereg.blinding.labels import with_conditions
 from prereg.model.blinding import Blinding
 from prereg.model.errors import TableError
 from prereg.model.problems import Problem
@@ -23,14 +24,14 @@ from prereg.plan.spec.expression import Names
 from prereg.plan.spec.schema import Plan
 from prereg.tables import Coded, from_columns
 
-# With few rows, one shuffle could keep the design by luck.
+# With few rows, one draw could keep the design by luck.
 _FEW_ROWS = 2000
-_SHUFFLES_OF_FEW_ROWS = 12
+_DRAWS_OF_FEW_ROWS = 12
 
 
 class _Breakage(NamedTuple):
     what: str  # it completes "dummy labels would ..."
-    within: Names  # the columns that a shuffle would have to stay inside
+    within: Names  # the columns inside which the labels would have to be balanced
 
 
 def check_blinding(plan: Plan, simulation: Simulation) -> Iterator[Problem]:
@@ -53,9 +54,9 @@ def check_blinding(plan: Plan, simulation: Simulation) -> Iterator[Problem]:
             return
 
     frame = simulation.rows.frame
-    shuffles = _SHUFFLES_OF_FEW_ROWS if frame.rows < _FEW_ROWS else 1
-    for seed in range(shuffles):
-        breakage = _breakage(plan, simulation, _shuffled(plan, blinding, frame, seed))
+    draws = _DRAWS_OF_FEW_ROWS if frame.rows < _FEW_ROWS else 1
+    for seed in range(draws):
+        breakage = _breakage(plan, simulation, _with_dummy_labels(plan, blinding, frame, seed))
         if breakage:
             within = [f'"{name}"' for name in breakage.within if name not in plan.hidden_columns]
             yield Problem(
@@ -74,22 +75,17 @@ def _followed_columns(blinding: Blinding) -> list[str]:
     return [name for name in (*blinding.within, blinding.unit) if name]
 
 
-def _shuffled(plan: Plan, blinding: Blinding, frame: Frame, seed: int) -> Frame:
+def _with_dummy_labels(plan: Plan, blinding: Blinding, frame: Frame, seed: int) -> Frame:
     """Return the frame with the dummy labels that a blind run would give it."""
-    columns = {}
-    for name in _followed_columns(blinding):
-        groups = frame.groups(name)
-        columns[name] = Coded([str(group) for group in range(groups.size)], groups.ids)
-    for blinded in blinding.columns:
-        levels = map(plan.contract[blinded.column].value, blinded.conditions)
-        rows_by_condition = [frame.among(blinded.column, [level]) for level in levels]
-        columns[blinded.column] = Coded(blinded.conditions, np.argmax(rows_by_condition, axis=0))
-
-    # Dummy labels never open the mapping, so the conditions can stand in for their codes.
-    codes = {blinded.column: blinded.conditions for blinded in blinding.columns}
-    one_code_each = tuple(blinded._replace(per="") for blinded in blinding.columns)
-    blinding = blinding._replace(columns=one_code_each)
-    (table,) = with_dummy_labels([from_columns("synthetic", columns)], blinding, codes, seed)
+    groups = frame.groups(*blinding.within).ids
+    blocks = np.arange(frame.rows)
+    if blinding.unit:
+        blocks = frame.groups(*blinding.within, blinding.unit).ids
+    nobody = np.zeros(frame.rows, dtype=bool)
+    dealt = deal(blinding.columns, groups, blocks, nobody, np.random.PCG64(seed))
+    table = from_columns("synthetic", {"": Coded([""], np.zeros(frame.rows, dtype=np.intp))})
+    for blinded, conditions in zip(blinding.columns, dealt, strict=True):
+        table = with_conditions(table, blinded, conditions)
     relabelled = {}
     for name in plan.hidden_columns:
         relabelled[name] = read_column(table, name, plan.contract[name])
