@@ -7,18 +7,17 @@ from pathlib import Path
 from typing import NamedTuple
 
 from prereg import tables
-from prereg.blinding.labels import columns_needed
+from prereg.blinding.labels import columns_needed, condition_positions, with_conditions
 from prereg.checkout.outcome_search import search_outcomes
 from prereg.checkout.scripts.pilot import as_outcomes, prepared_pilot, script_results_on_pilot
 from prereg.checkout.workspace import Workspace
-from prereg.model.blinding import BlindedColumn
 from prereg.model.errors import AnalysisFailed, Refused, TableError, UsageError
 from prereg.model.path_columns import as_columns
 from prereg.model.problems import Pilot
 from prereg.model.study_file import StudyFile
 from prereg.plan import Plan
 from prereg.plan.preflight.pilot_rows import try_pilot
-from prereg.tables import Coded, Table
+from prereg.tables import Table
 
 
 class _PilotFile(NamedTuple):
@@ -153,16 +152,5 @@ def _named(study: StudyFile, pilot: Sequence[Table]) -> list[Table]:
     for blinded in study.blinding.columns:
         for number, table in enumerate(named):
             if table.has(blinded.column):
-                named[number] = _with_attributes(table, blinded)
+                named[number] = with_conditions(table, blinded, condition_positions(table, blinded))
     return named
-
-
-def _with_attributes(table: Table, blinded: BlindedColumn) -> Table:
-    """Return the table with the study's spelling of each condition. A stranger stays as it is."""
-    spelling = {name.casefold(): name for name in blinded.conditions}
-    written, positions = table.levels(blinded.column)
-    names = [spelling.get(text.casefold(), text) for text in written]
-    columns = {blinded.column: Coded(names, positions)}
-    for attribute, value_of in blinded.attributes.items():
-        columns[attribute] = Coded([value_of.get(name, "") for name in names], positions)
-    return table.changed(columns)

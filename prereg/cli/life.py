@@ -69,16 +69,22 @@ def check(call: Call) -> int:
     return call.answer(render.text.problem_lines(problems), {"problems": problems}, exit_code)
 
 
-@command("prereg preflight", "prereg preflight --effect 0.5 --sd 1")
+@command("prereg preflight --data pilot/", "prereg preflight --effect 0.5 --sd 1")
+@click.option(
+    "--data", multiple=True, metavar="PATH", help="Also try this pilot file or folder. Repeats."
+)
 @click.option(
     "--effect", type=float, help="Also simulate the power for this effect, in the outcome's unit."
 )
 @click.option(
     "--sd",
     type=click.FloatRange(0, min_open=True),
-    default=1.0,
-    show_default=True,
-    help="The noise in that simulation.",
+    help="The noise in that simulation. By default 1, or the most that the outcome allows.",
+)
+@click.option(
+    "--rate",
+    type=click.FloatRange(0, 1),
+    help="For an outcome of yes or no, the share of yes in the reference group.",
 )
 @click.option(
     "--simulations",
@@ -87,9 +93,18 @@ def check(call: Call) -> int:
     show_default=True,
     help="How many studies to simulate.",
 )
-def preflight(call: Call, effect: float | None, sd: float, simulations: int) -> int:
-    """Try the plan on synthetic data."""
-    trial = call.study.preflight(effect=effect, sd=sd, simulations=simulations)
+def preflight(
+    call: Call,
+    data: tuple[str, ...],
+    effect: float | None,
+    sd: float | None,
+    rate: float | None,
+    simulations: int,
+) -> int:
+    """Try the plan on synthetic data, or on a pilot's files."""
+    trial = call.study.preflight(
+        data=data, effect=effect, sd=sd, rate=rate, simulations=simulations
+    )
     lines = [plain(line) for line in render.preflight_text.preflight_lines(trial)]
     exit_code = 0 if trial.passed else 1
     return call.answer(lines, {"preflight": trial.as_dict()}, exit_code)

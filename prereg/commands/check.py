@@ -10,7 +10,6 @@ from prereg.checkout.registered_plan import allowing_registered, load_plan, refu
 from prereg.checkout.workspace import Workspace
 from prereg.model.errors import UsageError
 from prereg.model.problems import Preflight
-from prereg.model.study_file import StudyFile
 
 
 def try_plan(
@@ -36,12 +35,3 @@ def try_plan(
 
     pilot = pilot_of(workspace, study, plan, data)
     return trial._replace(pilot=pilot, failures=(*trial.failures, *pilot.mismatches))
-
-
-def preflight(study: StudyFile, effect: float | None, sd: float, simulations: int) -> Preflight:
-    """Return how the plan behaves on synthetic data, or raise Refused if it has an error."""
-    plan = load_plan(study)
-    if plan is None:
-        raise UsageError(f"{study.path} has no [plan] to try", "add one; docs/plan.md shows how")
-    refuse_errors(study, plans.check(plan, {}))
-    return plans.run_preflight(plan, effect=effect, sd=sd, simulations=simulations)
