@@ -22,7 +22,7 @@ from prereg.render.terminal import plain
 @click.argument("id")
 @click.option(
     "--template",
-    type=click.Choice(["general", "short", "ml-eval", "agent"]),
+    type=click.Choice(["general", "short", "ml-eval", "agent", "trial", "survey"]),
     help="Start with a working plan.",
 )
 @click.option(
