@@ -1,30 +1,23 @@
-"""A sheet for a coder who must not know where a row came from, and its way back.
-
-A row's id is a keyed hash of its number. The key is the digest of the whole table, which the coder
-does not have. So nothing is stored, and whoever has the table can repeat the join.
-"""
+"""A sheet for a coder who must not know where a row came from, and its way back."""
 
 from __future__ import annotations
 
-import hmac
-import json
+import re
 import secrets
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from prereg import tables
-from prereg.checkout.leak_search import refuse_shown_leaks
+from prereg.blinding.ciphers import is_hidden_cell
+from prereg.checkout.sheets.coder_view import View, coder_view
+from prereg.checkout.sheets.row_ids import ID, row_ids, rows_in_sheet
 from prereg.checkout.workspace import Workspace
 from prereg.git.disk import write_durably
-from prereg.ledger.manifests import sha256
 from prereg.model.errors import Refused, TableError, UsageError
 from prereg.model.results import Step
-from prereg.model.study_file import StudyFile
 from prereg.tables import Table
 from prereg.tables.table import fold, shown
-
-ID = "sheet_id"
 
 
 def write_sheet(
@@ -39,15 +32,16 @@ def write_sheet(
     study = workspace.study_file()
     table = _read_as_one(sources)
     ask = ask or ["coding"]
-    shown_columns = {column: table.text(column) for column in show}
+    view = View({column: table.text(column) for column in show}, notes=[])
     _require_free_names(table, show, ask)
-    _refuse_showing_the_arm(workspace, study, table, [ID, *show, *ask], out)
+    if study.blinding:
+        view = coder_view(workspace, study.blinding, table, show)
 
     # The batch is random, so that two sheets of one table have nothing in common.
-    ids = _row_ids(table, batch=f"R{secrets.token_hex(3)}")
+    ids = row_ids(table, batch=f"R{secrets.token_hex(3)}")
     order = sorted(range(len(table)), key=lambda row: ids[row])
     columns = {ID: _in_order(ids, order)}
-    for name, cells in shown_columns.items():
+    for name, cells in view.columns.items():
         columns[name] = _in_order(cells, order)
     for name in ask:
         columns[name] = [""] * len(table)
@@ -55,11 +49,12 @@ def write_sheet(
     write_durably(out, tables.write_sheet(sheet, out.name))
 
     questions = ", ".join(ask)
+    way_back = "once it is filled in, run `prereg sheet TABLE... --join SHEET --out FILE`"
     return Step(
         study=study.id,
         summary=f"wrote {len(table):,} row(s), shuffled, to {out}; the coder fills in {questions}",
         files=(str(out),),
-        notes=("once it is filled in, run `prereg sheet TABLE... --join SHEET --out FILE`",),
+        notes=(*view.notes, way_back),
     )
 
 
@@ -70,24 +65,28 @@ def join_sheet(
     _refuse_existing(out)
     table = _read_as_one(sources)
     sheet = tables.read(finished.read_bytes(), str(finished), expect=[ID, *ask]).unguarded()
-    sheet_rows = _rows_in_sheet(table, sheet)
+    sheet_rows = rows_in_sheet(table, sheet)
 
     names = [name for name in sheet.columns if name and fold(name) != ID]
     answered = [name for name in names if not _is_filled(table, name)]
+    was_shown = [name for name in names if _is_filled(table, name)]
     if not answered:
         message = f"{finished} has no column that the tables lack"
         raise TableError(message, "the coder's answers need their own column")
     for name in ask or answered:
         _refuse_empty_cells(sheet, name)
-    for name in names:
-        if name not in answered:
-            _refuse_moved_cells(sheet, name, table.text(name), sheet_rows)
+    for name in was_shown:
+        _refuse_moved_cells(sheet, name, table.text(name), sheet_rows)
 
     answers = {}
     for name in answered:
         cells = [cell.strip() for cell in sheet.text(name)]
         answers[name] = _in_order(cells, sheet_rows)
-    write_durably(out, tables.write(table.changed(answers), out.name))
+    joined = table.changed(answers)
+    if sheet.origin.format == "json":  # A judge's numbers stay numbers.
+        for name in answered:
+            joined = joined.with_literals(name, _in_order(sheet.literals(name), sheet_rows))
+    write_durably(out, tables.write(joined, out.name, keep_layout=True))
     summary = f"joined {', '.join(answers)} to {len(table):,} row(s), in {out}"
     return Step(study, summary, files=(str(out),))
 
@@ -131,70 +130,12 @@ def _read_as_one(sources: Sequence[Path]) -> Table:
 def _require_free_names(table: Table, show: Sequence[str], ask: Sequence[str]) -> None:
     """Raise an error if the sheet would have a name twice, or an answer would replace data."""
     uses = Counter(fold(name) for name in (ID, *show, *ask))
+    asked = set(ask)
     for name in (*show, *ask):
-        replaces_data = name in ask and _is_filled(table, name)
+        replaces_data = name in asked and _is_filled(table, name)
         if uses[fold(name)] > 1 or replaces_data:
             hint = "name each column once, and give --ask a new name"
             raise UsageError(f"the name {shown(name)} is taken", hint)
-
-
-def _refuse_showing_the_arm(
-    workspace: Workspace, study: StudyFile, table: Table, columns: Sequence[str], out: Path
-) -> None:
-    """Refuse if one of the sheet's columns is blinded, or names a condition."""
-    if not study.blinding:
-        return
-    on_sheet = {fold(name) for name in columns}
-    for blinded in study.blinding.columns:
-        if fold(blinded.column) in on_sheet:
-            message = f"column {blinded.column!r} would show the coder the arm"
-            raise Refused(message, "leave it out", code="blinding-leak")
-    hidden = [column for column in table.columns if fold(column) not in on_sheet]
-    visible = table.changed({}, hidden)
-    refuse_shown_leaks(workspace, study, visible, str(out), "leave the column out")
-
-
-def _row_ids(table: Table, batch: str) -> list[str]:
-    """Return the id of each row. The ids do not depend on the table's line endings."""
-    content = json.dumps([part.cells.text() for part in table.parts])
-    key = sha256(content.replace("\\r", "").encode()).encode()
-    ids = []
-    for row in range(len(table)):
-        digest = hmac.digest(key, f"{batch} {row}".encode(), "sha256")
-        ids.append(f"{batch}-{digest[:8].hex()}")
-    return ids
-
-
-def _rows_in_sheet(table: Table, sheet: Table) -> list[int]:
-    """Return, for each row of the table, the row of the sheet that has its id."""
-    given = [cell.strip().capitalize() for cell in sheet.text(ID)]
-    ids = _row_ids(table, _commonest_batch(given))
-    known = set(ids)
-    if known.isdisjoint(given):
-        hint = "give the very tables that it was written from, as they were then"
-        raise TableError(f"{sheet.name} is not a sheet of these tables", hint, code="sheet-foreign")
-
-    row_of_id: dict[str, int] = {}
-    for row, row_id in enumerate(given):
-        if row_id not in known or row_id in row_of_id:
-            problem = "appears twice" if row_id in known else "is no id of this sheet"
-            message = f"{sheet.where(row)}: {shown(row_id)} {problem}"
-            hint = f"each row needs the {ID} that it was written with"
-            raise TableError(message, hint, code="sheet-ids")
-        row_of_id[row_id] = row
-
-    missing = known - row_of_id.keys()
-    if missing:
-        message = f"{sheet.name} lacks {len(missing)} row(s), such as {min(missing)}"
-        hint = "restore them from the sheet as it was written"
-        raise TableError(message, hint, code="sheet-incomplete")
-    return [row_of_id[row_id] for row_id in ids]
-
-
-def _commonest_batch(ids: Sequence[str]) -> str:
-    """Return the batch that most ids name, so that one mistyped id is reported as just that."""
-    counts = Counter(row_id.partition("-")[0] for row_id in ids)
-    return max(counts, key=lambda batch: counts[batch], default="")
 
 
 def _refuse_empty_cells(sheet: Table, column: str) -> None:
@@ -220,12 +161,20 @@ def _refuse_moved_cells(
     known = set(originals) - {""}
     moved = []
     for original, row in zip(originals, sheet_rows, strict=True):
-        if cells[row] != original and cells[row] in known:
+        if cells[row] in known and not _may_be_shown_as(original, cells[row]):
             moved.append(row)
     if moved:
         message = f"{sheet.where(min(moved))}: {shown(column)} holds the text of another row"
         hint = f"some columns were sorted without {ID}; undo that"
         raise TableError(message, hint, code="sheet-moved")
+
+
+def _may_be_shown_as(original: str, cell: str) -> bool:
+    """Return True if the cell is the original, or could be it with a name taken out."""
+    if cell == original or is_hidden_cell(original):
+        return True
+    words = iter(re.findall(r"\w+", original))
+    return all(word in words for word in re.findall(r"\w+", cell))
 
 
 def _with_single_spaces(cells: Sequence[str]) -> list[str]:

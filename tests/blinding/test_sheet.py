@@ -98,7 +98,6 @@ def test_a_sheet_fits_only_the_table_that_it_came_from(study, repo):
     ("options", "words"),
     [
         ({"show": ["Condition"]}, "show the coder the arm"),
-        ({"show": ["note"]}, "would not hide"),
         ({"show": ["task"], "ask": ["note"]}, "is taken"),
         ({"show": ["absent"]}, "no column 'absent'"),
         ({"show": ["task"], "out": "sheet.json"}, "spreadsheet"),
