@@ -1,5 +1,7 @@
 """People's details stay out of commits and pushes, and every refusal has a way forward."""
 
+import re
+
 import pytest
 from prereg.checkout.personal_files import columns_in_file, may_hold_details
 from prereg.studyfile.parse import parse_study
@@ -77,6 +79,13 @@ def test_the_hook_refuses_details_until_they_are_public(frozen):
     assert "housekeeping" in frozen.prereg("amend", "-m", "They agreed").output
     frozen.git("commit", "-m", "Data")
     assert frozen.json("verify")["verdict"] == "verified"
+
+
+@pytest.mark.slow
+def test_mask_is_a_way_forward(frozen):
+    command = re.search(r"`(prereg mask [^`]+)`", try_commit(frozen, {"results/d.csv": export(2)}, code=1))[1]
+    frozen.run("sh", "-c", f"git reset && mv results/d.csv .. && {command} && git add results && git commit -m Data")
+    assert frozen.git("show", "HEAD:results/d.csv") == "id,score\np0,0\np1,1"
 
 
 @pytest.mark.slow
