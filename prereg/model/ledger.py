@@ -42,6 +42,13 @@ Text = Annotated[str, Meta(min_length=1)]
 DummyMethod = Literal["shuffled", "drawn"]
 
 
+class NamedRound(Struct, frozen=True, forbid_unknown_fields=True):
+    """The round of a beacon that a registration names, before anyone can know it."""
+
+    chain: Digest  # its hash
+    round: Annotated[int, Meta(ge=1, lt=2**63)]
+
+
 class Record(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
     """One event in a study's chain. The digest of its file is its fingerprint."""
 
@@ -63,6 +70,8 @@ class Record(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True
     declares: tuple[Declaration, ...] = ()
     follows: dict[str, str] = {}  # an earlier study's id, with its fingerprint
     plan: dict[str, Any] = {}
+    beacon: NamedRound | None = None  # of the freeze, or of an amendment that names a new round
+    allocation: DigestOrEmpty = ""  # of the secret behind the assignments, unless it is the mapping
 
     @property
     def stem(self) -> str:

@@ -1,0 +1,5 @@
+"""The command `allocate`."""
+
+import click
+
+COMMANDS: list[click.Command] = []

@@ -1,0 +1,5 @@
+"""The command `run`."""
+
+import click
+
+COMMANDS: list[click.Command] = []

@@ -1,0 +1,1 @@
+"""The beacon, the study's seed and the sequence of assignments. Nothing here touches git."""
