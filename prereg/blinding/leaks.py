@@ -25,7 +25,7 @@ from prereg.model.blinding import BlindedColumn, Blinding
 from prereg.model.errors import TableError, UsageError
 from prereg.model.patterns import Patterns
 from prereg.model.study_file import StudyFile
-from prereg.tables import Coded, Table
+from prereg.tables import Table
 from prereg.tables.column import Cells
 from prereg.tables.table import fold
 
@@ -39,7 +39,6 @@ __all__ = [
     "exclusions",
     "telling_columns",
     "text_of",
-    "without_conditions",
 ]
 
 _FIRST_BYTES = 2**10  # these tell text from binary data
@@ -290,15 +289,3 @@ def _is_plainly_clean(cells: Cells, needles: Sequence[Needle], forbidden: set[st
         return cells.find(_NO_CODE) is None
     words = "|".join(re.escape(needle.word) for needle in needles)
     return cells.find(f"(?is).*(?:{words}|{ESCAPE}).*") is None
-
-
-def without_conditions(table: Table, blinding: Blinding) -> Table:
-    """Return the table as masking leaves it, but with a mere number for each condition."""
-    for blinded in blinding.columns:
-        if not table.has(blinded.column):
-            continue
-        levels = table.levels(blinded.column)
-        numbers = [f"#{number}" for number in range(len(levels.values))]
-        attributes = [name for name in blinded.attributes if table.has(name)]
-        table = table.changed({blinded.column: Coded(numbers, levels.positions)}, drop=attributes)
-    return table

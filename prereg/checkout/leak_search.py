@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 import shlex
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -26,7 +25,6 @@ _BINARY_HINT = (
     "save it as a table, and pass that through `prereg mask`; if it cannot tell a condition, list "
     "it in `leak_exclude` under [blinding], and amend if the study is frozen"
 )
-_OTHER_MEANING = "if the word means something else there, list the column in `leak_exclude_columns`"
 
 
 class NamedFile(NamedTuple):
@@ -114,21 +112,6 @@ def refuse_leaking_files(study: StudyFile, files: Iterable[NamedFile]) -> list[s
 def refuse_leaks(workspace: Workspace, study: StudyFile, outcomes: Iterable[str]) -> None:
     """Refuse if one of these outcomes, as it is on disk, gives a condition away."""
     refuse_leaking_outcomes(study, located(workspace, study, outcomes))
-
-
-def refuse_shown_leaks(
-    workspace: Workspace, study: StudyFile, table: tables.Table, out: str, hint: str
-) -> None:
-    """Refuse if a table that is about to be written to `out` would give a condition away."""
-    assert study.blinding
-    path = Path(os.path.relpath(out, workspace.repo.root)).as_posix()
-    if exclusions(study, study.folder).matches(path):
-        return
-    leaks = []
-    for message in Search(study.blinding).in_table(table):
-        leaks.append(Finding("blinding-leak", message, f"{hint}; {_OTHER_MEANING}"))
-    destination = "the output" if out == "-" else out
-    refuse_on(leaks, f"{destination} would not hide the conditions")
 
 
 def arm_warnings(table: tables.Table, blinding: Blinding, *, coded: bool = True) -> list[str]:

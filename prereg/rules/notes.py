@@ -93,7 +93,7 @@ def _outcome_notes(case: Case) -> Iterator[str]:
     yield from _remark(gone, "have been renamed or removed")
 
     # A follow-up's pointer to an external outcome shows that it exists, and changes nothing.
-    changed = set()
+    changed: set[tuple[str, str]] = set()
     for name, commit in case.history.commits.items():
         if timeline.is_under_seal(name):
             changed.update((name, change.path) for change in commit.changes[0])
