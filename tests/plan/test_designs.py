@@ -315,6 +315,7 @@ def test_check_finds_a_test_against_a_zero_that_cannot_be(outcome, found):
 
 def test_check_finds_a_share_of_text_that_could_be_misspelt():
     text = edited(TWO_ARMS, '"score"', "\"answer == 'yes'\"", "[plan.design]", 'answer = "text"\n[plan.design]')
+    text = edited(text, '"t"', '"proportion"')
     assert [(each.code, each.severity) for each in problems(text)] == [("levels-unlisted", "warning")]
 
 
@@ -350,7 +351,7 @@ SECOND = TWO_ARMS + "".join(f'[plan.hypotheses.{name}]\nstatement = ""\nlike = "
     ("gates", "codes"), [('two = ["b", "c"]', ["tests-unadjusted"]), ('two = "b"\nthree = "c"', [])]
 )
 def test_a_gate_stands_in_for_a_family_of_one_only(gates, codes):
-    criteria = '[plan.criteria]\na = "H1.significant"\nb = "H2.significant"\nc = "H3.significant"\n'
+    criteria = '[plan.criteria]\na = "H1.benefit"\nb = "H2.benefit"\nc = "H3.benefit"\n'
     assert [each.code for each in problems(f'{SECOND}{criteria}[plan.gates]\none = "a"\n{gates}')] == codes
 
 

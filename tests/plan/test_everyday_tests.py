@@ -67,6 +67,17 @@ def test_no_event_in_a_small_group_is_no_finding(test):
     assert bool(found["note"]) == (test != "proportion")
 
 
+def test_two_values_that_are_both_common_keep_the_registered_test():
+    a, b = events(7, 19), events(7, 13)  # vs by am, in R's mtcars
+    assert result(TWO + 'test = "t"', arms(a, b))["p"] == approx(stats.ttest_ind(a, b, equal_var=False).pvalue)
+    assert result(TWO + 'test = "rank"', arms(a, b))["p"] == approx(stats.mannwhitneyu(a, b).pvalue)
+    x = events(13, 32)
+    rows = [("a", 0, *both) for both in zip(b + a, x, strict=True)]
+    found = result(ONE + 'test = "correlation"\nwith = "x"', csv("arm,group,y,x", rows))
+    assert found["p"] == approx(stats.pearsonr(x, b + a).pvalue)
+    assert result(ONE + 'test = "rank"\nnull = 0.9', arms(events(90, 100)))["p"] == 1
+
+
 def test_any_two_values_are_shares_in_their_own_unit():
     shares = result(TWO + 'test = "proportion"', arms(events(10, 200), events(0, 20)))
     found = result(TWO + 'test = "t"', arms(events(10, 200, 1, 3.5), events(0, 20, 1, 3.5)))
@@ -86,7 +97,7 @@ def test_a_share_against_a_threshold(test):
     found = result(text + 'alternative = "greater"', arms(events(20, 20)))
     assert (found["p"], found["label"], found["null"]) == (approx(0.9**20), "not estimable", 0.9)
     assert ends(found) == approx([0.05 ** (1 / 20), 1])
-    assert result(text, arms(events(12, 20)))["label"] == "negative"
+    assert result(text, arms(events(10, 20)))["label"] == "negative"
 
 
 def test_paired_shares():
@@ -99,7 +110,7 @@ def test_paired_shares():
 
 
 def test_non_inferiority_and_equivalence_of_shares():
-    data = arms(events(360, 400), events(358, 400))
+    data = arms(events(197, 200), events(196, 200))
     text = TWO + 'test = "proportion"\nnull = -0.05\nalternative = "greater"\nbenefit = "positive"'
     found = result(text, data)
     assert (found["estimate"], found["label"], found["test"]["method"]) == (-0.005, "benefit", "score")

@@ -102,12 +102,23 @@ def _yes_or_no_counts(task: Task, estimate: Estimate, samples: list[Sample]) -> 
         return None
 
     counts = counted(task.layout, estimate, samples)
-    if counts is None or counts.varies:
+    if counts is None or (not counts.is_sparse and _suits_common_values(task)):
+        return None
+    if counts.varies:
         return counts
     # Values that are all 0 could be costs or counts, unless the plan treats them as a share.
     is_condition = estimand.outcome is not None and estimand.outcome.kind == TRUTH
     has_share_as_null = not estimand.compared and 0 < task.result.null < 1
     return counts if is_condition or has_share_as_null else None
+
+
+def _suits_common_values(task: Task) -> bool:
+    """Return True if the registered test is sound for two values, when neither is rare.
+
+    That needs a comparison against 0. One share is skewed, and so is a difference at a margin.
+    """
+    has_margin = task.result.null != 0 or isinstance(task.result.hypothesis.test, Tost)
+    return bool(task.layout.estimand.compared) and not has_margin
 
 
 def _has_group_without_events(task: Task, samples: list[Sample]) -> bool:

@@ -11,7 +11,7 @@ import numpy as np
 from prereg import stats
 from prereg.plan.engine.result import ExactInterval
 from prereg.plan.engine.samples import Sample
-from prereg.plan.engine.share_tests import two_values
+from prereg.plan.engine.share_tests import has_rare_value, two_values
 from prereg.plan.engine.task import Task
 from prereg.plan.engine.vector import Vector, count, known_in_all
 from prereg.plan.report.result_schema import CorrelationFigures, RankFigures, Standardized
@@ -102,29 +102,39 @@ def run_correlation(task: Task, test: Correlation, outcome: Vector) -> None:
     result.figures = CorrelationFigures(test.alternative, tested.method)
     if test.method == "spearman" and not test.null and result.n <= _SURELY_ENOUGH:
         result.least_p = Fraction(test.sides, math.factorial(result.n))
-    if all(two_values([each.integers], each.denominator) for each in (first, second)):
-        _test_as_table(task, test, first, second)
+    table = _sparse_table(first, second)
+    if table:
+        _test_as_table(task, test, table)
     elif interval and abs(tested.exact_estimate) == 1:
         result.interval = None
         raise stats.NotEstimable("not estimable: the correlation is perfect")
 
 
-def _test_as_table(task: Task, test: Correlation, x: stats.Scaled, y: stats.Scaled) -> None:
-    """Put Fisher's exact test for one that takes two yes-or-no columns to be normal."""
+def _sparse_table(x: stats.Scaled, y: stats.Scaled) -> list[stats.Share] | None:
+    """Return the shares of `y` by `x`, if both hold two values and some combination is rare."""
+    if not all(two_values([each.integers], each.denominator) for each in (x, y)):
+        return None
+    in_first = x.integers == x.integers.max()
+    succeeds = y.integers == y.integers.max()
+    shares = []
+    for group in (in_first, ~in_first):
+        shares.append(stats.Share(count(group & succeeds), count(group)))
+    return shares if has_rare_value(shares) else None
+
+
+def _test_as_table(task: Task, test: Correlation, table: list[stats.Share]) -> None:
+    """Put Fisher's exact test for one that takes the two columns to be normal."""
     result = task.result
     result.interval = None
     result.p = None
     result.figures = None
     if not test.null:
-        in_first = x.integers == x.integers.max()
-        succeeds = y.integers == y.integers.max()
-        shares = []
-        for group in (in_first, ~in_first):
-            shares.append(stats.Share(count(group & succeeds), count(group)))
-        tested = stats.share_contrast(shares, alternative=test.alternative, interval=False)
+        tested = stats.share_contrast(table, alternative=test.alternative, interval=False)
         result.p = stats.fraction(tested.p)
         result.figures = CorrelationFigures(test.alternative, tested.method)
-    raise stats.NotEstimable("not estimable: both columns hold only two values")
+    raise stats.NotEstimable(
+        "not estimable: both columns hold only two values, and some combination is rare"
+    )
 
 
 def _record(task: Task, tested: stats.Tested) -> None:

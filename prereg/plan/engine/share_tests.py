@@ -18,6 +18,8 @@ from prereg.stats.wide import Array
 
 # Part of the format: fewer values than this may be just two by chance, unless those are 0 and 1.
 MIN_TWO_VALUED = 10
+# With this many units at each value in every group, an approximate test is sound.
+MIN_COMMON = 5
 
 
 class Levels(NamedTuple):
@@ -44,6 +46,13 @@ class Counted(NamedTuple):
             return self.counts.only_first + self.counts.only_second > 0
         has_successes = any(share.successes for share in self.counts)
         return has_successes and any(share.failures for share in self.counts)
+
+    @property
+    def is_sparse(self) -> bool:
+        """Whether a value is rare in some group, or the pairs seldom differ in some direction."""
+        if isinstance(self.counts, stats.Pairs):
+            return min(self.counts.only_first, self.counts.only_second) < MIN_COMMON
+        return has_rare_value(self.counts)
 
     def can_test(self, null: Fraction) -> bool:
         """Return True if the estimate could lie on either side of `null`."""
@@ -99,6 +108,11 @@ class Counted(NamedTuple):
                 shares.append(stats.Share(successes, share.trials))
             extremes.append(self._replace(counts=shares))
         return extremes
+
+
+def has_rare_value(shares: list[stats.Share]) -> bool:
+    """Return True if some group has few successes or few failures."""
+    return any(min(share.successes, share.failures) < MIN_COMMON for share in shares)
 
 
 def counted(layout: Layout, estimate: Estimate, samples: list[Sample]) -> Counted | None:
