@@ -27,6 +27,7 @@ from prereg.model.schedule import Schedule
 from prereg.model.stages import LabelKind
 from prereg.model.study_file import StudyFile
 from prereg.plan import Course, Plan, Size
+from prereg.plan.spec.blind_design import for_dummy_labels
 from prereg.rules.case import Case
 from prereg.rules.looks import looks_of
 from prereg.tables import Table
@@ -187,6 +188,8 @@ def analysis_of(plan: Plan, study: StudyFile, data: Data, labels: Labels) -> Ana
     """Return the plan on the labelled tables, or raise TableError if they break its contract."""
     from prereg.plan.engine.analysis import Analysis
 
+    if labels.kind == "dummy" and labels.method == "drawn":
+        plan = for_dummy_labels(plan)
     return Analysis(plan, with_labels(data, study, labels).outcomes, data.inputs)
 
 

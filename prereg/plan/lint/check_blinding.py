@@ -20,6 +20,7 @@ from prereg.plan.engine.read_frame import read_column
 from prereg.plan.engine.selection import derive
 from prereg.plan.engine.vector import Vector, count
 from prereg.plan.preflight.simulation import Simulation
+from prereg.plan.spec.blind_design import for_dummy_labels
 from prereg.plan.spec.expression import Names
 from prereg.plan.spec.schema import Plan
 from prereg.tables import Coded, from_columns
@@ -95,7 +96,7 @@ def _with_dummy_labels(plan: Plan, blinding: Blinding, frame: Frame, seed: int) 
 def _breakage(plan: Plan, simulation: Simulation, dummy: Frame) -> _Breakage | None:
     try:
         check_rows(plan, dummy)
-        check_grid(plan, dummy, dummy.everything())
+        check_grid(for_dummy_labels(plan), dummy, dummy.everything())
     except TableError as error:
         fault = error.code.replace("-", " ")
         return _Breakage(f"break the design ({fault})", plan.design.cells or plan.design.unique)
