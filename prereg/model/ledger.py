@@ -46,7 +46,7 @@ class NamedRound(Struct, frozen=True, forbid_unknown_fields=True):
     """The round of a beacon that a registration names, before anyone can know it."""
 
     chain: Digest  # its hash
-    round: Annotated[int, Meta(ge=1, lt=2**63)]
+    round: Annotated[int, Meta(ge=1, le=2**53)]
 
 
 class Record(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
