@@ -19,7 +19,7 @@ from prereg.ledger.tags import read_tag, tag_payload
 from prereg.model.errors import Refused, SetupError
 from prereg.model.findings import Declaration
 from prereg.model.history import Files
-from prereg.model.ledger import RECORD_NAME, UNBLIND, Record, ledger_path, tag_name
+from prereg.model.ledger import RECORD_NAME, UNBLIND, NamedRound, Record, ledger_path, tag_name
 from prereg.model.results import Step
 from prereg.model.stages import EventKind
 from prereg.model.study_file import LEDGER, StudyFile
@@ -47,6 +47,8 @@ class NewEvent(NamedTuple):
     signers: tuple[str, ...] = ()  # none means the same as before
     plan: Mapping[str, object] = {}
     follows: Mapping[str, str] = {}
+    beacon: NamedRound | None = None
+    allocation: str = ""
 
     # For a freeze, whose commitment every later event repeats:
     commitment: str = ""
@@ -96,6 +98,8 @@ def add_event(workspace: Workspace, case: Case, commit: NewCommit, event: NewEve
         declares=event.declares,
         follows=dict(event.follows),
         plan=dict(event.plan),
+        beacon=event.beacon,
+        allocation=event.allocation,
     )
     record_file = _record_file(record)
     fingerprint = sha256(record_file)

@@ -30,25 +30,25 @@ def read_activity(survey: Survey, study: str, history: History) -> Activity:
     absent: set[str] = set()
     runs = []
     folder = ledger_path(study, "runs/")
-    for path, commit, receipt in _added(survey, history, folder, records.read_receipt, absent):
+    for path, commit, receipt in ever_added(survey, history, folder, records.read_receipt, absent):
         runs.append(Run(path, receipt, commit, _stand_in(survey, history, receipt.commit)))
     runs.sort(key=lambda run: (run.receipt.number, run.receipt.time))
 
     maskings = {}
     folder = ledger_path(study, "uses/")
-    for path, commit, use in _added(survey, history, folder, records.read_use, absent):
+    for path, commit, use in ever_added(survey, history, folder, records.read_use, absent):
         if use.purpose == "mask":
             maskings[path] = commit
 
     unblindings = []
     folder = ledger_path(study, "undone/")
-    for path, commit, record in _added(survey, history, folder, records.read_record, absent):
+    for path, commit, record in ever_added(survey, history, folder, records.read_record, absent):
         fingerprint = path.removeprefix(folder).removesuffix(".toml")
         unblindings.append(Unblinding(fingerprint, record.previous, path, commit))
     return Activity(tuple(runs), maskings, tuple(unblindings), absent)
 
 
-def _added(
+def ever_added(
     survey: Survey, history: History, folder: str, read: Callable[[bytes], Value], absent: set[str]
 ) -> Iterator[tuple[str, str, Value]]:
     """Yield each file that was ever added to a folder: its path, its first commit and its value.

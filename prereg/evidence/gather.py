@@ -7,6 +7,9 @@ from pathlib import Path
 
 from prereg.evidence import attestations, ledger_files
 from prereg.evidence.activity import read_activity
+from prereg.evidence.assignments import read_allocation
+from prereg.evidence.beacon_round import read_beacon
+from prereg.evidence.collection_runs import read_runs
 from prereg.evidence.own_part import own_part
 from prereg.evidence.survey import Survey
 from prereg.evidence.trust import users_own_keys
@@ -55,7 +58,7 @@ def gather(survey: Survey, study: str, trust: Trust, tsa_roots: Sequence[Path] =
 
     others = {name: other.events for name, other in survey.ledgers.by_study.items()}
     others.pop(study, None)
-    return Evidence(
+    evidence = Evidence(
         id=study,
         revision=survey.revision,
         history=history,
@@ -77,6 +80,13 @@ def gather(survey: Survey, study: str, trust: Trust, tsa_roots: Sequence[Path] =
         defects=(*ledger.defects, *pointers.defects, *draw.defects, *receipts.defects),
         absent=survey.absent_tips | history.absent_trees | absent | activity.absent,
     )
+
+    # 6. Read what was collected on record. The assignments depend on the beacon's seed.
+    evidence = evidence._replace(beacon=read_beacon(survey, evidence))
+    evidence = evidence._replace(collection=read_runs(survey, evidence))
+    evidence = evidence._replace(allocation=read_allocation(survey, evidence))
+    further = (*evidence.beacon.defects, *evidence.collection.defects, *evidence.allocation.defects)
+    return evidence._replace(defects=(*evidence.defects, *further))
 
 
 def _with_anchors(events: Sequence[Event], history: History) -> list[Event]:

@@ -11,6 +11,9 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping
 from typing import Final, Literal, NamedTuple
 
+from prereg.model.allocation import AllocationEvidence
+from prereg.model.beacon import BeaconEvidence
+from prereg.model.collection_runs import RunsEvidence
 from prereg.model.exposure import Unblinding
 from prereg.model.findings import Finding
 from prereg.model.history import Files, History
@@ -160,6 +163,8 @@ class Trust(NamedTuple):
     expect: tuple[str, ...] = ()  # fingerprints given with --expect
     pinned: frozenset[str] | None = None  # keys given with --signers
     known: frozenset[str] = frozenset()  # the auditor's own allowed signers
+    # The hashes of the beacon's chains whose keys count. None for the author's own commands.
+    chains: frozenset[str] | None = None
 
 
 class Evidence(NamedTuple):
@@ -186,6 +191,9 @@ class Evidence(NamedTuple):
     unblindings: tuple[Unblinding, ...] = ()  # those that were noted as undone
     not_data: frozenset[str] = frozenset()  # paths that an amendment took out of the outcomes
     others: Mapping[str, tuple[Event, ...]] = {}  # the repository's other studies
+    beacon: BeaconEvidence = BeaconEvidence()
+    collection: RunsEvidence = RunsEvidence()
+    allocation: AllocationEvidence = AllocationEvidence()
     trust: Trust = Trust()
     defects: tuple[Finding, ...] = ()  # the ledger files that could not be read, and why
     absent: frozenset[str] = frozenset()  # git objects that were needed and are not here

@@ -20,6 +20,11 @@ RuleCode = Literal[
     "outcome-existed-earlier",
     "outcome-dated-earlier",
     "outcome-rewritten",
+    "run-unrecorded",
+    "too-many-runs",
+    "beacon-invalid",
+    "beacon-unchecked",
+    "allocation-differs",
     "data-after-look",
     "sample-differs",
     "environment-changed",
@@ -97,6 +102,13 @@ KINDS: Mapping[FindingCode, Kind] = {
         "incomplete", f"a wrong clock can cause this; {DECLARE}", declarable=True
     ),
     "outcome-rewritten": Kind("incomplete", DECLARE, declarable=True, stops_collection=False),
+    "run-unrecorded": Kind("incomplete", DECLARE, declarable=True, stops_collection=False),
+    "too-many-runs": Kind("incomplete", DECLARE, declarable=True, stops_collection=False),
+    "beacon-invalid": Kind("failed", "the study's seed is not shown to come from the beacon"),
+    "beacon-unchecked": Kind(
+        "incomplete", "get the chain's information from a source that you trust, for --beacon-info"
+    ),
+    "allocation-differs": Kind("incomplete", DECLARE, declarable=True, stops_collection=False),
     "data-after-look": Kind("incomplete", DECLARE, declarable=True, stops_collection=False),
     "sample-differs": Kind(
         "incomplete",

@@ -5,6 +5,9 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Literal, NamedTuple
 
+from prereg.model.allocation import AllocatedRows, AllocationReport, UnitNote
+from prereg.model.beacon import BeaconReport
+from prereg.model.collection_runs import RunsReport
 from prereg.model.findings import EXIT_CODES, Declaration, Finding, Verdict, worst
 from prereg.model.stages import EventKind, Stage, Timing, Weight
 
@@ -170,6 +173,7 @@ class Recomputed(NamedTuple):
     planned: tuple[int, int] | None = None
     planned_at_first: tuple[int, int] | None = None
     shares_rows: frozenset[str] = frozenset()  # the other studies that have some of its rows
+    allocated: AllocatedRows = AllocatedRows()
     # `DataReport` says what these count.
     rows_without_value: Mapping[str, int] = {}
     rows_unread: int = 0
@@ -210,6 +214,10 @@ class StudyReport(NamedTuple):
     # What the script wrote as it was registered, if it was changed after outcomes existed.
     as_registered_files: tuple[str, ...] = ()
     results_are_stated: bool = False  # they are the authors', since the data are not at hand
+    beacon: BeaconReport | None = None
+    collection: RunsReport | None = None
+    allocation: AllocationReport | None = None
+    code_breaks: tuple[UnitNote, ...] = ()
 
     @property
     def amendments(self) -> tuple[EventReport, ...]:

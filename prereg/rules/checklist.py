@@ -6,7 +6,9 @@ from collections.abc import Callable, Iterable
 
 from prereg.model.findings import Finding
 from prereg.rules import (
+    allocation,
     append_only,
+    beacon,
     blindness,
     chain,
     corrections,
@@ -16,6 +18,7 @@ from prereg.rules import (
     novelty,
     order,
     protocol,
+    recorded_runs,
     reports,
     reveal,
     seals,
@@ -42,6 +45,10 @@ RULES: tuple[Rule, ...] = (
     novelty.outcomes_are_new,
     links.paths_are_transparent,
     corrections.outcomes_are_only_added_to,
+    # They are those of the runs and the assignments on record.
+    beacon.round_is_the_beacons,
+    recorded_runs.runs_account_for_outcomes,
+    allocation.assignments_follow_the_sequence,
     # The results came from one look at all the data, and nothing unregistered steered them.
     looks.no_data_follow_a_look,
     environment.environment_is_unchanged,

@@ -16,9 +16,12 @@ from collections.abc import Iterator
 from prereg.model.results import StudyReport
 from prereg.rules import headline_amendments as amendments
 from prereg.rules import headline_data as data
+from prereg.rules.allocation import allocation_remarks
+from prereg.rules.beacon import beacon_remarks
 from prereg.rules.blinding_report import headline_remarks, shared_codes
 from prereg.rules.headline_findings import open_findings
 from prereg.rules.headline_results import changed_labels, comparison, earlier_seals, not_recomputed
+from prereg.rules.recorded_runs import run_remarks
 from prereg.rules.wording import listed, shortened
 
 _LONGEST_REASON = 200
@@ -43,6 +46,9 @@ def headline(report: StudyReport) -> str:
         remarks.append("the results are the authors' word, since the data are not at hand")
     remarks.extend(not_recomputed(report))
     remarks.extend(headline_remarks(report))
+    remarks.extend(run_remarks(report))
+    remarks.extend(allocation_remarks(report))
+    remarks.extend(beacon_remarks(report))
     context = [*data.stray_rows(report.data), *_withdrawal(report), *_related(report)]
     if report.findings or report.stage == "withdrawn":
         clauses = [*departures, *remarks, *context]

@@ -8,6 +8,8 @@ from prereg.model.evidence import Event
 from prereg.model.findings import Finding, Verdict, worst
 from prereg.model.ledger import AMENDMENT, NOT_DATA, iso_time
 from prereg.model.results import EventReport, Recomputed, StudyReport
+from prereg.rules.allocation import allocation_report
+from prereg.rules.beacon import beacon_report
 from prereg.rules.blinding_report import blinding_report
 from prereg.rules.case import Case
 from prereg.rules.checklist import open_findings
@@ -15,6 +17,7 @@ from prereg.rules.data_report import data_report
 from prereg.rules.headline import headline
 from prereg.rules.looks import follows_a_look
 from prereg.rules.notes import first_outcome, notes_on
+from prereg.rules.recorded_runs import runs_report
 from prereg.rules.related import overlapping, related_studies
 from prereg.rules.seals import moved_on
 from prereg.rules.standing import last_run, standing_after
@@ -22,8 +25,15 @@ from prereg.rules.timing import timing_of
 from prereg.rules.weight import changes_of, weight_of
 
 _NOTHING = Recomputed()
-# After these, the order or the blinding is not as registered, whatever the amendment's timing.
-_ALWAYS_DEVIATE = (NOT_DATA, "history-rewritten", "blinding-broken")
+# After these, the order, the blinding or the collection is not as registered, whatever the timing.
+_ALWAYS_DEVIATE = (
+    NOT_DATA,
+    "history-rewritten",
+    "blinding-broken",
+    "run-unrecorded",
+    "too-many-runs",
+    "allocation-differs",
+)
 
 
 def judge(case: Case, recomputed: Recomputed = _NOTHING) -> StudyReport:
@@ -64,6 +74,9 @@ def judge(case: Case, recomputed: Recomputed = _NOTHING) -> StudyReport:
         related=related_studies(case, recomputed.shares_rows),
         moved_on=tuple(difference.path for difference in moved_on(case)),
         as_registered_files=_as_registered_files(case),
+        beacon=beacon_report(case),
+        collection=runs_report(case),
+        allocation=allocation_report(case, recomputed.allocated),
     )
     return report._replace(headline=headline(report))
 
