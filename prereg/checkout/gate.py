@@ -48,7 +48,7 @@ def gate(
 
     For `collecting`, a finding that only concerns changed data is no reason to refuse. One
     amendment at the end can declare them all. For `replacing_report`, nor is an unsealed report
-    that differs from its receipt.
+    that differs from its receipt, or a broken blinding while the run would see dummy labels.
     """
     case = workspace.inspect()
     if case.is_draft:
@@ -61,6 +61,8 @@ def gate(
     if replacing_report and case.standing.is_open:
         replaced = ("report-differs", case.evidence.revision)
         findings = tuple(found for found in findings if (found.code, found.commit) != replaced)
+    if replacing_report and case.standing.is_blind:
+        findings = tuple(found for found in findings if found.code != "blinding-broken")
     refuse_on(findings, f"study {workspace.id} {problem}")
     study = case.standing.study
     assert study  # or there would have been a finding

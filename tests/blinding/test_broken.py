@@ -10,6 +10,7 @@ from prereg.blinding import vault
 from prereg.model.errors import Refused
 from prereg.render.json_output import plain_data
 from tests.blinding.support import api, frozen, with_codes
+from tests.support.docs import blocks, commands
 from tests.support.studies import BLINDING, RAW, STUDY_FILE
 
 pytestmark = pytest.mark.slow
@@ -109,8 +110,10 @@ def test_a_declared_break_is_never_called_blind(collected, tmp_path):
     assert broken(collected) == ["", "raw.csv"]
     assert "true labels could be known before the seal" in report_on(collected).headline
     study.gate()
-    with pytest.raises(Refused):
-        study.analyze()
+    study.analyze()
+    with pytest.raises(Refused) as refusal:
+        study.seal()
+    assert refusal.value.code == "blinding-broken"
 
     collected.commit({"results/data.csv": collected.read("results/data.csv").replace(",106\n", ",107\n", 1)})
     study.amend("We committed the raw table")
@@ -266,3 +269,10 @@ def test_an_ordinary_unblinding_leaves_no_note(study_at):
     repo = study_at("unblinded")
     api(repo).amend("A typo")
     assert "undone" not in repo.git("ls-files")
+
+
+def test_the_commands_and_settings_in_the_manual(repo):
+    frozen(repo, BLINDING + blocks("docs/leaks.md", "toml")[0])
+    repo.write({"../sessions/docs/a.md": "control", "results/figures/control.png": b"\0"})
+    for line in commands("docs/leaks.md"):
+        assert "no leak" in repo.run("sh", "-c", line).stdout

@@ -37,6 +37,7 @@ DEPENDS_ON = {
     "protocol_is_unchanged": "protocol_edited",
     "amendments_list_their_changes": "an_amendment_that_changes_more_than_it_lists",
     "sealed_content_is_unchanged": "report_changed_after_the_seal",
+    "conditions_stayed_hidden": "the_mapping_outside_the_ledger",
     "mapping_is_the_committed_one": "another_mapping_revealed",
     "reveal_follows_a_seal": "unblinded_with_no_seal",
     "custodians_released_for_that_seal": "unblinded_without_the_custodian",

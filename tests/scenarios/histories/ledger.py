@@ -528,6 +528,11 @@ def the_mapping_committed_before_the_seal(lab):
     lab.commit({MAPPING: lab.mapping()})
 
 
+@history("blind-collected", "incomplete", "blinding-broken key.json", mended="deviated")
+def the_mapping_outside_the_ledger(lab):
+    lab.commit({"key.json": lab.mapping()})
+
+
 @history("blind-collected", "failed", f"unblinded-before-seal {MAPPING}")
 def the_mapping_on_another_branch(lab):
     with lab.on("peek"):
