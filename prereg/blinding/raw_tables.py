@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Sequence
-from typing import Literal
+from typing import Literal, get_args
 
 from prereg.blinding.needles import is_distinctive
 from prereg.model.blinding import HIDDEN_CELL, Blinding
@@ -18,7 +18,7 @@ from prereg.tables.copies import copied_rows
 from prereg.tables.rows import Row, Rows, columns_of, stacked
 from prereg.tables.table import fold
 
-# "rows" if it has the outcomes' very measurements; "ids" if it may only share their ids.
+# "rows" if it has the outcomes' very measurements; "ids" if what it shares could be chance.
 Kinship = Literal["", "ids", "rows"]
 
 _FEWEST_ROWS = 8  # a shorter table more likely describes the conditions than any data
@@ -86,11 +86,14 @@ def kinship(labelled: Rows, outcomes: Sequence[Rows], study: StudyFile) -> Kinsh
         own_rows = stacked(group, columns)
         named_key = {*map(fold, study.key)} or {fold(study.blinding.unit)}
         key = [position for position, column in enumerate(columns) if column in named_key]
-        if _are_reordered(raw_rows, own_rows, key) or _are_copied(raw_rows, own_rows, key):
+        if _are_copied(raw_rows, own_rows, key):
             return "rows"
+        if not key:
+            batches = [own_rows, *(rows.over(columns) for rows in group)]
+            found.update(_as_reordered(raw_rows, batch) for batch in batches)
         if _agree_by_id(raw_rows, own_rows, key or [0]):
             found.add("ids")
-    return max(found, default="")
+    return max(found, key=get_args(Kinship).index, default="")
 
 
 def _by_columns(tables: Sequence[Rows]) -> Iterator[list[Rows]]:
@@ -129,12 +132,18 @@ def _are_copied(raw_rows: Sequence[Row], own_rows: Sequence[Row], key: Sequence[
     return _has_measures(raw_rows, key) and bool(copied_rows(own_rows, raw_rows, key))
 
 
-def _are_reordered(raw_rows: Sequence[Row], own_rows: Sequence[Row], key: Sequence[int]) -> bool:
-    """Return True for the same varied measurements in any order, with no id left to pair them."""
-    if key or len(set(raw_rows)) < _FEWEST_ROWS:
-        return False
-    may_be_ids = len(raw_rows[0]) == 1 and len(set(raw_rows)) == len(raw_rows)
-    return not may_be_ids and sorted(raw_rows) == sorted(own_rows)
+def _as_reordered(raw_rows: Sequence[Row], own_rows: Sequence[Row]) -> Kinship:
+    """Compare rows that `mask` may have reordered, and whose ids it may have hidden.
+
+    The same rows in any order could be chance if they are only ids, or have few values.
+    """
+    if len(raw_rows) != len(own_rows) or len(raw_rows) < _FEWEST_ROWS:
+        return ""
+    if sorted(raw_rows) != sorted(own_rows):
+        return ""
+    distinct = len(set(raw_rows))
+    may_be_ids = len(raw_rows[0]) == 1 and distinct == len(raw_rows)
+    return "ids" if may_be_ids or distinct < _FEWEST_ROWS else "rows"
 
 
 def _agree_by_id(raw_rows: Sequence[Row], own_rows: Sequence[Row], key: Sequence[int]) -> bool:

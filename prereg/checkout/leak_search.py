@@ -114,10 +114,10 @@ def refuse_leaks(workspace: Workspace, study: StudyFile, outcomes: Iterable[str]
     refuse_leaking_outcomes(study, located(workspace, study, outcomes))
 
 
-def arm_warnings(table: tables.Table, blinding: Blinding, *, coded: bool = True) -> list[str]:
+def arm_warnings(table: tables.Table, blinding: Blinding) -> list[str]:
     """Return a warning for each column whose values may tell the arms apart."""
     warnings = []
-    for column in dict.fromkeys(telling_columns(table, blinding, coded=coded)):
+    for column in dict.fromkeys(telling_columns(table, blinding)):
         cure = f"`mask --drop {shlex.quote(column)}` removes it"
         warnings.append(f"{table.name}: column {column!r} may give the arm away; {cure}")
     return warnings

@@ -213,4 +213,4 @@ def _seal_final_analysis(
             step = add_event(workspace, case, commit, event)
     folder = run.labels.folder(study)
     summary = f"unblinded study {study.id} as {unblinding.name}; {folder} is sealed as {step.tag}"
-    return step._replace(summary=summary, files=tuple(run.outputs))
+    return step._replace(summary=summary, files=tuple(run.outputs), notes=tuple(run.notes))

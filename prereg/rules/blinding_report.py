@@ -36,7 +36,7 @@ def blinding_report(case: Case, findings: Sequence[Finding]) -> BlindingReport |
         summary += f"; so could the operator, {operator}, at any time"
 
     has_fixed_codes = any(blinded.codes for blinded in blinding.columns)
-    shares_by_design = has_fixed_codes or not getattr(draw, "has_row_codes", False)
+    shares_by_design = has_fixed_codes or not draw.has_row_codes
     return BlindingReport(
         custody="custodians" if custodians else "self-held",
         summary=summary,

@@ -75,6 +75,17 @@ def test_true_labels_are_found_at_any_path_even_if_deleted(collected):
     assert sorted(broken(collected)) == sorted([*strays, *outcomes])
 
 
+def test_a_raw_batch_is_found_although_mask_hid_its_ids_and_its_order(study_at):
+    repo = study_at("frozen", blinded=True)
+    for start in (0, 100):
+        raw = "id,condition,score\n" + "".join(
+            f"{start + row},{'treatment' if row < 30 else 'control'},{(start + row * 37) % 21}\n" for row in range(60)
+        )
+        repo.commit({f"results/{start}.csv": repo.prereg("mask", "-", "--out", "-", stdin=raw).stdout})
+    repo.commit({"raw.csv": raw, "simulated.csv": SIMULATED})
+    assert broken(repo) == ["raw.csv"]
+
+
 def test_other_files_that_name_the_conditions_are_not_accused(collected):
     api(collected).analyze()
     collected.commit(
@@ -220,6 +231,9 @@ def test_a_binary_outcome_needs_to_be_listed_and_the_reports_say_so(collected, t
 
 def test_reports_say_what_shared_codes_give_away(study_at, tmp_path):
     repo = study_at("frozen", blinded=True)
+    repo.commit({"results/rows.csv": repo.prereg("mask", "-", "--out", "-", stdin=RAW).stdout})
+    assert report_on(repo).blinding.shared_codes is False
+    assert "could compare the groups" not in page_of(repo, tmp_path)
     repo.commit({"results/data.csv": with_codes(repo)})
     assert plain_data(report_on(repo))["blinding"]["shared_codes"] is True
     assert "could compare the groups" in " ".join(repo.prereg("verify").stdout.split())

@@ -76,3 +76,8 @@ def test_the_rows_that_name_a_condition(clean_rows):
     assert named("arm") == [0]
     assert named("Note") == [1, 3]
     assert named("region") == [1]
+
+
+def test_a_header_cannot_follow_codes_that_no_two_units_share():
+    lines = ["arm,was_defaced", *(f"R{row // 10:050x},{row // 10 % 2}" for row in range(80))]
+    assert found("a.csv", "\n".join(lines), SETTINGS) == ""
