@@ -21,7 +21,7 @@ from prereg.blinding.needles import (
 )
 from prereg.blinding.phrases import Phrases
 from prereg.blinding.telling import SAMPLE_ROWS, telling_columns
-from prereg.model.blinding import BlindedColumn, Blinding
+from prereg.model.blinding import ROW_CODE, BlindedColumn, Blinding
 from prereg.model.errors import TableError, UsageError
 from prereg.model.patterns import Patterns
 from prereg.model.study_file import StudyFile
@@ -32,14 +32,6 @@ from prereg.tables.table import fold
 if TYPE_CHECKING:
     import numpy as np
     from numpy.typing import NDArray
-
-__all__ = [
-    "Search",
-    "Unsearchable",
-    "exclusions",
-    "telling_columns",
-    "text_of",
-]
 
 _FIRST_BYTES = 2**10  # these tell text from binary data
 # These formats need not have a NUL byte near their start: PDF, pickle, gzip, bzip2, xz and zstd.
@@ -208,7 +200,7 @@ class Search:
         """
         if not _blinded_columns_in(table, self._blinding):
             return True
-        return column in telling_columns(table, self._blinding)
+        return column in columns_that_follow_a_code(table, self._blinding)
 
 
 def _text_encoding(first_bytes: bytes) -> str | None:
@@ -233,6 +225,16 @@ def exclusions(study: StudyFile, folder: str, further: Sequence[str] = ()) -> Pa
         return Patterns([*study.blinding.leak_exclude, *further], folder, ignore_case=True)
     except ValueError as error:
         raise UsageError(f"a pattern in `leak_exclude` or --exclude {error}") from None
+
+
+def columns_that_follow_a_code(table: Table, blinding: Blinding) -> list[str]:
+    """Return the columns that follow a shared code. Nothing can be seen to follow a row's own."""
+    shared = []
+    for blinded in _blinded_columns_in(table, blinding):
+        parts = [part for part in table.parts if fold(part.name) == fold(blinded.column)]
+        if parts[0].cells.find(ROW_CODE) is None:
+            shared.append(blinded)
+    return list(dict.fromkeys(telling_columns(table, blinding._replace(columns=tuple(shared)))))
 
 
 def _sentences(name: str, lines: Mapping[str, int]) -> Iterator[str]:

@@ -70,7 +70,7 @@ def is_grid(table: Table, blinding: Blinding) -> bool:
     rows = Rows(table)
     labels = label_columns(table, blinding)
     items = [column for column in rows.columns if column not in labels]
-    return _has_every_label_in_each(rows, items, labels)
+    return bool(items) and _has_every_label_in_each(rows, items, labels)
 
 
 def kinship(labelled: Rows, outcomes: Sequence[Rows], study: StudyFile) -> Kinship:
@@ -119,9 +119,11 @@ def _comparable(labelled: Rows, outcomes: Sequence[Rows], besides: Sequence[str]
 
 def _has_every_label_in_each(labelled: Rows, columns: list[str], labels: list[str]) -> bool:
     """Return True for a grid of all items in all conditions, which tells no row's arm."""
-    label_count = len(set(labelled.over(labels)))
-    grid_size = label_count * len(set(labelled.over(columns)))
-    return label_count > 1 and len(set(labelled.over(columns + labels))) == grid_size
+    items: dict[Row, list[Row]] = {}
+    for label, row in zip(labelled.over(labels), labelled.over(columns), strict=True):
+        items.setdefault(label, []).append(row)
+    first, *others = map(sorted, items.values())
+    return bool(others) and all(other == first for other in others)
 
 
 def _has_measures(rows: Sequence[Row], key: Sequence[int]) -> bool:

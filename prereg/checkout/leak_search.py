@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
 from prereg import tables
-from prereg.blinding.leaks import Search, Unsearchable, exclusions, telling_columns
+from prereg.blinding.leaks import Search, Unsearchable, columns_that_follow_a_code, exclusions
 from prereg.checkout.gate import refuse_on
 from prereg.checkout.outside_git.external import external_root
 from prereg.checkout.workspace import Workspace
@@ -117,7 +117,7 @@ def refuse_leaks(workspace: Workspace, study: StudyFile, outcomes: Iterable[str]
 def arm_warnings(table: tables.Table, blinding: Blinding) -> list[str]:
     """Return a warning for each column whose values may tell the arms apart."""
     warnings = []
-    for column in dict.fromkeys(telling_columns(table, blinding)):
+    for column in columns_that_follow_a_code(table, blinding):
         cure = f"`mask --drop {shlex.quote(column)}` removes it"
         warnings.append(f"{table.name}: column {column!r} may give the arm away; {cure}")
     return warnings

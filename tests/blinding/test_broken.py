@@ -50,7 +50,10 @@ def page_of(repo, tmp_path):
 
 @pytest.fixture
 def collected(study_at):
-    return study_at("collected", blinded=True)
+    """A study whose outcomes keep their ids in the open, which `mask` would hide here."""
+    repo = study_at("frozen", blinded=True)
+    repo.commit({"results/data.csv": with_codes(repo)})
+    return repo
 
 
 def test_true_labels_are_found_at_any_path_even_if_deleted(collected):
@@ -79,7 +82,7 @@ def test_a_raw_batch_is_found_although_mask_hid_its_ids_and_its_order(study_at):
     repo = study_at("frozen", blinded=True)
     for start in (0, 100):
         raw = "id,condition,score\n" + "".join(
-            f"{start + row},{'treatment' if row < 30 else 'control'},{(start + row * 37) % 21}\n" for row in range(60)
+            f"{start + row},{'treatment' if row < 30 else 'control'},{(start + row * row) % 23}\n" for row in range(60)
         )
         repo.commit({f"results/{start}.csv": repo.prereg("mask", "-", "--out", "-", stdin=raw).stdout})
     repo.commit({"raw.csv": raw, "simulated.csv": SIMULATED})

@@ -130,7 +130,7 @@ def test_a_long_table_gives_the_same_answers():
 
 def telling(settings=BLINDING, **columns):
     table = tables.from_columns("a.csv", {name: list(map(str, cells)) for name, cells in columns.items()})
-    return list(leaks.telling_columns(table, blinding_of(settings)))
+    return leaks.columns_that_follow_a_code(table, blinding_of(settings))
 
 
 def test_columns_that_follow_the_arm():
@@ -145,7 +145,7 @@ def test_columns_that_follow_the_arm():
         "site": ["a"] * 60,
         "comment": [""] * 59 + ["late"],
     }
-    assert telling(condition=arm, **columns) == ["dose", "batch", "given_at"]
+    assert telling(condition=arm, **columns) == ["dose", "batch", "given_at", "id"]
     assert telling(condition=[]) == telling(condition=[0, 1], score=[0, 1]) == []
 
 

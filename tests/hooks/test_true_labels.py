@@ -3,6 +3,7 @@
 import pytest
 from prereg.blinding.exposing import Examiner
 from prereg.studyfile.parse import parse_study
+from tests.blinding.support import with_codes
 from tests.blinding.test_broken import ALLOCATION, GRID
 from tests.support.studies import BLINDING, RAW, STUDY_FILE
 
@@ -52,7 +53,8 @@ def test_a_message_can_tell_of_other_commits():
 
 @pytest.mark.slow
 def test_the_hooks_refuse_messages_and_raw_tables(study_at, tmp_path):
-    repo = study_at("collected", blinded=True)
+    repo = study_at("frozen", blinded=True)
+    repo.commit({"results/data.csv": with_codes(repo)})
     repo.stage({"NOTES.md": "Notes\n", "grid.csv": GRID})
     repo.git("commit", "-m", "Add version control notes for the control group")
 
