@@ -7,6 +7,7 @@ from collections.abc import Mapping
 from typing import Any, Literal, NamedTuple
 
 from prereg.model.blinding import Blinding
+from prereg.model.collection import Allocation, Collection
 from prereg.model.errors import StudyFileError
 from prereg.model.history import Files
 from prereg.model.patterns import Patterns
@@ -45,6 +46,8 @@ class StudyFile(NamedTuple):
     env: tuple[str, ...]  # the further environment variables that the command may see
     plan: Mapping[str, Any] | None  # the [plan] table, which `prereg.plan` parses
     blinding: Blinding | None
+    collection: Collection | None
+    allocation: Allocation | None
     byproducts: Patterns
     expects_corrections: bool
     public_columns: tuple[str, ...]  # those that may enter git although they identify people

@@ -5,11 +5,13 @@ from __future__ import annotations
 import re
 
 from prereg.model.blinding import Blinding
+from prereg.model.collection import Allocation, Collection
 from prereg.model.errors import StudyFileError
 from prereg.model.patterns import Patterns, has_wildcard, resolve
 from prereg.model.study_file import StudyFile, in_ledger, is_study_id, study_id_of
 from prereg.studyfile import plan_outline
 from prereg.studyfile.blinding_table import parse_blinding
+from prereg.studyfile.collection_tables import parse_allocation, parse_collection
 from prereg.studyfile.fields import Fields
 from prereg.studyfile.key_text import public_keys
 
@@ -40,6 +42,7 @@ def _parse(path: str, data: bytes) -> StudyFile:
     analysis = fields.table("analysis")
     plan = fields.table("plan").raw
     needs_command = "analysis" in fields.raw and "prepare" not in plan  # which takes `env` too
+    blinding = _blinding(fields)
     study = StudyFile(
         id=study_id,
         path=path,
@@ -58,7 +61,9 @@ def _parse(path: str, data: bytes) -> StudyFile:
         command=analysis.texts("command", required=needs_command),
         env=analysis.texts("env"),
         plan=plan or None,
-        blinding=_blinding(fields),
+        blinding=blinding,
+        collection=_collection(fields),
+        allocation=_allocation(fields, folder, blinding),
         byproducts=_patterns(fields, "byproducts", folder, ignore_case=True),
         expects_corrections=_expects_corrections(fields),
         public_columns=fields.texts("public_columns"),
@@ -119,9 +124,22 @@ def _blinding(fields: Fields) -> Blinding | None:
     return parse_blinding(table) if "blinding" in fields.raw else None
 
 
+def _collection(fields: Fields) -> Collection | None:
+    table = fields.table("collection")
+    return parse_collection(table) if "collection" in fields.raw else None
+
+
+def _allocation(fields: Fields, folder: str, blinding: Blinding | None) -> Allocation | None:
+    table = fields.table("allocation")
+    return parse_allocation(table, folder, blinding) if "allocation" in fields.raw else None
+
+
 def _check_values(fields: Fields, study: StudyFile) -> None:
     if not study.report or in_ledger(study.report + "/") or re.search(r"[*?]", study.report):
         raise fields.wrong("report", "must name one folder of its own")
+    pool = study.allocation.pool if study.allocation else ""
+    if pool and not study.is_frozen(pool):
+        raise fields.wrong("allocation.pool", "must be frozen; list it under `inputs`")
     if "plan" in fields.raw and not study.plan:
         raise fields.wrong("plan", "is empty")
     for url in study.witnesses:
