@@ -9,6 +9,7 @@ from itertools import count
 
 import prereg
 from tests.benchmarks import factorial, histories
+from tests.benchmarks.models import models
 from tests.benchmarks.timing import PREREG, Case, process
 from tests.support.people import ROOT, SHARED
 from tests.support.studies import RAW, STAGES, advance
@@ -206,5 +207,6 @@ def statistics(*_):
 
 
 GROUPS = {
-    group.__name__: group for group in (start_up, commits, history, exports, analysis, hashing, statistics, small_study)
+    group.__name__: group
+    for group in (start_up, commits, history, exports, analysis, models, hashing, statistics, small_study)
 }

@@ -95,8 +95,6 @@ class Regression:
             raise not_estimable("the model has as many coefficients as rows")
         response = self.rows.response - self.design.offset
         fitted = OLS(response, self.design.matrix, hasconst=False).fit(method="qr")
-        if not np.isfinite(fitted.ssr):
-            raise not_estimable("the outcome is too large to work with")
         if np.sqrt(fitted.ssr) <= _NO_RESIDUAL * np.linalg.norm(response):
             raise not_estimable("the model fits every row exactly, so nothing shows its error")
         return Fit(fitted.params, fitted.normalized_cov_params, fitted.ssr / self.residual_df)

@@ -29,7 +29,7 @@ from prereg.plan.spec.model import Errors
 from prereg.stats import NotEstimable
 
 _USUAL_ALPHA = 0.05
-_TOLERATED_SIZE = 0.07
+_TOLERATED_SIZE = 0.075  # the share of true nulls that R's test may reject at that alpha
 _NO_VARIANCE = 1e-12  # as a share of the classical variance
 _MOST_DOUBLINGS = 8
 

@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+import gc
 import math
+from collections.abc import Iterator
+from contextlib import contextmanager
 from fractions import Fraction
 
 import numpy as np
@@ -35,9 +38,10 @@ def measure_model(layout: Layout, result: Result) -> None:
 def measure_rows(result: Result, complete: ModelRows) -> None:
     """Fill in the result from its complete rows, or raise NotEstimable."""
     # statsmodels takes a second to load, so only a plan with a model pays for it.
-    from prereg.plan.models.fitting import Regression
-    from prereg.plan.models.inference import Inference
-    from prereg.plan.models.reporting import fill_in
+    with _collector_paused():
+        from prereg.plan.models.fitting import Regression
+        from prereg.plan.models.inference import Inference
+        from prereg.plan.models.reporting import fill_in
 
     model = result.hypothesis.model
     assert model
@@ -70,6 +74,18 @@ def measure_rows(result: Result, complete: ModelRows) -> None:
         raise not_estimable("the estimate is too far from `null` to work with")
     events = None if model.kind == "linear" else int(all_rows.response.sum())
     fill_in(result, inference, tests, design.unit, events, count(separated))
+
+
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """Spare a large import the search for garbage, which adds a tenth to its time."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
 
 
 def _estimable_design(model: Model, all_rows: ModelRows, rows: ModelRows) -> Design:

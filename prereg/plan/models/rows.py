@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from prereg.plan.engine.frame import Frame
 from prereg.plan.engine.grouping import Groups
 from prereg.plan.engine.layout import Layout
 from prereg.plan.engine.vector import Mask, Vector, count, known_in_all
@@ -20,6 +21,7 @@ from prereg.stats.wide import Array
 
 Floats = NDArray[np.float64]
 
+_LARGEST = 1e100  # so that a sum of squares still fits a double
 _EXACT_IN_A_DOUBLE = 2**53
 _ODD_MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)
 
@@ -73,7 +75,7 @@ def complete_rows(model: Model, layout: Layout) -> tuple[ModelRows, Mask]:
     frame = layout.frame
     vectors = {}
     for variable in model.formula.variables():
-        vector = frame.value(variable.expression)
+        vector = vector_of(variable, frame)
         frame.require_defined(vector, frame.mask_of(layout.rows), variable.name)
         vectors[variable] = vector.take(layout.rows)
     values = {variable: as_doubles(variable, vector) for variable, vector in vectors.items()}
@@ -81,6 +83,14 @@ def complete_rows(model: Model, layout: Layout) -> tuple[ModelRows, Mask]:
     complete = known_in_all(vectors.values())
     rows = ModelRows(values, values[model.formula.response], clusters)
     return rows.take(np.flatnonzero(complete)[_order_of(rows, complete)]), complete
+
+
+def vector_of(variable: Variable, frame: Frame) -> Vector:
+    """Return a variable before its transforms. Ids that restart at each site are kept apart."""
+    vector = frame.value(variable.expression)
+    if variable.is_factor and not variable.levels and variable.column in frame.inside:
+        return vector._replace(values=frame.groups(variable.column).ids, names=None)
+    return vector
 
 
 def require_values(rows: ModelRows) -> None:
@@ -92,6 +102,8 @@ def require_values(rows: ModelRows) -> None:
         if faulty:
             fault = "none of its levels" if variable.levels else "no finite value"
             raise not_estimable(f"{variable.name} has {fault} in {faulty:,} rows")
+        if np.abs(column).max() > _LARGEST:
+            raise not_estimable(f"{variable.name} is too large to work with")
 
 
 def as_doubles(variable: Variable, vector: Vector) -> Floats:

@@ -9,11 +9,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from prereg.model.errors import Refused
 from prereg.plan.engine.layout import Layout
 from prereg.plan.engine.result import Result
 from prereg.plan.models.design import design_of, last_tested_column
 from prereg.plan.models.measure import measure_rows
-from prereg.plan.models.rows import Floats, ModelRows, as_doubles
+from prereg.plan.models.rows import Floats, ModelRows, as_doubles, vector_of
 from prereg.plan.spec.formula import Variable
 from prereg.plan.spec.hypothesis import DirectedTest, Hypothesis
 from prereg.plan.spec.model import Model, ModelKind
@@ -65,7 +66,12 @@ class ModelSimulation:
     def _planned_values(self, variable: Variable, stream: Stream) -> Floats:
         """Return the synthetic values. Where the plan leaves them open, assume the best."""
         layout = self._layout
-        values = as_doubles(variable, layout.frame.value(variable.expression).take(layout.rows))
+        try:
+            values = as_doubles(variable, vector_of(variable, layout.frame).take(layout.rows))
+        except OverflowError:
+            raise Refused(
+                f"{variable.name} gives a number that is too large to work with"
+            ) from None
         if all(name in self._settled for name in variable.expression.tree.names()):
             return values
 

@@ -9,7 +9,7 @@ from typing import get_args
 from prereg.plan.report.markdown import markdown
 from prereg.plan.report.markup import escaped
 from prereg.plan.report.report_schema import Report
-from prereg.plan.report.same_models import at_the_limit
+from prereg.plan.report.same_models import limits_of
 from prereg.plan.spec.hypothesis import Alternative, Label, Role
 
 _NUMBER = r"[-\u2212]?\d+(?:[,.]\d+)*(?:e[-+]?\d+)?"
@@ -32,7 +32,7 @@ def shows_the_same(stored: bytes, report: Report) -> bool:
     fact = _fact_pattern(report)
     found = _facts(stored.decode(errors="replace"), fact)
     allowed = []
-    for version in (report, at_the_limit(report, -1), at_the_limit(report, 1)):
+    for version in (report, *limits_of(report)):
         facts = _facts(markdown(version).encode(errors="backslashreplace").decode(), fact)
         if len(facts) == len(found):
             allowed.append(facts)

@@ -42,7 +42,14 @@ class Leeway(NamedTuple):
         return max(TOLERANCE * abs(computed), _NOISE * scale)
 
 
-def at_the_limit(report: Report, side: Literal[-1, 1]) -> Report:
+def limits_of(report: Report) -> list[Report]:
+    """Return the lowest and the highest version of a report, or none if it has no model."""
+    if not any(isinstance(result.test, ModelFigures) for result in report.hypotheses):
+        return []
+    return [_at_the_limit(report, -1), _at_the_limit(report, 1)]
+
+
+def _at_the_limit(report: Report, side: Literal[-1, 1]) -> Report:
     """Return the report with each number as low, or as high, as its leeway allows."""
 
     def moved(part: Any, leeway: Leeway) -> Any:

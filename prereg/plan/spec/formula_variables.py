@@ -103,7 +103,7 @@ def only_argument(call: Call, *options: str) -> str:
 
 def _plain(text: str, columns: Columns) -> Variable:
     quoted = f"`{text}`" if text in columns.kinds else text
-    variable = Variable(text, parse(quoted, columns.kinds))
+    variable = Variable(text, parse(quoted, columns.kinds, summaries=True))
     if variable.column:
         variable = variable._replace(name=variable.column)
     if variable.expression.kind == NUMBER:
@@ -158,6 +158,8 @@ def possible_values(variable: Variable, columns: Columns) -> tuple[Value, ...]:
 
 def _declared_values(variable: Variable, contract: Contract) -> tuple[Value, ...]:
     column = contract.get(variable.column)
+    if column and column.inside:  # One of its values stands for several things.
+        return ()
     if column and column.levels:
         return column.levels
     if variable.expression.kind == TRUTH and not variable.transforms:
