@@ -65,6 +65,17 @@ def recompute(
     # 3. Look for rows that the analysis may miss, or may read twice.
     recomputed = with_coverage(reader, case, study, recomputed)
 
+    # 4. Hold the rows to the assignments.
+    if study.allocation:
+        from prereg.checkout.results.allocated_rows import check_allocated_rows
+
+        allocated = check_allocated_rows(objects, case, sealing=sealing)
+        recomputed = recomputed._replace(
+            allocated=allocated,
+            findings=(*recomputed.findings, *allocated.findings),
+            notes=(*recomputed.notes, *allocated.notes),
+        )
+
     notes = list(recomputed.notes)
     if demand_data and study.runs_code:
         notes.append(
