@@ -30,13 +30,17 @@ def mask(
     """Do what `Study.mask` describes. `folder` lies in the repository."""
     sources = text_list(source)
     request = Request(
-        next(iter(sources), ""), str(folder), study, _absolute(out, folder), list(drop)
+        name=sources[0] if sources else "",
+        folder=str(folder.absolute()),
+        study=study,
+        out=_absolute(out, folder),
+        drop=list(drop),
     )
     access = commands.Access(optional_path(identity), optional_path(vault))
     if raw and not resume:
         raise UsageError("--raw applies only to input that was kept", "add --resume")
     if raw:
-        return commands.mask.recover(open_workspace, request)
+        return commands.mask.recover(request)
     if resume:
         return commands.mask.resume(open_workspace, request, access)
     if not request.name:

@@ -18,8 +18,8 @@ LEAST_ROWS_FOR_A_PATTERN = 10  # fewer rows often fall into one by chance
 _LEAST_ROWS_PER_VALUE = 3  # with fewer, a column follows the arm by chance
 _MOST_VALUES_PER_ARM = 4  # with more, the column is rather an id or a measurement
 _LONGEST_PERIOD = 32
-_PATTERN_SCORE = 3.9  # standard deviations; high, since every period is tried
-_ASSOCIATION_SCORE = 3.1  # p = 0.001
+_SCORE = 3.1  # standard deviations, so p = 0.001
+_SCORE_AMONG_MANY = 3.9  # where every period or every word is tried
 
 
 def count_combinations(*columns: Index) -> int:
@@ -46,7 +46,7 @@ def follows_exactly(values: Index, arms: Index, strata: Index) -> bool:
     return arm_fixes_value or (value_fixes_arm and value_count <= most_values)
 
 
-def is_associated(values: Index, arms: Index) -> bool:
+def is_associated(values: Index, arms: Index, *, is_one_of_many: bool = False) -> bool:
     """Return True if Pearson's chi-square test finds that the values differ between the arms."""
     _, value_numbers = np.unique(values, return_inverse=True)
     _, arm_numbers = np.unique(arms, return_inverse=True)
@@ -60,13 +60,13 @@ def is_associated(values: Index, arms: Index) -> bool:
     # Wilson and Hilferty's approximation turns it into a normal score.
     variance = 2 / (9 * freedom)
     score = (math.cbrt(statistic / freedom) - (1 - variance)) / math.sqrt(variance)
-    return bool(score > _ASSOCIATION_SCORE)
+    return bool(score > (_SCORE_AMONG_MANY if is_one_of_many else _SCORE))
 
 
 def has_pattern(arms: Index) -> bool:
-    """Return True if the arms come in runs or repeat with a period, as in XXXYYY or XYXYXY.
+    """Return True if the arms come in runs, with a period or in pairs: XXXYYY, XYXYXY, XYYXYX.
 
-    Either way, rows at some fixed distance share their arm more often than chance would have it.
+    Rows at some fixed distance then share their arm more often than by chance, or less often.
     """
     count = len(arms)
     if count < LEAST_ROWS_FOR_A_PATTERN:
@@ -83,6 +83,6 @@ def has_pattern(arms: Index) -> bool:
         pairs = count - distance
         alike = np.count_nonzero(arms[distance:] == arms[:-distance])
         spread = math.sqrt(pairs * chance * (1 - chance))
-        if alike == pairs or alike > pairs * chance + _PATTERN_SCORE * spread:
+        if alike == pairs or abs(alike - pairs * chance) > _SCORE_AMONG_MANY * spread:
             return True
     return False

@@ -2,7 +2,7 @@
 
 AES-SIV gives equal results for equal input, and unrelated ones otherwise. So each input begins
 with a tag that is particular to its row: the same row gets the same code again, and no two rows
-can be seen to share a condition. docs/ledger.md gives the format.
+can be seen to share a condition. docs/blinding.md gives the format, under "With stock tools".
 """
 
 from __future__ import annotations

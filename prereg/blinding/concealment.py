@@ -24,6 +24,9 @@ if TYPE_CHECKING:
     from prereg.tables.column import Index
 
 _SHORT_TABLE = 100  # rows
+_ROWS_READ = 1000  # to see whether a column holds free text
+_MOST_LEVELS = 12  # a column with no more values holds categories, such as "Strongly agree"
+_LONGEST_ID = 50  # characters
 
 
 class Roles(NamedTuple):
@@ -48,6 +51,7 @@ class Concealment(NamedTuple):
 
     hidden: dict[str, Hiding]  # by column
     reorders: bool
+    files_tell: bool  # the order of the study's files follows the arm, which `mask` cannot mend
 
 
 def concealment_of(
@@ -64,15 +68,28 @@ def concealment_of(
     if not may_name:
         search = Search(blinding)
         for column in _other_columns(table, blinding):
-            if column not in hidden and (hiding := _named_cells(table, column, search, blinding)):
+            if column not in hidden and (hiding := _naming(table, pool, column, search, blinding)):
                 hidden[column] = hiding._replace(is_id=fold(column) in roles.ids)
+    if pool is not table:
+        for column, hiding in hidden.items():
+            hidden[column] = hiding._replace(elsewhere=pool.text(column))
 
     hides_an_id = any(hiding.is_id and hiding.rows is None for hiding in hidden.values())
     reorders = hides_an_id or telling.order_tells(pool, blinding)
     if pool is not table and len(pool) >= association.LEAST_ROWS_FOR_A_PATTERN:
         # Once earlier tables were reordered, they no longer show the pattern that caused it.
         reorders = reorders or _is_in_order_of_codes(others[-1].stored, blinding)
-    return Concealment(hidden, reorders and len(table) > 1)
+    is_one_run = telling.has_one_arm(table, blinding, least_rows=1)
+    files_tell = is_one_run and pool is not table and _runs_tell(table, others, blinding)
+    return Concealment(hidden, reorders and len(table) > 1, files_tell)
+
+
+def _runs_tell(table: Table, others: Sequence[Masked], blinding: Blinding) -> bool:
+    """Return True if the conditions of the files' first rows follow a pattern from file to file."""
+    column = blinded_in(table, blinding)[0].column
+    runs = [other.true for other in others if other.true.has(column) and len(other.true)]
+    firsts = [run.text(column)[0] for run in (*runs, table)]
+    return telling.order_tells(tables.from_columns(table.name, {column: firsts}), blinding)
 
 
 def pooled(table: Table, others: Sequence[Masked]) -> Table:
@@ -93,15 +110,32 @@ def _other_columns(table: Table, blinding: Blinding) -> list[str]:
 
 
 def _following_columns(table: Table, blinding: Blinding, roles: Roles) -> dict[str, Hiding]:
-    unmeasured = []
-    if roles.is_complete:
-        unmeasured = [column for column in table.columns if fold(column) not in roles.measured]
+    # A script may measure any column, so there only free text is taken to be no outcome.
+    suspects = table.columns if roles.is_complete else _free_text_columns(table, blinding)
+    unmeasured = [column for column in suspects if fold(column) not in roles.measured]
     hidden = {}
-    for column, sign in telling.find_telling(table, blinding, unmeasured=unmeasured):
+    for column, sign in telling.find_telling(table, blinding, unmeasured=unmeasured, ids=roles.ids):
         is_ranged_id = sign == "range" and fold(column) in roles.ids
         if is_ranged_id or fold(column) not in roles.measured:
             hidden[column] = Hiding(None, is_id=sign == "range")
     return hidden
+
+
+def _free_text_columns(table: Table, blinding: Blinding) -> list[str]:
+    """Return the columns that mostly hold sentences, unless the study file exempts them."""
+    exempt = set(map(fold, blinding.leak_exclude_columns))
+    columns = []
+    for name, part in zip(table.columns, table.parts, strict=True):
+        values = set(map(str.strip, part.cells.text(0, _ROWS_READ)))
+        is_mostly_prose = 2 * sum(map(_is_prose, values)) > len(values)
+        if is_mostly_prose and len(values) > _MOST_LEVELS and fold(name) not in exempt:
+            columns.append(name)
+    return columns
+
+
+def _is_prose(cell: str) -> bool:
+    is_json = cell.startswith(("{", "["))
+    return not is_json and (" " in cell or len(cell) > _LONGEST_ID)
 
 
 def _columns_hidden_before(table: Table, others: Sequence[Masked]) -> list[str]:
@@ -114,26 +148,30 @@ def _columns_hidden_before(table: Table, others: Sequence[Masked]) -> list[str]:
     return [column for column in table.columns if fold(column) in hidden]
 
 
-def _named_cells(table: Table, column: str, search: Search, blinding: Blinding) -> Hiding | None:
+def _naming(
+    table: Table, pool: Table, column: str, search: Search, blinding: Blinding
+) -> Hiding | None:
     """Return the cells that name a condition. If one arm has more of them, the gaps would tell."""
-    is_named = search.named_rows(table, column)
+    is_named = search.named_rows(pool, column)
     if not is_named.any():
         return None
     flags: Index = is_named.astype(np.intp)
-    for blinded in blinded_in(table, blinding):
-        arms = table.levels(blinded.column).positions
-        is_several = np.count_nonzero(flags) > 2
+    is_several = np.count_nonzero(flags) > 2
+    for blinded in blinded_in(pool, blinding):
+        arms = pool.levels(blinded.column).positions
         is_in_one_arm = is_several and len(np.unique(arms[is_named])) == 1
         if is_in_one_arm or association.is_associated(flags, arms):
             return Hiding(None, is_id=False)
-    return Hiding(np.flatnonzero(is_named), is_id=False)
+    own_rows = np.flatnonzero(is_named[len(pool) - len(table) :])
+    return Hiding(own_rows, is_id=False) if len(own_rows) else None
 
 
 def _is_in_order_of_codes(stored: Table, blinding: Blinding) -> bool:
-    for blinded in blinded_in(stored, blinding)[:1]:
-        codes = list(filter(is_row_code, stored.text(blinded.column)))
-        return len(set(codes)) > 1 and codes == sorted(codes)
-    return False
+    present = blinded_in(stored, blinding)
+    if not present:
+        return False
+    codes = list(filter(is_row_code, stored.text(present[0].column)))
+    return len(set(codes)) > 1 and codes == sorted(codes)
 
 
 def shown_values(column: str, others: Sequence[Masked]) -> set[str]:

@@ -61,9 +61,7 @@ def _groups(tables: Sequence[Table], columns: Sequence[BlindedColumn], blinding:
 
 
 def _blank_rows(tables: Sequence[Table], blinded: BlindedColumn) -> np.typing.NDArray[np.bool_]:
-    if any(map(labels.is_blank, blinded.codes)):
-        return np.zeros(sum(map(len, tables)), dtype=bool)
-    return np.concatenate([labels.blank_rows(table, blinded.column) for table in tables])
+    return np.concatenate([labels.unassigned_rows(table, blinded) for table in tables])
 
 
 def _blocks(

@@ -15,6 +15,7 @@ from prereg.blinding.ciphers import (
     HiddenKind,
     is_hidden_cell,
     power_of_two,
+    tags_of,
 )
 from prereg.blinding.mapping import Key
 from prereg.model.blinding import HIDDEN_CELL
@@ -39,12 +40,14 @@ class Hiding(NamedTuple):
     rows: Index | None  # None stands for all
     # An id keeps its use: equal cells look equal when hidden. Other cells all look different.
     is_id: bool
+    # The column's cells in other tables. The hidden forms of both must look alike.
+    elsewhere: Sequence[str] = ()
 
 
 def with_cells_hidden(
-    table: Table, column: str, hiding: Hiding, tags: Sequence[bytes], key: Key
+    table: Table, column: str, hiding: Hiding, identities: Sequence[bytes], key: Key
 ) -> Table:
-    """Return the table with these cells of one column hidden. `tags` has one for each row."""
+    """Return the table with these cells of one column hidden. Each row has its own identity."""
     literals = table.literals(column)
     texts = table.text(column)
     rows: Sequence[int] = range(len(table)) if hiding.rows is None else hiding.rows.tolist()
@@ -55,12 +58,17 @@ def with_cells_hidden(
         return table
 
     # The kind and the width are the column's, since those of single cells could tell the arm.
-    kind: HiddenKind = "N" if all(map(_NUMBER_OR_BLANK.fullmatch, texts)) else "T"
+    is_numeric = all(map(_NUMBER_OR_BLANK.fullmatch, {*texts, *hiding.elsewhere}))
+    kind: HiddenKind = "N" if is_numeric else "T"
     cipher = HiddenCells(key.secret)
     if hiding.is_id:
         hidden = cipher.write([NO_TAG] * len(rows), chosen, kind, _ID_WIDTH)
     else:
-        hidden = cipher.write([tags[row] for row in rows], chosen, kind, _width(chosen))
+        # With one tag for the whole row, a row whose two doses are both 0 would stand out.
+        name = fold(column).encode(errors="surrogatepass")
+        tags = tags_of(b"%b\0%b" % (name, identities[row]) for row in rows)
+        width = _width([*chosen, *map(of_text, hiding.elsewhere)])
+        hidden = cipher.write(tags, chosen, kind, width)
 
     if len(rows) == len(table):
         return table.changed({column: hidden})

@@ -6,7 +6,7 @@ Columns are worked on as positions: each row's place in a list of conditions, co
 from __future__ import annotations
 
 import unicodedata
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -117,7 +117,7 @@ def stratum_positions(table: Table, blinded: BlindedColumn) -> Index:
     if not blinded.per:
         return np.zeros(len(table), dtype=np.intp)
     strata = _positions(table, blinded.per, blinded.strata, "strata", is_blank)
-    lacking = (strata == BLANK) & ~blank_rows(table, blinded.column)
+    lacking = (strata == BLANK) & ~unassigned_rows(table, blinded)
     if lacking.any():
         raise _unknown_value(table, int(lacking.argmax()), blinded.per, blinded.strata, "strata")
     return strata
@@ -128,10 +128,12 @@ def is_blank(cell: str) -> bool:
     return cell.lower() in _BLANKS
 
 
-def blank_rows(table: Table, column: str) -> np.typing.NDArray[np.bool_]:
-    """Return for each row whether its cell in this column holds no value."""
-    levels = table.levels(column)
-    return np.array(list(map(is_blank, levels.values)), dtype=bool)[levels.positions]
+def unassigned_rows(table: Table, blinded: BlindedColumn) -> np.typing.NDArray[np.bool_]:
+    """Return for each row whether it has neither a condition nor a code. Either may be named NA."""
+    names = set(map(_caseless, (*blinded.conditions, *blinded.codes)))
+    levels = table.levels(blinded.column)
+    blanks = [is_blank(value) and _caseless(value) not in names for value in levels.values]
+    return np.array(blanks, dtype=bool)[levels.positions]
 
 
 def _positions(
@@ -169,12 +171,3 @@ def _unknown_value(
 
 def _caseless(text: str) -> str:
     return unicodedata.normalize("NFC", text).casefold()
-
-
-def with_dummy_labels(
-    tables: Sequence[Table], blinding: Blinding, codes: Mapping[str, Sequence[str]], seed: int
-) -> list[Table]:
-    """Return what `dummy_labels.with_dummy_labels` does."""
-    from prereg.blinding import dummy_labels
-
-    return dummy_labels.with_dummy_labels(tables, blinding, codes, seed)

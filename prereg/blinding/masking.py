@@ -62,12 +62,15 @@ def masked(table: Table, masking: Masking, earlier: Masked | None = None) -> Tab
     Rows that an earlier version of the table had keep their codes and hidden cells.
     """
     blinding = masking.blinding
-    tags = tags_of(_identities(table, masking))
+    hidden = masking.concealment.hidden
+    units = _unit_identities(table, masking)
+    rows = _row_identities(table, masking) if hidden or not units else []
+    tags = tags_of(units or rows)
     result = table
     known = [*masking.others, earlier] if earlier else masking.others
-    for column, hiding in masking.concealment.hidden.items():
+    for column, hiding in hidden.items():
         hiding = _without_shown_ids(table, column, hiding, known)
-        result = with_cells_hidden(result, column, hiding, tags, masking.key)
+        result = with_cells_hidden(result, column, hiding, rows, masking.key)
     for blinded in labels.blinded_in(table, blinding):
         result = result.changed({blinded.column: _codes(table, blinded, tags, masking.key)})
     if earlier:
@@ -77,18 +80,35 @@ def masked(table: Table, masking: Masking, earlier: Masked | None = None) -> Tab
     return result
 
 
-def _identities(table: Table, masking: Masking) -> list[bytes]:
-    """Return what tells each row from all others: its unit, else its key, else all its cells."""
+def _unit_identities(table: Table, masking: Masking) -> list[bytes]:
+    """Return what the rows share that were assigned together, or nothing if each stands alone."""
     blinding = masking.blinding
-    conditions = [blinded.column for blinded in labels.blinded_in(table, blinding)]
-    if _is_filled(table, [blinding.unit] if blinding.unit else []):
+    conditions = _condition_columns(table, blinding)
+    if blinding.unit and _is_filled(table, [blinding.unit]):
         return table.row_bytes([*filter(table.has, blinding.grouping_columns), *conditions])
 
-    key = [name for name in masking.roles.key if fold(name) not in map(fold, conditions)]
+    # A rerun gets its first attempt's code, and so its dummy label.
+    key = _key_without_conditions(table, masking)
+    is_crossed = len(key) < len(masking.roles.key)
+    if masking.roles.has_reruns and is_crossed and _is_filled(table, key):
+        return table.row_bytes([*key, *conditions])
+    return []
+
+
+def _condition_columns(table: Table, blinding: Blinding) -> list[str]:
+    return [blinded.column for blinded in labels.blinded_in(table, blinding)]
+
+
+def _key_without_conditions(table: Table, masking: Masking) -> list[str]:
+    conditions = set(map(fold, _condition_columns(table, masking.blinding)))
+    return [name for name in masking.roles.key if fold(name) not in conditions]
+
+
+def _row_identities(table: Table, masking: Masking) -> list[bytes]:
+    """Return what tells each row from all others: its key and conditions, or else all its cells."""
+    key = _key_without_conditions(table, masking)
     if _is_filled(table, key):
-        columns = [*key, *conditions]
-        if masking.roles.has_reruns and len(key) < len(masking.roles.key):
-            return table.row_bytes(columns)  # so that a rerun gets its first attempt's dummy label
+        columns = [*key, *_condition_columns(table, masking.blinding)]
     else:
         counts = Counter(map(fold, table.columns))
         columns = sorted(name for name in counts if counts[name] == 1)

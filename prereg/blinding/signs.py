@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -20,6 +21,9 @@ _NUMBER = re.compile(r"[+-]?[0-9]*[.,]?[0-9]+(?:[eE][+-]?[0-9]{1,2})?")
 _LAST_DIGITS = re.compile(r"([0-9]{1,9})[^0-9]*$")
 _BINS = (2, 6)  # a shift shows best in halves, and a difference in spread in more parts
 _MOST_CATEGORIES = 200
+_WORD = re.compile(r"[^\W\d_]+")
+_MOST_WORDS = 40
+_CHARACTERS_READ = 1000  # of each text, in the search for words
 
 
 class Values(NamedTuple):
@@ -32,6 +36,11 @@ class Values(NamedTuple):
     def of_rows(self, of_values: Sequence[object]) -> Index:
         """Return a number for each row, which rows share if their values have the same entry."""
         return encode(list(map(str, of_values))).positions[self.positions]
+
+    def recur_like_ids(self) -> bool:
+        """Return True if the rows of each value come together, or each value has as many rows."""
+        is_in_runs = np.count_nonzero(np.diff(self.positions)) < len(self.texts)
+        return bool(is_in_runs or not np.ptp(np.bincount(self.positions)))
 
 
 class Sample:
@@ -65,7 +74,7 @@ class Sample:
     def follows(self, values: Values, is_unmeasured: bool) -> bool:
         """Return True if the values or their gaps go exactly with the arm.
 
-        In a column that is known to be no outcome, any association counts, of its sizes too.
+        In a column that is known to be no outcome, any association counts, of sizes and words too.
         """
         gaps = values.of_rows([not text for text in values.texts])
         for feature in (values.positions, gaps):
@@ -73,20 +82,24 @@ class Sample:
                 return True
         if not is_unmeasured or not values.texts:
             return False
-        return any(map(self.is_associated, (gaps, *_traits(values))))
+        if any(map(self._is_associated, (gaps, *_traits(values)))):
+            return True
+        return any(self._is_associated(word, is_one_of_many=True) for word in _words(values))
 
-    def is_associated(self, feature: Index) -> bool:
+    def _is_associated(self, feature: Index, *, is_one_of_many: bool = False) -> bool:
         """Return True if a number for each row differs between the arms by more than chance."""
-        return association.is_associated(feature[self._independent], self._arms[self._independent])
+        rows = self._independent
+        return association.is_associated(
+            feature[rows], self._arms[rows], is_one_of_many=is_one_of_many
+        )
 
     def is_ranged_id(self, values: Values, *, is_declared: bool) -> bool:
         """Return True for an id or a time whose place among the others tells the arm.
 
         That is so where 1 to 30 are controls, or the odd numbers are, or those that begin with C.
         """
-        has_one_arm_each = association.count_combinations(values.positions, self._arms) == len(
-            values.texts
-        )
+        pair_count = association.count_combinations(values.positions, self._arms)
+        has_one_arm_each = pair_count == len(values.texts)
         if not has_one_arm_each or any(map(is_hidden_cell, values.texts[:1])):
             return False
         if not is_declared and not _may_be_id(values):
@@ -108,9 +121,7 @@ def _may_be_id(values: Values) -> bool:
     """Return False for numbers that look measured: they neither count nor rise from row to row."""
     if values.numbers is None:
         return True
-    # The rows of one id come together, or else there are as many for each id.
-    is_in_runs = np.count_nonzero(np.diff(values.positions)) < len(values.texts)
-    if not is_in_runs and np.ptp(np.bincount(values.positions)):
+    if not values.recur_like_ids():
         return False
     numbers = np.array(values.numbers)
     numbers = numbers[np.isfinite(numbers)]
@@ -146,3 +157,15 @@ def _traits(values: Values) -> Iterator[Index]:
     if values.numbers is None:
         yield values.of_rows([text[:1] for text in values.texts])
         yield values.of_rows([text[-1:] for text in values.texts])
+
+
+def _words(values: Values) -> Iterator[Index]:
+    """Yield for each of the commonest words that some texts lack whether each row has it."""
+    if values.numbers is not None:
+        return
+    word_sets = [set(_WORD.findall(text[:_CHARACTERS_READ].lower())) for text in values.texts]
+    counts = Counter(word for words in word_sets for word in words)
+    varying = [word for word, count in counts.items() if count < len(word_sets)]
+    for word in sorted(varying, key=lambda word: (-counts[word], word))[:_MOST_WORDS]:
+        has_word = np.array([word in words for words in word_sets], dtype=np.intp)
+        yield has_word[values.positions]

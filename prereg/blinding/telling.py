@@ -39,17 +39,24 @@ def telling_columns(table: Table, blinding: Blinding, *, coded: bool = True) -> 
 
 
 def find_telling(
-    table: Table, blinding: Blinding, *, coded: bool = False, unmeasured: Collection[str] = ()
+    table: Table,
+    blinding: Blinding,
+    *,
+    coded: bool = False,
+    unmeasured: Collection[str] = (),
+    ids: Collection[str] = (),
 ) -> Iterator[Telling]:
     """Yield each column that follows the arm, once for each blinded column that it follows.
 
     The columns in `unmeasured` are known to be no outcome, so in them any association counts.
+    Those in `ids` are known to identify rows, whatever they look like.
     """
     from prereg.blinding.signs import Sample
 
     skipped = set(map(fold, blinding.hidden_columns))
     grouping = set(map(fold, blinding.grouping_columns))
     unmeasured = set(map(fold, unmeasured))
+    ids = grouping.union(map(fold, ids))
     for blinded in blinding.columns:
         if not table.has(blinded.column):
             continue
@@ -63,8 +70,9 @@ def find_telling(
             # A unit or a group goes with its arm by design. Only its place can say more.
             if fold(name) not in grouping and sample.follows(values, fold(name) in unmeasured):
                 yield Telling(name, "value")
-            elif sample.is_ranged_id(values, is_declared=fold(name) in grouping):
-                yield Telling(name, "range")
+            elif sample.is_ranged_id(values, is_declared=fold(name) in ids):
+                is_id = fold(name) in ids or values.recur_like_ids()
+                yield Telling(name, "range" if is_id else "value")
 
 
 def order_tells(table: Table, blinding: Blinding) -> bool:
@@ -94,10 +102,10 @@ def assigned_rows(table: Table, blinded: BlindedColumn, unit: str) -> Index:
     """Return the rows that have a condition. With a `unit`, only the first of each unit's."""
     import numpy as np
 
-    from prereg.blinding.labels import blank_rows
+    from prereg.blinding.labels import unassigned_rows
     from prereg.blinding.row_groups import combinations
 
-    rows = np.flatnonzero(~blank_rows(table, blinded.column))
+    rows = np.flatnonzero(~unassigned_rows(table, blinded))
     if not unit or not table.has(unit) or not len(rows):
         return rows
     _, firsts = np.unique(combinations([table], [unit, blinded.column])[rows], return_index=True)

@@ -16,7 +16,7 @@ from prereg.checkout.masks.kept_input import Input, Kept, Request
 from prereg.checkout.opening import Access
 from prereg.checkout.workspace import Workspace
 from prereg.git import worktree
-from prereg.keystore.home import refuse_inside
+from prereg.git.disk import write_durably
 from prereg.model.errors import PreregError, Refused, SetupError, UsageError
 from prereg.model.results import Step
 
@@ -59,14 +59,11 @@ def _read_stream(source: str, request: Request) -> tuple[Input, Kept | None]:
 
 def resume(open_workspace: OpenWorkspace, request: Request, access: Access) -> Step:
     """Mask input that was kept. What the request leaves out is taken from the earlier one."""
-    kept = _chosen(open_workspace, request)
+    kept = _chosen(request)
     earlier = kept.request
-    earlier_out = earlier.out
-    if earlier_out and earlier_out != PIPE:
-        earlier_out = str(Path(earlier.folder, earlier.out))
     request = earlier._replace(
         study=request.study or earlier.study,
-        out=request.out or earlier_out,
+        out=request.out or earlier.out_from_anywhere,
         drop=request.drop or earlier.drop,
     )
     with _saying_where(kept):
@@ -74,21 +71,32 @@ def resume(open_workspace: OpenWorkspace, request: Request, access: Access) -> S
         return _mask(open_workspace(request.study), [piped], [], request, access, kept)
 
 
-def recover(open_workspace: OpenWorkspace, request: Request) -> Step:
-    """Write input that was kept as it came, so that it can be mended and masked as a file."""
-    kept = _chosen(open_workspace, request)
-    workspace = open_workspace(request.study or kept.request.study)
+def recover(request: Request) -> Step:
+    """Write input that was kept as it came, so that it can be mended. This needs no study."""
+    kept = _chosen(request)
     out = Path(request.out)
-    if not request.out or (out.is_file() and out.stat().st_size):
-        raise UsageError("--raw needs a new file to write", "give --out one outside the repository")
-    if not destination.is_stream(request.out):
-        refuse_inside(workspace.repo, out, "the file for the unmasked input")
-    destination.write_out(workspace.repo, request.out, kept.read())
+    if request.out and destination.is_stream(request.out):
+        destination.write_stream(request.out, kept.read())
+    else:
+        _require_new_and_outside(out, [request.folder, kept.request.folder])
+        write_durably(out.resolve(), kept.read(), 0o600)
     note = f"the encrypted copy stays in {kept.settle()}, until you delete it"
-    return Step(workspace.id, f"wrote the input to {out}", files=(request.out,), notes=(note,))
+    study = request.study or kept.request.study
+    return Step(study, f"wrote the input to {out}", files=(request.out,), notes=(note,))
 
 
-def _chosen(open_workspace: OpenWorkspace, request: Request) -> Kept:
+def _require_new_and_outside(out: Path, folders: Sequence[str]) -> None:
+    """Refuse a file that has content, or that lies in the repository of one of the folders."""
+    hint = "give --out a new file outside the repository"
+    if out.is_dir() or (out.exists() and out.stat().st_size):
+        raise UsageError("--raw needs a new file to write", hint)
+    for folder in folders:
+        root = kept_input.work_tree_of(Path(folder))
+        if root and out.resolve().is_relative_to(root):
+            raise UsageError(f"{out} is inside the repository, where it could be committed", hint)
+
+
+def _chosen(request: Request) -> Kept:
     """Return the copy that the request names, or else the newest that is owed here."""
     if request.name:
         try:
@@ -96,7 +104,7 @@ def _chosen(open_workspace: OpenWorkspace, request: Request) -> Kept:
         except (ValueError, TypeError):
             message = f"{request.name} is no input that `mask` kept"
             raise UsageError(message, "leave out --resume to mask a table") from None
-    owed = kept_input.owed_inputs(open_workspace(request.study).repo.root)
+    owed = kept_input.owed_inputs(Path(request.folder))
     if not owed:
         raise UsageError("no input is waiting to be masked here", "there is nothing to resume")
     return owed[-1]
@@ -149,7 +157,7 @@ def _mask(
     # 2. Write it. Input that it replaces is kept first, unless the unblinding restores all of it.
     if replaced and result.lacks_something:
         original = inputs[sources.index(replaced[0])]
-        kept = kept_input.keep(iter([original.data]), request._replace(name=original.name))
+        kept = kept_input.keep(original.data, request._replace(name=original.name))
     destination.write_out(workspace.repo, request.out, result.data)
 
     # 3. See to the input. Beside the masked table, it would spell the mapping out.
@@ -158,7 +166,7 @@ def _mask(
     elif kept:
         kept.file.unlink(missing_ok=True)
     if not sources:
-        notes += _tidy_owed(workspace, inputs[0].data)
+        notes += _tidy_owed(workspace, request, inputs[0].data)
     for source in filter(workspace.repo.contains, staying):
         worktree.exclude(workspace.repo, source)
         notes.append(
@@ -183,12 +191,17 @@ def _refuse_tracked(workspace: Workspace, sources: Sequence[Path]) -> None:
             )
 
 
-def _tidy_owed(workspace: Workspace, masked_input: bytes) -> list[str]:
-    """Drop the copies that earlier attempts left of this same input, and mention any others."""
+def _tidy_owed(workspace: Workspace, request: Request, masked_input: bytes) -> list[str]:
+    """Drop the copies that earlier attempts at this very request left, and mention any others.
+
+    Equal input for another place may be another run with the same result, so it stays owed.
+    """
+    out = request.out_from_anywhere
     count = 0
     for kept in kept_input.owed_inputs(workspace.repo.root):
+        is_for_this_file = kept.request.out_from_anywhere in (out, "") and out != PIPE
         with suppress(PreregError, OSError):
-            if kept.read() == masked_input:
+            if is_for_this_file and kept.read() == masked_input:
                 kept.file.unlink()
             else:
                 count += 1

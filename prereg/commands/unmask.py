@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import posixpath
-from contextlib import suppress
 from pathlib import Path
 
 from prereg import tables
 from prereg.blinding.labels import with_true_labels
+from prereg.blinding.mapping import Key
 from prereg.checkout.labelling import labels_for, read_table
 from prereg.checkout.outcomes import contents
 from prereg.checkout.outside_git.external import external_root
@@ -54,13 +54,18 @@ def _unmasked_tables(workspace: Workspace, case: Case, study: StudyFile) -> dict
         key = labels_for(objects, case.evidence, study, blind=False, seed="").key
         assert key
         for path, data in contents(objects, case.evidence, chosen):
-            table = None
-            with suppress(TableError):  # A log or a summary may only have a table's suffix.
-                table = read_table(study, path, data)
-            true = table if table is None else with_true_labels(table, study.blinding, key)
-            is_changed = true is not None and true is not table
-            unmasked[path] = tables.write(true, keep_layout=True) if true and is_changed else data
+            unmasked[path] = _with_true_labels(study, path, data, key)
     return unmasked
+
+
+def _with_true_labels(study: StudyFile, path: str, data: bytes, key: Key) -> bytes:
+    assert study.blinding
+    try:
+        table = read_table(study, path, data)
+    except TableError:  # A log or a summary may only have a table's suffix.
+        return data
+    true = with_true_labels(table, study.blinding, key)
+    return data if true is table else tables.write(true, keep_layout=True)
 
 
 def _name_in_folder(study: StudyFile, path: str) -> str:

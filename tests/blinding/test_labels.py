@@ -7,7 +7,10 @@ from statistics import mean
 
 import pytest
 from prereg import TableError, tables
-from prereg.blinding import labels, mapping
+from prereg.blinding import labels, mapping, masking
+from prereg.blinding.concealment import Concealment, Roles
+from prereg.blinding.dummy_labels import with_dummy_labels
+from prereg.blinding.shuffling import with_shuffled_labels
 from tests.blinding.support import blinding_of, frozen, rows
 from tests.support.studies import BLINDING, EFFECT, RAW, STUDY_FILE
 
@@ -37,7 +40,10 @@ RICH_RAW = "site,block,condition,tone,board,score\n" + "".join(
 def masked(text, settings):
     blinding = blinding_of(settings)
     key = mapping.read_key(mapping.draw("s1", blinding))
-    return labels.masked(tables.read(text.encode(), "a.csv"), blinding, key), blinding, key
+    table = masking.with_plain_names(tables.read(text.encode(), "a.csv"), blinding, key.codes())
+    roles = Roles(key=(), has_reruns=False, ids=(), measured=(), is_complete=False)
+    nothing = Concealment({}, reorders=False, files_tell=False)
+    return masking.masked(table, masking.Masking(blinding, roles, key, nothing, [], "a.csv")), blinding, key
 
 
 def cells(table, *columns):
@@ -56,7 +62,7 @@ def test_strata_attributes_and_a_second_column_come_back():
     assert table.text("condition") == [key.code(name, stratum=site, column="condition") for site, _, name, _ in CELLS]
     true = labels.with_true_labels(table, blinding, key)
     assert cells(true, "site", "block", "condition", "tone") == CELLS
-    (dummy,) = labels.with_dummy_labels([table], blinding, key.codes(), 1)
+    (dummy,) = with_dummy_labels([table], blinding, key.codes(), 1)
     assert sorted(cells(dummy, "site", "block", "condition", "tone")) == sorted(CELLS)
     assert dummy.text("condition") != true.text("condition")
     for labelled in (true, dummy):
@@ -78,7 +84,7 @@ def test_an_unknown_stratum_or_code_stops_the_blind_run_as_it_would_the_final_on
     for column in ("site", "condition", "tone"):
         bad = table.changed({column: [*table.text(column)[:-1], "s4"]})
         with pytest.raises(TableError, match="line 73: 's4'"):
-            labels.with_dummy_labels([bad], blinding, key.codes(), 1)
+            with_dummy_labels([bad], blinding, key.codes(), 1)
         with pytest.raises(TableError, match="line 73: 's4'"):
             labels.with_true_labels(bad, blinding, key)
 
@@ -88,28 +94,30 @@ def test_dummy_labels_carry_no_effect(settings):
     arms = [("control", "treatment")[row // 3 % 2] for row in range(300)]
     lines = [f"{row // 6},{row // 3},{arm},{EFFECT * (arm == 'treatment')}\n" for row, arm in enumerate(arms)]
     table, blinding, key = masked("pair,trio,condition,score\n" + "".join(lines), BLINDING + settings)
-    runs = [labels.with_dummy_labels([table], blinding, key.codes(), seed)[0] for seed in range(60)]
+    runs = [with_dummy_labels([table], blinding, key.codes(), seed)[0] for seed in range(60)]
     effects = list(map(effect, runs))
     assert abs(mean(effects)) < EFFECT / 15 and max(map(abs, effects)) < EFFECT / 2
     assert all(run.text("condition").count("control") == 150 for run in runs)
     if "pair" in settings:
         assert set(Counter(cells(runs[0], "pair", "condition")).values()) == {3}
-    if "trio" in settings:
+    if "unit" in settings:
         assert len(set(cells(runs[0], "trio", "condition"))) == 100
 
 
 def test_a_unit_has_one_dummy_label_in_every_table():
     table, blinding, key = masked(RAW, BLINDING + 'unit = "id"')
     empty = tables.read(b"id,condition\n", "empty.csv")
-    first, _, second = labels.with_dummy_labels([table, empty, table.changed({}, ["score"])], blinding, key.codes(), 7)
+    first, _, second = with_dummy_labels([table, empty, table.changed({}, ["score"])], blinding, key.codes(), 7)
     assert first.text("condition") == second.text("condition")
 
 
 def test_a_seed_gives_the_same_dummy_labels_everywhere():
     table = tables.from_columns("a.csv", {"condition": list("XYXYXYXY"), "pair": list("11112222")})
     blinding = blinding_of(BLINDING + 'within = ["pair"]')
-    (dummy,) = labels.with_dummy_labels([table], blinding, {"condition": ["X", "Y"]}, 2**63 + 5)
+    (dummy,) = with_shuffled_labels([table], blinding, {"condition": ["X", "Y"]}, 2**63 + 5)
     assert "".join(name[0] for name in dummy.text("condition")) == "tcctctct"
+    (dummy,) = with_dummy_labels([table], blinding, {"condition": ["X", "Y"]}, 2**63 + 5)
+    assert "".join(name[0] for name in dummy.text("condition")) == "ctcttcct"
 
 
 ANY_FORMAT = """\
@@ -136,10 +144,11 @@ def test_every_format_and_a_file_for_each_run_through_analyze_and_unblind(repo, 
     study.analyze(), study.seal(), study.unblind()
     blind, final = (json.loads(repo.read(f"report/{folder}/seen.json")) for folder in ("blinded", "final"))
     true = [list(one.values()) for one in rows(RAW)]
-    assert final == dict.fromkeys((*suffixes, ".json"), true)
-    for seen in blind.values():
-        assert [row[::2] for row in seen] == [row[::2] for row in true]
-        assert 50 < sum(row == own for row, own in zip(seen, true, strict=True)) < 150
+    assert {suffix: sorted(seen) for suffix, seen in final.items()} == dict.fromkeys((*suffixes, ".json"), true)
+    for suffix, seen in blind.items():
+        true = final[suffix]
+        assert [row[2] for row in seen] == [row[2] for row in true]
+        assert 50 < sum(row[1] == own[1] for row, own in zip(seen, true, strict=True)) < 150
     assert Counter(row[1] for seen in blind.values() for row in seen) == {"control": 600, "treatment": 600}
 
 
@@ -153,11 +162,8 @@ def test_a_rich_mapping_from_mask_to_the_final_run(repo):
     repo.commit({"results/a.csv": table})
     study.analyze(), study.seal(), study.unblind()
     blind, final = (rows(repo.read(f"report/{folder}/a.csv")) for folder in ("blinded", "final"))
-    assert (
-        [tuple(row.values())[:4] for row in final]
-        == CELLS
-        == sorted((tuple(row.values())[:4] for row in blind), key=CELLS.index)
-    )
+    for labelled in (blind, final):
+        assert sorted(tuple(row.values())[:4] for row in labelled) == sorted(CELLS)
     assert all((row["board"] == "shown") == (int(row["score"]) >= 20) for row in final)
 
 
@@ -174,5 +180,5 @@ def test_a_seed_gives_the_labels_that_it_gave_in_the_first_release(unit, seed, i
     columns = {"condition": "XYXYXXYYXYYX", "site": "aaaabbccdddd", "id": "121233445667"}
     blinding = blinding_of(BLINDING + 'within = ["site"]\n' + (f'unit = "{unit}"' if unit else ""))
     table = tables.from_columns("a.csv", columns)
-    (dummy,) = labels.with_dummy_labels([table], blinding, {"condition": ["X", "Y"]}, seed)
+    (dummy,) = with_shuffled_labels([table], blinding, {"condition": ["X", "Y"]}, seed)
     assert "".join(name[0] for name in dummy.text("condition")) == initials

@@ -79,10 +79,7 @@ def test_a_wrong_setting_is_named(more, words):
     [
         (RAW.replace("condition", "arm"), "table-invalid", "no column 'condition'"),
         (RAW + "200,placebo,1\n", "table-invalid", "line 202: 'placebo'"),
-        (RAW + "200,,1\n", "table-invalid", "line 202: the empty cell"),
         ("", "table-invalid", "is empty"),
-        ("condition,note\ncontrol,\ntreatment,got the Treatment\n", "blinding-leak", "column 'note'"),
-        (",condition\ncontrol-1,control\n", "blinding-leak", "line 2"),
     ],
 )
 def test_a_bad_table_is_refused_before_the_vault_opens(study_at, me, table, finding, words):
@@ -91,17 +88,20 @@ def test_a_bad_table_is_refused_before_the_vault_opens(study_at, me, table, find
     assert not (me.secrets / "uses").exists()
 
 
-def test_mask_drops_and_warns_and_loses_nothing(study_at):
+def test_mask_drops_and_hides_and_loses_nothing(study_at):
     repo = study_at("frozen", blinded=True)
     table = "condition,dose,score\n" + "".join(f"{one['condition']},{one['condition'] < 'd'},1\n" for one in rows(RAW))
     repo.write({"raw.csv": table, "titled.csv": "A title\n" + RAW})
     said = repo.prereg("mask", "raw.csv", "--out", "results/a.csv").output
-    assert "--drop dose" in said and "raw.csv still names" in said
-    assert not api(repo).mask(repo.path / "raw.csv", repo.path / "raw.csv", drop=["dose"]).notes
+    assert "hid column 'dose'" in said and "raw.csv is not masked, so git now ignores it" in said
+    notes = api(repo).mask(repo.path / "raw.csv", repo.path / "raw.csv", drop=["dose"]).notes
+    repo.prereg("mask", "--resume", notes[-1].rpartition(" in ")[2], "--raw", "--out", "../whole.csv")
+    assert repo.read("../whole.csv") == table
     assert list(rows(repo.read("raw.csv"))[0]) == ["condition", "score"]
     assert "only once" in repo.prereg("mask", "raw.csv", "--out", "-", code=1).stderr
-    assert "would lose 1 title row" in repo.prereg("mask", "titled.csv", "--out", "titled.csv", code=1).stderr
-    assert api(repo).report().blinding.vault_uses == 2
+    repo.prereg("mask", "titled.csv", "--out", "titled.csv")
+    assert repo.read("titled.csv").startswith("A title\nid,condition,score\n")
+    assert api(repo).report().blinding.vault_uses == 3
 
 
 def test_a_missing_damaged_or_foreign_vault_and_key_are_told_apart(study_at, me, tmp_path):
@@ -223,7 +223,7 @@ def test_a_study_need_not_be_frozen_to_mask_a_pilot(repo):
 def test_a_study_without_blinding_says_so(repo):
     frozen(repo, "")
     for words in (("blind",), MASK, ("leakcheck",), ("unblind", "--yes"), ("with-mapping", "true")):
-        assert "blind" in repo.prereg(*words, code=2).stderr
+        assert "blind" in repo.prereg(*words, stdin=RAW, code=2).stderr
 
 
 def test_a_study_that_drops_its_blinding_before_the_freeze_is_not_blinded(repo):

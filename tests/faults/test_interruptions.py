@@ -189,7 +189,7 @@ def assert_no_mapping_in_the_clear(repo):
         return
     assert "prereg_mapping" not in repo.git("cat-file", "--batch-all-objects", "--batch")
     for file in repo.path.parent.rglob("*"):
-        assert "hooks" in file.parts or not file.is_file() or b'"prereg_mapping": 1' not in file.read_bytes(), file
+        assert "hooks" in file.parts or not file.is_file() or b'"prereg_mapping": ' not in file.read_bytes(), file
 
 
 @pytest.mark.parametrize("fault", ["kill", "full disk"])

@@ -33,15 +33,20 @@ def path_in_study(repo: Repository, out: str) -> str:
     return ""
 
 
-def write_out(repo: Repository, out: str, data: bytes) -> None:
-    """Write the data. A file is replaced in one step, keeps its mode, and may be behind a link."""
+def write_stream(out: str, data: bytes) -> None:
+    """Write the data to standard output, a pipe or a device."""
     if out == PIPE:
         sys.stdout.buffer.write(data)
         sys.stdout.buffer.flush()
-        return
-    if is_stream(out):
+    else:
         with Path(out).open("ab") as stream:
             stream.write(data)
+
+
+def write_out(repo: Repository, out: str, data: bytes) -> None:
+    """Write the data. A file is replaced in one step, keeps its mode, and may be behind a link."""
+    if is_stream(out):
+        write_stream(out, data)
         return
 
     file = Path(out).resolve()

@@ -13,18 +13,21 @@ import json
 import os
 import secrets
 import shlex
-import time
-from collections.abc import Iterator
+import tempfile
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from datetime import UTC, datetime
 from io import BufferedIOBase
 from pathlib import Path
 from typing import NamedTuple
 
+from prereg.git.disk import write_durably
 from prereg.keystore.home import Home
 from prereg.model.errors import VaultError
 
 OWED = ".owed"  # it has not been masked yet
 SETTLED = ".settled"  # it was, but it holds something that the masked table does not
+_KEY = "key"
 _PIECE_BYTES = 2**22
 _DAMAGED = "the other pieces of that file can be read with `age`, as docs/blinding.md shows"
 
@@ -45,6 +48,11 @@ class Request(NamedTuple):
     out: str
     drop: list[str]
 
+    @property
+    def out_from_anywhere(self) -> str:
+        """Return the destination in a form that does not depend on the current folder."""
+        return self.out if self.out in ("", "-") else str(Path(self.folder, self.out))
+
 
 class Kept(NamedTuple):
     """One copy."""
@@ -61,7 +69,7 @@ class Kept(NamedTuple):
         """Return the input. A last line that a crash cut short is left out."""
         from prereg.blinding import vault
 
-        key_file = _key_file(Home(None))
+        key_file = self.file.with_name(_KEY)
         secret = vault.vault_secret(key_file.read_bytes(), f"the key {key_file}")
         pieces = []
         for line in self.file.read_bytes().split(b"\n")[1:-1]:
@@ -86,39 +94,58 @@ def read_and_keep(stream: BufferedIOBase, request: Request) -> tuple[bytes, Kept
             pieces.append(piece)
             yield piece
 
-    kept = None
-    # On a full disk, masking is still the best way to save the input.
+    file = _new_file(_folder())
     with suppress(OSError, VaultError):
-        kept = keep(arriving(), request)
-    return b"".join([*pieces, stream.read()]), kept
+        _write_copy(file, arriving(), request)
+        return b"".join(pieces), Kept(file, request)
+
+    # The home folder may be full or read-only, as on a cluster.
+    data = b"".join([*pieces, stream.read()])
+    try:
+        spare = _new_file(Path(tempfile.mkdtemp(prefix="prereg-kept-")))
+        _write_copy(spare, [data], request)
+    except OSError:
+        return data, None  # Masking is still the best way to save the input.
+    with suppress(OSError):
+        file.unlink()  # It holds only a part.
+    return data, Kept(spare, request)
 
 
-def keep(pieces: Iterator[bytes], request: Request) -> Kept:
-    """Write a copy of the input, piece by piece."""
+def keep(data: bytes, request: Request) -> Kept:
+    """Write a copy of input that is about to be replaced."""
+    file = _new_file(_folder())
+    _write_copy(file, [data], request)
+    return Kept(file, request)
+
+
+def _new_file(folder: Path) -> Path:
+    """Return a name for a copy, which sorts after those of earlier ones."""
+    return folder / f"{datetime.now(UTC):%Y%m%d-%H%M%S-%f}-{secrets.token_hex(2)}{OWED}"
+
+
+def _write_copy(file: Path, pieces: Iterable[bytes], request: Request) -> None:
     from prereg.blinding import vault
 
-    home = Home(None)
-    public_key = _public_key(home)
-    moment = time.strftime("%Y%m%d-%H%M%S", time.gmtime())
-    file = _folder(home) / f"{moment}-{secrets.token_hex(3)}{OWED}"
-    home.write(file, json.dumps(request._asdict()).encode() + b"\n")
+    for folder in (file.parent.parent, file.parent):
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    public_key = _public_key(file.with_name(_KEY))
+    write_durably(file, json.dumps(request._asdict()).encode() + b"\n", 0o600)
     with file.open("ab") as copy:
         for piece in pieces:
             copy.write(base64.b64encode(vault.encrypt(piece, [public_key])) + b"\n")
             copy.flush()
         os.fsync(copy.fileno())
-    return Kept(file, request)
 
 
-def _public_key(home: Home) -> str:
-    """Return the key to which this machine encrypts its copies, and make one if there is none."""
+def _public_key(file: Path) -> str:
+    """Return the public half of the key in this file, and make the key if there is none."""
+    from filelock import FileLock
+
     from prereg.blinding import vault
 
-    file = _key_file(home)
-    if not file.exists():
-        with home.locked():
-            if not file.exists():
-                home.write(file, vault.new_key() + b"\n")
+    with FileLock(file.with_name("lock"), mode=0o600):
+        if not file.exists():
+            write_durably(file, vault.new_key() + b"\n", 0o600)
     return str(vault.vault_secret(file.read_bytes(), f"the key {file}").to_public())
 
 
@@ -128,25 +155,29 @@ def kept_at(file: Path) -> Kept:
         return Kept(file, Request(**json.loads(stream.readline(2**20))))
 
 
-def owed_inputs(root: Path) -> list[Kept]:
-    """Return the copies that are still to be masked in this repository, oldest first.
+def owed_inputs(folder: Path) -> list[Kept]:
+    """Return the copies that are still to be masked in a folder's repository, oldest first.
 
     One that was made in a folder that is gone, or in no repository, may belong anywhere.
     """
+    root = work_tree_of(folder)
     owed = []
-    for file in sorted(_folder(Home(None)).glob(f"[!.]*{OWED}"), key=os.path.getmtime):
+    for file in sorted(_folder().glob(f"[!.]*{OWED}")):
         with suppress(ValueError, TypeError, FileNotFoundError):
             kept = kept_at(file)
-            folder = Path(kept.request.folder)
-            is_in_a_repository = any((path / ".git").exists() for path in (folder, *folder.parents))
-            if folder.is_relative_to(root) or not is_in_a_repository:
+            if work_tree_of(Path(kept.request.folder)) in (root, None):
                 owed.append(kept)
     return owed
 
 
-def _folder(home: Home) -> Path:
-    return home.path / "kept"
+def work_tree_of(path: Path) -> Path | None:
+    """Return the root of the repository around a path, even if git could not open it."""
+    path = path.resolve()
+    for folder in (path, *path.parents):
+        if (folder / ".git").exists():
+            return folder
+    return None
 
 
-def _key_file(home: Home) -> Path:
-    return _folder(home) / "key"
+def _folder() -> Path:
+    return Home(None).path / "kept"

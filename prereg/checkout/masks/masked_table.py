@@ -37,6 +37,10 @@ _ONE_ARM = (
     "all these rows have one condition, so their file shows that they belong together; "
     "give `mask` the tables of all conditions at once, and it mixes them"
 )
+_FILES_TELL = (
+    "the order in which these files are written follows the arm, so their names and commits can "
+    "tell it; run the conditions in random order, or give `mask` many runs at once"
+)
 
 
 class Job(NamedTuple):
@@ -274,4 +278,6 @@ def _concealment_notes(concealment: Concealment) -> list[str]:
             notes.append(f"hid {cells} of column {column!r} with a condition's name in it")
     if concealment.reorders:
         notes.append("put the rows in random order, since their order could tell the arm")
+    if concealment.files_tell:
+        notes.append(_FILES_TELL)
     return notes

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from prereg.blinding.labels import blank_rows, blinded_in
+from prereg.blinding.labels import blinded_in, is_blank, unassigned_rows
 from prereg.blinding.row_groups import combinations
 from prereg.model.blinding import Blinding
 from prereg.model.errors import TableError
@@ -36,7 +36,8 @@ def check_design(table: Table, study: StudyFile) -> None:
     design = study.plan.get("design", {})
     cells = _names(design.get("cells"))
     _check_cells(table, rows, blinding, cells, design.get("rows_per_cell", 1))
-    if blinding.unit and table.has(blinding.unit):
+    # The first release let a unit have several conditions, and its studies must still finish.
+    if blinding.unit and table.has(blinding.unit) and not study.reads_first_formats:
         _check_units(table, rows, blinding)
 
 
@@ -48,7 +49,7 @@ def _first_attempts(table: Table, blinding: Blinding, plan: Mapping[str, Any]) -
     """Return the rows that have all their conditions, and are no reruns."""
     counts = np.ones(len(table), dtype=bool)
     for blinded in blinded_in(table, blinding):
-        counts &= ~blank_rows(table, blinded.column)
+        counts &= ~unassigned_rows(table, blinded)
     if "rerun" in plan:
         attempt = plan["rerun"].get("attempt", "")
         counts &= np.array(table.text(attempt)) == "1" if table.has(attempt) else False
@@ -81,7 +82,9 @@ def _check_cells(
 def _check_units(table: Table, rows: Index, blinding: Blinding) -> None:
     grouping = list(filter(table.has, blinding.grouping_columns))
     conditions = [blinded.column for blinded in blinded_in(table, blinding)]
-    rows = rows[~blank_rows(table, blinding.unit)[rows]]
+    levels = table.levels(blinding.unit)
+    has_no_unit = np.array(list(map(is_blank, levels.values)))[levels.positions]
+    rows = rows[~has_no_unit[rows]]
     units = combinations([table], grouping)[rows]
     is_mixed = _variety(units, combinations([table], conditions)[rows]) > 1
     if is_mixed.any():
