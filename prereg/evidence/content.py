@@ -23,8 +23,10 @@ from prereg.model.evidence import (
 )
 from prereg.model.history import Files
 
-# A quoted word, or a bare name of a text file, as a shell script has it.
-_FILE_NAME = re.compile(r"""(?<=["'])[^"'\s]+(?=["'])|[\w./*-]+\.txt\b""")
+_QUOTED_WORD = re.compile(r"""(?<=["'])[^"'\s]+(?=["'])""")
+# A shell script, a Makefile or a YAML file names files without quotes.
+_BARE_NAME = re.compile(r"[\w./*-]+(?:\.[A-Za-z]\w*|/\*)")
+_COMMENT = re.compile(r'''(?s:""".*?"""|\'\'\'.*?\'\'\')|(?m:(?:^|\s)(?:#|//).*)''')
 
 
 def read_content(survey: Survey, evidence: Evidence, request: ContentRequest) -> Content:
@@ -89,5 +91,7 @@ def _file_names(objects: Objects, oids: Iterable[str]) -> dict[str, frozenset[st
     """Return the words of each program that could be the name of a file or a folder."""
     names = {}
     for oid, text in objects.blobs(oids, MAX_TEXT_BYTES).items():
-        names[oid] = frozenset(_FILE_NAME.findall(text.decode(errors="replace")))
+        code = text.decode(errors="replace")
+        bare_names = _BARE_NAME.findall(_COMMENT.sub("", code))
+        names[oid] = frozenset([*_QUOTED_WORD.findall(code), *bare_names])
     return names
