@@ -30,7 +30,7 @@ def test_the_manuals_model_runs_blind_and_verifies_on_another_machine(repo, monk
     repo.prereg("blind")
     repo.prereg("freeze")
     repo.commit({"results/data.csv": repo.prereg("mask", "-", "--out", "-", stdin=RAW).stdout})
-    for command in (["analyze"], ["seal"], ["unblind", "--yes"], ["analyze"]):
+    for command in (["analyze"], ["seal"], ["unblind", "--yes"]):
         repo.prereg(*command)
 
     (blind,) = json.loads(repo.read("report/blinded/report.json"))["hypotheses"]
