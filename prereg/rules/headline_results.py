@@ -61,7 +61,7 @@ def changed_labels(report: StudyReport) -> Iterator[str]:
         before = result.before_corrections
         if before is None or before.label == result.label:
             continue
-        if before.estimate is None:
+        if before.estimate is None and before.p is None:  # a joint test has only p
             unknown.append(result.id)
         else:
             changed.append(result.id)
