@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Collection, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from functools import cached_property
 
 from prereg.checkout.cases import case_of
@@ -14,6 +14,7 @@ from prereg.evidence.ledgers import Ledgers, study_of_tag
 from prereg.evidence.survey import Survey
 from prereg.git import worktree
 from prereg.git.journal import Journal, finish
+from prereg.git.locks import locked
 from prereg.git.objects import Objects
 from prereg.git.repository import Repository
 from prereg.keystore.home import Home
@@ -85,6 +86,7 @@ class Workspace:
         self.id = _choose_study(repo, study, paths_by_id)
         self.offline = offline or os.environ.get("PREREG_OFFLINE", "") not in ("", "0")
         self.journal = repo.git_dir / "prereg" / f"{self.id}.journal"
+        self._lock = repo.common_dir / "prereg" / f"{self.id}.lock"
         self._paths = paths_by_id.get(self.id, [])
         self._has_company = bool(paths_by_id.keys() - {self.id})
 
@@ -160,17 +162,19 @@ class Workspace:
 
         Yield that step, or None if there was none.
         """
-        from filelock import FileLock, Timeout
-
         self.repo.require_ready_to_commit()
-        lock = FileLock(self.repo.common_dir / "prereg" / f"{self.id}.lock")
-        try:
-            lock.acquire(blocking=False)
-        except Timeout:
-            message = f"another prereg command is changing study {self.id}"
-            hint = "wait for it to finish, then run this again"
-            raise Refused(message, hint, code="busy") from None
-        try:
+        with ExitStack() as held:
+            try:
+                held.enter_context(locked(self._lock, waits=False))
+            except BlockingIOError:
+                message = f"another prereg command is changing study {self.id}"
+                hint = "wait for it to finish, then run this again"
+                raise Refused(message, hint, code="busy") from None
             yield finish(self.repo, self.journal)
-        finally:
-            lock.release()
+
+    @contextmanager
+    def turn(self) -> Iterator[Journal | None]:
+        """Do as `writing`, but wait for the lock, as parallel jobs must."""
+        with locked(self._lock, waits=True):
+            self.repo.require_no_operation()
+            yield finish(self.repo, self.journal)

@@ -210,11 +210,7 @@ class Repository:
     def require_ready_to_commit(self) -> None:
         """Raise an error unless an ordinary commit can be added to the current branch."""
         self.require_work_tree()
-        operation = self._operation_in_progress()
-        if operation:
-            raise SetupError(
-                f"a {operation} is in progress", f"finish it, or run `git {operation} --abort`"
-            )
+        self.require_no_operation()
         if not self.branch():
             raise SetupError(
                 "HEAD is detached, so a new commit would be on no branch", "run `git switch BRANCH`"
@@ -228,6 +224,14 @@ class Repository:
                 "some files have unresolved conflicts", "resolve them; `git status` lists them"
             )
         self.identity()
+
+    def require_no_operation(self) -> None:
+        """Raise an error if a merge, a rebase or the like has stopped half way."""
+        operation = self._operation_in_progress()
+        if operation:
+            raise SetupError(
+                f"a {operation} is in progress", f"finish it, or run `git {operation} --abort`"
+            )
 
     def _operation_in_progress(self) -> str:
         for marker, operation in _OPERATION_MARKERS.items():

@@ -1,0 +1,49 @@
+"""What the ledger holds about a run of the collection. The field names are the files' keys."""
+
+from __future__ import annotations
+
+import re
+from typing import Literal
+
+from msgspec import Struct
+
+from prereg.model.ledger import Digest, ledger_path
+
+FOLDER = "collection/"
+RUN_ID = re.compile(r"[0-9a-f]{12}")
+# "closed" is written in place of "end" by someone who does not have the run's files.
+Part = Literal["start", "end", "closed"]
+
+
+class Start(Struct, frozen=True, omit_defaults=True):
+    """The beginning of a run, which is committed before its command begins."""
+
+    time: int
+    registration: Digest  # the fingerprint of the freeze or amendment in force
+    arguments: tuple[str, ...] = ()
+    is_published: bool = False
+    is_harness: bool = False  # `prereg.run()` began it
+
+
+class Output(Struct, frozen=True, omit_defaults=True):
+    """One outcome that a run wrote, as it was committed."""
+
+    path: str
+    sha256: Digest
+    blob: str  # its git object, or that of its pointer
+    before: str = ""  # the object that it extends
+    is_external: bool = False
+    is_masked: bool = False
+
+
+class End(Struct, frozen=True, omit_defaults=True):
+    """How a run ended."""
+
+    time: int = 0
+    exit_status: int | None = None  # -N for signal N; None if the run was closed afterwards
+    outputs: tuple[Output, ...] = ()
+
+
+def run_path(study: str, run: str, part: Part) -> str:
+    """Return the path of one of a run's files. No folder grows large, so commits stay small."""
+    return ledger_path(study, f"{FOLDER}{run[:2]}/{run}.{part}.toml")
