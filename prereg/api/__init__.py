@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 from prereg.lazy import import_on_first_use
 
 if TYPE_CHECKING:
+    from prereg.api import collecting as collecting
     from prereg.api import masking as masking
     from prereg.api import reviewing as reviewing
     from prereg.api import setup as setup

@@ -1,13 +1,16 @@
-"""The mapping, for a collection script that `prereg with-mapping` runs."""
+"""What a collection script asks for: the mapping and the seed."""
 
 from __future__ import annotations
 
 import os
+import re
 from functools import cache
+from pathlib import Path
 
-from prereg.api.shared import typed_errors
+from prereg.api.shared import PathLike, typed_errors
 from prereg.blinding.mapping import Key, read_key
-from prereg.model.errors import UsageError
+from prereg.collection.seeds import SEED_VARIABLE, named_seed
+from prereg.model.errors import Refused, UsageError
 
 _DESCRIPTOR_VARIABLE = "PREREG_MAPPING_FD"
 
@@ -31,3 +34,35 @@ def mapping() -> Key:
             "another process has read the mapping, which comes only once", "read it in one script"
         )
     return read_key(data)
+
+
+def seed(name: str = "", *, study: str | None = None, path: PathLike | None = None) -> int:
+    """Return a number below 2**32 that follows from the study's seed and from `name`.
+
+    Give each purpose its own name, as in `random.Random(prereg.seed("items"))`. In a script that
+    prereg runs, the seed comes from $PREREG_SEED. Elsewhere it comes from the checkout, and this
+    waits for the beacon's round if need be.
+    """
+    is_own_study = path is None and study in (None, os.environ.get("PREREG_STUDY"))
+    handed = os.environ.get(SEED_VARIABLE, "")
+    if is_own_study and handed:
+        if not re.fullmatch("[0-9a-f]{64}", handed):
+            message = f"${SEED_VARIABLE} does not hold a study's seed"
+            raise UsageError(message, "unset it; prereg sets it for the commands that it runs")
+        return named_seed(handed, name)
+    if is_own_study and "PREREG_REPO" in os.environ:  # This is a copy, in which nothing commits.
+        message = "the study has no seed yet"
+        raise Refused(message, "once it is frozen, run `prereg seed`", code="beacon-unavailable")
+    return named_seed(seed_in_checkout(study, path or "."), name)
+
+
+@typed_errors()
+def seed_in_checkout(study: str | None, path: PathLike, *, offline: bool = False) -> str:
+    """Return the seed of a study in a checkout, as 64 hexadecimal digits."""
+    # A script that is handed its seed need not load these.
+    from prereg.checkout.seed import study_seed
+    from prereg.checkout.workspace import Workspace
+    from prereg.git.repository import Repository
+
+    workspace = Workspace(Repository(Path(path)), study, offline=offline)
+    return study_seed(workspace, workspace.inspect())

@@ -32,6 +32,7 @@ def verify(
     expect: str | Sequence[str] = (),
     signers: PathLike | None = None,
     tsa_roots: Sequence[PathLike] = (),
+    beacon_info: PathLike | Sequence[PathLike] = (),
     strict: bool = False,
     reproduce: bool = False,
     html: PathLike | None = None,
@@ -50,6 +51,7 @@ def verify(
         expect=text_list(expect),
         signers=optional_path(signers),
         tsa_roots=path_list(tsa_roots),
+        beacon_info=path_list(text_list(beacon_info)),
         reproduce=reproduce,
         progress=progress,
     )
@@ -75,12 +77,18 @@ def log(
     study: str | None = None,
     rev: str = "HEAD",
     tsa_roots: Sequence[PathLike] = (),
+    beacon_info: PathLike | Sequence[PathLike] = (),
 ) -> Log:
     """Return the events, the first outcome and the analysis runs of each study, in order.
 
     The entries of a study come after those of the studies that it follows.
     """
-    request = review.verify.Request(study=study, rev=rev, tsa_roots=path_list(tsa_roots))
+    request = review.verify.Request(
+        study=study,
+        rev=rev,
+        tsa_roots=path_list(tsa_roots),
+        beacon_info=path_list(text_list(beacon_info)),
+    )
     with review.verify.audited(os.fspath(repo), request) as (objects, results):
         phases = review.log.with_earlier_phases(objects, results, request)
         timelines = tuple(review.log.timelines(phases))
@@ -111,11 +119,16 @@ def export(
     path: PathLike = ".",
     rev: str = "HEAD",
     tsa_roots: Sequence[PathLike] = (),
+    beacon_info: PathLike | Sequence[PathLike] = (),
     progress: Progress = silent,
 ) -> Step:
     """Fill a new folder with a git bundle, the page, the deviations and a methods paragraph."""
     request = review.verify.Request(
-        study=study, rev=rev, tsa_roots=path_list(tsa_roots), progress=progress
+        study=study,
+        rev=rev,
+        tsa_roots=path_list(tsa_roots),
+        beacon_info=path_list(text_list(beacon_info)),
+        progress=progress,
     )
     bundle = review.export.BUNDLE
     with review.export.deposit(Path(path), Path(out), request) as (folder, dossiers, notes):

@@ -7,7 +7,7 @@ import click
 import prereg
 from prereg import api, render
 from prereg.cli.call import Call
-from prereg.cli.options import EXISTING_FILE, FILE, FOLDER, command
+from prereg.cli.options import EXISTING_FILE, FILE, FOLDER, beacon_info_option, command
 from prereg.model.findings import EXIT_CODES
 
 _repo = click.argument("repo", default=".", type=click.Path(readable=False))
@@ -44,6 +44,7 @@ _anonymous = click.option(
 )
 @_signers
 @_roots
+@beacon_info_option
 @click.option("--strict", is_flag=True, help="Fail a study that changed after outcomes existed.")
 @click.option("--reproduce", is_flag=True, help="Compute the plan's reports again, and compare.")
 @_html
@@ -55,6 +56,7 @@ def verify(
     expect: tuple[str, ...],
     signers: str | None,
     tsa_roots: tuple[str, ...],
+    beacon_info: tuple[str, ...],
     strict: bool,
     reproduce: bool,
     html: str | None,
@@ -68,6 +70,7 @@ def verify(
         expect=expect,
         signers=signers,
         tsa_roots=tsa_roots,
+        beacon_info=beacon_info,
         strict=strict,
         reproduce=reproduce,
         html=html,
@@ -148,9 +151,14 @@ def _suggest_audit(call: Call, repo: str, rev: str) -> int:
 @_repo
 @_rev
 @_roots
-def log(call: Call, repo: str, rev: str, tsa_roots: tuple[str, ...]) -> int:
+@beacon_info_option
+def log(
+    call: Call, repo: str, rev: str, tsa_roots: tuple[str, ...], beacon_info: tuple[str, ...]
+) -> int:
     """Show what happened in each study, in order."""
-    result = prereg.log(repo, study=call.study_id, rev=rev, tsa_roots=tsa_roots)
+    result = prereg.log(
+        repo, study=call.study_id, rev=rev, tsa_roots=tsa_roots, beacon_info=beacon_info
+    )
     fields = render.json_output.verification_fields(result.verification)
     fields["timelines"] = result.timelines
     return call.answer(render.change_text.log_lines(result), fields)
@@ -184,12 +192,20 @@ def diff(call: Call, old: str | None, new: str | None) -> int:
     "--rev", default="HEAD", show_default=True, help="The branch, tag or commit to deposit."
 )
 @_roots
-def export(call: Call, out: str, rev: str, tsa_roots: tuple[str, ...]) -> int:
+@beacon_info_option
+def export(
+    call: Call, out: str, rev: str, tsa_roots: tuple[str, ...], beacon_info: tuple[str, ...]
+) -> int:
     """Write a bundle, the reviewer's page, a deviations table and a methods paragraph,
     to deposit.
     """
     step = prereg.export(
-        out, study=call.study_id, rev=rev, tsa_roots=tsa_roots, progress=call.progress
+        out,
+        study=call.study_id,
+        rev=rev,
+        tsa_roots=tsa_roots,
+        beacon_info=beacon_info,
+        progress=call.progress,
     )
     return call.done(step)
 

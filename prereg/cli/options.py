@@ -10,6 +10,13 @@ FILE = click.Path(dir_okay=False)
 EXISTING_FILE = click.Path(exists=True, dir_okay=False)
 FOLDER = click.Path(file_okay=False)
 
+beacon_info_option = click.option(
+    "--beacon-info",
+    multiple=True,
+    type=EXISTING_FILE,
+    help="The information on a further beacon chain to trust.",
+)
+
 
 def command(
     *examples: str, name: str | None = None, study: bool = True, offline: bool = False

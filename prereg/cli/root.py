@@ -8,13 +8,13 @@ from itertools import chain
 
 import click
 
-from prereg.cli import allocating, blinding, checking, life, machine, running
+from prereg.cli import allocating, blinding, checking, life, machine, running, seeding
 from prereg.cli.call import Call
 from prereg.model.errors import PreregError, SetupError, UsageError
 
 SECTIONS = {
     "The life of a study": life.COMMANDS,
-    "Collecting": [*running.COMMANDS, *allocating.COMMANDS],
+    "Collecting": [*running.COMMANDS, *allocating.COMMANDS, *seeding.COMMANDS],
     "Blinding": blinding.COMMANDS,
     "Checking": checking.COMMANDS,
     "Set-up": machine.COMMANDS,

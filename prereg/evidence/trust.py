@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from pathlib import Path
 
+from prereg.collection import drand
 from prereg.git.repository import Repository
+from prereg.model.collection import QUICKNET
 from prereg.model.errors import UsageError
 from prereg.studyfile.key_text import public_keys
 
@@ -16,6 +19,21 @@ def pinned_keys(file: Path) -> frozenset[str]:
         hint = "give an allowed-signers file, a .pub file or an OpenPGP key"
         raise UsageError(f"{file} holds no public key", hint)
     return frozenset(keys)
+
+
+def trusted_chains(files: Sequence[Path]) -> frozenset[str]:
+    """Return the hashes of quicknet and of the chains given with --beacon-info.
+
+    A chain's hash covers its key, so to trust the one is to trust the other.
+    """
+    hashes = {QUICKNET}
+    for file in files:
+        try:
+            hashes.add(drand.read_chain(file.read_bytes()).hash)
+        except ValueError as error:
+            hint = "give what a relay that you trust serves at /CHAIN_HASH/info"
+            raise UsageError(f"{file} cannot be used: {error}", hint) from None
+    return frozenset(hashes)
 
 
 def users_own_keys(repo: Repository) -> frozenset[str]:

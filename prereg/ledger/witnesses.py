@@ -5,12 +5,12 @@ from __future__ import annotations
 import base64
 import hashlib
 import re
-import threading
 from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from prereg.ledger.manifests import sha256
+from prereg.ledger.web import exchange
 from prereg.model.errors import UsageError
 from prereg.model.evidence import Token
 
@@ -61,30 +61,10 @@ def request_token(url: str, message: bytes) -> bytes:
 
 def _post(url: str, query: bytes) -> bytes:
     """Send a query and return the reply, or raise OSError if there is none within TIMEOUT."""
-    import http.client
     import urllib.request
 
-    result: bytes | OSError = OSError(f"no answer within {TIMEOUT:g} seconds")
-
-    def exchange() -> None:
-        nonlocal result
-        headers = {"Content-Type": "application/timestamp-query"}
-        try:
-            request = urllib.request.Request(url, query, headers)
-            with urllib.request.urlopen(request, timeout=2 * TIMEOUT) as reply:
-                result = reply.read(MAX_TOKEN_BYTES)
-        except (OSError, ValueError, http.client.HTTPException) as error:
-            reason = str(getattr(error, "reason", error))
-            result = OSError(reason[:100])
-
-    # A socket's own time-out covers neither the name lookup nor a reply that trickles in.
-    thread = threading.Thread(target=exchange, daemon=True)
-    thread.start()
-    thread.join(TIMEOUT)
-    final_result = result  # The thread may still be running.
-    if isinstance(final_result, OSError):
-        raise final_result
-    return final_result
+    request = urllib.request.Request(url, query, {"Content-Type": "application/timestamp-query"})
+    return exchange(urllib.request.build_opener(), request, TIMEOUT, MAX_TOKEN_BYTES)
 
 
 # Checking a token

@@ -13,7 +13,7 @@ from prereg.checkout.outside_git import external
 from prereg.checkout.results.recompute import recompute
 from prereg.evidence.ledgers import study_of_tag
 from prereg.evidence.survey import Survey, study_files_at
-from prereg.evidence.trust import pinned_keys
+from prereg.evidence.trust import pinned_keys, trusted_chains
 from prereg.git import remotes, worktree
 from prereg.git.objects import ObjectAltered, Objects
 from prereg.git.revisions import chosen_revision
@@ -38,6 +38,7 @@ class Request(NamedTuple):
     expect: Sequence[str] = ()
     signers: Path | None = None
     tsa_roots: Sequence[Path] = ()
+    beacon_info: Sequence[Path] = ()
     reproduce: bool = False  # the data must be at hand, so that every report is computed again
     progress: Callable[[int, int], None] = external.no_progress
 
@@ -147,7 +148,7 @@ def _fail_studies(
 
 
 def _trust_of(request: Request) -> Trust:
-    """Return the fingerprints and keys that the auditor gave."""
+    """Return the fingerprints, keys and chains that the auditor gave."""
     expect = tuple(text.strip().lower() for text in request.expect)
     for fingerprint in expect:
         if not _FINGERPRINT.fullmatch(fingerprint):
@@ -155,7 +156,7 @@ def _trust_of(request: Request) -> Trust:
                 "--expect takes a whole fingerprint", "give all of its 64 hexadecimal digits"
             )
     pinned = pinned_keys(request.signers) if request.signers else None
-    return Trust(expect, pinned)
+    return Trust(expect, pinned, chains=trusted_chains(request.beacon_info))
 
 
 def _trust_for(study: str, studies: Collection[str], survey: Survey, trust: Trust) -> Trust:

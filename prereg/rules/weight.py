@@ -73,6 +73,8 @@ def changes_of(case: Case, amendment: Event) -> list[Amended]:
     ]
     for declared in amendment.record.declares:
         changes += _declared(case, new.study, declared)
+    if amendment.record.beacon:
+        changes.append(serious("named a new round of the beacon"))
     if amendment.record.new_signer:
         changes.append(harmless("replaced a lost key"))
     if not changes:  # then its reason describes something that the repository does not show

@@ -1,0 +1,27 @@
+"""The command that gives a study's seed."""
+
+from __future__ import annotations
+
+import click
+
+from prereg import api
+from prereg.cli.call import Call
+from prereg.cli.options import command
+from prereg.collection.seeds import named_seed
+
+
+@command("prereg seed", "prereg seed items", offline=True)
+@click.argument("name", required=False)
+def seed(call: Call, name: str | None) -> int:
+    """Print the study's seed, once the beacon's round has come.
+
+    With NAME, print the number that `prereg.seed(NAME)` returns in Python.
+    """
+    value = api.collecting.seed_in_checkout(call.study.id, ".", offline=call.offline)
+    if name is None:
+        return call.answer([value], {"seed": value})
+    number = named_seed(value, name)
+    return call.answer([str(number)], {"seed": value, "number": number})
+
+
+COMMANDS = [seed]
