@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
 from typing import NamedTuple
 
 from prereg.checkout.published import require_up_to_date
@@ -47,7 +47,7 @@ class NewEvent(NamedTuple):
     signers: tuple[str, ...] = ()  # none means the same as before
     plan: Mapping[str, object] = {}
     follows: Mapping[str, str] = {}
-    beacon: NamedRound | None = None
+    beacon: Callable[[int], NamedRound] | None = None  # gives the round for the record's time
     allocation: str = ""
 
     # For a freeze, whose commitment every later event repeats:
@@ -98,7 +98,7 @@ def add_event(workspace: Workspace, case: Case, commit: NewCommit, event: NewEve
         declares=event.declares,
         follows=dict(event.follows),
         plan=dict(event.plan),
-        beacon=event.beacon,
+        beacon=event.beacon(time) if event.beacon else None,
         allocation=event.allocation,
     )
     record_file = _record_file(record)
