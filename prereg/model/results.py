@@ -6,18 +6,11 @@ from collections.abc import Mapping
 from typing import Literal, NamedTuple
 
 from prereg.model.allocation import AllocatedRows, AllocationReport, UnitNote
+from prereg.model.assurance import Assurance
 from prereg.model.beacon import BeaconReport
 from prereg.model.collection_runs import RunsReport
 from prereg.model.findings import EXIT_CODES, Declaration, Finding, Verdict, worst
 from prereg.model.stages import EventKind, Stage, Timing, Weight
-
-NOT_PROVED = (
-    "that nobody saw data that was never committed",
-    "that no other registration of this study exists outside this repository",
-    "that history after the last fingerprint you know from elsewhere was not rebuilt or cut off",
-    "that outcomes came after a witnessed time: "
-    "a witness shows only that the protocol existed by then",
-)
 
 TimeSource = Literal["witnessed", "author-stated"]
 
@@ -55,6 +48,11 @@ class EventReport(NamedTuple):
         return tuple(change.phrase for change in self.amended)
 
     @property
+    def is_late_and_substantive(self) -> bool:
+        """Return True for an amendment that could have followed the outcomes to another result."""
+        return self.weight == "substantive" and self.timing != "before-outcomes"
+
+    @property
     def time_source(self) -> TimeSource:
         """Return who vouches for the event's time."""
         return "witnessed" if self.witnessed_by else "author-stated"
@@ -78,6 +76,26 @@ class BlindingReport(NamedTuple):
     unsearched: tuple[str, ...] = ()  # files that were not searched for conditions
 
 
+class Ratio(NamedTuple):
+    """The ratio of which a model's estimate is the logarithm. What is infinite is None."""
+
+    measure: str  # such as "odds ratio"
+    estimate: float | None
+    low: float | None
+    high: float | None
+
+
+class Reading(NamedTuple):
+    """What a reader needs besides an estimate and its interval, to read them rightly."""
+
+    level: float | None = None  # of the interval, such as 0.95
+    is_repeated: bool = False  # the interval was widened, so that it holds over all looks
+    null: float = 0.0  # the value that is tested
+    standard_error: float | None = None
+    ratio: Ratio | None = None
+    is_adjusted: bool = False  # the result is in a family, for which p is adjusted
+
+
 class Estimate(NamedTuple):
     """What one analysis gave for one result."""
 
@@ -88,6 +106,7 @@ class Estimate(NamedTuple):
     high: float | None = None
     n: int = 0
     note: str = ""  # why there is no estimate, if there is none
+    reading: Reading = Reading()
 
 
 class SealedEstimate(NamedTuple):
@@ -121,6 +140,15 @@ class ResultReport(NamedTuple):
     before_corrections: Estimate | None = None  # None if no data were changed
     sealed_earlier: tuple[SealedEstimate, ...] = ()  # those that differ from the reported one
     source: ResultSource = "outcomes"
+    reading: Reading = Reading()
+
+
+class ArmRows(NamedTuple):
+    """How many rows have one level of a column that is blinded or compared."""
+
+    column: str
+    arm: str | None  # None for the rows that have none of its levels
+    rows: int
 
 
 class DataReport(NamedTuple):
@@ -147,6 +175,7 @@ class DataReport(NamedTuple):
     files_unmerged: int = 0  # further tables on such branches, whose rows could not be compared
     tables_moved: int = 0  # a script's tables, of which rows went to another folder or suffix
     rows_repeated: int = 0  # they have the key of an earlier row
+    analysed_by_arm: tuple[ArmRows, ...] = ()  # the rows that no rule excluded; none while blind
 
 
 Shared = Literal["protocol", "outcomes", "rows"]
@@ -181,6 +210,11 @@ class Recomputed(NamedTuple):
     files_unmerged: int = 0
     tables_moved: int = 0
     rows_repeated: int = 0
+    analysed_by_arm: tuple[ArmRows, ...] = ()
+
+
+# What makes a study's report. "authors" stands for a study that registers no plan and no script.
+Analyser = Literal["plan", "script", "plan-and-script", "authors"]
 
 
 class StudyReport(NamedTuple):
@@ -218,6 +252,23 @@ class StudyReport(NamedTuple):
     collection: RunsReport | None = None
     allocation: AllocationReport | None = None
     code_breaks: tuple[UnitNote, ...] = ()
+    analysed_by: Analyser = "authors"
+    assurance: Assurance = Assurance()
+    assurance_reasons: Mapping[str, str] = {}  # a sentence for each entry of `assurance`
+
+    @property
+    def is_blind(self) -> bool:
+        """Return True if the study is blinded, and no unblinding is on record."""
+        is_revealed = any(event.event == "unblind" for event in self.events)
+        return self.blinding is not None and not is_revealed
+
+    @property
+    def codes(self) -> frozenset[str]:
+        """Return the codes of the findings that are open, and of those that were declared."""
+        codes: set[str] = {finding.code for finding in self.findings}
+        for event in self.events:
+            codes.update(declared.code for declared in event.declares)
+        return frozenset(codes)
 
     @property
     def amendments(self) -> tuple[EventReport, ...]:

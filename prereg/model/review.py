@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from typing import Literal, NamedTuple
 
 from prereg.model.changes import FileChange, Version
-from prereg.model.results import ResultReport, StudyReport, Verification
+from prereg.model.results import ArmRows, Reading, ResultReport, StudyReport, Verification
 
 # Numbers stay below this, so that a figure can be drawn from them without overflow.
 LARGEST_SHOWN = 1e100
@@ -62,7 +62,7 @@ class Result(NamedTuple):
     note: str
     estimate: float | None
     interval: tuple[float | None, float | None] | None  # an open end is None
-    level: float | None
+    reading: Reading
     p: float | None
     adjusted_p: float | None  # None outside a family
     n: float | None
@@ -88,7 +88,7 @@ class Claim(NamedTuple):
     role: str
     method: str
     scale: str  # claims with the same one can share an axis
-    against_zero: bool
+    null: float | None  # the value that a plot marks, if there is one
     margin: float | None
     history: tuple[ClaimChange, ...] = ()
     results: tuple[Result, ...] = ()  # as the authors' report has them
@@ -109,6 +109,7 @@ class RowCount(NamedTuple):
     name: str
     meaning: str  # the rule's condition, or the status's policy
     rows: float | None
+    by_arm: tuple[ArmRows, ...] = ()
 
 
 class Criterion(NamedTuple):

@@ -25,8 +25,8 @@ from prereg.render.terminal import (
     paint,
     plain,
 )
-from prereg.render.text import count, limit_lines, utc
-from prereg.rules.wording import listed
+from prereg.render.text import count
+from prereg.rules.wording import listed, utc
 
 _ORDERS: dict[AuditOrder, str] = {
     "protocol-first": "The protocol was committed before any outcome",
@@ -158,7 +158,9 @@ def audit_lines(audit: Audit, *, diff: bool) -> Iterator[str]:
     yield from fact_lines(_audit_facts(audit))
     yield from note_lines(audit.notes)
     yield ""
-    yield from limit_lines(NOT_PROVED)
+    yield paint("Not proved:", "dim")
+    for limit in NOT_PROVED:
+        yield paint(f"  - {limit}", "dim")
 
 
 def _moment_lines(audit: Audit) -> Iterator[str]:

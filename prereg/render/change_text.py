@@ -9,7 +9,8 @@ from prereg.model.changes import ChangeKind, FileChange
 from prereg.model.results import StudyReport
 from prereg.model.review import Diff, Log, LogEntry
 from prereg.render.terminal import aligned, finding_lines, note_lines, paint, plain
-from prereg.render.text import amended_lines, count, heading, headline_line, result_lines, utc
+from prereg.render.text import amended_lines, count, heading, headline_line, result_lines
+from prereg.rules.wording import utc
 
 KINDS: dict[ChangeKind | EditKind, str] = {
     "new": "new file",

@@ -17,7 +17,7 @@ from prereg.model.review import Dossier
 from prereg.render.change_text import amount, kind_of
 from prereg.render.facts import further_facts, verdict_fact
 from prereg.render.terminal import plain
-from prereg.render.text import utc
+from prereg.rules.wording import utc
 
 _BYTE_ORDER_MARK = "\ufeff"
 # Some spreadsheets split cells at semicolons, so a formula can also start after one.

@@ -9,16 +9,27 @@ from collections.abc import Iterator, Mapping
 from typing import Literal, NamedTuple
 
 from prereg.model.changes import Version
-from prereg.model.results import NOT_PROVED, StudyReport
+from prereg.model.results import Estimate, StudyReport
 from prereg.model.review import Analysis, Claim, Dossier, Result
-from prereg.render import statements
+from prereg.render import assurance_text, flow, statements
 from prereg.render.statements import label, number
-from prereg.render.text import count, utc
+from prereg.render.text import count
+from prereg.rules.assurance import BEYOND_PROOF
 from prereg.rules.headline_results import other_variants
-from prereg.rules.wording import p_value, shortened, span
+from prereg.rules.wording import p_value, shortened, span, utc
 
 FactKind = Literal[
-    "headline", "result", "data", "not-data", "related", "note", "event", "blinding", "limit"
+    "headline",
+    "result",
+    "data",
+    "not-data",
+    "related",
+    "note",
+    "event",
+    "blinding",
+    "collection",
+    "assurance",
+    "limit",
 ]
 
 _LONGEST_QUOTE = 1000
@@ -48,7 +59,9 @@ def further_facts(dossier: Dossier) -> Iterator[Fact]:
         "note": (f"Note: {note}" for note in report.notes),
         "event": _events(dossier),
         "blinding": _blinding(report),
-        "limit": (f"The record does not prove {limit}" for limit in NOT_PROVED),
+        "collection": _collection(dossier),
+        "assurance": _assurance(report),
+        "limit": iter([BEYOND_PROOF]),
     }
     for kind, texts in groups.items():
         for text in texts:
@@ -97,14 +110,9 @@ def _claim(claim: Claim, report: StudyReport) -> Iterator[str]:
 
 
 def _reported(claim: Claim, result: Result) -> str:
-    parts = [label(result.label)]
-    if result.estimate is not None:
-        parts.append(number(result.estimate))
-    if result.interval and result.level:
-        low, high = result.interval
-        ends = f"{'-inf' if low is None else number(low)}, "
-        ends += "inf" if high is None else number(high)
-        parts.append(f"{number(100.0 * result.level)}% interval [{ends}]")
+    low, high = result.interval or (None, None)
+    estimate = Estimate(result.label, result.estimate, low=low, high=high, reading=result.reading)
+    parts = [label(result.label), *statements.estimate_parts(estimate)]
     if result.p is not None:
         parts.append(f"p = {p_value(result.p, digits=4)}")
     if result.adjusted_p is not None:
@@ -147,10 +155,26 @@ def _sample(analysis: Analysis) -> Iterator[str]:
         yield f"Rows collected: {number(analysis.actual)}; analysed: {number(analysis.analysed)}"
     for departure in analysis.departures:
         yield f"Not as planned: {departure}"
-    for name, rule, rows in analysis.exclusions:
-        yield f"Rows excluded as {name} ({rule}): {number(rows)}"
-    for name, policy, rows in analysis.statuses:
+    for name, rule, rows, by_arm in analysis.exclusions:
+        arms = f" ({flow.arms_in_words(by_arm)})" if by_arm else ""
+        yield f"Rows excluded as {name} ({rule}): {number(rows)}{arms}"
+    for name, policy, rows, _ in analysis.statuses:
         yield f"Rows with the status {name} ({policy}): {number(rows)}"
+
+
+def _collection(dossier: Dossier) -> Iterator[str]:
+    report = dossier.report
+    for name, statement in assurance_text.collection_facts(report):
+        yield f"{name.capitalize()}: {statement}"
+    for unit, reason, time, *_ in report.code_breaks:
+        yield f'The code of {unit} was broken on {utc(time)}. The authors\' reason: "{reason}"'
+    for diagram in flow.flows(dossier):
+        yield from flow.sentences(diagram)
+
+
+def _assurance(report: StudyReport) -> Iterator[str]:
+    for entry in assurance_text.checklist(report):
+        yield f"{entry.claim}: {entry.answer}. {entry.reason}"
 
 
 def _not_data(dossier: Dossier) -> Iterator[str]:

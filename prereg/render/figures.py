@@ -92,8 +92,8 @@ def _plotted_values(claim: Claim) -> Iterator[float]:
         for end in result.interval or ():
             if end is not None:
                 yield end
-    if claim.against_zero:
-        yield 0
+    if claim.null is not None:
+        yield claim.null
     if claim.margin is not None:
         yield claim.margin
         yield -claim.margin

@@ -8,8 +8,8 @@ from typing import cast
 
 from prereg.model.errors import PreregError
 from prereg.model.findings import Finding, FindingCode, worst
-from prereg.model.results import NOT_PROVED, EventReport, Status, StudyReport, Verification
-from prereg.rules.headline import headline
+from prereg.model.results import EventReport, Status, StudyReport, Verification
+from prereg.rules.verdict import summed_up
 
 FORMAT = 1
 
@@ -72,7 +72,6 @@ def verification_fields(verification: Verification) -> dict[str, object]:
         "verdict": verification.verdict,
         "studies": verification.studies,
         "findings": findings,
-        "not_proved": NOT_PROVED,
     }
 
 
@@ -93,7 +92,7 @@ def error_fields(error: PreregError, studies: Sequence[StudyReport]) -> dict[str
         verdicts.append(verdict)
         refused = study._replace(findings=distinct_findings, verdict=verdict)
         if error.findings:
-            refused = refused._replace(headline=headline(refused))
+            refused = summed_up(refused)
         refused_studies.append(refused)
     return {
         "verdict": worst(verdicts),

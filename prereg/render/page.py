@@ -16,14 +16,24 @@ from urllib.parse import urlsplit
 import jinja2
 
 from prereg.git.diffs import compare
-from prereg.model.audit import NOT_PROVED as NOT_PROVED_BY_AUDIT
-from prereg.model.audit import Audit, AuditOrder
+from prereg.model.audit import NOT_PROVED, Audit, AuditOrder
 from prereg.model.errors import UsageError
 from prereg.model.findings import Verdict
-from prereg.model.results import NOT_PROVED, StudyReport, Verification
+from prereg.model.results import StudyReport, Verification
 from prereg.model.review import Dossier, LogEntry
-from prereg.render import audit_text, change_text, deposit, figures, filters, statements, text
-from prereg.rules.wording import p_value, span
+from prereg.render import (
+    assurance_text,
+    audit_text,
+    change_text,
+    deposit,
+    figures,
+    filters,
+    flow,
+    statements,
+    text,
+)
+from prereg.rules.assurance import BEYOND_PROOF
+from prereg.rules.wording import p_value, span, utc
 
 PLACEHOLDER = "REPOSITORY"
 
@@ -58,7 +68,7 @@ def verification_page(
         verdict_titles=_VERDICT_TITLES,
         source=PLACEHOLDER if anonymous else source,
         anonymous=anonymous,
-        not_proved=NOT_PROVED,
+        beyond_proof=BEYOND_PROOF,
     )
 
 
@@ -85,7 +95,7 @@ def audit_page(audit: Audit, source: str, anonymous: bool) -> str:
         entries=_audit_timeline(audit),
         command=_audit_command(audit, PLACEHOLDER if anonymous else source),
         anonymous=anonymous,
-        not_proved=NOT_PROVED_BY_AUDIT,
+        not_proved=NOT_PROVED,
     )
 
 
@@ -202,16 +212,19 @@ def _environment() -> jinja2.Environment:
         number=filters.number,
         markdown=filters.markdown,
         marked=filters.marked,
-        utc=text.utc,
+        command_line=shlex.join,
+        utc=utc,
         p_value=p_value,
         span=span,
     )
     environment.globals.update(
+        assurance_text=assurance_text,
         audit_text=audit_text,
         change_text=change_text,
         compare=compare,
         deposit=deposit,
         figures=figures,
+        flow=flow,
         text=text,
         statements=statements,
         verdict_title=_verdict_title,

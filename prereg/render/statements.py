@@ -4,13 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
-from prereg.model.results import Estimate, ResultReport, StudyReport
+from prereg.model.results import Estimate, Ratio, Reading, ResultReport, StudyReport
 from prereg.rules.blinding_report import headline_remarks, shared_codes
 from prereg.rules.headline_data import corrections, stray_rows, without_value
 from prereg.rules.headline_results import Variant, as_reported, other_variants
 from prereg.rules.wording import counted, p_value, span, was
 
 IN_ORDER = "in order so far"
+
+_MOST_DIGITS = 15
 
 
 def standing(study: StudyReport) -> str:
@@ -43,22 +45,52 @@ def label(text: str) -> str:
     return "no effect shown" if text == "null" else text
 
 
-def interval(estimate: Estimate) -> str:
-    """Return an interval such as "[0.2, inf]", or "" if there is none."""
-    if estimate.low is None and estimate.high is None:
-        return ""
-    low = "-inf" if estimate.low is None else number(estimate.low)
-    high = "inf" if estimate.high is None else number(estimate.high)
-    return f"[{low}, {high}]"
+def interval(low: float | None, high: float | None) -> str:
+    """Return an interval such as "[0.2, inf]"."""
+    return f"[{'-inf' if low is None else number(low)}, {'inf' if high is None else number(high)}]"
+
+
+def interval_name(reading: Reading) -> str:
+    """Return a phrase such as "95% interval" or "99.69% repeated interval"."""
+    name = "repeated interval" if reading.is_repeated else "interval"
+    if reading.level is None:
+        return name
+    percent = 100 * reading.level
+    digits = 4
+    while digits < _MOST_DIGITS and float(f"{percent:.{digits}g}") == 100:
+        digits += 1  # An early look's level is close to 100%, and must not read as certainty.
+    return f"{percent:.{digits}g}% {name}"
+
+
+def ratio_in_words(ratio: Ratio) -> str:
+    """Return a phrase such as "odds ratio 2.1 [1.1, 4]". A ratio that is open below ends at 0."""
+    estimate = "inf" if ratio.estimate is None else number(ratio.estimate)
+    return f"{ratio.measure} {estimate} {interval(ratio.low or 0, ratio.high)}"
+
+
+def estimate_parts(estimate: Estimate) -> Iterator[str]:
+    """Yield an estimate, its interval, and what else is needed to read them."""
+    reading = estimate.reading
+    if estimate.estimate is None:
+        return
+    scale = f"log {reading.ratio.measure} " if reading.ratio else ""
+    yield scale + number(estimate.estimate)
+    if estimate.low is not None or estimate.high is not None:
+        yield f"{interval_name(reading)} {interval(estimate.low, estimate.high)}"
+    if reading.standard_error:
+        yield f"SE {number(reading.standard_error)}"
+    if reading.ratio:
+        yield ratio_in_words(reading.ratio)
+    if reading.null:
+        yield f"tested against {number(reading.null)}"
 
 
 def numbers(estimate: Estimate) -> str:
-    """Return a phrase such as "2.1 [0.2, 4], p = 0.04, n = 40", or why there is no estimate."""
-    parts = []
-    if estimate.estimate is not None:
-        parts.append(f"{number(estimate.estimate)} {interval(estimate)}".rstrip())
+    """Return a result's numbers on one line, or why there is no estimate."""
+    parts = list(estimate_parts(estimate))
     if estimate.p is not None:
-        parts.append(f"p = {p_value(estimate.p, digits=4)}")
+        name = "adjusted p" if estimate.reading.is_adjusted else "p"
+        parts.append(f"{name} = {p_value(estimate.p, digits=4)}")
     if estimate.n:
         parts.append(f"n = {estimate.n:,}")
     if estimate.note:

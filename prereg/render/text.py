@@ -6,8 +6,8 @@ from collections.abc import Iterator, Sequence
 
 from prereg.model.findings import DECLARE
 from prereg.model.problems import Problem
-from prereg.model.results import NOT_PROVED, EventReport, Status, Step, StudyReport, Verification
-from prereg.render import statements
+from prereg.model.results import EventReport, Status, Step, StudyReport, Verification
+from prereg.render import assurance_text, statements
 from prereg.render.terminal import (
     SHOWN_PER_CODE,
     VERDICT_COLOURS,
@@ -19,7 +19,8 @@ from prereg.render.terminal import (
     paint,
     plain,
 )
-from prereg.rules.wording import listed
+from prereg.rules.assurance import BEYOND_PROOF
+from prereg.rules.wording import listed, utc
 
 _SHOWN_PER_FOLDER = 20
 _SHOWN_PER_AMENDMENT = 10
@@ -29,18 +30,6 @@ def count(number: int, noun: str) -> str:
     """Return a phrase such as "1 file" or "1,200 files"."""
     ending = "" if number == 1 else "s"
     return f"{number:,} {noun}{ending}"
-
-
-def utc(time: str) -> str:
-    """Return an ISO 8601 time to the minute, as in "2026-08-07 09:30 UTC"."""
-    return time.replace("T", " ")[:16] + " UTC"
-
-
-def limit_lines(limits: Sequence[str]) -> Iterator[str]:
-    """Yield the list of what a verdict does not prove."""
-    yield paint("Not proved:", "dim")
-    for limit in limits:
-        yield paint(f"  - {limit}", "dim")
 
 
 def step_lines(step: Step) -> Iterator[str]:
@@ -125,6 +114,17 @@ def study_lines(study: StudyReport) -> Iterator[str]:
         yield ""
     yield from fact_lines(_study_facts(study))
     yield from note_lines(study.notes)
+    if study.events:
+        yield ""
+        yield from _assurance_lines(study)
+
+
+def _assurance_lines(study: StudyReport) -> Iterator[str]:
+    rows = []
+    for entry in assurance_text.checklist(study):
+        level = paint(entry.level, "green" if entry.level == "proved" else "dim")
+        rows.append([entry.name.replace("_", " "), level, paint(entry.reason, "dim")])
+    return aligned(rows)
 
 
 def _event_row(event: EventReport) -> list[str]:
@@ -162,6 +162,7 @@ def _study_facts(study: StudyReport) -> Iterator[tuple[str, str]]:
             yield "blinding", limit
         yield "vault", f"opened {uses} before unblinding, by its holder's count"
         yield "released by", ", ".join(study.blinding.released_by)
+    yield from assurance_text.collection_facts(study)
     for statement in statements.data_statements(study):
         yield "data", statement
     examined = [
@@ -204,7 +205,7 @@ def verification_lines(verification: Verification) -> Iterator[str]:
     if verification.strict and any_deviated:
         yield f"{paint('refused:', 'red')} --strict accepts no change made after outcomes existed"
     if any(study.events for study in studies):
-        yield from limit_lines(NOT_PROVED)
+        yield paint(BEYOND_PROOF, "dim")
 
 
 def page_lines(file: str | None) -> Iterator[str]:

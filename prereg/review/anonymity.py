@@ -9,11 +9,13 @@ from pathlib import Path
 from prereg.checkout.addresses import EMAIL
 from prereg.git import remotes
 from prereg.git.repository import Repository
+from prereg.model.allocation import AllocationReport, UnitNote
 from prereg.model.audit import Audit, Edit
 from prereg.model.changes import FileChange, Version
+from prereg.model.collection_runs import RunsReport
 from prereg.model.results import BlindingReport, Estimate, EventReport, ResultReport, StudyReport
 from prereg.model.review import Analysis, Dossier
-from prereg.rules.headline import headline
+from prereg.rules.verdict import summed_up
 
 # These are withheld from every text.
 _TRACES = (
@@ -167,9 +169,40 @@ def _anonymous_report(report: StudyReport, redactor: _Redactor) -> StudyReport:
         findings=tuple(findings),
         notes=notes,
         results=tuple(_anonymous_result(result, redactor) for result in report.results),
+        collection=_anonymous_runs(report.collection) if report.collection else None,
+        allocation=_anonymous_allocation(report.allocation, redactor),
+        code_breaks=_anonymous_notes(report.code_breaks, redactor),
     )
     # It is written anew, since a name that the old one had cut in two would not be recognised.
-    return report._replace(headline=headline(report))
+    return summed_up(report)
+
+
+def _anonymous_runs(collection: RunsReport) -> RunsReport:
+    """Return the runs with a number for each list of arguments, which can name hosts and people."""
+    numbers: dict[tuple[str, ...], int] = {}
+    runs = []
+    for run in collection.runs:
+        arguments: tuple[str, ...] = ()
+        if run.arguments:
+            number = numbers.setdefault(run.arguments, len(numbers) + 1)
+            arguments = (f"withheld-arguments-{number}",)
+        runs.append(run._replace(arguments=arguments))
+    return collection._replace(runs=tuple(runs))
+
+
+def _anonymous_allocation(
+    allocation: AllocationReport | None, redactor: _Redactor
+) -> AllocationReport | None:
+    if allocation is None:
+        return None
+    return allocation._replace(lost=_anonymous_notes(allocation.lost, redactor))
+
+
+def _anonymous_notes(notes: Iterable[UnitNote], redactor: _Redactor) -> tuple[UnitNote, ...]:
+    return tuple(
+        note._replace(unit=redactor.text(note.unit), reason=redactor.text(note.reason))
+        for note in notes
+    )
 
 
 def _anonymous_analysis(analysis: Analysis, redactor: _Redactor) -> Analysis:

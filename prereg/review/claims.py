@@ -12,6 +12,7 @@ from prereg.model.ledger import AMENDMENT
 from prereg.model.review import LARGEST_SHOWN, Analysis, Claim, ClaimChange, ClaimChangeKind
 from prereg.plan import Plan
 from prereg.plan.spec.hypothesis import DirectedTest, Hypothesis, Tost
+from prereg.review.methods import method_of, scale_of
 from prereg.rules.case import Case
 
 
@@ -76,34 +77,18 @@ def _claim(name: str, hypothesis: Hypothesis, history: list[ClaimChange]) -> Cla
         id=name,
         statement=hypothesis.statement,
         role=hypothesis.role,
-        method=_method(hypothesis),
-        scale=_scale(hypothesis),
-        against_zero=bool(hypothesis.estimand.compared or test),
+        method=method_of(hypothesis),
+        scale=scale_of(hypothesis),
+        null=_null(hypothesis),
         margin=margin,
         history=tuple(history),
     )
 
 
-def _scale(hypothesis: Hypothesis) -> str:
-    if hypothesis.is_scripted:  # No two of these need share a unit.
-        return f"what the script gives for “{hypothesis.statement}”"
-    estimand = hypothesis.estimand
-    if estimand.outcome:
-        outcome = estimand.outcome.text
-    else:
-        outcome = f"mean of {', '.join(estimand.mean_of)}"
-    if hypothesis.curve:
-        return f"{hypothesis.curve.x} at which {outcome} is 50%"
-    return f"contrast in {outcome}" if estimand.compared else f"mean of {outcome}"
-
-
-def _method(hypothesis: Hypothesis) -> str:
-    if hypothesis.elsewhere:
-        return f"Reported {hypothesis.elsewhere}"
-    scale = "from the study's own script" if hypothesis.is_scripted else _scale(hypothesis)
-    method = f"Estimate: {scale}"
+def _null(hypothesis: Hypothesis) -> float | None:
+    """Return the value with which the estimate is compared, if there is one that can be drawn."""
     test = hypothesis.test
-    if test:
-        sides = f" ({test.alternative})" if isinstance(test, DirectedTest) else ""
-        method += f"; {test.name} test{sides}, alpha {float(test.alpha):g}"
-    return method
+    if isinstance(test, DirectedTest):
+        return float(test.null) if abs(test.null) < LARGEST_SHOWN else None
+    is_joint = hypothesis.model is not None and hypothesis.model.is_joint
+    return 0.0 if (hypothesis.estimand.compared or test) and not is_joint else None

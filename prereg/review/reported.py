@@ -8,6 +8,7 @@ as plain numbers and text.
 from __future__ import annotations
 
 from prereg.checkout.recorded_output import PREPARED
+from prereg.checkout.results.alternative import arm_rows, reading_of
 from prereg.checkout.runs import last_run_of
 from prereg.evidence.texts import bound_versions
 from prereg.git.objects import Objects
@@ -25,7 +26,7 @@ from prereg.model.review import (
 )
 from prereg.model.study_file import StudyFile
 from prereg.plan import REPORT_JSON, REPORT_MARKDOWN, Report, read_report
-from prereg.plan.report.report_schema import CriterionState
+from prereg.plan.report.report_schema import CriterionState, ExclusionCount
 from prereg.plan.report.result_schema import FittedCurve, ReportedResult
 from prereg.review.claims import registered_claims
 from prereg.rules.case import Case
@@ -177,7 +178,7 @@ def _with_results(analysis: Analysis, report: Report) -> Analysis:
             raise ValueError("it holds a hypothesis that was never registered")
         results[result.hypothesis].append(_result(result))
     claims = [claim._replace(results=tuple(results[claim.id])) for claim in analysis.claims]
-    exclusions = [RowCount(row.rule, row.when, _shown(row.rows)) for row in report.exclusions]
+    exclusions = map(_exclusion, report.exclusions)
     statuses = [RowCount(row.status, row.policy, _shown(row.rows)) for row in report.statuses]
     sample = report.sample
     if sample.planned:  # Otherwise the plan reads no tables.
@@ -199,6 +200,13 @@ def _shown(number: float | None) -> float | None:
     return number
 
 
+def _exclusion(count: ExclusionCount) -> RowCount:
+    by_arm = arm_rows(count.by_arm or ())
+    for arm in by_arm:
+        _shown(arm.rows)
+    return RowCount(count.rule, count.when, _shown(count.rows), by_arm)
+
+
 def _criterion(state: CriterionState) -> Criterion:
     value = _shown(state.value) if isinstance(state.value, float) else None
     return Criterion(name=state.id, rule=state.rule, value=value, met=state.met)
@@ -212,7 +220,7 @@ def _result(result: ReportedResult) -> Result:
         note="; ".join(_caveats(result)),
         estimate=_shown(result.estimate),
         interval=(_shown(interval.low), _shown(interval.high)) if interval else None,
-        level=_shown(interval.level) if interval else None,
+        reading=reading_of(result),
         p=_shown(result.p),
         adjusted_p=_shown(result.adjusted_p) if result.family else None,
         n=_shown(result.n),

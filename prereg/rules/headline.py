@@ -32,7 +32,7 @@ def headline(report: StudyReport) -> str:
     """Return the headline of a report."""
     if [finding.code for finding in report.findings] == ["not-frozen"]:
         return "The study is not frozen yet."
-    if _is_blind(report):
+    if report.is_blind:
         counts = report.data._replace(rows_without_value={})
         report = report._replace(results=(), as_registered_files=(), data=counts)
 
@@ -88,11 +88,6 @@ def _only_data_changed(report: StudyReport) -> str:
     if report.data.changed_when:
         return "the protocol is as registered"
     return "the study was amended after outcomes existed"
-
-
-def _is_blind(report: StudyReport) -> bool:
-    is_revealed = any(event.event == "unblind" for event in report.events)
-    return report.blinding is not None and not is_revealed
 
 
 def _withdrawal(report: StudyReport) -> Iterator[str]:

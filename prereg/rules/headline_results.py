@@ -29,6 +29,7 @@ def as_reported(result: ResultReport) -> Variant:
         low=result.low,
         high=result.high,
         n=result.n,
+        reading=result.reading,
     )
     return Variant("as reported", estimate)
 
@@ -140,7 +141,8 @@ def _side_by_side(result: ResultReport) -> str:
 
 def _in_brief(estimate: Estimate, is_p_enough: bool) -> str:
     if estimate.estimate is None:
-        return f"it is {estimate.label}"
+        joint_test = "" if estimate.p is None else f" (p = {p_value(estimate.p)})"
+        return f"it is {estimate.label}{joint_test}"
     if estimate.p is None:
         return f"the estimate is {estimate.estimate:.4g}"
     if is_p_enough:

@@ -12,7 +12,7 @@ from prereg.rules.reveal import valid_releases
 from prereg.rules.seals import moved_on
 from prereg.rules.timeline import Timeline
 
-_CLOCK_SLACK = 15 * 60  # seconds
+CLOCK_SLACK = 15 * 60  # seconds
 
 
 def notes_on(case: Case) -> Iterator[str]:
@@ -71,7 +71,7 @@ def _was_witnessed_late(timeline: Timeline, event: Event) -> bool:
     first = first_outcome(timeline.evidence)
     if not token or not first or not history.whole or timeline.outcomes_not_after(event):
         return False
-    if token.time > history.commits[first.commit].authored + _CLOCK_SLACK:
+    if token.time > history.commits[first.commit].authored + CLOCK_SLACK:
         return True
     after_outcomes = history.after(outcome.commit for outcome in timeline.evidence.introductions)
     for addition in timeline.added_to_ledger:

@@ -7,8 +7,9 @@ from collections.abc import Iterator, Sequence
 from prereg.model.evidence import Event
 from prereg.model.findings import Finding, Verdict, worst
 from prereg.model.ledger import AMENDMENT, NOT_DATA, iso_time
-from prereg.model.results import EventReport, Recomputed, StudyReport
+from prereg.model.results import Analyser, EventReport, Recomputed, StudyReport
 from prereg.rules.allocation import allocation_report
+from prereg.rules.assurance import with_assurance
 from prereg.rules.beacon import beacon_report
 from prereg.rules.blinding_report import blinding_report
 from prereg.rules.case import Case
@@ -77,15 +78,30 @@ def judge(case: Case, recomputed: Recomputed = _NOTHING) -> StudyReport:
         beacon=beacon_report(case),
         collection=runs_report(case),
         allocation=allocation_report(case, recomputed.allocated),
+        analysed_by=_analyser(case),
     )
-    return report._replace(headline=headline(report))
+    return summed_up(report)
+
+
+def summed_up(report: StudyReport) -> StudyReport:
+    """Return the report with the headline and the assurance that follow from the rest of it."""
+    return with_assurance(report._replace(headline=headline(report)))
+
+
+def _analyser(case: Case) -> Analyser:
+    study = case.standing.study
+    if not study or not study.has_analysis:
+        return "authors"
+    if not study.plan:
+        return "script"
+    return "plan-and-script" if study.command else "plan"
 
 
 def _verdict(findings: Sequence[Finding], events: Sequence[EventReport]) -> Verdict:
     if findings:
         return worst(finding.verdict for finding in findings)
     for event in events:
-        if event.weight == "substantive" and event.timing != "before-outcomes":
+        if event.is_late_and_substantive:
             return "deviated"
         if any(declared.code in _ALWAYS_DEVIATE for declared in event.declares):
             return "deviated"

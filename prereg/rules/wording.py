@@ -51,6 +51,11 @@ def span(sizes: tuple[int, int]) -> str:
     return f"{least:,}" if least == most else f"{least:,}-{most:,}"
 
 
+def utc(time: str) -> str:
+    """Return an ISO 8601 time to the minute, as in "2026-08-07 09:30 UTC"."""
+    return time.replace("T", " ")[:16] + " UTC"
+
+
 def shortened(text: str, length: int) -> str:
     """Return the text on one line, cut off with an ellipsis if it is longer than this."""
     line = " ".join(text.split())

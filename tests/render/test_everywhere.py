@@ -76,7 +76,7 @@ def test_the_deposit_leaves_out_nothing_that_the_page_says(repo):
         "1 of 200 cells was changed after the result was known", "40 rows, of 40 planned", "too_high", "score > 500",
         "The treatment raises the score.", "these frozen files have changed: PROTOCOL.md",
         "computed again from the outcomes",
-        "registers no blinding", "that nobody saw data", "author-stated", "First outcome", report.events[0].key,
+        "registers no blinding", "rival freeze", "author-stated", "First outcome", report.events[0].key,
         *(event.fingerprint for event in report.events),
     ]  # fmt: skip
     texts = deposit_of(repo, study="s1")

@@ -25,13 +25,13 @@ def test_a_deviated_study_from_top_to_bottom(repo):
     study.seal()
     page = page_of(repo)
     assert page.inside("h2") == [
+        "What is proved, and what is not",
         "Timeline",
         "Hypotheses and results",
         "Changes after the freeze",
         "Sample, exclusions and analysis runs",
         "The protocol as frozen",
         "Who signed, and who could unblind",
-        "What is not proved",
         "Fingerprints, and how to check",
     ]
     assert "Deviated 1 declared change" in page.text and "We saw the direction" in page.inside("blockquote")

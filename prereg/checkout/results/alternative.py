@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from typing import NamedTuple
 
-from prereg.model.results import Estimate
+from prereg.model.results import ArmRows, Estimate, Ratio, Reading
 from prereg.plan import Report
 from prereg.plan.engine.result import NOT_ESTIMABLE
+from prereg.plan.report.model_schema import ModelFigures
+from prereg.plan.report.report_schema import ArmCount
 from prereg.plan.report.result_schema import ReportedResult
 
 
@@ -43,4 +46,31 @@ def estimate_of(result: ReportedResult) -> Estimate:
         high=interval.high if interval else None,
         n=result.n,
         note=result.note if result.label == NOT_ESTIMABLE else "",
+        reading=reading_of(result),
     )
+
+
+def reading_of(result: ReportedResult) -> Reading:
+    """Return what a reader needs to read the numbers of a reported result."""
+    interval = result.interval
+    has_looks = isinstance(result.threshold, float)
+    return Reading(
+        level=interval.level if interval else None,
+        is_repeated=has_looks and interval is not None and interval.method != "script",
+        null=result.null or 0.0,
+        standard_error=result.standard_error or None,
+        ratio=_ratio_of(result),
+        is_adjusted=result.family is not None,
+    )
+
+
+def _ratio_of(result: ReportedResult) -> Ratio | None:
+    if not isinstance(result.test, ModelFigures) or result.test.ratio is None:
+        return None
+    ratio = result.test.ratio
+    return Ratio(ratio.measure, ratio.estimate, ratio.low, ratio.high)
+
+
+def arm_rows(counts: Iterable[ArmCount]) -> tuple[ArmRows, ...]:
+    """Return a report's counts by arm as plain values."""
+    return tuple(ArmRows(count.column, count.level, count.rows) for count in counts)

@@ -8,7 +8,7 @@ from prereg.checkout.labelling import plan_in_force
 from prereg.checkout.recorded_output import (
     scripted_ids,
 )
-from prereg.checkout.results.alternative import Alternative, by_id, estimate_of
+from prereg.checkout.results.alternative import Alternative, arm_rows, by_id, estimate_of
 from prereg.checkout.results.as_registered import Registered, as_registered
 from prereg.checkout.results.before_corrections import (
     before_corrections,
@@ -89,6 +89,7 @@ def with_results(
         results=results,
         results_are_stated=last.computation is None,
         rows_without_value=rows_without_value(last, results),
+        analysed_by_arm=arm_rows(last.computation.analysed.kept_by_arm if last.computation else ()),
     )
 
 
@@ -142,6 +143,7 @@ def _results(
             as_registered=as_first,
             before_corrections=uncorrected.estimate(name) if uncorrected and result else None,
             sealed_earlier=tuple(_sealed_otherwise(name, now, sealed)),
+            reading=now.reading,
         )
 
 
@@ -191,5 +193,5 @@ def _sealed_otherwise(
         if name not in results:
             continue
         then = estimate_of(results[name])
-        if then._replace(note="") != now._replace(note=""):
+        if then._replace(note="", reading=now.reading) != now._replace(note=""):
             yield SealedEstimate(tag, then)

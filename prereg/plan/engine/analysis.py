@@ -15,6 +15,7 @@ from prereg.model.stages import LabelKind
 from prereg.plan.engine.conclusions import conclude, withhold_if_too_few
 from prereg.plan.engine.decisions import decide
 from prereg.plan.engine.diagnostics import add_diagnostics
+from prereg.plan.engine.exclusions import arms_of, count_by_arm
 from prereg.plan.engine.frame import MEND, Frame
 from prereg.plan.engine.layout import Layout
 from prereg.plan.engine.measurement import measure
@@ -25,7 +26,7 @@ from prereg.plan.engine.selection import Selection, select
 from prereg.plan.engine.thresholds import Thresholds
 from prereg.plan.engine.vector import Mask, Vector, count, known_in_all
 from prereg.plan.models.rows import complete_rows
-from prereg.plan.report.report_schema import FORMAT, Report, Sample
+from prereg.plan.report.report_schema import FORMAT, ArmCount, Report, Sample
 from prereg.plan.script_results import ScriptResult, ScriptResults
 from prereg.plan.spec.hypothesis import Estimand
 from prereg.plan.spec.schema import Course, Plan, Size
@@ -43,6 +44,7 @@ class Analysed(NamedTuple):
     report: Report
     size: Size
     rows_from_inputs: Mapping[str, int]
+    kept_by_arm: Sequence[ArmCount]  # the rows that no rule excluded
 
 
 class Analysis:
@@ -115,7 +117,10 @@ class Analysis:
             decision=decisions.chosen,
         )
         return Analysed(
-            report, self.size, {result.id: result.rows_from_inputs for result in results}
+            report=report,
+            size=self.size,
+            rows_from_inputs={result.id: result.rows_from_inputs for result in results},
+            kept_by_arm=count_by_arm(self._frame, arms_of(plan), selection.kept),
         )
 
     def _results_of(self, plan: Plan, name: str, earlier: Sequence[Result]) -> list[Result]:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
+
 from msgspec import UNSET
 
 from prereg.plan.engine.frame import Frame
@@ -20,7 +22,7 @@ class Exclusions:
 
     def __init__(self, plan: Plan, frame: Frame) -> None:
         self._frame = frame
-        self._arms = {} if plan.algorithm == FIRST_ALGORITHM else _arms(plan)
+        self._arms = arms_of(plan)
         self.kept = frame.everything()
         self.counts: list[ExclusionCount] = []
 
@@ -35,25 +37,29 @@ class Exclusions:
                 rows=count(newly),
                 units=units,
                 undetermined=undetermined,
-                by_arm=self._by_arm(newly) or UNSET,
+                by_arm=count_by_arm(self._frame, self._arms, newly) or UNSET,
             )
         )
         self.kept = self.kept & ~rows
 
-    def _by_arm(self, rows: Mask) -> list[ArmCount]:
-        counts: list[ArmCount] = []
-        if not rows.any():
-            return counts
-        for column, levels in self._arms.items():
-            excluded = self._frame.columns[column].take(rows)
-            for level in levels:
-                counts.append(ArmCount(column, show(level), count(excluded.among([level]))))
-            counts.append(ArmCount(column, None, count(~excluded.among(levels))))
+
+def count_by_arm(frame: Frame, arms: Mapping[str, tuple[Value, ...]], rows: Mask) -> list[ArmCount]:
+    """Return how many of the rows have each level of each column, or nothing if there are none."""
+    counts: list[ArmCount] = []
+    if not rows.any():
         return counts
+    for column, levels in arms.items():
+        values = frame.columns[column].take(rows)
+        for level in levels:
+            counts.append(ArmCount(column, show(level), count(values.among([level]))))
+        counts.append(ArmCount(column, None, count(~values.among(levels))))
+    return counts
 
 
-def _arms(plan: Plan) -> dict[str, tuple[Value, ...]]:
+def arms_of(plan: Plan) -> dict[str, tuple[Value, ...]]:
     """Return the levels of each column that is blinded, or whose levels a hypothesis compares."""
+    if plan.algorithm == FIRST_ALGORITHM:  # Its reports count nothing by arm.
+        return {}
     names = [blinded.column for blinded in plan.blinding.columns] if plan.blinding else []
     for hypothesis in plan.hypotheses.values():
         names += hypothesis.estimand.compared

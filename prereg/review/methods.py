@@ -1,0 +1,78 @@
+"""Says in words what a hypothesis estimates, and how it is tested."""
+
+from __future__ import annotations
+
+from prereg.plan.spec.hypothesis import DirectedTest, Hypothesis, Test, Tost
+from prereg.plan.spec.hypothesis_tests import Correlation, Proportion, Rank
+from prereg.plan.spec.model import Model, ModelKind
+
+_COEFFICIENTS: dict[ModelKind, str] = {
+    "linear": "coefficient",
+    "logistic": "log odds ratio",
+    "poisson": "log rate ratio",
+    "cox": "log hazard ratio",
+}
+_MODELS: dict[ModelKind, str] = {
+    "linear": "linear",
+    "logistic": "logistic",
+    "poisson": "Poisson",
+    "cox": "Cox",
+}
+
+
+def scale_of(hypothesis: Hypothesis) -> str:
+    """Return what is estimated. Hypotheses for which this is the same can share an axis."""
+    if hypothesis.is_scripted:  # No two of these need share a unit.
+        return f"what the script gives for “{hypothesis.statement}”"
+    model = hypothesis.model
+    if model:
+        return f"{_COEFFICIENTS[model.kind]} of {model.tested_name} in {_model_in_words(model)}"
+
+    estimand = hypothesis.estimand
+    test = hypothesis.test
+    outcome = f"mean of {', '.join(estimand.mean_of)}"
+    if estimand.outcome:
+        outcome = estimand.outcome.text
+    if hypothesis.curve:
+        return f"{hypothesis.curve.x} at which {outcome} is 50%"
+    if isinstance(test, Correlation):
+        return f"{test.method.capitalize()}'s correlation of {outcome} with {test.with_column}"
+    if isinstance(test, Rank):
+        return f"median shift in {outcome}" if estimand.compared else f"pseudomedian of {outcome}"
+    if isinstance(test, Proportion):
+        share = f"share of {outcome}"
+        return f"difference in the {share}" if estimand.compared else share
+    return f"contrast in {outcome}" if estimand.compared else f"mean of {outcome}"
+
+
+def method_of(hypothesis: Hypothesis) -> str:
+    """Return a phrase such as "Estimate: mean of score; t test (two-sided), alpha 0.05"."""
+    if hypothesis.elsewhere:
+        return f"Reported {hypothesis.elsewhere}"
+    model = hypothesis.model
+    if model and model.is_joint:
+        method = f"Tested together: the coefficients of {model.tested_name}"
+        method += f" in {_model_in_words(model)}"
+    elif hypothesis.is_scripted:
+        method = "Estimate: from the study's own script"
+    else:
+        method = f"Estimate: {scale_of(hypothesis)}"
+    if model:
+        method += f", with {model.errors} errors"
+    if hypothesis.test:
+        method += f"; {_test_in_words(hypothesis.test)}"
+    return method
+
+
+def _model_in_words(model: Model) -> str:
+    return f"the {_MODELS[model.kind]} model {model.formula.text}"
+
+
+def _test_in_words(test: Test) -> str:
+    words = "test" if test.name in ("model", "script") else f"{test.name} test"
+    if isinstance(test, DirectedTest):
+        against = f" against {float(test.null):g}" if test.null else ""
+        words += f"{against} ({test.alternative})"
+    if isinstance(test, Tost):
+        words += f" with a margin of {float(test.margin):g}"
+    return f"{words}, alpha {float(test.alpha):g}"
