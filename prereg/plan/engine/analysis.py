@@ -61,6 +61,14 @@ class Analysis:
             self._selection = select(plan, self._frame) if plan.reads_tables else _no_rows()
         self.size = Size(self._selection.sample.actual, self._selection.forfeited)
 
+    def kept_cells(self, column: str) -> set[str] | None:
+        """Return a column's values in the rows that no rule excludes, or None if it is absent."""
+        tables = self._frame.tables
+        if not tables or not all(table.has(column) for table in tables):
+            return None
+        cells = [cell for table in tables for cell in table.text(column)]
+        return {cell for cell, kept in zip(cells, self._selection.kept, strict=True) if kept}
+
     def run(
         self,
         *,
