@@ -5,6 +5,7 @@ from __future__ import annotations
 import hashlib
 
 SEED_VARIABLE = "PREREG_SEED"
+PILOT_SEED = "0" * 64  # for trying a script on pilot data
 
 
 def derive_seed(fingerprint: str, signature: str = "") -> str:

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from prereg.checkout import registering, rewritten_history
 from prereg.checkout.events import NewEvent, add_event, listed_key, listed_signers, resumed
 from prereg.checkout.gate import require_whole_chain
+from prereg.checkout.naming_rounds import replaces_seed, stage_round, with_round_notes
 from prereg.checkout.not_data import declare_not_data
 from prereg.checkout.outcome_search import search_outcomes
 from prereg.checkout.registered_plan import registered_plan
@@ -39,6 +40,7 @@ class Request(NamedTuple):
     new_signer: bool = False
     not_data: Sequence[str] = ()  # paths from the repository's root
     rewritten_history: bool = False
+    redraw: bool = False  # name a new round of the beacon
 
 
 class _Amendment(NamedTuple):
@@ -49,6 +51,7 @@ class _Amendment(NamedTuple):
     declared: tuple[Finding, ...]
     not_data: list[Declaration]
     outcomes_existed: bool
+    replaces_seed: bool
     plan: dict[str, object]
     notes: tuple[str, ...]
 
@@ -82,7 +85,8 @@ def amend(workspace: Workspace, request: Request, confirm: Confirm) -> Step:
             if not confirm(preview):
                 raise Refused("nothing was declared", "run it again when you are ready")
             step = _sign(workspace, case, commit, amendment, request)
-        return witnessed(workspace, study, _as_judged(workspace, step))
+        step = witnessed(workspace, study, _as_judged(workspace, step))
+        return with_round_notes(workspace, step) if amendment.replaces_seed else step
 
 
 def _prepare(
@@ -107,12 +111,17 @@ def _prepare(
 
     sightings = search_outcomes(workspace, case, study)
     has_outcomes = any(sighting.path not in request.not_data for sighting in sightings)
+    outcomes_existed = has_outcomes or was_masked(case)
+    is_redraw = replaces_seed(case, study, redraw=request.redraw, has_outcomes=outcomes_existed)
+    if is_redraw:
+        notes.append("this amendment replaces the study's seed, and every report shows that")
     return _Amendment(
         study=study,
         protocol=protocol,
         declared=_to_declare(case, findings, protocol),
         not_data=not_data,
-        outcomes_existed=has_outcomes or was_masked(case),
+        outcomes_existed=outcomes_existed,
+        replaces_seed=is_redraw,
         plan=plan,
         notes=tuple(notes),
     )
@@ -168,6 +177,7 @@ def _sign(
 ) -> Step:
     """Add the amendment to the ledger, with its signed tag."""
     study = amendment.study
+    beacon = stage_round(workspace, case, commit, study) if amendment.replaces_seed else None
     if request.new_signer:
         signing = registering.new_signers(workspace, study)
     else:
@@ -182,6 +192,7 @@ def _sign(
         signers=signing.signers,
         plan=amendment.plan,
         follows=registering.followed(case, study),
+        beacon=beacon,
         reason=request.reason.strip(),
         declares=(*declarations, *amendment.not_data),
         outcomes_existed=amendment.outcomes_existed,

@@ -5,12 +5,14 @@ from __future__ import annotations
 from prereg.checkout import registering
 from prereg.checkout.events import NewEvent, add_event, resumed
 from prereg.checkout.gate import refuse_on
+from prereg.checkout.naming_rounds import stage_round, with_round_notes
 from prereg.checkout.outcome_search import search_outcomes, unaudited_tips
 from prereg.checkout.registered_plan import registered_plan
 from prereg.checkout.scripts.script_environment import untracked_notes
 from prereg.checkout.timestamps import witnessed
 from prereg.checkout.workspace import Workspace
 from prereg.git.commits import new_commit
+from prereg.model.beacon import terms_of
 from prereg.model.errors import Refused, VaultError
 from prereg.model.findings import AMEND, finding
 from prereg.model.ledger import FREEZE, Draw
@@ -34,8 +36,8 @@ def freeze(workspace: Workspace) -> Step:
         study = workspace.study_file()
         case = workspace.inspect(study, unaudited_tips(workspace.repo))
         _require_sound_draft(case)
-        step = _register(workspace, case, study)
-        return witnessed(workspace, study, step)
+        step = witnessed(workspace, study, _register(workspace, case, study))
+        return with_round_notes(workspace, step) if terms_of(study) else step
 
 
 def _register(workspace: Workspace, case: Case, study: StudyFile) -> Step:
@@ -48,6 +50,7 @@ def _register(workspace: Workspace, case: Case, study: StudyFile) -> Step:
         if draw:
             _require_vault(workspace, study, draw)
         follows = registering.followed(case, study)
+        beacon = stage_round(workspace, case, commit, study)
         signing = registering.new_signers(workspace, study)  # This comes last: it may make a key.
         event = NewEvent(
             kind=FREEZE,
@@ -58,6 +61,7 @@ def _register(workspace: Workspace, case: Case, study: StudyFile) -> Step:
             signers=signing.signers,
             plan=plan,
             follows=follows,
+            beacon=beacon,
             commitment=draw.commitment if draw else "",
         )
         step = add_event(workspace, case, commit, event)

@@ -115,6 +115,8 @@ def _options_to_repeat(case: Case, report: StudyReport, request: Request) -> tup
         options += ["--signers", "KEYS"]
     if request.tsa_roots:
         options += ["--tsa-root", "ROOT"]
+    if request.beacon_info:
+        options += ["--beacon-info", "CHAIN"]
     for fingerprint in dict.fromkeys([*case.evidence.trust.expect, report.latest]):
         if fingerprint:
             options += ["--expect", fingerprint]

@@ -38,7 +38,7 @@ def with_earlier_phases(objects: Objects, results: Results, request: Request) ->
         is_listed = any(phase.report.id == report.follows for phase in phases)
         if is_listed or report.follows not in case.evidence.others:
             continue
-        earlier = Request(study=report.follows, rev=request.rev, tsa_roots=request.tsa_roots)
+        earlier = request._replace(study=report.follows, expect=())
         with audited(objects.repo.root, earlier) as (_, earlier_results):
             phases += earlier_results
             unvisited += earlier_results

@@ -17,6 +17,12 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 from py_arkworks_bls12381 import G1Point, G2Point, Scalar
 
+# A round that quicknet really published.
+REAL_ROUND = {
+    "round": 657413,
+    "randomness": "fc1873a13f3545aeade8401532ef5519920652eee6b0d2b19ca12643b87b3587",
+    "signature": "b713718a38ae728dfd477991af2822e08d2f305e47718cef9f7848ce4050e7be41076862b98fad56e91a6b85b89cd97b",
+}
 MOODS = ("honest", "down", "late", "lying", "stale", "slow", "junk", "endless", "redirecting")
 _TAG = b"BLS_SIG_BLS12381G1_XMD:SHA-256_SSWU_RO_NUL_"
 _GENESIS = 1_600_000_000

@@ -9,6 +9,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from prereg.checkout.scripts.stand_ins import StandIns
+from prereg.collection.seeds import SEED_VARIABLE
 from prereg.git import process
 from prereg.model.study_file import StudyFile
 
@@ -43,7 +44,9 @@ _SEARCH_PATHS = (
 )
 
 
-def variables_for(study: StudyFile, stand_ins: StandIns, out: Path) -> dict[str, str]:
+def variables_for(
+    study: StudyFile, stand_ins: StandIns, out: Path, seed: str = ""
+) -> dict[str, str]:
     """Return the command's variables, once all that they lead to is in the scratch folder."""
     variables = _inherited(study)
     for name in ("PATH", *_PYTHON_ENVIRONMENTS):
@@ -61,6 +64,9 @@ def variables_for(study: StudyFile, stand_ins: StandIns, out: Path) -> dict[str,
         "PWD": str(folder),
         "PYTHONPATH": _behind_import_guard(variables.get("PYTHONPATH", ""), stand_ins),
     }
+    variables.pop(SEED_VARIABLE, None)  # Only the ledger may choose it, whatever `env` lists.
+    if seed:
+        own[SEED_VARIABLE] = seed
     return _defaults(stand_ins, folder, variables) | variables | own
 
 
