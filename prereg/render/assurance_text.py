@@ -12,13 +12,13 @@ from prereg.model.collection_runs import RunReport, RunState
 from prereg.model.results import StudyReport
 from prereg.rules.wording import counted, listed, utc, was
 
-_CLAIMS = {
-    "order": "The freeze precedes the outcomes in the history",
-    "time": "The date of the protocol",
-    "after_freeze": "The data were collected after the freeze",
-    "all_runs": "Every run of the collection is on record",
-    "blind": "The conditions stayed hidden until the seal",
-    "results": "The results follow from the data",
+_QUESTIONS = {
+    "order": "Was the protocol recorded before the outcomes?",
+    "time": "Did the protocol exist by its date?",
+    "after_freeze": "Were the data collected after the freeze?",
+    "all_runs": "Is every run of the collection on record?",
+    "blind": "Did the conditions stay hidden until the seal?",
+    "results": "Do the results follow from the data?",
 }
 _LEVELS: dict[Level, str] = {"proved": "proved", "stated": "authors' word", "no": "no"}
 _ENDINGS: dict[RunState, str] = {
@@ -34,7 +34,7 @@ class Entry(NamedTuple):
     """One line of the checklist."""
 
     name: str  # as in JSON
-    claim: str
+    question: str
     level: Level
     answer: str  # the level, for a reader
     reason: str
@@ -43,7 +43,7 @@ class Entry(NamedTuple):
 def checklist(study: StudyReport) -> Iterator[Entry]:
     """Yield each entry of the assurance."""
     for name, level in study.assurance._asdict().items():
-        yield Entry(name, _CLAIMS[name], level, _LEVELS[level], study.assurance_reasons[name])
+        yield Entry(name, _QUESTIONS[name], level, _LEVELS[level], study.assurance_reasons[name])
 
 
 def collection_facts(study: StudyReport) -> Iterator[tuple[str, str]]:

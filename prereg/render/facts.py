@@ -103,7 +103,7 @@ def _claim(claim: Claim, report: StudyReport) -> Iterator[str]:
             other_variants(computed) if claim.reports(computed) else statements.variants(computed)
         )
         for name, estimate in shown:
-            figures = f"{label(estimate.label)}, {statements.numbers(estimate)}"
+            figures = f"{label(estimate)}, {statements.numbers(estimate)}"
             yield f"{computed.id}, {name}: {figures.removesuffix(', ')}"
         for remark in statements.result_remarks(computed):
             yield f"{computed.id}: {remark}"
@@ -112,7 +112,7 @@ def _claim(claim: Claim, report: StudyReport) -> Iterator[str]:
 def _reported(claim: Claim, result: Result) -> str:
     low, high = result.interval or (None, None)
     estimate = Estimate(result.label, result.estimate, low=low, high=high, reading=result.reading)
-    parts = [label(result.label), *statements.estimate_parts(estimate)]
+    parts = [label(estimate), *statements.estimate_parts(estimate)]
     if result.p is not None:
         parts.append(f"p = {p_value(result.p, digits=4)}")
     if result.adjusted_p is not None:
@@ -174,7 +174,7 @@ def _collection(dossier: Dossier) -> Iterator[str]:
 
 def _assurance(report: StudyReport) -> Iterator[str]:
     for entry in assurance_text.checklist(report):
-        yield f"{entry.claim}: {entry.answer}. {entry.reason}"
+        yield f"{entry.question} {entry.answer.capitalize()}. {entry.reason}"
 
 
 def _not_data(dossier: Dossier) -> Iterator[str]:

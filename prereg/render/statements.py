@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 
 from prereg.model.results import Estimate, Ratio, Reading, ResultReport, StudyReport
+from prereg.model.review import Result
 from prereg.rules.blinding_report import headline_remarks, shared_codes
 from prereg.rules.headline_data import corrections, stray_rows, without_value
 from prereg.rules.headline_results import Variant, as_reported, other_variants
@@ -40,9 +41,12 @@ def number(value: float | None) -> str:
     return f"{value:,.0f}" if in_full else f"{value:.4g}"
 
 
-def label(text: str) -> str:
+def label(result: Estimate | Result) -> str:
     """Return a result's label for a reader, who could take "null" to mean that there is none."""
-    return "no effect shown" if text == "null" else text
+    if result.label != "null":
+        return result.label
+    # Against a margin, "no effect shown" would read as the very thing that was not shown.
+    return "not significant" if result.reading.null else "no effect shown"
 
 
 def interval(low: float | None, high: float | None) -> str:

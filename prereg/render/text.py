@@ -72,7 +72,7 @@ def result_lines(study: StudyReport) -> Iterator[str]:
     for result in study.results:
         title = paint(result.id, "bold")
         for name, estimate in statements.variants(result):
-            label = statements.label(estimate.label)
+            label = statements.label(estimate)
             rows.append([title, plain(name), plain(label), plain(statements.numbers(estimate))])
             title = ""
     yield from aligned(rows)

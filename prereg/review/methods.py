@@ -5,6 +5,7 @@ from __future__ import annotations
 from prereg.plan.spec.hypothesis import DirectedTest, Hypothesis, Test, Tost
 from prereg.plan.spec.hypothesis_tests import Correlation, Proportion, Rank
 from prereg.plan.spec.model import Model, ModelKind
+from prereg.plan.spec.model_test import JointTest
 
 _COEFFICIENTS: dict[ModelKind, str] = {
     "linear": "coefficient",
@@ -69,9 +70,12 @@ def _model_in_words(model: Model) -> str:
 
 
 def _test_in_words(test: Test) -> str:
-    words = "test" if test.name in ("model", "script") else f"{test.name} test"
+    if isinstance(test, JointTest):
+        return f"alpha {float(test.alpha):g}"
+    has_no_name = test.name in ("model", "script")
+    words = "tested" if has_no_name else f"{test.name} test"
     if isinstance(test, DirectedTest):
-        against = f" against {float(test.null):g}" if test.null else ""
+        against = f" against {float(test.null):g}" if test.null or has_no_name else ""
         words += f"{against} ({test.alternative})"
     if isinstance(test, Tost):
         words += f" with a margin of {float(test.margin):g}"

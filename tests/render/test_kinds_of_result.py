@@ -32,7 +32,7 @@ odds = { statement = "Odds.", model = "logistic", formula = "cured ~ arm + pre",
 hazard = { statement = "Hazard.", model = "cox", formula = "Surv(days, cured) ~ arm", term = "arm" }
 ancova = { statement = "ANCOVA.", model = "linear", formula = "post ~ arm + pre", term = "arm", errors = "HC3" }
 sites = { statement = "Sites.", model = "linear", formula = "post ~ site", term = "site" }
-share = { statement = "Share.", outcome = "cured", test = "proportion", null = 0.25 }
+share = { statement = "Share.", outcome = "cured", test = "proportion", null = 0.45 }
 shift = { statement = "Shift.", outcome = "post", contrast.arm = { drug = 1, control = -1 }, test = "rank" }
 link = { statement = "Link.", outcome = "post", test = "correlation", with = "pre", method = "spearman" }
 """
@@ -67,18 +67,18 @@ def test_each_estimate_is_named_for_what_it_is(repo):
         "log hazard ratio of arm[drug] in the Cox model Surv(days, cured) ~ arm",
         "coefficient of arm[drug] in the linear model post ~ arm + pre, with HC3 errors",
         "Tested together: the coefficients of site in the linear model post ~ site",
-        "share of cured; proportion test against 0.25 (two-sided)",
+        "share of cured; proportion test against 0.45 (two-sided)",
         "median shift in post",
         "Spearman's correlation of post with pre",
         "arm: control 1, drug 2",
     ]
     assert lacking(methods, texts) == []
     numbers = [f"SE {results['ancova'].reading.standard_error:.4g}", f"p = {results['sites'].p:.4g}", "95% interval"]
+    numbers += ["tested against 0.45", "not significant"]
     for name in ("odds", "hazard"):
         ratio, low, high = map(math.exp, (results[name].estimate, results[name].low, results[name].high))
         numbers.append(f"{name} ratio {ratio:.4g} [{low:.4g}, {high:.4g}]")
     assert lacking(numbers, {**texts, "terminal": terminal_of(repo)}) == []
-    assert "tested against 0.25" in terminal_of(repo)
 
     assert "80 rows, by arm control 40 collected 1 excluded slow: 1 39 analysed drug 40 collected 2" in texts["page"]
     assert "by arm; drug: 40 collected, 2 excluded (slow: 2), 38 analysed." in texts["methods"]
@@ -124,5 +124,5 @@ def test_a_scripts_ratio_is_plotted_against_its_own_null(repo):
     page = page_of(repo)
     (null,), (bar,) = page.of_class("zero"), page.of_class("interval")
     assert float(null["x1"].rstrip("%")) > float(bar["x2"].rstrip("%"))
-    assert "test against 1 (two-sided)" in page.text
+    assert "tested against 1 (two-sided)" in page.text
     assert study.report().assurance.results == "stated"
