@@ -40,7 +40,7 @@ class NewerFormat(ValueError):
     """The file is in a format that this release does not know."""
 
 
-def write(item: Record | Draw | Receipt | Pointer | Release | VaultUse) -> bytes:
+def write(item: msgspec.Struct) -> bytes:
     """Return the bytes of a ledger file."""
     version = RECORD_FORMAT if isinstance(item, Record | Draw) else FILE_FORMAT
     table = {"format": version, **msgspec.to_builtins(item)}
@@ -95,6 +95,11 @@ def read_use(data: bytes) -> VaultUse:
 def read_release(data: bytes) -> Release:
     """Return a custodian's statement. Its signature is not checked here."""
     return _converted(_table(data), Release)
+
+
+def read_as(data: bytes, kind: type[LedgerFile]) -> LedgerFile:
+    """Return a file of any kind that needs no more than its keys' types checked."""
+    return _converted(_table(data), kind)
 
 
 def _table(data: bytes, newest: int = FILE_FORMAT) -> dict[str, Any]:
