@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from prereg.api.auditing import audit as audit
     from prereg.api.auditing import audit_candidates as audit_candidates
     from prereg.api.collecting import mapping as mapping
+    from prereg.api.collecting import seed as seed
     from prereg.api.custody import release as release
     from prereg.api.reviewing import diff as diff
     from prereg.api.reviewing import export as export
@@ -67,6 +68,7 @@ else:
         "audit": "prereg.api.auditing",
         "audit_candidates": "prereg.api.auditing",
         "mapping": "prereg.api.collecting",
+        "seed": "prereg.api.collecting",
         "release": "prereg.api.custody",
         "diff": "prereg.api.reviewing",
         "export": "prereg.api.reviewing",

@@ -200,6 +200,7 @@ class Study:
         new_signer: bool = False,
         not_data: Sequence[PathLike] = (),
         rewritten_history: bool = False,
+        redraw: bool = False,
         confirm: Callable[[Step], bool] = lambda preview: True,
     ) -> Step:
         """Commit, sign and declare a change. After a seal, reopen the study.
@@ -210,7 +211,9 @@ class Study:
         paths = []
         for path in path_list(not_data):
             paths.append(Path(os.path.relpath(self.path / path, workspace.repo.root)).as_posix())
-        request = commands.amend.Request(reason, dry_run, new_signer, paths, rewritten_history)
+        request = commands.amend.Request(
+            reason, dry_run, new_signer, paths, rewritten_history, redraw
+        )
         return commands.amend.amend(workspace, request, confirm)
 
     @typed_errors()
