@@ -27,6 +27,7 @@ if TYPE_CHECKING:
     from prereg.api.study import Study as Study
     from prereg.api.study import require as require
     from prereg.blinding.mapping import Key as Key
+    from prereg.model.assurance import Assurance as Assurance
     from prereg.model.audit import Audit as Audit
     from prereg.model.audit import AuditedTag as AuditedTag
     from prereg.model.audit import Candidates as Candidates
@@ -48,10 +49,13 @@ if TYPE_CHECKING:
     from prereg.model.problems import Preflight as Preflight
     from prereg.model.problems import Problem as Problem
     from prereg.model.results import Amended as Amended
+    from prereg.model.results import ArmRows as ArmRows
     from prereg.model.results import BlindingReport as BlindingReport
     from prereg.model.results import DataReport as DataReport
     from prereg.model.results import Estimate as Estimate
     from prereg.model.results import EventReport as EventReport
+    from prereg.model.results import Ratio as Ratio
+    from prereg.model.results import Reading as Reading
     from prereg.model.results import RelatedStudy as RelatedStudy
     from prereg.model.results import ResultReport as ResultReport
     from prereg.model.results import SealedEstimate as SealedEstimate
@@ -104,6 +108,10 @@ else:
         "Preflight": "prereg.model.problems",
         "Problem": "prereg.model.problems",
         "Amended": "prereg.model.results",
+        "ArmRows": "prereg.model.results",
+        "Assurance": "prereg.model.assurance",
+        "Ratio": "prereg.model.results",
+        "Reading": "prereg.model.results",
         "DataReport": "prereg.model.results",
         "Estimate": "prereg.model.results",
         "RelatedStudy": "prereg.model.results",
