@@ -3,7 +3,6 @@
 import json
 import shutil
 
-import openpyxl
 from prereg.ledger.manifests import sha256
 from tests.blinding.support import (
     Custody,
@@ -20,7 +19,7 @@ from tests.blinding.support import (
 from tests.plan.support import collected, results, study
 from tests.support.docs import blocks, commands
 from tests.support.people import Checkout, needs
-from tests.support.studies import EFFECT, RAW
+from tests.support.studies import EFFECT, RAW, SCRIPT
 
 PAGE = "docs/blinding.md"
 
@@ -34,23 +33,45 @@ def test_a_self_held_study(repo):
     repo.write({"../raw.csv": RAW})
     follow(repo, "Blinding")
     assert float(repo.read("report/final/effect.txt")) == EFFECT
+    assert sorted(repo.read("../labelled/results/day1.csv").splitlines()) == sorted(RAW.splitlines())
     assert len(blinding_of(blocks(PAGE, "toml", "Richer mappings")[0]).columns) == 2
     assert "restored 3" in follow(repo, "Backups", env={"PREREG_PASSPHRASE": "open sesame"})
 
 
-def test_collecting_checking_and_coding(repo):
+def test_collecting_with_the_mapping(repo):
     frozen(repo, files={"analysis/collect.py": blocks(PAGE, "python", "Collecting while blind")[0]})
     follow(repo, "Collecting while blind")
     assert len({row["condition"] for row in rows(repo.read("results/day2.csv"))}) == 2
-    repo.write({"../sessions/docs/a.md": "control", "../tasks.csv": "task,reason\n1,a\n2,b\n"})
-    assert follow(repo, "Leak checks").count("no leak") == 2
-    follow(repo, "Coding sheets")
-    book = openpyxl.load_workbook(repo.path / "../sheet.xlsx")
-    for _, reason, kind in book.active.iter_rows(min_row=2):
-        kind.value = reason.value.upper()
-    book.save(repo.path / "../sheet.xlsx")
-    follow(repo, "Joining it back")
-    assert repo.read("report/coded.csv") == "task,reason,kind\n1,a,A\n2,b,B\n"
+
+
+@needs("age")
+def test_kept_input(study_at):
+    repo = study_at("frozen", blinded=True)
+    repo.write({"../raw.csv": RAW})
+    assert "prereg mask --resume" in follow(repo, "Input from a pipe is kept")
+    assert len(rows(repo.read("results/day2.csv"))) == 200
+    repo.prereg("mask", "-", stdin=RAW, code=2)
+    assert follow(repo, "Kept input") == RAW
+
+
+def test_a_follow_up_adds_a_condition(study_at):
+    repo = study_at("sealed", blinded=True)
+    more = "id,condition,score\n" + "".join(
+        f"n{row},{name},{len(name)}.{row % 2}\n" for row, name in enumerate(["control", "treatment", "booster"] * 2)
+    )
+    repo.write({"s2.prereg.toml": blocks(PAGE, "toml", "Adding a condition")[0], "../more.csv": more})
+    repo.write({"FOLLOW-UP.md": "A booster.\n", "follow-up/run.py": SCRIPT.replace("results/", "follow-up/results/")})
+    follow(repo, "Adding a condition")
+    assert float(repo.read("follow-up/report/final/effect.txt")) == 2
+    assert [(one["stage"], one["verdict"]) for one in repo.json("verify")["studies"]] == [
+        ("sealed", "verified"),
+        ("unblinded", "verified"),
+    ]
+
+
+def test_cryptography_alone_reads_row_codes_and_hidden_cells(study_at):
+    printed = study_at("unblinded").run("python3", "-c", blocks(PAGE, "python", "Row codes and hidden cells")[0]).stdout
+    assert sorted(printed.splitlines()) == RAW.splitlines()[1:]
 
 
 def test_a_custodian_who_has_never_used_git(repo, tmp_path):
