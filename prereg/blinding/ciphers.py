@@ -97,9 +97,10 @@ class HiddenCells:
         encrypt = self._cipher.encrypt
         cells = []
         for tag, literal in zip(tags, literals, strict=True):
-            content = tag + literal.encode(errors="surrogatepass")
-            size = width if len(content) <= width else power_of_two(len(content))
-            cells.append(kind + encrypt(content.ljust(size), None).hex())
+            content = (tag + literal.encode("utf-8", "surrogatepass")).ljust(width)
+            if len(content) > width:
+                content = content.ljust(power_of_two(len(content)))
+            cells.append(kind + encrypt(content, None).hex())
         return cells
 
     def read(self, cells: Iterable[str]) -> list[str | None]:

@@ -37,6 +37,8 @@ class Roles(NamedTuple):
     ids: Collection[str]  # these keep their use when hidden, since equal cells stay equal
     measured: Collection[str]  # the plan computes with these, so they may follow the arm
     is_complete: bool  # no script takes part, so no other column is an outcome
+    # Where a text such as a log's time orders reruns: the columns that name one attempt, that last.
+    attempt: tuple[str, ...] = ()
 
 
 class Masked(NamedTuple):
@@ -65,6 +67,11 @@ def concealment_of(
     hidden = _following_columns(pool, blinding, roles)
     for column in _columns_hidden_before(table, others):
         hidden.setdefault(column, Hiding(None, is_id=fold(column) in roles.ids))
+    for column in table.columns:
+        # All rows of one log share it. It is always hidden, since a mixture could not be ordered.
+        if roles.attempt and fold(column) == fold(roles.attempt[-1]):
+            attempt = tuple(filter(table.has, roles.attempt))
+            hidden[column] = Hiding(None, is_id=False, equal_within=attempt)
     if not may_name:
         search = Search(blinding)
         for column in _other_columns(table, blinding):
@@ -115,9 +122,10 @@ def _following_columns(table: Table, blinding: Blinding, roles: Roles) -> dict[s
     unmeasured = [column for column in suspects if fold(column) not in roles.measured]
     hidden = {}
     for column, sign in telling.find_telling(table, blinding, unmeasured=unmeasured, ids=roles.ids):
-        is_ranged_id = sign == "range" and fold(column) in roles.ids
-        if is_ranged_id or fold(column) not in roles.measured:
-            hidden[column] = Hiding(None, is_id=sign == "range")
+        is_declared_id = sign == "range" and fold(column) in roles.ids
+        may_be_scripts_id = sign == "range" and not roles.is_complete
+        if is_declared_id or fold(column) not in roles.measured:
+            hidden[column] = Hiding(None, is_id=is_declared_id or may_be_scripts_id)
     return hidden
 
 

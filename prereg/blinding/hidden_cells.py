@@ -42,6 +42,7 @@ class Hiding(NamedTuple):
     is_id: bool
     # The column's cells in other tables. The hidden forms of both must look alike.
     elsewhere: Sequence[str] = ()
+    equal_within: Sequence[str] = ()  # rows that agree in these columns get equal cells
 
 
 def with_cells_hidden(
@@ -51,14 +52,14 @@ def with_cells_hidden(
     literals = table.literals(column)
     texts = table.text(column)
     rows: Sequence[int] = range(len(table)) if hiding.rows is None else hiding.rows.tolist()
-    if hiding.is_id:
+    if hiding.is_id and not all(map(str.strip, texts)):
         rows = [row for row in rows if texts[row].strip()]
-    chosen = [literals[row] for row in rows]
+    chosen = literals if len(rows) == len(table) else [literals[row] for row in rows]
     if not chosen:
         return table
 
     # The kind and the width are the column's, since those of single cells could tell the arm.
-    is_numeric = all(map(_NUMBER_OR_BLANK.fullmatch, {*texts, *hiding.elsewhere}))
+    is_numeric = all(map(_NUMBER_OR_BLANK.fullmatch, itertools.chain(texts, hiding.elsewhere)))
     kind: HiddenKind = "N" if is_numeric else "T"
     cipher = HiddenCells(key.secret)
     if hiding.is_id:

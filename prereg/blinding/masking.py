@@ -64,13 +64,15 @@ def masked(table: Table, masking: Masking, earlier: Masked | None = None) -> Tab
     blinding = masking.blinding
     hidden = masking.concealment.hidden
     units = _unit_identities(table, masking)
-    rows = _row_identities(table, masking) if hidden or not units else []
+    needs_rows = not units or not all(hiding.is_id for hiding in hidden.values())
+    rows = _row_identities(table, masking) if needs_rows else []
     tags = tags_of(units or rows)
     result = table
     known = [*masking.others, earlier] if earlier else masking.others
     for column, hiding in hidden.items():
         hiding = _without_shown_ids(table, column, hiding, known)
-        result = with_cells_hidden(result, column, hiding, rows, masking.key)
+        identities = table.row_bytes(hiding.equal_within) if hiding.equal_within else rows
+        result = with_cells_hidden(result, column, hiding, identities, masking.key)
     for blinded in labels.blinded_in(table, blinding):
         result = result.changed({blinded.column: _codes(table, blinded, tags, masking.key)})
     if earlier:

@@ -61,6 +61,8 @@ def find_telling(
         if not table.has(blinded.column):
             continue
         rows = _sampled(assigned_rows(table, blinded, unit=""))
+        if not len(rows):
+            continue
         strata = blinded.per if coded and table.has(blinded.per) else ""
         sample = Sample(table, rows, blinded.column, strata, blinding.unit)
         for name, part in zip(table.columns, table.parts, strict=True):

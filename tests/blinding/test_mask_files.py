@@ -81,6 +81,16 @@ def test_untouched_cells_keep_their_bytes(blind):
         assert re.split(ROW_CODE.encode(), masked) == re.split(b"control|treatment", data), name
 
 
+@pytest.mark.parametrize("body", ["", "a,,1\nb,,2\n"], ids=["no rows", "only dropouts"])
+def test_a_table_in_which_nobody_has_an_arm_passes_as_it_is(blind, body):
+    table = "id,condition,score\n" + body
+    for out in ("results/a.csv", "results/b.csv"):
+        mask(blind, table, out)
+        assert blind.read(out) == table
+    mask(blind, SHORT, "results/c.csv")
+    assert [record["id"] for record in stored(blind, "results/c.csv")] == ["a", "b"]
+
+
 def test_a_value_beside_the_rows_goes_only_if_it_tells_the_arm(blind):
     document = {"warmup": 3, "condition_sizes": [1, 1], "first": "control", "rows": rows(SHORT)}
     mask(blind, json.dumps(document), "results/a.json", "a.json")

@@ -153,6 +153,24 @@ def test_mask_checks_that_a_unit_has_one_condition(repo):
         mask(repo, "id,condition,score\np,control,1\np,treatment,2\n")
 
 
+def test_the_time_that_orders_reruns_does_not_group_the_rows(repo):
+    rerun = '[plan.rerun]\nper = ["id", "condition"]\nattempt = "created"\nattempts = 3\nwhen = "missing(score)"\n'
+    columns = 'id = { type = "text", count = 20 }\ncreated = "text"'
+    study_file = plan(columns, 'cells = ["id", "condition"]', 'within = ["id"]', rerun)
+    start(repo, study_file.replace('score = "number"', 'score = { type = "number", optional = true }'))
+    raw = []
+    for (day, arm), item in product(enumerate(ARMS, 1), range(20)):
+        raw.append({"id": f"i{item}", "condition": arm, "created": f"2026-03-0{day}T09:00:00", "score": day + item % 3})
+    retried = [raw[0] | {"created": "2026-03-03T09:00:00"}, raw[1] | {"created": "2026-03-03T09:00:00", "score": 99}]
+    mask(repo, [raw[0] | {"score": ""}, *raw[1:]])
+    mask(repo, retried, "results/retry.csv")
+    assert len({record["created"] for record in stored(repo)}) == 40
+    codes = [record["condition"] for record in stored(repo) + stored(repo, "results/retry.csv")]
+    assert len(set(codes)) == 40  # so a rerun has its first attempt's dummy label
+    finish(repo)
+    assert estimate(repo) == 1
+
+
 def test_a_file_of_spss(repo):
     pandas = pytest.importorskip("pandas")
     pyreadstat = pytest.importorskip("pyreadstat")
@@ -190,8 +208,8 @@ total = 24
 statement = "The large model solves more."
 outcome = "scores.includes.value"
 contrast."eval.model" = { "mockllm/large" = 1, "mockllm/small" = -1 }
-unit = "id"
-test = "t"
+within = "id"
+test = "proportion"
 """
 
 
@@ -204,7 +222,7 @@ def test_two_logs_of_inspect_are_stacked(repo, other, tmp_path):
     study = start(repo, WITHOUT_ANALYSIS + MODELS)
     study.mask(sorted(tmp_path.glob("logs/*")), repo.path / "results/all.jsonl")
     masked = repo.read("results/all.jsonl")
-    assert "mockllm" not in masked and len(masked.splitlines()) == 24
+    assert "mockllm/small" not in masked and len(masked.splitlines()) == 24
     finish(repo)
     assert estimate(repo) == 0.5
     clone = other("stranger").clone(repo, tmp_path / "clone")

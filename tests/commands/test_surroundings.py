@@ -48,9 +48,11 @@ def test_mask_overwrites_nothing_that_is_frozen_or_exists_only_there(study_at):
     repo.prereg("mask", "-", "--out", "results/data.csv", stdin=RAW)
     for out in ("results/data.csv", "PROTOCOL.md"):
         kept = repo.read(out)
-        repo.refuses("mask", "-", "--out", out, stdin="id,condition,score\n900,control,1\n", finding="refused")
+        refusal = repo.prereg("mask", "-", "--out", out, stdin="id,condition,score\n900,control,1\n", code=1)
+        assert "would overwrite it" in refusal.stderr
         assert repo.read(out) == kept
     repo.prereg("mask", "-", "--out", "results/data.csv", stdin=RAW + "900,control,1\n")
+    assert repo.json("verify")["studies"][0]["blinding"]["vault_uses"] == 3  # comparing the rows took one
 
 
 def test_a_pull_cannot_rebase_the_freeze_onto_outcomes(study_at, tmp_path):

@@ -28,7 +28,18 @@ def roles_of(study: StudyFile) -> Roles:
         ids={fold(name) for name in (*study.key, *study.blinding.grouping_columns)},
         measured={fold(name) for name in _columns_in_use(plan)},
         is_complete=study.has_only_a_plan,
+        attempt=_attempt_columns(study),
     )
+
+
+def _attempt_columns(study: StudyFile) -> tuple[str, ...]:
+    """Return the plan's `per` and `attempt` for reruns, unless its attempts are numbered."""
+    rerun = (study.plan or {}).get("rerun", {})
+    attempt = rerun.get("attempt", "")
+    if "attempts" not in rerun or attempt in allowed_values(study):
+        return ()
+    per = rerun.get("per", [])
+    return (per, attempt) if isinstance(per, str) else (*per, attempt)
 
 
 def _columns_in_use(plan: Mapping[str, Any]) -> list[str]:

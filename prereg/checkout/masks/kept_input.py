@@ -102,7 +102,7 @@ def read_and_keep(stream: BufferedIOBase, request: Request) -> tuple[bytes, Kept
     # The home folder may be full or read-only, as on a cluster.
     data = b"".join([*pieces, stream.read()])
     try:
-        spare = _new_file(Path(tempfile.mkdtemp(prefix="prereg-kept-")))
+        spare = _new_file(Path(tempfile.mkdtemp(prefix="prereg-"), "kept"))
         _write_copy(spare, [data], request)
     except OSError:
         return data, None  # Masking is still the best way to save the input.
@@ -143,7 +143,7 @@ def _public_key(file: Path) -> str:
 
     from prereg.blinding import vault
 
-    with FileLock(file.with_name("lock"), mode=0o600):
+    with FileLock(file.parent.with_name("lock"), mode=0o600):
         if not file.exists():
             write_durably(file, vault.new_key() + b"\n", 0o600)
     return str(vault.vault_secret(file.read_bytes(), f"the key {file}").to_public())
