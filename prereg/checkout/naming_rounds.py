@@ -51,7 +51,7 @@ def replaces_seed(case: Case, study: StudyFile, *, redraw: bool, has_outcomes: b
         raise UsageError(f"study {study.id} has no beacon, so there is no round to redraw", hint)
     if not redraw and terms_of(study) == terms_of(case.standing.study):
         return False
-    obstacle = "there are outcomes" if has_outcomes else _obstacle_to_redraw(case)
+    obstacle = _obstacle_to_redraw(case, has_outcomes)
     if obstacle:
         raise Refused(
             f"the seed of study {study.id} can no longer be replaced, because {obstacle}",
@@ -62,13 +62,14 @@ def replaces_seed(case: Case, study: StudyFile, *, redraw: bool, has_outcomes: b
     return True
 
 
-def _obstacle_to_redraw(case: Case) -> str:
+def _obstacle_to_redraw(case: Case, has_outcomes: bool = False) -> str:
+    """Return why the seed must stay, or "". `has_outcomes` tells of those outside git."""
     if any(event.seals for event in case.evidence.events):
         return "it was sealed"
-    if case.evidence.introductions:
-        return "there are outcomes"
     uses = uses_of_seed(case)
-    return f"{uses[0].path} is on record" if uses else ""
+    if uses:
+        return f"{uses[0].path} is on record"
+    return "there are outcomes" if has_outcomes or case.evidence.introductions else ""
 
 
 def with_round_notes(workspace: Workspace, step: Step) -> Step:

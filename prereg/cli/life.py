@@ -135,6 +135,7 @@ def freeze(call: Call) -> int:
 @click.option(
     "--rewritten-history", is_flag=True, help="Carry the study on after a purge of its history."
 )
+@click.option("--redraw", is_flag=True, help="Name a new round of the beacon, before any data.")
 @click.option("--yes", is_flag=True, help="On a terminal, sign without asking.")
 def amend(
     call: Call,
@@ -143,6 +144,7 @@ def amend(
     new_signer: bool,
     not_data: tuple[str, ...],
     rewritten_history: bool,
+    redraw: bool,
     yes: bool,
 ) -> int:
     """Commit, sign and declare a change. After a seal, reopen the study."""
@@ -159,6 +161,7 @@ def amend(
         new_signer=new_signer,
         not_data=not_data,
         rewritten_history=rewritten_history,
+        redraw=redraw,
         confirm=confirm,
     )
     return call.done(step)

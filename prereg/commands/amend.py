@@ -111,7 +111,8 @@ def _prepare(
 
     sightings = search_outcomes(workspace, case, study)
     has_outcomes = any(sighting.path not in request.not_data for sighting in sightings)
-    outcomes_existed = has_outcomes or was_masked(case)
+    has_runs = bool(case.evidence.collection.runs)
+    outcomes_existed = has_outcomes or has_runs or was_masked(case)
     is_redraw = replaces_seed(case, study, redraw=request.redraw, has_outcomes=outcomes_existed)
     if is_redraw:
         notes.append("this amendment replaces the study's seed, and every report shows that")

@@ -23,7 +23,7 @@ from prereg.model.beacon import (
 )
 from prereg.model.evidence import Event, Evidence
 from prereg.model.findings import Finding, finding
-from prereg.model.ledger import NamedRound, ledger_path
+from prereg.model.ledger import FREEZE, NamedRound, ledger_path
 
 _WAY_OUT = f"while there is no run, assignment or outcome, `{REDRAW}` names a new round"
 
@@ -38,7 +38,7 @@ class _Unusable(Exception):
 def read_beacon(survey: Survey, evidence: Evidence) -> BeaconEvidence:
     """Return the study's seed at the audited revision, and what it rests on."""
     origins = _origins(evidence)
-    if not origins:
+    if not origins or origins[0].kind != FREEZE:
         return BeaconEvidence()
     freeze = origins[0]
     origin = origins[-1]
