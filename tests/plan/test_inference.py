@@ -11,7 +11,7 @@ from pytest import approx
 from scipy import stats
 from statsmodels.stats.multitest import multipletests
 from tests.benchmarks import factorial as benchmark
-from tests.plan.support import TWO_ARMS, collected, csv, edited, load, report, results, run, study
+from tests.plan.support import TWO_ARMS, collected, csv, edited, load, report, results, study
 
 ARMS = ("control", "treatment")
 OPEN = edited(TWO_ARMS, "{ min = 0, max = 100 }", '"number"')
@@ -128,16 +128,6 @@ def test_a_route_that_drifts_inside_a_pair_leaves_both_subgroups():
     before, after = (results(study("factorial"), d)[name] for d in (data, data.replace("direct", "fallback", 1)))
     assert before["estimate"] == after["estimate"]
     assert [[row["n"] for row in r["subgroups"][1]["estimates"]] for r in (before, after)] == [[12, 3], [11, 3]]
-
-
-def test_separation_gives_no_slope_and_no_decision():
-    text = edited(study("phase-boundary"), "accuracy >= 0.8", "lambda >= 0.02")
-    found = report(text, *collected("phase-boundary"))
-    escape = found["hypotheses"][0]
-    assert (escape["label"], escape["curve"]["slope"], len(escape["curve"]["points"])) == ("not estimable", None, 6)
-    assert [gate["status"] for gate in found["gates"]] == ["undetermined", "not reached"]
-    assert found["decision"] is None
-    assert b"No decision" in run(text, *collected("phase-boundary"))["report.md"]
 
 
 def test_a_failed_gate_closes_the_next():

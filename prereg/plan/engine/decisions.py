@@ -10,6 +10,7 @@ from functools import partial
 from typing import NamedTuple
 
 from prereg import stats
+from prereg.plan.engine.curve_limits import limit_of
 from prereg.plan.engine.evaluate import RealFunction, Scope, evaluate
 from prereg.plan.engine.result import Result, rounded
 from prereg.plan.engine.vector import Vector
@@ -43,7 +44,7 @@ class Decisions(NamedTuple):
 
 def decide(plan: Plan, results: Sequence[Result]) -> Decisions:
     """Return what the results decide, and label those that lie behind a gate not passed."""
-    scope = _scope(results)
+    scope = _scope(plan, results)
     truths = truths_of(plan, scope)
 
     criteria = []
@@ -107,17 +108,21 @@ def _label_unreached(
             result.label = "not reached"
 
 
-def _scope(results: Sequence[Result]) -> Scope:
+def _scope(plan: Plan, results: Sequence[Result]) -> Scope:
     """Return the names that criteria can use. "H1.p" holds the p of every result of H1."""
     values: dict[str, list[Value | None]] = defaultdict(list)
     curves: dict[str, RealFunction] = {}
     for result in results:
-        quantities = _quantities(result)
+        quantities = dict(_quantities(result))
+        if result.curve:
+            curves[result.id] = partial(_height, result.curve)
+            limit = limit_of(result.curve)
+            if limit and plan.conventions.steps == "judged-in-the-limit":
+                curves[result.id] = limit.height
+                quantities["slope"] = limit.slope
         for field in result_fields(result.hypothesis):
             for owner in {result.id, result.hypothesis_name}:
                 values[f"{owner}.{field}"].append(_exact(quantities.get(field)))
-        if result.curve:
-            curves[result.id] = partial(_height, result.curve)
     return Scope({name: Vector.of(each) for name, each in values.items()}, curves=curves)
 
 

@@ -14,6 +14,7 @@ from prereg.model.problems import Problem
 from prereg.plan.engine.decisions import truths_of
 from prereg.plan.engine.evaluate import Scope, evaluate
 from prereg.plan.engine.vector import Vector
+from prereg.plan.lint.criteria_use import fields_in
 from prereg.plan.spec.expression import TRUTH, Node
 from prereg.plan.spec.schema import Plan
 
@@ -42,6 +43,8 @@ def check_decisions(plan: Plan) -> Iterator[Problem]:
     for when in plan.decisions.values():
         asked.update(when.tree.names())
     for name in plan.criteria.keys() - _used_criteria(plan, asked):
+        if _is_exploratory(plan, plan.criteria[name].tree):
+            continue
         message = f"no decision depends on the criterion {name}"
         hint = "use it in [plan.decisions], directly or through a gate, or remove it"
         yield plan.problem("criterion-unused", ("criteria", name), message, hint)
@@ -69,6 +72,17 @@ def _used_criteria(plan: Plan, asked: set[str]) -> set[str]:
         if gate in asked or not plan.decisions:
             used |= so_far
     return used
+
+
+def _is_exploratory(plan: Plan, criterion: Node) -> bool:
+    """Return True if a criterion judges results, and all of them are exploratory."""
+    names = set(criterion.names())
+    judged = []
+    for name, hypothesis in plan.hypotheses.items():
+        calls_its_curve = any(variant.id in names for variant in plan.variants(name))
+        if calls_its_curve or any(fields_in(plan, criterion, name)):
+            judged.append(hypothesis)
+    return bool(judged) and not any(hypothesis.is_confirmatory for hypothesis in judged)
 
 
 def _check_cases(plan: Plan, truths: Mapping[str, Vector], cases: int) -> Iterator[Problem]:

@@ -30,6 +30,7 @@ class Conventions(Struct, frozen=True, forbid_unknown_fields=True):
     inversion: Literal["all-not-rejected", "widened-past-ties"] = "all-not-rejected"
     two_values: Literal["as-numbers", "as-shares"] = "as-numbers"
     too_few: Literal["null", "not-estimable"] = "null"
+    steps: Literal["undetermined", "judged-in-the-limit"] = "undetermined"
     summaries: Literal["see-excluded-rows", "skip-excluded-rows"] = "see-excluded-rows"
     undefined: Literal["becomes-missing", "is-refused"] = "becomes-missing"
     contract: Literal["binds-every-row", "binds-kept-rows"] = "binds-every-row"
@@ -51,4 +52,5 @@ CURRENT = Conventions(
     inversion="widened-past-ties",
     two_values="as-shares",
     too_few="not-estimable",
+    steps="judged-in-the-limit",
 )
