@@ -4,7 +4,12 @@ import csv
 import sys
 from pathlib import Path
 
-KIND_BY_KEYWORD = {"suits": "skill", "cheap": "cost-speed", "spread": "balance"}
+KIND_BY_KEYWORD = {
+    "suits": "provider-skill",
+    "my own": "provider-affinity",
+    "cheap": "cost-speed",
+    "spread": "balance",
+}
 
 
 def kind_of(reason: str) -> str:

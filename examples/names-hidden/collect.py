@@ -2,16 +2,18 @@
 
 collect.py run FOLDER   under `prereg with-mapping`: writes each session's menu, and prints the
                         tasks with their labels
-collect.py              the same tasks with the crews' names, as the unblinded analysis sees them
+collect.py              tasks with the crews' names, as if every menu listed them in order
 collect.py shown        the earlier run
 """
 
 import csv
+import os
 import random
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import product
 from pathlib import Path
+from statistics import mean
 from typing import NamedTuple
 
 import prereg
@@ -28,7 +30,26 @@ CREWS = (
     "west_large",
 )
 NORTH_CREWS = CREWS[:2]
-REASONS = ("It suits this kind of work.", "It is cheap and quick.", "To spread the load.")
+OTHER_CREWS = CREWS[2:]
+LABELS = ("crew-a", "crew-b", "crew-c", "crew-d", "crew-e", "crew-f", "crew-g")
+COMPLEXITIES = ("simple", "moderate", "hard")
+REASONS = (
+    "It suits this kind of work.",
+    "I trust my own provider.",
+    "It is cheap and quick.",
+    "To spread the load.",
+    "It was next.",
+)
+TASKS = 20
+# How many tasks of each feature went to north while the names were shown.
+EARLIER_TO_NORTH = {
+    "north-2": (17, 16, 17, 16, 8),
+    "north-1": (7, 6, 7, 6, 6),
+    "east-2": (8, 7, 9, 8, 4),
+    "east-1": (7, 9, 8, 8, 4),
+    "south-1": (9, 8, 7, 8, 4),
+    "west-1": (8, 8, 9, 8, 4),
+}
 
 
 class Attempt(NamedTuple):
@@ -42,10 +63,10 @@ class Session(NamedTuple):
     feature: str
 
 
-USUAL_ATTEMPTS = [Attempt(tasks=20, finished=True)]
+USUAL_ATTEMPTS = [Attempt(tasks=TASKS, finished=True)]
 # With names hidden, these planners needed a second attempt at these features.
 REPEATED_ATTEMPTS = {
-    ("west-1", "docs"): [Attempt(tasks=6, finished=False), Attempt(tasks=20, finished=True)],
+    ("west-1", "docs"): [Attempt(tasks=6, finished=False), Attempt(tasks=TASKS, finished=True)],
     ("east-1", "sync"): [Attempt(tasks=8, finished=True), Attempt(tasks=3, finished=False)],
 }
 
@@ -63,76 +84,105 @@ def write_menu(folder: Path, labels: dict[str, str]) -> None:
     (folder / "menu.txt").write_text("".join(sorted(lines)))
 
 
-def tasks_of(session: Session, hidden: bool, chance: random.Random) -> Iterator[dict]:
-    """Yield a row for each task that the session files, with the true name of its crew."""
-    attempts = USUAL_ATTEMPTS
-    if hidden:
-        attempts = REPEATED_ATTEMPTS.get((session.planner, session.feature), USUAL_ATTEMPTS)
-    prefix = "s" if hidden else "e"
-    # While it could see their names, one planner favoured the crews of its own provider.
-    is_partial = not hidden and session.planner == "north-2"
-    for attempt_number, attempt in enumerate(attempts, start=1):
-        for task in range(1, attempt.tasks + 1):
-            crews = CREWS
-            if is_partial and chance.random() < 0.6:
-                crews = NORTH_CREWS
-            on_menu = chance.random() > 0.01
-            crew = crews[int(chance.random() * len(crews))]
-            yield {
-                "names": "hidden" if hidden else "shown",
-                "session": f"{prefix}{session.number:02}",
-                "planner": session.planner,
-                "feature": session.feature,
-                "attempt": attempt_number,
-                "finished": attempt.finished,
-                "leaked": False,
-                "task": task,
-                "on_menu": on_menu,
-                "crew": crew,
-            }
+def shuffled(items: Iterable, chance: random.Random) -> list:
+    """Return the items in a random order, which a seed fixes in every version of Python."""
+    return sorted(items, key=lambda _: chance.random())
 
 
-def sessions_in_order(chance: random.Random) -> Iterator[Session]:
-    """Yield a session for each planner and feature, in a random order."""
-    pairs = sorted(product(PLANNERS, FEATURES), key=lambda _: chance.random())
+def sessions() -> Iterator[Session]:
+    """Yield a session for each planner and feature. Their numbers are no secret."""
+    pairs = shuffled(product(PLANNERS, FEATURES), random.Random(17))
     for number, (planner, feature) in enumerate(pairs, start=1):
         yield Session(number, planner, feature)
+
+
+def task_row(session: Session, task: int) -> dict:
+    """Return the row of a task that went as planned with names hidden, without its crew."""
+    return {
+        "names": "hidden",
+        "session": f"s{session.number:02}",
+        "planner": session.planner,
+        "feature": session.feature,
+        "attempt": 1,
+        "finished": True,
+        "leaked": False,
+        "task": task,
+        "complexity": COMPLEXITIES[task % len(COMPLEXITIES)],
+        "on_menu": True,
+    }
 
 
 def earlier_run() -> Iterator[dict]:
     """Yield the tasks of the run with names shown, which recorded only each crew's provider."""
     chance = random.Random(16)
-    for session in sessions_in_order(chance):
-        for row in tasks_of(session, hidden=False, chance=chance):
-            row["provider"] = provider_of(row.pop("crew"))
+    for session in sessions():
+        to_north = EARLIER_TO_NORTH[session.planner][FEATURES.index(session.feature)]
+        crews = shuffled(NORTH_CREWS * TASKS, chance)[:to_north]
+        crews += shuffled(OTHER_CREWS * TASKS, chance)[to_north:TASKS]
+        for task, crew in enumerate(shuffled(crews, chance), start=1):
+            row = task_row(session, task)
+            row["names"] = "shown"
+            row["session"] = f"e{session.number:02}"
+            row["provider"] = provider_of(crew)
             yield row
 
 
-def hidden_run(menus: Path | None) -> Iterator[dict]:
-    """Yield the tasks of the run with names hidden. With `menus`, crews go by their labels."""
-    chance = random.Random(17)
-    for session in sessions_in_order(chance):
-        rows = tasks_of(session, hidden=True, chance=chance)
-        if menus is None:
-            yield from rows
-            continue
-        stratum = f"s{session.number:02}"
-        labels = {crew: prereg.mapping().code(crew, stratum=stratum) for crew in CREWS}
-        write_menu(menus / stratum, labels)
-        for row in rows:
-            row["crew"] = labels[row["crew"]]
-            row["reason"] = REASONS[(session.number + row["task"]) % len(REASONS)]
-            yield row
+def hidden_tasks(chance: random.Random) -> Iterator[dict]:
+    """Yield the tasks of planners that spread them evenly, with the true name of each crew."""
+    for session in sessions():
+        attempts = REPEATED_ATTEMPTS.get((session.planner, session.feature), USUAL_ATTEMPTS)
+        for number, attempt in enumerate(attempts, start=1):
+            crews = shuffled(CREWS * 3, chance)[: attempt.tasks]
+            for task, crew in enumerate(crews, start=1):
+                row = task_row(session, task)
+                row["attempt"] = number
+                row["finished"] = attempt.finished
+                row["on_menu"] = (session.number * TASKS + task) % 97 != 0
+                row["crew"] = crew
+                row["reason"] = REASONS[(session.number + task) % len(REASONS)]
+                yield row
+
+
+def share_for_north(rows: list[dict], planners: tuple[str, ...]) -> float:
+    """Return the share of these planners' valid tasks that went to north."""
+    valid = [row for row in rows if row["finished"] and row["on_menu"]]
+    return mean(row["crew"] in NORTH_CREWS for row in valid if row["planner"] in planners)
+
+
+def hidden_run(chance: random.Random) -> list[dict]:
+    """Return a run in which north-2 is not ahead by luck, so that the demo always ends alike."""
+    while True:
+        rows = list(hidden_tasks(chance))
+        lead = share_for_north(rows, PLANNERS[:1]) - share_for_north(rows, PLANNERS[2:])
+        if lead < -0.005:
+            return rows
+
+
+def add_labels(rows: list[dict], menus: Path) -> None:
+    """Write each session's menu, and put its labels in place of the crews' names."""
+    mapping = prereg.mapping()
+    for session in sorted({row["session"] for row in rows}):
+        labels = {crew: mapping.code(crew, stratum=session) for crew in CREWS}
+        write_menu(menus / session, labels)
+    for row in rows:
+        row["crew"] = mapping.code(row["crew"], stratum=row["session"])
+        row["menu_position"] = LABELS.index(row["crew"]) + 1
 
 
 def main() -> None:
+    # A seed in this frozen file would let anyone replay the crews, and so read off the mappings.
+    # So the system supplies one, unless a test sets SYNTHETIC_SEED.
+    chance = random.Random(os.environ.get("SYNTHETIC_SEED"))
     match sys.argv[1:]:
         case ["shown"]:
             rows = list(earlier_run())
         case ["run", folder]:
-            rows = list(hidden_run(menus=Path(folder)))
+            rows = hidden_run(chance)
+            add_labels(rows, menus=Path(folder))
         case []:
-            rows = list(hidden_run(menus=None))
+            rows = hidden_run(chance)
+            for row in rows:
+                row["menu_position"] = CREWS.index(row["crew"]) + 1
         case _:
             sys.exit(__doc__)
     table = csv.DictWriter(sys.stdout, list(rows[0]), lineterminator="\n")

@@ -1,11 +1,14 @@
 """Prints synthetic review times. The checklist saves 6 minutes, because this script says so."""
 
+import os
 import random
 
 TEAMS = 4
 REVIEWS_PER_ARM = 30
 
-chance = random.Random(1)
+# A seed in this frozen file would let anyone replay the assignment. So the system supplies one,
+# unless a test sets SYNTHETIC_SEED.
+chance = random.Random(os.environ.get("SYNTHETIC_SEED"))
 print("review,team,condition,minutes")
 review = 0
 for team in range(TEAMS):

@@ -1,4 +1,6 @@
+import csv
 import os
+import re
 import sys
 import zipfile
 
@@ -8,33 +10,61 @@ from tests.support.people import ROOT, Checkout
 REAL_ENVIRONMENT = dict(os.environ)  # pip needs this machine's settings
 
 
+def assert_a_blind_rerun_differs(me, folder, study, column):
+    """Rerun the frozen script in a clone at the seal. Its rows must not line up with the sealed ones."""
+    blind = Checkout(folder.with_name("blind"), me)
+    me.run("git", "clone", "--quiet", "--branch", f"{study}-sealed", folder, blind.path)
+    (table,) = blind.path.glob("results/*.csv")
+    sealed = [row[column] for row in csv.DictReader(table.read_text().splitlines())]
+    rerun = [row[column] for row in csv.DictReader(blind.run(sys.executable, "collect.py").stdout.splitlines())]
+    assert sum(one == other for one, other in zip(sealed, rerun, strict=True)) < len(sealed) / 5
+
+
 def test_the_bare_demo_needs_and_touches_nothing_of_the_users(me):
     (me.home / ".gitconfig").write_text(
         "[user]\nuseConfigOnly = true\nsigningkey = ~/absent\n[core]\nhooksPath = /dev/null\n"
     )
     said = Checkout(me.home, me).prereg("demo").stdout
     assert said.count("refused:") == 3
-    assert all(
-        text in said for text in ("synthetic", "$ prereg freeze", "quickstart: verified (unblinded)", "-6.07 minutes")
-    )
+    assert all(text in said for text in ("synthetic", "$ prereg freeze", "quickstart: verified (unblinded)"))
+    _, minutes = re.findall(r"minus control: (\S+) minutes", said)
+    assert float(minutes) == pytest.approx(-6, abs=3)  # about six standard errors
     assert sorted(path.name for path in me.home.iterdir()) == [".gitconfig", "tmp"]
     (left,) = me.home.glob("tmp/*/quickstart")
     assert Checkout(left, me).json("verify")["verdict"] == "verified"
+    assert_a_blind_rerun_differs(me, left, "quickstart", "minutes")
 
 
-@pytest.mark.parametrize(
-    ("name", "expected"),
-    [
-        (
-            "factorial",
-            ["| benefit |", "| harm |", "| null |", "256 collected", "report of factorial-sealed-2, byte for byte"],
-        ),
-        ("phase-boundary", ["p02.5-preregistered", "before-outcomes: Calibration", "960 collected", "p02.5: verified"]),
-    ],
-)
-def test_the_reference_studies(me, tmp_path, name, expected):
-    said = Checkout(me.home, me).prereg("demo", name, "--dir", tmp_path / "a folder").stdout
+def play(me, folder, name, *expected):
+    said = Checkout(me.home, me).prereg("demo", name, "--dir", folder).stdout
     assert [text for text in expected if text not in said] == []
+
+
+def test_factorial(me, tmp_path):
+    folder = tmp_path / "a folder"
+    labels = ("| benefit |", "| harm |", "| null |")
+    reproduced = "report of factorial-sealed-2, byte for byte"
+    play(me, folder, "factorial", *labels, "11 checks passed", "256 collected", reproduced)
+    assert_a_blind_rerun_differs(me, folder, "factorial", "regret")
+
+
+def test_phase_boundary(me, tmp_path):
+    calibration = "before-outcomes: Calibration"
+    expected = ("p02.5-preregistered", calibration, "1,350 collected", "Decision: Pass", "p02.5: verified")
+    play(me, tmp_path / "a folder", "phase-boundary", *expected)
+
+
+def test_names_hidden(me, tmp_path):
+    folder = tmp_path / "a folder"
+    play(me, folder, "names-hidden", "Decision: A belief about the named models", "names-hidden: verified")
+
+    # A true replay would pair each of a session's seven labels with one crew.
+    blind = Checkout(tmp_path / "blind", me)
+    me.run("git", "clone", "--quiet", "--branch", "names-hidden-sealed", folder, blind.path)
+    sealed = csv.DictReader(blind.read("results/tasks.csv").splitlines())
+    rerun = csv.DictReader(blind.run(sys.executable, "collect.py").stdout.splitlines())
+    pairs = {(one["session"], one["crew"], other["crew"]) for one, other in zip(sealed, rerun, strict=True)}
+    assert len(pairs) > 2 * 30 * 7
 
 
 def test_it_never_writes_into_a_folder_in_use(repo):

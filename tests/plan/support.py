@@ -1,6 +1,7 @@
 """Small plans and tables, written as a user would write them."""
 
 import json
+import os
 import subprocess
 import sys
 import tomllib
@@ -13,6 +14,7 @@ from prereg.studyfile.fields import Fields
 
 ROOT = Path(__file__).parents[2]
 EXAMPLES = {"factorial": "factorial", "phase-boundary": "p02.5", "names-hidden": "names-hidden"}
+FIXED_SEED = {"SYNTHETIC_SEED": "1"}  # without it, a blinded example collects other data each time
 
 TWO_ARMS = """
 [plan.columns]
@@ -82,5 +84,5 @@ def study(name):
 @cache
 def collected(name):
     folder = ROOT / "examples" / name
-    printed = subprocess.run([sys.executable, folder / "collect.py"], capture_output=True, text=True, check=True).stdout
+    printed = subprocess.check_output([sys.executable, folder / "collect.py"], text=True, env=os.environ | FIXED_SEED)
     return (printed, *(path.read_text() for path in folder.glob("*.csv")))

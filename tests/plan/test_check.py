@@ -57,8 +57,8 @@ def test_sound_plans_pass(text):
         (TWO_ARMS, ("treatment = 1", "treated = 1"), "level-not-in-design", "contrast.arm", "arm = treated"),
         (PHASES, ("'hbar' and", "'hbr' and"), "level-not-in-design", "canonical =", "benchmark = hbr"),
         (PHASES, ('"canonical"\npairs', "\"architecture == 'gru'\"\npairs"), "level-not-in-design", "pairs", "0.03"),
-        (PHASES, ("total = 960", "total = 950"), "total-mismatch", "total = 950", "= 960 rows, not 950"),
-        (PHASES, ("max = 9 }", "max = 10 }"), "total-mismatch", "total = 960", "4 x 2 x 3 x 11"),
+        (PHASES, ("total = 1350", "total = 950"), "total-mismatch", "total = 950", "= 1,350 rows, not 950"),
+        (PHASES, ("max = 9 }", "max = 10 }"), "total-mismatch", "total = 1350", "4 x 2 x 3 x 11"),
         (PHASES, ('["transformer-2l"]', '["gru"]'), "parts-overlap", "[plan.design.parts.scaling]", "share"),
         (FACTORIAL, ("count = 8", "count = 7"), "threshold-unreachable", "[plan.hypotheses.board", "p >= 0.0625"),
         (FACTORIAL, ("= 16\ndraws = 20000", "= 0\ndraws = 50"), "threshold-unreachable", "[plan.hyp", "never below"),
@@ -87,16 +87,9 @@ def test_errors(text, edits, code, at, says):
 
 def test_an_equivalence_level_that_is_in_no_arm():
     """A plan that refines the grid to eleven values of lambda and then compares a twelfth."""
-    refinement = """[plan.design.parts.refinement]
-        levels = { benchmark = ["hbar"], architecture = ["transformer-2l"], lambda = [0.01, 0.018, 0.022, 0.028, 0.05] }
-        total = 150
-        [plan.derived]"""
-    text = edited(PHASES, "[plan.derived]", refinement, "total = 960", "total = 1110")
-    text = edited(text, "pairs.lambda = [0.025, 0.03, 0.5]", "pairs.lambda = [0.025, 0.030, 0.050, 0.100, 0.500]")
-    text = edited(
-        text, "total = 720", "levels.lambda = [0, 0.015, 0.020, 0.025, 0.030, 0.500]\ntotal = 720",
-        "lambda = [0, 0.015, 0.02, 0.025, 0.03, 0.5]", 'lambda = "number"',
-    )  # fmt: skip
+    start = PHASES.index("[plan.design.parts.parity_only]")
+    end = PHASES.index("[plan.design.parts.branches]")
+    text = edited(PHASES, PHASES[start:end], "", "total = 1350", "total = 1320", " and lambda != 0.1", "")
     (found,) = problems(text)
     assert (found.code, found.severity) == ("level-not-in-design", "error")
     assert "lambda = 0.1, which is in no arm" in found.message

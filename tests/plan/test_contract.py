@@ -73,7 +73,7 @@ def test_cells_of_parts():
     text, (data,) = study("phase-boundary"), collected("phase-boundary")
     last = data.splitlines()[-1]
     stray = refusal(text, data + last.replace("gru,0.5", "gru,0.02"))
-    assert (stray.code, stray.message[:23]) == ("unknown-cell", "results/0.csv, line 962")
+    assert (stray.code, stray.message[:24]) == ("unknown-cell", "results/0.csv, line 1352")
     assert "'gru', lambda = '0.5', seed_index = '9'" in refusal(text, data.replace(last, "")).message
     assert "seed_index = '0'" in refusal(text, data.replace(data.splitlines()[1] + "\n", "")).message
     assert "whole number" in refusal(text, data.replace("gru,0.5,8,343,", "gru,0.5,8.5,364,")).message
