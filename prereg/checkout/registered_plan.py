@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 from msgspec.structs import replace
 
 from prereg import plan as plans
+from prereg.checkout.allocating.problems import allocation_problems
 from prereg.checkout.uncommitted import pathspecs
 from prereg.checkout.workspace import Workspace
 from prereg.git import worktree
@@ -50,6 +51,7 @@ def problems(workspace: Workspace, study: StudyFile) -> list[Problem]:
     found = plans.check(plan, prose)
     if plan:
         found[:0] = [*_frozen_tables_read(plan, study, protocol), *_scripts_lacking(plan, study)]
+    found[:0] = allocation_problems(workspace.repo.root, study)
     return allowing_registered(workspace, study, found)
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from prereg.checkout.allocating.early_refusal import refuse_before_analysis, with_shared_places
 from prereg.checkout.analysis_run import Run, analysed, stage_run
 from prereg.checkout.events import publish, resumed
 from prereg.checkout.gate import gate, require_open
@@ -29,6 +30,9 @@ def analyze(workspace: Workspace, progress: Progress = no_progress) -> Step:
                 "add [analysis] or [plan] and amend, "
                 f"or write your report under {study.report}/ and seal it",
             )
+        if not case.standing.is_blind:
+            case = with_shared_places(workspace, case)
+        refuse_before_analysis(workspace, case, study)
         with analysed(workspace, case, study, progress) as run:
             # HEAD is read again, so that committing other work during a long run does not lose it.
             parent = repo.head()

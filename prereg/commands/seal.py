@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Mapping
 
 from prereg.checkout import outcomes
+from prereg.checkout.allocating.early_refusal import refuse_unallocated_rows, with_shared_places
+from prereg.checkout.allocation_secret import reveal_secrets
 from prereg.checkout.events import NewEvent, add_event, listed_key, resumed
 from prereg.checkout.gate import gate, require_open
 from prereg.checkout.outside_git import dvc
@@ -32,10 +34,12 @@ def seal(workspace: Workspace, progress: Progress = no_progress) -> Step:
         if interrupted and interrupted.verb == SEAL:
             return resumed(workspace, interrupted)
         case, study = gate(workspace)
+        case = with_shared_places(workspace, case)
         require_open(case)
         key = listed_key(workspace, case)
         absent = outcomes.require_committed(workspace, case, study, progress)
         _require_outcomes_for_each_pattern(case, study)
+        refuse_unallocated_rows(workspace, case, is_final=True)
 
         with new_commit(workspace.repo, case.evidence.revision) as commit:
             report = changed_report(workspace.repo, case.evidence, study)
@@ -48,7 +52,12 @@ def seal(workspace: Workspace, progress: Progress = no_progress) -> Step:
                 _require_unedited_output(_current_run(case, study, manifest), manifest)
             refuse_unsound_results(workspace, case, study)
             event = NewEvent(
-                kind=SEAL, study=study, summary="seal the report", manifest=manifest, key=key
+                kind=SEAL,
+                study=study,
+                summary="seal the report",
+                manifest=manifest,
+                key=key,
+                secrets=reveal_secrets(workspace, case, commit),
             )
             step = add_event(workspace, case, commit, event)
 

@@ -85,9 +85,9 @@ def _remember_unblinding(workspace: Workspace, case: Case) -> None:
 
 
 def _with_next_step(workspace: Workspace, study: StudyFile, step: Step) -> Step:
-    """Say so if the true labels show that expected corrections have to be declared after all."""
+    """Say so if the true labels show corrections or rows that have to be declared after all."""
     findings: tuple[Finding, ...] = ()
-    if study.plan and study.expects_corrections:
+    if study.allocation or (study.plan and study.expects_corrections):
         with Objects(workspace.repo) as objects:
             findings = recompute(objects, workspace.inspect(), demand_data=False).findings
     to_declare = [f"{found.message} [{found.code}]" for found in findings if found.declarable]

@@ -8,6 +8,7 @@ from prereg.model.evidence import Event
 from prereg.model.ledger import SEAL, UNBLIND
 from prereg.model.stages import Timing
 from prereg.rules.case import Case
+from prereg.rules.enrolment import was_enrolling
 from prereg.rules.novelty import signs_of_earlier_outcomes
 
 
@@ -29,13 +30,18 @@ def timing_after(events: Sequence[Event], outcomes_existed: bool) -> Timing:
 
 
 def _outcomes_existed(case: Case, amendment: Event) -> bool:
-    """Return True if the record, a link, ancestry, the vault, content, rows or a date says so."""
+    """Return True if the record, a link, ancestry, the vault, content, rows or a date says so.
+
+    Assignments that could have informed the amendment count as outcomes.
+    """
     if amendment.record.outcomes_existed:
         return True
     for declared in amendment.record.declares:
         if declared.code == "path-opaque" and case.evidence.hides_outcomes(declared.path):
             return True
     if case.timeline.outcomes_not_after(amendment) or was_masked(case, before=amendment):
+        return True
+    if was_enrolling(case, before=amendment):
         return True
     if any(number <= amendment.record.number for number in case.rows.late_amendments):
         return True

@@ -30,7 +30,13 @@ def course_of(case: Case, commit: str, files: Files, *, before: int | None = Non
     if changes:
         later = case.timeline.audited - case.history.at_or_before([commit])
         changes = [change for change in changes if change.commit not in later]
-    return Course(tuple(looks), _rows_removed(changes))
+    allocation = case.evidence.allocation
+    allocated: set[str] = set()
+    for filed in allocation.batches:
+        if filed.path in files:
+            allocated.update(place.unit for place in filed.batch.assigned)
+    lost = {loss.event.unit for loss in allocation.losses if loss.path in files}
+    return Course(tuple(looks), _rows_removed(changes), len(allocated), len(lost & allocated))
 
 
 def changes_to_planned_tables(case: Case) -> list[DataChange]:

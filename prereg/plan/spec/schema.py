@@ -22,6 +22,8 @@ class Course(NamedTuple):
 
     looks: tuple[int, ...] = ()  # its size at each earlier look
     removed: int = 0  # rows that were collected, and then removed by a correction
+    allocated: int = 0  # units
+    lost: int = 0  # those of them that are on record as lost
 
 
 class Size(NamedTuple):
@@ -31,8 +33,13 @@ class Size(NamedTuple):
     forfeited: int = 0  # planned rows that nobody may collect, since their cell failed twice
 
     def reaches(self, schedule: Schedule, course: Course) -> bool:
-        """Return True if the plan asks for no more rows."""
-        return self.rows + self.forfeited + course.removed >= schedule.least
+        """Return True if the plan asks for no more rows.
+
+        A lost unit counts for as many rows as the others have. Its rows may be the removed ones.
+        """
+        remaining = course.allocated - course.lost
+        rows_lost = self.rows * course.lost // remaining if remaining > 0 else 0
+        return self.rows + self.forfeited + max(course.removed, rows_lost) >= schedule.least
 
 
 class Plan(Struct, frozen=True, kw_only=True):
