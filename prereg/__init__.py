@@ -27,6 +27,9 @@ if TYPE_CHECKING:
     from prereg.api.study import Study as Study
     from prereg.api.study import require as require
     from prereg.blinding.mapping import Key as Key
+    from prereg.model.allocation import Assignment as Assignment
+    from prereg.model.allocation import Assignments as Assignments
+    from prereg.model.allocation import BrokenCode as BrokenCode
     from prereg.model.assurance import Assurance as Assurance
     from prereg.model.audit import Audit as Audit
     from prereg.model.audit import AuditedTag as AuditedTag
@@ -87,6 +90,9 @@ else:
         "Study": "prereg.api.study",
         "require": "prereg.api.study",
         "Key": "prereg.blinding.mapping",
+        "Assignment": "prereg.model.allocation",
+        "Assignments": "prereg.model.allocation",
+        "BrokenCode": "prereg.model.allocation",
         "Audit": "prereg.model.audit",
         "AuditedTag": "prereg.model.audit",
         "Candidates": "prereg.model.audit",

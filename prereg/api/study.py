@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
 from prereg import api, commands
@@ -20,6 +20,7 @@ from prereg.checkout.gate import gate, refuse_on
 from prereg.checkout.workspace import Workspace, registered_studies, study_files
 from prereg.git.objects import Objects
 from prereg.git.repository import Repository
+from prereg.model.allocation import Assignment, Assignments, BrokenCode
 from prereg.model.problems import Preflight, Problem
 from prereg.model.results import Status, Step, StudyReport, Verification
 from prereg.rules.case import Case
@@ -245,6 +246,64 @@ class Study:
         )
 
     @typed_errors()
+    def allocate(
+        self,
+        unit: str | int,
+        stratum: Mapping[str, object] = {},
+        *,
+        identity: PathLike | None = None,
+        vault: PathLike | None = None,
+    ) -> Assignment:
+        """Record a unit's assignment, and return it. Asking again gives the same answer."""
+        access = _access(identity, vault)
+        return commands.allocate.allocate(self._workspace(), str(unit), _texts(stratum), access)
+
+    @typed_errors()
+    def assignments(
+        self, *, identity: PathLike | None = None, vault: PathLike | None = None
+    ) -> Assignments:
+        """Return every assignment, after drawing from the pool if that is not done yet."""
+        return commands.allocate.list_assignments(self._workspace(), _access(identity, vault))
+
+    @typed_errors()
+    def kit_list(
+        self,
+        count: int,
+        out: PathLike,
+        *,
+        stratum: Mapping[str, object] = {},
+        identity: PathLike | None = None,
+        vault: PathLike | None = None,
+    ) -> Step:
+        """Write the next places of a stratum with their true conditions, for a pharmacy."""
+        return commands.allocate.write_kit_list(
+            self._workspace(), count, Path(out), _texts(stratum), _access(identity, vault)
+        )
+
+    @typed_errors()
+    def record_loss(self, unit: str | int, reason: str) -> Step:
+        """Record that an allocated unit will have no row."""
+        return commands.allocate.record_loss(self._workspace(), str(unit), reason)
+
+    @typed_errors()
+    def record_lost_secret(self, reason: str) -> Step:
+        """Record that the secret behind the assignments is gone for good."""
+        return commands.allocate.record_lost_secret(self._workspace(), reason)
+
+    @typed_errors()
+    def break_code(
+        self,
+        unit: str | int,
+        reason: str,
+        *,
+        identity: PathLike | None = None,
+        vault: PathLike | None = None,
+    ) -> BrokenCode:
+        """Return one unit's condition in an emergency, on record."""
+        access = _access(identity, vault)
+        return commands.break_code.break_code(self._workspace(), str(unit), reason, access)
+
+    @typed_errors()
     def analyze(self) -> Step:
         """Run the registered analysis, and commit its output with a receipt."""
         return commands.analyze.analyze(self._workspace(), self._progress)
@@ -296,6 +355,10 @@ class Study:
         return api.reviewing.verify(
             self.path, study=self.id, strict=strict, reproduce=reproduce, progress=self._progress
         )
+
+
+def _texts(stratum: Mapping[str, object]) -> dict[str, str]:
+    return {column: str(value) for column, value in stratum.items()}
 
 
 def _access(identity: PathLike | None, vault: PathLike | None) -> commands.Access:

@@ -10,9 +10,11 @@ from prereg.lazy import import_on_first_use
 if TYPE_CHECKING:
     from prereg.checkout.opening import Access as Access
     from prereg.checkout.registered_plan import problems as problems
+    from prereg.commands import allocate as allocate
     from prereg.commands import amend as amend
     from prereg.commands import analyze as analyze
     from prereg.commands import blind as blind
+    from prereg.commands import break_code as break_code
     from prereg.commands import check as check
     from prereg.commands import demo as demo
     from prereg.commands import freeze as freeze

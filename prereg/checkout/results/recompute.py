@@ -66,7 +66,7 @@ def recompute(
     recomputed = with_coverage(reader, case, study, recomputed)
 
     # 4. Hold the rows to the assignments.
-    if study.allocation:
+    if case.evidence.allocation.series:
         from prereg.checkout.results.allocated_rows import check_allocated_rows
 
         allocated = check_allocated_rows(objects, case, sealing=sealing)
