@@ -16,7 +16,7 @@ from collections.abc import Iterator
 from prereg.model.results import StudyReport
 from prereg.rules import headline_amendments as amendments
 from prereg.rules import headline_data as data
-from prereg.rules.allocation import allocation_remarks
+from prereg.rules.allocation_report import allocation_remarks
 from prereg.rules.beacon import beacon_remarks
 from prereg.rules.blinding_report import headline_remarks, shared_codes
 from prereg.rules.headline_findings import open_findings

@@ -8,7 +8,7 @@ from prereg.model.evidence import Event
 from prereg.model.findings import Finding, Verdict, worst
 from prereg.model.ledger import AMENDMENT, NOT_DATA, iso_time
 from prereg.model.results import Analyser, EventReport, Recomputed, StudyReport
-from prereg.rules.allocation import allocation_report
+from prereg.rules.allocation_report import allocation_report, code_breaks
 from prereg.rules.assurance import with_assurance
 from prereg.rules.beacon import beacon_report
 from prereg.rules.blinding_report import blinding_report
@@ -78,6 +78,7 @@ def judge(case: Case, recomputed: Recomputed = _NOTHING) -> StudyReport:
         beacon=beacon_report(case),
         collection=runs_report(case),
         allocation=allocation_report(case, recomputed.allocated),
+        code_breaks=code_breaks(case),
         analysed_by=_analyser(case),
     )
     return summed_up(report)
