@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from prereg.checkout import registering, rewritten_history
+from prereg.checkout.allocation_secret import secret_to_commit
 from prereg.checkout.events import NewEvent, add_event, listed_key, listed_signers, resumed
 from prereg.checkout.gate import require_whole_chain
 from prereg.checkout.naming_rounds import replaces_seed, stage_round, with_round_notes
@@ -25,6 +26,7 @@ from prereg.model.results import Step
 from prereg.model.study_file import StudyFile
 from prereg.rules.case import Case
 from prereg.rules.checklist import open_findings
+from prereg.rules.enrolment import was_enrolling
 from prereg.rules.seals import moved_on
 from prereg.rules.timing import timing_after, timing_of, was_masked
 from prereg.rules.weight import changes_of, weight_of
@@ -112,10 +114,10 @@ def _prepare(
     sightings = search_outcomes(workspace, case, study)
     has_outcomes = any(sighting.path not in request.not_data for sighting in sightings)
     has_runs = bool(case.evidence.collection.runs)
-    outcomes_existed = has_outcomes or has_runs or was_masked(case)
+    outcomes_existed = has_outcomes or has_runs or was_masked(case) or was_enrolling(case)
     is_redraw = replaces_seed(case, study, redraw=request.redraw, has_outcomes=outcomes_existed)
     if is_redraw:
-        notes.append("this amendment replaces the study's seed, and every report shows that")
+        notes.append("this amendment replaces the study's seed")
     return _Amendment(
         study=study,
         protocol=protocol,
@@ -183,6 +185,7 @@ def _sign(
         signing = registering.new_signers(workspace, study)
     else:
         signing = _present_signers(workspace, case, study)
+    secret = secret_to_commit(workspace, case, study)
     declarations = [_as_declaration(problem) for problem in amendment.declared]
     event = NewEvent(
         kind=AMENDMENT,
@@ -192,6 +195,7 @@ def _sign(
         key=signing.key,
         signers=signing.signers,
         plan=amendment.plan,
+        allocation=secret.commitment,
         follows=registering.followed(case, study),
         beacon=beacon,
         reason=request.reason.strip(),
@@ -203,7 +207,7 @@ def _sign(
     return step._replace(
         files=tuple(amendment.protocol.changed),
         declared=amendment.declared,
-        notes=(*_not_data_notes(amendment), *amendment.notes, *signing.notes),
+        notes=(*_not_data_notes(amendment), *amendment.notes, *secret.notes, *signing.notes),
         next="prereg push",
     )
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from prereg.checkout import registering
+from prereg.checkout.allocation_secret import secret_to_commit
 from prereg.checkout.events import NewEvent, add_event, resumed
 from prereg.checkout.gate import refuse_on
 from prereg.checkout.naming_rounds import stage_round, with_round_notes
@@ -51,6 +52,7 @@ def _register(workspace: Workspace, case: Case, study: StudyFile) -> Step:
             _require_vault(workspace, study, draw)
         follows = registering.followed(case, study)
         beacon = stage_round(workspace, case, commit, study)
+        secret = secret_to_commit(workspace, case, study)
         signing = registering.new_signers(workspace, study)  # This comes last: it may make a key.
         event = NewEvent(
             kind=FREEZE,
@@ -61,13 +63,15 @@ def _register(workspace: Workspace, case: Case, study: StudyFile) -> Step:
             signers=signing.signers,
             plan=plan,
             follows=follows,
+            allocation=secret.commitment,
             beacon=beacon,
             commitment=draw.commitment if draw else "",
         )
         step = add_event(workspace, case, commit, event)
+    untracked = untracked_notes(workspace.repo, study)
     return step._replace(
         summary=f"froze study {study.id} as {step.tag}",
-        notes=(*warnings, *protocol.notes, *untracked_notes(workspace.repo, study), *signing.notes),
+        notes=(*warnings, *protocol.notes, *untracked, *secret.notes, *signing.notes),
         next="prereg push",
     )
 

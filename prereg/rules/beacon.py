@@ -9,6 +9,8 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from prereg.model import run_files
+from prereg.model.allocation import ASSIGNMENTS, KIT_LISTS
 from prereg.model.beacon import BeaconReport
 from prereg.model.evidence import Event
 from prereg.model.findings import DECLARE, Finding, finding
@@ -19,7 +21,7 @@ from prereg.rules.timing import was_masked
 from prereg.rules.weight import changes_of, weight_of
 from prereg.rules.wording import listed
 
-_SEEDED_FOLDERS = ("collection/", "assignments/", "kit-lists/")
+_SEEDED_FOLDERS = (run_files.FOLDER, ASSIGNMENTS, KIT_LISTS)
 _CHOSEN = "the seed may have been chosen for its results; register a new study, on new outcomes"
 
 
