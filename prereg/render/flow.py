@@ -95,7 +95,7 @@ def _of_units(allocation: AllocationReport, *, is_blind: bool) -> Flow:
         arms = (ArmFlow("", allocation.allocated, len(allocation.lost), None, None),)
     branches = []
     for arm in arms:
-        lost = [note for note in allocation.lost if not arm.arm]
+        lost = [note for note in allocation.lost if not arm.arm or note.arm == arm.arm]
         branches.append(Branch(arm.arm, tuple(_steps_of_units(arm, lost))))
     return Flow(counted(allocation.allocated, "unit"), tuple(branches))
 

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from prereg.plan.spec.hypothesis import DirectedTest, Hypothesis, Test, Tost
+from prereg.plan.spec.expression import show
+from prereg.plan.spec.hypothesis import DirectedTest, Estimand, Hypothesis, Test, Tost
 from prereg.plan.spec.hypothesis_tests import Correlation, Proportion, Rank
 from prereg.plan.spec.model import Model, ModelKind
 from prereg.plan.spec.model_test import JointTest
@@ -57,12 +58,22 @@ def method_of(hypothesis: Hypothesis) -> str:
     elif hypothesis.is_scripted:
         method = "Estimate: from the study's own script"
     else:
-        method = f"Estimate: {scale_of(hypothesis)}"
+        method = f"Estimate: {scale_of(hypothesis)}{_direction(hypothesis.estimand)}"
     if model:
         method += f", with {model.errors} errors"
     if hypothesis.test:
         method += f"; {_test_in_words(hypothesis.test)}"
     return method
+
+
+def _direction(estimand: Estimand) -> str:
+    """Return a phrase such as ", drug minus placebo" for a difference of two groups, else ""."""
+    if not estimand.contrast or not estimand.is_difference:
+        return ""
+    (terms,) = estimand.contrast.values()
+    ordered = sorted(terms, key=lambda term: term.weight, reverse=True)
+    groups = ["|".join(map(show, term.levels)) for term in ordered]
+    return f", {' minus '.join(groups)}"
 
 
 def _model_in_words(model: Model) -> str:

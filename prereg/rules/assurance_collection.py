@@ -115,6 +115,8 @@ def _doubt_on_the_rows(report: StudyReport) -> str:
     has_units = allocation.allocated > len(allocation.lost)
     if not allocation.rows_were_checked or not has_units or not report.outcomes:
         return "No rows could be checked against the random draw"
+    if not allocation.depends_on_seed:
+        return "Nothing in the rows depends on the random draw"
     return ""
 
 

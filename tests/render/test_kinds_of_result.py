@@ -68,7 +68,7 @@ def test_each_estimate_is_named_for_what_it_is(repo):
         "coefficient of arm[drug] in the linear model post ~ arm + pre, with HC3 errors",
         "Tested together: the coefficients of site in the linear model post ~ site",
         "share of cured; proportion test against 0.45 (two-sided)",
-        "median shift in post",
+        "median shift in post, drug minus control",
         "Spearman's correlation of post with pre",
         "arm: control 1, drug 2",
     ]

@@ -110,6 +110,7 @@ def test_to_declare_a_finding_proves_nothing(code):
         {"allocation": ALLOCATION._replace(is_recomputed=False)},
         {"allocation": ALLOCATION._replace(rows_were_checked=False)},
         {"allocation": ALLOCATION._replace(allocated=1, lost=(NOTE,))},
+        {"allocation": ALLOCATION._replace(depends_on_seed=False)},
         {"outcomes": 0, "first_outcome_time": ""},
     ],
 )
