@@ -12,7 +12,7 @@ import click
 import prereg
 from prereg import api, render
 from prereg.cli.call import Call
-from prereg.cli.options import EXISTING_FILE, FILE, FOLDER, command
+from prereg.cli.options import EXISTING_FILE, FILE, FOLDER, beacon_info_option, command
 from prereg.model.errors import UsageError
 from prereg.render import terminal
 
@@ -200,6 +200,7 @@ def sheet(
 @click.option(
     "--signers", type=EXISTING_FILE, help="Public keys that you know to be the researchers'."
 )
+@beacon_info_option
 @click.option("--yes", is_flag=True, help="Do not ask.")
 def release(
     call: Call,
@@ -210,6 +211,7 @@ def release(
     rev: str,
     expect: tuple[str, ...],
     signers: str | None,
+    beacon_info: tuple[str, ...],
     yes: bool,
 ) -> int:
     """As a custodian, check the seal and release your share."""
@@ -229,6 +231,7 @@ def release(
         rev=rev,
         expect=expect,
         signers=signers,
+        beacon_info=beacon_info,
     )
     return call.done(step)
 

@@ -11,7 +11,9 @@ from pathlib import Path
 
 from prereg.checkout.gate import gate
 from prereg.checkout.opening import Access, use_mapping
+from prereg.checkout.seed import study_seed
 from prereg.checkout.workspace import Workspace
+from prereg.collection.seeds import SEED_VARIABLE
 from prereg.model.errors import Refused, SetupError, UsageError
 
 # After an option such as -c, -e or -m, or a lone "-", the code comes from somewhere else.
@@ -38,9 +40,10 @@ def with_mapping(
             "if it is new, list it under `protocol` and amend",
             code="script-not-frozen",
         )
+    seed = study_seed(workspace, case)
     key = use_mapping(workspace, case.evidence, study.blinding, frozen[script], access)
     mapping = key.as_json() + b"\n"
-    return _run_with_pipe(command, folder, stdout, mapping)
+    return _run_with_pipe(command, folder, stdout, mapping, seed)
 
 
 def _script_of(command: Sequence[str], folder: Path, root: Path) -> Path | None:
@@ -64,10 +67,12 @@ def _names_an_interpreter(file: Path) -> bool:
         return stream.read(2) == b"#!"
 
 
-def _run_with_pipe(command: Sequence[str], folder: Path, stdout: int | None, data: bytes) -> int:
+def _run_with_pipe(
+    command: Sequence[str], folder: Path, stdout: int | None, data: bytes, seed: str
+) -> int:
     """Run a command with data on the pipe that PREREG_MAPPING_FD names, and return its status."""
     reading, writing = os.pipe()
-    env = os.environ | {"PREREG_MAPPING_FD": str(reading)}
+    env = os.environ | {"PREREG_MAPPING_FD": str(reading), SEED_VARIABLE: seed}
     # The command may end without reading.
     with suppress(BrokenPipeError), os.fdopen(writing, "wb") as pipe:
         try:
