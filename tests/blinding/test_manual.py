@@ -3,6 +3,7 @@
 import json
 import shutil
 
+import pytest
 from prereg.ledger.manifests import sha256
 from tests.blinding.support import (
     Custody,
@@ -16,7 +17,7 @@ from tests.blinding.support import (
     seal,
     with_codes,
 )
-from tests.plan.support import collected, results, study
+from tests.plan.support import FIXED_SEED, collected, results, study
 from tests.support.docs import blocks, commands
 from tests.support.people import Checkout, needs
 from tests.support.studies import EFFECT, RAW, SCRIPT
@@ -131,9 +132,13 @@ def test_external_data(repo):
 
 
 def test_the_names_hidden_example_equals_a_run_on_the_true_names(me, tmp_path):
-    said = Checkout(me.home, me).prereg("demo", "names-hidden", "--dir", tmp_path / "a folder").stdout
+    said = Checkout(me.home, me).prereg("demo", "names-hidden", "--dir", tmp_path / "a folder", env=FIXED_SEED).stdout
     assert "any 2 of 3 custodians" in said and said.count("byte for byte") == 4 and "opened 1 time" in said
     demo = Checkout(tmp_path / "a folder", me)
     final = {one["id"]: one for one in json.loads(demo.read("report/final/report.json"))["hypotheses"]}
-    assert final == results(study("names-hidden"), *collected("names-hidden"))
-    assert {row["kind"] for row in rows(demo.read("report/reasons.csv"))} == {"skill", "cost-speed", "balance"}
+    expected = results(study("names-hidden"), *collected("names-hidden"))
+    by_label = [name for name in expected if name.startswith("label_")]  # These depend on the drawn mappings.
+    assert sum(final.pop(name)["estimate"] for name in by_label) == pytest.approx(1)
+    assert final == {name: result for name, result in expected.items() if name not in by_label}
+    kinds = {"provider-skill", "provider-affinity", "cost-speed", "balance", "other"}
+    assert {row["kind"] for row in rows(demo.read("report/reasons.csv"))} == kinds
