@@ -16,6 +16,7 @@ from prereg.checkout.scripts.script import Step, results_in, run_command
 from prereg.checkout.scripts.script_environment import environment_at
 from prereg.checkout.scripts.stand_ins import StandIns
 from prereg.checkout.uncommitted import pathspecs
+from prereg.collection.seeds import PILOT_SEED
 from prereg.git import worktree
 from prereg.git.repository import Repository
 from prereg.model.errors import UsageError
@@ -92,7 +93,7 @@ def _output_of(
 
         out = Path(scratch, "pilot-output")
         out.mkdir()
-        run_command(study, step, stand_ins, out, STDERR)
+        run_command(study, step, stand_ins, out, STDERR, PILOT_SEED)
         yield out
 
 

@@ -100,7 +100,7 @@ def run_script(
         stand_ins = StandIns(repo.root, copy, may_install=_may_install(script, copy))
         for folder in script.environment.installed:
             stand_ins.add(folder)
-        run_command(script.study, step, stand_ins, out, script.stdout)
+        run_command(script.study, step, stand_ins, out, script.stdout, evidence.beacon.seed)
 
 
 def checked_outputs(root: Path, study: StudyFile, labels: Labels) -> list[str]:
@@ -227,12 +227,14 @@ def _may_install(script: Script, copy: Path) -> bool:
     return False
 
 
-def run_command(study: StudyFile, step: Step, stand_ins: StandIns, out: Path, stdout: int) -> None:
+def run_command(
+    study: StudyFile, step: Step, stand_ins: StandIns, out: Path, stdout: int, seed: str
+) -> None:
     """Run one of the study's commands in a copy that is complete, or raise AnalysisFailed."""
     words = study.prepare if step == "prepare" else study.command
     for word in words:
         stand_ins.add_around(word)
-    variables = variables_for(study, stand_ins, out)
+    variables = variables_for(study, stand_ins, out, seed)
     command = [stand_ins.redirected(word) for word in words]
     if os.name == "nt":  # Windows would search prereg's own PATH, which leads to the checkout.
         command[0] = shutil.which(command[0], path=variables.get("PATH")) or command[0]
