@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 from prereg.checkout.workspace import Workspace
 from prereg.git.commits import NewCommit
+from prereg.keystore.home import refuse_inside
 from prereg.ledger.manifests import sha256
 from prereg.model.allocation import secret_name
 from prereg.model.errors import VaultError
@@ -48,6 +49,7 @@ def read_secret(workspace: Workspace, commitment: str, copy: Path | None = None)
     """Return the file of a secret. A `copy` from another machine is needed only once."""
     file = workspace.home.vault_key(commitment)
     source = copy or file
+    refuse_inside(workspace.repo, source.resolve(), "the secret", "move it out, and give it again")
     if not source.is_file():
         raise VaultError(
             f"the secret behind the assignments is missing: there is no {source}",

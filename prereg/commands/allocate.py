@@ -33,6 +33,7 @@ from prereg.model.allocation import (
 )
 from prereg.model.errors import Refused, UsageError
 from prereg.model.findings import AMEND
+from prereg.model.ledger import VaultUse
 from prereg.model.results import Step
 from prereg.rules.allocation_report import losses_on_record
 from prereg.rules.looks import looks_of
@@ -122,6 +123,9 @@ def write_kit_list(
 
         listed = KitList(sequence, given, first, count, int(time.time()))
         files = {_new_name(KIT_LISTS): records.write(listed)}
+        if desk.standing.is_blind:
+            use = VaultUse(listed.time, "a kit list", desk.vault.opened_by)
+            files[_new_name("uses/")] = records.write(use)
         commit = desk.register.commit(f"list {count:,} kit(s)", files)
     write_durably(out, data, 0o600)
     note = "it names the true conditions; nobody who enrols, treats or assesses may read it"

@@ -6,7 +6,6 @@ break is noted among the vault's uses on this machine first, and enters the ledg
 
 from __future__ import annotations
 
-import secrets
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
@@ -15,6 +14,7 @@ from prereg.blinding.hidden_cells import with_cells_restored
 from prereg.blinding.labels import BLANK, blinded_in, true_conditions
 from prereg.blinding.mapping import Key, read_key
 from prereg.checkout.allocating.typed_text import checked_reason
+from prereg.checkout.code_breaks import note_code_break
 from prereg.checkout.events import commit_entries
 from prereg.checkout.labelling import read_table
 from prereg.checkout.opening import Access, open_here
@@ -25,7 +25,6 @@ from prereg.checkout.uncommitted import outcomes_on_disk
 from prereg.checkout.workspace import Workspace
 from prereg.git.objects import Objects
 from prereg.git.process import GitFailed
-from prereg.ledger import records
 from prereg.model.allocation import BrokenCode, CodeBreak
 from prereg.model.errors import PreregError, Refused, UsageError
 from prereg.model.evidence import Evidence
@@ -37,7 +36,7 @@ from prereg.tables import Table
 Conditions = dict[str, list[str]]  # by blinded column; a unit in a crossover has several
 
 _NOT_COMMITTED = (
-    "no commit could be made now; the next one that prereg makes here puts the break in the ledger"
+    "no commit could be made now; `prereg push`, or the seal, puts the break in the ledger"
 )
 
 
@@ -59,8 +58,7 @@ def break_code(workspace: Workspace, unit: str, reason: str, access: Access) -> 
     opened = open_here(workspace, study.blinding, commitment, access)
     answer = _answer(workspace, evidence, study, unit, read_key(opened.mapping_file))
     note = CodeBreak(answer.unit, reason, int(time.time()), "a code break", opened.opened_by)
-    file = workspace.home.uses(commitment) / f"break-{secrets.token_hex(8)}.toml"
-    workspace.home.write(file, records.write(note))
+    note_code_break(workspace, commitment, note)
 
     with suppress(PreregError, GitFailed, OSError):
         if not workspace.journal.exists():  # Another command's step is its own to complete.

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from prereg.checkout.code_breaks import pending_code_breaks
 from prereg.checkout.events import commit_entries
 from prereg.checkout.published import (
     holds_both_rivals,
@@ -45,6 +46,7 @@ def push(workspace: Workspace, remote: str | None = None) -> Step:
     case = workspace.inspect()
     _refuse_broken_chain(case)
     _note_undone_unblindings(workspace, case)
+    _note_code_breaks(workspace, case)
     if any(event.declares_rewrite for event in case.timeline.events):
         require_up_to_date(workspace, case, remote)  # since git would not stop a forced push
     purge = plan_purge(repo, remote, branch)
@@ -70,6 +72,14 @@ def _note_undone_unblindings(workspace: Workspace, case: Case) -> None:
     if draw and not all(undone.commit for undone in case.evidence.unblindings):
         with workspace.writing():
             commit_entries(workspace, "use", "an unblinding was undone", {}, draw.commitment)
+
+
+def _note_code_breaks(workspace: Workspace, case: Case) -> None:
+    """Commit the code breaks for which no commit could be made at the time."""
+    draw = case.evidence.draw
+    if draw and pending_code_breaks(workspace, draw.commitment):
+        with workspace.writing():
+            commit_entries(workspace, "use", "a code was broken", {}, draw.commitment)
 
 
 def _refuse_broken_chain(case: Case) -> None:

@@ -10,10 +10,9 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from prereg.model.allocation import FiledBatch, Series, secret_name, stratum_words
+from prereg.model.evidence import Event
 from prereg.model.findings import AMEND, Finding, finding
-from prereg.model.ledger import UNBLIND, ledger_path
-from prereg.rules.allocation_report import allocation_remarks as allocation_remarks
-from prereg.rules.allocation_report import allocation_report as allocation_report
+from prereg.model.ledger import MAPPING, UNBLIND, ledger_path
 from prereg.rules.amendments import is_answered
 from prereg.rules.case import Case
 from prereg.rules.looks import looks_of
@@ -41,7 +40,7 @@ def assignments_follow_the_sequence(case: Case) -> Iterator[Finding]:
     if not allocation.series or not case.history.whole or case.defects:
         return
     for path in allocation.malformed:
-        yield _differs(f"{path} is not an assignment that `allocate` wrote", "", path)
+        yield _differs(f"{path} is not an assignment in any registered sequence", "", path)
     yield from _places_are_taken_once(case)
     yield from _units_have_one_place(case)
     yield from _sequences_were_in_force(case)
@@ -96,20 +95,22 @@ def _sequences_were_in_force(case: Case) -> Iterator[Finding]:
     A rebase can move an honest assignment past the event, so its stated time must be later too.
     """
     allocation = case.evidence.allocation
-    for series in allocation.series:
-        later_starts = {other.event for other in allocation.series[series.number :]}
-        for event in case.timeline.events:
-            makes_public = event.kind == UNBLIND if series.uses_mapping else event.seals
-            ends = makes_public or event.record.number in later_starts
-            if not ends or event.record.number < series.event:
-                continue
-            for filed in allocation.batches:
-                is_late = filed.batch.time > event.record.time
-                is_its_own = filed.batch.sequence == series.number
-                if is_its_own and is_late and case.timeline.follows(filed.commit, event):
-                    unit = filed.batch.assigned[0].unit
-                    yield _about(filed, f"{unit} is in a sequence that {event.name} had ended")
-            break
+    ends = {series.number: _end_of(case, series) for series in allocation.series}
+    for filed in allocation.batches:
+        end = ends[filed.batch.sequence]
+        if end and filed.batch.time > end.record.time and case.timeline.follows(filed.commit, end):
+            unit = filed.batch.assigned[0].unit
+            yield _about(filed, f"{unit} is in a sequence that {end.name} had ended")
+
+
+def _end_of(case: Case, series: Series) -> Event | None:
+    """Return the event that made a sequence's secret public, or began the next sequence."""
+    later_starts = {other.event for other in case.evidence.allocation.series[series.number :]}
+    secret = MAPPING if series.uses_mapping else secret_name(series.commitment)
+    for event in case.timeline.events:
+        if secret in event.record.attachments or event.record.number in later_starts:
+            return event
+    return None
 
 
 def _secrets_are_accounted_for(case: Case) -> Iterator[Finding]:
@@ -152,9 +153,7 @@ def _secret_is_owed(case: Case, series: Series) -> Iterator[Finding]:
 def _secret_was_swapped(case: Case, earlier: Series, later: Series) -> Iterator[Finding]:
     """Report a new secret while the old one served. An author could try several."""
     events = [event for event in case.evidence.events if event.record.number <= later.event]
-    if earlier.uses_mapping and any(event.kind == UNBLIND for event in events):
-        return
-    if not earlier.uses_mapping and any(event.seals for event in events):
+    if any(event.kind == UNBLIND for event in events) and earlier.uses_mapping:
         return
     message = f"{events[-1].name} replaces a secret that was neither public nor lost"
     yield _differs(message, "", events[-1].record.path)

@@ -46,7 +46,7 @@ def blinding_report(case: Case, findings: Sequence[Finding]) -> BlindingReport |
         threshold=blinding.threshold,
         operator=operator,
         released_by=tuple(ssh_fingerprint(key) for key in valid_releases(case.evidence)),
-        vault_uses=timeline.count_in_ledger("uses/"),
+        vault_uses=timeline.count_in_ledger("uses/") + _uses_by_allocate(case),
         broken=is_broken(case, findings),
         undone_unblindings=len(undone_unblindings(case.evidence)),
         shared_codes=shares_by_design or case.exposures.has_shared_codes,
@@ -74,3 +74,10 @@ def shared_codes(report: StudyReport) -> Iterator[str]:
             "the rows of one condition share a code, so anyone with a clone, or with the data, "
             "could compare the groups before the unblinding"
         )
+
+
+def _uses_by_allocate(case: Case) -> int:
+    """Count the files of assignments for which the vault was opened."""
+    allocation = case.evidence.allocation
+    sequences = {series.number for series in allocation.series if series.uses_mapping}
+    return sum(filed.batch.sequence in sequences for filed in allocation.batches)

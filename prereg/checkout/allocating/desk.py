@@ -13,7 +13,7 @@ from prereg.blinding.ciphers import tags_of
 from prereg.blinding.mapping import Key, read_key
 from prereg.checkout.allocating.register import Entry, Register
 from prereg.checkout.allocation_secret import read_secret
-from prereg.checkout.opening import Access, open_here
+from prereg.checkout.opening import Access, OpenedVault, open_here
 from prereg.checkout.quick_gate import Pass, quick_gate
 from prereg.checkout.workspace import Workspace
 from prereg.collection import assignment_files
@@ -160,10 +160,14 @@ class Desk:
         if self.standing.is_revealed:
             path = ledger_path(self.study.id, MAPPING)
             return read_key(self._workspace.repo.committed_file("HEAD", path))
+        return read_key(self.vault.mapping_file)
+
+    @cached_property
+    def vault(self) -> OpenedVault:
+        """Return what is in the vault of a blind study."""
         assert self.study.blinding
         commitment = self._freeze.record.commitment
-        opened = open_here(self._workspace, self.study.blinding, commitment, self._access)
-        return read_key(opened.mapping_file)
+        return open_here(self._workspace, self.study.blinding, commitment, self._access)
 
     @cached_property
     def _randomizer(self) -> Randomizer:
@@ -184,12 +188,13 @@ class Desk:
 
     def _shown(self, entry: Entry) -> str:
         place = entry.place
-        column = self._all_series[entry.sequence - 1].design.column
+        columns = {series.number: series.design.column for series in self._all_series}
+        column = columns.get(entry.sequence)  # Another clone may have amended, and not pushed.
         for blinded in self.study.blinding.columns if self.study.blinding else ():
             if blinded.column == column and blinded.codes:
-                condition = self.key.condition(place.arm, column=column)
+                condition = self.key.condition(place.arm, column=blinded.column)
                 stratum = place.stratum.get(blinded.per, "")
-                return self.key.code(condition, stratum=stratum, column=column)
+                return self.key.code(condition, stratum=stratum, column=blinded.column)
         return place.arm
 
     def _is_drawn(self) -> bool:

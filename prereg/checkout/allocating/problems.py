@@ -25,6 +25,13 @@ def allocation_problems(root: Path, study: StudyFile) -> Iterator[Problem]:
             message = f"a unit's code depends on its `{blinded.per}`, which `allocate` is not told"
             yield _error(study, message, f"add {blinded.per!r} to `strata`")
 
+    if study.plan_reads_outcomes:
+        known = [*study.declared_columns, *(blinding.hidden_columns if blinding else ())]
+        for column in filter(None, (design.unit, design.column)):
+            if column.casefold() not in map(str.casefold, known):
+                message = f"the plan has no column `{column}`, so its rows cannot be checked"
+                yield _error(study, message, "add it to [plan.columns]")
+
     if design.pool and not (root / design.pool).is_file():
         if not study.is_external(design.pool):
             yield _error(study, f"there is no {design.pool}", "put the pool there")

@@ -10,6 +10,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import NamedTuple
 
 from prereg.checkout.allocating.sharing import SharedPlaces, places_branch
+from prereg.checkout.code_breaks import pending_code_breaks
 from prereg.checkout.quick_gate import Pass, commit_passed
 from prereg.checkout.workspace import Workspace
 from prereg.collection.assignment_files import is_draw, read_batch, unit_tag
@@ -35,6 +36,7 @@ class Register:
         """Without a pass, as for a sealed study, nothing is committed."""
         self._workspace = workspace
         self._passed = passed
+        self._commitment = freeze.record.commitment
         self._folder = ledger_path(workspace.id)
         self._branch = places_branch(freeze)
         self._memory = workspace.repo.common_dir / "prereg" / f"{freeze.fingerprint}.places"
@@ -84,7 +86,7 @@ class Register:
         files = {**self._contents(self.names - self._committed), **files}
         if not files or not self._passed:
             return ""
-        by_path = self._by_path(files)
+        by_path = self._by_path(files) | pending_code_breaks(self._workspace, self._commitment)
         self._passed = commit_passed(self._workspace, self._passed, "allocate", summary, by_path)
         self._committed.update(files)
         return self._passed.head

@@ -60,12 +60,15 @@ def check_allocated_rows(objects: Objects, case: Case, *, sealing: bool) -> Allo
     notes += [f"{path} is no table, so no row of it was checked" for path in found.unread]
     public = {} if is_blind else {unit: each[0] for unit, each in arms.by_unit.items()}
     shows_arms = any(row.arm and row.is_counted for row in found.rows)
+    lacks_arms = bool(design.column and found.present) and not shows_arms
+    if lacks_arms:
+        notes.append(f"no outcome has the column `{design.column}`, so no row's arm was checked")
     is_whole = not found.why_unchecked and not found.damage
     present = found.present if is_whole else None
     return AllocatedRows(
         findings=tuple(findings),
         notes=tuple(notes),
-        were_checked=is_whole and not is_blind and not found.unread,
+        were_checked=is_whole and not (is_blind or found.unread or lacks_arms),
         flow=flow_of(objects, case, labels, arms.by_unit, public, lost, present),
         is_recomputed=arms.is_recomputed,
         depends_on_seed=arms.is_a_sample or shows_arms,
