@@ -11,6 +11,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from prereg.checkout import published
+from prereg.checkout.collecting.unfinished import run_chores
 from prereg.checkout.outcome_search import search_outcomes
 from prereg.checkout.outside_git.external import changed_files, unrecorded_files
 from prereg.checkout.runs import last_run_of
@@ -116,6 +117,10 @@ def _for_registered(workspace: Workspace, case: Case, findings: Sequence[Finding
         return NextStep(AMEND, "the protocol in the work tree is not the registered one")
 
     # 3. Go on with the study.
+    chores = run_chores(workspace, case) if standing.is_open else []
+    if chores:
+        chore = max(chores, key=lambda chore: chore.command)
+        return NextStep(chore.command, chore.words)
     if standing.is_open:
         return _while_open(workspace, case, study, findings)
     if standing.owes_final_analysis:
@@ -212,7 +217,9 @@ def _how_to_begin(workspace: Workspace, case: Case, study: StudyFile) -> str:
     for pattern in (*study.outcomes.each(), *study.external.each()):
         patterns.append(pattern.written[0])
     todo = "collect the outcomes"
-    if case.standing.is_blind:
+    if study.collection and study.collection.records_runs:
+        todo += " with `prereg run`"
+    elif case.standing.is_blind:
         todo += ", and pass them through `prereg mask`"
     todo += f"; no committed file matches {some(patterns)} yet"
 

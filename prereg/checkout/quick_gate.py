@@ -77,15 +77,23 @@ def quick_gate(workspace: Workspace) -> Pass:
     return recalled(workspace) or whole_gate(workspace)
 
 
-def recalled(workspace: Workspace) -> Pass | None:
-    """Return the last pass if it still holds."""
+def noted_pass(workspace: Workspace) -> Pass | None:
+    """Return the last pass if no ref has moved since, whatever is in the work tree."""
     try:
         note = msgspec.convert(json.loads(_note_file(workspace).read_bytes()), Note)
     except (OSError, ValueError):
         return None
     if note.refs != _refs(workspace) or note.branch != workspace.repo.branch():
         return None
-    passed = _pass_of(note, None)
+    return _pass_of(note, None)
+
+
+def recalled(workspace: Workspace) -> Pass | None:
+    """Return the last pass if it still holds."""
+    passed = noted_pass(workspace)
+    if not passed:
+        return None
+    note = passed.note
     if any(entry.is_link or passed.study.is_external(path) for path, entry in note.frozen.items()):
         return None  # Only the whole gate looks at what lies outside git.
     frozen = Evidence(workspace.id, passed.head, History({}), {passed.head: note.frozen})

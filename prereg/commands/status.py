@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
+from prereg.checkout.collecting.unfinished import has_unpushed_runs, run_chores
 from prereg.checkout.masks.kept_input import owed_inputs
 from prereg.checkout.next_step import next_step
 from prereg.checkout.published import unpushed_tags
@@ -44,6 +45,10 @@ def _owed(workspace: Workspace, case: Case) -> Iterator[str]:
     """Yield the chores that do not change the verdict here, but should not be forgotten."""
     if workspace.journal.exists():
         yield "a command was interrupted; run it again to complete it"
+    for chore in run_chores(workspace, case):
+        yield chore.words
+    if has_unpushed_runs(workspace, case):
+        yield "push the end of a run: `prereg push`"
     for kept in owed_inputs(workspace.repo.root):
         yield f"mask the piped input that was kept: `{kept.resume_command}`"
     if count := _open_points(workspace, case):

@@ -128,13 +128,14 @@ def _compare_blobs(repo: Repository, old: bytes, new: bytes) -> Growth:
     if later is None:
         return UNKNOWN
     if not old_in_lfs:
-        return _compare_content(old, later)
+        return compare_content(old, later)
     start = later[: old_in_lfs.size]
     earlier = start if sha256(start) == old_in_lfs.sha256 else read_from_lfs(repo, old_in_lfs)
-    return UNKNOWN if earlier is None else _compare_content(earlier, later)
+    return UNKNOWN if earlier is None else compare_content(earlier, later)
 
 
-def _compare_content(old: bytes, new: bytes) -> Growth:
+def compare_content(old: bytes, new: bytes) -> Growth:
+    """Return how the new bytes relate to the old."""
     old = old.replace(b"\r\n", b"\n")
     new = new.replace(b"\r\n", b"\n")
     if new.startswith(old) and ends_a_line(new, len(old)):

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import sys
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from pathlib import Path
 
 from prereg.git import process
-from prereg.git.process import NO_NETWORK, GitFailed, decode, encode, nul_split
+from prereg.git.process import NO_NETWORK, GitFailed, decode, encode, nul_joined, nul_split
 from prereg.model.errors import Refused, SetupError, UsageError
 
 # What git keeps in its directory during each operation that can stop half way.
@@ -189,6 +189,24 @@ class Repository:
             _mode, _kind, oid = description.split(" ")
             files[path] = oid
         return files
+
+    def objects_at(self, commit: str, paths: Collection[str]) -> dict[str, str]:
+        """Return the object of each of these files that a commit has, by its path."""
+        if not paths:
+            return {}
+        request = nul_joined(f"{commit}:{path}" for path in paths)
+        # Git repeats a name that it lacks, so one with a line break would shift the answers.
+        if b"\n" in request:
+            raise Refused("a file's name has a line break in it", "rename it")
+        batch = ("cat-file", "--batch-check=%(objectname)")
+        answers = self.text(*batch, stdin=request.replace(b"\0", b"\n")).split("\n")
+        return {path: oid for path, oid in zip(paths, answers, strict=True) if " " not in oid}
+
+    def unpushed_paths(self) -> list[str]:
+        """Return the paths that are changed by commits of HEAD which no remote is known to have."""
+        commits = self.run("rev-list", "HEAD", "--not", "--remotes")
+        options = ("--stdin", "-r", "-z", "--name-only", "--no-commit-id")
+        return nul_split(self.run("diff-tree", *options, stdin=commits))
 
     # Content. Git does not check it against its name, so a verdict reads through `Objects`.
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import hashlib
 import os
 import re
 import tempfile
@@ -12,7 +13,7 @@ from typing import NamedTuple
 
 from prereg.git.names import blob_name_of_file
 from prereg.git.process import encode, nul_joined, nul_split
-from prereg.git.raw_changes import entry_of
+from prereg.git.raw_changes import RAW_OPTIONS, RawChange, entry_of, read_raw_changes
 from prereg.git.repository import Repository
 from prereg.model.history import Entry, Files
 
@@ -164,6 +165,29 @@ def check_out(repo: Repository, commit: str, paths: Collection[str], folder: Pat
     with scratch_index(repo, commit) as index:
         options = ("--force", f"--prefix={folder}/", "-z", "--stdin")
         edit_index(repo, index, "checkout-index", *options, stdin=nul_joined(paths))
+
+
+def check_out_entries(repo: Repository, entries: Mapping[str, str], folder: Path) -> None:
+    """Write objects under a folder, as a checkout would. Each path has its "MODE OBJECT"."""
+    if not entries:
+        return
+    lines = [f"{entry}\t{path}" for path, entry in entries.items()]
+    with tempfile.TemporaryDirectory(prefix="prereg-") as scratch:
+        index = Path(scratch, "index")
+        edit_index(repo, index, "update-index", "-z", "--index-info", stdin=nul_joined(lines))
+        edit_index(repo, index, "checkout-index", "--all", "--force", f"--prefix={folder}/")
+
+
+def changes_between(repo: Repository, old: str, new: str) -> list[RawChange]:
+    """Return how the files of two commits differ. The old one may be "", which has none."""
+    old = old or hashlib.new(repo.hash_name, b"tree 0\0").hexdigest()
+    return read_raw_changes(repo.run("diff-tree", "-r", *RAW_OPTIONS, old, new))
+
+
+def new_or_modified(repo: Repository, pathspecs: Collection[str]) -> list[str]:
+    """Return the files on disk that the index lacks or has otherwise, ignored ones too."""
+    paths = nul_split(repo.run("ls-files", "-z", "--others", "--modified", "--", *pathspecs))
+    return [path for path in paths if not is_litter(path)]
 
 
 def exclude(repo: Repository, file: Path) -> None:

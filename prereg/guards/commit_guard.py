@@ -172,6 +172,9 @@ def _needs_the_rules(objects: Objects, tips: set[str], study: StagedStudy) -> bo
     standing = standing_after(study.held)
     if not standing.is_open:
         return True
+    collection = study.versions[-1].collection
+    if study.new_outcomes and collection and collection.records_runs:
+        return True
     if not all(_is_ordinary(change, study) for change in study.changes):
         return True
 

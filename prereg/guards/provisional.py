@@ -62,6 +62,8 @@ def _blocks(earlier: Case, new: Finding, *, is_merge: bool) -> bool:
     """Return True if the commit must not be made. `earlier` is the study at HEAD."""
     if is_merge and _meets_their_seal(earlier, new):
         return False
+    if new.code == "run-unrecorded":  # A merge may bring a run that is still at work.
+        return not is_merge and not in_ledger(new.path)
     return new.verdict == "failed" or new.code in _BLOCKING
 
 
@@ -105,6 +107,11 @@ def _hint(repo: Repository, earlier: Case, new: Finding, *, is_merge: bool) -> s
         return f"{undo}: merged, these outcomes would fail the study for good"
     if new.code == "blinding-broken":
         return KEEP_OUT
+    if new.code == "run-unrecorded" and not is_merge and not in_ledger(new.path):
+        return (
+            "unstage it, and collect with `prereg run`; if it must be kept, "
+            f"run `git commit --no-verify`, and {DECLARE}"
+        )
     if new.code == "report-differs":
         return "leave that file as the analysis wrote it, and put your own text in another"
     if new.hint == DECLARE:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Literal, NamedTuple
 
 from prereg.model.findings import Finding
@@ -29,6 +30,14 @@ class CollectionRun(NamedTuple):
         if self.end.exit_status is None or self.end.exit_status < 0:
             return "killed"
         return "failed" if self.end.exit_status else "succeeded"
+
+
+class Version(NamedTuple):
+    """One version of an outcome, with the run that wrote or extended it, if any."""
+
+    path: str
+    oid: str
+    run: str = ""
 
 
 class Surplus(NamedTuple):
@@ -75,3 +84,31 @@ class RunsReport(NamedTuple):
     attempts: int  # the most that are registered; 0 for any number
     is_published: bool  # every run began under `publish = true`
     by_harness: int = 0  # the runs that `prereg.run()` made in place of a frozen command
+
+
+class Ran(NamedTuple):
+    """A run of the frozen command that has ended, and is on record."""
+
+    run: str
+    exit_status: int  # -N if signal N stopped the command
+    summary: str
+    commit: str
+    files: tuple[str, ...]
+    notes: tuple[str, ...]
+
+
+class Running(NamedTuple):
+    """The run that a block of Python is part of."""
+
+    id: str
+    seed: str
+    folder: Path  # the study's folder in the run's own copy
+    allocation: Path | None  # a CSV file of the units and their assignments
+    notes: list[str]  # filled when the run has ended
+
+    @classmethod
+    def of(cls, variables: Mapping[str, str], folder: Path) -> Running:
+        """Return the run that these environment variables describe."""
+        table = variables.get("PREREG_ALLOCATION")
+        allocation = Path(table) if table else None
+        return cls(variables["PREREG_RUN"], variables["PREREG_SEED"], folder, allocation, [])

@@ -3,16 +3,20 @@
 from __future__ import annotations
 
 import re
-from typing import Literal
+from typing import Annotated, Literal
 
-from msgspec import Struct
+from msgspec import Meta, Struct
 
 from prereg.model.ledger import Digest, ledger_path
 
 FOLDER = "collection/"
+FINISH = "prereg run --finish"
 RUN_ID = re.compile(r"[0-9a-f]{12}")
 # "closed" is written in place of "end" by someone who does not have the run's files.
 Part = Literal["start", "end", "closed"]
+
+ObjectName = Annotated[str, Meta(pattern=r"\A[0-9a-f]{40,64}\Z")]
+ObjectNameOrEmpty = Annotated[str, Meta(pattern=r"\A([0-9a-f]{40,64})?\Z")]
 
 
 class Start(Struct, frozen=True, omit_defaults=True):
@@ -30,8 +34,8 @@ class Output(Struct, frozen=True, omit_defaults=True):
 
     path: str
     sha256: Digest
-    blob: str  # its git object, or that of its pointer
-    before: str = ""  # the object that it extends
+    blob: ObjectName  # its git object, or that of its pointer
+    before: ObjectNameOrEmpty = ""  # the object that it extends
     is_external: bool = False
     is_masked: bool = False
 

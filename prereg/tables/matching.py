@@ -28,7 +28,12 @@ class Matching(NamedTuple):
     """How two sets of rows differ."""
 
     lost: list[Lost]
-    new_rows: int  # the later rows that stand for no earlier one
+    spare: set[int]  # the positions of the later rows that stand for no earlier one
+
+    @property
+    def new_rows(self) -> int:
+        """Return how many of the later rows stand for no earlier one."""
+        return len(self.spare)
 
 
 def match_rows(old: Sequence[Row], new: Sequence[Row], key: Sequence[int]) -> Matching:
@@ -59,7 +64,7 @@ def match_rows(old: Sequence[Row], new: Sequence[Row], key: Sequence[int]) -> Ma
         others = [column for column in range(len(old[0])) if column not in key]
         _pair(old, new, unmatched, spare, key, partners)
         _pair(old, new, unmatched, spare, others, partners)
-    return Matching([Lost(position, partners.get(position)) for position in unmatched], len(spare))
+    return Matching([Lost(position, partners.get(position)) for position in unmatched], spare)
 
 
 def changed_cells(old: Row, new: Row) -> list[int]:

@@ -42,14 +42,14 @@ def external_root(repo: Repository) -> Path:
 
 def external_files(repo: Repository, study: StudyFile) -> list[str]:
     """Return the paths of the study's external outcomes that are on this machine."""
-    return [path for path in _files_here(repo, study) if not study.is_external_input(path)]
+    return [path for path in external_files_here(repo, study) if not study.is_external_input(path)]
 
 
 def external_inputs(repo: Repository, study: StudyFile) -> dict[str, Pointer]:
     """Return a pointer to each of the study's external inputs that is on this machine."""
     if not study.inputs:
         return {}
-    paths = [path for path in _files_here(repo, study) if study.is_external_input(path)]
+    paths = [path for path in external_files_here(repo, study) if study.is_external_input(path)]
     if not paths:
         return {}
     hashed = hash_files(external_root(repo), dict.fromkeys(paths, ()), no_progress)
@@ -69,7 +69,8 @@ def changed_inputs(repo: Repository, evidence: Evidence, study: StudyFile) -> di
     return changed
 
 
-def _files_here(repo: Repository, study: StudyFile) -> list[str]:
+def external_files_here(repo: Repository, study: StudyFile) -> list[str]:
+    """Return the paths of the external outcomes and inputs that are on this machine."""
     root = external_root(repo)
     if not study.external or not root.is_dir():
         return []

@@ -53,9 +53,7 @@ def update_for(recorded: Mapping[str, Pointer], here: Mapping[str, Hashed]) -> U
         elif before.sha256 == file.sha256:
             continue
         elif before.sha256 in file.starts:
-            extends = {**before.extends, before.sha256: before.size}
-            replaces = carried_on(before.replaces, Counted(0, 0, has_new_data=True))
-            update.pointers[path] = Pointer(file.sha256, file.size, extends, replaces)
+            update.pointers[path] = grown_pointer(before, file.sha256, file.size)
             update.grown.append(path)
         else:
             update.pointers[path] = Pointer(file.sha256, file.size)
@@ -64,6 +62,15 @@ def update_for(recorded: Mapping[str, Pointer], here: Mapping[str, Hashed]) -> U
     for paths in absent.values():
         update.absent.extend(paths)
     return update
+
+
+def grown_pointer(before: Pointer, sha256: str, size: int) -> Pointer:
+    """Return the pointer to a file that begins with the recorded one."""
+    if sha256 == before.sha256:
+        return before
+    extends = {**before.extends, before.sha256: before.size}
+    replaces = carried_on(before.replaces, Counted(0, 0, has_new_data=True))
+    return Pointer(sha256, size, extends, replaces)
 
 
 def carried_on(counts: Mapping[str, Counted], step: Counted) -> dict[str, Counted]:

@@ -18,6 +18,7 @@ from prereg.checkout.labelling import Labels, labelled, read_table
 from prereg.checkout.outside_git import external
 from prereg.checkout.recorded_output import scripted_ids
 from prereg.checkout.scripts.held_output import STDERR
+from prereg.checkout.scripts.installers import may_install
 from prereg.checkout.scripts.script_environment import Environment, files_in
 from prereg.checkout.scripts.script_variables import variables_for
 from prereg.checkout.scripts.stand_ins import StandIns, link
@@ -31,17 +32,10 @@ from prereg.model.history import Files
 from prereg.model.study_file import StudyFile
 from prereg.plan import Plan
 from prereg.plan.script_results import RESULTS_FILES, ScriptResults, read_results, require_ids
-from prereg.rules.environment import is_lock_file
 
 Step = Literal["prepare", "analysis"]
 
 _LFS_POINTER_BYTES = 200  # An LFS pointer is shorter than this.
-_MAX_CODE_BYTES = 2**20
-# A false match only costs time. `uv run` and `pixi run` are told to install nothing.
-_INSTALLER = re.compile(
-    r"\b(pip[\d.]*|pipenv|uv|poetry|pdm|pixi|rye|conda|(micro)?mamba|setup\.py)\b[\s\S]{0,200}?"
-    r"\b(install|uninstall|sync|add|remove|update|upgrade|develop)\b|\b(hatch|pip-sync)\b"
-)
 _WHAT_IT_SEES = (
     "nothing was committed; the command sees only `protocol`, `inputs`, `outcomes` and "
     "`environment`; if it lacks a file or a package of this repository, add that to `protocol`, "
@@ -97,7 +91,10 @@ def run_script(
         if script.study.blinding:
             _relabel({*script.data, *script.replaced}, script.study, labels, copy)
 
-        stand_ins = StandIns(repo.root, copy, may_install=_may_install(script, copy))
+        words = (*script.study.prepare, *script.study.command)
+        code = (*script.frozen, *script.environment.committed)
+        installs = may_install(script.study, words, code, copy)
+        stand_ins = StandIns(repo.root, copy, may_install=installs)
         for folder in script.environment.installed:
             stand_ins.add(folder)
         run_command(script.study, step, stand_ins, out, script.stdout, evidence.beacon.seed)
@@ -211,20 +208,6 @@ def _table_at(path: str, study: StudyFile, labels: Labels, copy: Path) -> tables
             if any(code.encode() in data for code in codes):
                 raise
         return None  # It is a log or a summary that only has a table's suffix.
-
-
-def _may_install(script: Script, copy: Path) -> bool:
-    """Return True if the command, or a file that it may run, seems to call a package installer."""
-    if _INSTALLER.search(" ".join((*script.study.prepare, *script.study.command))):
-        return True
-    for path in (*script.frozen, *script.environment.committed):
-        file = copy / path
-        if script.study.inputs.matches(path) or is_lock_file(path) or not file.is_file():
-            continue
-        is_small = file.stat().st_size <= _MAX_CODE_BYTES
-        if is_small and _INSTALLER.search(file.read_text(encoding="utf-8", errors="replace")):
-            return True
-    return False
 
 
 def run_command(

@@ -1,0 +1,71 @@
+"""Keeps one branch in step with a remote to which others push at the same time."""
+
+from __future__ import annotations
+
+import subprocess
+from collections.abc import Iterable
+
+from prereg.git import process, remotes
+from prereg.git.repository import Repository
+from prereg.model.errors import Refused
+
+
+class NotInStep(Refused):
+    """The remote could not be fetched from, merged or pushed to."""
+
+    code = "push-failed"
+
+
+class SharedBranch:
+    """The current branch, and its namesake on the remote to which `git push` would go."""
+
+    def __init__(self, repo: Repository, *, offline: bool) -> None:
+        self._repo = repo
+        self._branch = repo.branch()
+        self._remote = remotes.default_remote(repo)
+        if not self._remote:
+            raise NotInStep("git does not know where to push", "run `git remote add origin URL`")
+        name = self._branch.removeprefix("refs/heads/")
+        self._tracking = f"refs/remotes/{self._remote}/{name}"
+        self._env = repo.env | {"LC_ALL": "C"}
+        if offline:
+            self._env["GIT_ALLOW_PROTOCOL"] = "file"
+
+    def catch_up(self) -> None:
+        """Fetch the remote's branches, and merge what others have pushed to this one."""
+        theirs = self._fetch()
+        if not theirs or self._repo.is_ancestor(theirs, "HEAD"):
+            return
+        done = self._git("merge", "--quiet", "--ff", "--no-edit", self._tracking)
+        if done.returncode:
+            self._repo.ask("merge", "--abort")
+            message = f"what others have pushed cannot be merged: {process.complaint(done)}"
+            raise NotInStep(message, "run `git pull --no-rebase`, and see to what it says")
+
+    def push(self, commit: str, tags: Iterable[str]) -> bool:
+        """Put a commit on the remote's branch, with these tags. False if someone else was first."""
+        expected = self._repo.resolve(self._tracking)
+        refspecs = [f"{commit}:{self._branch}", *(f"refs/tags/{tag}" for tag in tags)]
+        done = self._git("push", "--quiet", "--atomic", "--", self._remote, *refspecs)
+        if not done.returncode:
+            if not self._repo.resolve("@{upstream}"):  # so that `git pull` works
+                self._repo.ask("branch", f"--set-upstream-to={self._tracking}")
+            return True
+        theirs = self._fetch()
+        if theirs and self._repo.is_ancestor(commit, theirs):  # Only the answer was lost.
+            return True
+        if theirs != expected or "cannot lock ref" in process.complaint(done):
+            return False
+        message = f"{self._remote} did not take the push: {process.complaint(done)}"
+        raise NotInStep(message, "mend that, so that `prereg push` works")
+
+    def _fetch(self) -> str:
+        branches = f"+refs/heads/*:refs/remotes/{self._remote}/*"
+        done = self._git("fetch", "--quiet", "--", self._remote, branches)
+        if done.returncode:
+            message = f"{self._remote} cannot be reached: {process.complaint(done)}"
+            raise NotInStep(message, "mend that, so that `git fetch` works")
+        return self._repo.resolve(self._tracking)
+
+    def _git(self, *args: str) -> subprocess.CompletedProcess[bytes]:
+        return process.run(["git", *args], cwd=self._repo.root, env=self._env)
