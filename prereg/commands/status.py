@@ -129,6 +129,10 @@ def _needs_backup(case: Case) -> bool:
         needed.append(home.signing_key)
     if draw and not case.standing.is_revealed:
         needed.append(home.vault_key(draw.commitment))
+    allocation = case.evidence.allocation
+    for series in allocation.series:
+        if not series.uses_mapping and series.commitment not in allocation.revealed:
+            needed.append(home.vault_key(series.commitment))
     backed_up = home.backed_up.read_text().split() if home.backed_up.exists() else []
     here = [file for file in needed if file.exists()]
     return any(sha256(file.read_bytes()) not in backed_up for file in here)
