@@ -18,6 +18,9 @@ if TYPE_CHECKING:
     from prereg.api.reviewing import export as export
     from prereg.api.reviewing import log as log
     from prereg.api.reviewing import verify as verify
+    from prereg.api.running import finish_runs as finish_runs
+    from prereg.api.running import run as run
+    from prereg.api.running import run_command as run_command
     from prereg.api.setup import export_keys as export_keys
     from prereg.api.setup import import_keys as import_keys
     from prereg.api.setup import init as init
@@ -39,6 +42,8 @@ if TYPE_CHECKING:
     from prereg.model.changes import FileChange as FileChange
     from prereg.model.changes import Hunk as Hunk
     from prereg.model.changes import Version as Version
+    from prereg.model.collection_runs import Ran as Ran
+    from prereg.model.collection_runs import Running as Running
     from prereg.model.errors import AnalysisFailed as AnalysisFailed
     from prereg.model.errors import PreregError as PreregError
     from prereg.model.errors import Refused as Refused
@@ -81,6 +86,11 @@ else:
         "export": "prereg.api.reviewing",
         "log": "prereg.api.reviewing",
         "verify": "prereg.api.reviewing",
+        "finish_runs": "prereg.api.running",
+        "run": "prereg.api.running",
+        "run_command": "prereg.api.running",
+        "Ran": "prereg.model.collection_runs",
+        "Running": "prereg.model.collection_runs",
         "export_keys": "prereg.api.setup",
         "import_keys": "prereg.api.setup",
         "init": "prereg.api.setup",
