@@ -10,6 +10,7 @@ from prereg.model.stages import Timing
 from prereg.rules.case import Case
 from prereg.rules.enrolment import was_enrolling
 from prereg.rules.novelty import signs_of_earlier_outcomes
+from prereg.rules.recorded_runs import had_runs
 
 
 def timing_of(case: Case, amendment: Event) -> Timing:
@@ -41,7 +42,7 @@ def _outcomes_existed(case: Case, amendment: Event) -> bool:
             return True
     if case.timeline.outcomes_not_after(amendment) or was_masked(case, before=amendment):
         return True
-    if was_enrolling(case, before=amendment):
+    if was_enrolling(case, before=amendment) or had_runs(case, before=amendment):
         return True
     if any(number <= amendment.record.number for number in case.rows.late_amendments):
         return True
