@@ -21,7 +21,7 @@ class Amended(NamedTuple):
     phrase: str  # such as "changed H1"
     is_substantive: bool
     topic: Literal["hypothesis", "plan", "finding", "other"] = "other"
-    subject: str = ""  # the hypothesis's name, the plan's key, or the finding's code
+    subject: str = ""  # a hypothesis's name, a key of the study file or plan, or a finding's code
 
 
 class EventReport(NamedTuple):

@@ -82,7 +82,7 @@ def results(report: StudyReport) -> Answer:
     plan = "registered plan"
     if any(result.changed for result in report.results):
         plan = "plan, as it was amended after outcomes existed,"
-    reason = f"The {plan} was run again here and gives these results from the committed rows"
+    reason = f"The {plan} was run again here and gives these results from the recorded rows"
     if report.analysed_by == "plan-and-script":
         reason += ", though the study's script was not run"
     return Answer("proved", f"{reason}, which does not show that the rows are real.")

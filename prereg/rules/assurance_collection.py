@@ -11,6 +11,8 @@ from prereg.model.results import StudyReport
 from prereg.rules.notes import CLOCK_SLACK
 from prereg.rules.wording import counted, utc, was
 
+_UNACCOUNTED = "A run has no end or is left out, or an outcome comes from no run on record"
+
 # Each table gives the doubt that a finding casts. The first that applies is the one that is told.
 _OUT_OF_ORDER = {
     "outcome-before-freeze": "Outcomes were committed before the freeze, or with it",
@@ -33,7 +35,7 @@ _SEED_IN_DOUBT = {
     "allocation-differs": "The data do not follow the registered allocation",
     "mapping-mismatch": "The revealed mapping is not the registered one",
     "external-changed": "Data outside git differ from what was recorded",
-    "run-unrecorded": "The outcomes are not those of the runs on record",
+    "run-unrecorded": _UNACCOUNTED,
 }
 _RUNS_IN_DOUBT = {
     **_ORDER_IN_DOUBT,
@@ -124,7 +126,7 @@ def all_runs(report: StudyReport) -> Answer:
     """Return whether every run of the collection is on record."""
     collection = report.collection
     if "run-unrecorded" in report.codes:
-        return Answer("no", "The outcomes are not those of the runs on record.")
+        return Answer("no", f"{_UNACCOUNTED}.")
     if not collection or not collection.runs:
         return Answer("no", "No runs are on record, so some could have been left out.")
 
@@ -133,14 +135,19 @@ def all_runs(report: StudyReport) -> Answer:
         return Answer("stated", f"{doubt}, so the {runs} on record may not be all there was.")
     return Answer(
         "proved",
-        f"The record holds {runs}, each published before it began and with its own end, which "
-        "does not cover collection outside prereg, or published history that was rewritten.",
+        f"The record holds {runs}, each with its own end and under the rule that its start is "
+        "pushed first, which does not cover collection outside prereg, or a remote whose history "
+        "was rewritten.",
     )
 
 
 def _doubt_on_the_runs(report: StudyReport) -> str:
     assert report.collection
     data = report.data
+    if report.stage == "withdrawn":
+        return "The outcomes of a withdrawn study are not checked against its runs"
+    if _was_collection_amended_late(report):
+        return "The rules for recording runs were changed after outcomes existed"
     if not report.collection.is_published:
         return "A run could have been undone before it was published"
     if any(run.state not in ("succeeded", "failed") for run in report.collection.runs):
@@ -150,6 +157,15 @@ def _doubt_on_the_runs(report: StudyReport) -> str:
     if was_removed or is_unused:
         return "Some of what was collected does not reach the analysis"
     return ""
+
+
+def _was_collection_amended_late(report: StudyReport) -> bool:
+    """Return True if some outcomes may be from a time when runs were not recorded or pushed."""
+    for event in report.amendments:
+        subjects = [change.subject for change in event.amended if change.topic == "other"]
+        if event.is_late_and_substantive and "collection" in subjects:
+            return True
+    return False
 
 
 def _first_of(doubts: Mapping[str, str], report: StudyReport) -> str:

@@ -62,14 +62,20 @@ def changed_labels(report: StudyReport) -> Iterator[str]:
         before = result.before_corrections
         if before is None or before.label == result.label:
             continue
-        if before.estimate is None and before.p is None:  # a joint test has only p
-            unknown.append(result.id)
-        else:
+        if _has_numbers(before):
             changed.append(result.id)
+        else:
+            unknown.append(result.id)
     if changed:
         yield f"changes to the data altered the conclusion for {listed(changed, _MOST_NAMED)}"
-    if unknown:
+    if unknown and report.data.counted_by_author:
+        yield "the effect of the corrections is unknown, since the earlier data are not at hand"
+    elif unknown:
         yield f"the effect of the corrections on {listed(unknown, _MOST_NAMED)} cannot be computed"
+
+
+def _has_numbers(estimate: Estimate) -> bool:
+    return estimate.estimate is not None or estimate.p is not None  # A joint test has only p.
 
 
 def earlier_seals(report: StudyReport) -> Iterator[str]:
@@ -107,9 +113,9 @@ def comparison(report: StudyReport) -> str:
 
 
 def _telling_variants(result: ResultReport) -> list[Variant]:
-    """Return each different version once. Corrections that leave the label need no numbers."""
+    """Return each different version once. Corrections count if they give another label."""
     before = result.before_corrections
-    if before and before.label == result.label:
+    if before and (before.label == result.label or not _has_numbers(before)):
         result = result._replace(before_corrections=None)
     if "added" in result.changed:
         result = result._replace(as_registered=None)

@@ -41,7 +41,7 @@ def study_file_changes(
         elif key == "blinding" and _only_lists_other_files(old, new):
             yield harmless("changed `leak_exclude`")
         elif key != "analysis":
-            yield serious(f"changed `{key}`")
+            yield serious(f"changed `{key}`")._replace(subject=key)
     if old.env != new.env or not _runs_same_command(old, new, moved):
         yield serious("changed the analysis command")
 

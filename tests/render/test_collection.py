@@ -8,7 +8,7 @@ from prereg.rules import verdict
 from tests.render.support import STUDY, analysed, page_of
 from tests.render.test_browser import MARKUP
 from tests.render.test_everywhere import deposit_of, lacking
-from tests.support import authority, relay
+from tests.support import authority, relay, runs
 from tests.support.people import needs
 from tests.support.studies import PROTOCOL
 
@@ -92,12 +92,41 @@ def test_the_data_are_proved_later_only_for_a_reader_who_trusts_both_keys(repo, 
         assert prereg.verify(repo.path, **{name: files}).studies[0].assurance.after_freeze == "stated"
 
 
+def add_remote(repo):
+    hub = repo.path.with_name("hub")
+    repo.person.run("git", "init", "--bare", hub)
+    repo.git("remote", "add", "origin", hub)
+
+
+def test_published_runs_are_proved_until_an_outcome_comes_from_none(repo):
+    runs.frozen(repo, "publish = true\n")
+    add_remote(repo)
+    failed = runs.run(repo, f"row:{runs.ALL}:1,5", "exit:3")
+    runs.run(repo, f"row:{runs.ALL}:2,6")
+    assert runs.audited(repo).assurance.all_runs == "proved"
+    assert lacking([failed.run, "exit:3", "failed (exit status 3)"], {"page": page_of(repo).text}) == []
+    repo.commit({"results/more.csv": "id,score\n3,7\n"})
+    assert runs.audited(repo).assurance.all_runs == "no"
+
+
+def test_runs_that_were_recorded_only_after_outcomes_existed_prove_nothing(repo):
+    repo.commit({"s1.prereg.toml": runs.PATHS, "PROTOCOL.md": PROTOCOL, "collect.py": runs.COLLECT})
+    study = prereg.Study(path=repo.path)
+    study.freeze()
+    repo.commit({"results/best.csv": "id,score\n1,9\n"})
+    repo.write({"s1.prereg.toml": runs.PATHS + runs.COLLECTION + "publish = true\n"})
+    study.amend("Record the runs")
+    add_remote(repo)
+    runs.run(repo, f"row:{runs.ALL}:2,6")
+    assert runs.audited(repo).assurance.all_runs == "stated"
+
+
 def test_five_thousand_runs_are_folded_and_their_failures_are_not(repo, monkeypatch):
     analysed(repo)
     run = RunReport("", "2026-01-01T12:00:00Z", ("--host", "our-lab.example"), "succeeded", 0, 1)
-    runs = [run._replace(id=f"r{n}") for n in range(5000)]
-    runs[77] = runs[77]._replace(state="failed", exit_status=2, arguments=(MARKUP,))
-    monkeypatch.setattr(verdict, "runs_report", lambda case: RunsReport(tuple(runs), 0, False))
+    many = [run._replace(id=f"r{n}") for n in range(5000)]
+    many[77] = many[77]._replace(state="failed", exit_status=2, arguments=(MARKUP,))
+    monkeypatch.setattr(verdict, "runs_report", lambda case: RunsReport(tuple(many), 0, False))
     page = page_of(repo)
     assert "5,000 runs on record: 4,999 succeeded and 1 failed" in page.text
     assert ["open" in part for part in page.of_class("list")] == [True] + [False] * 10

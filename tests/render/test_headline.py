@@ -132,6 +132,9 @@ def test_corrections():
     )
     broken = H1._replace(before_corrections=Estimate("not estimable"))
     assert said(declared, data=data, results=(broken,)).startswith("The effect of the corrections on H1 cannot be")
+    external = said(data=data._replace(counted_by_author=True), results=(broken, broken._replace(id="H2")))
+    assert external.count("the earlier data are not at hand") == 1
+    assert "not estimable" not in external and "as reported" not in external
     assert said(declared) == "After outcomes existed, the authors declared outcome-rewritten."
 
 

@@ -3,7 +3,7 @@
 from typing import get_args
 
 import pytest
-from prereg import BlindingReport, DataReport, Declaration, EventReport, ResultReport, StudyReport
+from prereg import Amended, BlindingReport, DataReport, Declaration, EventReport, ResultReport, StudyReport
 from prereg.model.allocation import AllocationReport, UnitNote
 from prereg.model.beacon import BeaconReport
 from prereg.model.collection_runs import RunReport, RunsReport
@@ -14,6 +14,7 @@ NOON = "2026-01-01T12:00:00Z"
 FREEZE = EventReport("freeze", "s-preregistered", "f", "", NOON, "an authority", "", "")
 UNBLIND = FREEZE._replace(event="unblind")
 LATE = FREEZE._replace(event="amendment", timing="after-unblinding", weight="substantive")
+RECORDING = Amended("changed `collection`", True, "other", "collection")
 H1 = ResultReport("H1", "confirmatory", "benefit", 2.1, 0.04, 0.1, 4.1, 40)
 BLINDING = BlindingReport("custodians", "", "", "", ("a", "b"), 2, "", ("a", "b"), 0)
 BEACON = BeaconReport("chain", 7, NOON, True, True, 0, ())
@@ -124,6 +125,8 @@ def test_each_link_is_needed_to_prove_that_the_data_came_later(fields):
         ({"fingerprint": "", "events": ()}, NOTHING),
         ({"events": (FREEZE._replace(witnessed_by=""), UNBLIND)}, {"time": "stated"}),
         ({"data": DataReport(seen_before_freeze=1)}, {"after_freeze": "no"}),
+        ({"stage": "withdrawn"}, {"all_runs": "stated"}),
+        ({"events": (FREEZE, UNBLIND, LATE._replace(amended=(RECORDING,)))}, {"all_runs": "stated"}),
         ({"collection": None}, {"all_runs": "no"}),
         ({"collection": RUNS._replace(runs=())}, {"all_runs": "no"}),
         ({"collection": RUNS._replace(is_published=False)}, {"all_runs": "stated"}),
