@@ -175,5 +175,8 @@ def _first_of(doubts: Mapping[str, str], report: StudyReport) -> str:
 
 
 def _is_well_after(later: str, earlier: str) -> bool:
-    gap = datetime.fromisoformat(later) - datetime.fromisoformat(earlier)
+    try:
+        gap = datetime.fromisoformat(later) - datetime.fromisoformat(earlier)
+    except ValueError:  # A commit can state a year after 9999.
+        return False
     return gap > timedelta(seconds=CLOCK_SLACK)

@@ -157,6 +157,7 @@ def test_a_sentence_says_what_its_entry_does_not_cover():
     assert "changed later" in reason("order", findings=(finding("protocol-changed", ""),))
     assert reason("time").endswith("by 2026-01-01 12:00 UTC.")
     assert "later than the date of the first outcome" in reason("time", first_outcome_time="2026-01-01T11:00:00Z")
+    assert reason("time", first_outcome_time="33658-09-27T01:46:40Z") == reason("time")
     assert "as it was amended" in reason("results", results=(H1._replace(changed=("test",)),))
     assert "script was not run" in reason("results", analysed_by="plan-and-script")
     assert reason(
