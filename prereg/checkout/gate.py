@@ -11,7 +11,6 @@ from prereg.model.errors import Refused
 from prereg.model.findings import AMEND, DECLARE, Finding, RuleCode, finding
 from prereg.model.study_file import StudyFile
 from prereg.rules.case import Case
-from prereg.rules.checklist import open_findings
 from prereg.rules.seals import moved_on
 from prereg.rules.wording import revision_of
 
@@ -55,7 +54,7 @@ def gate(
         workspace.study_file()  # a malformed one is the better thing to report
     problem = "does not verify" if case.evidence.events else "is not frozen yet"
     _refuse_withdrawn(case)
-    findings = open_findings(case)
+    findings = _open_findings(case)
     if collecting:
         findings = tuple(found for found in findings if found.stops_collection)
     if replacing_report and case.standing.is_open:
@@ -85,11 +84,17 @@ def gate(
 def require_whole_chain(case: Case, action: str) -> StudyFile:
     """Return the study file in force, or refuse if no next link can safely join the chain."""
     _refuse_withdrawn(case)
-    breaks = [found for found in open_findings(case) if found.code in _BROKEN_CHAIN]
+    breaks = [found for found in _open_findings(case) if found.code in _BROKEN_CHAIN]
     refuse_on(breaks, f"study {case.evidence.id} cannot be {action} yet")
     study = case.standing.study
     assert study  # or the chain would be broken
     return study
+
+
+def _open_findings(case: Case) -> tuple[Finding, ...]:
+    from prereg.rules.checklist import open_findings  # It loads every rule.
+
+    return open_findings(case)
 
 
 def _refuse_withdrawn(case: Case) -> None:

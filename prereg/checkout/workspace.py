@@ -1,4 +1,7 @@
-"""One study in one checkout: what every command that is not an audit starts from."""
+"""One study in one checkout: what every command that is not an audit starts from.
+
+What reads the history is loaded only when it is needed, since `run` and `allocate` do without it.
+"""
 
 from __future__ import annotations
 
@@ -7,11 +10,6 @@ from collections.abc import Collection, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from functools import cached_property
 
-from prereg.checkout.cases import case_of
-from prereg.checkout.unblindings import not_on_record
-from prereg.evidence.content import digests_of
-from prereg.evidence.ledgers import Ledgers, study_of_tag
-from prereg.evidence.survey import Survey
 from prereg.git import worktree
 from prereg.git.journal import Journal, finish
 from prereg.git.locks import locked
@@ -42,6 +40,8 @@ def registered_studies(repo: Repository, besides: Collection[str] = ()) -> list[
 
     Those in `besides` may be left out, which usually saves reading any ledger.
     """
+    from prereg.evidence.ledgers import Ledgers, study_of_tag
+
     refs = repo.refs()
     hinted = {study_of_tag(ref) for ref in refs}
     hinted.discard("")
@@ -120,6 +120,10 @@ class Workspace:
         `proposed` is a study file that is about to be registered, whose paths count too.
         `further_tips` are commits to read besides those that an auditor would.
         """
+        from prereg.checkout.cases import case_of
+        from prereg.checkout.unblindings import not_on_record
+        from prereg.evidence.survey import Survey
+
         with Objects(self.repo) as objects:
             survey = Survey(
                 objects,
@@ -138,6 +142,8 @@ class Workspace:
 
     def digests(self, case: Case, files: Files) -> dict[str, str]:
         """Return the SHA-256 of each file, by its path. Links have none."""
+        from prereg.evidence.content import digests_of
+
         with Objects(self.repo) as objects:
             digests = digests_of(objects, case.content, files)
         for path, digest in digests.items():

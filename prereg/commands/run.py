@@ -13,7 +13,6 @@ from prereg.checkout.collecting.ending import end_run, finish_run
 from prereg.checkout.collecting.launching import Runner, prepared_launch
 from prereg.checkout.collecting.run_folder import free_folder, runs_here
 from prereg.checkout.collecting.starting import VERB, start_run
-from prereg.checkout.events import commit_entries
 from prereg.checkout.gate import require_open
 from prereg.checkout.quick_gate import Pass
 from prereg.checkout.scripts.script_environment import Environment
@@ -136,6 +135,8 @@ def finish(workspace: Workspace, wanted: Sequence[str]) -> Step:
 
 def _close_lost(workspace: Workspace, name: str) -> Step:
     """Put on record that a run whose files are not on this machine will have no end."""
+    from prereg.checkout.events import commit_entries  # It loads all that signs.
+
     with workspace.turn():
         workspace.repo.require_ready_to_commit()
         case = workspace.inspect()

@@ -39,10 +39,12 @@ def balance(objects: Objects, evidence: Evidence, found: RunsEvidence) -> RunsEv
     final = timeline.final_files
     written = _data_among(study, earlier)
     used = []
+    outputs: dict[str, Output] = {}
     for run in found.runs:
         if run.end and run.end_path in final and run.end_path not in earlier:
             for output in run.end.outputs:
                 if _is_data(study, output.path):
+                    outputs.setdefault(output.blob, output)
                     written.append(Version(output.path, _oid(output, output.blob), run.id))
                     if output.before:
                         used.append(Version(output.path, _oid(output, output.before), run.id))
@@ -57,7 +59,7 @@ def balance(objects: Objects, evidence: Evidence, found: RunsEvidence) -> RunsEv
     from prereg.evidence.run_rows import compare_rows  # It loads the readers of tables.
 
     audited = {each.oid for each in evidence.introductions if each.commit in timeline.audited}
-    rows = compare_rows(objects, study, written, used)
+    rows = compare_rows(objects, study, written, used, outputs)
     unmatched, surplus = _compare_files(
         objects,
         [version for version in written if version not in rows.read],

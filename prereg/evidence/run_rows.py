@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 from collections import Counter
+from collections.abc import Mapping
 from typing import NamedTuple
 
+from prereg.evidence.rebased_rows import restored
 from prereg.evidence.table_reader import TableReader
 from prereg.git.objects import Objects
 from prereg.model.collection_runs import Surplus, Version
 from prereg.model.history import Entry
+from prereg.model.run_files import Output
 from prereg.model.study_file import StudyFile
 from prereg.tables.matching import match_rows
 from prereg.tables.rows import Row, Rows, columns_of
@@ -24,11 +27,23 @@ class Compared(NamedTuple):
 
 
 def compare_rows(
-    objects: Objects, study: StudyFile, written: list[Version], used: list[Version]
+    objects: Objects,
+    study: StudyFile,
+    written: list[Version],
+    used: list[Version],
+    outputs: Mapping[str, Output],
 ) -> Compared:
     """Return how the used tables, which come oldest first, depart from the written ones."""
     reader = TableReader(objects, study)
     old = _tables(reader, written)
+    latest = {version.path: version.oid for version in used}
+    for version in written:
+        if version.oid in reader.unavailable and version.path in latest:
+            later = objects.blobs([latest[version.path]]).get(latest[version.path], b"")
+            content = restored(objects, outputs, version.oid, later)
+            rows = reader.parse(content, version.path) if content else None
+            if rows is not None:
+                old[version] = reader.with_path_columns(rows, version.path)
     new = _tables(reader, used)
     # A file that is a table in only one version, as when a torn row is mended, is judged whole.
     readable = {*old, *new}

@@ -57,14 +57,15 @@ class TableReader:
         for path, oid in stored.items():
             rows = self._rows[oid]
             if rows is not None:
-                readable[path] = self._with_path_columns(rows, path)
+                readable[path] = self.with_path_columns(rows, path)
         return readable
 
     def values_in(self, path: str) -> Mapping[str, str]:
         """Return the cells that the plan takes from this path, by column."""
         return values_in_path(self._versions, path)
 
-    def _with_path_columns(self, rows: Rows, path: str) -> Rows:
+    def with_path_columns(self, rows: Rows, path: str) -> Rows:
+        """Return the rows with the cells that the plan takes from their path."""
         values = self.values_in(path)
         return Rows(rows.table.changed(as_columns(values, len(rows)))) if values else rows
 

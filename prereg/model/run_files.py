@@ -7,9 +7,12 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 
-from prereg.model.ledger import Digest, ledger_path
+from prereg.model.ledger import Digest, DigestOrEmpty, ledger_path
 
 FOLDER = "collection/"
+# To the tables with these suffixes, rows can be added as lines of text.
+DELIMITED = (".csv", ".tsv")
+JSON_LINES = (".jsonl", ".ndjson")
 FINISH = "prereg run --finish"
 RUN_ID = re.compile(r"[0-9a-f]{12}")
 # "closed" is written in place of "end" by someone who does not have the run's files.
@@ -36,6 +39,8 @@ class Output(Struct, frozen=True, omit_defaults=True):
     sha256: Digest
     blob: ObjectName  # its git object, or that of its pointer
     before: ObjectNameOrEmpty = ""  # the object that it extends
+    added: DigestOrEmpty = ""  # of the lines that it added to a table, without any header
+    added_size: Annotated[int, Meta(ge=0)] = 0
     is_external: bool = False
     is_masked: bool = False
 
@@ -46,6 +51,12 @@ class End(Struct, frozen=True, omit_defaults=True):
     time: int = 0
     exit_status: int | None = None  # -N for signal N; None if the run was closed afterwards
     outputs: tuple[Output, ...] = ()
+
+
+def first_line(data: bytes) -> bytes:
+    """Return a file's first line, with its line end."""
+    line, newline, _ = data.partition(b"\n")
+    return line + newline
 
 
 def run_path(study: str, run: str, part: Part) -> str:

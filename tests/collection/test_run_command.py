@@ -249,3 +249,10 @@ def test_a_block_of_python_is_a_run(repo, monkeypatch):
     repo.write({"loose.py": "from prereg.api.running import run\nwith run(): pass\n"})
     done = subprocess.run([sys.executable, "loose.py"], capture_output=True, text=True)
     assert "has loaded loose.py" in done.stderr
+
+
+def test_a_command_that_cannot_start_costs_no_attempt(repo):
+    study = frozen(repo, top=PATHS.replace(', "collect.py"', ""))
+    with pytest.raises(prereg.Refused, match="not frozen, so no run began"):
+        run(repo)
+    assert study.report().collection.runs == ()

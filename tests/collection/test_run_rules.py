@@ -145,3 +145,21 @@ def test_the_hook_refuses_an_outcome_from_no_run_and_its_hint_works(repo):
     _, commit, amend = re.findall("`(.*?)`", refusal)[:3]
     repo.run("sh", "-c", f"{commit} -m More && {amend}")
     assert audited(repo).verdict == "deviated"
+
+
+@pytest.mark.parametrize("joining", ["--rebase", "--no-rebase"])
+@pytest.mark.parametrize("earlier_runs", [0, 1])
+def test_two_clones_that_appended_to_one_file(repo, tmp_path, joining, earlier_runs):
+    frozen(repo)
+    rows = "id,score\n" + "0,4\n" * earlier_runs
+    for _ in range(earlier_runs):
+        run(repo, f"row:{ALL}:0,4")
+    second = repo.person.clone(repo, tmp_path / "second")
+    run(repo, f"row:{ALL}:1,5")
+    run(second, f"row:{ALL}:2,6", f"row:{ALL}:3,7")
+    second.git("pull", joining, code=1)
+    second.stage({ALL: rows + "1,5\n2,6\n3,7\n"})
+    second.git("rebase" if joining == "--rebase" else "merge", "--continue")
+    assert found(second) == []
+    second.commit({ALL: second.read(ALL) + "4,9\n"})
+    assert found(second) == [f"run-unrecorded: {ALL} holds 1 row from no run on record"]

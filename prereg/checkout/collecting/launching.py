@@ -21,8 +21,9 @@ from prereg.checkout.scripts.installers import may_install
 from prereg.checkout.scripts.script_environment import Environment
 from prereg.checkout.scripts.script_variables import variables_for
 from prereg.checkout.scripts.stand_ins import StandIns
-from prereg.model.errors import SetupError, UsageError
+from prereg.model.errors import Refused, SetupError, UsageError
 from prereg.model.findings import AMEND
+from prereg.model.study_file import StudyFile
 
 _STOPPING = ("SIGINT", "SIGTERM", "SIGHUP")
 _CANNOT_START = 126  # A shell gives this status too.
@@ -61,6 +62,8 @@ def prepared_launch(
     for word in collection.command:
         stand_ins.add_around(word)
 
+    _refuse_unfrozen_files(study, collection.command, checkout, folder.copy)
+
     working = folder.copy / study.folder
     variables = variables_for(study._replace(env=collection.env), stand_ins, working)
     del variables["PREREG_OUT"]
@@ -73,6 +76,18 @@ def prepared_launch(
             "install it; if it is a file of this repository, it must be executable and frozen",
         )
     return Launch([found, *words[1:]], working, variables)
+
+
+def _refuse_unfrozen_files(
+    study: StudyFile, command: Sequence[str], checkout: Path, copy: Path
+) -> None:
+    for word in command:
+        path = Path(study.folder, word)
+        is_here = os.path.isfile(checkout / path)  # noqa: PTH113 (this one accepts any text)
+        if is_here and not os.path.lexists(copy / path) and not study.is_outcome(path.as_posix()):
+            message = f"the collection command names {word}, which is not frozen, so no run began"
+            hint = f"list it under `protocol`, and run `{AMEND}`"
+            raise Refused(message, hint, code="script-not-frozen")
 
 
 class Runner:

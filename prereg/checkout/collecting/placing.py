@@ -18,7 +18,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from prereg.checkout.collecting.products import DELIMITED, JSON_LINES, Product, beside, first_line
+from prereg.checkout.collecting.products import Product, beside
 from prereg.checkout.collecting.run_folder import RunFolder
 from prereg.checkout.outside_git.external import external_root
 from prereg.evidence.growth import compare_content
@@ -31,7 +31,7 @@ from prereg.model.errors import Refused, TableError
 from prereg.model.evidence import APPENDED
 from prereg.model.history import Entry
 from prereg.model.ledger import Pointer, pointer_path
-from prereg.model.run_files import Output
+from prereg.model.run_files import DELIMITED, JSON_LINES, Output, first_line
 from prereg.model.study_file import StudyFile, is_table
 
 _MOST_BYTES_TO_STACK = 2**28  # of an external file
@@ -110,7 +110,14 @@ class Placement:
         file.parent.mkdir(parents=True, exist_ok=True)
         file.write_bytes(data)
         digest = hashlib.sha256(data).hexdigest()
-        return Output(path, digest, "", before, is_masked=product.is_masked)
+        output = Output(path, digest, "", before, is_masked=product.is_masked)
+        known = (self._repo.root / path).read_bytes() if before else b""
+        if not before and path.lower().endswith(DELIMITED):
+            known = first_line(data)
+        if not path.lower().endswith(DELIMITED + JSON_LINES) or not data.startswith(known):
+            return output
+        added = data.removeprefix(known)
+        return replace(output, added=hashlib.sha256(added).hexdigest(), added_size=len(added))
 
     def _may_go_beside(self, path: str) -> bool:
         study = self._study

@@ -15,10 +15,9 @@ from prereg.checkout.workspace import Workspace
 from prereg.git.names import blob_name
 from prereg.model.errors import PreregError, Refused
 from prereg.model.evidence import Evidence
+from prereg.model.run_files import DELIMITED, first_line
 from prereg.model.study_file import StudyFile, is_table
 
-DELIMITED = (".csv", ".tsv")
-JSON_LINES = (".jsonl", ".ndjson")
 _DELIMITER = re.compile(rb'"?[,;\t|]"?')
 
 
@@ -39,12 +38,6 @@ def beside(path: str, run: str) -> str:
     folder, slash, name = path.rpartition("/")
     stem, dot, suffixes = name.partition(".")
     return f"{folder}{slash}{stem}.{run}{dot}{suffixes}"
-
-
-def first_line(data: bytes) -> bytes:
-    """Return a file's first line, with its line end."""
-    line, newline, _ = data.partition(b"\n")
-    return line + newline
 
 
 class Products:
