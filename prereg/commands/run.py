@@ -38,7 +38,8 @@ def run(workspace: Workspace, arguments: Sequence[str], stdout: int | None) -> R
         with runner.shielded():
             status = runner.run(started.prepared, started.variables, lock, stdout)
             step = end_run(workspace, folder, started.copy, status)
-    return Ran(started.run.id, status, step.summary, step.commit, step.files, step.notes)
+    notes = (*step.notes, *started.notes)
+    return Ran(started.run.id, status, step.summary, step.commit, step.files, notes)
 
 
 @contextmanager

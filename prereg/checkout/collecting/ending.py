@@ -130,7 +130,8 @@ class _Ending:
             run_path(workspace.id, run, "end"): records.write(end),
             **placement.pointers,
         }
-        summary = f"run {run} {_how(end.exit_status)}, with {counted(len(end.outputs), 'outcome')}"
+        wrote = counted(len(end.outputs), "outcome file")
+        summary = f"run {run} {_how(end.exit_status)}, and wrote {wrote}"
         message = f"{workspace.id}: {summary}"
         commit = quick_commits.write(repo, tip.head, message, files, placement.stored)
 

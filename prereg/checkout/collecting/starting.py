@@ -38,6 +38,7 @@ class Started(NamedTuple, Generic[Prepared]):
     copy: RunCopy
     prepared: Prepared
     variables: dict[str, str]  # what prereg tells the command
+    notes: tuple[str, ...]
 
 
 def tries() -> Iterator[int]:
@@ -93,7 +94,7 @@ def start_run(
                 folder.note(underway)
                 carried_to(workspace, passed.noting(runs=passed.note.runs + 1), commit.name)
                 variables["PREREG_SEED"] = passed.note.seed
-                return Started(underway, copy, prepared, variables)
+                return Started(underway, copy, prepared, variables, _count_of_attempts(passed))
         variables.update(_seed_and_units(workspace, folder, passed))
     raise AssertionError  # `tries` raises first.
 
@@ -119,6 +120,11 @@ def _refuse_extra_run(passed: Pass) -> None:
             "reports will say so",
             code="too-many-runs",
         )
+
+
+def _count_of_attempts(passed: Pass) -> tuple[str, ...]:
+    attempts = collection_of(passed.study).attempts
+    return (f"this was run {passed.note.runs + 1:,} of at most {attempts:,}",) if attempts else ()
 
 
 def _seed_and_units(workspace: Workspace, folder: RunFolder, passed: Pass) -> dict[str, str]:
