@@ -26,6 +26,7 @@ def mask(
     vault: PathLike | None,
     resume: bool,
     raw: bool,
+    remove_rows: int = 0,
 ) -> Step:
     """Do what `Study.mask` describes. `folder` lies in the repository."""
     sources = text_list(source)
@@ -35,6 +36,7 @@ def mask(
         study=study,
         out=_absolute(out, folder),
         drop=list(drop),
+        remove_rows=remove_rows,
     )
     access = commands.Access(optional_path(identity), optional_path(vault))
     if raw and not resume:

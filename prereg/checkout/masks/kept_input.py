@@ -47,6 +47,7 @@ class Request(NamedTuple):
     study: str  # "" if it was not named
     out: str
     drop: list[str]
+    remove_rows: int = 0  # how many rows of the table at `out` are meant to go
 
     @property
     def out_from_anywhere(self) -> str:
