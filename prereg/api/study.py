@@ -126,11 +126,13 @@ class Study:
         vault: PathLike | None = None,
         resume: bool = False,
         raw: bool = False,
+        remove_rows: int = 0,
     ) -> Step:
         """Replace condition names by codes in a table, and hide what else would tell them.
 
         Several sources are stacked. Either path may be "-", for standard input or output.
         `resume` takes up input that was kept, and with `raw` writes it as it came.
+        `remove_rows` is how many rows of the table at `out` are meant to go.
         """
         return api.masking.mask(
             lambda _: self._workspace(),
@@ -143,6 +145,7 @@ class Study:
             vault=vault,
             resume=resume,
             raw=raw,
+            remove_rows=remove_rows,
         )
 
     @typed_errors()

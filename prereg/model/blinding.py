@@ -49,6 +49,7 @@ class Blinding(NamedTuple):
     leak_exclude: tuple[str, ...] = ()
     # In these columns a condition's name means something else.
     leak_exclude_columns: tuple[str, ...] = ()
+    hide: tuple[str, ...] = ()  # `mask` hides these columns from the first row on
 
     @property
     def hidden_columns(self) -> list[str]:

@@ -157,6 +157,9 @@ class Release(Struct, frozen=True):
     custodian: str
 
 
+ONE_ARM = "one-arm-"  # begins the name of a use that masked many rows, all of one condition
+
+
 class VaultUse(Struct, frozen=True):
     """One opening of the vault before the unblinding."""
 
