@@ -239,6 +239,7 @@ def release(
 @command(
     "prereg unblind --yes",
     "prereg unblind --yes --release a.release --release b.release",
+    'prereg unblind --unit P017 -m "suspected overdose"',
     offline=True,
 )
 @click.option("--yes", is_flag=True, help="Do not ask.")
@@ -250,13 +251,27 @@ def release(
     help="A custodian's release. Repeats.",
 )
 @click.option(
-    "--identity", type=EXISTING_FILE, help="A signer's private SSH key, to open the releases."
+    "--identity", type=EXISTING_FILE, help="A signer's private SSH key, or the operator's."
 )
 @_operator_vault
+@click.option("--unit", help="In an emergency, tell this one unit's condition, on record.")
+@click.option("-m", "--message", "reason", help="Why that unit's code is broken.")
 def unblind(
-    call: Call, yes: bool, releases: tuple[str, ...], identity: str | None, vault: str | None
+    call: Call,
+    yes: bool,
+    releases: tuple[str, ...],
+    identity: str | None,
+    vault: str | None,
+    unit: str | None,
+    reason: str | None,
 ) -> int:
     """After the seal, reveal the mapping and analyse the true labels."""
+    if unit is not None:
+        broken = call.study.break_code(unit, reason or "", identity=identity, vault=vault)
+        lines = [terminal.plain(f"{broken.unit}: {broken.condition}")]
+        return call.answer([*lines, *terminal.note_lines(broken.notes)], broken._asdict())
+    if reason is not None:
+        raise UsageError("-m gives the reason for a code break", "name the unit with --unit")
 
     def confirm() -> bool:
         return call.confirmed(yes, "Reveal the mapping? This cannot be undone")

@@ -9,6 +9,7 @@ from itertools import count
 
 import prereg
 from tests.benchmarks import factorial, histories
+from tests.benchmarks.allocating import allocating
 from tests.benchmarks.masking import masking
 from tests.benchmarks.models import models
 from tests.benchmarks.timing import PREREG, Case, process
@@ -209,5 +210,17 @@ def statistics(*_):
 
 GROUPS = {
     group.__name__: group
-    for group in (start_up, commits, history, exports, analysis, masking, models, hashing, statistics, small_study)
+    for group in (
+        start_up,
+        commits,
+        history,
+        exports,
+        analysis,
+        masking,
+        allocating,
+        models,
+        hashing,
+        statistics,
+        small_study,
+    )
 }
