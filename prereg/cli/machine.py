@@ -24,7 +24,7 @@ from prereg.cli.options import EXISTING_FILE, FILE, command
 def demo(call: Call, name: str, folder: Path | None) -> int:
     """Run a whole example study, offline, with its own keys.
 
-    NAME is quickstart, factorial, phase-boundary or names-hidden.
+    NAME is quickstart, trial, evaluation, factorial, phase-boundary or names-hidden.
     """
 
     def show_part(kind: str, text: str) -> None:
