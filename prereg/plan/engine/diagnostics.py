@@ -74,10 +74,12 @@ def add_diagnostics(
         by_level = _by_level(measured, column)
         result.simple_effects = SimpleEffects(column, by_level.reported, _stability(by_level.exact))
     for column in breakdowns.subgroups:
-        assert breakdowns.reversal
         by_level = _by_level(measured, column)
-        reverses = _reverses(by_level.exact, breakdowns.reversal)
-        result.subgroups.append(Subgroups(column, by_level.reported, reverses))
+        if breakdowns.reversal:
+            reverses = _reverses(by_level.exact, breakdowns.reversal)
+            result.subgroups.append(Subgroups(column, by_level.reported, reverses))
+        else:
+            result.subgroups.append(Subgroups(column, by_level.reported))
 
 
 def _group_means(measured: _Measured) -> list[GroupMean]:

@@ -38,7 +38,8 @@ def add_effect_sizes(layout: Layout, estimate: Estimate, result: Result) -> None
     if counts and counts.levels == YES_OR_NO:
         if layout.estimand.is_difference:
             result.standardized = _odds_ratio(counts.counts)
-    elif pooled_variance:
+    # A lone mean that is not tested has no value from which to measure an effect.
+    elif pooled_variance and (layout.estimand.compared or result.hypothesis.test):
         result.standardized = _cohen(layout, result, estimate.value, pooled_variance)
 
 

@@ -38,7 +38,7 @@ def _blocks(report: Report) -> Iterator[str]:
     yield from _data(report)
     yield "## Details"
     for result in report.hypotheses:
-        yield from details(result)
+        yield from details(result, report.algorithm)
     yield warning
     yield f"Algorithm version {report.algorithm}. report.json holds these numbers in full."
 

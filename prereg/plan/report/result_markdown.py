@@ -21,6 +21,7 @@ from prereg.plan.report.result_schema import (
     TFigures,
     TostFigures,
 )
+from prereg.plan.spec.choices import FIRST_ALGORITHM
 
 _REVERSALS = {
     True: "**material reversal**",
@@ -60,10 +61,10 @@ def _with_interval(estimate: float | None, interval: Ends | None) -> tuple[str, 
     return cell(estimate, *numbers), span
 
 
-def details(result: ReportedResult) -> Iterator[str]:
+def details(result: ReportedResult, algorithm: str) -> Iterator[str]:
     yield f"### {escaped(result.id)}"
     yield paragraph(result.statement)
-    facts = [*_inference_facts(result), *_sample_facts(result), *_facts_beside(result)]
+    facts = [*_inference_facts(result), *_sample_facts(result), *_facts_beside(result, algorithm)]
     yield "\n".join(f"- {fact}" for fact in facts)
 
     means = [group.mean for group in result.groups]
@@ -129,25 +130,30 @@ def _sample_facts(result: ReportedResult) -> Iterator[str]:
         )
 
 
-def _facts_beside(result: ReportedResult) -> Iterator[str]:
+def _facts_beside(result: ReportedResult, algorithm: str) -> Iterator[str]:
     if result.bounds and None not in result.bounds:
         bounds = " to ".join(cell(bound, *result.bounds) for bound in result.bounds)
         yield f"Worst-case bounds over the rows with no value: {bounds}"
     if result.success_only is not None:
         yield f"Measured values only (a diagnostic, open to selection): {cell(result.success_only)}"
     if result.simple_effects:
-        yield f"Simple effects {_by_level(result.simple_effects)}: {result.simple_effects.label}"
+        by_level = _by_level(result.simple_effects, algorithm)
+        yield f"Simple effects {by_level}: {result.simple_effects.label}"
     for subgroups in result.subgroups:
-        yield f"Subgroups {_by_level(subgroups)}: {_REVERSALS[subgroups.material_reversal]}"
+        fact = f"Subgroups {_by_level(subgroups, algorithm)}"
+        if subgroups.material_reversal is not UNSET:
+            fact += f": {_REVERSALS[subgroups.material_reversal]}"
+        yield fact
     if result.curve and result.curve.slope is not None:
         yield from _curve_facts(result.curve)
 
 
-def _by_level(breakdown: Breakdown) -> str:
+def _by_level(breakdown: Breakdown, algorithm: str) -> str:
+    colon = "" if algorithm == FIRST_ALGORITHM else ":"  # Released reports keep their bytes.
     levels = []
     for row in breakdown.estimates:
         estimate = cell(row.estimate) or "not estimable"
-        levels.append(f"{escaped(row.level)} {estimate}, n = {row.n:,}")
+        levels.append(f"{escaped(row.level)}{colon} {estimate}, n = {row.n:,}")
     return f"by {escaped(breakdown.column)} ({'; '.join(levels)})"
 
 

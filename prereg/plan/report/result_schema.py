@@ -145,9 +145,9 @@ class SimpleEffects(Breakdown, frozen=True):
 
 
 class Subgroups(Breakdown, frozen=True):
-    """A breakdown that says whether the sign reverses by the registered amount."""
+    """A breakdown that says whether the sign reverses by the registered amount, if there is one."""
 
-    material_reversal: bool | None
+    material_reversal: bool | UnsetType | None = UNSET
 
 
 class CurvePoint(Struct, frozen=True):

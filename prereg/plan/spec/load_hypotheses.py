@@ -99,7 +99,7 @@ def _load_breakdowns(keys: Keys, kinds: Kinds) -> Breakdowns:
     simple_effects = keys.name("simple_effects", kinds)
     subgroups = keys.names("subgroups", kinds)
     reversal = None
-    if subgroups:
+    if subgroups and "reversal" in keys.raw:
         reversal = keys.size_of_effect("reversal", "the size at which a change of sign counts")
     return Breakdowns(simple_effects, subgroups, reversal)
 
