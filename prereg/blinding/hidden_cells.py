@@ -28,7 +28,7 @@ if TYPE_CHECKING:
     from prereg.tables.column import Index
 
 # An id's hidden form must not depend on the other ids, and most ids fit into this.
-_ID_WIDTH = 64
+_ID_WIDTH = 32
 # One long cell must not make all others as long: padding stops at this many times the mean.
 _MOST_PADDING = 8
 _NUMBER_OR_BLANK = re.compile(r"\s*(?:[+-]?[0-9]*[.,]?[0-9]+(?:[eE][+-]?[0-9]+)?|NA)?\s*")

@@ -38,7 +38,7 @@ _FIRST_BYTES = 2**10  # these tell text from binary data
 _BINARY_START = re.compile(rb"%PDF-|\x80[\x02-\x05]|\x1f\x8b|BZh[1-9]1AY|\xfd7zXZ|\x28\xb5\x2f\xfd")
 _BATCH = 256  # so many cells are searched at once, and singly only if that finds something
 # Any cell but a blank, a row's code or a hidden cell. Arrow cannot negate a pattern.
-_NO_CODE = r"(?s)[^RNT].*|.{1,50}|..*[^0-9a-f].*"
+_NO_CODE = r"(?s)[^RNT].*|.{1,32}|..*[^0-9a-f].*"
 
 
 class Unsearchable(Exception):

@@ -185,8 +185,9 @@ def _codes(table: Table, blinded: BlindedColumn, tags: Sequence[bytes], key: Key
 def _random_order(table: Table, tags: Sequence[bytes], masking: Masking) -> Index:
     """Return an order that only the key explains, in which a unit's rows stay as they were."""
     present = labels.blinded_in(table, masking.blinding)
+    sort_keys: Sequence[str]
     if present and present[0].column in masking.key.coded_by_row:
         sort_keys = table.text(present[0].column)
     else:
         sort_keys = HiddenCells(masking.key.secret).write(tags, [""] * len(tags), "T", width=16)
-    return np.argsort(np.array(sort_keys, dtype=_SORTED_BY), kind="stable")
+    return np.argsort(np.array(list(sort_keys), dtype=_SORTED_BY), kind="stable")

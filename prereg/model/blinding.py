@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from typing import NamedTuple, TypedDict
 
 # What `mask` writes, as regular expressions. Both are encrypted, so neither is searched for names.
-ROW_CODE = r"R[0-9a-f]{50}"  # stands for the condition of one row or unit
+ROW_CODE = r"R[0-9a-f]{32}"  # stands for the condition of one row or unit
 HIDDEN_CELL = r"[NT](?:[0-9a-f]{16}){4,}"  # stands for a number, or for any other cell
 
 

@@ -16,7 +16,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from prereg.tables.column import INT64_DIGITS, Cells, Coded, Decimals
+from prereg.tables.column import INT64_DIGITS, Cells, Coded, Decimals, Packed
 
 _MOST_PLAIN_DIGITS = 40  # leading zeros included
 
@@ -28,16 +28,22 @@ def strings(cells: Sequence[str]) -> pa.Array:
     """Return the cells as one Arrow array of strings."""
     if isinstance(cells, Coded):
         return take(strings(cells.values), cells.positions)
-    joined = "".join(cells)
-    if joined.isascii():
-        sizes = np.fromiter(map(len, cells), np.int64)
-    else:
-        sizes = np.fromiter(map(len, map(str.encode, cells)), np.int64)
+    data, sizes = _end_to_end(cells)
     offsets = np.zeros(len(cells) + 1, np.int64)
     np.cumsum(sizes, out=offsets[1:])
-    buffers = [None, pa.py_buffer(offsets), pa.py_buffer(joined.encode())]
+    buffers = [None, pa.py_buffer(offsets), pa.py_buffer(data)]
     array = pa.Array.from_buffers(pa.large_string(), len(cells), buffers)
     return array.cast(pa.string())
+
+
+def _end_to_end(cells: Sequence[str]) -> tuple[bytes, NDArray[np.int64]]:
+    """Return the cells as one string of UTF-8, and the size of each in it."""
+    if isinstance(cells, Packed):
+        return cells.data, np.full(len(cells), cells.width, np.int64)
+    joined = "".join(cells)
+    if joined.isascii():
+        return joined.encode(), np.fromiter(map(len, cells), np.int64)
+    return joined.encode(), np.fromiter(map(len, map(str.encode, cells)), np.int64)
 
 
 def scalar(text: str) -> pa.Scalar:

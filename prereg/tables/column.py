@@ -41,6 +41,40 @@ class Coded(Sequence[str]):
         return self.values[int(self.positions[row])]
 
 
+class Packed(Sequence[str]):
+    """Cells of ASCII text that all have one length, held end to end.
+
+    This is the quick way to hand `Table.changed` a long column of different codes.
+    """
+
+    def __init__(self, data: bytes, width: int) -> None:
+        self.data = data
+        self.width = width
+
+    def __len__(self) -> int:
+        return len(self.data) // self.width
+
+    def __iter__(self) -> Iterator[str]:
+        text = self.data.decode()
+        return (text[start : start + self.width] for start in range(0, len(text), self.width))
+
+    @overload
+    def __getitem__(self, row: int) -> str: ...
+    @overload
+    def __getitem__(self, row: slice) -> Packed: ...
+    def __getitem__(self, row: int | slice) -> str | Packed:
+        if isinstance(row, slice):
+            return Packed(self.as_array()[row].tobytes(), self.width)
+        start = range(len(self))[row] * self.width
+        return self.data[start : start + self.width].decode()
+
+    def as_array(self) -> NDArray[np.bytes_]:
+        """Return the cells as an array of bytes, without copying them."""
+        import numpy as np
+
+        return np.frombuffer(self.data, dtype=f"S{self.width}")
+
+
 def encode(cells: Sequence[str]) -> Coded:
     """Return the same cells, coded by their distinct values in order of first appearance."""
     import numpy as np
@@ -129,6 +163,8 @@ class Cells:
         """Return the cells of these rows."""
         if isinstance(self.cells, Coded):
             return Cells(Coded(self.cells.values, self.cells.positions[rows]))
+        if isinstance(self.cells, Packed):
+            return Cells(Packed(self.cells.as_array()[rows].tobytes(), self.cells.width))
         return Cells(list(map(self.cells.__getitem__, rows.tolist())))
 
 

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import json
 import re
+from collections.abc import Sequence
 from json.encoder import encode_basestring
 from typing import Literal
 
@@ -36,6 +37,13 @@ def kind_of(literal: str) -> Kind:
 def of_text(text: str) -> str:
     """Return the literal of a cell of text. It can always be encoded as UTF-8."""
     return encodable(encode_basestring(text))
+
+
+def of_texts(texts: Sequence[str]) -> list[str]:
+    """Return the literal of each cell of text."""
+    if all(map(str.isascii, texts)):
+        return list(map(encode_basestring, texts))
+    return list(map(of_text, texts))
 
 
 def encodable(literal: str) -> str:

@@ -10,8 +10,8 @@ from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
 
 from prereg.model.errors import TableError
-from prereg.tables.column import Cells, Coded, encode
-from prereg.tables.literals import of_text, text_of
+from prereg.tables.column import Cells, Coded, Packed, encode
+from prereg.tables.literals import of_texts, text_of
 from prereg.tables.names import fold, shown
 from prereg.tables.origin import Origin
 from prereg.tables.row_bytes import row_bytes
@@ -168,7 +168,7 @@ class Table:
         number_of = {fold(part.name): number for number, part in enumerate(parts)}
         for column, values in set.items():
             self._require_length(column, values)
-            cells = Cells(values if isinstance(values, Coded) else list(values))
+            cells = Cells(values if isinstance(values, Coded | Packed) else list(values))
             if fold(column) in number_of:
                 # Even where names have case, a twin would carry the old cells through.
                 old = self._only(column, self._parts_by_name[fold(column)])
@@ -209,7 +209,7 @@ class Table:
         if not part.is_all_new and part.position is not None:
             in_file = self.origin.literals(part.position)
         if in_file is None:
-            literals = list(map(of_text, part.cells.text()))
+            literals = of_texts(part.cells.text())
         else:
             literals = [in_file[row] for row in self.file_rows()]
         for row, literal in enumerate(part.literals or ()):

@@ -65,7 +65,7 @@ def test_a_code_is_known_wherever_a_chunk_ends(monkeypatch):
 @pytest.mark.parametrize("clean_rows", [0, 30_000])
 def test_the_rows_that_name_a_condition(clean_rows):
     lines = ["arm,note,region"]
-    lines += [f"R{row:050x},note {row:b},x" for row in range(clean_rows)]
+    lines += [f"R{row:032x},note {row:b},x" for row in range(clean_rows)]
     lines += ["b,fine,North Large", f"{ROW_CODE},North Large,777", f",{HIDDEN_CELL},x", ",777,x"]
     table = tables.read("\n".join(lines).encode(), "a.csv")
     search = Search(blinding_of(SETTINGS))
@@ -79,5 +79,5 @@ def test_the_rows_that_name_a_condition(clean_rows):
 
 
 def test_a_header_cannot_follow_codes_that_no_two_units_share():
-    lines = ["arm,was_defaced", *(f"R{row // 10:050x},{row // 10 % 2}" for row in range(80))]
+    lines = ["arm,was_defaced", *(f"R{row // 10:032x},{row // 10 % 2}" for row in range(80))]
     assert found("a.csv", "\n".join(lines), SETTINGS) == ""
