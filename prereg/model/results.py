@@ -73,6 +73,7 @@ class BlindingReport(NamedTuple):
     broken: bool = False  # true labels were to be had before the seal, declared or not
     undone_unblindings: int = 0
     shared_codes: bool = False  # a code stands for a whole arm, so anyone can compare the groups
+    one_arm_batches: int = 0  # masked by themselves, so their rows are known to belong together
     unsearched: tuple[str, ...] = ()  # files that were not searched for conditions
 
 

@@ -32,7 +32,7 @@ def blind(report: StudyReport) -> Answer:
         return Answer("no", "The unblinding did not follow what was registered.")
 
     people = _who_could_look(blinding)
-    reason = f"No true label was found in the history before the seal, but {people}"
+    reason = f"A search of the tables, logs and messages in git found no true label, but {people}"
     if exceptions := list(_exceptions(report)):
         reason += f"; also, {listed(exceptions)}"
     return Answer("stated", f"{reason}.")
@@ -46,6 +46,8 @@ def _who_could_look(blinding: BlindingReport) -> str:
         people += ", and the operator could open it"
     if blinding.shared_codes:
         people += ", and shared codes let anyone compare the groups"
+    elif blinding.one_arm_batches:
+        people += ", and batches of one condition let anyone compare the groups"
     return people
 
 
