@@ -30,20 +30,26 @@ if TYPE_CHECKING:
     from prereg.api.study import Study as Study
     from prereg.api.study import require as require
     from prereg.blinding.mapping import Key as Key
+    from prereg.model.allocation import AllocationReport as AllocationReport
+    from prereg.model.allocation import ArmFlow as ArmFlow
     from prereg.model.allocation import Assignment as Assignment
     from prereg.model.allocation import Assignments as Assignments
     from prereg.model.allocation import BrokenCode as BrokenCode
+    from prereg.model.allocation import UnitNote as UnitNote
     from prereg.model.assurance import Assurance as Assurance
     from prereg.model.audit import Audit as Audit
     from prereg.model.audit import AuditedTag as AuditedTag
     from prereg.model.audit import Candidates as Candidates
     from prereg.model.audit import Edit as Edit
     from prereg.model.audit import Moment as Moment
+    from prereg.model.beacon import BeaconReport as BeaconReport
     from prereg.model.changes import FileChange as FileChange
     from prereg.model.changes import Hunk as Hunk
     from prereg.model.changes import Version as Version
     from prereg.model.collection_runs import Ran as Ran
     from prereg.model.collection_runs import Running as Running
+    from prereg.model.collection_runs import RunReport as RunReport
+    from prereg.model.collection_runs import RunsReport as RunsReport
     from prereg.model.errors import AnalysisFailed as AnalysisFailed
     from prereg.model.errors import PreregError as PreregError
     from prereg.model.errors import Refused as Refused
@@ -54,6 +60,7 @@ if TYPE_CHECKING:
     from prereg.model.errors import VaultError as VaultError
     from prereg.model.findings import Declaration as Declaration
     from prereg.model.findings import Finding as Finding
+    from prereg.model.problems import Pilot as Pilot
     from prereg.model.problems import Preflight as Preflight
     from prereg.model.problems import Problem as Problem
     from prereg.model.results import Amended as Amended
@@ -128,6 +135,13 @@ else:
         "Assurance": "prereg.model.assurance",
         "Ratio": "prereg.model.results",
         "Reading": "prereg.model.results",
+        "AllocationReport": "prereg.model.allocation",
+        "ArmFlow": "prereg.model.allocation",
+        "UnitNote": "prereg.model.allocation",
+        "BeaconReport": "prereg.model.beacon",
+        "RunReport": "prereg.model.collection_runs",
+        "RunsReport": "prereg.model.collection_runs",
+        "Pilot": "prereg.model.problems",
         "DataReport": "prereg.model.results",
         "Estimate": "prereg.model.results",
         "RelatedStudy": "prereg.model.results",
