@@ -178,6 +178,11 @@ def _while_open(
     if unrecorded_files(repo, case.evidence, study) or changed_files(repo, case.evidence, study):
         return NextStep("prereg record")
     uncommitted = changed_outcomes(repo, case.evidence, study)
+    if uncommitted and study.collection and study.collection.records_runs:
+        return NextStep(
+            todo=f"no run wrote {some(uncommitted)} as it is now; commit it if it is a "
+            "correction, or else move it away and collect with `prereg run`"
+        )
     if uncommitted:
         return NextStep(todo=f"commit the outcomes: {some(uncommitted)}")
     has_data = any(study.is_data(path) for path in case.evidence.current)

@@ -256,3 +256,28 @@ def test_a_command_that_cannot_start_costs_no_attempt(repo):
     with pytest.raises(prereg.Refused, match="not frozen, so no run began"):
         run(repo)
     assert study.report().collection.runs == ()
+
+
+def test_a_package_that_is_installed_between_two_runs_is_found(repo, me, tmp_path, monkeypatch):
+    frozen(repo)
+    me.run(sys.executable, "-m", "venv", "--without-pip", tmp_path / "venv")
+    monkeypatch.setenv("PATH", f"{tmp_path}/venv/bin:{os.environ['PATH']}")
+    assert run(repo, "import:late").exit_status == 1
+    (packages,) = tmp_path.glob("venv/lib/*/site-packages")
+    (packages / "late.py").write_text("")
+    assert [run(repo, "import:late").exit_status for _ in range(2)] == [0, 0]
+
+
+def test_rows_that_blind_runs_appended_get_their_true_labels_back(repo, monkeypatch, tmp_path):
+    study = frozen(repo, BLINDING)
+    monkeypatch.setenv("HEADER", "id,condition,score")
+    rows = [f"{unit},{'treatment' if unit % 2 else 'control'},{unit * 7 % 11}" for unit in range(36)]
+    for first in (0, 12, 24):
+        run(repo, *(f"row:{ALL}:{row}" for row in rows[first : first + 12]))
+    repo.write({"report/report.md": "Done.\n"})
+    study.seal()
+    study.unblind()
+    study.unmask(tmp_path / "true")
+    (table,) = (tmp_path / "true").rglob("*.csv")
+    assert sorted(table.read_text().split()) == sorted(["id,condition,score", *rows])
+    assert audited(repo).verdict == "verified"

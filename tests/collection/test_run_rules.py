@@ -163,3 +163,19 @@ def test_two_clones_that_appended_to_one_file(repo, tmp_path, joining, earlier_r
     assert found(second) == []
     second.commit({ALL: second.read(ALL) + "4,9\n"})
     assert found(second) == [f"run-unrecorded: {ALL} holds 1 row from no run on record"]
+
+
+def test_a_run_that_an_amendment_did_not_know_of_makes_it_after_outcomes(repo, tmp_path):
+    study = frozen(repo)
+    second = repo.person.clone(repo, tmp_path / "second")
+    run(second)
+    repo.write({"PROTOCOL.md": "Other scores.\n"})
+    study.amend("Second thoughts")
+    for _ in range(2):
+        run(repo, f"file:{ALL}:id,score|1,5|")
+    assert audited(repo).events[-1].timing == "before-outcomes"
+    repo.git("pull", "--no-edit", second.path, "main")
+    report = audited(repo)
+    assert (report.findings, report.events[-1].timing) == ((), "after-outcomes")
+    repo.write({"results/mine.csv": "id,score\n2,9\n"})
+    assert "no run wrote results/mine.csv" in study.status().todo

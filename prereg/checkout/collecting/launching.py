@@ -52,7 +52,7 @@ def prepared_launch(
             f"study {study.id} has no `command` under [collection]",
             f"add one and run `{AMEND}`, or collect from Python, inside `with prereg.run():`",
         )
-    for name in ("guard", "installed", "ipython"):  # what the last run's stand-ins left
+    for name in ("guard", "ipython"):  # what the last run's stand-ins left
         remove(folder.path / name)
     code = [*passed.note.frozen, *environment.committed]
     installs = may_install(study, collection.command, code, folder.copy)

@@ -104,8 +104,18 @@ class StandIns:
             if is_python_environment(source) and self._needs_stand_in(source):
                 place = self.scratch / "installed" / str(len(self.installed)) / source.name
                 self.installed[source] = place
-                self._mirror_environment(source, place)
+                self._mirror_unless_current(source, place)
                 return
+
+    def _mirror_unless_current(self, source: Path, place: Path) -> None:
+        """Make a stand-in, unless an earlier run left one and nothing was installed in either."""
+        note = place.parent / "mirrored"
+        if note.is_file() and not self.may_install and note.read_text() == _state(source, place):
+            return
+        shutil.rmtree(place.parent, ignore_errors=True)
+        self._mirror_environment(source, place)
+        if not self.may_install:
+            note.write_text(_state(source, place))
 
     def _needs_stand_in(self, environment: Path) -> bool:
         """Return False for a conda environment that has nothing to do with the checkout.
@@ -225,6 +235,15 @@ class StandIns:
             return quoted[0] if path == text else quote + Path(path).as_posix() + quote
 
         return _QUOTED.sub(replacement, code)
+
+
+def _state(*environments: Path) -> str:
+    """Return a text that changes when a package or a program is added, replaced or removed."""
+    times = []
+    for root in environments:
+        for pattern in (*_PROGRAM_FOLDERS, "lib/python*/site-packages", "Lib/site-packages"):
+            times += [(str(folder), folder.stat().st_mtime_ns) for folder in root.glob(pattern)]
+    return ascii(times)
 
 
 def _real(path: Path) -> Path:
