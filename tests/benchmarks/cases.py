@@ -12,6 +12,7 @@ from tests.benchmarks import factorial, histories
 from tests.benchmarks.allocating import allocating
 from tests.benchmarks.masking import masking
 from tests.benchmarks.models import models
+from tests.benchmarks.runs import running
 from tests.benchmarks.timing import PREREG, Case, process
 from tests.support.people import ROOT, SHARED
 from tests.support.studies import RAW, STAGES, advance
@@ -218,6 +219,7 @@ GROUPS = {
         analysis,
         masking,
         allocating,
+        running,
         models,
         hashing,
         statistics,
