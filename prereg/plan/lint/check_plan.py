@@ -20,6 +20,7 @@ from prereg.plan.lint.check_reach import DESCRIBE_ROWS, check_criteria_reach, ch
 from prereg.plan.lint.check_tests import check_families, check_nulls, check_weights
 from prereg.plan.lint.check_yes_no import check_yes_no
 from prereg.plan.models.lint import check_model
+from prereg.plan.models.misreadings import check_misreadings
 from prereg.plan.preflight.simulation import Simulation
 from prereg.plan.preflight.synthetic_rows import SyntheticRows
 from prereg.plan.spec.schema import Plan
@@ -35,6 +36,7 @@ def check_plan(plan: Plan) -> list[Problem]:
         *check_path_columns(plan),
         *check_weights(plan),
         *check_nulls(plan),
+        *check_misreadings(plan),
         *check_families(plan),
         *check_decisions(plan),
         *check_directions(plan),

@@ -2,23 +2,60 @@
 
 from __future__ import annotations
 
+import math
+from typing import NamedTuple
+
 import numpy as np
 
 from prereg.plan.engine.grouping import Groups
 from prereg.plan.engine.vector import Mask, count
 from prereg.plan.models.rows import Floats, ModelRows, not_estimable
+from prereg.plan.spec.expression import TRUTH, show
 from prereg.plan.spec.formula import ModelTerm
 from prereg.plan.spec.model import Model
 
-FEW_EVENTS = 5  # in a group: Cochran's rule for a table of counts
+
+class Scarcity(NamedTuple):
+    """The fewest events that one of the compared groups has, and that one expects by its size."""
+
+    observed: float
+    expected: float
+
+
+class Events(NamedTuple):
+    """What a model takes as an event, and how many it has. What does not apply is None."""
+
+    name: str | None
+    total: int | None
+
+
+def events_of(model: Model, rows: ModelRows) -> Events:
+    """Return the events of rows whose response is valid, and still coded as in the data."""
+    if model.kind == "linear":
+        return Events(None, None)
+    if model.kind == "poisson":
+        return Events(None, int(rows.response.sum()))
+    code = 2 if _is_coded_1_and_2(model, rows.response) else 1
+    formula = model.formula
+    name = f"{formula.response.name} = {code}"
+    if formula.response_levels:
+        name = f"{formula.response.expression.text} = {show(formula.response_levels[1])}"
+    elif formula.response.expression.kind == TRUTH:
+        name = formula.response.name + (" = true" if formula.response.column else "")
+    return Events(name, count(rows.response == code))
+
+
+def _is_coded_1_and_2(model: Model, response: Floats) -> bool:
+    """Return True for R's other coding of the event of a Cox model."""
+    return bool(model.kind == "cox" and response.min() == 1 and response.max() == 2)
 
 
 def with_valid_response(model: Model, rows: ModelRows) -> ModelRows:
     """Return the rows with events as 1, or raise NotEstimable if the model cannot take them."""
     response = rows.response
     name = model.formula.response.name
-    if model.kind == "cox" and response.min() == 1 and response.max() == 2:
-        response = response - 1  # R's other coding of an event
+    if _is_coded_1_and_2(model, response):
+        response = response - 1
     if model.kind in ("logistic", "cox"):
         _refuse((response != 0) & (response != 1), f"{name} is neither 0 nor 1")
     if model.kind == "poisson":
@@ -74,27 +111,36 @@ def _fits_each_group(model: Model, term: ModelTerm, rows: ModelRows) -> bool:
     return has_baseline and len(term.variables) == 1 and rows.is_grouping(term.variables[0])
 
 
-def has_few_events(model: Model, rows: ModelRows) -> bool:
-    """Return True if a group of the tested term has few events, or would expect few by its size.
-
-    Of a yes or no, both answers count as events.
-    """
+def scarcity_of(model: Model, rows: ModelRows) -> Scarcity:
+    """Return how few events the compared groups have. Of a yes or no, both answers are events."""
     response = rows.response
     if model.kind in ("poisson", "cox"):
         kinds_of_event = [response]
     elif is_yes_or_no(response):
         kinds_of_event = [response == response.min(), response == response.max()]
     else:
-        return False
+        return Scarcity(math.inf, math.inf)
 
-    groups = tested_groups(model, rows)
+    compared = _compared_rows(model, rows)
+    groups = Groups.of(tested_groups(model, rows).ids[compared])
     # A number has no groups, so its lower and its upper half stand in for them.
-    least_share = min(groups.counts().min() / rows.size, 0.5)
-    for events in kinds_of_event:
-        observed = np.bincount(groups.ids, events)
-        if min(observed.min(), least_share * observed.sum()) < FEW_EVENTS:
-            return True
-    return False
+    least_share = min(groups.counts().min() / count(compared), 0.5)
+    observed = np.array([np.bincount(groups.ids, events[compared]) for events in kinds_of_event])
+    return Scarcity(float(observed.min()), float(least_share * observed.sum(axis=1).min()))
+
+
+def _compared_rows(model: Model, rows: ModelRows) -> Mask:
+    """Return the rows whose levels the tested coefficients name, or have as their reference."""
+    compared = np.ones(rows.size, bool)
+    for number, coding in enumerate(model.term.codings):
+        levels = coding.variable.levels
+        if levels:
+            named = {coefficient[number] for coefficient in model.tested}
+            if coding.omits_reference:
+                named.add(levels[0])
+            positions = [position for position, level in enumerate(levels) if level in named]
+            compared &= np.isin(rows.values[coding.variable], positions)
+    return compared
 
 
 def tested_groups(model: Model, rows: ModelRows) -> Groups:

@@ -1,11 +1,13 @@
 """Tests the term of a fitted model.
 
-The test is R's Wald test, but for two cases in which that rejects a true null too often:
+The test is R's Wald test, but for two cases in which that rejects a true null far too often:
 
 1. Robust errors rest on too few rows or clusters. They are then corrected for their bias, and get
    their effective degrees of freedom.
-2. A group has few events. The test with the larger p then counts: for a yes or no in a linear
-   model, classical or HC3, and for the other models, Wald or likelihood ratio.
+2. A compared group expects very few events. The test with the larger p then counts: for a yes or no
+   in a linear model, classical or HC3, and for the other models, Wald or likelihood ratio.
+
+Where the cause is mild, R's test counts, and the cautious one only stands beside it.
 
 Coefficients are in the units of the design's columns throughout.
 """
@@ -20,6 +22,7 @@ import numpy as np
 from scipy import optimize, stats
 
 from prereg.plan.engine.grouping import Groups
+from prereg.plan.models.events import Scarcity
 from prereg.plan.models.fitting import Fit, Regression
 from prereg.plan.models.rows import Floats, not_estimable
 from prereg.plan.models.sandwich import Sandwich
@@ -29,7 +32,12 @@ from prereg.plan.spec.model import Errors
 from prereg.stats import NotEstimable
 
 _USUAL_ALPHA = 0.05
-_TOLERATED_SIZE = 0.075  # the share of true nulls that R's test may reject at that alpha
+# Shares of true nulls that R's test rejects at that alpha.
+_DOUBTFUL_SIZE = 0.075
+_UNSOUND_SIZE = 0.1
+_VERY_FEW_CLUSTERS = 10  # With no more than these, a doubtful test is not used either.
+_FEW_EVENTS = 5  # in a group: Cochran's rule for a table of counts
+_VERY_FEW_EVENTS = 2  # Classical errors hold until a group expects about one event.
 _NO_VARIANCE = 1e-12  # as a share of the classical variance
 _MOST_DOUBLINGS = 8
 
@@ -91,10 +99,16 @@ def _critical_value(coefficients: int, df: float | None) -> float:
 
 
 class Tests(NamedTuple):
-    """The test as R prints it, and the one that counts."""
+    """The test as R prints it, the one that counts, and the one that heeds every doubt."""
 
     wald: TermTest
     chosen: TermTest
+    cautious: TermTest
+
+
+def _with_larger_p(*tests: TermTest) -> TermTest:
+    # Rounding must not decide between tests that agree, as all do when the estimate is null.
+    return max(tests, key=lambda test: float(f"{test.p():.5e}"))
 
 
 class Inference:
@@ -113,18 +127,24 @@ class Inference:
         own = fit.inverse_information[-self._tested :, -self._tested :]
         self._classical = fit.dispersion * own
 
-    def tests(self, *, few_events: bool) -> Tests:
+    def tests(self, scarcity: Scarcity) -> Tests:
         """Return the registered test, and the one that takes its place if it cannot be trusted."""
         registered = self._with_errors(self._regression.model.errors)
-        candidates = [registered.chosen]
-        if few_events and not self._is_linear:
-            candidates.append(self._likelihood_ratio())
-        elif few_events:
-            other: Errors = "HC3" if registered.wald.errors == "classical" else "classical"
-            candidates.append(self._with_errors(other).chosen)
-        # Rounding must not decide between tests that agree, as all do when the estimate is null.
-        chosen = max(candidates, key=lambda test: float(f"{test.p():.5e}"))
-        return Tests(registered.wald, chosen)
+        if min(scarcity) >= _FEW_EVENTS:
+            return registered
+        is_classical = registered.wald.errors == "classical"
+        is_unsound = scarcity.expected < (_VERY_FEW_EVENTS if is_classical else _FEW_EVENTS)
+        try:
+            if self._is_linear:
+                other = self._with_errors("HC3" if is_classical else "classical").cautious
+            else:
+                other = self._likelihood_ratio()
+        except NotEstimable:
+            if is_unsound:
+                raise
+            return registered
+        cautious = _with_larger_p(registered.cautious, other)
+        return Tests(registered.wald, cautious if is_unsound else registered.chosen, cautious)
 
     def hc3_error(self) -> float | None:
         """Return the HC3 standard error, or None if there is none."""
@@ -137,7 +157,7 @@ class Inference:
         df = self._regression.residual_df if self._is_linear else None
         if errors == "classical":
             wald = self._wald("Wald", errors, self._classical, df)
-            return Tests(wald, wald)
+            return Tests(wald, wald, wald)
 
         clusters = self._clusters if errors == "clustered" else None
         if clusters and self._is_linear:
@@ -149,16 +169,22 @@ class Inference:
             raise not_estimable("the residuals vary too little to give the term a robust error")
         wald = self._wald("Wald", errors, covariance, df)
         if reliability is None:
-            return Tests(wald, wald)
+            return Tests(wald, wald, wald)
 
         effective_df = reliability.df - self._tested + 1
         shrinkage = reliability.bias * effective_df / reliability.df
-        size = _upper_tail(
-            shrinkage * _critical_value(self._tested, df), self._tested, effective_df
-        )
-        if size <= _TOLERATED_SIZE:
-            return Tests(wald, wald)
-        return Tests(wald, self._wald("effective df", errors, covariance / shrinkage, effective_df))
+        critical = _critical_value(self._tested, df)
+        size = _upper_tail(shrinkage * critical, self._tested, effective_df)
+        if size <= _DOUBTFUL_SIZE:
+            return Tests(wald, wald, wald)
+
+        cautious = self._wald("effective df", errors, covariance / shrinkage, effective_df)
+        if clusters and clusters.size <= _VERY_FEW_CLUSTERS:
+            return Tests(wald, cautious, cautious)
+        if self._tested == 1:
+            # Degrees of freedom overstate the size where one row or cluster stands out.
+            size = sandwich.chance_beyond(critical)
+        return Tests(wald, cautious if size > _UNSOUND_SIZE else wald, cautious)
 
     def _wald(
         self, method: Method, errors: Errors, covariance: Floats, df: float | None

@@ -15,7 +15,7 @@ from prereg.plan.engine.layout import Layout
 from prereg.plan.engine.result import Result
 from prereg.plan.engine.vector import count
 from prereg.plan.models.design import Design, design_of
-from prereg.plan.models.events import has_few_events, separated_rows, with_valid_response
+from prereg.plan.models.events import events_of, scarcity_of, separated_rows, with_valid_response
 from prereg.plan.models.rows import (
     ModelRows,
     absent_levels,
@@ -51,6 +51,11 @@ def measure_rows(result: Result, complete: ModelRows) -> None:
     result.rows = complete.size
     require_values(complete)
     all_rows = with_valid_response(model, complete)
+    events = events_of(model, complete)
+    if events.total == 0:
+        raise not_estimable(f"no row has an event ({events.name or 'a count above 0'})")
+    if model.kind == "logistic" and events.total == complete.size:
+        raise not_estimable(f"every row has the event ({events.name})")
     clusters = None if all_rows.clusters is None else Groups.of(all_rows.clusters)
     result.clusters = clusters.size if clusters else None
 
@@ -67,12 +72,11 @@ def measure_rows(result: Result, complete: ModelRows) -> None:
     null = test.null if isinstance(test, DirectedTest) else Fraction(0)
     try:
         inference = Inference(regression, regression.fit(), clusters, float(null) * design.unit)
-        tests = inference.tests(few_events=has_few_events(model, rows))
+        tests = inference.tests(scarcity_of(model, rows))
     except np.linalg.LinAlgError:
         raise not_estimable("the rows hold next to no information on a coefficient") from None
     if not math.isfinite(tests.chosen.squared):
         raise not_estimable("the estimate is too far from `null` to work with")
-    events = None if model.kind == "linear" else int(all_rows.response.sum())
     fill_in(result, inference, tests, design.unit, events, count(separated))
 
 

@@ -8,21 +8,17 @@ from fractions import Fraction
 import numpy as np
 
 from prereg.plan.engine.result import ExactInterval, Result, rounded
+from prereg.plan.models.events import Events
 from prereg.plan.models.inference import Inference, TermTest, Tests
 from prereg.plan.models.libraries import fitting_library
-from prereg.plan.report.model_schema import ModelFigures, Ratio, RatioName
+from prereg.plan.report.model_schema import ModelFigures, Ratio
 from prereg.plan.spec.hypothesis import Alternative, DirectedTest
-from prereg.plan.spec.model import ModelKind
+from prereg.plan.spec.model import RATIOS, ModelKind
 
 # Further digits differ between machines. Without them an estimate of exactly 2 meets ">= 2".
 _DIGITS = 12
 # A standard error that is understated by a fifth doubles the false alarms.
 _MISLEADING_RATIO = 0.8
-_RATIOS: dict[ModelKind, RatioName] = {
-    "logistic": "odds ratio",
-    "poisson": "rate ratio",
-    "cox": "hazard ratio",
-}
 
 
 def fill_in(
@@ -30,7 +26,7 @@ def fill_in(
     inference: Inference,
     tests: Tests,
     unit: float,
-    events: int | None,
+    events: Events,
     separated: int,
 ) -> None:
     """Fill in the estimate, the interval, p, the figures and the note."""
@@ -50,7 +46,14 @@ def fill_in(
         result.interval = _interval(result, inference, chosen, alternative, unit)
         ratio = _ratio(model.kind, result)
     result.p = _settled(chosen.p(alternative))
-    result.note = "; ".join(_notes(model.kind, inference, tests, separated))
+    notes = _notes(model.kind, inference, tests, separated)
+    cautious_p = tests.cautious.p(alternative)
+    if registered and result.p < registered.alpha <= cautious_p:
+        cause = "rows or clusters" if tests.cautious.method == "effective df" else "events"
+        notes.append(
+            f"few {cause} bear on the term, and a more cautious test gives p = {cautious_p:.2g}"
+        )
+    result.note = "; ".join(notes)
     result.figures = ModelFigures(
         model=model.kind,
         formula=model.formula.text,
@@ -65,7 +68,8 @@ def fill_in(
         df=None if chosen.df is None else rounded(_settled(chosen.df)),
         wald_p=rounded(_settled(tests.wald.p(alternative))),
         ratio=ratio,
-        events=events,
+        event=events.name,
+        events=events.total,
         library=fitting_library(),
     )
 
@@ -99,7 +103,7 @@ def _ratio(kind: ModelKind, result: Result) -> Ratio | None:
     if kind == "linear" or result.interval is None or result.estimate is None:
         return None
     return Ratio(
-        measure=_RATIOS[kind],
+        measure=RATIOS[kind],
         estimate=_exponential(result.estimate),
         low=_exponential(result.interval.low),
         high=_exponential(result.interval.high),
@@ -113,7 +117,8 @@ def _exponential(coefficient: Fraction | float) -> float | None:
 
 
 def _notes(kind: ModelKind, inference: Inference, tests: Tests, separated: int) -> list[str]:
-    wald, chosen = tests
+    wald = tests.wald
+    chosen = tests.chosen
     notes = []
     if separated:
         notes.append(

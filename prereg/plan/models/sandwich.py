@@ -21,6 +21,7 @@ from prereg.plan.models.rows import Floats, not_estimable
 _NEGLIGIBLE = 1e-9
 # If no row or cluster holds more of the information, there are hundreds of degrees of freedom.
 _SMALL_SHARE = 0.002
+_ANGLES = 24  # at which an integral over a quarter turn is evaluated
 _TOO_FEW = "too few rows or clusters bear on the term to give it a robust error"
 
 
@@ -65,6 +66,24 @@ class Sandwich:
         if df - tested + 1 <= 0:
             raise not_estimable(_TOO_FEW)
         return Reliability(float(np.trace(mean)) / tested, df)
+
+    def chance_beyond(self, critical: float) -> float:
+        """Return the chance under the null that one coefficient's squared statistic is larger.
+
+        With normal errors, the sandwich is a quadratic form with the matrix M = diag(own) - taken
+        taken', and independent of the estimate. By Craig's formula for the normal tail, the chance
+        is the mean over a quarter turn of det(I + critical M / sin(angle)^2)^(-1/2).
+        """
+        lever = self._basis[:, -1:] * self._factors
+        own = self._sums(lever**2)
+        taken = self._sums(lever * self._basis)
+        angles = (np.arange(_ANGLES) + 0.5) * np.pi / (2 * _ANGLES)
+        total = 0.0
+        for scale in critical / np.sin(angles) ** 2:
+            diagonal = 1 + scale * own
+            rest = np.eye(taken.shape[1]) - scale * taken.T @ (taken / diagonal)
+            total += np.exp(-(np.log(diagonal).sum() + np.linalg.slogdet(rest)[1]) / 2)
+        return float(total / _ANGLES)
 
     def _total_variance(self, levers: Floats, taken: Floats) -> float:
         """Return the sum of the variances of all entries of a sandwich whose mean is the identity.

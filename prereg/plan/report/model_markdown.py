@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator
 
 from prereg.plan.report.markup import cell, escaped
 from prereg.plan.report.model_schema import ModelFigures, Ratio
-from prereg.plan.spec.model import ModelKind
+from prereg.plan.spec.model import LARGEST_LOGARITHM, RATIOS, ModelKind
 
 _CLUSTER_CORRECTIONS: dict[ModelKind, str] = {
     "linear": "times G/(G-1) and (n-1)/(n-k)",
@@ -21,8 +22,7 @@ def model_test_figures(figures: ModelFigures) -> str:
     is_joint = figures.coefficients > 1
     parts = [f"joint test of {figures.coefficients} coefficients"]
     if not is_joint:
-        against = f" against {cell(figures.null)}" if figures.null else ""
-        parts = [figures.alternative + against]
+        parts = [figures.alternative]
     parts.append(f"{figures.distribution} = {cell(figures.statistic)}")
 
     degrees = [str(figures.coefficients)] if is_joint else []
@@ -31,6 +31,14 @@ def model_test_figures(figures: ModelFigures) -> str:
     if degrees:
         parts.append(f"df = {' and '.join(degrees)}")
     return ", ".join(parts)
+
+
+def tested_value(figures: ModelFigures) -> str:
+    """Return the value that is tested, as in "0.2624 (hazard ratio 1.3)"."""
+    if figures.model not in RATIOS:
+        return cell(figures.null)
+    ratio = math.exp(min(figures.null, LARGEST_LOGARITHM))
+    return f"{cell(figures.null)} ({RATIOS[figures.model]} {cell(ratio)})"
 
 
 def model_facts(figures: ModelFigures) -> Iterator[str]:
@@ -42,6 +50,8 @@ def model_facts(figures: ModelFigures) -> Iterator[str]:
     if figures.errors == "clustered":
         errors += f" (the sandwich over G clusters, {_CLUSTER_CORRECTIONS[figures.model]})"
     yield f"Errors: {errors}; method: {figures.method}"
+    if figures.event:
+        yield f"Event: {escaped(figures.event)}"
     if figures.events is not None:
         yield f"Events: {figures.events:,}"
 

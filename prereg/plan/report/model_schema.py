@@ -7,11 +7,10 @@ from typing import Literal
 from msgspec import Struct
 
 from prereg.plan.spec.hypothesis import Alternative
-from prereg.plan.spec.model import Errors, ModelKind
+from prereg.plan.spec.model import Errors, ModelKind, RatioName
 
 Method = Literal["Wald", "effective df", "likelihood ratio"]
 Distribution = Literal["t", "z", "F", "chi-squared"]
-RatioName = Literal["odds ratio", "rate ratio", "hazard ratio"]
 
 
 class Ratio(Struct, frozen=True, kw_only=True):
@@ -39,6 +38,7 @@ class ModelFigures(Struct, frozen=True, kw_only=True, tag_field="name", tag="mod
     df: float | None  # of t, or of the denominator of F
     wald_p: float | None  # with the registered errors and no correction, as R prints it
     ratio: Ratio | None
+    event: str | None  # what counts as one, as in "died = yes"
     events: int | None
     library: str  # what fitted the model, with its version
 

@@ -62,6 +62,8 @@ class Formula(NamedTuple):
     terms: tuple[ModelTerm, ...]
     offsets: tuple[Variable, ...]
     strata: tuple[Variable, ...]
+    # Of a response that lists two values and names no event: the other one, and then the event.
+    response_levels: tuple[Value, ...] = ()
 
     def predictors(self) -> list[Variable]:
         """Return each variable of the right side once."""

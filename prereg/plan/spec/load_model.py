@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import re
+from decimal import Context
 from fractions import Fraction
 from typing import get_args
 
@@ -15,12 +17,14 @@ from prereg.plan.spec.load_estimand import load_rows
 from prereg.plan.spec.load_inference import load_direction
 from prereg.plan.spec.load_model_formula import load_formula
 from prereg.plan.spec.load_model_term import find_tested
-from prereg.plan.spec.model import Errors, Model, ModelKind
+from prereg.plan.spec.model import RATIOS, Errors, Model, ModelKind
 from prereg.plan.spec.model_test import CoefficientTest, JointTest
 from prereg.plan.spec.plan_keys import Keys
 
 _KINDS: tuple[ModelKind, ...] = get_args(ModelKind)
 _KEYS_OF_ONE_COEFFICIENT = ("null", "alternative", "benefit", "level")
+_LOGARITHM = re.compile(r"log\(\s*([0-9]*\.?[0-9]+(?:e[+-]?[0-9]{1,3})?)\s*\)")
+_DIGITS = Context(prec=15)  # Its logarithms are the same on every machine.
 
 
 def with_model(
@@ -38,7 +42,7 @@ def with_model(
     if model.is_joint:
         _refuse_keys_of_one_coefficient(keys, model)
         return replace(hypothesis, test=JointTest(alpha))
-    test = CoefficientTest(alpha, *load_direction(keys), null=keys.number("null") or Fraction(0))
+    test = CoefficientTest(alpha, *load_direction(keys), null=_load_null(keys, model))
     return replace(
         hypothesis, test=test, interval=Interval("model", keys.share("level", 1 - alpha))
     )
@@ -57,7 +61,23 @@ def _load_model(keys: Keys, rows: Estimand, columns: Columns) -> Model:
     except ValueError as error:
         raise keys.wrong("term", str(error)) from None
     errors = _load_errors(keys, kind, rows)
-    return Model(kind=kind, formula=formula, term=term, tested=tested, errors=errors)
+    return Model(
+        kind=kind,
+        formula=formula,
+        term=term,
+        tested=tested,
+        errors=errors,
+        has_null_as_ratio=kind in RATIOS and isinstance(keys.raw.get("null"), str),
+    )
+
+
+def _load_null(keys: Keys, model: Model) -> Fraction:
+    if not model.has_null_as_ratio:
+        return keys.number("null") or Fraction(0)
+    match = _LOGARITHM.fullmatch(keys.get("null", str).strip())
+    if not match or not Fraction(match[1]):
+        raise keys.wrong("null", 'must be a number, or the logarithm of a ratio, as in "log(1.3)"')
+    return Fraction(_DIGITS.ln(_DIGITS.create_decimal(match[1])))
 
 
 def _load_errors(keys: Keys, kind: ModelKind, rows: Estimand) -> Errors:

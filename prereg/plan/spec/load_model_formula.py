@@ -6,6 +6,7 @@ Every function here raises ValueError with the end of a sentence that begins wit
 from __future__ import annotations
 
 from collections.abc import Mapping
+from fractions import Fraction
 
 from prereg.plan.spec.expression import TEXT, TRUTH, Expression, Node, Value
 from prereg.plan.spec.formula import Coding, Formula, ModelTerm, Variable
@@ -29,8 +30,14 @@ def load_formula(text: str, kind: ModelKind, columns: Columns) -> Formula:
     *time_texts, response_text = _survival_arguments(left) if kind == "cox" else [left]
     # `where` may keep only one value of a response, and that must not change what it means.
     all_rows = columns._replace(where=None)
+    response_levels: tuple[Value, ...] = ()
     if kind in ("logistic", "cox"):
-        response = _event(response_text, kind, all_rows)
+        response = read_variable(response_text, all_rows)
+        response_levels = _levels_of_event(response, kind, all_rows)
+        if response_levels:
+            response = _equals(response, response_levels[1])
+        else:
+            response = _zero_or_one(response_text, response, all_rows)
     else:
         response = read_number(response_text, all_rows)
 
@@ -64,6 +71,7 @@ def load_formula(text: str, kind: ModelKind, columns: Columns) -> Formula:
         terms=tuple(terms),
         offsets=tuple(offsets),
         strata=tuple(strata),
+        response_levels=response_levels,
     )
 
 
@@ -78,16 +86,23 @@ def _survival_arguments(left: str) -> list[str]:
     raise ValueError("must begin with Surv(time, event) or Surv(start, stop, event)")
 
 
-def _event(text: str, kind: ModelKind, columns: Columns) -> Variable:
-    """Return a response that is 1 for an event. Of two listed texts, that is the second."""
-    variable = read_variable(text, columns)
+def _levels_of_event(variable: Variable, kind: ModelKind, columns: Columns) -> tuple[Value, ...]:
+    """Return the two values of a response, the event last, or none if it is 1 for an event."""
+    if variable.expression.kind == TRUTH:
+        return ()
+    values = variable.levels or possible_values(variable, columns)
+    if variable.is_factor and len(values) == 2 and not variable.transforms:
+        return values
+    if kind == "cox" and set(values) == {1, 2}:  # R's other coding of an event
+        return (Fraction(1), Fraction(2))
+    return ()
+
+
+def _zero_or_one(text: str, variable: Variable, columns: Columns) -> Variable:
+    """Return a response that is 1 for an event."""
     if variable.expression.kind == TRUTH:
         return read_number(text, columns)
     values = variable.levels or possible_values(variable, columns)
-    if variable.is_factor and len(values) == 2 and not variable.transforms:
-        return _equals(variable, values[1])
-    if kind == "cox" and set(values) == {1, 2}:  # R's other coding of an event
-        return _equals(variable, max(values))
     if variable.is_factor or not set(values) <= {0, 1} or not _fits_0_to_1(variable, columns):
         example = "'yes'" if variable.expression.kind == TEXT else "1"
         raise ValueError(
@@ -104,7 +119,8 @@ def _fits_0_to_1(variable: Variable, columns: Columns) -> bool:
 def _equals(variable: Variable, value: Value) -> Variable:
     subject = variable.expression
     tree = Node("==", (subject.tree, Node(subject.kind, value=value)))
-    return Variable(variable.name, Expression(subject.text, tree, TRUTH))
+    text = variable.column if variable.column.isidentifier() else subject.text
+    return Variable(variable.name, Expression(text, tree, TRUTH))
 
 
 def _coded(

@@ -12,6 +12,15 @@ from prereg.plan.spec.formula import Formula, ModelTerm, Variable
 
 ModelKind = Literal["linear", "logistic", "poisson", "cox"]
 Errors = Literal["classical", "HC3", "clustered"]
+RatioName = Literal["odds ratio", "rate ratio", "hazard ratio"]
+
+# The ratio of which a coefficient is the logarithm.
+RATIOS: dict[ModelKind, RatioName] = {
+    "logistic": "odds ratio",
+    "poisson": "rate ratio",
+    "cox": "hazard ratio",
+}
+LARGEST_LOGARITHM = 709  # of a double
 
 # A coefficient of a term has one level for each factor, and None for each number.
 Coefficient = tuple[Value | None, ...]
@@ -25,6 +34,7 @@ class Model(Struct, frozen=True, kw_only=True):
     term: ModelTerm
     tested: tuple[Coefficient, ...]
     errors: Errors
+    has_null_as_ratio: bool = False  # it is written as in "log(1.3)", so its scale is in no doubt
 
     @property
     def is_joint(self) -> bool:

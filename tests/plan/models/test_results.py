@@ -29,7 +29,7 @@ def counts(yes_of_a, size_of_a, yes_of_b, size_of_b):
     [
         (counts(5, 20, 0, 20), "logistic", "y ~ arm", "separation"),
         (counts(20, 20, 9, 20), "logistic", "y ~ arm", "separation"),
-        (counts(0, 20, 0, 20), "logistic", "y ~ arm", "separation"),
+        (counts(0, 20, 0, 20), "logistic", "y ~ arm", "no row has an event"),
         (counts(0, 20, 9, 20), "poisson", "y ~ arm", "separation"),
         ({**counts(9, 20, 0, 20), "x": X}, "cox", "Surv(x, y) ~ arm", "separation"),
         ({"arm": ARMS, "x": X, "y": [int(x > 5) for x in X]}, "logistic", "y ~ arm + x", "separation"),
@@ -116,6 +116,14 @@ def test_with_few_events_the_likelihood_ratio_test_counts_if_it_is_more_cautious
     assert (result["interval"]["low"], result["interval"]["high"]) == pytest.approx(
         (-0.023234483, 5.531517454), rel=1e-6
     )
+
+
+def test_where_rs_test_is_sound_it_counts_and_a_note_gives_a_cautious_p_that_disagrees():
+    keys = {"model": "linear", "formula": "y ~ x", "term": "x", "errors": "HC3"}
+    data = {"x": [*range(39), 90], "y": [n % 7 + n / 14 for n in range(39)] + [9]}
+    result = fitted(data, alpha=0.001, **keys)
+    assert (result["p"], result["label"]) == (result["test"]["wald_p"], "positive")
+    assert "a more cautious test gives p = 0.0" in result["note"]
 
 
 def test_no_event_in_20_against_10_in_200_is_no_finding_of_a_linear_model():
