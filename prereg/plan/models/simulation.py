@@ -72,6 +72,10 @@ class ModelSimulation:
             raise Refused(
                 f"{variable.name} gives a number that is too large to work with"
             ) from None
+        if self._has_open_levels(variable, values):
+            levels, of_rows = np.unique(values, return_inverse=True)
+            halves = np.argsort(stream.uniform(len(levels))) % 2
+            return np.asarray(halves[of_rows], float)
         if all(name in self._settled for name in variable.expression.tree.names()):
             return values
 
@@ -83,9 +87,26 @@ class ModelSimulation:
                 return stream.normal(size)
             return stream.integers(len(variable.levels) or 2, size).astype(float)
         values[~is_finite] = distinct[0]
-        column = self._plan.contract.get(variable.column)
-        is_counted = variable.levels or (column and column.count)
-        return values % 2 if variable.is_factor and not is_counted else values
+        is_computed_factor = variable.is_factor and variable.column not in self._plan.contract
+        return values % 2 if is_computed_factor and not variable.levels else values
+
+    def _has_open_levels(self, variable: Variable, values: Floats) -> bool:
+        """Return True for a factor that, for all the plan says, could have only two levels."""
+        contract = self._plan.contract
+        design = self._plan.design
+        name = variable.column
+        column = contract.get(name)
+        if column is None or not variable.is_factor or variable.levels or column.count:
+            return False
+        if name in design.cells:
+            return False
+        tested = [contract.get(other) for other in self.model.tested_columns]
+        if tested and all(other and other.per == (name,) for other in tested):
+            return False  # It determines the term, however many levels it has.
+        if name not in design.unique:
+            return True
+        is_whole_key = set(design.unique) <= {name, *column.inside}
+        return not is_whole_key and len(np.unique(values)) == len(values)
 
     def drawn(self, hypothesis: Hypothesis, truth: Truth, stream: Stream) -> Result:
         """Return the result of one draw."""

@@ -15,7 +15,9 @@ from msgspec.structs import replace
 from prereg.model.errors import Refused
 from prereg.plan.engine.evaluate import Scope, evaluate
 from prereg.plan.engine.frame import Frame
+from prereg.plan.engine.grouping import Groups
 from prereg.plan.engine.vector import Vector, align, join, plus, times
+from prereg.plan.preflight.crossing import crossed_with
 from prereg.plan.spec.data_schema import Column, Rule
 from prereg.plan.spec.expression import TEXT, Expression, Names, Node
 from prereg.plan.spec.hypothesis import Hypothesis
@@ -143,9 +145,16 @@ class SyntheticRows:
             index = groups // stride % size
             if column.size():
                 self._strides[per] = stride * size
+            if column.size() and not column.count:
+                index = crossed_with(self._settled_groups(), Groups(groups, group_count), index)
         else:
             index = self._stream.integers(size, group_count)[groups]
         frame.columns[name] = _values(name, replace(column, count=size), index)
+
+    def _settled_groups(self) -> list[Groups]:
+        """Return the groups of each settled column that is there so far."""
+        frame = self.frame
+        return [frame.groups(name) for name in frame.columns if name in self.settled]
 
     def _add_from_conditions(self, name: str) -> bool:
         """Add a blinded column or attribute in step with the others; return True if done."""
