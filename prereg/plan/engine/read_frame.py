@@ -12,17 +12,13 @@ from prereg.model.errors import TableError
 from prereg.plan.engine.frame import Frame
 from prereg.plan.engine.vector import INFINITE, NEGATIVELY_INFINITE, Vector, join
 from prereg.plan.spec.data_schema import Column
-from prereg.plan.spec.expression import NUMBER
+from prereg.plan.spec.expression import NUMBER, show
 from prereg.plan.spec.schema import Plan
 from prereg.tables import Coded, Table, merged
+from prereg.tables.declared import TRUTHS, Declared, as_declared
 from prereg.tables.numbers import is_word
 from prereg.tables.table import fold
 
-# Inspect scores an answer as C for correct, I for incorrect, or N for none.
-_TRUTHS = {
-    **dict.fromkeys(("true", "yes", "y", "1", "1.0", "c"), 1),
-    **dict.fromkeys(("false", "no", "n", "0", "0.0", "i"), 0),
-}
 _NO_TRUTH = -1
 _SHARES = {"true": "1", "false": "0"}
 _INFINITY = re.compile(r"(?:\+|([-−]))?inf(?:inity)?", re.IGNORECASE)
@@ -67,6 +63,7 @@ def read_column(table: Table, name: str, column: Column) -> Vector:
 
     A cell that holds no such value is undefined, which the contract refuses in a row that counts.
     """
+    table = as_declared(table, {name: Declared(column.type, tuple(map(show, column.missing)))})
     if column.kind == NUMBER:
         return _read_numbers(table, name, column)
 
@@ -82,7 +79,7 @@ def read_column(table: Table, name: str, column: Column) -> Vector:
         ranks = np.argsort(order).astype(np.min_scalar_type(-len(texts)))
         return Vector(ranks[codes], known, names=[texts[code] for code in order])
 
-    truths = np.array([_TRUTHS.get(text.lower(), _NO_TRUTH) for text in texts])[codes]
+    truths = np.array([TRUTHS.get(text.lower(), _NO_TRUTH) for text in texts])[codes]
     return Vector(truths == 1, known).with_flaw(known & (truths == _NO_TRUTH))
 
 
