@@ -47,13 +47,17 @@ def run_rank_test(task: Task, test: Rank, samples: list[Sample]) -> None:
         result.p = stats.fraction(chance)
         result.note = "nearly all values tie, so p is that of Fisher's exact test on the others"
 
+    why_no_shift = ""
+    if result.estimate == test.null and tested.p < test.alpha:
+        why_no_shift = "ties keep the median shift from moving, so the ranks give the direction"
     if interval and tested.exact_ends.low == tested.exact_ends.high:
         result.interval = None
         if result.note:
             return
-        raise stats.NotEstimable(
-            "not estimable: so many values tie that the ranks cannot bound the shift"
-        )
+        reason = "not estimable: so many values tie that the ranks cannot bound the shift"
+        raise stats.NotEstimable(f"{reason}; {why_no_shift}" if why_no_shift else reason)
+    if why_no_shift and not result.note:
+        result.note = why_no_shift
 
 
 def _chance_of_rare_values(samples: list[Sample]) -> float:

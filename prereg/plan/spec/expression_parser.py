@@ -39,6 +39,13 @@ _TOKEN = re.compile(
     re.VERBOSE,
 )
 
+_INSTEAD = {
+    "=": "; compare with ==",
+    "!": "; write `not` for !",
+    "&": "; write `and` for &",
+    "|": "; write `or` for |",
+}
+
 # How tightly each operator binds. Between two values, `not` can only begin `not in`.
 _NEGATION = 3
 _COMPARISON = 4
@@ -97,7 +104,7 @@ def _tokens(text: str) -> Iterator[_Token]:
         match = _TOKEN.match(text, position)
         if not match or not match.lastgroup:
             rest = text[position:].strip()
-            advice = "; compare with ==" if rest.startswith("=") else ""
+            advice = _INSTEAD.get(rest[0], "")
             raise ValueError(f"cannot be read from {rest[:20]!r} on{advice}")
         kind = match.lastgroup
         written = match[kind]

@@ -125,8 +125,10 @@ def _with_null(keys: Keys, test: DirectedTest, estimand: Estimand) -> DirectedTe
     null = keys.number("null") or Fraction(0)
     if isinstance(test, Proportion) and not estimand.compared and not 0 < null < 1:
         raise keys.wrong("null", "must give the share to test against, between 0 and 1, as in 0.5")
-    if isinstance(test, Proportion | Correlation) and not -1 < null < 1:
+    if isinstance(test, Proportion) and not -1 < null < 1:
         raise keys.wrong("null", "must lie between -1 and 1; write 5 points as 0.05")
+    if isinstance(test, Correlation) and not -1 < null < 1:
+        raise keys.wrong("null", "is a correlation, so it must lie between -1 and 1")
     return replace(test, null=null)
 
 
@@ -154,6 +156,7 @@ def with_inference(keys: Keys, hypothesis: Hypothesis, kinds: Kinds, alpha: Frac
     offered = [name for name, kind in _TESTS.items() if kind.suits(estimand)]
     if not estimand.mean_of:
         offered.append("none")
+    _refuse_other_weights(keys, estimand, offered)
     kind = _TESTS.get(keys.choice("test", offered))
     if kind is None or kind.takes_clusters:
         estimand = replace(estimand, cluster=keys.name("cluster", kinds))
@@ -176,6 +179,19 @@ def with_inference(keys: Keys, hypothesis: Hypothesis, kinds: Kinds, alpha: Frac
     if isinstance(test, RandomizationTest):
         test = _with_amount_of_work(keys, test, inverted=method == "inverted")
     return replace(hypothesis, estimand=estimand, test=test, variance=variance, interval=interval)
+
+
+def _refuse_other_weights(keys: Keys, estimand: Estimand, offered: list[str]) -> None:
+    """Raise if the test that is written needs a plain difference, and the contrast is none."""
+    written = keys.raw.get("test")
+    needs_difference = written in (Rank.name, Tost.name, Proportion.name)
+    has_other_weights = bool(estimand.contrast) and not estimand.is_difference
+    if needs_difference and has_other_weights and written not in offered:
+        raise keys.wrong(
+            "test",
+            f"is {written!r}, which compares two groups with the weights 1 and -1; "
+            f"write those in `contrast`, or choose from {', '.join(offered)}",
+        )
 
 
 def with_script_test(keys: Keys, claim: Hypothesis, alpha: Fraction) -> Hypothesis:
