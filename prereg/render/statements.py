@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator, Sequence
 
 from prereg.model.results import Estimate, Ratio, Reading, ResultReport, StudyReport
@@ -14,6 +15,7 @@ from prereg.rules.wording import counted, p_value, span, was
 IN_ORDER = "in order so far"
 
 _MOST_DIGITS = 15
+_LARGEST_LOGARITHM = 709  # of a double
 
 
 def standing(study: StudyReport) -> str:
@@ -72,6 +74,15 @@ def ratio_in_words(ratio: Ratio) -> str:
     return f"{ratio.measure} {estimate} {interval(ratio.low or 0, ratio.high)}"
 
 
+def tested_against(reading: Reading) -> str:
+    """Return a phrase such as "tested against 0.2624 (hazard ratio 1.3)"."""
+    words = f"tested against {number(reading.null)}"
+    if reading.ratio:
+        ratio = math.exp(min(reading.null, _LARGEST_LOGARITHM))
+        words += f" ({reading.ratio.measure} {number(ratio)})"
+    return words
+
+
 def estimate_parts(estimate: Estimate) -> Iterator[str]:
     """Yield an estimate, its interval, and what else is needed to read them."""
     reading = estimate.reading
@@ -86,7 +97,7 @@ def estimate_parts(estimate: Estimate) -> Iterator[str]:
     if reading.ratio:
         yield ratio_in_words(reading.ratio)
     if reading.null:
-        yield f"tested against {number(reading.null)}"
+        yield tested_against(reading)
 
 
 def numbers(estimate: Estimate) -> str:

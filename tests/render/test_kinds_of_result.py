@@ -5,7 +5,7 @@ import random
 
 import prereg
 import pytest
-from prereg.model.results import Reading
+from prereg.model.results import Ratio, Reading
 from prereg.render import statements, text
 from tests.render.support import PLAN, STUDY, TABLE, analysed, page_of
 from tests.render.test_everywhere import deposit_of, lacking
@@ -126,3 +126,8 @@ def test_a_scripts_ratio_is_plotted_against_its_own_null(repo):
     assert float(null["x1"].rstrip("%")) > float(bar["x2"].rstrip("%"))
     assert "tested against 1 (two-sided)" in page.text
     assert study.report().assurance.results == "stated"
+
+
+def test_the_null_of_a_model_is_also_given_as_a_ratio():
+    reading = Reading(null=math.log(1.3), ratio=Ratio("hazard ratio", 1.1, 0.9, 1.2))
+    assert statements.tested_against(reading) == "tested against 0.2624 (hazard ratio 1.3)"
