@@ -37,7 +37,7 @@ def test_values_that_differ(first, second):
 def test_the_modules_own_example():
     old = [("1", "5"), ("2", ""), ("3", "7"), ("4", "1")]
     new = [("2", "9"), ("1", "5"), ("3", "8"), ("5", "2")]
-    assert match_rows(old, new, [0]) == ([Lost(2, 2), Lost(3, None)], 1)
+    assert match_rows(old, new, [0]) == ([Lost(2, 2), Lost(3, None)], {3})
 
 
 def test_no_loss_goes_unnoticed():
@@ -63,7 +63,8 @@ def test_sorting_adding_and_filling_in_lose_nothing_when_rows_have_ids():
             new = [(str(row), *chance.choices("abc", k=3)) for row in range(12)]
             old = [(row[0], *(chance.choice([cell, cell, ""]) for cell in row[1:])) for row in new[:8]]
             chance.shuffle(new)
-            assert match_rows(old, new, key) == ([], 4)
+            matching = match_rows(old, new, key)
+            assert (matching.lost, matching.new_rows) == ([], 4)
 
 
 def _answers(chance, count, values, difficulty):
