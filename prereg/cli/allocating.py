@@ -85,7 +85,8 @@ def _parsed(strata: Sequence[str]) -> dict[str, str]:
 def _show(call: Call, answer: prereg.Assignment) -> int:
     """Print the assignment alone on standard output, so that a script can take it."""
     how = "is allocated" if answer.is_new else "was allocated already"
-    about = f"{answer.unit} {how}: place {answer.place}, kit {answer.kit}"
+    stratum = "".join(f", {column}={value}" for column, value in answer.stratum.items())
+    about = f"{answer.unit} {how}: place {answer.place}{stratum}, kit {answer.kit}"
     if not call.as_json:
         terminal.write([terminal.plain(about), *terminal.note_lines(answer.notes)], sys.stderr)
     return call.answer([terminal.plain(answer.assignment or answer.unit)], answer._asdict())

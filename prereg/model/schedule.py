@@ -26,3 +26,9 @@ class Schedule(NamedTuple):
         if not reached or rows >= self.least:
             return None
         return len(reached) - 1
+
+
+def rows_of_the_lost(rows: int, allocated: int, lost: int) -> int:
+    """Return for how many rows the lost units count: each for as many as the others have."""
+    remaining = allocated - lost
+    return rows * lost // remaining if remaining > 0 else 0

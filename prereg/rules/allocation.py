@@ -120,8 +120,8 @@ def _secrets_are_accounted_for(case: Case) -> Iterator[Finding]:
         if not revealed.secret or not is_committed:
             message = f"{revealed.path} is not the secret to which the study committed"
             yield _differs(message, revealed.commit, revealed.path)
-        elif not _is_at_or_after_a_seal(case, revealed.commit):
-            message = "the secret behind the assignments was made public before any seal"
+        elif _allocation_went_on(case, commitment, revealed.commit):
+            message = "units were allocated after the secret was made public without a seal"
             yield _differs(message, revealed.commit, revealed.path)
     for lost in allocation.lost_secrets.values():
         message = "the secret behind the assignments was lost, so they cannot be computed again"
@@ -136,9 +136,18 @@ def _secrets_are_accounted_for(case: Case) -> Iterator[Finding]:
             yield from _secret_was_swapped(case, earlier, later)
 
 
-def _is_at_or_after_a_seal(case: Case, commit: str) -> bool:
+def _allocation_went_on(case: Case, commitment: str, commit: str) -> bool:
+    """Return True if a secret came out without a seal, and it or its successor was then used.
+
+    A seal that was taken back leaves its secret behind, which by itself does no harm.
+    """
     seals = [event for event in case.evidence.events if event.seals]
-    return any(commit in seal.anchors or case.timeline.follows(commit, seal) for seal in seals)
+    if any(commit in seal.anchors or case.timeline.follows(commit, seal) for seal in seals):
+        return False
+    allocation = case.evidence.allocation
+    last = max(series.number for series in allocation.series if series.commitment == commitment)
+    later = case.history.after([commit])
+    return any(each.commit in later or each.batch.sequence > last for each in allocation.batches)
 
 
 def _secret_is_owed(case: Case, series: Series) -> Iterator[Finding]:

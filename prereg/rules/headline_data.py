@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from prereg.model.results import DataReport, StudyReport
+from prereg.model.schedule import rows_of_the_lost
 from prereg.rules.headline_amendments import (
     MAYBE_EARLIER,
     declared_paths,
@@ -106,7 +107,10 @@ def registered_looks(report: StudyReport) -> Iterator[str]:
     data = report.data
     if not data.registered_looks:
         return
-    if report.finished and data.planned and data.rows and data.rows < data.planned[0]:
+    rows = data.rows or 0
+    if report.allocation:
+        rows += rows_of_the_lost(rows, report.allocation.allocated, len(report.allocation.lost))
+    if report.finished and data.planned and data.rows and rows < data.planned[0]:
         yield f"it stopped at a registered look, with {_against_plan(data.rows, data.planned)}"
     else:
         looks = counted(data.registered_looks, "registered interim look")

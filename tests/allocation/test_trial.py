@@ -181,6 +181,15 @@ def test_an_interim_look_may_await_rows(repo):
     trial.study.record_loss("P8", "moved away")
     assert trial.audit().verdict == "verified"
 
+    del trial.arms["P8"]
+    trial.enrol(4, start=9)
+    trial.collect()
+    trial.study.analyze()
+    trial.study.seal()
+    report = trial.audit()
+    assert report.verdict == "verified" and "1 registered interim look was taken" in report.headline
+    assert "Not as planned" not in repo.read("report/final/report.md")
+
 
 def test_rows_outside_git_are_said_to_be_unchecked(repo):
     trial = Trial.frozen(repo, study_file(more='external = ["results/"]\n'), {".gitignore": "results/\n"})

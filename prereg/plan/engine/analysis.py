@@ -88,6 +88,8 @@ class Analysis:
             plan = thresholds.with_repeated_intervals()
         if thresholds and not thresholds.is_final:
             sample = replace(sample, departures=[])  # it is meant to be short
+        elif self._is_short_only_by_losses(course):
+            sample = replace(sample, departures=sample.departures[1:])  # The first is of its size.
 
         with _refusing_overflow(self._frame):
             # 2. Estimate and test each hypothesis.
@@ -130,6 +132,13 @@ class Analysis:
             rows_from_inputs={result.id: result.rows_from_inputs for result in results},
             kept_by_arm=count_by_arm(self._frame, arms_of(plan), selection.kept),
         )
+
+    def _is_short_only_by_losses(self, course: Course) -> bool:
+        """Return True if the units that are on record as lost would complete the sample."""
+        if not course.lost or not self._plan.reads_tables:
+            return False
+        schedule = self._plan.schedule
+        return self.size.rows < schedule.least and self.size.reaches(schedule, course)
 
     def _results_of(self, plan: Plan, name: str, earlier: Sequence[Result]) -> list[Result]:
         frame = self._frame

@@ -9,7 +9,7 @@ from msgspec import Struct
 
 from prereg.model.blinding import Blinding
 from prereg.model.problems import Problem, ProblemCode, Severity
-from prereg.model.schedule import Schedule
+from prereg.model.schedule import Schedule, rows_of_the_lost
 from prereg.plan.spec.conventions import Conventions
 from prereg.plan.spec.data_schema import NO_DESIGN, Contract, Design, Looks, Rerun, Rule, Status
 from prereg.plan.spec.expression import Expression, Names, Value
@@ -33,12 +33,8 @@ class Size(NamedTuple):
     forfeited: int = 0  # planned rows that nobody may collect, since their cell failed twice
 
     def reaches(self, schedule: Schedule, course: Course) -> bool:
-        """Return True if the plan asks for no more rows.
-
-        A lost unit counts for as many rows as the others have. Its rows may be the removed ones.
-        """
-        remaining = course.allocated - course.lost
-        rows_lost = self.rows * course.lost // remaining if remaining > 0 else 0
+        """Return True if the plan asks for no more rows. Removed rows may be a lost unit's."""
+        rows_lost = rows_of_the_lost(self.rows, course.allocated, course.lost)
         return self.rows + self.forfeited + max(course.removed, rows_lost) >= schedule.least
 
 

@@ -3,15 +3,15 @@
 from prereg.collection import assignment_files
 from prereg.ledger import records
 from prereg.model.allocation import Batch, Place, UnitEvent
-from tests.scenarios.builder import LEDGER, STUDY, sha256
+from tests.scenarios.builder import EDIT, LEDGER, STUDY, declaration, sha256
 from tests.scenarios.catalogue import history
 
 ALLOCATION = '[allocation]\nunit = "id"\ncolumn = "arm"\nconditions = ["a", "b"]\nblocks = [2]\n'
 LATER = 4_000_000_000
 
 
-def _file(unit, place, sequence=1):
-    batch = Batch(sequence, LATER, (Place(unit, place, arm="a"),))
+def _file(unit, place, sequence=1, time=LATER):
+    batch = Batch(sequence, time, (Place(unit, place, arm="a"),))
     data = records.write(batch)
     return {LEDGER + assignment_files.single_name(batch, data): data}
 
@@ -68,10 +68,37 @@ def a_secret_shown_early_declared_and_replaced(lab):
     _enrolled(lab)
     (secret,) = (lab.person.secrets / "vaults").iterdir()
     lab.commit({f"{LEDGER}secrets/{sha256(secret.read_bytes())}.txt": secret.read_bytes()})
-    (found,) = lab.study().report().findings
-    assert "before any seal" in found.message
     lab.amend()
     assert lab.study().allocate("P2").place == 1
+    (found,) = lab.study().report().findings
+    assert "public without a seal" in found.message
+    lab.amend()
+
+
+@history("empty", "verified")
+def a_seal_that_revealed_the_secret_taken_back_and_made_again(lab):
+    lab.collect(f"id,arm\nP1,{_enrolled(lab)}\n")
+    lab.seal()
+    lab.study().take_back()
+    lab.seal()
+
+
+@history("empty", "verified", note="no outcome is a table")
+def a_secret_that_was_never_used_need_not_be_revealed(lab):
+    lab.draft(STUDY + ALLOCATION)
+    lab.freeze()
+    next((lab.person.secrets / "vaults").iterdir()).unlink()
+    lab.collect("Nobody came.\n", "results/diary.txt")
+    lab.seal()
+
+
+@history("empty", "deviated", timings=["after-outcomes"])
+def an_amendment_after_an_assignment_on_another_branch(lab):
+    lab.draft(STUDY + ALLOCATION)
+    lab.freeze()
+    with lab.on("side"):
+        lab.commit(_file("P1", 1, time=1_000_000_000))
+    lab.forge("amendment", EDIT, reason="Clarify", declares=[declaration("protocol-changed", "PROTOCOL.md")])
 
 
 @history("empty", "verified", timings=["before-outcomes"])
