@@ -9,7 +9,7 @@ from msgspec import UNSET
 from prereg.plan.engine.frame import Frame
 from prereg.plan.engine.vector import Mask, count
 from prereg.plan.report.report_schema import ArmCount, ExclusionCount
-from prereg.plan.spec.choices import FIRST_ALGORITHM
+from prereg.plan.spec.conventions import FIRST_ALGORITHM
 from prereg.plan.spec.data_schema import Rule
 from prereg.plan.spec.expression import Value, show
 from prereg.plan.spec.schema import Plan

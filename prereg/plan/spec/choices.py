@@ -11,14 +11,11 @@ from msgspec.structs import asdict
 
 from prereg import stats
 from prereg.plan.spec import conventions
-from prereg.plan.spec.conventions import Conventions
+from prereg.plan.spec.conventions import FIRST_ALGORITHM, Conventions
 from prereg.plan.spec.data_schema import Rule
 from prereg.plan.spec.hypothesis_choices import hypothesis_choices
 from prereg.plan.spec.plain_choices import Choices, applicable
 from prereg.plan.spec.schema import Plan
-
-# Its records spell the conventions out in sentences, which stand for the default ids.
-FIRST_ALGORITHM = "1.1"
 
 
 class UnknownRules(ValueError):

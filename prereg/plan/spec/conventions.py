@@ -12,6 +12,8 @@ from msgspec import Struct
 
 # Raise this when a record or a report gains anything that an earlier release would misread.
 ALGORITHM = 2
+# Its records spell the conventions out in sentences, which stand for the default ids.
+FIRST_ALGORITHM = "1.1"
 
 
 class Conventions(Struct, frozen=True, forbid_unknown_fields=True):

@@ -2,8 +2,12 @@
 
 from __future__ import annotations
 
+from typing import TYPE_CHECKING
+
 from prereg.plan.spec.hypothesis import DirectedTest, Test
-from prereg.stats import CorrelationMethod
+
+if TYPE_CHECKING:
+    from prereg.stats import CorrelationMethod
 
 
 class Proportion(DirectedTest, frozen=True):
