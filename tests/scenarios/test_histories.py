@@ -3,6 +3,7 @@ from prereg.model.findings import KINDS
 from prereg.rules import checklist
 from tests.scenarios.catalogue import HISTORIES, commands_in, play
 from tests.scenarios.histories import (  # noqa: F401 (they fill the catalogue)
+    allocation,
     beacon,
     content,
     endings,
@@ -38,6 +39,7 @@ DEPENDS_ON = {
     "paths_are_transparent": "outcomes_behind_a_link",
     "outcomes_are_only_added_to": "last_rows_dropped",
     "round_is_the_beacons": "a_beacon_of_the_authors_own",
+    "assignments_follow_the_sequence": "a_place_taken_twice",
     "protocol_is_unchanged": "protocol_edited",
     "amendments_list_their_changes": "an_amendment_that_changes_more_than_it_lists",
     "sealed_content_is_unchanged": "report_changed_after_the_seal",
