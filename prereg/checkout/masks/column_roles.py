@@ -10,6 +10,8 @@ from typing import Any
 
 from prereg.blinding.concealment import Roles
 from prereg.model.study_file import StudyFile
+from prereg.tables.declared import Declared
+from prereg.tables.labelled import as_text
 from prereg.tables.table import fold
 
 _MOST_STAND_INS = 10**9
@@ -65,10 +67,15 @@ def allowed_values(study: StudyFile) -> dict[str, Sequence[object]]:
     return allowed
 
 
-def number_columns(study: StudyFile) -> list[str]:
-    """Return the columns that the plan reads as numbers."""
-    allowed = allowed_values(study)
-    return [name for name, values in allowed.items() if type(values[0]) in (int, float)]
+def declared_columns(study: StudyFile) -> dict[str, Declared]:
+    """Return how the plan reads each of its columns."""
+    declared = {}
+    for name, column in _declared(study).items():
+        values = _values_of(column)
+        holds_numbers = bool(values) and type(values[0]) in (int, float)
+        written_type = "number" if holds_numbers else column.get("type", "text")
+        declared[name] = Declared(written_type, tuple(map(as_text, column.get("missing", ()))))
+    return declared
 
 
 def _declared(study: StudyFile) -> dict[str, Mapping[str, Any]]:

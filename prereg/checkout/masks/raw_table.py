@@ -9,10 +9,11 @@ from prereg import tables
 from prereg.blinding import labels
 from prereg.blinding.leaks import Search
 from prereg.checkout import addresses
-from prereg.checkout.masks.column_roles import number_columns
+from prereg.checkout.masks.column_roles import declared_columns
 from prereg.checkout.masks.kept_input import Input
 from prereg.model.study_file import StudyFile
 from prereg.tables import Table
+from prereg.tables.declared import as_declared
 from prereg.tables.table import fold
 
 
@@ -24,7 +25,7 @@ def read_inputs(inputs: Sequence[Input], study: StudyFile) -> Table:
     parts = []
     for name, data in inputs:
         table = tables.read(data, name, expect=expect, rows_only=study.reads_first_formats)
-        parts.append(table.with_numbers(number_columns(study)))
+        parts.append(as_declared(table, declared_columns(study)))
     return parts[0] if len(parts) == 1 else _stacked(parts)
 
 
