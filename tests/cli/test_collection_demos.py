@@ -58,6 +58,8 @@ def test_trial(me, tmp_path):
     assert "interim look 1" in said
     assert "may be sealed now" not in said
     assert "1 of 155 cells was corrected" in said
+    assert "1 registered interim look was taken" in said
+    assert "Not as planned" not in said
 
     rows = rows_of(clone.path / "results/visits.csv")
     design = [[row["arm"] == "exercise", int(row["baseline"]), row["site"] == "south", 1] for row in rows]
