@@ -7,7 +7,12 @@ from collections.abc import Iterator
 from msgspec import UNSET
 
 from prereg.plan.report.markup import cell, escaped, paragraph, table
-from prereg.plan.report.model_markdown import model_facts, model_test_figures, ratio_beside
+from prereg.plan.report.model_markdown import (
+    model_facts,
+    model_test_figures,
+    ratio_beside,
+    tested_value,
+)
 from prereg.plan.report.model_schema import ModelFigures
 from prereg.plan.report.result_schema import (
     AnyTestFigures,
@@ -34,6 +39,8 @@ def result_row(result: ReportedResult) -> list[str]:
     estimate, interval = _with_interval(result.estimate, result.interval)
     if isinstance(result.test, ModelFigures):
         estimate += ratio_beside(result.test)
+        if result.test.ratio:
+            interval += " on the log scale"
     p = _p_value(result.p, result.alpha)
     adjusted_p = _p_value(result.adjusted_p, result.alpha)
     n = f"{result.n:,} ({result.n_of})" if result.n else ""
@@ -64,7 +71,11 @@ def _with_interval(estimate: float | None, interval: Ends | None) -> tuple[str, 
 def details(result: ReportedResult, algorithm: str) -> Iterator[str]:
     yield f"### {escaped(result.id)}"
     yield paragraph(result.statement)
-    facts = [*_inference_facts(result), *_sample_facts(result), *_facts_beside(result, algorithm)]
+    facts = [
+        *_inference_facts(result),
+        *_sample_facts(result, algorithm),
+        *_facts_beside(result, algorithm),
+    ]
     yield "\n".join(f"- {fact}" for fact in facts)
 
     means = [group.mean for group in result.groups]
@@ -87,7 +98,9 @@ def _inference_facts(result: ReportedResult) -> Iterator[str]:
     yield verdict
     if result.test:
         test = f"Test: {result.test.test_name}, {_figures(result.test)}"
-        if result.null is not UNSET:
+        if isinstance(result.test, ModelFigures) and result.test.null:
+            test += f", against {tested_value(result.test)}"
+        elif result.null is not UNSET:
             test += f", against {cell(result.null)}"
         test += f"; alpha {cell(result.alpha)}"
         if result.family:
@@ -119,14 +132,17 @@ def _figures(test: AnyTestFigures) -> str:
     return f"{test.alternative}, {test.count:,} of {test.total:,} {counted} as extreme"
 
 
-def _sample_facts(result: ReportedResult) -> Iterator[str]:
+def _sample_facts(result: ReportedResult, algorithm: str) -> Iterator[str]:
     if result.rows not in (0, result.n) or result.clusters:
         clusters = f" in {result.clusters:,} clusters" if result.clusters else ""
         yield f"n = {result.n:,} ({escaped(result.n_of)}){clusters}, from {result.rows:,} rows"
     if result.missing_rows or result.incomplete:
+        why = "in all, for that or for lack of a row"
+        if algorithm == FIRST_ALGORITHM:  # Released reports keep their bytes.
+            why = "as incomplete"
         yield (
             f"Rows with no value: {result.missing_rows:,}; "
-            f"units left out as incomplete: {result.incomplete:,}"
+            f"units left out {why}: {result.incomplete:,}"
         )
 
 
