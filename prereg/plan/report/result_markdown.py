@@ -26,7 +26,7 @@ from prereg.plan.report.result_schema import (
     TFigures,
     TostFigures,
 )
-from prereg.plan.spec.choices import FIRST_ALGORITHM
+from prereg.plan.spec.conventions import FIRST_ALGORITHM
 
 _REVERSALS = {
     True: "**material reversal**",
