@@ -34,7 +34,7 @@ from prereg.stats import NotEstimable
 _USUAL_ALPHA = 0.05
 # Shares of true nulls that R's test rejects at that alpha.
 _DOUBTFUL_SIZE = 0.075
-_UNSOUND_SIZE = 0.1
+_UNSOUND_SIZE = 0.09  # as computed; simulations of such designs give about 0.1
 _VERY_FEW_CLUSTERS = 10  # With no more than these, a doubtful test is not used either.
 _FEW_EVENTS = 5  # in a group: Cochran's rule for a table of counts
 _VERY_FEW_EVENTS = 2  # Classical errors hold until a group expects about one event.

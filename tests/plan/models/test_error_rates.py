@@ -101,6 +101,7 @@ HARD = {
     "logistic, very rare": ("logistic", "classical", partial(independent, (1000, 10), 0.012)),
     "poisson, very rare": ("poisson", "classical", partial(independent, (1000, 10), 0.012)),
     "poisson, 10 clusters": ("poisson", "clustered", partial(clustered, (5, 5), (10,), 2)),
+    "poisson, 12 clusters": ("poisson", "clustered", partial(clustered, (6, 6), (10,), 2)),
     "cox, very rare": ("cox", "classical", partial(independent, (500, 5), 0.025)),
     "cox, 10 clusters": ("cox", "clustered", partial(clustered, (5, 5), (12,), 0.6)),
 }
