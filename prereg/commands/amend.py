@@ -107,8 +107,12 @@ def _prepare(
     if request.rewritten_history:
         findings.append(finding("history-rewritten", "history was rewritten before this amendment"))
     notes = [*warnings, *protocol.notes]
-    for problem in findings:
-        if not problem.declarable:
+    # A run without an end may still be at work, and `prereg run --finish` can always end it.
+    open_runs = {run.id for run in case.evidence.collection.runs if not run.end}
+    under_way = [found for found in findings if found.content in open_runs]
+    findings = [found for found in findings if found not in under_way]
+    for problem in (*findings, *under_way):
+        if not problem.declarable or problem in under_way:
             notes.append(f"still open: {problem.message} [{problem.code}]")
 
     sightings = search_outcomes(workspace, case, study)

@@ -281,3 +281,16 @@ def test_rows_that_blind_runs_appended_get_their_true_labels_back(repo, monkeypa
     (table,) = (tmp_path / "true").rglob("*.csv")
     assert sorted(table.read_text().split()) == sorted(["id,condition,score", *rows])
     assert audited(repo).verdict == "verified"
+
+
+def test_an_amendment_does_not_declare_a_run_that_is_still_at_work(repo):
+    study = frozen(repo)
+    with begin(repo, f"row:{ALL}:1,5", "wait:/never") as process:
+        process.stdout.readline()
+        repo.write({"s1.prereg.toml": 'title = "A better title"\n' + repo.read("s1.prereg.toml")})
+        step = study.amend("Add a title")
+        process.terminate()
+        process.stdout.read()
+    assert [found.code for found in step.declared] == ["protocol-changed"]
+    assert any("has no end" in note for note in step.notes)
+    assert audited(repo).verdict == "verified"
