@@ -13,6 +13,7 @@ from contextlib import suppress
 from typing import Literal
 
 from prereg import tables
+from prereg.blinding.labelled_lines import Line, labelled_lines
 from prereg.blinding.leaks import Search, Unsearchable, text_of
 from prereg.blinding.phrases import Phrases
 from prereg.blinding.raw_tables import is_grid, label_columns, looks_like_data
@@ -87,6 +88,10 @@ class Examiner:
             return None
         table = self._table(path, data)
         return table if table and label_columns(table, self._blinding) else None
+
+    def labelled_lines(self, data: bytes) -> list[list[Line]]:
+        """Return the lines of a text file that each name one condition, if there are many."""
+        return labelled_lines(text_of(data), self._blinding)
 
     def is_like_raw_data(self, path: str, table: Table) -> bool:
         """Return True if a labelled table could be this study's data, and no pilot's or other's."""

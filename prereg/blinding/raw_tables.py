@@ -7,7 +7,7 @@ since their rows are not the outcomes' rows.
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Literal, get_args
 
 from prereg.blinding.needles import is_distinctive
@@ -78,7 +78,7 @@ def kinship(labelled: Rows, outcomes: Sequence[Rows], study: StudyFile) -> Kinsh
     assert study.blinding
     labels = label_columns(labelled.table, study.blinding)
     found: set[Kinship] = set()
-    for group in _by_columns(outcomes):
+    for group in by_columns(outcomes):
         columns = _comparable(labelled, group, besides=labels)
         if not columns or _has_every_label_in_each(labelled, columns, labels):
             continue
@@ -93,10 +93,16 @@ def kinship(labelled: Rows, outcomes: Sequence[Rows], study: StudyFile) -> Kinsh
             found.update(_as_reordered(raw_rows, batch) for batch in batches)
         if _agree_by_id(raw_rows, own_rows, key or [0]):
             found.add("ids")
+    return surest(found)
+
+
+def surest(found: Iterable[Kinship]) -> Kinship:
+    """Return the kinship that leaves the least doubt."""
     return max(found, key=get_args(Kinship).index, default="")
 
 
-def _by_columns(tables: Sequence[Rows]) -> Iterator[list[Rows]]:
+def by_columns(tables: Sequence[Rows]) -> Iterator[list[Rows]]:
+    """Yield the tables in groups that have the same columns."""
     groups: dict[tuple[str, ...], list[Rows]] = {}
     for rows in tables:
         groups.setdefault(rows.columns, []).append(rows)

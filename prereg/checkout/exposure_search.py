@@ -6,8 +6,9 @@ from contextlib import suppress
 
 from prereg.blinding import lost_secrets
 from prereg.blinding.exposing import Examiner, shared_codes
+from prereg.blinding.labelled_lines import OTHER_TEXT_BYTES, Line, kinship_of_lines, may_be_a_log
 from prereg.blinding.leaks import exclusions, text_of
-from prereg.blinding.raw_tables import kinship
+from prereg.blinding.raw_tables import Kinship, kinship
 from prereg.evidence.blind_period import blind_period
 from prereg.evidence.seen_rows import MAX_SEARCHED_BYTES, may_hold_rows, unpacked
 from prereg.evidence.survey import Survey
@@ -23,10 +24,8 @@ from prereg.model.patterns import Patterns
 from prereg.model.study_file import StudyFile, in_ledger
 from prereg.rules.blindness import end_of_secrecy, is_spared, open_studies
 from prereg.rules.timeline import Timeline
-from prereg.tables import Table
+from prereg.tables import Table, is_table
 from prereg.tables.rows import Rows
-
-_SMALL_BYTES = 2**18  # a larger file is read only if it is an outcome or a table
 
 
 def search_exposures(survey: Survey, timeline: Timeline, content: Content) -> Exposures:
@@ -68,6 +67,7 @@ class _HistorySearch:
         self._unsearched: set[str] = set()
         self._mentions: set[str] = set()
         self._labelled: list[tuple[AddedFile, Table]] = []
+        self._logs: list[tuple[AddedFile, list[Line]]] = []
         self._keys: list[tuple[AddedFile, bytes]] = []
         self._vaults: list[bytes] = []
 
@@ -91,11 +91,11 @@ class _HistorySearch:
         for oid, data in self._reader.contents(dict.fromkeys(wanted, ""), MAX_SEARCHED_BYTES):
             self._examine(list(files[oid].values()), data)
 
-        # 3. Try each key on each vault, and compare each labelled table with the outcomes.
+        # 3. Try each key on each vault, and compare each labelled file with the outcomes.
         for file, key in self._keys:
             if lost_secrets.opens_mapping(key, self._vaults, self._commitment):
                 self._add("vault", file)
-        if self._labelled:
+        if self._labelled or self._logs:
             self._compare_with_outcomes()
 
         exposed = {exposure.path for exposure in self._found}
@@ -162,7 +162,8 @@ class _HistorySearch:
             if oid in extended and all(map(self._is_outcome, places)):
                 continue
             is_data = any(self._is_outcome(file) or may_hold_rows(file.path) for file in places)
-            if is_data or size <= _SMALL_BYTES:
+            is_log = any(may_be_a_log(file.path) for file in places)
+            if is_data or is_log or size <= OTHER_TEXT_BYTES:
                 wanted.append(oid)
         return wanted
 
@@ -206,14 +207,20 @@ class _HistorySearch:
         """Examine a file that has no role in any study."""
         if self._examiner.is_key(text_of(data)):
             self._add_doubt("mapping", file)
-        elif may_hold_rows(file.path) and file.commit in self._period.after_freeze:
-            path, content = unpacked(file.path, data)
-            table = self._examiner.labelled_table(path, content) if content else None
-            if table:
-                self._labelled.append((file, table))
+            return
+        if file.commit not in self._period.after_freeze:
+            return
+        path, content = unpacked(file.path, data)
+        if not content:
+            return
+        table = self._examiner.labelled_table(path, content) if may_hold_rows(path) else None
+        if table:
+            self._labelled.append((file, table))
+        if not table or not is_table(path):
+            self._logs += [(file, lines) for lines in self._examiner.labelled_lines(content)]
 
     def _compare_with_outcomes(self) -> None:
-        """Add each labelled table that has the outcomes' rows, or may have while git has none."""
+        """Add each table or log that has the outcomes' rows, or may have while git has none."""
         latest = {file.path: Entry(file.oid) for file in self._outcomes_of_the_period()}
         outcomes = list(self._reader.read(latest).values())
         frozen = set()
@@ -223,13 +230,18 @@ class _HistorySearch:
         for file, table in self._labelled:
             if file.oid in frozen:
                 continue
-            kin = kinship(Rows(table), outcomes, self._study)
-            shares_ids = kin == "ids" and not self._examiner.is_pilot(file.path)
-            may_be_raw = not outcomes and self._examiner.is_like_raw_data(file.path, table)
-            if kin == "rows":
-                self._add("table", file)
-            elif shares_ids or may_be_raw:
+            self._add_kin(file, kinship(Rows(table), outcomes, self._study))
+            if not outcomes and self._examiner.is_like_raw_data(file.path, table):
                 self._add_doubt("table", file)
+        for file, lines in self._logs:
+            if file.oid not in frozen:
+                self._add_kin(file, kinship_of_lines(lines, outcomes, self._study))
+
+    def _add_kin(self, file: AddedFile, kin: Kinship) -> None:
+        if kin == "rows":
+            self._add("table", file)
+        elif kin == "ids" and not self._examiner.is_pilot(file.path):
+            self._add_doubt("table", file)
 
 
 def _listed_in(study: StudyFile) -> Patterns:

@@ -8,7 +8,8 @@ from prereg.model.findings import Finding
 
 KEEP_OUT = (
     "unstage it with `git rm --cached PATH`, which keeps the file, and commit only what "
-    "`prereg mask` makes of it; if these are not the study's data, list them in `leak_exclude`"
+    "`prereg mask` makes of it; if these are not the study's data, list them in `leak_exclude` "
+    "under [blinding], and run `prereg amend` before you commit them"
 )
 
 

@@ -7,6 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import BinaryIO, NamedTuple
 
 from prereg.blinding.exposing import Examiner
+from prereg.blinding.labelled_lines import OTHER_TEXT_BYTES, may_be_a_log
 from prereg.blinding.leaks import exclusions
 from prereg.checkout.leak_search import leaks_in_outcomes, outcomes_to_search
 from prereg.evidence.seen_rows import MAX_SEARCHED_BYTES as MAX_TABLE_BYTES
@@ -26,13 +27,13 @@ class StagedLabels(NamedTuple):
     """What the staged files show of one study's conditions."""
 
     findings: list[Finding]
-    need_the_rules: bool  # a table has labels, and only the outcomes can show whose they are
+    need_the_rules: bool  # a file has labels, and only the outcomes can show whose they are
 
 
 def in_commit(
     objects: Objects, study: StagedStudy, studies: Sequence[StagedStudy], changes: Sequence[Change]
 ) -> StagedLabels:
-    """Search the staged outcomes, and the staged tables that have no role in any study."""
+    """Search the staged outcomes, and the staged files that have no role in any study."""
     study_file = study.versions[-1]
     findings = _in_outcomes(objects, study)
     others = [other for other in studies if other is not study and other.versions]
@@ -40,10 +41,14 @@ def in_commit(
     examiner = Examiner(study_file, codes=(), others=open_studies)
 
     has_labels = False
-    for path, stream in _contents(objects, _stray_tables(study, others, changes), MAX_TABLE_BYTES):
+    strays = _worth_reading(objects, _stray_files(study, others, changes))
+    for path, stream in _contents(objects, strays, MAX_TABLE_BYTES):
         name, data = unpacked(path, stream.read())
-        table = examiner.labelled_table(name, data) if data else None
+        if not data:
+            continue
+        table = examiner.labelled_table(name, data) if may_hold_rows(name) else None
         if not table:
+            has_labels = has_labels or bool(examiner.labelled_lines(data))
             continue
         has_labels = True
         if examiner.is_like_raw_data(path, table):
@@ -61,24 +66,35 @@ def _in_outcomes(objects: Objects, study: StagedStudy) -> list[Finding]:
     return leaks_in_outcomes(study_file, _contents(objects, object_of_name, MAX_SEARCHED_BYTES))
 
 
-def _stray_tables(
+def _stray_files(
     study: StagedStudy, others: Sequence[StagedStudy], changes: Sequence[Change]
 ) -> dict[str, str]:
-    """Return the object of each new table at a path where no study expects one, by that path."""
+    """Return the object of each new file at a path where no study expects one, by that path."""
     other_files: list[StudyFile] = []
     for other in others:
         other_files += other.versions
     listed = exclusions(study.versions[-1], study.versions[-1].folder)
     only_moved = {change.old.oid for change in changes if change.old}
 
-    tables = {}
+    files = {}
     for path, _, new in changes:
-        if not new or new.is_link or new.oid in only_moved or not may_hold_rows(path):
+        if not new or new.is_link or new.oid in only_moved:
             continue
         has_role = path in study.new_outcomes or is_spared(path, study.versions, other_files)
         if not has_role and not in_ledger(path) and not listed.matches(path):
-            tables[path] = new.oid
-    return tables
+            files[path] = new.oid
+    return files
+
+
+def _worth_reading(objects: Objects, object_of_path: Mapping[str, str]) -> dict[str, str]:
+    """Return the tables, the logs and the small files among these."""
+    sizes = objects.sizes(set(object_of_path.values())) if object_of_path else {}
+    chosen = {}
+    for path, oid in object_of_path.items():
+        is_small = oid in sizes and sizes[oid] <= OTHER_TEXT_BYTES
+        if is_small or may_hold_rows(path) or may_be_a_log(path):
+            chosen[path] = oid
+    return chosen
 
 
 def _contents(
