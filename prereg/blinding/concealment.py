@@ -5,6 +5,7 @@ A short table shows no pattern by itself, so it is judged together with the outc
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Collection, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -16,7 +17,7 @@ from prereg.blinding.ciphers import is_hidden_cell, is_row_code
 from prereg.blinding.hidden_cells import Hiding, columns_with_hidden_cells, is_wholly_hidden
 from prereg.blinding.labels import blinded_in
 from prereg.blinding.leaks import Search
-from prereg.model.blinding import Blinding
+from prereg.model.blinding import BlindedColumn, Blinding
 from prereg.tables import Table
 from prereg.tables.table import fold
 
@@ -46,6 +47,8 @@ class Masked(NamedTuple):
 
     stored: Table
     true: Table  # the same rows, with their conditions and hidden cells
+    # The folded columns that no outcome has shown yet, so that more of them can still be hidden.
+    unsettled: Collection[str] = ()
 
 
 class Concealment(NamedTuple):
@@ -54,6 +57,7 @@ class Concealment(NamedTuple):
     hidden: dict[str, Hiding]  # by column
     reorders: bool
     files_tell: bool  # the order of the study's files follows the arm, which `mask` cannot mend
+    unjudged: Sequence[str] = ()  # the columns that could tell the arm, unseen in so few rows
 
 
 def concealment_of(
@@ -65,8 +69,11 @@ def concealment_of(
     """
     pool = pooled(table, others) if len(table) < _SHORT_TABLE else table
     hidden = _following_columns(pool, blinding, roles)
-    for column in _columns_hidden_before(table, others):
+    for column in _listed(table, blinding) + _columns_hidden_before(table, others, blinding, roles):
         hidden.setdefault(column, Hiding(None, is_id=fold(column) in roles.ids))
+    unjudged = _unjudged_columns(pool, blinding, roles, besides=hidden)
+    if roles.is_complete:  # A script could need any of them.
+        hidden.update(dict.fromkeys(unjudged, Hiding(None, is_id=False)))
     for column in table.columns:
         # All rows of one log share it. It is always hidden, since a mixture could not be ordered.
         if roles.attempt and fold(column) == fold(roles.attempt[-1]):
@@ -88,7 +95,31 @@ def concealment_of(
         reorders = reorders or _is_in_order_of_codes(others[-1].stored, blinding)
     is_one_run = telling.has_one_arm(table, blinding, least_rows=1)
     files_tell = is_one_run and pool is not table and _runs_tell(table, others, blinding)
-    return Concealment(hidden, reorders and len(table) > 1, files_tell)
+    return Concealment(hidden, reorders and len(table) > 1, files_tell, unjudged)
+
+
+def _listed(table: Table, blinding: Blinding) -> list[str]:
+    """Return the table's columns that the study file says to hide."""
+    listed = set(map(fold, blinding.hide))
+    return [column for column in table.columns if fold(column) in listed]
+
+
+def _unjudged_columns(
+    pool: Table, blinding: Blinding, roles: Roles, besides: Collection[str]
+) -> list[str]:
+    """Return the columns that no plan uses, if there are too few rows for any to show a pattern."""
+    present = blinded_in(pool, blinding)
+    if not present or _can_be_judged(pool, present[0]):
+        return []
+    known = {*roles.measured, *roles.ids, *map(fold, [*besides, *roles.attempt])}
+    names = Counter(map(fold, pool.columns))
+    unused = [column for column in _other_columns(pool, blinding) if fold(column) not in known]
+    return [column for column in unused if column and names[fold(column)] == 1]
+
+
+def _can_be_judged(table: Table, blinded: BlindedColumn) -> bool:
+    rows = telling.assigned_rows(table, blinded, unit="")
+    return len(rows) >= association.LEAST_ROWS_FOR_A_PATTERN
 
 
 def _runs_tell(table: Table, others: Sequence[Masked], blinding: Blinding) -> bool:
@@ -146,10 +177,20 @@ def _is_prose(cell: str) -> bool:
     return not is_json and (" " in cell or len(cell) > _LONGEST_ID)
 
 
-def _columns_hidden_before(table: Table, others: Sequence[Masked]) -> list[str]:
-    """Return the table's columns that another outcome hides altogether."""
+def _columns_hidden_before(
+    table: Table, others: Sequence[Masked], blinding: Blinding, roles: Roles
+) -> list[str]:
+    """Return the table's columns that another outcome hides altogether.
+
+    What a plan's first few rows hide was only a precaution. Their true values are judged again.
+    """
     hidden = set()
+    rows = 0
     for other in others:
+        for blinded in blinded_in(other.true, blinding)[:1]:
+            rows += len(telling.assigned_rows(other.true, blinded, unit=""))
+        if roles.is_complete and rows < association.LEAST_ROWS_FOR_A_PATTERN:
+            continue
         for column in columns_with_hidden_cells(other.stored):
             if is_wholly_hidden(other.stored, column):
                 hidden.add(fold(column))

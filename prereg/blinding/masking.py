@@ -36,7 +36,7 @@ def with_plain_names(table: Table, blinding: Blinding, codes: Mapping[str, Seque
         if set(values).intersection(codes[blinded.column]) or any(map(is_row_code, values)):
             raise TableError(
                 f"{table.name} has codes in column {blinded.column!r} already",
-                "mask a table only once",
+                "mask a table with codes in all its blinded columns, or in none",
             )
         names = labels.names_at(blinded.conditions, labels.condition_positions(table, blinded))
         labels.stratum_positions(table, blinded)
@@ -68,8 +68,10 @@ def masked(table: Table, masking: Masking, earlier: Masked | None = None) -> Tab
     rows = _row_identities(table, masking) if needs_rows else []
     tags = tags_of(units or rows)
     result = table
-    known = [*masking.others, earlier] if earlier else masking.others
     for column, hiding in hidden.items():
+        known = list(masking.others)
+        if earlier and fold(column) not in earlier.unsettled:
+            known.append(earlier)
         hiding = _without_shown_ids(table, column, hiding, known)
         identities = table.row_bytes(hiding.equal_within) if hiding.equal_within else rows
         result = with_cells_hidden(result, column, hiding, identities, masking.key)

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
+from prereg.blinding.ciphers import is_hidden_cell
 from prereg.blinding.concealment import Masked
 from prereg.blinding.hidden_cells import columns_with_hidden_cells
 from prereg.blinding.labels import blinded_in
@@ -28,7 +29,10 @@ def with_earlier_cells(
     """
     old = Rows(earlier.true)
     new = Rows(true)
-    partners = _partners(old, new, list(map(fold, key)))
+    if earlier.true is true:  # The input had codes itself.
+        partners = dict(enumerate(range(len(true))))
+    else:
+        partners = _partners(old, new, list(map(fold, key)))
     columns = [blinded.column for blinded in blinded_in(masked, blinding)]
     columns += columns_with_hidden_cells(masked) + columns_with_hidden_cells(earlier.stored)
 
@@ -43,9 +47,12 @@ def with_earlier_cells(
         for row, old_row in partners.items():
             if old_values[old_row] != new_values[row] or was_stored[old_row] == is_stored[row]:
                 continue
-            literals[row] = (
-                of_text(was_stored[old_row]) if was_hidden[old_row] else true_literals[row]
-            )
+            if column in earlier.unsettled and is_hidden_cell(is_stored[row]):
+                continue  # Cells that were hidden batch by batch could differ in length.
+            if was_hidden[old_row]:
+                literals[row] = of_text(was_stored[old_row])
+            elif column not in earlier.unsettled:
+                literals[row] = true_literals[row]
         masked = masked.with_literals(column, literals)
     return masked
 

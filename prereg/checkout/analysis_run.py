@@ -20,6 +20,7 @@ from prereg.checkout.labelling import (
     plan_in_force,
     require_due,
 )
+from prereg.checkout.masks.stand_in_notes import stand_in_notes
 from prereg.checkout.outside_git.external import Progress
 from prereg.checkout.personal_files import without_personal_columns
 from prereg.checkout.recorded_output import (
@@ -111,6 +112,7 @@ def _run(
         labels = labels_for(objects, evidence, study, blind=case.standing.is_blind, seed=seed)
         prepared = run_prepare(repo, evidence, script, labels)
         ready = _ready_plan(objects, case, study, labels, prepared) if study.plan else None
+        notes = stand_in_notes(objects, evidence, study) if labels.kind == "dummy" else []
     input_digests = workspace.digests(case, study.analysis_inputs(evidence.current))
 
     # 3. Run the study's own command.
@@ -136,7 +138,7 @@ def _run(
     return Run(
         root=root,
         outputs=cleaned.outputs,
-        notes=cleaned.notes,
+        notes=[*notes, *cleaned.notes],
         labels=labels,
         commit=evidence.revision,
         inputs=inputs_digest(input_digests),

@@ -43,9 +43,18 @@ class OpenedVault(NamedTuple):
 
 
 def use_mapping(
-    workspace: Workspace, evidence: Evidence, blinding: Blinding, purpose: str, access: Access
+    workspace: Workspace,
+    evidence: Evidence,
+    blinding: Blinding,
+    purpose: str,
+    access: Access,
+    *,
+    prefix: str = "",
 ) -> Key:
-    """Return the mapping. Until it is public, it comes from the vault, and the use is recorded."""
+    """Return the mapping. Until it is public, it comes from the vault, and the use is recorded.
+
+    The name of its note begins with the prefix.
+    """
     revealed = ledger_path(workspace.id, MAPPING)
     if revealed in evidence.current:
         contents = workspace.read({revealed: evidence.current[revealed]})
@@ -55,7 +64,7 @@ def use_mapping(
     commitment = evidence.draw.commitment
     opened = open_here(workspace, blinding, commitment, access)
     use = VaultUse(int(time.time()), purpose, opened.opened_by)
-    name = f"{secrets.token_hex(8)}.toml"
+    name = f"{prefix}{secrets.token_hex(8)}.toml"
     workspace.home.write(workspace.home.uses(commitment) / name, records.write(use))
     # If no commit can be made now, the next one that prereg makes here takes the note.
     with suppress(PreregError):

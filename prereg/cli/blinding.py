@@ -65,6 +65,7 @@ def _list_codes(call: Call) -> int:
 @click.option("--drop", multiple=True, metavar="COLUMN", help="Leave out a column. Repeats.")
 @click.option("--resume", is_flag=True, help="Take up piped input that was kept: IN, or the last.")
 @click.option("--raw", is_flag=True, help="With --resume: write it as it came, to mend it.")
+@click.option("--remove-rows", default=0, metavar="N", help="Let N rows of the table at --out go.")
 @_operator_key
 @_operator_vault
 def mask(
@@ -74,6 +75,7 @@ def mask(
     drop: tuple[str, ...],
     resume: bool,
     raw: bool,
+    remove_rows: int,
     identity: str | None,
     vault: str | None,
 ) -> int:
@@ -96,6 +98,7 @@ def mask(
         vault=vault,
         resume=resume,
         raw=raw,
+        remove_rows=remove_rows,
     )
     if step.files[0] in _STANDARD_OUTPUT:
         terminal.write(terminal.note_lines(step.notes), sys.stderr)

@@ -67,8 +67,10 @@ def run(args: Sequence[str]) -> int:
         sys.stdout = None
         message = f"the output could not be written: {error.strerror}"
         return call.failed(SetupError(message, "send it elsewhere"))
-    except click.Abort:
-        call.failed(PreregError("interrupted", "run the command again to complete it"))
+    except click.Abort as abort:
+        # A command that cannot simply be run again says so in a note on the interrupt.
+        hints = getattr(abort.__cause__, "__notes__", ["run the command again to complete it"])
+        call.failed(PreregError("interrupted", "; ".join(hints)))
         return _INTERRUPTED
     return int(exit_code or 0)
 

@@ -65,6 +65,7 @@ def resume(open_workspace: OpenWorkspace, request: Request, access: Access) -> S
         study=request.study or earlier.study,
         out=request.out or earlier.out_from_anywhere,
         drop=request.drop or earlier.drop,
+        remove_rows=request.remove_rows,
     )
     with _saying_where(kept):
         piped = Input(request.name, kept.read())
@@ -122,6 +123,10 @@ def _saying_where(kept: Kept | None) -> Iterator[None]:
     )
     try:
         yield
+    except KeyboardInterrupt as interrupt:
+        if kept.file.exists():
+            interrupt.add_note(where)
+        raise
     except PreregError as error:
         error.hint = f"{error.hint}; {where}" if error.hint else where
         raise
@@ -144,7 +149,7 @@ def _mask(
     # 1. Work the masked table out.
     if not request.out:
         raise UsageError("`mask` needs a place for the masked table", "add --out FILE")
-    job = Job(inputs, sources, request.out, request.drop, access)
+    job = Job(inputs, sources, request.out, request.drop, access, request.remove_rows)
     case = workspace.inspect()
     study = case.standing.study or workspace.study_file()
     replaced = [source for source in sources if job.replaces(source)]

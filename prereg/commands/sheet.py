@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 import secrets
+import shlex
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from pathlib import Path
@@ -14,6 +15,7 @@ from prereg.checkout.sheets.coder_view import View, coder_view
 from prereg.checkout.sheets.row_ids import ID, row_ids, rows_in_sheet
 from prereg.checkout.workspace import Workspace
 from prereg.git.disk import write_durably
+from prereg.model.blinding import ROW_CODE
 from prereg.model.errors import Refused, TableError, UsageError
 from prereg.model.results import Step
 from prereg.tables import Table
@@ -88,7 +90,13 @@ def join_sheet(
             joined = joined.with_literals(name, _in_order(sheet.literals(name), sheet_rows))
     write_durably(out, tables.write(joined, out.name, keep_layout=True))
     summary = f"joined {', '.join(answers)} to {len(table):,} row(s), in {out}"
-    return Step(study, summary, files=(str(out),))
+    notes = []
+    if any(part.cells.find(ROW_CODE) is not None for part in table.parts):
+        notes.append(
+            "if the answers are outcomes, keep this file out of git, and let `prereg mask "
+            f"{shlex.quote(str(out))} --out OUTCOME` write it in place of the table that was coded"
+        )
+    return Step(study, summary, files=(str(out),), notes=tuple(notes))
 
 
 def _refuse_existing(out: Path) -> None:

@@ -9,6 +9,8 @@ from prereg.model.patterns import resolve
 from prereg.model.results import Amended
 from prereg.model.study_file import StudyFile
 
+# Every report names the excluded files, and the unblinding restores what was hidden.
+_HARMLESS_IN_BLINDING = frozenset({"leak_exclude", "hide"})
 _HARMLESS_KEYS = ("title", "registry", "signers", "witnesses", "public_columns")
 # What these do shows in the files that they match, which `weight` compares.
 _PATH_KEYS = ("protocol", "inputs", "outcomes", "external", "byproducts", "report")
@@ -38,19 +40,19 @@ def study_file_changes(
             yield harmless(f"changed `{key}`")
         elif key == "plan" and old.plan and new.plan:
             yield from _plan_changes(old.plan, new.plan)
-        elif key == "blinding" and _only_lists_other_files(old, new):
-            yield harmless("changed `leak_exclude`")
+        elif key == "blinding" and _HARMLESS_IN_BLINDING.issuperset(_in_blinding(old, new)):
+            yield from (harmless(f"changed `{name}`") for name in _in_blinding(old, new))
         elif key != "analysis":
             yield serious(f"changed `{key}`")._replace(subject=key)
     if old.env != new.env or not _runs_same_command(old, new, moved):
         yield serious("changed the analysis command")
 
 
-def _only_lists_other_files(old: StudyFile, new: StudyFile) -> bool:
-    """Return True if [blinding] differs in `leak_exclude` alone, whose files every report names."""
+def _in_blinding(old: StudyFile, new: StudyFile) -> list[str]:
+    """Return the keys of [blinding] that differ. If only their order does, that is the table."""
     before = old.keys.get("blinding", {})
     after = new.keys.get("blinding", {})
-    return _differing(before, after) == ["leak_exclude"]
+    return _differing(before, after) or ["blinding"]
 
 
 def _differing(old: Mapping[str, Any], new: Mapping[str, Any]) -> list[str]:

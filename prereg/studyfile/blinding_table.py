@@ -34,6 +34,7 @@ def parse_blinding(fields: Fields) -> Blinding:
         leak_patterns=fields.texts("leak_patterns"),
         leak_exclude=fields.texts("leak_exclude"),
         leak_exclude_columns=fields.texts("leak_exclude_columns"),
+        hide=fields.texts("hide"),
     )
     fields.refuse_unknown()
     _check_column_names(fields, blinding)
@@ -110,6 +111,9 @@ def _check_column_names(fields: Fields, blinding: Blinding) -> None:
     visible.discard("")
     why = "is blinded, so no other key here can name it"
     _refuse_repeats(fields, "column", [*hidden, *sorted(visible)], why)
+    strata = sorted({blinded.per for blinded in blinding.columns} - {""})
+    why = "is listed twice, is blinded already, or is the `per` of a blinded column"
+    _refuse_repeats(fields, "hide", [*hidden, *strata, *blinding.hide], why)
 
 
 def _check_custodians(fields: Fields, blinding: Blinding) -> None:

@@ -60,7 +60,7 @@ def test_it_grows_is_sorted_anew_and_has_its_blanks_filled(repo, key, name):
 def test_a_column_that_follows_the_arm_only_in_week_two_is_hidden_from_then_on(repo, key):
     everyone = [record | {"dose": 10 * ARMS.index(record["condition"])} for record in people(40, random.Random(2))]
     start(repo, script(key))
-    assert mask(repo, everyone[:4]) == ""
+    assert mask(repo, everyone[:4]).startswith("there are too few rows yet")
     commit_results(repo)
     first_week = stored(repo)
     assert "hid column 'dose'" in mask(repo, everyone)

@@ -98,10 +98,11 @@ def test_mask_drops_and_hides_and_loses_nothing(study_at):
     repo.prereg("mask", "--resume", notes[-1].rpartition(" in ")[2], "--raw", "--out", "../whole.csv")
     assert repo.read("../whole.csv") == table
     assert list(rows(repo.read("raw.csv"))[0]) == ["condition", "score"]
-    assert "only once" in repo.prereg("mask", "raw.csv", "--out", "-", code=1).stderr
+    again = repo.prereg("mask", "raw.csv", "--out", "-").stdout
+    assert sorted(again.splitlines()) == sorted(repo.read("raw.csv").splitlines())
     repo.prereg("mask", "titled.csv", "--out", "titled.csv")
     assert repo.read("titled.csv").startswith("A title\nid,condition,score\n")
-    assert api(repo).report().blinding.vault_uses == 3
+    assert api(repo).report().blinding.vault_uses == 4
 
 
 def test_a_missing_damaged_or_foreign_vault_and_key_are_told_apart(study_at, me, tmp_path):

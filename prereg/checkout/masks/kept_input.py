@@ -97,7 +97,16 @@ def read_and_keep(stream: BufferedIOBase, request: Request) -> tuple[bytes, Kept
 
     file = _new_file(_folder())
     with suppress(OSError, VaultError):
-        _write_copy(file, arriving(), request)
+        try:
+            _write_copy(file, arriving(), request)
+        except KeyboardInterrupt as interrupt:
+            if pieces:
+                interrupt.add_note(
+                    "the input so far is kept, encrypted, and "
+                    f"`{Kept(file, request).resume_command}` masks it; if its last row was cut "
+                    "short, add `--raw --out ../FILE` to mend it by hand"
+                )
+            raise
         return b"".join(pieces), Kept(file, request)
 
     # The home folder may be full or read-only, as on a cluster.

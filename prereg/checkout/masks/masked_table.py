@@ -8,13 +8,12 @@ from pathlib import Path
 from typing import NamedTuple
 
 from prereg import tables
-from prereg.blinding import masking
-from prereg.blinding.concealment import Concealment, Masked, concealment_of, pooled
+from prereg.blinding import coded_input, labels, masking
+from prereg.blinding.concealment import Masked, concealment_of, pooled
 from prereg.blinding.leaks import Search, exclusions
 from prereg.blinding.mapping import Key
-from prereg.blinding.remasking import rows_lost
 from prereg.blinding.telling import has_one_arm
-from prereg.checkout.masks import destination, earlier_outcomes
+from prereg.checkout.masks import destination, earlier_outcomes, lost_rows, mask_notes
 from prereg.checkout.masks.column_roles import roles_of
 from prereg.checkout.masks.earlier_outcomes import Stored
 from prereg.checkout.masks.kept_input import Input
@@ -27,19 +26,16 @@ from prereg.git import worktree
 from prereg.model.blinding import Blinding
 from prereg.model.errors import Refused, UsageError
 from prereg.model.evidence import Evidence
+from prereg.model.ledger import ONE_ARM
 from prereg.model.study_file import StudyFile
 from prereg.rules.wording import counted
 from prereg.tables import Table
 from prereg.tables.table import fold, shown
 
 _ROWS_OF_A_GROUP = 10
-_ONE_ARM = (
-    "all these rows have one condition, so their file shows that they belong together; "
-    "give `mask` the tables of all conditions at once, and it mixes them"
-)
-_FILES_TELL = (
-    "the order in which these files are written follows the arm, so their names and commits can "
-    "tell it; run the conditions in random order, or give `mask` many runs at once"
+_WHY_LEFT_OUT = (
+    "since only what the format can hold is written, and nothing beside the rows that names a "
+    "condition, a person, or a column that is hidden or dropped"
 )
 
 
@@ -51,6 +47,7 @@ class Job(NamedTuple):
     out: str
     drop: Sequence[str]
     access: Access
+    remove_rows: int = 0  # how many rows of the table that it replaces are meant to go
 
     def replaces(self, source: Path) -> bool:
         """Return True if the masked table takes the place of this input."""
@@ -108,7 +105,12 @@ class Masker:
             raise UsageError(f"study {self._study.id} is not blinded", hint)
 
         left_out = tables.left_out(table, job.out, tells=self._tells())
-        self._notes += [f"left out: {part}" for part in left_out]
+        self._notes += [f"left out: {part}, {_WHY_LEFT_OUT}" for part in left_out]
+        if self._path and not self._study.roles(self._path):
+            self._notes.append(
+                f"{self._path} is no outcome of study {self._study.id}, so no analysis will read "
+                "it; --out counts from the current folder, so move the file if it should be one"
+            )
         attributes = set(map(fold, blinding.hidden_columns)) if blinding else set()
         is_whole = all(table.has(name) or fold(name) in attributes for name in whole.columns)
         return Result(data, len(table), self._notes, bool(left_out) or not is_whole)
@@ -142,7 +144,10 @@ class Masker:
             raise Refused(message, "run `prereg blind`", code="not-blinded")
 
         # 1. Refuse bad input before the vault opens, since each opening is counted.
-        table = masking.with_plain_names(table, blinding, draw.codes)
+        given = table
+        is_coded = coded_input.has_codes(given, blinding, draw.codes)
+        if not is_coded:
+            table = masking.with_plain_names(given, blinding, draw.codes)
         roles = roles_of(study)
         absent = [each.column for each in blinding.columns if not table.has(each.column)]
         if len(absent) == len(blinding.columns) and not any(map(table.has, roles.ids)):
@@ -150,7 +155,14 @@ class Masker:
         self._notes += [f"{table.name} has no column {column!r} to mask" for column in absent]
 
         # 2. Open the vault, and read the outcomes that this table must agree with.
-        key = use_mapping(self._workspace, self._evidence, blinding, "mask", job.access)
+        is_one_arm = not is_coded and has_one_arm(table, blinding, least_rows=_ROWS_OF_A_GROUP)
+        prefix = ONE_ARM if is_one_arm else ""
+        key = use_mapping(
+            self._workspace, self._evidence, blinding, "mask", job.access, prefix=prefix
+        )
+        if is_coded:
+            true = labels.with_true_labels(given, blinding, key)
+            table = masking.with_plain_names(true, blinding, draw.codes)
         others, earlier = self._other_outcomes(table, key)
         pool = pooled(table, others)
         if len(absent) < len(blinding.columns):
@@ -160,27 +172,35 @@ class Masker:
         may_name = bool(self._path) and exclusions(study, study.folder).matches(self._path)
         if has_one_arm(table, blinding, least_rows=1) and not may_name:
             table = self._without_named_headers(table, blinding)
-        if has_one_arm(table, blinding, least_rows=_ROWS_OF_A_GROUP):
-            self._notes.append(_ONE_ARM)
+        if is_one_arm:
+            self._notes.append(mask_notes.ONE_ARM)
         concealment = concealment_of(table, blinding, roles, others, may_name=may_name)
         if len(absent) == len(blinding.columns) and not concealment.hidden:
             table.require_column(absent[0])
-        self._notes += _concealment_notes(concealment)
+        telling = list(concealment.hidden)
+        concealment = coded_input.with_lookalikes(concealment, table, key)
         self._unshown += blinding.hidden_columns
         self._unshown += [name for name, each in concealment.hidden.items() if each.rows is None]
         place = self._path or secrets.token_hex()
         how = masking.Masking(blinding, roles, key, concealment, others, place)
+        replaced = self._replaced()
+        if is_coded:
+            outcome = earlier_outcomes.unmasked(replaced, study, key) if replaced else None
+            earlier = coded_input.as_earlier(given, table, outcome or earlier, blinding)
         masked = masking.masked(table, how, earlier)
         data = self._written(masked)
 
         # 4. A file that is replaced has rows that must keep their codes, and must not be lost.
-        replaced = self._replaced()
         if replaced and not data.startswith(replaced.data):
             earlier = earlier_outcomes.unmasked(replaced, study, key)
             self._refuse_loss(earlier.true if earlier else None, table)
-            if earlier:
+            if earlier and not is_coded:
                 masked = masking.masked(table, how, earlier)
                 data = self._written(masked)
+            if not earlier and self._path in self._evidence.current:
+                self._notes.append(mask_notes.WAS_RAW)
+        stored = [masked, *(other.stored for other in others)]
+        self._notes += mask_notes.concealment_notes(concealment, telling, stored)
         return masked, data
 
     def _without_named_headers(self, table: Table, blinding: Blinding) -> Table:
@@ -229,28 +249,34 @@ class Masker:
         return tables.read(replaced.data, replaced.path) if replaced else None
 
     def _refuse_loss(self, earlier: Table | None, table: Table) -> None:
-        """Refuse to overwrite outcomes that exist nowhere else. `earlier` are their true rows.
+        """Refuse to overwrite outcomes by a slip, or say what goes. `earlier` are their true rows.
 
         Input from a file may correct some of them. With none in common, the name is a mistake.
         """
-        if not self._holds_the_only_copy():
+        job = self._job
+        is_piped = not job.sources
+        if not self._overwrites_an_outcome():
             return
-        is_piped = not self._job.sources
         if earlier is None:
-            if is_piped:
+            if is_piped and self._holds_the_only_copy():
                 raise self._would_overwrite()
             return
-        lost = rows_lost(earlier, table)
-        has_same_keys = not _lacks_all_keys(earlier, table, self._study.key)
-        if lost and (is_piped or (lost == len(earlier) and not has_same_keys)):
-            raise self._would_overwrite()
+        loss = lost_rows.loss_between(earlier, table, self._study.key)
+        going = loss.removed + loss.changed if is_piped else loss.removed
+        if going and going != job.remove_rows:
+            if loss.is_total:
+                raise lost_rows.refusal(job.out, going, "and the new table has none of them")
+            if self._holds_the_only_copy():
+                raise lost_rows.refusal(job.out, going, "and git has no copy")
+        self._notes += lost_rows.notes_on(loss, job.out)
 
-    def _holds_the_only_copy(self) -> bool:
+    def _overwrites_an_outcome(self) -> bool:
         out = Path(self._job.out)
         if not self._path or not self._study.is_outcome(self._path) or self._job.is_in_place:
             return False
-        if not out.is_file() or not out.stat().st_size:
-            return False
+        return out.is_file() and out.stat().st_size > 0
+
+    def _holds_the_only_copy(self) -> bool:
         if self._study.is_external(self._path):
             return True
         repo = self._workspace.repo
@@ -260,24 +286,3 @@ class Masker:
     def _would_overwrite(self) -> Refused:
         message = f"{self._job.out} exists, and masking would overwrite it"
         return Refused(message, "give --out a new file, or move that one away")
-
-
-def _lacks_all_keys(earlier: Table, later: Table, key: Sequence[str]) -> bool:
-    if not key or not all(map(earlier.has, key)) or not all(map(later.has, key)):
-        return True
-    return set(earlier.row_bytes(key)).isdisjoint(later.row_bytes(key))
-
-
-def _concealment_notes(concealment: Concealment) -> list[str]:
-    notes = []
-    for column, hiding in concealment.hidden.items():
-        if hiding.rows is None:
-            notes.append(f"hid column {column!r} until the unblinding, since it could tell the arm")
-        else:
-            cells = counted(len(hiding.rows), "cell")
-            notes.append(f"hid {cells} of column {column!r} with a condition's name in it")
-    if concealment.reorders:
-        notes.append("put the rows in random order, since their order could tell the arm")
-    if concealment.files_tell:
-        notes.append(_FILES_TELL)
-    return notes
