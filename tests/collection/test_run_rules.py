@@ -71,6 +71,8 @@ def test_a_run_on_another_branch_is_left_out_until_it_is_merged(repo):
     run(repo, "row:results/b.csv:1,9")
     repo.git("merge", "--no-edit", bad.commit)
     assert found(repo) == ["too-many-runs: there were 2 runs, and 1 was registered"]
+    repo.run("sh", "-c", audited(repo).findings[0].hint.split("`")[1])
+    assert (found(repo), audited(repo).verdict) == ([], "deviated")
 
 
 def test_more_attempts_take_an_amendment_that_is_after_outcomes(repo):

@@ -72,5 +72,6 @@ def test_the_catalogue_is_large_and_mostly_faulty():
 def test_every_finding_whose_hint_has_a_command_is_mended_by_it_in_some_history():
     mended = {one.split()[0] for case in HISTORIES.values() if case.mended for one in case.findings}
     in_test_options = {"signer-changed", "external-changed"}
-    in_test_plans = {"sample-differs"}
-    assert {code for code, kind in KINDS.items() if commands_in(kind.hint)} <= mended | in_test_options | in_test_plans
+    in_other_folders = {"sample-differs", "too-many-runs"}
+    with_commands = {code for code, kind in KINDS.items() if commands_in(kind.hint)}
+    assert with_commands <= mended | in_test_options | in_other_folders
