@@ -86,11 +86,7 @@ class Plan(Struct, frozen=True, kw_only=True):
     @property
     def hidden_columns(self) -> Names:
         """The blinded columns and their attributes."""
-        names: list[str] = []
-        if self.blinding:
-            for blinded in self.blinding.columns:
-                names.extend((blinded.column, *blinded.attributes))
-        return tuple(names)
+        return tuple(self.blinding.hidden_columns) if self.blinding else ()
 
     @property
     def nesting(self) -> dict[str, Names]:
