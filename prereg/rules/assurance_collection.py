@@ -136,8 +136,8 @@ def all_runs(report: StudyReport) -> Answer:
     return Answer(
         "proved",
         f"The record holds {runs}, each with its own end and under the rule that its start is "
-        "pushed first, which does not cover collection outside prereg, or a remote whose history "
-        "was rewritten.",
+        "pushed first, which does not cover collection outside prereg, a run that was pushed to "
+        "another remote, or a remote whose history was rewritten.",
     )
 
 
@@ -153,8 +153,9 @@ def _doubt_on_the_runs(report: StudyReport) -> str:
     if any(run.state not in ("succeeded", "failed") for run in report.collection.runs):
         return "Not every run recorded its own end"
     was_removed = data.rows_removed or data.files_rewritten
+    was_edited = "outcome-rewritten" in report.codes and data.cells_changed
     is_unused = data.rows_unread or data.rows_unmerged or data.files_unmerged
-    if was_removed or is_unused:
+    if was_removed or was_edited or is_unused:
         return "Some of what was collected does not reach the analysis"
     return ""
 

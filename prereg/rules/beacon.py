@@ -75,7 +75,8 @@ def _late_redraw(case: Case, redraw: Event) -> Iterator[Finding]:
     doubtful = []
     for use in uses:
         is_copy = use.commit in copies and use.path in in_order
-        if not is_copy and not timeline.follows(use.commit, redraw):
+        is_later = timeline.follows(use.commit, redraw) or _is_reserved_after(case, use, redraw)
+        if not is_copy and not is_later:
             doubtful.append(use)
     for outcome in timeline.outcomes_not_after(redraw):
         doubtful.append(Use(outcome.commit, outcome.path))
@@ -85,6 +86,18 @@ def _late_redraw(case: Case, redraw: Event) -> Iterator[Finding]:
         found = _not_after(case, use, redraw)
         first_of_kind.setdefault(found.code, found)
     yield from first_of_kind.values()
+
+
+def _is_reserved_after(case: Case, use: Use, redraw: Event) -> bool:
+    """Return True for an assignment on the branch of reserved places, dated after a redraw.
+
+    That branch has none of the study's history, so only a date can place it. A false date gains
+    nothing, since every assignment is computed again from the seed in force.
+    """
+    is_apart = case.timeline.last_event_in(use.commit) is None
+    is_assignment = use.path.startswith(ledger_path(case.evidence.id, ASSIGNMENTS))
+    is_dated_after = case.history.commits[use.commit].authored > redraw.record.time
+    return is_apart and is_assignment and is_dated_after
 
 
 def _not_after(case: Case, use: Use, redraw: Event) -> Finding:

@@ -420,3 +420,17 @@ def test_with_mapping_hands_on_the_seed(lab, relay):
         lab.freeze()
     printed = lab.prereg("with-mapping", "--", "python3", SCRIPT).stdout.strip()
     assert printed == audit(lab, relay).studies[0].beacon.seed != ""
+
+
+def test_places_that_are_reserved_on_a_remote_after_a_redraw_are_in_order(lab, relay, tmp_path):
+    allocation = '[allocation]\nunit = "id"\ncolumn = "arm"\nconditions = ["a", "b"]\n'
+    freeze(lab, STUDY + relay.table() + allocation)
+    with at(time.time() - 30):
+        lab.amend(redraw=True)
+    lab.person.run("git", "init", "--quiet", "--bare", tmp_path / "shared.git")
+    lab.git("remote", "add", "origin", tmp_path / "shared.git")
+    online = {"PREREG_OFFLINE": "0"}
+    lab.prereg("push", env=online)
+    lab.prereg("allocate", "P1", env=online)
+    assert "prereg-places" in lab.git("branch", "--all")
+    assert summary(audit(lab, relay)) == ("verified", [])
