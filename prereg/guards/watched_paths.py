@@ -1,8 +1,8 @@
 """Leaves a note that lets the hook script pass an unrelated commit without starting Python.
 
 The note has one item on each line: the studies' state as the script described it, the location of
-this file, a pattern for secrets, and then the watched pathspecs. While the state stays the same,
-the script passes a commit that touches no watched path and holds no secret.
+this file, a pattern for secrets and blind conditions, and then the watched pathspecs. While the
+state stays the same, the script passes a commit that touches no watched path and has no such text.
 """
 
 from __future__ import annotations
@@ -12,6 +12,7 @@ import re
 from collections.abc import Sequence
 from contextlib import suppress
 
+from prereg.blinding.needles import for_name, is_distinctive
 from prereg.checkout.uncommitted import pathspecs
 from prereg.evidence.seen_rows import OTHER_NAMES_OF_TABLES
 from prereg.git.disk import write_durably
@@ -35,13 +36,32 @@ def remember_watched_paths(repo: Repository, studies: Sequence[StagedStudy]) -> 
     versions: list[StudyFile] = []
     for study in studies:
         versions += study.versions
-    lines = [state, __file__, KEY_MATERIAL, *_watched(versions)]
+    telling = "|".join([KEY_MATERIAL, *_names_of_conditions(studies)])
+    lines = [state, __file__, telling, *_watched(versions)]
     note = encode("\n".join(lines) + "\n")
 
     file = repo.git_dir / "prereg-watched"
     with suppress(OSError):  # without the note, the next commit only takes longer
         if not file.exists() or file.read_bytes() != note:
             write_durably(file, note)
+
+
+def _names_of_conditions(studies: Sequence[StagedStudy]) -> list[str]:
+    """Return git's pattern for a word of each name that is still blind. A log can lie anywhere."""
+    words: set[str] = set()
+    for study in studies:
+        blinding = study.versions[-1].blinding if study.is_blind else None
+        for blinded in blinding.columns if blinding else ():
+            for name in filter(is_distinctive, blinded.conditions):
+                words.update(needle.word for needle in for_name(name))
+    return ["".join(map(_in_any_case, word)) for word in sorted(words)]
+
+
+def _in_any_case(character: str) -> str:
+    """Return git's pattern for a character. Git reads bytes, and any but a plain one may pass."""
+    if character.isascii() and character.isalnum():
+        return f"[{character}{character.upper()}]"
+    return ".{1,4}"
 
 
 def _is_complete(study: StagedStudy) -> bool:
@@ -58,7 +78,7 @@ def _watched(versions: Sequence[StudyFile]) -> list[str]:
     if any(version.external for version in versions):
         watched.append("*")  # a copy of private data can have any name
     if any(version.blinding for version in versions):
-        for suffix in (*TABLE_SUFFIXES, *OTHER_NAMES_OF_TABLES):  # a raw table can lie anywhere
+        for suffix in (*TABLE_SUFFIXES, *OTHER_NAMES_OF_TABLES, ".log", ".gz"):  # at any path
             watched.append(f":(top,icase)*{suffix}*")
     for version in versions:
         for role in (

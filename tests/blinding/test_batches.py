@@ -55,6 +55,16 @@ def test_a_scripts_first_rows_hide_what_is_listed_and_a_late_column_is_counted(r
     finish(repo)
 
 
+def test_the_first_rows_can_still_be_hidden_before_their_commit(repo):
+    study = start(repo, script())
+    assert "mask this table in place" in mask(repo, people(0, 4))
+    repo.write({"s1.prereg.toml": script(blinding='hide = ["dose"]\n')})
+    study.amend("Hide the dose")
+    study.mask(repo.path / "results/data.csv", repo.path / "results/data.csv")
+    assert hidden(stored(repo), "dose") == 4
+    assert repo.git("log", "--all", "--", "results") == ""
+
+
 def test_batches_of_one_arm_are_reported_and_can_be_mixed(repo):
     start(repo, plan())
     for number, arm in enumerate(ARMS):

@@ -65,12 +65,13 @@ def test_the_hook_refuses_a_log_and_verify_finds_it(repo):
     form = "ran {id} {condition} score={score}"
     repo.commit({"simulation.log": log(form, people(1))})
     text = log(form, people(0))
-    repo.write({"run.log": text})
-    repo.git("add", "run.log")
     repo.prereg("hooks", "install")
-    assert "run.log holds true labels" in repo.run("git", "commit", "-m", "Add the log", code=1).output
+    repo.git("commit", "--allow-empty", "-m", "Let the hook note what it watches")
+    repo.write({"stdout": text.upper()})
+    repo.git("add", "stdout")
+    assert "stdout holds true labels" in repo.run("git", "commit", "-m", "Add the log", code=1).output
     repo.commit({"old.log.gz": gzip.compress(text.encode()), "long.out": "waiting\n" * 40_000 + text})
     (report,) = prereg.verify(repo.path).studies
     assert sorted((finding.path, finding.code) for finding in report.findings) == [
-        (path, "blinding-broken") for path in ("long.out", "old.log.gz", "run.log")
+        (path, "blinding-broken") for path in ("long.out", "old.log.gz", "stdout")
     ]

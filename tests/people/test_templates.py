@@ -24,7 +24,8 @@ def finished(repo, template, downloads, reader, blind=False):
     for download in downloads:
         repo.write({"../download.csv" if blind else "results/data.csv": download})
         if blind:
-            repo.prereg("mask", "../download.csv", "--out", "results/data.csv")
+            withdrawn = ["--remove-rows", "1"] if download is downloads[-1] else []
+            repo.prereg("mask", "../download.csv", "--out", "results/data.csv", *withdrawn)
         assert repo.json("status")["studies"][0]["next"] == "prereg record"
         repo.prereg("record")
     repo.git("add", "--all")

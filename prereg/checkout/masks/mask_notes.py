@@ -54,13 +54,18 @@ def concealment_notes(
     if in_view:
         notes.append(
             f"{too_few}, and a commit shows {listed(in_view, _MOST_NAMED)} for good; if one could "
-            "tell it, list it in `hide` under [blinding], amend, delete this table and mask again"
+            "tell it, list it in `hide` under [blinding], amend, and mask this table in place"
         )
     if concealment.reorders:
         notes.append("put the rows in random order, since their order could tell the arm")
     if concealment.files_tell:
         notes.append(_FILES_TELL)
     return notes
+
+
+def held_twice(path: str) -> str:
+    """Return the note for a table that repeats all the rows of another outcome."""
+    return f"these rows were in {path} too; keep only one of the two among the outcomes"
 
 
 def _rows_showing(table: Table, column: str, hiding: Hiding) -> int:

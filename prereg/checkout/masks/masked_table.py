@@ -185,6 +185,8 @@ class Masker:
         how = masking.Masking(blinding, roles, key, concealment, others, place)
         replaced = self._replaced()
         if is_coded:
+            if earlier and not replaced:
+                self._notes.append(mask_notes.held_twice(earlier.stored.name))
             outcome = earlier_outcomes.unmasked(replaced, study, key) if replaced else None
             earlier = coded_input.as_earlier(given, table, outcome or earlier, blinding)
         masked = masking.masked(table, how, earlier)
