@@ -433,4 +433,4 @@ def test_places_that_are_reserved_on_a_remote_after_a_redraw_are_in_order(lab, r
     lab.prereg("push", env=online)
     lab.prereg("allocate", "P1", env=online)
     assert "prereg-places" in lab.git("branch", "--all")
-    assert summary(audit(lab, relay)) == ("verified", [])
+    assert summary(prereg.verify(lab.path, beacon_info=[relay.info_file])) == ("verified", [])
