@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 
 from prereg.model.findings import Finding
+from prereg.model.ledger import ONE_ARM
 from prereg.model.public_keys import ssh_fingerprint
 from prereg.model.results import BlindingReport, StudyReport
 from prereg.rules.blindness import is_broken, undone_unblindings
@@ -50,6 +51,7 @@ def blinding_report(case: Case, findings: Sequence[Finding]) -> BlindingReport |
         broken=is_broken(case, findings),
         undone_unblindings=len(undone_unblindings(case.evidence)),
         shared_codes=shares_by_design or case.exposures.has_shared_codes,
+        one_arm_batches=timeline.count_in_ledger(f"uses/{ONE_ARM}"),
         unsearched=case.exposures.unsearched,
     )
 
@@ -68,11 +70,16 @@ def headline_remarks(report: StudyReport) -> Iterator[str]:
 
 
 def shared_codes(report: StudyReport) -> Iterator[str]:
-    """Yield what shared codes gave away, if the study has them."""
+    """Yield what shared codes, or batches of one condition, gave away."""
     if report.blinding and report.blinding.shared_codes:
         yield (
             "the rows of one condition share a code, so anyone with a clone, or with the data, "
             "could compare the groups before the unblinding"
+        )
+    elif report.blinding and report.blinding.one_arm_batches:
+        yield (
+            "a batch of rows that all have one condition was masked by itself, so anyone with "
+            "such batches could compare the groups before the unblinding"
         )
 
 
