@@ -73,7 +73,8 @@ def concealment_of(
         hidden.setdefault(column, Hiding(None, is_id=fold(column) in roles.ids))
     unjudged = _unjudged_columns(pool, blinding, roles, besides=hidden)
     if roles.is_complete:  # A script could need any of them.
-        hidden.update(dict.fromkeys(unjudged, Hiding(None, is_id=False)))
+        suspects = [column for column in unjudged if _goes_with_arm_so_far(pool, column, blinding)]
+        hidden.update(dict.fromkeys(suspects, Hiding(None, is_id=False)))
     for column in table.columns:
         # All rows of one log share it. It is always hidden, since a mixture could not be ordered.
         if roles.attempt and fold(column) == fold(roles.attempt[-1]):
@@ -115,6 +116,18 @@ def _unjudged_columns(
     names = Counter(map(fold, pool.columns))
     unused = [column for column in _other_columns(pool, blinding) if fold(column) not in known]
     return [column for column in unused if column and names[fold(column)] == 1]
+
+
+def _goes_with_arm_so_far(pool: Table, column: str, blinding: Blinding) -> bool:
+    """Return True if some arm has several rows, and each arm has one value of its own."""
+    blinded = blinded_in(pool, blinding)[0]
+    rows = telling.assigned_rows(pool, blinded, unit="")
+    arms = pool.levels(blinded.column).positions[rows]
+    values = pool.levels(column).positions[rows]
+    arm_count = association.count_combinations(arms)
+    is_fixed_by_arm = association.count_combinations(arms, values) == arm_count
+    is_constant = arm_count > 1 and association.count_combinations(values) == 1
+    return len(rows) > arm_count and is_fixed_by_arm and not is_constant
 
 
 def _can_be_judged(table: Table, blinded: BlindedColumn) -> bool:

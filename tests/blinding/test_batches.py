@@ -28,17 +28,17 @@ def hidden(records, column):
     return sum(bool(is_hidden_cell(record[column])) for record in records)
 
 
-def test_a_plans_first_rows_hide_what_it_does_not_use_and_stay_as_they_are(repo):
+def test_a_plans_first_rows_hide_what_may_follow_the_arm_and_stay_as_they_are(repo):
     start(repo, plan())
     assert "too few rows" in mask(repo, people(0, 5))
     first = stored(repo)
-    assert [hidden(first, column) for column in ("id", "dose", "age", "score")] == [0, 5, 5, 0]
+    assert [hidden(first, column) for column in ("id", "dose", "age", "score")] == [0, 5, 0, 0]
     commit_results(repo)
     mask(repo, people(100, 130), out="results/other.csv")
     assert hidden(stored(repo, "results/other.csv"), "age") == 0
     mask(repo, people(0, 30))
     assert all(record in stored(repo) for record in first)
-    assert [hidden(stored(repo), column) for column in ("dose", "age")] == [30, 5]
+    assert [hidden(stored(repo), column) for column in ("dose", "age")] == [30, 0]
     finish(repo)
 
 
