@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import signal
 import tempfile
 from pathlib import Path
 from unittest import mock
@@ -9,6 +10,11 @@ from unittest import mock
 import pytest
 from tests.support.people import Checkout, Person
 from tests.support.studies import STAGES, advance
+
+
+def pytest_configure():
+    # A shell starts a background job with Ctrl-C ignored, and the commands under test would inherit that.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 def pytest_collection_modifyitems(items):

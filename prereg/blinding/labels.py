@@ -133,7 +133,8 @@ def unassigned_rows(table: Table, blinded: BlindedColumn) -> np.typing.NDArray[n
     names = set(map(_caseless, (*blinded.conditions, *blinded.codes)))
     levels = table.levels(blinded.column)
     blanks = [is_blank(value) and _caseless(value) not in names for value in levels.values]
-    return np.array(blanks, dtype=bool)[levels.positions]
+    of_rows: np.typing.NDArray[np.bool_] = np.array(blanks, dtype=bool)[levels.positions]
+    return of_rows
 
 
 def _positions(

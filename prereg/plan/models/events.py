@@ -117,7 +117,9 @@ def scarcity_of(model: Model, rows: ModelRows) -> Scarcity:
     if model.kind in ("poisson", "cox"):
         kinds_of_event = [response]
     elif is_yes_or_no(response):
-        kinds_of_event = [response == response.min(), response == response.max()]
+        kinds_of_event = [
+            (response == end).astype(float) for end in (response.min(), response.max())
+        ]
     else:
         return Scarcity(math.inf, math.inf)
 

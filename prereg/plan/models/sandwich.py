@@ -45,7 +45,8 @@ class Sandwich:
     def covariance(self) -> Floats:
         """Return the covariance of the tested coefficients."""
         sums = self._sums(self._residuals.influences * self._factors)
-        return sums.T @ sums
+        covariance: Floats = sums.T @ sums
+        return covariance
 
     def reliability(self) -> Reliability | None:
         """Return the bias and the degrees of freedom, or None if there is no cause for doubt."""
