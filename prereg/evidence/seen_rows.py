@@ -5,20 +5,22 @@ from __future__ import annotations
 import gzip
 import io
 import posixpath
+import re
 import zlib
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from prereg.evidence.table_reader import TableReader
+from prereg.model.blinding import HIDDEN_CELL
 from prereg.model.history import Entry, Files
-from prereg.model.study_file import is_table
+from prereg.model.study_file import OTHER_NAMES_OF_TABLES, is_table
 from prereg.tables.copies import copied_rows
 from prereg.tables.rows import Rows, stacked
 
 MAX_SEARCHED_BYTES = 2**28
 _HEAD_BYTES = 2**20
 _FEW_ROWS = 10  # smaller tables, such as one file for each run, are searched a folder at a time
-OTHER_NAMES_OF_TABLES = (".txt", ".tab", ".dat", ".data", ".bak", ".old", ".orig")
+_HIDDEN_CELL = re.compile(HIDDEN_CELL)
 _PACKED = (".xlsx", ".parquet")
 
 _Columns = tuple[str, ...]
@@ -158,10 +160,20 @@ def _search(
     # A form that is still to be filled in agrees with its template in every row.
     if not filled or (len(filled) < len(columns) and not is_complete):
         return
-    key = [position for position, column in enumerate(filled) if column in reader.key]
+    named = _must_match_by_name(reader, filled)
+
+    # A copy that went through `mask` may have hidden columns, its ids too, and another order.
+    hidden = _hidden_columns(outcomes.values(), filled) if reader.blinded else set()
+    measures = set(filled).difference(reader.key or filled[:1])
+    if hidden and measures <= hidden:
+        return
+    filled = [column for column in filled if column not in hidden]
+    key = []
+    if hidden.isdisjoint(reader.key):
+        key = [position for position, column in enumerate(filled) if column in reader.key]
+
     own_rows = stacked(outcomes.values(), filled)
     sources: dict[int, str] = {}
-    named = _must_match_by_name(reader, filled)
     ids = {row[key[0]] for row in own_rows} if key else set()
     for group in candidates:
         tables = [rows for rows in group if set(named) <= set(rows.columns)]
@@ -170,7 +182,7 @@ def _search(
         earlier_rows = []
         for rows in tables:
             earlier_rows += rows.over(_names_in(rows, filled, ids))
-        for position in copied_rows(own_rows, earlier_rows, key):
+        for position in copied_rows(own_rows, earlier_rows, key, any_order=bool(reader.blinded)):
             sources.setdefault(position, tables[0].table.name)
 
     start = 0
@@ -179,6 +191,16 @@ def _search(
         start += len(rows)
         if copies:
             yield path, (len(copies), copies[0])
+
+
+def _hidden_columns(outcomes: Iterable[Rows], columns: Sequence[str]) -> set[str]:
+    """Return those of the columns in which `mask` hid some cell."""
+    hidden = set()
+    for rows in outcomes:
+        for column in columns:
+            if any(map(_HIDDEN_CELL.fullmatch, rows.values(column))):
+                hidden.add(column)
+    return hidden
 
 
 def _names_in(table: Rows, columns: Sequence[str], ids: set[str]) -> list[str]:

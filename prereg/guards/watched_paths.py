@@ -14,14 +14,13 @@ from contextlib import suppress
 
 from prereg.blinding.needles import for_name, is_distinctive
 from prereg.checkout.uncommitted import pathspecs
-from prereg.evidence.seen_rows import OTHER_NAMES_OF_TABLES
 from prereg.git.disk import write_durably
 from prereg.git.process import encode
 from prereg.git.repository import Repository
 from prereg.guards.key_material import KEY_MATERIAL
 from prereg.guards.staged_studies import StagedStudy
 from prereg.model.patterns import Patterns
-from prereg.model.study_file import LEDGER, SUFFIX, TABLE_SUFFIXES, StudyFile
+from prereg.model.study_file import LEDGER, OTHER_NAMES_OF_TABLES, SUFFIX, TABLE_SUFFIXES, StudyFile
 
 # The Kelvin sign and the dotted capital I fold to ASCII letters, which git does not know.
 _ALWAYS_WATCHED = (LEDGER, f"*{SUFFIX}", "*\u212a*", "*\u0130*")

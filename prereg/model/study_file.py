@@ -20,6 +20,7 @@ _DVC_FILES = (".dvc", "/dvc.lock")
 _FIRST_SUFFIXES = (".csv", ".tsv", ".json", ".jsonl", ".ndjson", ".parquet", ".xlsx")
 READ_ONLY_SUFFIXES = (".eval", ".sav", ".zsav", ".dta", ".rds", ".rdata", ".rda")
 TABLE_SUFFIXES = _FIRST_SUFFIXES + READ_ONLY_SUFFIXES
+OTHER_NAMES_OF_TABLES = (".txt", ".tab", ".dat", ".data", ".bak", ".old", ".orig")
 _STUDY_ID = re.compile(r"[^\W_][\w.+-]{0,99}")
 
 Role = Literal["protocol", "inputs", "outcomes", "external", "environment", "report"]

@@ -25,11 +25,14 @@ _MANY_DIGITS = re.compile(r"-?(?=(?:0\.0*)?[1-9](?:\.?[0-9]){4})[0-9]*\.[0-9]+(?
 _FEWEST_REPEATS = 3
 
 
-def copied_rows(rows: Sequence[Row], earlier: Sequence[Row], key: Sequence[int]) -> set[int]:
+def copied_rows(
+    rows: Sequence[Row], earlier: Sequence[Row], key: Sequence[int], *, any_order: bool = False
+) -> set[int]:
     """Return the positions of the rows that are copies of earlier ones.
 
     All rows are over the same columns. `key` has the positions of those that identify a row.
-    Without any, the first columns that tell all the rows apart serve.
+    Without any, the first columns that tell all the rows apart serve. If none do, rows are paired
+    by position, or also in `any_order`.
     """
     if not rows or not earlier:
         return set()
@@ -37,7 +40,8 @@ def copied_rows(rows: Sequence[Row], earlier: Sequence[Row], key: Sequence[int])
     key = key or _leading_key(rows, width)
     measures = [column for column in range(width) if column not in key]
     if not key or not measures:
-        return _copies_in_same_order(rows, earlier)
+        copies = _copies_in_same_order(rows, earlier)
+        return _copies_in_any_order(rows, earlier) if any_order and not copies else copies
 
     by_key: dict[Row, list[Row]] = {}
     for row in earlier:
@@ -124,3 +128,25 @@ def _copies_in_same_order(rows: Sequence[Row], earlier: Sequence[Row]) -> set[in
     return _copies_among_pairs(
         rows, earlier, dict(enumerate(earlier[:length])), list(range(len(rows[0])))
     )
+
+
+def _copies_in_any_order(rows: Sequence[Row], earlier: Sequence[Row]) -> set[int]:
+    """Return the copies among shuffled rows, if one table has every row of the other.
+
+    Two samples agree in how often they have a value at most half the time, which is a bit for
+    each value. And a larger sample has a new row about as often as it repeats its own.
+    """
+    fewer, more = sorted([Counter(rows), Counter(earlier)], key=Counter.total)
+    if not fewer <= more:
+        return set()
+    repeated = 1 - sum(count == 1 for count in more.values()) / more.total()
+    bits_of_a_value = 1 if fewer == more else -math.log2(max(repeated, 0.5))
+    if len(fewer) * bits_of_a_value < _TELLING_BITS:
+        return set()
+
+    copies = set()
+    for position, row in enumerate(rows):
+        if fewer[row]:
+            fewer[row] -= 1
+            copies.add(position)
+    return copies

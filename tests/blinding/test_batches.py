@@ -8,6 +8,7 @@ import prereg
 import pytest
 from prereg.blinding.ciphers import is_hidden_cell
 from prereg.cli.root import run
+from prereg.rules.blinding_report import shared_codes
 from tests.blinding.masked_studies import ARMS, as_csv, commit_results, finish, mask, plan, script, start, stored
 from tests.blinding.support import api, rows
 
@@ -71,7 +72,9 @@ def test_batches_of_one_arm_are_reported_and_can_be_mixed(repo):
         assert "mix the files" in mask(repo, people(20 * number, 20 * number + 20, [arm]), out=f"../{number}.csv")
     api(repo).mask([repo.path.parent / "0.csv", repo.path.parent / "1.csv"], repo.path / "results/data.csv")
     assert hidden(stored(repo), "dose") == hidden(stored(repo), "id") == 40
-    assert finish(repo).blinding.one_arm_batches == 2
+    report = finish(repo)
+    assert report.blinding.one_arm_batches == 2
+    assert "masked by itself" in "".join(shared_codes(report))
     assert "batches of one condition" in " ".join(repo.prereg("verify").output.split())
 
 

@@ -116,7 +116,9 @@ def a_table_masked_from_an_earlier_file(lab):
     lab.draft(STUDY + BLINDING)
     lab.study().blind()
     lab.freeze()
-    lab.study().mask(lab.path / "raw.csv", lab.path / DATA)
+    copy = lab.person.home / "raw.csv"  # `mask` refuses the one that git tracks
+    copy.write_text(raw)
+    lab.study().mask(copy, lab.path / DATA)
     lab.collect(lab.read(DATA))
 
 
