@@ -158,9 +158,8 @@ def analysis(person, folder, scale):
         raw.write_bytes(factorial.make_table(rows))
         for blinded in (False, True):
             repo = person.init(folder / f"repo{rows}{blinded}")
-            repo.write(
-                {"f.prereg.toml": factorial.study_text(rows, blinded=blinded), "PROTOCOL.md": "", "collect.py": ""}
-            )
+            repo.write(dict.fromkeys(["PROTOCOL.md", "collect.py", "adversary.py"], ""))
+            repo.write({"f.prereg.toml": factorial.study_text(rows, blinded=blinded)})
             name = f"{rows:,} rows{', blinded' * blinded}"
             if blinded:
                 repo.prereg("blind")
