@@ -5,7 +5,8 @@ from __future__ import annotations
 import os
 import re
 import subprocess
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 
 from prereg.model.errors import SetupError
@@ -38,12 +39,36 @@ TRUE_HISTORY = {
 }
 # By default a partial clone fetches any object that it is asked about and lacks.
 NO_NETWORK = {"GIT_NO_LAZY_FETCH": "1", "GIT_ALLOW_PROTOCOL": "none"}
+# How programs say that the machine let them down. Git exits with 128 for these as for any error.
+# What it passes on from a remote is about another machine.
+_MACHINE_TROUBLE = re.compile(
+    rb"^(?!remote:|ssh:).*"
+    rb"(out of memory|cannot allocate memory|memory allocation failed|mmap failed"
+    rb"|no space left on device|disk quota exceeded|file too large|input/output error"
+    rb"|too many open files|resource temporarily unavailable|died of signal|no user exists)",
+    re.IGNORECASE | re.MULTILINE,
+)
+# Programs use these to give an answer or to reject their input. Any other status is that of a
+# signal, a crash, a program that could not be loaded, or a git that does not know an option.
+_DELIBERATE_STATUSES = frozenset([*range(126), 128, 255])
 
 
 class GitFailed(SetupError):
     """Git exited with an error."""
 
     code = "git-failed"
+
+
+class ProgramBroke(ChildProcessError):
+    """A program gave no answer, for a reason that lies in this machine.
+
+    Like a full disk, it is an `OSError`. So it passes through all code that makes a finding of a
+    `PreregError` or takes `GitFailed` for "none", until the interface reports it.
+    """
+
+    def __init__(self, message: str, hint: str = "mend that, then run the command again") -> None:
+        super().__init__(message)
+        self.hint = hint
 
 
 def environment(*, in_hook: bool = False) -> dict[str, str]:
@@ -69,10 +94,11 @@ def run(
 ) -> subprocess.CompletedProcess[bytes]:
     """Run a program to its end and return its status and output.
 
+    Raise ProgramBroke if it is missing, is killed, or runs out of memory or disk space.
     `detached` takes the terminal away, so that the program cannot wait at a prompt.
     """
-    try:
-        return subprocess.run(
+    with starting(command[0]):
+        done = subprocess.run(
             command,
             cwd=cwd,
             env=env,
@@ -81,10 +107,40 @@ def run(
             start_new_session=detached,
             timeout=timeout,
         )
+    if has_broken(done):
+        raise broke(done)
+    return done
+
+
+@contextmanager
+def starting(program: str | Path) -> Iterator[None]:
+    """Turn the system's refusal to start a program into ProgramBroke."""
+    try:
+        yield
     except FileNotFoundError:
-        raise SetupError(
-            f"`{command[0]}` was not found", "install it, or add its folder to PATH"
-        ) from None
+        hint = "install it, or add its folder to PATH"
+        raise ProgramBroke(f"`{program}` was not found", hint) from None
+    except OSError as error:
+        raise ProgramBroke(f"`{program}` could not be started: {error.strerror}") from None
+
+
+def has_broken(done: subprocess.CompletedProcess[bytes]) -> bool:
+    """Return True if a program's failure says something about this machine, and not its input."""
+    if done.returncode not in _DELIBERATE_STATUSES:
+        return True
+    return bool(done.returncode and _MACHINE_TROUBLE.search(done.stderr))
+
+
+def broke(done: subprocess.CompletedProcess[bytes]) -> ProgramBroke:
+    """Return the error for a program that ended without an answer."""
+    program, *args = done.args
+    name = Path(program).stem
+    if name == "git":
+        name = f"git {_subcommand(args)}"
+    if done.returncode < 0:
+        hint = "see that this machine has enough memory, then run the command again"
+        return ProgramBroke(f"`{name}` was killed by signal {-done.returncode}", hint)
+    return ProgramBroke(f"`{name}` failed: {complaint(done)}")
 
 
 def git(*args: str | Path, cwd: Path, env: Mapping[str, str], stdin: bytes = b"") -> bytes:
