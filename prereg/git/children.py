@@ -27,7 +27,7 @@ _ABOUT_AN_OBJECT = re.compile(
 
 
 class Child:
-    """A running git command. The caller must `stop` it."""
+    """A running git command. The caller must close it."""
 
     def __init__(
         self,
@@ -72,7 +72,7 @@ class Child:
             raise process.broke(done)
         return False
 
-    def stop(self) -> None:
+    def close(self) -> None:
         """End git if it still runs, and close its files."""
         with self._complaints, self._git:
             self._git.kill()
