@@ -74,7 +74,8 @@ class Child:
 
     def close(self) -> None:
         """End git if it still runs, and close its files."""
-        with self._complaints, self._git:
+        self._complaints.close()
+        with self._git:
             self._git.kill()
 
 
