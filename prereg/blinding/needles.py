@@ -22,7 +22,9 @@ _COMMON_WORDS = {"true", "false", "yes", "null", "none", "nan"}
 _CHUNK = 2**20
 _OVERLAP = 2**10
 _LONGEST_CODE = 2**24
-_LETTER = r"[^\W\d_\u2e80-\U0010ffff]"  # of a script that puts spaces between words
+# A letter of a script that puts spaces between words, all of which lie below U+2E80. To compile a
+# range, `re` visits each character in it, and takes five times as long if it must ignore case.
+_LETTER = r"(?-i:(?=[\0-\u2e7f])[^\W\d_])"
 _SEPARATOR = r"(?: - |__|%20|[ _\-./+:\u00a0\u2010-\u2014])"
 _WORD_BREAK = re.compile(
     rf"(?<=[^\W_]){_SEPARATOR}(?=[^\W_])"
