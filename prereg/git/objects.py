@@ -8,21 +8,18 @@ from __future__ import annotations
 
 import hashlib
 import subprocess
-import sys
 import tempfile
 from collections.abc import Collection, Iterable, Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 from typing import IO, Self
 
 from prereg.git import process
+from prereg.git.children import Child
 from prereg.git.lfs import Digested, lfs_content
 from prereg.git.process import nul_split
 from prereg.git.repository import Repository
 from prereg.model.errors import PreregError
-
-if sys.platform == "linux":
-    import fcntl
 
 CHUNK = 2**20
 MAX_PARSED_BYTES = 2**27  # for a commit, tag or tree
@@ -44,13 +41,13 @@ class ObjectAltered(PreregError):
 class BlobSearch:
     """A listing of the files that some commits bring in, on which git works in the background."""
 
-    def __init__(self, children: list[subprocess.Popen[bytes]], listing: IO[bytes]) -> None:
+    def __init__(self, children: list[Child], listing: IO[bytes]) -> None:
         self._children = children
         self._listing = listing
 
     def files(self) -> list[tuple[str, str]] | None:
         """Return the object and path of each file, or None if a commit or tree is missing."""
-        if any(child.wait() for child in self._children):
+        if not all(child.succeeded() for child in self._children):
             return None
         self._listing.seek(0)
         fields = nul_split(self._listing.read())
@@ -86,7 +83,7 @@ class Objects:
         self._git_dir = Path(folder)
         _make_empty_git_dir(self._git_dir, repo.hash_name)
         self._env = _environment(repo, self._git_dir)
-        self._idle_readers: list[subprocess.Popen[bytes]] = []
+        self._idle_readers: list[Child] = []
 
     def __enter__(self) -> Self:
         return self
@@ -134,9 +131,12 @@ class Objects:
         That is only a hint. The caller follows the parents that the commits themselves state.
         """
         shallow = ("--shallow-file", str(self.repo.common_dir / "shallow"))
-        with self.start(*shallow, "rev-list", "--ignore-missing", "--stdin", lines=tips) as names:
-            replies = self._output(["cat-file", "--batch", "--buffer"], stdin=names)
-        with replies:
+        with self._input(tips) as revisions:
+            command = [*shallow, "rev-list", "--ignore-missing", "--stdin"]
+            commits = self._spawn(command, revisions, subprocess.PIPE)
+        with commits.output as names:
+            reader = self._spawn(["cat-file", "--batch", "--buffer"], names, subprocess.PIPE)
+        with closing(commits), closing(reader), reader.output as replies:
             while len(header := replies.readline().split()) == 3:
                 oid, kind, size = header
                 yield self._checked(replies, oid.decode(), kind, int(size), MAX_PARSED_BYTES)
@@ -151,11 +151,10 @@ class Objects:
         with self._input([*tips, *(f"^{commit}" for commit in without)]) as revisions:
             command = ["-c", "core.commitGraph=false", "rev-list", "--stdin"]
             commits = self._spawn(command, revisions, subprocess.PIPE)
-        assert commits.stdout
         options = ["-r", "-c", "--root", "--raw", "-z", "--no-commit-id", "--no-renames"]
         command = ["-c", "core.commitGraph=false", "diff-tree", "--stdin", "--no-abbrev", *options]
-        with commits.stdout:
-            changes = self._spawn(command, commits.stdout, listing)
+        with commits.output:
+            changes = self._spawn(command, commits.output, listing)
         return BlobSearch([changes, commits], listing)
 
     def paths_at(self, commit: str) -> list[str]:
@@ -163,10 +162,16 @@ class Objects:
         with self.start("ls-tree", "-r", "-z", "--name-only", commit) as listing:
             return nul_split(listing.read())
 
-    def start(self, *args: str, lines: Iterable[str] = ()) -> IO[bytes]:
-        """Start a git command with these lines as its input, and return its output."""
+    @contextmanager
+    def start(self, *args: str, lines: Iterable[str] = ()) -> Iterator[IO[bytes]]:
+        """Start a git command with these lines as its input, and give its output.
+
+        If git dies, reading the output raises ProgramBroke where it would otherwise end.
+        """
         with self._input(lines) as requests:
-            return self._output(args, stdin=requests)
+            child = self._spawn(args, requests, subprocess.PIPE)
+        with closing(child):
+            yield child.output
 
     @contextmanager
     def _input(self, lines: Iterable[str]) -> Iterator[IO[bytes]]:
@@ -176,28 +181,8 @@ class Objects:
             file.seek(0)
             yield file
 
-    def _output(self, args: Iterable[str], stdin: IO[bytes]) -> IO[bytes]:
-        output = self._spawn(args, stdin, subprocess.PIPE).stdout
-        assert output
-        return output
-
-    def _spawn(
-        self, args: Iterable[str], stdin: IO[bytes] | int, stdout: IO[bytes] | int
-    ) -> subprocess.Popen[bytes]:
-        child = subprocess.Popen(
-            ["git", *args],
-            bufsize=2**16,
-            stdin=stdin,
-            stdout=stdout,
-            stderr=subprocess.DEVNULL,
-            env=self._env,
-        )
-        if sys.platform == "linux" and child.stdout:
-            with suppress(OSError):  # a wide pipe lets git run ahead; the system may refuse one
-                fcntl.fcntl(child.stdout, fcntl.F_SETPIPE_SZ, CHUNK)
-        self._cleanup.enter_context(child)
-        self._cleanup.callback(child.kill)
-        return child
+    def _spawn(self, args: Iterable[str], stdin: IO[bytes] | int, stdout: IO[bytes] | int) -> Child:
+        return self._cleanup.enter_context(closing(Child(args, self._env, stdin, stdout)))
 
     @contextmanager
     def _replies(self, oids: Collection[str]) -> Iterator[IO[bytes]]:
@@ -210,10 +195,8 @@ class Objects:
             reader = self._idle_readers.pop()
         except IndexError:
             reader = self._spawn(["cat-file", "--batch"], subprocess.PIPE, subprocess.PIPE)
-        assert reader.stdin and reader.stdout
-        reader.stdin.write("".join(f"{oid}\n" for oid in oids).encode())
-        reader.stdin.flush()
-        yield reader.stdout
+        reader.send("".join(f"{oid}\n" for oid in oids).encode())
+        yield reader.output
         self._idle_readers.append(reader)
 
     def _checked(

@@ -7,7 +7,15 @@ from collections.abc import Collection, Iterable, Mapping
 from pathlib import Path
 
 from prereg.git import process
-from prereg.git.process import NO_NETWORK, GitFailed, decode, encode, nul_joined, nul_split
+from prereg.git.process import (
+    NO_NETWORK,
+    GitFailed,
+    ProgramBroke,
+    decode,
+    encode,
+    nul_joined,
+    nul_split,
+)
 from prereg.model.errors import Refused, SetupError, UsageError
 
 # What git keeps in its directory during each operation that can stop half way.
@@ -18,6 +26,17 @@ _OPERATION_MARKERS = {
     "CHERRY_PICK_HEAD": "cherry-pick",
     "REVERT_HEAD": "revert",
 }
+_WHERE = (
+    "rev-parse",
+    "--path-format=absolute",
+    "--git-dir",
+    "--git-common-dir",
+    "--git-path",
+    "objects",
+    "--show-object-format",
+    "--is-inside-work-tree",
+    "--show-cdup",
+)
 
 
 class Repository:
@@ -40,29 +59,28 @@ class Repository:
         self.has_work_tree = in_work_tree == "true"
         if self.has_work_tree and way_up:
             self.root = (self.root / way_up[0]).resolve()
+        if not self.has_work_tree:
+            # From Git 3.0, a bare repository is used only if it is named.
+            self.env["GIT_DIR"] = git_dir
 
     def _locate(self) -> list[str]:
         """Return git's answers about where the repository is, all from one process."""
         try:
-            answers = self.text(
-                "rev-parse",
-                "--path-format=absolute",
-                "--git-dir",
-                "--git-common-dir",
-                "--git-path",
-                "objects",
-                "--show-object-format",
-                "--is-inside-work-tree",
-                "--show-cdup",
-            )
+            answers = self.text(*_WHERE)
         except GitFailed as error:
-            if "not a git repository" not in error.message:
+            if "not a git repository" in error.message:
+                raise SetupError(
+                    f"{self.root} is not in a git repository", "go to one, or run `git init`"
+                ) from None
+            if "safe.bareRepository" not in error.message:
                 raise
-            raise SetupError(
-                f"{self.root} is not in a git repository", "go to one, or run `git init`"
-            ) from None
+            # That setting guards against a git directory that was committed inside a clone, and
+            # claims a work tree so that git runs the programs it names. Such a one stays refused.
+            answers = self.text("-c", "safe.bareRepository=all", *_WHERE)
+            if "true" in answers.split("\n"):
+                raise
         if answers.startswith("--"):  # `git rev-parse` echoes an option that it does not know.
-            raise SetupError("this git is too old", "install git 2.31 or later")
+            raise ProgramBroke("this git is too old", "install git 2.31 or later")
         return answers.split("\n")
 
     # Running git
