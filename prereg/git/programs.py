@@ -6,6 +6,7 @@ and any system does so if PATH has an empty or a relative entry.
 
 from __future__ import annotations
 
+import errno
 import os
 import sys
 from collections.abc import Mapping
@@ -14,27 +15,34 @@ from pathlib import Path
 _WINDOWS_SUFFIXES = (".exe", ".com", ".cmd", ".bat")
 
 
-def find_program(name: str | Path, env: Mapping[str, str] | None = None) -> str | None:
+def find_program(
+    name: str | Path, folder: Path | None = None, env: Mapping[str, str] | None = None
+) -> str | None:
     """Return the file that a command's first word stands for, or None if there is none.
 
-    A bare name is sought on the PATH of `env`, or by default on that of this process.
+    A bare name is sought on the PATH of `env`, and a path such as "./run" begins at `folder`.
+    Both default to those of this process.
     """
     written = os.fspath(name)
     if Path(written).name != written:
-        return _program_at(written)
-    for folder in os.get_exec_path(env):
-        if not Path(folder).is_absolute():
+        return _program_at(str(Path(folder or "", written).absolute()))
+    for entry in os.get_exec_path(env):
+        if not Path(entry).is_absolute():
             continue
-        found = _program_at(f"{folder}{os.sep}{written}")
+        found = _program_at(str(Path(entry, written)))
         if found:
             return found
     return None
 
 
-def command_program(word: str, folder: Path, env: Mapping[str, str]) -> str | None:
-    """Return the file that starts a study's command in a folder, or None if there is none."""
-    is_bare_name = Path(word).name == word
-    return find_program(word if is_bare_name else folder / word, env)
+def required_program(
+    name: str | Path, folder: Path | None = None, env: Mapping[str, str] | None = None
+) -> str:
+    """Return what `find_program` finds, or raise FileNotFoundError as the system would."""
+    found = find_program(name, folder, env)
+    if found is None:
+        raise FileNotFoundError(errno.ENOENT, "No such program, or it may not be run", str(name))
+    return found
 
 
 def _program_at(path: str) -> str | None:
