@@ -17,7 +17,7 @@ from prereg.model.findings import FETCH_OBJECTS, KINDS
 from prereg.model.review import Dossier
 from prereg.review.dossier import dossiers
 from prereg.review.exported_refs import ExportedRefs, refs_to_export
-from prereg.review.publishable import require_publishable
+from prereg.review.publishable import Gaps, require_publishable
 from prereg.review.verify import Request, Results, audited
 
 BUNDLE = "study.bundle"
@@ -47,15 +47,22 @@ def deposit(source: Path, out: Path, request: Request) -> Iterator[Deposit]:
                 message = f"there is no frozen study {request.study or 'here'}"
                 hint = "`prereg status` shows each study's next step"
                 raise Refused(message, hint, code="not-frozen")
-            notes = _write_bundle(objects, here, folder / BUNDLE)
+            if not all(result.case.history.whole for result in here):
+                hint = f"{KINDS['history-shallow'].hint}, or {FETCH_OBJECTS}"
+                raise Refused("part of the history is not in this copy", hint)
+            refs = refs_to_export(objects, here[0].report.revision, [case for case, _ in here])
 
         # The revision that was asked for is the bundle's HEAD.
         request = request._replace(rev="HEAD")
-        with audited(folder / BUNDLE, request._replace(study=None)) as (objects, bundled):
-            _require_same_verdicts(here, bundled)
+        with (
+            bundles.selection(objects.repo, refs.included, refs.branch) as selected,
+            Objects(selected) as objects,
+        ):
+            bundled, gaps = _check_contents(objects, here, request)
+            bundles.write_bundle(selected, folder / BUNDLE)
             shown = dossiers(objects, _studies_to_show(bundled, request), request)
 
-        yield Deposit(folder, shown, notes)
+        yield Deposit(folder, shown, _notes_on(refs, gaps))
         out.mkdir(parents=True, exist_ok=True)
         for file in folder.iterdir():
             shutil.move(file, out)
@@ -75,23 +82,23 @@ def _studies_to_show(results: Results, request: Request) -> Results:
     return shown
 
 
-def _write_bundle(objects: Objects, results: Results, file: Path) -> list[str]:
-    """Write the bundle, and return the notes that tell the user what it holds."""
-    if not all(result.case.history.whole for result in results):
-        hint = f"{KINDS['history-shallow'].hint}, or {FETCH_OBJECTS}"
-        raise Refused("part of the history is not in this copy", hint)
-
-    cases = [result.case for result in results]
-    refs = refs_to_export(objects, results[0].report.revision, cases)
-    contents = bundles.bundle_contents(objects, refs.included.values())
+def _check_contents(objects: Objects, here: Results, request: Request) -> tuple[Results, Gaps]:
+    """Refuse what must not be published. Return the studies as the bundle will show them."""
+    contents = bundles.bundle_contents(objects.repo)
     if contents is None:
         raise Refused("some files of the history were never fetched", FETCH_OBJECTS)
-    caveats = require_publishable(objects, cases, contents)
-    bundles.write_bundle(objects, refs.included, file)
-    return _notes_on(refs) + caveats
+    cases = [result.case for result in here]
+    gaps = require_publishable(objects, cases, contents)
+
+    has_every_commit = bundles.commit_count(objects.repo) == cases[0].history.examined
+    if has_every_commit and not gaps.has_only_digests:
+        return here, gaps  # The same evidence gives the same reports.
+    with audited(objects.repo.root, request._replace(study=None)) as (_, bundled):
+        _require_same_verdicts(here, bundled)
+    return bundled, gaps
 
 
-def _notes_on(refs: ExportedRefs) -> list[str]:
+def _notes_on(refs: ExportedRefs, gaps: Gaps) -> list[str]:
     branches = ", ".join(_names_under("refs/heads/", refs.included))
     tags = ", ".join(_names_under("refs/tags/", refs.included))
     notes = [
@@ -100,6 +107,10 @@ def _notes_on(refs: ExportedRefs) -> list[str]:
     ]
     if refs.left_out:
         notes.append(f"left out, since they change no file of a study: {some(refs.left_out)}")
+    if gaps.has_only_digests:
+        notes.append("external outcomes and files in git LFS are in it only as digests")
+    if gaps.too_large:
+        notes.append(f"too large to search for keys: {some(gaps.too_large)}")
     return notes
 
 

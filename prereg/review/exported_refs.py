@@ -15,6 +15,7 @@ class ExportedRefs(NamedTuple):
     """What a bundle holds of a repository's refs."""
 
     included: dict[str, str]  # the object of each ref, by its full name in the bundle
+    branch: str  # the one among them that is the bundle's HEAD
     left_out: list[str]  # the short names of the refs whose commits the bundle lacks
 
 
@@ -32,7 +33,7 @@ def refs_to_export(objects: Objects, revision: str, cases: Iterable[Case]) -> Ex
         branch = "refs/heads/exported-revision"
         while branch in refs:  # as in a clone of an earlier deposit
             branch += "-new"
-    included = {"HEAD": revision, branch: revision}
+    included = {branch: revision}
     left_out = []
     for ref, oid in refs.items():
         if not ref.startswith(AUDITED_REFS):
@@ -44,7 +45,7 @@ def refs_to_export(objects: Objects, revision: str, cases: Iterable[Case]) -> Ex
             included[ref.replace("refs/remotes/", "refs/heads/remotes/", 1)] = oid
         elif commit not in relevant and commit not in merged:
             left_out.append(ref.split("/", 2)[2])
-    return ExportedRefs(included, left_out)
+    return ExportedRefs(included, branch, left_out)
 
 
 def _commits_that_touch(cases: Iterable[Case]) -> set[str]:

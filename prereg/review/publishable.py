@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import hashlib
 from collections.abc import Iterable, Mapping, Sequence
+from typing import NamedTuple
 
-from prereg.checkout.uncommitted import some
+from prereg.git.bundles import trees_among
 from prereg.git.lfs import lfs_content
 from prereg.git.objects import HUGE, Objects
+from prereg.git.process import encode
 from prereg.guards.key_material import secret_in
 from prereg.model.errors import Refused
 from prereg.model.evidence import MIN_TELLING_BYTES
@@ -17,16 +19,22 @@ from prereg.rules.case import Case
 _MAX_SEARCHED_BYTES = 2**30  # A larger file would not fit in memory.
 
 
+class Gaps(NamedTuple):
+    """What a bundle lacks, and what could not be searched in it."""
+
+    has_only_digests: bool  # of external outcomes, or of files in LFS
+    too_large: list[str]
+
+
 def require_publishable(
     objects: Objects, cases: Sequence[Case], contents: Mapping[str, str]
-) -> list[str]:
-    """Refuse contents that hold a secret or external data. `contents` maps objects to paths.
-
-    Return notes on what the contents hold only as a digest, and on what could not be searched.
-    """
+) -> Gaps:
+    """Refuse contents that hold a secret or external data. `contents` maps objects to paths."""
     external_objects = _committed_at_external_paths(cases)
     external_digests = _recorded_digests(cases)
-    to_search = contents.keys() - _revealed_mappings(cases)
+    # A folder holds only names, and each of its versions repeats them all.
+    skipped = _revealed_mappings(cases) | trees_among(objects.repo, contents)
+    to_search = [oid for oid in contents if oid not in skipped]
 
     uses_lfs = False
     too_large = []
@@ -36,18 +44,14 @@ def require_publishable(
             uses_lfs = True
         elif oid in external_objects or _has_digest_among(data, external_digests):
             raise _unsafe("external data", path, oid)
-        secret = secret_in(path, data)
+        secret = secret_in(path, data) or secret_in("", encode(path))
         if secret:
             raise _unsafe(secret, path, oid)
         if kind == HUGE:
             too_large.append(path)
 
-    notes = []
-    if uses_lfs or any(case.content.pointers for case in cases):
-        notes.append("external outcomes and files in git LFS are in it only as digests")
-    if too_large:
-        notes.append(f"too large to search for keys: {some(too_large)}")
-    return notes
+    has_pointers = any(case.content.pointers for case in cases)
+    return Gaps(uses_lfs or has_pointers, too_large)
 
 
 def _revealed_mappings(cases: Iterable[Case]) -> set[str]:
