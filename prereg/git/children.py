@@ -38,9 +38,10 @@ class Child:
     ) -> None:
         # Unlike a pipe, a file never makes git wait.
         self._complaints = tempfile.TemporaryFile()  # noqa: SIM115
-        with process.starting("git"):
+        with process.starting("git", None, env) as executable:
             self._git = subprocess.Popen(
                 ["git", *args],
+                executable=executable,
                 bufsize=0,
                 stdin=stdin,
                 stdout=stdout,

@@ -9,6 +9,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
+from prereg.git.programs import required_program
 from prereg.model.errors import SetupError
 
 # Git sets these inside hooks. They would send a command about one repository to another.
@@ -97,9 +98,10 @@ def run(
     Raise ProgramBroke if it is missing, is killed, or runs out of memory or disk space.
     `detached` takes the terminal away, so that the program cannot wait at a prompt.
     """
-    with starting(command[0]):
+    with starting(command[0], cwd, env) as executable:
         done = subprocess.run(
             command,
+            executable=executable,
             cwd=cwd,
             env=env,
             input=stdin,
@@ -113,10 +115,10 @@ def run(
 
 
 @contextmanager
-def starting(program: str | Path) -> Iterator[None]:
-    """Turn the system's refusal to start a program into ProgramBroke."""
+def starting(program: str | Path, cwd: Path | None, env: Mapping[str, str] | None) -> Iterator[str]:
+    """Give a program's file, and turn the system's refusal to start it into ProgramBroke."""
     try:
-        yield
+        yield required_program(program, cwd, env)
     except FileNotFoundError:
         hint = "install it, or add its folder to PATH"
         raise ProgramBroke(f"`{program}` was not found", hint) from None
