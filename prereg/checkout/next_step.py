@@ -19,6 +19,7 @@ from prereg.checkout.uncommitted import changed_outcomes, changed_protocol, some
 from prereg.checkout.workspace import Workspace
 from prereg.git import remotes, worktree
 from prereg.git.objects import Objects
+from prereg.git.process import ProgramBroke
 from prereg.keystore.signing import own_key
 from prereg.model.errors import PreregError
 from prereg.model.findings import AMEND, Finding
@@ -61,7 +62,7 @@ def _may_sign(workspace: Workspace, case: Case) -> bool:
     listed = case.timeline.events[-1].record.signers
     try:
         key = own_key(workspace.repo, workspace.home, listed)
-    except PreregError:
+    except (PreregError, ProgramBroke):
         return False
     # An OpenPGP key's text varies, so only its signature can tell.
     return key is not None and (key.public in listed or key.public.startswith("-----"))

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import sys
 from collections.abc import Sequence
 from itertools import chain
 
@@ -10,6 +9,8 @@ import click
 
 from prereg.cli import allocating, blinding, checking, life, machine, running, seeding
 from prereg.cli.call import Call
+from prereg.git import journal
+from prereg.git.process import TRY_AGAIN
 from prereg.model.errors import PreregError, SetupError, UsageError
 
 SECTIONS = {
@@ -20,6 +21,8 @@ SECTIONS = {
     "Set-up": machine.COMMANDS,
 }
 _INTERRUPTED = 130  # A shell gives this status to a program that Ctrl-C stopped.
+# A command takes these steps on its way, and running it again does not repeat them.
+_STEPS_ON_THE_WAY = ("allocate", "keep", "seed", "use")
 
 
 class SectionedGroup(click.Group):
@@ -52,27 +55,44 @@ def prereg() -> None:
 def run(args: Sequence[str]) -> int:
     """Run the command that the arguments name, and return its exit code."""
     call = Call(as_json=_asks_for_json(args))
+    journal.steps_taken.clear()
+    try:
+        return _run(call, args)
+    except OSError as error:
+        # The interface raises typed errors, so this one came from writing the answer.
+        call.as_json = False
+        message = f"the output could not be written: {error.strerror}"
+        return call.failed(SetupError(message, _already_done() or "send it elsewhere"))
+
+
+def _run(call: Call, args: Sequence[str]) -> int:
     try:
         exit_code = prereg.main(list(args), "prereg", standalone_mode=False, obj=call)
     except PreregError as error:
+        if error.hint == TRY_AGAIN:
+            error.hint = _already_done() or TRY_AGAIN
         return call.failed(error)
     except click.exceptions.NoArgsIsHelpError as error:
         error.show()
         return UsageError.exit_code
     except click.ClickException as error:
         return call.failed(_usage_error(error))
-    except OSError as error:
-        # The interface raises typed errors, so this one came from writing the answer.
-        call.as_json = False
-        sys.stdout = None
-        message = f"the output could not be written: {error.strerror}"
-        return call.failed(SetupError(message, "send it elsewhere"))
     except click.Abort as abort:
         # A command that cannot simply be run again says so in a note on the interrupt.
-        hints = getattr(abort.__cause__, "__notes__", ["run the command again to complete it"])
-        call.failed(PreregError("interrupted", "; ".join(hints)))
+        notes = getattr(abort.__cause__, "__notes__", [])
+        hint = "; ".join(notes) or _already_done() or "run the command again to complete it"
+        call.failed(PreregError("interrupted", hint))
         return _INTERRUPTED
     return int(exit_code or 0)
+
+
+def _already_done() -> str:
+    """Return the hint for a command that stopped after it had put its step on record, or ""."""
+    for step in journal.completed_steps():
+        if step.verb not in _STEPS_ON_THE_WAY:
+            what = step.tag or f"the {step.verb} step"
+            return f"{what} is on record already; `prereg status` shows what is left to do"
+    return ""
 
 
 def _asks_for_json(args: Sequence[str]) -> bool:

@@ -2,7 +2,9 @@
 
 import gc
 import os
+import signal
 import sys
+from typing import TextIO
 
 from prereg import cli
 
@@ -10,6 +12,7 @@ from prereg import cli
 # on large inputs. It must still look, since each workbook that is read leaves megabytes in cycles.
 # So it waits for more objects, and then turns to the older ones sooner than it would by default.
 _COLLECTOR_THRESHOLDS = (50_000, 1, 1)
+_INTERRUPTED = 130
 
 
 def main() -> None:
@@ -18,13 +21,45 @@ def main() -> None:
         # Git's paths are UTF-8, and the disk's must be read alike.
         os.execv(sys.executable, [sys.executable, "-X", "utf8", *sys.orig_argv[1:]])
     gc.set_threshold(*_COLLECTOR_THRESHOLDS)
+    _replace_closed_streams()
 
-    match sys.argv[1:]:
-        case ["hooks", "run", name, *arguments]:
-            # This runs on every commit, so it does without click.
-            status = cli.hook.run_hook(name, arguments)
-        case arguments:
-            status = cli.root.run(arguments)
+    try:
+        status = _run(sys.argv[1:])
+        signal.signal(signal.SIGINT, signal.SIG_IGN)  # The work is done, and the status says so.
+    except KeyboardInterrupt:  # It came before the command began, or while it reported an error.
+        status = _INTERRUPTED
 
+    _flush_or_discard(sys.stdout)
+    _flush_or_discard(sys.stderr)
     gc.freeze()  # This spares Python a search for cycles in memory that it is about to give back.
     sys.exit(status)
+
+
+def _run(arguments: list[str]) -> int:
+    match arguments:
+        case ["hooks", "run", name, *hook_arguments]:
+            # This runs on every commit, so it does without click.
+            return cli.hook.run_hook(name, hook_arguments)
+        case _:
+            return cli.root.run(arguments)
+
+
+def _replace_closed_streams() -> None:
+    """Give each closed stream a stand-in, so that no file of ours is opened under its number.
+
+    Writing to standard output still fails, since a table that is sent there must not vanish.
+    """
+    if sys.stdin is None:
+        sys.stdin = os.fdopen(os.open(os.devnull, os.O_RDONLY), "r")
+    if sys.stdout is None:
+        sys.stdout = os.fdopen(os.open(os.devnull, os.O_RDONLY), "w")
+    if sys.stderr is None:
+        sys.stderr = os.fdopen(os.open(os.devnull, os.O_WRONLY), "w")
+
+
+def _flush_or_discard(stream: TextIO) -> None:
+    """Empty a stream's buffer. If that failed as Python exits, it would change the exit status."""
+    try:
+        stream.flush()
+    except OSError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())

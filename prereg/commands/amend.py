@@ -84,6 +84,8 @@ def amend(workspace: Workspace, request: Request, confirm: Confirm) -> Step:
             preview = _preview(case, amendment)
             if request.dry_run:
                 return preview._replace(summary=f"{preview.summary}; nothing was written")
+            if _repeats_the_last(case, amendment, request):
+                return witnessed(workspace, study, _signed_already(case))
             if not confirm(preview):
                 raise Refused("nothing was declared", "run it again when you are ready")
             step = _sign(workspace, case, commit, amendment, request)
@@ -160,6 +162,26 @@ def _to_declare(
         message = f"{path} is changed by this amendment"
         declared.append(finding("protocol-changed", message, path=path, content=content))
     return tuple(declared)
+
+
+def _repeats_the_last(case: Case, amendment: _Amendment, request: Request) -> bool:
+    """Return True if the last event is this amendment, as when `amend` died at its very end."""
+    last = case.timeline.events[-1]
+    has_same_reason = last.kind == AMENDMENT and last.record.reason == request.reason.strip()
+    asks_for_more = request.new_signer or request.rewritten_history or request.redraw
+    has_news = amendment.declared or not set(amendment.not_data) <= set(last.record.declares)
+    return has_same_reason and not asks_for_more and not has_news
+
+
+def _signed_already(case: Case) -> Step:
+    last = case.timeline.events[-1]
+    return Step(
+        study=case.evidence.id,
+        summary=f"{last.record.tag} has this reason, and nothing changed since; nothing was signed",
+        tag=last.record.tag,
+        fingerprint=last.fingerprint,
+        next="prereg push",
+    )
 
 
 def _preview(case: Case, amendment: _Amendment) -> Step:

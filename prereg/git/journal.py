@@ -31,10 +31,24 @@ class Journal(msgspec.Struct, frozen=True):
     from_disk: list[str]  # paths whose work-tree files are already right
 
 
+# The steps that this process has taken up, each with its journal file.
+steps_taken: list[tuple[Journal, Path]] = []
+
+
+def completed_steps() -> list[Journal]:
+    """Return the steps that this process has put on record, in order."""
+    completed = []
+    for journal, file in steps_taken:
+        if not file.exists() or read_journal(file) != journal:
+            completed.append(journal)
+    return completed
+
+
 # The text goes through `json`, since msgspec's own codec refuses paths that are not UTF-8.
 def write_journal(file: Path, journal: Journal) -> None:
     """Store the step on disk. From then on it will be completed."""
     write_durably(file, json.dumps(msgspec.structs.asdict(journal)).encode())
+    steps_taken.append((journal, file))
 
 
 def read_journal(file: Path) -> Journal:
@@ -61,7 +75,9 @@ def finish(repo: Repository, journal_file: Path) -> Journal | None:
     tip = refs.get(journal.branch, "")
     if not _can_complete(repo, journal, tip):
         journal_file.unlink()
+        steps_taken[:] = [step for step in steps_taken if step != (journal, journal_file)]
         return None
+    steps_taken.append((journal, journal_file))
 
     updates = ""
     if tip == journal.parent:

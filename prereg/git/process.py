@@ -40,6 +40,7 @@ TRUE_HISTORY = {
 }
 # By default a partial clone fetches any object that it is asked about and lacks.
 NO_NETWORK = {"GIT_NO_LAZY_FETCH": "1", "GIT_ALLOW_PROTOCOL": "none"}
+TRY_AGAIN = "mend that, then run the command again"
 # How programs say that the machine let them down. Git exits with 128 for these as for any error.
 # What it passes on from a remote is about another machine.
 _MACHINE_TROUBLE = re.compile(
@@ -67,7 +68,7 @@ class ProgramBroke(ChildProcessError):
     `PreregError` or takes `GitFailed` for "none", until the interface reports it.
     """
 
-    def __init__(self, message: str, hint: str = "mend that, then run the command again") -> None:
+    def __init__(self, message: str, hint: str = TRY_AGAIN) -> None:
         super().__init__(message)
         self.hint = hint
 
@@ -140,8 +141,7 @@ def broke(done: subprocess.CompletedProcess[bytes]) -> ProgramBroke:
     if name == "git":
         name = f"git {_subcommand(args)}"
     if done.returncode < 0:
-        hint = "see that this machine has enough memory, then run the command again"
-        return ProgramBroke(f"`{name}` was killed by signal {-done.returncode}", hint)
+        return ProgramBroke(f"`{name}` was killed by signal {-done.returncode}")
     return ProgramBroke(f"`{name}` failed: {complaint(done)}")
 
 
@@ -151,7 +151,7 @@ def git(*args: str | Path, cwd: Path, env: Mapping[str, str], stdin: bytes = b""
     if done.returncode:
         raise GitFailed(
             f"`git {_subcommand(args)}` failed: {complaint(done)}",
-            "mend that, then run the command again",
+            TRY_AGAIN,
         )
     return done.stdout
 

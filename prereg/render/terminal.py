@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import errno
 import os
 import re
 import sys
@@ -59,16 +60,23 @@ def paint(text: str, colour: Colour) -> str:
 
 
 def write(lines: Iterable[str], stream: TextIO | None = None) -> None:
-    """Write the lines to the stream, or else to standard output."""
+    """Write the lines to the stream, or else to standard output.
+
+    If nobody reads them, or they only remark on the answer, a failure is passed over. The exit
+    code still tells the result.
+    """
     stream = stream or sys.stdout
-    if stream is None:  # It was closed. The exit code still tells the result.
-        return
     text = "".join(f"{line}\n" for line in lines)
     if not _wants_colour(stream):
         text = _OWN_COLOUR.sub("", text)
     encoding = stream.encoding or "utf-8"
-    stream.write(text.encode(encoding, "backslashreplace").decode(encoding))
-    stream.flush()
+    try:
+        stream.write(text.encode(encoding, "backslashreplace").decode(encoding))
+        stream.flush()
+    except OSError as error:
+        is_closed = error.errno in (errno.EPIPE, errno.EBADF)
+        if not is_closed and stream is not sys.stderr:
+            raise
 
 
 def _wants_colour(stream: TextIO) -> bool:

@@ -134,6 +134,8 @@ def _member(archive: Any, member: str, name: str) -> Record:
         values = json_values.parse(content, f"{name}, {shown(member)}").values
     except TableError:
         raise
+    except MemoryError:
+        raise  # That says nothing about the file.
     except Exception:  # each method of compression has its own errors
         raise _damaged(name) from None
     if is_too_long:

@@ -132,6 +132,8 @@ def read(data: bytes, name: str) -> Table:
         file = pq.ParquetFile(pa.BufferReader(data), page_checksum_verification=True)
         original = file.read()
         original.validate(full=True)
+    except MemoryError:
+        raise  # That says nothing about the file.
     except (pa.ArrowException, OSError, ValueError):
         raise TableError(
             f"{name} is not a Parquet file, or is damaged",

@@ -35,6 +35,8 @@ def read(data: bytes, name: str, expect: Sequence[str]) -> Table:
             variables = _variables(objects[chosen], name, prefix="")
     except TableError:
         raise
+    except MemoryError:
+        raise  # That says nothing about the file.
     except Exception:  # rdata has no error type of its own
         raise TableError(
             f"{name} is not a data file of R, is damaged, or holds what only R can read",

@@ -32,6 +32,8 @@ def _variables(read: Callable[..., Any], data: bytes, name: str, program: str) -
     try:
         with warnings.catch_warnings(action="ignore"):
             columns, about = read(BytesIO(data), output_format="dict")
+    except MemoryError:
+        raise  # That says nothing about the file.
     except Exception:  # besides its own errors, pyreadstat lets those of Python's decoders through
         raise _damaged(name, program) from None
 

@@ -143,6 +143,8 @@ def _load(data: bytes, name: str) -> _Books:
             return _Books(values, formulas)
     except TableError:
         raise
+    except MemoryError:
+        raise  # That says nothing about the file.
     except Exception:  # openpyxl has no error type of its own for a damaged file
         raise TableError(
             f"{name} is not an xlsx workbook, or is damaged or protected by a password",
