@@ -10,13 +10,16 @@ from __future__ import annotations
 
 import re
 import struct
-from binascii import b2a_hex, crc32, crc_hqx
+from binascii import a2b_hex, b2a_hex, crc32, crc_hqx
 from collections.abc import Iterable, Sequence
 from itertools import repeat
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 from prereg.model.blinding import HIDDEN_CELL, ROW_CODE
 from prereg.tables.column import Packed
+
+if TYPE_CHECKING:
+    from prereg.tables.column import Index
 
 _TAG = struct.Struct(">IH")
 TAG_BYTES = _TAG.size
@@ -93,6 +96,23 @@ class RowCodes:
         name_of = {(_WRAP_HEADER, place): name for name, place in self._place_of.items()}
         without_tag = f"{len(_WRAP_HEADER)}s{TAG_BYTES}x{_PLACE_BYTES}s"
         return list(map(name_of.get, struct.iter_unpack(without_tag, blocks)))
+
+    def positions(self, codes: Packed, conditions: Sequence[str]) -> Index:
+        """Return where each code's condition is in `conditions`, or -1 where `read` finds none.
+
+        This is the quick way to read a long column. Each code must have the form of one.
+        """
+        import numpy as np
+
+        encrypted = a2b_hex(codes.data.replace(b"R", b""))
+        layout = [("header", ">u8"), ("tag", f"V{TAG_BYTES}"), ("place", f">u{_PLACE_BYTES}")]
+        blocks = np.frombuffer(self._block_cipher.decryptor().update(encrypted), layout)
+        position_at = np.full(256**_PLACE_BYTES, -1, dtype=np.intp)
+        for position, name in enumerate(conditions):
+            if name in self._place_of:
+                position_at[int.from_bytes(self._place_of[name])] = position
+        is_sound = blocks["header"] == np.uint64(int.from_bytes(_WRAP_HEADER))
+        return np.where(is_sound, position_at[blocks["place"]], -1)
 
 
 class HiddenCells:
