@@ -51,6 +51,7 @@ if TYPE_CHECKING:
     from prereg.model.collection_runs import RunReport as RunReport
     from prereg.model.collection_runs import RunsReport as RunsReport
     from prereg.model.errors import AnalysisFailed as AnalysisFailed
+    from prereg.model.errors import CannotTell as CannotTell
     from prereg.model.errors import PreregError as PreregError
     from prereg.model.errors import Refused as Refused
     from prereg.model.errors import SetupError as SetupError
@@ -119,6 +120,7 @@ else:
         "Hunk": "prereg.model.changes",
         "Version": "prereg.model.changes",
         "AnalysisFailed": "prereg.model.errors",
+        "CannotTell": "prereg.model.errors",
         "PreregError": "prereg.model.errors",
         "Refused": "prereg.model.errors",
         "SetupError": "prereg.model.errors",

@@ -9,9 +9,10 @@ from pathlib import Path
 from prereg import audits, render, review
 from prereg.api.shared import PathLike, check_page_options, optional_path, text_list, typed_errors
 from prereg.model.audit import Audit, Candidates
+from prereg.model.errors import CannotTell
 
 
-@typed_errors()
+@typed_errors(CannotTell)
 def audit(
     repo: PathLike = ".",
     *,
@@ -41,7 +42,7 @@ def audit(
     return result
 
 
-@typed_errors()
+@typed_errors(CannotTell)
 def audit_candidates(repo: PathLike = ".", *, rev: str = "HEAD") -> Candidates:
     """Return the likely protocol files, tags and outcome paths, to give to `audit`."""
     return audits.candidates.candidates(os.fspath(repo), rev)

@@ -19,11 +19,12 @@ from prereg.api.shared import (
 )
 from prereg.evidence.ledgers import study_of_tag
 from prereg.git.repository import Repository
+from prereg.model.errors import CannotTell
 from prereg.model.results import Step, Verification
 from prereg.model.review import Diff, Log
 
 
-@typed_errors()
+@typed_errors(CannotTell)
 def verify(
     repo: PathLike = ".",
     *,
@@ -70,7 +71,7 @@ def verify(
     return verification
 
 
-@typed_errors()
+@typed_errors(CannotTell)
 def log(
     repo: PathLike = ".",
     *,

@@ -2,29 +2,46 @@
 
 from __future__ import annotations
 
+import errno
 import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
+from traceback import clear_frames
 
-from prereg.model.errors import SetupError, UsageError
+from prereg.git.process import TRY_AGAIN, ProgramBroke
+from prereg.model.errors import PreregError, SetupError, TableError, UsageError
 
 PathLike = str | os.PathLike[str]
 Progress = Callable[[int, int], None]  # It is given the bytes done and the bytes in all.
 
+# These say that the machine ran short of something, and not that the user named a wrong file.
+_SHORTAGES = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.ENOMEM, errno.EMFILE, errno.EIO)
+
 
 @contextmanager
-def typed_errors() -> Iterator[None]:
-    """Turn an error of the operating system into a `SetupError`, unless it is a closed pipe."""
+def typed_errors(for_the_machine: type[PreregError] = SetupError) -> Iterator[None]:
+    """Turn an error of the operating system, or of one of Python's limits, into one of ours.
+
+    A function that gives a verdict names `CannotTell` as the error for a failure of the machine.
+    """
     try:
         yield
-    except BrokenPipeError:
-        raise
+    except ProgramBroke as error:
+        raise for_the_machine(str(error), error.hint) from error
     except OSError as error:
         message = error.strerror or str(error)
         if error.filename:
             message = f"{error.filename}: {message}"
-        raise SetupError(message, "mend that, then run the command again") from error
+        kind = for_the_machine if error.errno in _SHORTAGES else SetupError
+        raise kind(message, TRY_AGAIN) from error
+    except MemoryError as error:
+        clear_frames(error.__traceback__)  # They hold the memory that is needed to report this.
+        hint = "run the command on a machine, or under a limit, that gives it more"
+        raise for_the_machine("there is not enough memory", hint) from None
+    except RecursionError:
+        message = "a file is nested too deeply to be read"
+        raise TableError(message, "write each row as a flat object") from None
 
 
 def optional_path(path: PathLike | None) -> Path | None:

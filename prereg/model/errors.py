@@ -10,6 +10,7 @@ if TYPE_CHECKING:
 
 __all__ = [
     "AnalysisFailed",
+    "CannotTell",
     "PreregError",
     "Refused",
     "SetupError",
@@ -69,6 +70,14 @@ class VaultError(PreregError):
     """The mapping cannot be opened with what this machine holds."""
 
     code = "vault-unreadable"
+
+
+class CannotTell(PreregError):
+    """This machine could not finish checking a study, which says nothing about the study."""
+
+    exit_code = 3
+    label = "cannot tell"
+    code = "cannot-tell"
 
 
 class UsageError(PreregError):
