@@ -9,6 +9,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -173,7 +174,19 @@ class ArrowCells(Cells):
         return ""
 
     def select(self, rows: NDArray[np.intp]) -> Cells:
-        return ArrowCells(take(self.array, rows))
+        return _Selected(self, rows)
+
+
+class _Selected(ArrowCells):
+    """Some rows of a column, taken when first used. A reordered file is written without them."""
+
+    def __init__(self, source: ArrowCells, rows: NDArray[np.intp]) -> None:
+        self._source = source
+        self._rows = rows
+
+    @cached_property
+    def array(self) -> pa.ChunkedArray:
+        return take(self._source.array, self._rows)
 
 
 def _plain_decimals(array: pa.ChunkedArray, mark: str) -> Decimals:

@@ -100,7 +100,7 @@ def write_rows(arrays: Sequence[pa.ChunkedArray], delimiter: str, newline: str) 
 def quoted(cells: Cells, delimiter: str, always: bool = False) -> pa.ChunkedArray:
     """Return the cells, with quotes around all of them or around those that need them."""
     array = arrow.as_array(cells)
-    is_plain = not arrow.ArrowCells(array).holds(delimiter + '"\r\n')
+    is_plain = not cells.holds(delimiter + '"\r\n')
     if is_plain and not always:
         return array
     quote = arrow.scalar('"')

@@ -139,6 +139,8 @@ class Cells:
 
     def holds(self, characters: str) -> bool:
         """Return True if any cell holds any of these ASCII characters."""
+        if isinstance(self.cells, Packed):
+            return any(byte in self.cells.data for byte in characters.encode())
         values = self.cells.values if isinstance(self.cells, Coded) else self.cells
         joined = "".join(values)
         return any(character in joined for character in characters)
@@ -164,7 +166,7 @@ class Cells:
         if isinstance(self.cells, Coded):
             return Cells(Coded(self.cells.values, self.cells.positions[rows]))
         if isinstance(self.cells, Packed):
-            return Cells(Packed(self.cells.as_array()[rows].tobytes(), self.cells.width))
+            return Cells(Packed(self.cells.as_array().take(rows).tobytes(), self.cells.width))
         return Cells(list(map(self.cells.__getitem__, rows.tolist())))
 
 

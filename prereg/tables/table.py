@@ -105,6 +105,13 @@ class Table:
         if not self.has(column):
             raise self._absent(column)
 
+    def packed(self, column: str) -> Packed | None:
+        """Return the column's cells if they are still held as they were given to `changed`."""
+        held = self._column(column).cells
+        if held.is_arrow or not isinstance(held.cells, Packed):
+            return None
+        return held.cells
+
     def text(self, column: str) -> list[str]:
         """Return every cell of the column exactly as written, and "" where it is empty."""
         return self._column(column).cells.text()
