@@ -8,6 +8,7 @@ from pathlib import Path
 from prereg.checkout.outside_git.external import changed_inputs
 from prereg.git import worktree
 from prereg.git.repository import Repository
+from prereg.git.spelling import respelled
 from prereg.model.evidence import EXTERNAL, Evidence
 from prereg.model.patterns import Patterns
 from prereg.model.study_file import StudyFile
@@ -66,7 +67,7 @@ def changed_outcomes(repo: Repository, evidence: Evidence, study: StudyFile) -> 
             linked_folders.append(path + "/")
 
     changes = set()
-    for path in outcomes_on_disk(repo.root, study):
+    for path in respelled(repo.root, outcomes_on_disk(repo.root, study), committed):
         if path in committed or study.is_external(path):
             continue
         if not path.startswith(tuple(linked_folders)):
@@ -107,8 +108,9 @@ def _changed(
     A new file counts unless git ignores it, and an absent one unless the checkout is sparse.
     """
     states = worktree.visible_files(repo, *specs)
+    listed = respelled(repo.root, states, evidence.current)
     paths = []
-    for path in states.keys() | evidence.current.keys():
+    for path in evidence.current.keys() | listed:
         if not has_role(path):
             continue
         if states.get(path) != OUTSIDE_SPARSE_CHECKOUT or (repo.root / path).exists():

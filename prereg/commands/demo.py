@@ -13,7 +13,8 @@ from pathlib import Path
 from typing import Literal
 
 from prereg.checkout.shipped import shipped
-from prereg.model.errors import PreregError, SetupError, UsageError
+from prereg.git.programs import required_program
+from prereg.model.errors import PreregError, UsageError
 from prereg.model.results import Step
 
 SCRIPT = "demo.txt"  # lines begin with "#" (said), "$" (must succeed) or "!" (must be refused)
@@ -21,6 +22,8 @@ _START = (
     "$ git init --quiet && git symbolic-ref HEAD refs/heads/main",
     '$ git config user.name "prereg demo" && git config user.email demo@example.invalid',
 )
+# Git runs an alias in a POSIX shell. On Windows it brings one, with `sed` and the like.
+_IN_GITS_SHELL = ("-c", 'alias.play=!eval "$DEMO_LINE"', "play")
 
 Show = Callable[[Literal["say", "command", "output"], str], None]
 
@@ -34,8 +37,6 @@ def demo(name: str, folder: Path | None, show: Show) -> Step:
     private = folder.with_name(folder.name + "-private")
     _require_empty(folder)
     _require_empty(private)
-    if not shutil.which("sh"):
-        raise SetupError("the demo needs `sh`", "on Windows, run it in Git Bash")
 
     not_copied = shutil.ignore_patterns(SCRIPT, "__pycache__")
     shutil.copytree(example, folder, ignore=not_copied, dirs_exist_ok=True)
@@ -77,9 +78,9 @@ def _play(line: str, folder: Path, env: Mapping[str, str], show: Show) -> None:
         return
     show("command", text)
     done = subprocess.run(
-        ["sh", "-c", text],
+        [required_program("git"), *_IN_GITS_SHELL],
         cwd=folder,
-        env=env,
+        env={**env, "DEMO_LINE": text},
         stdin=subprocess.DEVNULL,
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,
@@ -93,12 +94,12 @@ def _play(line: str, folder: Path, env: Mapping[str, str], show: Show) -> None:
 
 def _write_launchers(folder: Path) -> None:
     """Write a `prereg` and a `python3` that run this very installation."""
-    python = shlex.quote(sys.executable)
+    python = shlex.quote(Path(sys.executable).as_posix())
     commands = {"prereg": f"{python} -P -m prereg", "python3": python}
     folder.mkdir(parents=True)
     for name, command in commands.items():
         launcher = folder / name
-        launcher.write_text(f'#!/bin/sh\nexec {command} "$@"\n', newline="\n")
+        launcher.write_text(f'#!/bin/sh\nexec {command} "$@"\n', encoding="utf-8", newline="\n")
         launcher.chmod(0o755)
 
 
@@ -108,12 +109,15 @@ def _environment(private: Path) -> dict[str, str]:
     for name, value in os.environ.items():
         if not name.startswith(("GIT_", "PREREG_", "SSH_")):
             inherited[name] = value
+    programs = [str(private / "bin")]
+    if sys.platform == "win32":  # There only the shell can start the launchers.
+        programs.append(str(Path(sys.executable).parent))
     return inherited | {
-        "PATH": os.pathsep.join([str(private / "bin"), os.environ.get("PATH", os.defpath)]),
+        "PATH": os.pathsep.join([*programs, *os.get_exec_path()]),
         "GIT_CONFIG_GLOBAL": os.devnull,
         "GIT_CONFIG_NOSYSTEM": "1",
         "XDG_CONFIG_HOME": str(private),
-        "PRIVATE": str(private),
-        "PREREG_HOME": str(private / "secrets"),
+        "PRIVATE": private.as_posix(),  # `sed` would take a backslash for an escape.
+        "PREREG_HOME": (private / "secrets").as_posix(),
         "PREREG_OFFLINE": "1",
     }

@@ -14,7 +14,10 @@ from prereg.checkout.opening import Access, use_mapping
 from prereg.checkout.seed import study_seed
 from prereg.checkout.workspace import Workspace
 from prereg.collection.seeds import SEED_VARIABLE
-from prereg.model.errors import Refused, SetupError, UsageError
+from prereg.git.descriptors import handed_down
+from prereg.git.programs import command_program
+from prereg.git.spelling import respelled
+from prereg.model.errors import Refused, UsageError
 
 # After an option such as -c, -e or -m, or a lone "-", the code comes from somewhere else.
 _OTHER_SOURCE_OF_CODE = re.compile(r"-[A-Za-z]*[cem]|--(eval|command)|-$")
@@ -27,13 +30,14 @@ def with_mapping(
     case, study = gate(workspace, collecting=True)
     if not study.blinding:
         raise UsageError(f"study {study.id} is not blinded", "run the command by itself")
-    if os.name != "posix":
-        raise SetupError("this system cannot hand a pipe to a command", "use `prereg mask`")
 
     root = workspace.repo.root
-    frozen = {root / path: path for path in case.evidence.current if study.is_frozen(path)}
-    script = _script_of(command, folder, root)
-    if script is None or script not in frozen:
+    frozen = {path for path in case.evidence.current if study.is_frozen(path)}
+    file = _script_of(command, folder, root)
+    script = ""
+    if file and file.is_relative_to(root):
+        (script,) = respelled(root, [file.relative_to(root).as_posix()], frozen)
+    if script not in frozen:
         raise Refused(
             "the mapping goes only to a frozen script, and this command runs none",
             "run it as `PROGRAM SCRIPT ...`, without -c, -e or -m; "
@@ -41,7 +45,7 @@ def with_mapping(
             code="script-not-frozen",
         )
     seed = study_seed(workspace, case)
-    key = use_mapping(workspace, case.evidence, study.blinding, frozen[script], access)
+    key = use_mapping(workspace, case.evidence, study.blinding, script, access)
     mapping = key.as_json() + b"\n"
     return _run_with_pipe(command, folder, stdout, mapping, seed)
 
@@ -71,15 +75,15 @@ def _run_with_pipe(
     command: Sequence[str], folder: Path, stdout: int | None, data: bytes, seed: str
 ) -> int:
     """Run a command with data on the pipe that PREREG_MAPPING_FD names, and return its status."""
+    words = [command_program(command[0], folder, os.environ), *command[1:]]
     reading, writing = os.pipe()
-    env = os.environ | {"PREREG_MAPPING_FD": str(reading), SEED_VARIABLE: seed}
-    # The command may end without reading.
-    with suppress(BrokenPipeError), os.fdopen(writing, "wb") as pipe:
+    with os.fdopen(writing, "wb", buffering=0) as pipe:
         try:
-            child = subprocess.Popen(
-                command, cwd=folder, env=env, stdout=stdout, pass_fds=[reading]
-            )
+            env = os.environ | {"PREREG_MAPPING_FD": str(handed_down(reading)), SEED_VARIABLE: seed}
+            child = subprocess.Popen(words, cwd=folder, env=env, stdout=stdout, close_fds=False)
         finally:
             os.close(reading)
-        pipe.write(data)
+        with suppress(OSError):  # The command may end without reading.
+            while data:
+                data = data[pipe.write(data) :]
     return child.wait()

@@ -3,7 +3,13 @@
 from __future__ import annotations
 
 import os
+import stat
+import sys
+import time
 from pathlib import Path
+
+_JUNCTION = 0xA0000003  # Windows's tag for the link to a folder that any account may make
+_SECONDS_BEFORE_RETRIES = (0.01, 0.05, 0.2, 0.5, 1)
 
 
 def write_durably(
@@ -32,11 +38,30 @@ def write_durably(
             os.fsync(stream.fileno())
         if is_exact:
             partial.chmod(mode)
-        partial.replace(path)
+        replace_file(partial, path)
     finally:
         partial.unlink(missing_ok=True)
     if os.name == "posix":  # Elsewhere a folder cannot be opened.
         _sync_folder(path.parent)
+
+
+def replace_file(source: Path, target: Path) -> None:
+    """Move a file over another in one step.
+
+    Windows refuses that while either is open, as when a virus scanner looks at a new file.
+    """
+    for seconds in _SECONDS_BEFORE_RETRIES if sys.platform == "win32" else ():
+        try:
+            source.replace(target)
+            return
+        except PermissionError:
+            time.sleep(seconds)
+    source.replace(target)
+
+
+def is_link(status: os.stat_result) -> bool:
+    """Return True for a symbolic link or a junction, which Python takes for a plain folder."""
+    return stat.S_ISLNK(status.st_mode) or getattr(status, "st_reparse_tag", 0) == _JUNCTION
 
 
 def _sync_folder(folder: Path) -> None:

@@ -45,6 +45,15 @@ def required_program(
     return found
 
 
+def command_program(name: str, folder: Path, env: Mapping[str, str]) -> str:
+    """Return the file that starts the user's own command in a folder, or raise FileNotFoundError.
+
+    As in their shell, an entry of PATH such as ".venv/bin" begins at that folder.
+    """
+    entries = [str((folder / entry).absolute()) for entry in os.get_exec_path(env)]
+    return required_program(name, folder, {"PATH": os.pathsep.join(entries)})
+
+
 def _program_at(path: str) -> str | None:
     for file in _spellings(path):
         # Unlike pathlib, this answers False in a folder that the user may not enter.

@@ -5,19 +5,19 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
-from typing import NamedTuple
 
 from prereg.git import process
 from prereg.git.process import decode, nul_split
 from prereg.git.raw_changes import ABSENT_MODE, RAW_OPTIONS, entry_of, read_raw_changes
 from prereg.git.repository import Repository
-from prereg.model.errors import SetupError
 from prereg.model.history import Change
 
 # A file that was added with `git add -N` is in the index, but will not be in the commit.
 _DIFF_INDEX = ("diff-index", "--cached", "--ita-invisible-in-index", *RAW_OPTIONS)
-_MAX_PROCESSES_UP_TO_GIT = 8  # Shells and hook managers stand between git and this program.
+# Shells, hook managers and, on Windows, a launcher for each Python stand between git and us.
+_MAX_PROCESSES_UP_TO_GIT = 12
 _AMEND_OPTION = re.compile(r"--am(e|en|end)?")  # Git accepts any unambiguous abbreviation.
 
 
@@ -89,30 +89,16 @@ def is_amending() -> bool:
 
     Git does not tell a hook, so this reads the command lines of the processes above it.
     """
-    pid = os.getppid()
-    for _ in range(_MAX_PROCESSES_UP_TO_GIT):
-        try:
-            ancestor = _read_process(pid)
-        except (OSError, ValueError, SetupError):
-            return False
-        words = ancestor.command_line
-        if "commit" in words and Path(words[0]).stem == "git":
-            return any(_AMEND_OPTION.fullmatch(word) for word in words)
-        pid = ancestor.parent_pid
+    import psutil  # It is slow to load, and most commits never ask.
+
+    with suppress(psutil.Error):
+        ancestor = psutil.Process()
+        for _ in range(_MAX_PROCESSES_UP_TO_GIT):
+            parent = ancestor.parent()
+            if parent is None:
+                break
+            ancestor = parent
+            words = ancestor.cmdline()
+            if "commit" in words and Path(words[0]).stem.lower() == "git":
+                return any(_AMEND_OPTION.fullmatch(word) for word in words)
     return False
-
-
-class _Process(NamedTuple):
-    parent_pid: int
-    command_line: list[str]
-
-
-def _read_process(pid: int) -> _Process:
-    if not Path("/proc/self/cmdline").exists():
-        listing = process.run(["ps", "-o", "ppid=,args=", "-p", str(pid)])
-        parent, *words = decode(listing.stdout).split()
-        return _Process(int(parent), words)
-    # The line is "pid (name) state parent ...", and the name may hold spaces and brackets.
-    _, _, after_name = Path(f"/proc/{pid}/stat").read_bytes().rpartition(b")")
-    _state, parent, *_ = decode(after_name).split()
-    return _Process(int(parent), nul_split(Path(f"/proc/{pid}/cmdline").read_bytes()))

@@ -11,10 +11,13 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
+from prereg.git.disk import is_link
+from prereg.git.journal import DURABLE
 from prereg.git.names import blob_name_of_file
 from prereg.git.process import encode, nul_joined, nul_split
 from prereg.git.raw_changes import RAW_OPTIONS, RawChange, entry_of, read_raw_changes
 from prereg.git.repository import Repository
+from prereg.git.spelling import composed, spelled_otherwise
 from prereg.model.history import Entry, Files
 
 # These are written by editors, shells and interpreters, never by a researcher.
@@ -57,7 +60,7 @@ def on_disk(
         if not entry.is_dir(follow_symlinks=follow_links):
             yield path
         elif may_hold(path):
-            if entry.is_symlink() and _is_loop(root, path):
+            if is_link(entry.stat(follow_symlinks=False)) and _is_loop(root, path):
                 continue
             yield from on_disk(root, may_hold, follow_links=follow_links, folder=path + "/")
 
@@ -123,14 +126,39 @@ def edit_index(
     return repo.run(*_PLAIN_INDEX, *args, stdin=stdin, env=env)
 
 
+def stage_files(
+    repo: Repository, index: Path, paths: Collection[str], *options: str, root: Path | None = None
+) -> None:
+    """Take files, or their absence, into a scratch index. Each keeps the spelling that it has here.
+
+    `root` stands in for the work tree.
+    """
+    spellings = spelled_otherwise(root or repo.root, paths, known=())
+    if spellings:
+        spellings = spelled_otherwise(root or repo.root, spellings, index_entries(repo, index))
+    on_disk = nul_joined(spellings.get(path, path) for path in paths)
+    command = ("update-index", "--add", "--remove", "--replace", *options, "-z", "--stdin")
+    edit_index(repo, index, *DURABLE, *command, stdin=on_disk, root=root)
+    if not spellings:
+        return
+    entries = index_entries(repo, index)
+    renames = []
+    for path, spelling in spellings.items():
+        mode, oid = entries[spelling]
+        renames.append(f"0 {oid}\t{spelling}")
+        renames.append(f"{mode} {oid}\t{path}")
+    edit_index(repo, index, "update-index", "-z", "--index-info", stdin=nul_joined(renames))
+
+
 def uncommitted(
     repo: Repository, commit: str, committed: Files, paths: Collection[str]
 ) -> list[str]:
     """Return the paths at which the work tree, after git's filters, differs from the commit."""
     differing = []
     doubtful = []
+    spellings = spelled_otherwise(repo.root, paths, committed)
     for path in paths:
-        file = repo.root / path
+        file = repo.root / spellings.get(path, path)
         is_committed = path in committed
         if is_committed != os.path.lexists(file):
             differing.append(path)
@@ -155,8 +183,7 @@ def _has_same_bytes(repo: Repository, file: Path, entry: Entry) -> bool:
 def _as_git_would_store(repo: Repository, commit: str, paths: Collection[str]) -> dict[str, Entry]:
     """Return a commit's files as they would be after `git add` of these paths. Store nothing."""
     with scratch_index(repo, commit) as index:
-        options = ("--remove", "--info-only", "-z", "--stdin")
-        edit_index(repo, index, "update-index", *options, stdin=nul_joined(paths))
+        stage_files(repo, index, paths, "--info-only")
         return as_files(index_entries(repo, index))
 
 
@@ -197,11 +224,12 @@ def exclude(repo: Repository, file: Path) -> None:
         return
     path = file.relative_to(repo.root).as_posix()
     escaped = re.sub(r"[][*?\\ ]", r"\\\g<0>", path)
-    line = encode(f"/{escaped}")
+    # On macOS git matches the line against the name in NFC, however the disk spells it.
+    lines = {encode(f"/{escaped}"), encode(f"/{composed(escaped)}")}
     settings = repo.common_dir / "info" / "exclude"
     settings.parent.mkdir(exist_ok=True)
     # The line is appended, so that parallel jobs do not lose each other's.
     with settings.open("a+b") as stream:
         stream.seek(0)
-        if line not in stream.read().splitlines():
+        for line in sorted(lines.difference(stream.read().splitlines())):
             stream.write(b"\n" + line + b"\n")

@@ -6,8 +6,9 @@ import os
 from contextlib import AbstractContextManager
 from pathlib import Path
 
-from prereg.git.disk import write_durably
+from prereg.git.disk import replace_file, write_durably
 from prereg.git.repository import Repository
+from prereg.keystore.private_folders import make_private_folder
 from prereg.model.errors import SetupError
 
 
@@ -60,12 +61,12 @@ class Home:
 
     def create(self) -> None:
         """Make the folder, for its owner alone, unless it exists."""
-        self.path.mkdir(mode=0o700, parents=True, exist_ok=True)
+        make_private_folder(self.path)
 
     def write(self, path: Path, data: bytes) -> None:
         """Write a file in the folder, durably and for its owner alone."""
         self.create()
-        path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        make_private_folder(path.parent)
         write_durably(path, data, 0o600)
 
     def write_quickly(self, path: Path, data: bytes) -> None:
@@ -73,7 +74,7 @@ class Home:
         partial = path.with_name(f".{path.name}.{os.getpid()}.partial")
         partial.touch(mode=0o600)
         partial.write_bytes(data)
-        partial.replace(path)
+        replace_file(partial, path)
 
     def locked(self) -> AbstractContextManager[object]:
         """Return the lock that commands hold while they change the folder."""

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import shutil
 import signal
 import subprocess
 import sys
@@ -21,11 +20,12 @@ from prereg.checkout.scripts.installers import may_install
 from prereg.checkout.scripts.script_environment import Environment
 from prereg.checkout.scripts.script_variables import variables_for
 from prereg.checkout.scripts.stand_ins import StandIns
+from prereg.git.programs import command_program
 from prereg.model.errors import Refused, SetupError, UsageError
 from prereg.model.findings import AMEND
 from prereg.model.study_file import StudyFile
 
-_STOPPING = ("SIGINT", "SIGTERM", "SIGHUP")
+_STOPPING = ("SIGINT", "SIGTERM", "SIGHUP", "SIGBREAK")
 _CANNOT_START = 126  # A shell gives this status too.
 
 
@@ -68,13 +68,13 @@ def prepared_launch(
     variables = variables_for(study._replace(env=collection.env), stand_ins, working)
     del variables["PREREG_OUT"]
     words = [stand_ins.redirected(word) for word in (*collection.command, *arguments)]
-    program = words[0] if Path(words[0]).name == words[0] else str(working / words[0])
-    found = shutil.which(program, path=variables.get("PATH"))
-    if not found:
+    try:
+        found = command_program(words[0], working, variables)
+    except FileNotFoundError:
         raise SetupError(
             f"the collection command {collection.command[0]!r} cannot start, so no run began",
             "install it; if it is a file of this repository, it must be executable and frozen",
-        )
+        ) from None
     return Launch([found, *words[1:]], working, variables)
 
 
@@ -132,14 +132,14 @@ class Runner:
         return self._child.wait()
 
     def _pass_on(self, number: int, frame: FrameType | None) -> None:
-        if self._child and not (number == signal.SIGINT and _has_the_terminal()):
+        if self._child and not _reaches_the_command(number):
             self._child.send_signal(number)
 
 
-def _has_the_terminal() -> bool:
-    """Return True if Ctrl-C reaches the command by itself."""
+def _reaches_the_command(number: int) -> bool:
+    """Return True for a signal that the terminal sends to the command too, as for Ctrl-C."""
     if sys.platform == "win32":
-        return True
+        return number in (signal.SIGINT, signal.SIGBREAK)
     with suppress(OSError):
-        return os.tcgetpgrp(0) == os.getpgrp()
+        return number == signal.SIGINT and os.tcgetpgrp(0) == os.getpgrp()
     return False

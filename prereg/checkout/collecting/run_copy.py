@@ -9,6 +9,7 @@ from __future__ import annotations
 import json
 import os
 import posixpath
+import stat
 import time
 from collections.abc import Collection, Iterator
 from contextlib import suppress
@@ -20,10 +21,11 @@ from prereg.checkout.outside_git.external import external_files_here, external_r
 from prereg.checkout.scripts.script_environment import Environment, files_in
 from prereg.checkout.scripts.stand_ins import is_python_environment, link
 from prereg.git import worktree
-from prereg.git.disk import write_durably
+from prereg.git.disk import is_link, write_durably
 from prereg.git.process import GitFailed
 from prereg.git.raw_changes import ABSENT_MODE
 from prereg.git.repository import Repository
+from prereg.git.spelling import respelled
 from prereg.model.study_file import StudyFile, in_ledger, is_table
 
 _SECONDS_BACK = 60
@@ -62,8 +64,8 @@ class RunCopy:
         """Return the files that are new or have changed since the command began."""
         for path in stand_ins:
             remove(self.root / path)
-        found = _stamps_under(os.fspath(self.root))
-        return {path: stamp for path, stamp in found if self._stamps.get(path) != stamp}
+        found = self._found()
+        return {path: stamp for path, stamp in found.items() if self._stamps.get(path) != stamp}
 
     def bring_to(
         self, repo: Repository, commit: str, study: StudyFile, masked: Collection[str]
@@ -76,7 +78,7 @@ class RunCopy:
         wanted = self._entries.keys() - set(masked)
         self.root.mkdir(parents=True, exist_ok=True)
         sound = {}
-        for path, stamp in _stamps_under(os.fspath(self.root)):
+        for path, stamp in self._found().items():
             if self._stamps.get(path) == stamp and path in wanted and path not in changed:
                 sound[path] = stamp
             else:
@@ -115,6 +117,11 @@ class RunCopy:
         """Store what the copy holds, for the end of the run and for the next one."""
         stored = [self._study_text, self._commit, self._entries, self._stamps]
         write_durably(self._file, json.dumps(stored).encode())
+
+    def _found(self) -> dict[str, Stamp]:
+        """Return the stamp of each file in the copy, by its path as git spells it."""
+        stamps = dict(_stamps_under(os.fspath(self.root)))
+        return dict(zip(respelled(self.root, stamps, self._stamps), stamps.values(), strict=True))
 
     def _follow(self, repo: Repository, commit: str, study: StudyFile) -> set[str]:
         """Bring the entries up to a commit, and return the paths at which they have changed."""
@@ -160,8 +167,9 @@ def _stamps_under(folder: str, prefix: str = "") -> Iterator[tuple[str, Stamp]]:
     with os.scandir(folder) as listing:
         entries = list(listing)
     for entry in entries:
-        if not entry.is_dir(follow_symlinks=False):
-            yield prefix + entry.name, _stamp_of(entry.stat(follow_symlinks=False))
+        status = os.lstat(entry.path)  # On Windows a listing has no inodes, and stale sizes.
+        if is_link(status) or not stat.S_ISDIR(status.st_mode):
+            yield prefix + entry.name, _stamp_of(status)
         elif entry.name == "__pycache__" or is_python_environment(Path(entry.path)):
             remove(Path(entry.path))
         else:

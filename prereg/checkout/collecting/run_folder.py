@@ -12,7 +12,7 @@ from __future__ import annotations
 import hashlib
 import json
 import os
-import shutil
+import stat
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from itertools import count
@@ -21,8 +21,9 @@ from pathlib import Path
 import msgspec
 
 from prereg.checkout.workspace import Workspace
-from prereg.git.disk import write_durably
+from prereg.git.disk import is_link, write_durably
 from prereg.git.locks import locked
+from prereg.keystore.private_folders import make_private_folder
 from prereg.model.errors import SetupError
 
 _STATE = "run.json"
@@ -94,7 +95,7 @@ class RunFolder:
 def free_folder(workspace: Workspace) -> Iterator[tuple[RunFolder, tuple[int, ...]]]:
     """Take a folder that no run has. Yield it, with the descriptors that hold its lock."""
     workspace.home.create()
-    (workspace.home.path / "runs").mkdir(mode=0o700, exist_ok=True)
+    make_private_folder(workspace.home.path / "runs")
     for number in count():
         folder = RunFolder(_folders_of(workspace) / str(number))
         with ExitStack() as stack:
@@ -130,7 +131,18 @@ def _folders_of(workspace: Workspace) -> Path:
 
 def remove(path: Path) -> None:
     """Remove a file, a link or a whole folder, if it is there."""
-    if path.is_dir() and not path.is_symlink():
-        shutil.rmtree(path)
+    if not os.path.lexists(path):
+        return
+    status = path.lstat()
+    if is_link(status):
+        path.unlink()
+    elif stat.S_ISDIR(status.st_mode):
+        for entry in list(path.iterdir()):
+            remove(entry)
+        path.rmdir()
     else:
-        path.unlink(missing_ok=True)
+        try:
+            path.unlink()
+        except PermissionError:  # Windows deletes no read-only file, such as an object of git's.
+            path.chmod(status.st_mode | stat.S_IWRITE)
+            path.unlink()

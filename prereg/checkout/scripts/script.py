@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-import os
 import re
-import shutil
 import subprocess
 import tempfile
 from collections.abc import Iterable, Mapping
@@ -24,7 +22,9 @@ from prereg.checkout.scripts.script_variables import variables_for
 from prereg.checkout.scripts.stand_ins import StandIns, link
 from prereg.git import worktree
 from prereg.git.lfs import lfs_content
+from prereg.git.programs import command_program
 from prereg.git.repository import Repository
+from prereg.git.spelling import composed, file_at, respelled
 from prereg.model.blinding import HIDDEN_CELL, ROW_CODE
 from prereg.model.errors import AnalysisFailed, TableError, Unavailable
 from prereg.model.evidence import Evidence
@@ -77,7 +77,8 @@ def run_script(
     step: Step = "analysis",
 ) -> None:
     """Run a command in a copy of its own, with `out` as the folder for what it writes."""
-    with tempfile.TemporaryDirectory(prefix="prereg-") as scratch:
+    # Windows may refuse to delete the second name of a library that this process has loaded.
+    with tempfile.TemporaryDirectory(prefix="prereg-", ignore_cleanup_errors=True) as scratch:
         copy = Path(scratch, "study").resolve()
         (copy / script.study.folder).mkdir(parents=True)
 
@@ -106,13 +107,16 @@ def checked_outputs(root: Path, study: StudyFile, labels: Labels) -> list[str]:
     if not outputs:
         hint = "it must write into the folder $PREREG_OUT"
         raise AnalysisFailed("the analysis command wrote nothing", hint)
+    folder = labels.folder(study)
+    names = []
     for path in outputs:
         study.refuse_two_roles(path)
-        is_stray = not path.startswith(labels.folder(study))
+        is_stray = not composed(path).startswith(composed(folder))
         if is_stray or (root / path).is_symlink():
             message = f"the analysis left a link or a stray file, {path}"
             raise AnalysisFailed(message, "write plain files into $PREREG_OUT")
-    return outputs
+        names.append(path.split("/", folder.count("/"))[-1])
+    return [folder + name for name in respelled(root / folder, names)]
 
 
 def results_in(out: Path, plan: Plan) -> ScriptResults:
@@ -141,10 +145,11 @@ def _copy_files(
     for path in pointers:
         if files[path] != evidence.current.get(path):
             raise Unavailable(f"{path} is an external file that has been replaced since")
-        if not (external_root / path).is_file():
+        file = file_at(external_root, path)
+        if not file.is_file():
             hint = "put the recorded file there, or set PREREG_EXTERNAL"
             raise Unavailable(f"the content of {path} is not on this machine", hint)
-        link(copy / path, external_root / path)
+        link(copy / path, file)
 
 
 def _is_lfs_pointer(file: Path) -> bool:
@@ -219,10 +224,10 @@ def run_command(
         stand_ins.add_around(word)
     variables = variables_for(study, stand_ins, out, seed)
     command = [stand_ins.redirected(word) for word in words]
-    if os.name == "nt":  # Windows would search prereg's own PATH, which leads to the checkout.
-        command[0] = shutil.which(command[0], path=variables.get("PATH")) or command[0]
     folder = stand_ins.copy / study.folder
     try:
+        # Windows would search prereg's own PATH and folder, which lead to the checkout.
+        command[0] = command_program(command[0], folder, variables)
         done = subprocess.run(
             command, cwd=folder, env=variables, stdin=subprocess.DEVNULL, stdout=stdout
         )

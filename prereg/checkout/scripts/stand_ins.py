@@ -16,6 +16,8 @@ import re
 import shutil
 from pathlib import Path
 
+from prereg.git.disk import is_link
+
 _SITE_FOLDERS = ("site-packages", "dist-packages")
 _PROGRAM_FOLDERS = ("bin", "Scripts")
 _INSTALLED_PARTS = (*_PROGRAM_FOLDERS, "lib", "lib64", "Lib", "pyvenv.cfg")
@@ -24,6 +26,7 @@ _CONDA_STORES = ("pkgs", "envs")  # a base environment's cache, and the other en
 _STARTUP_FILES = ("sitecustomize", "usercustomize")
 _QUOTED = re.compile(r"""(['"])([^'"\n]+)\1""")
 _ASSIGNED = re.compile(r"(?<==)/[^\s'\";:]+")  # as in `export VIRTUAL_ENV=/home/me/venv`
+_LONG_PATH_MARK = "\\\\?\\"  # Windows puts this before the target of a link.
 _MAX_LAUNCHER_BYTES = 2**16
 # Python would write its caches through the links. No variable can stop one that has -I.
 _NO_CACHES = "import sys; sys.dont_write_bytecode = True\n"
@@ -40,9 +43,9 @@ def _is_venv(folder: Path) -> bool:
 
 
 def link(place: Path, target: Path) -> None:
-    """Make a path lead to a file or a folder."""
+    """Make a path lead to a file or a folder, or else hold the same."""
     place.parent.mkdir(parents=True, exist_ok=True)
-    place.symlink_to(target, target_is_directory=target.is_dir())
+    _link_or_copy(place, target, target)
 
 
 class StandIns:
@@ -141,9 +144,10 @@ class StandIns:
 
     def _target_of(self, entry: Path) -> Path:
         """Return what the stand-in of an installed file or link leads to."""
-        if not entry.is_symlink():
+        if not is_link(entry.lstat()):
             return entry
-        target = os.path.normpath(entry.parent / entry.readlink())
+        written = str(entry.readlink()).removeprefix(_LONG_PATH_MARK)
+        target = os.path.normpath(entry.parent / written)
         return Path(self.redirected(target))
 
     def _mirror_environment(self, source: Path, place: Path) -> None:
@@ -259,10 +263,14 @@ def _is_import_hook(file: Path) -> bool:
 def _link_or_copy(place: Path, target: Path, original: Path) -> None:
     try:
         place.symlink_to(target, target_is_directory=os.name == "nt" and original.is_dir())
-    except OSError:  # Windows lets only some accounts make links.
-        if original.is_dir():
-            shutil.copytree(original, place, copy_function=_link_file)
-        else:
+    except FileExistsError:
+        raise
+    except OSError:  # Windows lets only some accounts make links, and some disks have none.
+        if target.is_dir():
+            shutil.copytree(target, place, copy_function=_link_file)
+        elif target.exists():
+            shutil.copy(target, place)
+        elif original.is_file():  # Its target is a part of the stand-in that comes later.
             shutil.copy(original, place)
 
 
