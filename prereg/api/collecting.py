@@ -10,6 +10,7 @@ from pathlib import Path
 from prereg.api.shared import PathLike, typed_errors
 from prereg.blinding.mapping import Key, read_key
 from prereg.collection.seeds import SEED_VARIABLE, named_seed
+from prereg.git.descriptors import inherited
 from prereg.model.errors import Refused, UsageError
 
 _DESCRIPTOR_VARIABLE = "PREREG_MAPPING_FD"
@@ -26,7 +27,7 @@ def mapping() -> Key:
         raise UsageError(
             "no mapping was handed to this script", "run it as `prereg with-mapping -- COMMAND`"
         )
-    descriptor = int(os.environ.pop(_DESCRIPTOR_VARIABLE))
+    descriptor = inherited(int(os.environ.pop(_DESCRIPTOR_VARIABLE)))
     with os.fdopen(descriptor, "rb") as pipe:
         data = pipe.read()
     if not data:
