@@ -8,6 +8,7 @@ share a condition. docs/blinding.md gives the format, under "With stock tools".
 
 from __future__ import annotations
 
+import hashlib
 import re
 import struct
 from binascii import a2b_hex, b2a_hex, crc32, crc_hqx
@@ -19,15 +20,19 @@ from prereg.model.blinding import HIDDEN_CELL, ROW_CODE
 from prereg.tables.column import Packed
 
 if TYPE_CHECKING:
+    import numpy as np
+    from numpy.typing import NDArray
+
     from prereg.tables.column import Index
 
-_TAG = struct.Struct(">IH")
-TAG_BYTES = _TAG.size
-NO_TAG = bytes(TAG_BYTES)  # for an id, which must look the same in every row and table
+    Tags = NDArray[np.uint64]
+
+TAG_BYTES = 6
 _PLACE_BYTES = 2
 _BLOCK_BYTES = 16
 # RFC 5649 wraps 8 bytes by encrypting them as one block, after this header (section 4.1).
 _WRAP_HEADER = bytes.fromhex("a65959a6 00000008")
+_BATCH_ROWS = 4096  # whose texts stay in the processor's cache
 
 HiddenKind = Literal["N", "T"]  # a column of numbers, or of anything else
 
@@ -35,13 +40,27 @@ is_row_code = re.compile(ROW_CODE).fullmatch
 is_hidden_cell = re.compile(HIDDEN_CELL).fullmatch
 
 
-def tags_of(identities: Iterable[bytes]) -> list[bytes]:
+def tags_of(identities: Sequence[bytes]) -> Tags:
     """Return a short tag for each row, which two rows share if they have the same identity.
 
     A tag is only ever stored encrypted, so it need not be secret, and two checksums will do.
     """
-    rows = list(identities)
-    return list(map(_TAG.pack, map(crc32, rows), map(crc_hqx, rows, repeat(0))))
+    import numpy as np
+
+    first_bytes = np.fromiter(map(crc32, identities), np.uint64, len(identities))
+    last_bytes = np.fromiter(map(crc_hqx, identities, repeat(0)), np.uint64, len(identities))
+    return first_bytes << np.uint64(16) | last_bytes
+
+
+def tags_in_column(tags: Tags, column: str) -> Tags:
+    """Return the tags of these rows' cells in one column.
+
+    With one tag for the whole row, a row whose two doses are both 0 would stand out.
+    """
+    import numpy as np
+
+    digest = hashlib.sha256(column.encode(errors="surrogatepass")).digest()
+    return tags ^ np.uint64(int.from_bytes(digest[:TAG_BYTES]))
 
 
 def _key(secret: str, purpose: str) -> bytes:
@@ -53,39 +72,61 @@ def _key(secret: str, purpose: str) -> bytes:
     return derivation.derive(bytes.fromhex(secret))
 
 
-def _written(letter: str, encrypted: bytes, size: int) -> Packed:
-    """Return a cell for each piece of this size: the letter, and then its hexadecimal digits."""
-    return Packed(letter.encode() + b2a_hex(encrypted, letter, size), 1 + 2 * size)
+def _written(letter: str, encrypted: bytes, size: int) -> bytes:
+    """Return, for each piece of this size, the letter and then its hexadecimal digits."""
+    return letter.encode() + b2a_hex(encrypted, letter, size)
+
+
+def _batches(rows: int) -> list[slice]:
+    return [slice(start, start + _BATCH_ROWS) for start in range(0, rows, _BATCH_ROWS)]
 
 
 class RowCodes:
     """Writes and reads the codes that rows get in one blinded column.
 
     Each code is what the library's `aes_key_wrap_with_padding` gives. Since that is a single
-    block, all rows can go through the cipher in one call, which is many times quicker.
+    block, many rows can go through the cipher in one call, which is many times quicker.
     """
 
     def __init__(self, secret: str, column: str, conditions: Iterable[str]) -> None:
         from cryptography.hazmat.primitives.ciphers import Cipher, algorithms, modes
 
-        key = _key(secret, f"prereg row code {column}")
-        self._block_cipher = Cipher(algorithms.AES(key), modes.ECB())
+        self._key = _key(secret, f"prereg row code {column}")
+        self._block_cipher = Cipher(algorithms.AES(self._key), modes.ECB())
         # The study file may list the conditions in another order later.
         self._place_of = {}
         for place, name in enumerate(sorted(conditions)):
             self._place_of[name] = place.to_bytes(_PLACE_BYTES)
 
-    def write(self, tags: Sequence[bytes], conditions: Iterable[str]) -> Sequence[str]:
-        """Return the code of each row, or "" for a row whose condition is ""."""
-        names = list(conditions)
-        if not names:
-            return []
-        places = map({**self._place_of, "": bytes(_PLACE_BYTES)}.__getitem__, names)
-        blocks = _WRAP_HEADER + _WRAP_HEADER.join(map(bytes.__add__, tags, places))
-        codes = _written("R", self._block_cipher.encryptor().update(blocks), _BLOCK_BYTES)
-        if "" in names:
-            return [code if name else "" for code, name in zip(codes, names, strict=True)]
-        return codes
+    def code_of(self, identity: bytes, condition: str) -> str:
+        """Return the code of one row, as `write` does, but without the time that numpy takes."""
+        from cryptography.hazmat.primitives.keywrap import aes_key_wrap_with_padding
+
+        tag = struct.pack(">IH", crc32(identity), crc_hqx(identity, 0))
+        return "R" + aes_key_wrap_with_padding(self._key, tag + self._place_of[condition]).hex()
+
+    def write(self, tags: Tags, conditions: Sequence[str], positions: Index) -> Sequence[str]:
+        """Return the code of each row's condition, or "" where its position is negative."""
+        import numpy as np
+
+        places = np.array([int.from_bytes(self._place_of[name]) for name in conditions], np.uint64)
+        blocks = np.empty((len(tags), 2), dtype=">u8")
+        blocks[:, 0] = int.from_bytes(_WRAP_HEADER)
+        blocks[:, 1] = tags << np.uint64(8 * _PLACE_BYTES) | places[positions]
+
+        encrypt = self._block_cipher.encryptor().update
+        pieces = []
+        for batch in _batches(len(tags)):
+            pieces.append(_written("R", encrypt(blocks[batch].tobytes()), _BLOCK_BYTES))
+        codes = Packed(b"".join(pieces), width=1 + 2 * _BLOCK_BYTES)
+
+        blank_rows = np.flatnonzero(positions < 0)
+        if not len(blank_rows):
+            return codes
+        cells = list(codes)
+        for row in blank_rows.tolist():
+            cells[row] = ""
+        return cells
 
     def read(self, codes: Iterable[str]) -> list[str | None]:
         """Return the condition of each code, or None for one that is not of this column."""
@@ -124,7 +165,7 @@ class HiddenCells:
         self._cipher = AESSIV(_key(secret, "prereg hidden cell"))
 
     def write(
-        self, tags: Sequence[bytes], literals: Sequence[str], kind: HiddenKind, width: int
+        self, tags: Tags, literals: Sequence[str], kind: HiddenKind, width: int
     ) -> Sequence[str]:
         """Return the hidden form of each cell.
 
@@ -132,12 +173,17 @@ class HiddenCells:
         long, so that their length tells nothing. A longer one is padded to its own power of two.
         """
         encrypt = self._cipher.encrypt
-        contents = []
-        for tag, literal in zip(tags, literals, strict=True):
-            contents.append((tag + literal.encode("utf-8", "surrogatepass")).ljust(width))
-        if max(map(len, contents), default=0) == width:
+        pieces = []
+        for batch in _batches(len(tags)):
+            contents = _contents(tags[batch], literals[batch], width)
+            if max(map(len, contents)) > width:
+                break
             encrypted = b"".join(map(encrypt, contents, repeat(None)))
-            return _written(kind, encrypted, _BLOCK_BYTES + width)
+            pieces.append(_written(kind, encrypted, _BLOCK_BYTES + width))
+        else:
+            return Packed(b"".join(pieces), width=1 + 2 * (_BLOCK_BYTES + width))
+
+        contents = _contents(tags, literals, width)
         padded = [content.ljust(power_of_two(len(content))) for content in contents]
         return [kind + encrypt(content, None).hex() for content in padded]
 
@@ -154,6 +200,37 @@ class HiddenCells:
             else:
                 literals.append(content[TAG_BYTES:].rstrip(b" ").decode(errors="surrogatepass"))
         return literals
+
+
+def _contents(tags: Tags, literals: Sequence[str], width: int) -> list[bytes]:
+    """Return each tag and its literal, with spaces after them up to this width."""
+    without_zeros = f"{8 - TAG_BYTES}x{TAG_BYTES}s"
+    tag_bytes = struct.iter_unpack(without_zeros, tags.astype(">u8").tobytes())
+    contents = []
+    for (tag,), literal in zip(tag_bytes, literals, strict=True):
+        contents.append((tag + literal.encode("utf-8", "surrogatepass")).ljust(width))
+    return contents
+
+
+def sorted_rows(cells: Sequence[str]) -> Index:
+    """Return the rows in the order of their codes' first 64 bits. Equal ones keep their order."""
+    import numpy as np
+
+    digit_count = 16
+    if not isinstance(cells, Packed):
+        return np.argsort(np.array(list(cells), dtype=f"S{1 + digit_count}"), kind="stable")
+    characters = np.frombuffer(cells.data, np.uint8).reshape(-1, cells.width)
+    digits = characters[:, 1 : 1 + digit_count].tobytes()
+    numbers = np.frombuffer(a2b_hex(digits), ">u8").astype(np.uint64)
+    # A stable sort takes several times as long, and differs only among equal numbers.
+    return np.argsort(numbers, kind="stable" if has_repeats(numbers) else "quicksort")
+
+
+def has_repeats(numbers: NDArray[np.uint64]) -> bool:
+    """Return True if two of the numbers are equal."""
+    import numpy as np
+
+    return not np.diff(np.sort(numbers)).all()
 
 
 def power_of_two(least: int) -> int:

@@ -9,13 +9,12 @@ from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 from prereg.blinding.ciphers import (
-    NO_TAG,
     TAG_BYTES,
     HiddenCells,
     HiddenKind,
     is_hidden_cell,
     power_of_two,
-    tags_of,
+    tags_in_column,
 )
 from prereg.blinding.mapping import Key
 from prereg.model.blinding import HIDDEN_CELL
@@ -25,6 +24,7 @@ from prereg.tables.literals import of_text
 from prereg.tables.table import fold
 
 if TYPE_CHECKING:
+    from prereg.blinding.ciphers import Tags
     from prereg.tables.column import Index
 
 # An id's hidden form must not depend on the other ids, and most ids fit into this.
@@ -45,10 +45,10 @@ class Hiding(NamedTuple):
     equal_within: Sequence[str] = ()  # rows that agree in these columns get equal cells
 
 
-def with_cells_hidden(
-    table: Table, column: str, hiding: Hiding, identities: Sequence[bytes], key: Key
-) -> Table:
-    """Return the table with these cells of one column hidden. Each row has its own identity."""
+def with_cells_hidden(table: Table, column: str, hiding: Hiding, tags: Tags, key: Key) -> Table:
+    """Return the table with these cells of one column hidden. Each row has its own tag."""
+    import numpy as np
+
     literals = table.literals(column)
     texts = table.text(column)
     rows: Sequence[int] = range(len(table)) if hiding.rows is None else hiding.rows.tolist()
@@ -62,14 +62,12 @@ def with_cells_hidden(
     is_numeric = all(map(_NUMBER_OR_BLANK.fullmatch, itertools.chain(texts, hiding.elsewhere)))
     kind: HiddenKind = "N" if is_numeric else "T"
     cipher = HiddenCells(key.secret)
-    if hiding.is_id:
-        hidden = cipher.write([NO_TAG] * len(rows), chosen, kind, _ID_WIDTH)
+    if hiding.is_id:  # It gets no tag, since it must look the same in every row and table.
+        hidden = cipher.write(np.zeros(len(rows), np.uint64), chosen, kind, _ID_WIDTH)
     else:
-        # With one tag for the whole row, a row whose two doses are both 0 would stand out.
-        name = fold(column).encode(errors="surrogatepass")
-        tags = tags_of(b"%b\0%b" % (name, identities[row]) for row in rows)
+        chosen_tags = tags if len(rows) == len(table) else tags[list(rows)]
         width = _width([*chosen, *map(of_text, hiding.elsewhere)])
-        hidden = cipher.write(tags, chosen, kind, width)
+        hidden = cipher.write(tags_in_column(chosen_tags, fold(column)), chosen, kind, width)
 
     if len(rows) == len(table):
         return table.changed({column: hidden})
@@ -87,7 +85,8 @@ def columns_with_hidden_cells(table: Table) -> list[str]:
     """Return the columns in which at least one cell is hidden."""
     columns = []
     for name, part in zip(table.columns, table.parts, strict=True):
-        if part.cells.find(HIDDEN_CELL) is not None:
+        # Most columns lack the letter that a hidden cell begins with, which is quicker to see.
+        if part.cells.holds("NT") and part.cells.find(HIDDEN_CELL) is not None:
             columns.append(name)
     return columns
 

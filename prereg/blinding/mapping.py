@@ -9,7 +9,7 @@ from typing import NamedTuple, TypeVar
 
 import msgspec
 
-from prereg.blinding.ciphers import RowCodes, is_row_code, tags_of
+from prereg.blinding.ciphers import RowCodes, is_row_code
 from prereg.model.blinding import BlindedColumn, Blinding
 from prereg.model.errors import UsageError, VaultError
 from prereg.model.ledger import Digest
@@ -64,8 +64,7 @@ class Key(NamedTuple):
         if column not in self.coded_by_row:
             return shared_code
         identity = secrets.token_bytes() if unit == "" else repr((str(unit), stratum)).encode()
-        (code,) = self.row_codes(column).write(tags_of([identity]), [condition])
-        return code
+        return self.row_codes(column).code_of(identity, condition)
 
     def row_codes(self, column: str) -> RowCodes:
         """Return what writes and reads the codes of single rows in a column."""

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from prereg.blinding import labels
-from prereg.blinding.ciphers import HiddenCells, is_row_code, tags_of
+from prereg.blinding.ciphers import HiddenCells, has_repeats, is_row_code, sorted_rows, tags_of
 from prereg.blinding.concealment import Concealment, Masked, Roles, shown_values
 from prereg.blinding.hidden_cells import Hiding, with_cells_hidden
 from prereg.blinding.mapping import Key
@@ -20,9 +20,8 @@ from prereg.tables import Table
 from prereg.tables.table import fold
 
 if TYPE_CHECKING:
+    from prereg.blinding.ciphers import Tags
     from prereg.tables.column import Index
-
-_SORTED_BY = "S17"  # the first letter of a code and 64 of its bits
 
 
 def with_plain_names(table: Table, blinding: Blinding, codes: Mapping[str, Sequence[str]]) -> Table:
@@ -63,18 +62,19 @@ def masked(table: Table, masking: Masking, earlier: Masked | None = None) -> Tab
     """
     blinding = masking.blinding
     hidden = masking.concealment.hidden
-    units = _unit_identities(table, masking)
-    needs_rows = not units or not all(hiding.is_id for hiding in hidden.values())
-    rows = _row_identities(table, masking) if needs_rows else []
-    tags = tags_of(units or rows)
+    unit = _unit_columns(table, masking)
+    tags = tags_of(table.row_bytes(unit)) if unit else _row_tags(table, masking)
+    needs_row_tags = unit and not all(hiding.is_id for hiding in hidden.values())
+    row_tags = _row_tags(table, masking) if needs_row_tags else tags
     result = table
     for column, hiding in hidden.items():
         known = list(masking.others)
         if earlier and fold(column) not in earlier.unsettled:
             known.append(earlier)
         hiding = _without_shown_ids(table, column, hiding, known)
-        identities = table.row_bytes(hiding.equal_within) if hiding.equal_within else rows
-        result = with_cells_hidden(result, column, hiding, identities, masking.key)
+        within = hiding.equal_within
+        cell_tags = tags_of(table.row_bytes(within)) if within else row_tags
+        result = with_cells_hidden(result, column, hiding, cell_tags, masking.key)
     for blinded in labels.blinded_in(table, blinding):
         result = result.changed({blinded.column: _codes(table, blinded, tags, masking.key)})
     if earlier:
@@ -84,18 +84,18 @@ def masked(table: Table, masking: Masking, earlier: Masked | None = None) -> Tab
     return result
 
 
-def _unit_identities(table: Table, masking: Masking) -> list[bytes]:
-    """Return what the rows share that were assigned together, or nothing if each stands alone."""
+def _unit_columns(table: Table, masking: Masking) -> list[str]:
+    """Return the columns in which rows agree that were assigned together, if any rows were."""
     blinding = masking.blinding
     conditions = _condition_columns(table, blinding)
     if blinding.unit and _is_filled(table, [blinding.unit]):
-        return table.row_bytes([*filter(table.has, blinding.grouping_columns), *conditions])
+        return [*filter(table.has, blinding.grouping_columns), *conditions]
 
     # A rerun gets its first attempt's code, and so its dummy label.
     key = _key_without_conditions(table, masking)
     is_crossed = len(key) < len(masking.roles.key)
     if masking.roles.has_reruns and is_crossed and _is_filled(table, key):
-        return table.row_bytes([*key, *conditions])
+        return [*key, *conditions]
     return []
 
 
@@ -108,8 +108,8 @@ def _key_without_conditions(table: Table, masking: Masking) -> list[str]:
     return [name for name in masking.roles.key if fold(name) not in conditions]
 
 
-def _row_identities(table: Table, masking: Masking) -> list[bytes]:
-    """Return what tells each row from all others: its key and conditions, or else all its cells."""
+def _row_tags(table: Table, masking: Masking) -> Tags:
+    """Return a tag of its own for each row: from its key and conditions, or else all its cells."""
     key = _key_without_conditions(table, masking)
     if _is_filled(table, key):
         columns = [*key, *_condition_columns(table, masking.blinding)]
@@ -120,11 +120,14 @@ def _row_identities(table: Table, masking: Masking) -> list[bytes]:
     # Rows that are alike are still different rows, and one code for them would group them.
     identities = table.row_bytes(columns)
     is_like_others = _recurs(identities, columns, masking.others)
-    identities = _numbered(identities)
+    tags = tags_of(identities)
+    if has_repeats(tags):
+        identities = _numbered(identities)
+        tags = tags_of(identities)
     if is_like_others:
         place = b"\1" + masking.place.encode(errors="surrogateescape")
-        return [identity + place for identity in identities]
-    return identities
+        return tags_of([identity + place for identity in identities])
+    return tags
 
 
 def _is_filled(table: Table, columns: Sequence[str]) -> bool:
@@ -145,8 +148,6 @@ def _recurs(identities: Sequence[bytes], columns: Sequence[str], others: Sequenc
 
 def _numbered(identities: list[bytes]) -> list[bytes]:
     """Return the identities, with a number added to the second and each later one of its kind."""
-    if len(set(identities)) == len(identities):
-        return identities
     seen: dict[bytes, int] = {}
     numbered = []
     for identity in identities:
@@ -168,11 +169,10 @@ def _without_shown_ids(
     return hiding._replace(rows=np.flatnonzero(is_new[levels.positions]))
 
 
-def _codes(table: Table, blinded: BlindedColumn, tags: Sequence[bytes], key: Key) -> Sequence[str]:
+def _codes(table: Table, blinded: BlindedColumn, tags: Tags, key: Key) -> Sequence[str]:
     conditions = labels.condition_positions(table, blinded)
     if blinded.column in key.coded_by_row:
-        names = labels.names_at(blinded.conditions, conditions)
-        return key.row_codes(blinded.column).write(tags, names)
+        return key.row_codes(blinded.column).write(tags, blinded.conditions, conditions)
 
     codes = key.codes()[blinded.column]
     translations = []
@@ -184,12 +184,11 @@ def _codes(table: Table, blinded: BlindedColumn, tags: Sequence[bytes], key: Key
     return labels.names_at(codes, np.array(translations)[strata, conditions])
 
 
-def _random_order(table: Table, tags: Sequence[bytes], masking: Masking) -> Index:
+def _random_order(table: Table, tags: Tags, masking: Masking) -> Index:
     """Return an order that only the key explains, in which a unit's rows stay as they were."""
     present = labels.blinded_in(table, masking.blinding)
-    sort_keys: Sequence[str]
     if present and present[0].column in masking.key.coded_by_row:
-        sort_keys = table.text(present[0].column)
-    else:
-        sort_keys = HiddenCells(masking.key.secret).write(tags, [""] * len(tags), "T", width=16)
-    return np.argsort(np.array(list(sort_keys), dtype=_SORTED_BY), kind="stable")
+        column = present[0].column
+        return sorted_rows(table.packed(column) or table.text(column))
+    cipher = HiddenCells(masking.key.secret)
+    return sorted_rows(cipher.write(tags, [""] * len(tags), "T", width=16))

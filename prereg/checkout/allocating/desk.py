@@ -9,7 +9,6 @@ from functools import cached_property
 
 from msgspec.structs import replace
 
-from prereg.blinding.ciphers import tags_of
 from prereg.blinding.mapping import Key, read_key
 from prereg.checkout.allocating.register import Entry, Register
 from prereg.checkout.allocation_secret import read_secret
@@ -182,8 +181,8 @@ class Desk:
         """Put the unit's own code in place of its condition. A shared one would group the units."""
         if not self.study.blinding or not place.arm:
             return place
-        tags = tags_of([repr((place.unit, "")).encode()])
-        (code,) = self.key.row_codes(self.design.column).write(tags, [place.arm])
+        identity = repr((place.unit, "")).encode()
+        code = self.key.row_codes(self.design.column).code_of(identity, place.arm)
         return replace(place, arm=code)
 
     def _shown(self, entry: Entry) -> str:

@@ -72,5 +72,7 @@ def _rows_showing(table: Table, column: str, hiding: Hiding) -> int:
     """Count the cells in view. A blank can tell the arm too, unless it is a missing id."""
     if not table.has(column):
         return 0
+    if table.packed(column):  # It has just been hidden in every row.
+        return 0
     cells = [cell.strip() for cell in table.text(column)]
     return sum(not is_hidden_cell(cell) for cell in cells if cell or not hiding.is_id)

@@ -101,7 +101,9 @@ def _check_units(table: Table, rows: Index, blinding: Blinding) -> None:
 def _variety(groups: Index, values: Index) -> Index:
     """Return how many different values each group has."""
     width = int(values.max(initial=0)) + 1
-    return np.bincount(np.unique(groups * width + values) // width)
+    pairs = np.sort(groups * width + values)  # np.unique takes many times as long
+    is_new = np.diff(pairs, prepend=-1) != 0
+    return np.bincount(pairs[is_new] // width)
 
 
 def _described(table: Table, row: int, columns: Sequence[str]) -> str:
