@@ -172,9 +172,11 @@ class Workspace:
         with ExitStack() as held:
             try:
                 held.enter_context(locked(self._lock, waits=False))
-            except BlockingIOError:
+            except BlockingIOError as error:
                 message = f"another prereg command is changing study {self.id}"
                 hint = "wait for it to finish, then run this again"
+                if error.filename:  # The lock is only a file, and may have outlived its holder.
+                    hint += f"; if none is running on any machine, delete {error.filename}"
                 raise Refused(message, hint, code="busy") from None
             yield finish(self.repo, self.journal)
 
