@@ -7,6 +7,7 @@ in the next, and may be repeated from any point.
 from __future__ import annotations
 
 import json
+from collections.abc import Mapping
 from pathlib import Path
 
 import msgspec
@@ -19,6 +20,8 @@ from prereg.model.errors import SetupError
 
 # By default git does not wait for loose objects and refs to reach the disk.
 DURABLE = ("-c", "core.fsync=committed")
+
+Changes = Mapping[str, tuple[str, str]]  # the new mode and object of each path
 
 
 class Journal(msgspec.Struct, frozen=True):
@@ -79,20 +82,39 @@ def finish(repo: Repository, journal_file: Path) -> Journal | None:
         return None
     steps_taken.append((journal, journal_file))
 
+    _move_refs(repo, journal, refs)
+    no_later_commit = tip in (journal.parent, journal.commit)
+    if repo.branch() == journal.branch and no_later_commit:
+        _update_work_tree(repo, journal, _changes_of(repo, journal))
+    journal_file.unlink()
+    return journal
+
+
+def carry_out(repo: Repository, journal_file: Path, journal: Journal, changes: Changes) -> bool:
+    """Do as `finish` for a step that was journalled just now, without asking git how far it got.
+
+    Return False if the step was dropped.
+    """
+    try:
+        _move_refs(repo, journal, refs={journal.branch: journal.parent})
+    except GitFailed:
+        return finish(repo, journal_file) is not None
+    if repo.branch() == journal.branch:
+        _update_work_tree(repo, journal, changes)
+    journal_file.unlink()
+    return True
+
+
+def _move_refs(repo: Repository, journal: Journal, refs: Mapping[str, str]) -> None:
+    """Move the branch and create the tag, unless `refs` show that it is done."""
     updates = ""
-    if tip == journal.parent:
+    if refs.get(journal.branch) == journal.parent:
         updates += f"update {journal.branch} {journal.commit} {journal.parent}\n"
     tag_ref = f"refs/tags/{journal.tag}"
     if journal.tag and refs.get(tag_ref) != journal.tag_object:
         updates += f"create {tag_ref} {journal.tag_object}\n"
     reason = f"prereg {journal.verb}"
     repo.run(*DURABLE, "update-ref", "-m", reason, "--stdin", stdin=encode(updates))
-
-    no_later_commit = tip in (journal.parent, journal.commit)
-    if repo.branch() == journal.branch and no_later_commit:
-        _update_work_tree(repo, journal)
-    journal_file.unlink()
-    return journal
 
 
 def _can_complete(repo: Repository, journal: Journal, tip: str) -> bool:
@@ -111,22 +133,25 @@ def _has_all_objects(repo: Repository, journal: Journal) -> bool:
     return True
 
 
-def _update_work_tree(repo: Repository, journal: Journal) -> None:
-    """Bring the index and the disk up to the new commit at its own paths, and nowhere else."""
+def _changes_of(repo: Repository, journal: Journal) -> Changes:
     output = repo.run("diff-tree", "-r", *RAW_OPTIONS, journal.parent, journal.commit)
-    changes = read_raw_changes(output)
-    entries = [f"{change.new_mode} {change.new_oid}\t{change.path}" for change in changes]
+    return {change.path: (change.new_mode, change.new_oid) for change in read_raw_changes(output)}
+
+
+def _update_work_tree(repo: Repository, journal: Journal, changes: Changes) -> None:
+    """Bring the index and the disk up to the new commit at its own paths, and nowhere else."""
+    entries = [f"{mode} {oid}\t{path}" for path, (mode, oid) in changes.items()]
     repo.run("update-index", "-z", "--index-info", stdin=nul_joined(entries))
 
     already_right = set(journal.from_disk)
     to_write = []
-    for change in changes:
-        if change.path in already_right:
+    for path, (mode, _) in changes.items():
+        if path in already_right:
             continue
-        if change.new_mode == ABSENT_MODE:
-            (repo.root / change.path).unlink(missing_ok=True)
+        if mode == ABSENT_MODE:
+            (repo.root / path).unlink(missing_ok=True)
         else:
-            to_write.append(change.path)
+            to_write.append(path)
     repo.run("checkout-index", "--force", "--index", "-z", "--stdin", stdin=nul_joined(to_write))
     if already_right:
         # Their new entries have no file times yet, so git's plumbing would call them modified.
