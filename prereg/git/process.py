@@ -59,6 +59,7 @@ class GitFailed(SetupError):
     """Git exited with an error."""
 
     code = "git-failed"
+    subcommand = ""
 
 
 class ProgramBroke(ChildProcessError):
@@ -70,6 +71,7 @@ class ProgramBroke(ChildProcessError):
 
     def __init__(self, message: str, hint: str = TRY_AGAIN) -> None:
         super().__init__(message)
+        self.strerror = message
         self.hint = hint
 
 
@@ -149,10 +151,9 @@ def git(*args: str | Path, cwd: Path, env: Mapping[str, str], stdin: bytes = b""
     """Run git on the history as it is stored and return its output, or raise GitFailed."""
     done = run(["git", *args], cwd=cwd, env={**env, **TRUE_HISTORY}, stdin=stdin)
     if done.returncode:
-        raise GitFailed(
-            f"`git {_subcommand(args)}` failed: {complaint(done)}",
-            TRY_AGAIN,
-        )
+        error = GitFailed(f"`git {_subcommand(args)}` failed: {complaint(done)}", TRY_AGAIN)
+        error.subcommand = _subcommand(args)
+        raise error
     return done.stdout
 
 

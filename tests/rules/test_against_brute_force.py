@@ -50,7 +50,8 @@ def plans(draw, paths, copies):
 def audit(me, tmp_path):
     """Writes a plan as git objects and verifies it. Gives each finding's code, commit position and path."""
     git_dir, (key, public), now = tmp_path / "repo.git", me.ssh_key(), int(time.time())
-    me.run("git", "init", "--bare", "--template=", git_dir)
+    # Its refs are written straight into `packed-refs`.
+    me.run("git", "init", "--bare", "--template=", git_dir, env={"GIT_DEFAULT_REF_FORMAT": "files"})
     who = f"a <a@example.invalid> {now} +0000"
 
     def tree(files):

@@ -78,7 +78,8 @@ def declaration(code, path, content=""):
 def store(git_dir, kind, data, name=None):
     """Writes a loose object, under another object's name if one is given."""
     raw = b"%b %d\0%b" % (kind.encode(), len(data), data)
-    name = name or hashlib.sha1(raw).hexdigest()
+    hash_name = "sha256" if b"objectformat = sha256" in (git_dir / "config").read_bytes() else "sha1"
+    name = name or hashlib.new(hash_name, raw).hexdigest()
     file = git_dir / "objects" / name[:2] / name[2:]
     file.parent.mkdir(exist_ok=True)
     file.unlink(missing_ok=True)
@@ -125,6 +126,10 @@ class Lab(Checkout):
     def oid(self, name):
         return self.git("rev-parse", name)
 
+    def made_up_name(self, digit):
+        """As long as this repository's object names are."""
+        return digit * len(self.oid("HEAD"))
+
     def raw(self, *args):
         """Not through text, which would turn a carriage return inside an object's name into a line feed."""
         return subprocess.check_output(["git", *args], cwd=self.path, env=self.person.env)
@@ -143,7 +148,8 @@ class Lab(Checkout):
         self.git("add", "--all", "--", path)
         return self.commit({}, "Link")
 
-    def submodule(self, path, commit="1" * 40):
+    def submodule(self, path, digit="1"):
+        commit = self.made_up_name(digit)
         (self.path / path).mkdir(parents=True, exist_ok=True)
         self.git("update-index", "--add", "--cacheinfo", f"160000,{commit},{path}")
         return self.commit({}, "Submodule")

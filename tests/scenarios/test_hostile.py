@@ -282,7 +282,7 @@ def test_a_promisor_remote_is_never_asked(lab, left_out):
     assert {one.code for one in findings_of(audit(copy))} == {"history-shallow"}
     with pytest.raises(prereg.UsageError):
         audit(copy, rev="HEAD:results/none")
-    assert audit(copy, rev="1" * 40).verdict == "incomplete"
+    assert audit(copy, rev=study.made_up_name("1")).verdict == "incomplete"
     assert not ran.exists()
     copy.git("cat-file", "-p", f"HEAD:{DATA}", code=None)
     assert ran.exists()

@@ -12,6 +12,9 @@ import pytest
 ROOT = Path(__file__).parents[2]
 SHARED = ROOT.parent / "shared"
 needs_shared = pytest.mark.skipif(not SHARED.is_dir(), reason="../shared is absent")
+# With this variable, and a git of 2.47 or later on the path, everybody's git has the defaults of Git 3.0.
+WITH_GIT_3_DEFAULTS = bool(os.environ.get("PREREG_TEST_GIT_3"))
+GIT_3_DEFAULTS = "[safe]\nbareRepository = explicit\n[init]\ndefaultObjectFormat = sha256\ndefaultRefFormat = reftable\n"
 
 
 def needs(*programs):
@@ -28,6 +31,7 @@ class Person:
             (self.home / ".gitconfig").write_text(
                 f"[user]\nname = {name}\nemail = {name}@example.invalid\n[init]\ndefaultBranch = main\n"
                 "[pull]\nrebase = false\n[gc]\nauto = 0\n[maintenance]\nauto = false\n"
+                + (GIT_3_DEFAULTS if WITH_GIT_3_DEFAULTS else "")
             )
         self.env = {
             "PATH": os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]]),
@@ -42,6 +46,8 @@ class Person:
 
     def run(self, *command, cwd=None, code=0, stdin="", env=None):
         """`code` is the exit status to insist on; None accepts any. `.output` has both streams."""
+        if command[0] == "git" and cwd and Path(cwd, "HEAD").is_file():
+            command = ("git", "--git-dir=.", *command[1:])  # Git 3.0 uses a bare repository only if it is named.
         done = subprocess.run(
             list(map(str, command)),
             cwd=cwd or self.home,

@@ -325,7 +325,7 @@ def outcomes_in_a_submodule_that_git_is_told_to_ignore(lab):
 def a_declared_submodule_of_outcomes_moved_on(lab):
     lab.submodule("results/raw")
     lab.amend()
-    lab.submodule("results/raw", "2" * 40)
+    lab.submodule("results/raw", "2")
 
 
 @history("draft", "incomplete", "path-opaque results")
