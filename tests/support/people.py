@@ -14,7 +14,9 @@ SHARED = ROOT.parent / "shared"
 needs_shared = pytest.mark.skipif(not SHARED.is_dir(), reason="../shared is absent")
 # With this variable, and a git of 2.47 or later on the path, everybody's git has the defaults of Git 3.0.
 WITH_GIT_3_DEFAULTS = bool(os.environ.get("PREREG_TEST_GIT_3"))
-GIT_3_DEFAULTS = "[safe]\nbareRepository = explicit\n[init]\ndefaultObjectFormat = sha256\ndefaultRefFormat = reftable\n"
+GIT_3_DEFAULTS = (
+    "[safe]\nbareRepository = explicit\n[init]\ndefaultObjectFormat = sha256\ndefaultRefFormat = reftable\n"
+)
 
 
 def needs(*programs):
