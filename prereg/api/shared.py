@@ -9,8 +9,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from traceback import clear_frames
 
-from prereg.git.process import TRY_AGAIN, ProgramBroke
-from prereg.model.errors import PreregError, SetupError, TableError, UsageError
+from prereg.git.process import TRY_AGAIN, GitFailed, ProgramBroke
+from prereg.model.errors import PreregError, SetupError, UsageError
 
 PathLike = str | os.PathLike[str]
 Progress = Callable[[int, int], None]  # It is given the bytes done and the bytes in all.
@@ -29,6 +29,11 @@ def typed_errors(for_the_machine: type[PreregError] = SetupError) -> Iterator[No
         yield
     except ProgramBroke as error:
         raise for_the_machine(str(error), error.hint) from error
+    except GitFailed as error:
+        # A clone fails for a wrong address, which is the user's to mend.
+        if isinstance(error, for_the_machine) or error.subcommand == "clone":
+            raise
+        raise for_the_machine(error.message, error.hint) from error
     except OSError as error:
         message = error.strerror or str(error)
         if error.filename:
@@ -41,7 +46,7 @@ def typed_errors(for_the_machine: type[PreregError] = SetupError) -> Iterator[No
         raise for_the_machine("there is not enough memory", hint) from None
     except RecursionError:
         message = "a file is nested too deeply to be read"
-        raise TableError(message, "write each row as a flat object") from None
+        raise for_the_machine(message, "a table's rows should be flat objects") from None
 
 
 def optional_path(path: PathLike | None) -> Path | None:
