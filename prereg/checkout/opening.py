@@ -67,7 +67,7 @@ def use_mapping(
     name = f"{prefix}{secrets.token_hex(8)}.toml"
     workspace.home.write(workspace.home.uses(commitment) / name, records.write(use))
     # If no commit can be made now, the next one that prereg makes here takes the note.
-    with suppress(PreregError):
+    with suppress(PreregError, OSError):
         _commit_use(workspace, commitment, name, purpose)
     return read_key(opened.mapping_file)
 
