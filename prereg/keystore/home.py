@@ -7,6 +7,7 @@ from contextlib import AbstractContextManager
 from pathlib import Path
 
 from prereg.git.disk import replace_file, write_durably
+from prereg.git.locks import locked
 from prereg.git.repository import Repository
 from prereg.keystore.private_folders import make_private_folder
 from prereg.model.errors import SetupError
@@ -78,10 +79,9 @@ class Home:
 
     def locked(self) -> AbstractContextManager[object]:
         """Return the lock that commands hold while they change the folder."""
-        from filelock import FileLock
-
         self.create()
-        return FileLock(self.path / "lock", mode=0o600)
+        (self.path / "lock").touch(mode=0o600)
+        return locked(self.path / "lock", waits=True)
 
 
 def _location() -> Path:
