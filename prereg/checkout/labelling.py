@@ -175,7 +175,7 @@ def read_data(objects: Objects, case: Case, study: StudyFile, plan: Plan, chosen
     data = Data([], [])
     for path, content in contents(objects, case.evidence._replace(pointers=pointers), chosen):
         in_file = [name for name in plan.columns if name not in study.plan_files.columns]
-        table = read_table(study, path, content, in_file)
+        table = read_table(study, path, content, in_file).for_reading()
         table = table.changed(as_columns(study.plan_files.values_in(path), len(table)))
         if study.is_frozen(path):
             data.inputs.append(table)

@@ -65,7 +65,8 @@ def take(source: pa.Array | pa.ChunkedArray | pa.Table, rows: NDArray[Any]) -> A
     return source.take(pa.Array.from_buffers(pa.int64(), len(rows), [None, buffer]))
 
 
-def _to_numpy(array: pa.ChunkedArray, dtype: str) -> NDArray[Any]:
+def to_numpy(array: pa.ChunkedArray, dtype: str) -> NDArray[Any]:
+    """Return Arrow's numbers, which are of this type and have no nulls, as numpy's."""
     pieces = [np.empty(0, dtype)]
     for chunk in array.chunks:
         if len(chunk):
@@ -77,7 +78,7 @@ def _to_numpy(array: pa.ChunkedArray, dtype: str) -> NDArray[Any]:
 
 def to_mask(array: pa.ChunkedArray) -> NDArray[np.bool_]:
     """Return Arrow's booleans as numpy's."""
-    return _to_numpy(array.cast(pa.uint8()), "bool")
+    return to_numpy(array.cast(pa.uint8()), "bool")
 
 
 def from_mask(mask: NDArray[np.bool_]) -> pa.Array:
@@ -87,7 +88,7 @@ def from_mask(mask: NDArray[np.bool_]) -> pa.Array:
 
 def byte_lengths(array: pa.ChunkedArray) -> NDArray[np.int32]:
     """Return each cell's length in bytes."""
-    return _to_numpy(pc.binary_length(array), "int32")
+    return to_numpy(pc.binary_length(array), "int32")
 
 
 def joined_bytes(chunk: pa.Array) -> memoryview:
@@ -104,10 +105,31 @@ def joined(pieces: Sequence[Any], separator: str) -> Any:
 
 def trimmed_rows(columns: Sequence[Cells], between: str, after: str) -> str:
     """Return all rows as one text, with `between` between trimmed cells and `after` after rows."""
-    trimmed = [pc.utf8_trim(as_array(cells), characters=_WHITE_SPACE) for cells in columns]
+    trimmed = [_trimmed(as_array(cells)) for cells in columns]
     trimmed[-1] = joined([trimmed[-1], scalar(after)], "")
     chunks = joined(trimmed, between).chunks
     return b"".join(joined_bytes(chunk) for chunk in chunks if len(chunk)).decode()
+
+
+def _trimmed(array: pa.ChunkedArray) -> pa.ChunkedArray:
+    return pc.utf8_trim(array, characters=_WHITE_SPACE)
+
+
+def number_ascii_values(columns: Sequence[Cells]) -> NDArray[np.intp] | None:
+    """Return a number for each trimmed cell of the stacked columns, or None unless all are ASCII.
+
+    Equal cells have equal numbers, which count from 0 in order of first appearance.
+    """
+    chunks = [chunk for cells in columns for chunk in as_array(cells).chunks]
+    stacked = pa.chunked_array(chunks, pa.string())
+    if not to_mask(pc.string_is_ascii(stacked)).all():
+        return None
+    return _indices(_trimmed(stacked).dictionary_encode())
+
+
+def _indices(encoded: pa.ChunkedArray) -> NDArray[np.intp]:
+    indices = pa.chunked_array([chunk.indices for chunk in encoded.chunks], pa.int32())
+    return to_numpy(indices, "int32").astype(np.intp)
 
 
 class ArrowCells(Cells):
@@ -117,6 +139,7 @@ class ArrowCells(Cells):
 
     def __init__(self, array: pa.ChunkedArray) -> None:
         self._array = array
+        self._matching: dict[str, NDArray[np.bool_]] = {}
 
     @property
     def array(self) -> pa.ChunkedArray:
@@ -128,11 +151,10 @@ class ArrowCells(Cells):
         return cells
 
     def coded(self) -> Coded:
-        chunks = self.array.dictionary_encode().chunks
+        encoded = self.array.dictionary_encode()
         # The chunks share one dictionary.
-        values = chunks[-1].dictionary.to_pylist() if chunks else []
-        indices = pa.chunked_array([chunk.indices for chunk in chunks], pa.int32())
-        return Coded(values, _to_numpy(indices, "int32").astype(np.intp))
+        values = encoded.chunks[-1].dictionary.to_pylist() if encoded.chunks else []
+        return Coded(values, _indices(encoded))
 
     def holds(self, characters: str) -> bool:
         for chunk in self.array.chunks:
@@ -153,6 +175,16 @@ class ArrowCells(Cells):
                 return rows_before + first_match
             rows_before += len(chunk)
         return None
+
+    def matching(self, pattern: str) -> NDArray[np.bool_]:
+        if pattern not in self._matching:
+            matches = pc.match_substring_regex(_trimmed(self.array), f"^(?:{pattern})$")
+            self._matching[pattern] = to_mask(matches)
+        return self._matching[pattern].copy()
+
+    def packed(self, width: int) -> Packed:
+        chunks = _trimmed(self.array).chunks
+        return Packed(b"".join(joined_bytes(chunk) for chunk in chunks if len(chunk)), width)
 
     def plain_decimals(self) -> Decimals:
         mark = self._decimal_mark()
@@ -176,6 +208,10 @@ class ArrowCells(Cells):
     def select(self, rows: NDArray[np.intp]) -> Cells:
         return _Selected(self, rows)
 
+    def take(self, rows: NDArray[np.intp]) -> pa.ChunkedArray:
+        """Return the cells of these rows as chunks of strings."""
+        return take(self.array, rows)
+
 
 class _Selected(ArrowCells):
     """Some rows of a column, taken when first used. A reordered file is written without them."""
@@ -183,10 +219,11 @@ class _Selected(ArrowCells):
     def __init__(self, source: ArrowCells, rows: NDArray[np.intp]) -> None:
         self._source = source
         self._rows = rows
+        self._matching = {}
 
     @cached_property
     def array(self) -> pa.ChunkedArray:
-        return take(self._source.array, self._rows)
+        return self._source.take(self._rows)
 
 
 def _plain_decimals(array: pa.ChunkedArray, mark: str) -> Decimals:
@@ -197,7 +234,7 @@ def _plain_decimals(array: pa.ChunkedArray, mark: str) -> Decimals:
 
     exponents = np.zeros(len(array), np.int64)
     if mark:
-        mark_at = _to_numpy(pc.find_substring(figures, mark), "int32")
+        mark_at = to_numpy(pc.find_substring(figures, mark), "int32")
         has_mark = mark_at >= 0
         exponents[:] = np.where(has_mark, mark_at + 1 - lengths, 0)
         figures = pc.replace_substring(figures, mark, "", max_replacements=1)
@@ -213,7 +250,7 @@ def _plain_decimals(array: pa.ChunkedArray, mark: str) -> Decimals:
     if not plain.all():
         figures = take(figures, np.flatnonzero(plain))
     digits = np.zeros(len(array), np.int64)
-    digits[plain] = _to_numpy(figures.cast(pa.int64()), "int64")
+    digits[plain] = to_numpy(figures.cast(pa.int64()), "int64")
     return Decimals(
         known=plain,
         digits=np.where(minus_signs, -digits, digits),

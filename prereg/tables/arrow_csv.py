@@ -5,6 +5,7 @@ from __future__ import annotations
 import codecs
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from typing import Literal
 
 import numpy as np
@@ -12,11 +13,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import csv
 
-from prereg.tables import arrow
+from prereg.tables import arrow, arrow_repeated
 from prereg.tables.column import Body, Cells
 
 _BLOCK_BYTES = 2**18
 _BATCH_ROWS = 50_000
+_CHUNK_BYTES = 2**22
+_SAMPLE_BYTES = 2**20
 
 _Quoting = Literal["none", "regular", "irregular"]
 
@@ -34,18 +37,43 @@ def read_rows(utf8_rows: memoryview, delimiter: str, width: int) -> Body | None:
         return None
 
     names = [str(position) for position in range(width)]
+    syntax = csv.ParseOptions(delimiter=delimiter, newlines_in_values=quoting == "regular")
     try:
-        table = csv.read_csv(
-            pa.BufferReader(utf8_rows),
-            csv.ReadOptions(column_names=names),
-            csv.ParseOptions(delimiter=delimiter, newlines_in_values=quoting == "regular"),
-            csv.ConvertOptions(check_utf8=False, column_types=dict.fromkeys(names, pa.string())),
-        )
+        table = _parse(utf8_rows, _types(utf8_rows, names, syntax), syntax)
     except pa.ArrowInvalid:
         return None
-    table = _without_blank_rows(table)
-    columns = [arrow.ArrowCells(column) for column in table.columns]
-    return Body(columns, rows=len(table))
+    columns: list[Cells] = []
+    for column in table.columns:
+        if column.type == arrow_repeated.TYPE:
+            columns.append(arrow_repeated.RepeatedCells(column))
+        else:
+            columns.append(arrow.ArrowCells(column))
+    return _without_blank_rows(Body(columns, rows=len(table)))
+
+
+def _types(
+    utf8_rows: memoryview, names: list[str], syntax: csv.ParseOptions
+) -> dict[str, pa.DataType]:
+    """Return how to hold each column's text, by whether values repeat in the first rows."""
+    types = dict.fromkeys(names, pa.string())
+    first_lines, _, _ = bytes(utf8_rows[:_SAMPLE_BYTES]).rpartition(b"\n")
+    with suppress(pa.ArrowInvalid):  # The sample may end inside a row.
+        sample = _parse(memoryview(first_lines), types, syntax)
+        for name, column in zip(names, sample.columns, strict=True):
+            if 2 * len(column.unique()) <= len(column):
+                types[name] = arrow_repeated.TYPE
+    return types
+
+
+def _parse(
+    utf8_rows: memoryview, types: dict[str, pa.DataType], syntax: csv.ParseOptions
+) -> pa.Table:
+    return csv.read_csv(
+        pa.BufferReader(utf8_rows),
+        csv.ReadOptions(column_names=list(types), block_size=_CHUNK_BYTES),
+        syntax,
+        csv.ConvertOptions(check_utf8=False, column_types=types),
+    )
 
 
 def _quoting(utf8_rows: memoryview, delimiter: str) -> _Quoting:
@@ -78,15 +106,26 @@ def _quoting(utf8_rows: memoryview, delimiter: str) -> _Quoting:
     return "regular" if quotes_seen % 2 == 0 else "irregular"
 
 
-def _without_blank_rows(table: pa.Table) -> pa.Table:
-    blank = np.ones(len(table), bool)
-    for column in table.columns:
-        is_empty = arrow.byte_lengths(column) == 0
-        is_space = arrow.to_mask(pc.utf8_is_space(column))
-        blank &= is_empty | is_space
+def _without_blank_rows(body: Body) -> Body:
+    blank = np.ones(body.rows, bool)
+    for cells in body.columns:
+        blank &= cells.matching("")
         if not blank.any():
-            return table
-    return arrow.take(table, np.flatnonzero(~blank))
+            return body
+    filled = np.flatnonzero(~blank)
+    return Body([cells.select(filled) for cells in body.columns], rows=len(filled))
+
+
+def count_lines(utf8_rows: memoryview) -> int:
+    """Return the number of lines in text that is not empty. They end in LF, CR LF or CR."""
+    data = np.frombuffer(utf8_rows, np.uint8)
+    lines = 1  # The last byte ends a line, whatever it is.
+    for start in range(0, len(data), _BLOCK_BYTES):
+        window = data[start : start + _BLOCK_BYTES + 1]
+        is_lf = window == ord("\n")
+        is_lone_cr = (window[:-1] == ord("\r")) & ~is_lf[1:]
+        lines += int(np.count_nonzero(is_lf[:-1] | is_lone_cr))
+    return lines
 
 
 def write_rows(arrays: Sequence[pa.ChunkedArray], delimiter: str, newline: str) -> list[memoryview]:

@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import codecs
+import io
 import json
 import re
 from collections.abc import Sequence
+from functools import cached_property
 from typing import NamedTuple
 
 from prereg.model.errors import TableError
@@ -58,6 +60,27 @@ def decode(data: bytes, name: str) -> Decoded:
             "the file is damaged or is not text: export it again",
         )
     return Decoded(text, _charset(data, encoding))
+
+
+class LazyText:
+    """A file's text, of which only as much is decoded as is asked for."""
+
+    def __init__(self, data: bytes, name: str) -> None:
+        """Refuse what `decode` refuses."""
+        is_plain = data.isascii() and b"\0" not in data
+        self.charset = Charset() if is_plain else decode(data, name).charset
+        self._data = data
+
+    def open(self) -> io.TextIOWrapper:
+        """Return the text as a stream, in which a line keeps its line end."""
+        stream = io.TextIOWrapper(io.BytesIO(self._data), self.charset.encoding, newline="")
+        stream.read(len(self.charset.mark))
+        return stream
+
+    @cached_property
+    def whole(self) -> str:
+        """Return all of the text."""
+        return self._data.decode(self.charset.encoding).removeprefix(self.charset.mark)
 
 
 def _charset(data: bytes, encoding: str) -> Charset:

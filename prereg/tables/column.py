@@ -153,6 +153,19 @@ class Cells:
                 return row
         return None
 
+    def matching(self, pattern: str) -> NDArray[np.bool_]:
+        """Return for each row whether its trimmed cell matches the whole pattern."""
+        import numpy as np
+
+        regex = re.compile(pattern)
+        coded = self.coded()
+        matches = [bool(regex.fullmatch(value.strip())) for value in coded.values]
+        return np.array(matches, bool)[coded.positions]
+
+    def packed(self, width: int) -> Packed:
+        """Return the trimmed cells, which must all be ASCII text of this length."""
+        return Packed("".join(map(str.strip, self.cells)).encode(), width)
+
     def is_blank(self) -> bool:
         """Return True if no cell holds more than white space."""
         return self.find("(?s).+") is None

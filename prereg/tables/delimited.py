@@ -8,8 +8,8 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from prereg.model.errors import TableError
-from prereg.tables import charsets, grid
-from prereg.tables.charsets import Charset
+from prereg.tables import grid
+from prereg.tables.charsets import Charset, LazyText
 from prereg.tables.column import Body, Cells
 from prereg.tables.dialect import Layout, find_layout, usual_delimiter
 from prereg.tables.names import counted, suffix
@@ -45,6 +45,14 @@ class DelimitedOrigin(Origin):
     def surroundings(self) -> Sequence[object]:
         return self.layout.head[: self.layout.header.row]
 
+    def for_reading(self) -> Origin:
+        if self.regular_rows is None or not self.rows:
+            return self
+        from prereg.tables.arrow_csv import count_lines
+
+        is_line_per_row = count_lines(self.regular_rows) == self.rows
+        return _LinePerRow(self) if is_line_per_row else self
+
     def keeps_layout(self, old_name: str, new_name: str) -> bool:
         if suffix(new_name) in ("", suffix(old_name)):
             return True
@@ -54,10 +62,31 @@ class DelimitedOrigin(Origin):
         return grid.screened_top(table, self.layout.head, self.layout.header, screen).left_out
 
 
+class _LinePerRow(Origin):
+    """A file in which each row has one line, so that a row's place is known without the text."""
+
+    def __init__(self, origin: DelimitedOrigin) -> None:
+        super().__init__("delimited")
+        self.delimiter = origin.delimiter
+        self._first_line = origin.layout.line_of(0)
+        self._head = origin.layout.head
+        self._header = origin.layout.header
+
+    def place(self, row: int) -> str:
+        return f"line {self._first_line + row}"
+
+    def description(self, position: int) -> str:
+        return self._header.description(self._head, position)
+
+    def surroundings(self) -> Sequence[object]:
+        return self._head[: self._header.row]
+
+
 def read(data: bytes, name: str, expect: Sequence[str], *, rows_only: bool) -> Table:
     """Return the table in a CSV or TSV file."""
-    content, charset = charsets.decode(data, name)
-    layout = find_layout(content, name, expect)
+    file = LazyText(data, name)
+    charset = file.charset
+    layout = find_layout(file, name, expect)
     if not rows_only:
         layout = layout._replace(header=grid.with_older_header(layout.head, layout.header))
     names = layout.names()
@@ -101,11 +130,11 @@ def _read_strictly(layout: Layout, names: grid.Row) -> Body:
 
 def _utf8_rows(data: bytes, charset: Charset, layout: Layout) -> memoryview:
     """Return all that stands under the header, as UTF-8."""
-    content = layout.text.content
     start = layout.text.offset(layout.header.body)
     if charset.encoding == "utf-8":
-        return memoryview(data)[len(charset.encode(content[:start])) :]
-    return memoryview(content[start:].encode())
+        top = layout.text.file.open().read(start)
+        return memoryview(data)[len(charset.encode(top)) :]
+    return memoryview(layout.text.content[start:].encode())
 
 
 def _read_with_arrow(utf8_rows: memoryview, layout: Layout, names: grid.Row) -> Body | None:

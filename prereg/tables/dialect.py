@@ -10,11 +10,11 @@ from typing import NamedTuple
 
 from prereg.model.errors import TableError
 from prereg.tables import grid
+from prereg.tables.charsets import LazyText
 from prereg.tables.names import suffix
 
 _DELIMITERS = "\t;,|"  # of two that fit equally well, the earlier wins
 _SAMPLE_CHARACTERS = 100_000
-_LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
 _SEP_LINE = re.compile(r'"?sep=([^\r\n"])"?[,;\t]*(?:\r\n?|\n)', re.IGNORECASE)
 
 
@@ -29,10 +29,15 @@ class DelimitedText(NamedTuple):
     """A file's text, with the rules that split it into rows and cells."""
 
     name: str
-    content: str
+    file: LazyText
     delimiter: str
     start: int  # the offset of the first row, after any "sep=" line
     spaced: bool = False  # typed like `a, "b"`, where the space is no part of the cell
+
+    @property
+    def content(self) -> str:
+        """Return the whole text. To read a long table needs only its first rows."""
+        return self.file.whole
 
     def rows(self, *, strict: bool = True) -> Iterator[TextRow]:
         """Yield every row, blank ones too. If `strict`, refuse quotes that are out of place."""
@@ -40,9 +45,11 @@ class DelimitedText(NamedTuple):
 
         def lines() -> Iterator[str]:
             nonlocal end
-            for match in _LINE.finditer(self.content, self.start):
-                end = match.end()
-                yield match[0]
+            stream = self.file.open()
+            stream.read(self.start)
+            for line in stream:
+                end += len(line)
+                yield line
 
         csv.field_size_limit(2**31 - 1)
         reader = csv.reader(
@@ -111,23 +118,24 @@ def usual_delimiter(name: str) -> str:
     return "\t" if suffix(name) == ".tsv" else ","
 
 
-def find_layout(content: str, name: str, expect: Sequence[str]) -> Layout:
+def find_layout(file: LazyText, name: str, expect: Sequence[str]) -> Layout:
     """Return the file's layout under the delimiter that fits best.
 
     That is the one that finds the most expected columns, and then the one that gives the most
     rows as wide as the header. A first line such as "sep=;" leaves no choice.
     """
-    sep_line = _SEP_LINE.match(content)
+    sample = file.open().read(_SAMPLE_CHARACTERS)
+    sep_line = _SEP_LINE.match(sample)
     if sep_line:
         delimiters = [sep_line[1]]
         start = sep_line.end()
     else:
-        delimiters = _possible_delimiters(content, name)
+        delimiters = _possible_delimiters(sample, name)
         start = 0
 
     layouts = []
     for delimiter in delimiters:
-        text = DelimitedText(name=name, content=content, delimiter=delimiter, start=start)
+        text = DelimitedText(name=name, file=file, delimiter=delimiter, start=start)
         if layout := _layout(text, expect):
             layouts.append(layout)
     if not layouts:
@@ -136,8 +144,7 @@ def find_layout(content: str, name: str, expect: Sequence[str]) -> Layout:
     return best._replace(head=_head(best.text)) if best.text.spaced else best
 
 
-def _possible_delimiters(content: str, name: str) -> list[str]:
-    sample = content[:_SAMPLE_CHARACTERS]
+def _possible_delimiters(sample: str, name: str) -> list[str]:
     delimiters = [delimiter for delimiter in _DELIMITERS if delimiter in sample]
     usual = usual_delimiter(name)
     if usual not in delimiters:

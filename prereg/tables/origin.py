@@ -45,6 +45,10 @@ class Origin:
         """Return what the file holds besides its table, as JSON values."""
         return []
 
+    def for_reading(self) -> Origin:
+        """Return an origin that reads alike, and may have let go of what only writing needs."""
+        return self
+
     def keeps_layout(self, old_name: str, new_name: str) -> bool:
         """Return True if a file of the same format under the new name can be laid out alike."""
         return True

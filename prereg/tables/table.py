@@ -50,6 +50,16 @@ class Levels(NamedTuple):
     values: list[str]
     positions: Index
 
+    @classmethod
+    def of(cls, cells: Cells) -> Levels:
+        """Return the levels of these cells, as `Table.levels` describes them."""
+        written = cells.coded()
+        tidy = [unicodedata.normalize("NFC", value.strip()) for value in written.values]
+        if tidy == written.values:
+            return cls(tidy, written.positions)
+        distinct = encode(tidy)
+        return cls(list(distinct.values), distinct.positions[written.positions])
+
 
 class Table:
     """Columns of text, whose rows count from 0.
@@ -112,6 +122,10 @@ class Table:
             return None
         return held.cells
 
+    def cells(self, column: str) -> Cells:
+        """Return the column's cells, for work that should not make a Python string of each."""
+        return self._column(column).cells
+
     def text(self, column: str) -> list[str]:
         """Return every cell of the column exactly as written, and "" where it is empty."""
         return self._column(column).cells.text()
@@ -126,12 +140,7 @@ class Table:
         Values are trimmed and in composed Unicode form, so "b", " a", "a" gives ["b", "a"] and
         the positions [0, 1, 1].
         """
-        written = self._column(column).cells.coded()
-        tidy = [unicodedata.normalize("NFC", value.strip()) for value in written.values]
-        if tidy == written.values:
-            return Levels(tidy, written.positions)
-        distinct = encode(tidy)
-        return Levels(list(distinct.values), distinct.positions[written.positions])
+        return Levels.of(self.cells(column))
 
     def numbers(self, column: str) -> Numbers:
         """Return the column as exact decimals. Refuse a cell that is no number, or could be two."""
@@ -249,6 +258,11 @@ class Table:
     def with_parts(self, parts: Sequence[Column]) -> Table:
         """Return a table of the same file and rows that has these columns."""
         return Table(self.name, parts=parts, rows=len(self), origin=self.origin, order=self.order)
+
+    def for_reading(self) -> Table:
+        """Return the same table, which need not keep its file in memory and is not for writing."""
+        origin = self.origin.for_reading()
+        return Table(self.name, parts=self.parts, rows=len(self), origin=origin, order=self.order)
 
     def guarded(self) -> Table:
         """Return a copy with an apostrophe before each cell and name that looks like a formula."""
