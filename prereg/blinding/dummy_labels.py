@@ -15,7 +15,14 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from prereg.blinding import labels
-from prereg.blinding.row_groups import columns_by_tables, combinations, combined, permutation
+from prereg.blinding.row_groups import (
+    columns_by_tables,
+    combinations,
+    combined,
+    in_random_order_within,
+    permutation,
+    without_gaps,
+)
 from prereg.model.blinding import BlindedColumn, Blinding
 from prereg.tables import Table
 
@@ -82,10 +89,11 @@ def _blocks(
 
     # Each group has one shared code, so the groups were assigned as wholes.
     has_shared_code = np.any(shared, axis=0)
-    group_count = len(np.unique(groups))
-    is_uniform = len(np.unique(combined([groups, shared_codes]))) == group_count
-    if has_shared_code.all() and is_uniform and group_count > 1:
-        return groups
+    if has_shared_code.all():
+        group_count = len(np.unique(groups))
+        is_uniform = len(np.unique(combined([groups, shared_codes]))) == group_count
+        if is_uniform and group_count > 1:
+            return groups
 
     # Rows share a code of their own kind only if they are one unit, such as a run and its rerun.
     rows = np.arange(1, len(groups) + 1)
@@ -114,16 +122,16 @@ def deal(
     """
     # A row without a condition takes no turn, so that the others stay balanced.
     assigned = np.flatnonzero(~is_unassigned)
-    _, first_rows, block_of_row = np.unique(
-        blocks[assigned], return_index=True, return_inverse=True
-    )
-    count = len(first_rows)
+    block_of_row = without_gaps(blocks[assigned])
+    count = int(block_of_row.max(initial=-1)) + 1
+    group_of_block = np.empty(count, dtype=np.intp)
+    group_of_block[block_of_row] = groups[assigned]
     group_ranks = permutation(int(groups.max()) + 1, stream)
-    sort_keys = [group_ranks[groups[assigned[first_rows]]]]  # the first of them counts most
+    sort_keys = [group_ranks[group_of_block]]  # the first of them counts most
 
     dealt = []
     for blinded in columns:
-        order = np.lexsort([stream.random_raw(count), *reversed(sort_keys)])
+        order = in_random_order_within(combined(sort_keys), stream)
         cards = permutation(len(blinded.conditions), stream)
         condition_of_block = np.empty(count, dtype=np.intp)
         condition_of_block[order] = cards[np.arange(count) % len(cards)]

@@ -11,13 +11,12 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from prereg.blinding.ciphers import is_row_code
 from prereg.blinding.hidden_cells import with_cells_restored
 from prereg.blinding.mapping import Key
-from prereg.model.blinding import BlindedColumn, Blinding
+from prereg.model.blinding import ROW_CODE, BlindedColumn, Blinding
 from prereg.model.errors import TableError
 from prereg.tables import Coded, Table
-from prereg.tables.table import shown
+from prereg.tables.table import Levels, shown
 
 if TYPE_CHECKING:
     from prereg.tables.column import Index
@@ -27,6 +26,7 @@ if TYPE_CHECKING:
 BLANK = -1
 
 _BLANKS = ("", "na")  # R writes NA
+_ANY_ROW_CODE = "R" + "0" * 32
 _MOST_NAMES_SHOWN = 20
 _MASK_THEM = "outcomes of a blinded study hold codes: write them with `prereg mask`"
 
@@ -56,26 +56,26 @@ def true_conditions(table: Table, blinded: BlindedColumn, key: Key) -> Index:
     """Return the position of the condition that each row's code stands for."""
     codes = key.codes()[blinded.column]
     shared = shared_code_positions(table, blinded, codes)
-    levels = table.levels(blinded.column)
 
     # 1. The codes of single rows.
-    own_codes = [value for value in levels.values if is_row_code(value)]
-    position_of: dict[str | None, int] = {name: at for at, name in enumerate(blinded.conditions)}
-    own_positions = list(map(position_of.get, key.row_codes(blinded.column).read(own_codes)))
-    if None in own_positions:
-        level = levels.values.index(own_codes[own_positions.index(None)])
+    cells = table.cells(blinded.column)
+    own_rows = np.flatnonzero(cells.matching(ROW_CODE))
+    own_codes = cells.select(own_rows).packed(len(_ANY_ROW_CODE))
+    own_conditions = key.row_codes(blinded.column).positions(own_codes, blinded.conditions)
+    is_unreadable = own_conditions < 0
+    if is_unreadable.any():
         raise TableError(
-            f"{table.where(int(np.argmax(levels.positions == level)))}: "
+            f"{table.where(int(own_rows[is_unreadable.argmax()]))}: "
             f"the code in column {blinded.column!r} is damaged, or is of another study",
             "mask that row again",
         )
-    by_code = dict(zip(own_codes, own_positions, strict=True))
-    by_level = [by_code.get(value, BLANK) for value in levels.values]
-    conditions: Index = np.array(by_level, dtype=np.intp)[levels.positions]
+    conditions = np.full(len(table), BLANK, dtype=np.intp)
+    conditions[own_rows] = own_conditions
 
     # 2. Shared codes, which mean another condition in each stratum.
     is_shared = shared != BLANK
     if is_shared.any():
+        position_of = {name: position for position, name in enumerate(blinded.conditions)}
         translations = []
         for stratum in blinded.strata or ("",):
             condition_of_code = key.columns[blinded.column][stratum]
@@ -100,23 +100,39 @@ def names_at(names: Sequence[str], positions: Index) -> Coded:
 
 def condition_positions(table: Table, blinded: BlindedColumn) -> Index:
     """Return each row's place among the conditions, in a table that names them."""
-    return _positions(table, blinded.column, blinded.conditions, "conditions", is_blank)
+    levels = table.levels(blinded.column)
+    return _positions(table, blinded.column, levels, blinded.conditions, "conditions", is_blank)
 
 
 def shared_code_positions(table: Table, blinded: BlindedColumn, codes: Sequence[str]) -> Index:
     """Return each row's place among the shared codes, and BLANK if it has its own code or none."""
 
     def has_no_shared_code(cell: str) -> bool:
-        return bool(is_row_code(cell)) or is_blank(cell)
+        return cell == _ANY_ROW_CODE or is_blank(cell)
 
-    return _positions(table, blinded.column, codes, "codes", has_no_shared_code, _MASK_THEM)
+    levels = _levels_of_codes(table, blinded)
+    return _positions(table, blinded.column, levels, codes, "codes", has_no_shared_code, _MASK_THEM)
+
+
+def _levels_of_codes(table: Table, blinded: BlindedColumn) -> Levels:
+    """Return the levels of a blinded column, in which all codes of single rows count as one."""
+    cells = table.cells(blinded.column)
+    is_own_code = cells.matching(ROW_CODE)
+    if not is_own_code.any():
+        return Levels.of(cells)
+    other_rows = np.flatnonzero(~is_own_code)
+    others = Levels.of(cells.select(other_rows))
+    positions = np.full(len(table), len(others.values), dtype=np.intp)
+    positions[other_rows] = others.positions
+    return Levels([*others.values, _ANY_ROW_CODE], positions)
 
 
 def stratum_positions(table: Table, blinded: BlindedColumn) -> Index:
     """Return each row's place among the strata. Only a row without a condition may have none."""
     if not blinded.per:
         return np.zeros(len(table), dtype=np.intp)
-    strata = _positions(table, blinded.per, blinded.strata, "strata", is_blank)
+    levels = table.levels(blinded.per)
+    strata = _positions(table, blinded.per, levels, blinded.strata, "strata", is_blank)
     lacking = (strata == BLANK) & ~unassigned_rows(table, blinded)
     if lacking.any():
         raise _unknown_value(table, int(lacking.argmax()), blinded.per, blinded.strata, "strata")
@@ -131,7 +147,7 @@ def is_blank(cell: str) -> bool:
 def unassigned_rows(table: Table, blinded: BlindedColumn) -> np.typing.NDArray[np.bool_]:
     """Return for each row whether it has neither a condition nor a code. Either may be named NA."""
     names = set(map(_caseless, (*blinded.conditions, *blinded.codes)))
-    levels = table.levels(blinded.column)
+    levels = _levels_of_codes(table, blinded)
     blanks = [is_blank(value) and _caseless(value) not in names for value in levels.values]
     of_rows: np.typing.NDArray[np.bool_] = np.array(blanks, dtype=bool)[levels.positions]
     return of_rows
@@ -140,13 +156,13 @@ def unassigned_rows(table: Table, blinded: BlindedColumn) -> np.typing.NDArray[n
 def _positions(
     table: Table,
     column: str,
+    levels: Levels,
     known: Sequence[str],
     kind: str,
     counts_as_blank: Callable[[str], bool],
     hint: str = "",
 ) -> Index:
     """Return each row's place in `known`, whatever its case. Refuse a value that is not there."""
-    levels = table.levels(column)
     position_of = {_caseless(name): position for position, name in enumerate(known)}
     positions = []
     for level, value in enumerate(levels.values):
@@ -161,7 +177,7 @@ def _positions(
 def _unknown_value(
     table: Table, row: int, column: str, known: Sequence[str], kind: str, hint: str = ""
 ) -> TableError:
-    value = table.text(column)[row].strip()
+    value = table.cells(column).at(row).strip()
     cell = shown(value) if value else "the empty cell"
     names = ", ".join(sorted(known)[:_MOST_NAMES_SHOWN])
     return TableError(

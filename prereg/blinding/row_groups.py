@@ -1,8 +1,8 @@
 """Numbers the rows of several tables by their values, and puts them in random orders.
 
 A recorded seed must give the same dummy labels for ever. So the numbering of groups, and the order
-and size of the draws from the stream, are part of the format. Only `random_raw` and stable sorts
-are used, since they give the same answers in every version of numpy.
+and size of the draws from the stream, are part of the format. Only `random_raw` is drawn from, and
+a sort is stable wherever keys can tie, since that gives the same answers in every version of numpy.
 """
 
 from __future__ import annotations
@@ -21,7 +21,34 @@ if TYPE_CHECKING:
 
 def permutation(count: int, stream: np.random.PCG64) -> Index:
     """Return the numbers below `count` in random order."""
-    return np.argsort(stream.random_raw(count), kind="stable")
+    draws = stream.random_raw(count)
+    # Unless two draws are equal, every sort gives the same order, and the default is far quicker.
+    order = np.argsort(draws)
+    if np.diff(draws[order]).all():
+        return order
+    return np.argsort(draws, kind="stable")
+
+
+def in_random_order_within(groups: Index, stream: np.random.PCG64) -> Index:
+    """Return the rows sorted by their group, and in random order inside each group."""
+    count = len(groups)
+    shuffled = permutation(count, stream)
+    # One number holds both a row's group and its place in the random order.
+    keys = without_gaps(groups)[shuffled] * count + np.arange(count)
+    places: Index = np.sort(keys) % max(count, 1)
+    return shuffled[places]
+
+
+def without_gaps(numbers: Index) -> Index:
+    """Return the numbers' ranks among the distinct ones: [7, 2, 7] gives [1, 0, 1]."""
+    numbers = numbers - numbers.min(initial=0)
+    span = int(numbers.max(initial=0)) + 1
+    if span > 4 * len(numbers):
+        return np.unique(numbers, return_inverse=True)[1]
+    is_used = np.zeros(span, dtype=bool)
+    is_used[numbers] = True
+    rank_of: Index = np.cumsum(is_used) - 1
+    return rank_of[numbers]
 
 
 def combined(numberings: Sequence[Index]) -> Index:
@@ -31,10 +58,10 @@ def combined(numberings: Sequence[Index]) -> Index:
     """
     result = numberings[0]
     for numbering in numberings[1:]:
-        result = result * (int(numbering.max()) + 1) + numbering
+        result = result * (int(numbering.max(initial=0)) + 1) + numbering
         # Closing the gaps keeps the numbers from overflowing.
-        if result.max() >= 2 * len(result):
-            _, result = np.unique(result, return_inverse=True)
+        if result.max(initial=0) >= 2 * len(result):
+            result = without_gaps(result)
     return result
 
 
@@ -68,6 +95,14 @@ def _value_numbers(tables: Sequence[Table], column: str) -> Index:
     """
     if not any(table.has(column) for table in tables):
         tables[0].require_column(column)
+    columns = [table.cells(column) for table in tables if table.has(column)]
+    if len(columns) == len(tables) and all(cells.is_arrow for cells in columns):
+        from prereg.tables.arrow import number_ascii_values
+
+        quick = number_ascii_values(columns)
+        if quick is not None:
+            return quick
+
     number_of: dict[str | None, int] = {}
     pieces = []
     for table in tables:
