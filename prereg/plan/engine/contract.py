@@ -169,17 +169,16 @@ def check_unique(plan: Plan, frame: Frame, rows: Mask) -> None:
 
 
 def _check_nesting(frame: Frame, name: str, per: Names, rows: Mask) -> None:
-    groups = frame.groups(*per)
-    own_groups = Groups(groups.ids[rows], groups.size)
+    groups = frame.slots(*per) if len(per) == 1 else frame.groups(*per)
     conflicts = np.zeros(frame.rows, bool)
-    conflicts[rows] = own_groups.conflicts(frame.groups(name).ids[rows])
+    conflicts[rows] = groups.take(rows).conflicts(frame.slots(name).ids[rows])
     why = f"conflicts with another row: the plan has one {name} for each {' and '.join(per)}"
     frame.refuse(conflicts, [*per, name], why, code="not-nested", hint=f"{_IF_IDS_RESTART}; {MEND}")
 
 
 def _check_several_clusters(frame: Frame, cluster: str, separate: Names, rows: Mask) -> None:
-    groups = frame.groups(*separate)
-    among_several = groups.widen(groups.conflicts(frame.groups(cluster).ids))
+    groups = frame.slots(*separate) if separate else Groups.single(frame.rows)
+    among_several = groups.widen(groups.conflicts(frame.slots(cluster).ids))
     why = "is the only cluster, and uncertainty cannot be judged from one"
     frame.refuse(rows & ~among_several, [*separate, cluster], why, code="single-cluster")
 
@@ -235,7 +234,7 @@ def _rows_in(part: Part, frame: Frame, rows: Mask) -> Mask:
 
 
 def _check_count(frame: Frame, name: str, planned: int, rows: Mask) -> None:
-    actual = count(frame.groups_as_written(name).any(rows))
+    actual = frame.count_as_written(name, rows)
     if actual != planned:
         raise TableError(
             f"{frame.files()}: {name} takes {actual:,} different values, "

@@ -12,7 +12,6 @@ import numpy as np
 
 from prereg.model.errors import TableError
 from prereg.plan.engine.effect_sizes import add_effect_sizes
-from prereg.plan.engine.grouping import Groups
 from prereg.plan.engine.layout import Average, Estimate, Layout
 from prereg.plan.engine.result import NOT_ESTIMABLE, Result, rounded
 from prereg.plan.engine.vector import Mask, Vector, count
@@ -163,8 +162,8 @@ def _by_level(measured: _Measured, column: str) -> _ByLevel:
     """Return the estimate at each level of a column, from the units of the main estimate."""
     layout, outcome, estimate, complete = measured
     frame = layout.frame
-    levels = Groups(frame.groups(column).ids[layout.rows], frame.groups(column).size)
-    occurring = np.flatnonzero(levels.counts())
+    levels = frame.slots(column).take(layout.rows)
+    occurring = np.flatnonzero(levels.occupied())
     if len(occurring) > MAX_SUBGROUPS:
         raise TableError(
             f"{frame.files()}: {column} has {len(occurring):,} values, "

@@ -66,11 +66,31 @@ class Frame:
 
     def _group_by(self, names: Names) -> Groups:
         if len(names) != 1:
-            return Groups.crossing(self.rows, [self.groups(name) for name in names])
+            return Groups.crossing(self.rows, [self.slots(name) for name in names])
         (name,) = names
         if name in self.inside:
             return self.groups_as_written(*self.inside[name], name)
         return self._group_by_value(name)
+
+    def groups_among(self, rows: Array, *names: str) -> Groups:
+        """Return the groups of the rows with these numbers, as if there were no others."""
+        return Groups.crossing(len(rows), [self.slots(name).take(rows) for name in names])
+
+    def slots(self, name: str) -> Groups:
+        """Return what `groups` does, except that some groups may be empty and the ids narrow.
+
+        A column of text is held in that form already. The ids are for looking up and comparing,
+        since arithmetic on them could overflow.
+        """
+        vector = self.columns[name]
+        if vector.names and name not in self.inside and vector.known.all():
+            return Groups(vector.values, len(vector.names))
+        return self.groups(name)
+
+    def count_as_written(self, name: str, rows: Mask) -> int:
+        """Return how many values a column has in these rows, whatever it lies inside."""
+        groups = self._group_by_value(name) if name in self.inside else self.slots(name)
+        return count(groups.any(rows))
 
     def groups_as_written(self, *names: str) -> Groups:
         """Return the groups of rows that agree in these columns, whatever those lie inside."""

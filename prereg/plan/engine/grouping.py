@@ -40,8 +40,7 @@ class Groups(NamedTuple):
     @classmethod
     def _of_dense(cls, offsets: Array, span: int) -> Groups:
         """Return the groups of numbers below a small `span`, which need no sorting."""
-        used = np.zeros(span, bool)
-        used[offsets] = True
+        used = cls(offsets, span).occupied()
         size = count(used)
         if size == span:
             return cls(offsets, size)
@@ -56,19 +55,29 @@ class Groups(NamedTuple):
     @classmethod
     def crossing(cls, rows: int, parts: Sequence[Groups]) -> Groups:
         """Return one group for each combination of the parts' groups that occurs."""
-        crossed = cls.single(rows)
+        ids = np.zeros(rows, np.int64)
+        size = 1
         for part in parts:
-            if crossed.size * part.size >= SAFE:
-                crossed = cls.of(crossed.ids)
-            if crossed.size > 1:
-                crossed = cls(crossed.ids * part.size + part.ids, crossed.size * part.size)
-            else:
-                crossed = part
-        return cls.of(crossed.ids)
+            if size * part.size >= SAFE:
+                ids, size, _ = cls.of(ids)
+            ids *= part.size
+            ids += part.ids
+            size *= part.size
+        return cls.of(ids)
+
+    def take(self, rows: Array) -> Groups:
+        """Return the groups of these rows alone, in which some groups may be empty."""
+        return Groups(self.ids[rows], self.size)
 
     def counts(self) -> Array:
         """Return the number of rows in each group."""
         return np.bincount(self.ids, minlength=self.size)
+
+    def occupied(self) -> Mask:
+        """Return the groups that hold at least one row."""
+        holds = np.zeros(self.size, bool)
+        holds[self.ids] = True
+        return holds
 
     def pick(self, values: Array) -> Array:
         """Return for each group the value in one of its rows, for what is the same in them all."""
@@ -82,9 +91,7 @@ class Groups(NamedTuple):
 
     def any(self, rows: Mask) -> Mask:
         """Return the groups that hold at least one of these rows."""
-        holds = np.zeros(self.size, bool)
-        holds[self.ids[rows]] = True
-        return holds
+        return self.take(rows).occupied()
 
     def widen(self, rows: Mask) -> Mask:
         """Return all the rows of the groups that hold at least one of these rows."""

@@ -125,7 +125,7 @@ class Layout:
         examples = self.assigned.pick(self.rows)
         if within:
             top = self.estimand.cluster or within[0]
-            tops = self.frame.groups(top).ids[examples]
+            tops = self.frame.slots(top).ids[examples]
             self._refuse_conflicts(
                 examples[self._group(unit, examples).conflicts(tops)],
                 (*unit, top),
@@ -138,22 +138,22 @@ class Layout:
         innermost = self.stages[0] if self.stages else Groups.single(len(self.labels))
         width = len(self.weights)
         cells = Groups(innermost.ids * width + self.labels, innermost.size * width)
-        if len(self.labels) == cells.size and cells.counts().all():
+        if len(self.labels) == cells.size and cells.occupied().all():
             return cells._replace(alone=True)
         return cells
 
     def _find_clusters(self) -> Array:
         units = self.units_of_rows()
-        clusters = self.frame.groups(self.estimand.cluster).ids[self.rows]
+        clusters = self.frame.slots(self.estimand.cluster).ids[self.rows]
         self._refuse_conflicts(
             self.rows[units.conflicts(clusters)],
             (*self.estimand.independent_unit, self.estimand.cluster),
             "conflicts with another row: each unit belongs to one cluster",
         )
-        return units.pick(clusters)
+        return self.frame.groups(self.estimand.cluster).ids[units.pick(self.rows)]
 
     def _group(self, names: Names, rows: Array) -> Groups:
-        return Groups.of(self.frame.groups(*names).ids[rows])
+        return self.frame.groups_among(rows, *names)
 
     def _refuse_conflicts(self, rows: Array, names: Names, why: str) -> None:
         self.frame.refuse(self.frame.mask_of(rows), names, why, code="not-nested")
@@ -247,8 +247,7 @@ class Layout:
             incomplete = stage.any(incomplete)
         if self._drops_whole_units:
             units = units.only(~incomplete)
-        mean = Groups.single(len(incomplete)).means(units)
-        return Average(mean.number_at(0), units)
+        return Average(units.mean(), units)
 
 
 def _weights_and_names(contrast: Contrast) -> tuple[list[Fraction], list[str]]:

@@ -200,7 +200,7 @@ def _departures(plan: Plan, frame: Frame, size: int, rows: Mask) -> Iterator[str
         yield from _uneven_cells(design, frame, rows)
     for name, column in plan.contract.items():
         if column.count:
-            actual = count(frame.groups_as_written(name).any(rows & frame.columns[name].known))
+            actual = frame.count_as_written(name, rows & frame.columns[name].known)
             if actual != column.count:
                 yield f"{name} takes {actual:,} values, not the planned {column.count:,}"
 

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from prereg.plan.spec.expression import Value
-from prereg.stats.wide import SAFE, Array, magnitude
+from prereg.stats.wide import SAFE, Array, magnitude, total
 
 Mask = NDArray[np.bool_]
 
@@ -80,6 +80,11 @@ class Vector(NamedTuple):
     def truth_at(self, row: int) -> bool | None:
         """Return the value of one row of a vector of truths."""
         return bool(self.values[row]) if self.known[row] else None
+
+    def mean(self) -> Fraction | None:
+        """Return the mean of the known values, which are whole numbers, or None without any."""
+        size = count(self.known)
+        return Fraction(total(self.values * self.known), size * self.scale) if size else None
 
     def take(self, rows: Array | slice) -> Vector:
         """Return the values of these rows."""
@@ -226,7 +231,8 @@ def _with_common_names(vectors: Sequence[Vector]) -> list[Vector]:
         new_codes = [code_of[name] for name in vector.names or ()]
         # A vector in which nothing is known has no names, and still needs a code 0.
         new_codes.append(0)
-        aligned.append(Vector(np.array(new_codes)[vector.values], vector.known, names=names))
+        narrow_codes = np.array(new_codes, np.min_scalar_type(-len(names) - 1))
+        aligned.append(Vector(narrow_codes[vector.values], vector.known, names=names))
     return aligned
 
 
