@@ -29,8 +29,9 @@ class Sighting(NamedTuple):
 
 def unaudited_tips(repo: Repository) -> set[str]:
     """Return the commits that the researcher has, and that an auditor may never see."""
-    tips = set(repo.stashes())
-    for ref, oid in repo.refs().items():
+    refs = repo.refs()
+    tips = set(repo.stashes()) if "refs/stash" in refs else set()
+    for ref, oid in refs.items():
         if not ref.startswith((*AUDITED_REFS, "refs/notes/")):
             tips.add(oid)
     for checkout in _other_checkouts(repo):

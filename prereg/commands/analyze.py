@@ -19,7 +19,7 @@ from prereg.plan.report.report_schema import LookState
 def analyze(workspace: Workspace, progress: Progress = no_progress) -> Step:
     """Analyse the committed outcomes, on dummy labels while the study is blind."""
     repo = workspace.repo
-    with workspace.writing() as interrupted:
+    with workspace.repo.session(), workspace.writing() as interrupted:
         if interrupted and interrupted.verb == "analyze":
             return resumed(workspace, interrupted)
         case, study = gate(workspace, replacing_report=True)

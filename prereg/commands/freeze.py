@@ -31,7 +31,7 @@ _SEEN_DATA = (
 
 def freeze(workspace: Workspace) -> Step:
     """Freeze the protocol in the work tree, unless an outcome exists anywhere on this machine."""
-    with workspace.writing() as interrupted:
+    with workspace.repo.session(), workspace.writing() as interrupted:
         if interrupted and interrupted.verb == FREEZE:
             return resumed(workspace, interrupted)
         study = workspace.study_file()

@@ -30,7 +30,7 @@ _PLACEHOLDERS = ("/.gitkeep", "/.gitignore")
 
 def seal(workspace: Workspace, progress: Progress = no_progress) -> Step:
     """Commit the report in the work tree, and sign a record that binds it and the outcomes."""
-    with workspace.writing() as interrupted:
+    with workspace.repo.session(), workspace.writing() as interrupted:
         if interrupted and interrupted.verb == SEAL:
             return resumed(workspace, interrupted)
         case, study = gate(workspace)

@@ -51,7 +51,7 @@ def unblind(
     progress: Progress = no_progress,
 ) -> Step:
     """Take whichever of the two steps of an unblinding are not done yet."""
-    with workspace.writing() as interrupted:
+    with workspace.repo.session(), workspace.writing() as interrupted:
         case, study = gate(workspace)
         if not study.blinding:
             raise UsageError(f"study {study.id} is not blinded", "it is finished once it is sealed")

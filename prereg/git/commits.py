@@ -6,15 +6,18 @@ is on disk. The user's own hooks do not run: a formatter would change files that
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterator, Mapping
+import tempfile
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 
 from prereg.git import worktree
-from prereg.git.journal import DURABLE, Journal, finish, write_journal
+from prereg.git.journal import DURABLE, Journal, carry_out, finish, write_journal
 from prereg.git.names import blob_name
 from prereg.git.process import decode, encode, nul_joined
+from prereg.git.raw_changes import ABSENT_MODE
 from prereg.git.repository import Repository
+from prereg.git.worktree import IndexEntry
 from prereg.model.errors import Refused, SetupError
 from prereg.model.history import Entry
 
@@ -23,6 +26,8 @@ __all__ = ["Journal", "NewCommit", "finish", "new_commit", "squashed_head"]
 # Otherwise glibc gives zlib's buffers back to the system after each small object, which is most
 # of the time that `git fast-import` takes.
 _KEEP_HEAP = {"MALLOC_TRIM_THRESHOLD_": str(2**24)}
+_FEW_FILES = 100  # Git too stores fewer than these loose, and more in a pack.
+_PLAIN_MODE = "100644"
 # A CI machine may have no identity of its own.
 _STAND_IN_IDENTITY = {
     "GIT_AUTHOR_NAME": "prereg",
@@ -39,6 +44,9 @@ class NewCommit:
         self.repo = repo
         self.parent = parent
         self._index = index
+        self._in_parent = worktree.index_entries(repo, index)
+        self._entries = dict(self._in_parent)
+        self._unwritten: dict[str, IndexEntry] = {}  # entries that the index does not have yet
         self._from_disk: list[str] = []
         self._secret: bytes | None = None
 
@@ -49,8 +57,10 @@ class NewCommit:
         """
         if not paths:
             return
+        self._write_index()
         options = ("--add", "--remove", "--replace", "-z", "--stdin")
         self._edit("update-index", *options, stdin=nul_joined(paths), root=root)
+        self._entries = worktree.index_entries(self.repo, self._index)
         if root is None:
             self._from_disk += paths
 
@@ -58,8 +68,10 @@ class NewCommit:
         """Store these very bytes, with no filter."""
         if not files:
             return
-        stream = b"".join(b"blob\ndata %d\n%b\n" % (len(data), data) for data in files.values())
-        self.repo.run(*DURABLE, "fast-import", "--quiet", "--depth=0", stdin=stream, env=_KEEP_HEAP)
+        if len(files) < _FEW_FILES:
+            _store_loose(self.repo, files.values())
+        else:
+            _store_in_pack(self.repo, files.values())
         self._add_entries(files)
 
     def add_secret(self, path: str, data: bytes) -> None:
@@ -72,8 +84,9 @@ class NewCommit:
 
     def remove(self, paths: Collection[str]) -> None:
         """Leave these files out of the commit."""
-        if paths:
-            self._edit("update-index", "--force-remove", "-z", "--stdin", stdin=nul_joined(paths))
+        for path in paths:
+            if path in self._entries:
+                self._unwritten[path] = self._entries.pop(path)._replace(mode=ABSENT_MODE)
 
     def untrack(self, paths: Collection[str]) -> None:
         """Leave these files out of the commit, and keep them on disk."""
@@ -82,10 +95,11 @@ class NewCommit:
 
     def files(self) -> dict[str, Entry]:
         """Return every file that the commit holds so far."""
-        return worktree.as_files(worktree.index_entries(self.repo, self._index))
+        return worktree.as_files(self._entries)
 
     def write(self, message: str) -> str:
         """Store the commit object, to which no ref leads yet, and return its name."""
+        self._write_index()
         tree = self._edit("write-tree", "--missing-ok")  # A secret's blob is still missing.
         options = ["-p", self.parent]
         if self.repo.config("commit.gpgSign", "--type=bool") == "true":
@@ -118,21 +132,55 @@ class NewCommit:
         write_journal(journal_file, journal)
         if self._secret is not None:
             repo.run(*DURABLE, "hash-object", "-w", "--no-filters", "--stdin", stdin=self._secret)
-        if finish(repo, journal_file) is None:
+        if not carry_out(repo, journal_file, journal, self._changes()):
             raise _branch_moved()
 
     def _add_entries(self, files: Mapping[str, bytes]) -> None:
-        """Name these files in the scratch index, without storing their content."""
-        entries = []
+        """Name these files in the commit, without storing their content."""
         for path, data in files.items():
-            entries.append(f"100644 {blob_name(self.repo.hash_name, data)}\t{path}")
-        self._edit("update-index", "-z", "--index-info", stdin=nul_joined(entries))
+            entry = IndexEntry(_PLAIN_MODE, blob_name(self.repo.hash_name, data))
+            self._entries[path] = entry
+            self._unwritten[path] = entry
+
+    def _write_index(self) -> None:
+        """Bring the scratch index up to date."""
+        if self._unwritten:
+            lines = [f"{mode} {oid}\t{path}" for path, (mode, oid) in self._unwritten.items()]
+            self._edit("update-index", "-z", "--index-info", stdin=nul_joined(lines))
+            self._unwritten.clear()
+
+    def _changes(self) -> dict[str, IndexEntry]:
+        """Return the entries that differ from the parent's, the removed ones first."""
+        changes = {}
+        for path, entry in self._in_parent.items():
+            if path not in self._entries:
+                changes[path] = entry._replace(mode=ABSENT_MODE)
+        for path, entry in self._entries.items():
+            if entry != self._in_parent.get(path):
+                changes[path] = entry
+        return changes
 
     def _edit(self, *args: str, stdin: bytes = b"", root: Path | None = None) -> str:
         output = worktree.edit_index(
             self.repo, self._index, *DURABLE, *args, stdin=stdin, root=root
         )
         return decode(output).strip()
+
+
+def _store_loose(repo: Repository, contents: Iterable[bytes]) -> None:
+    with tempfile.TemporaryDirectory(prefix="prereg-") as folder:
+        files = []
+        for number, data in enumerate(contents):
+            file = Path(folder, str(number))
+            file.write_bytes(data)
+            files.append(f"{file}\n")
+        options = ("-w", "--no-filters", "--stdin-paths")
+        repo.run(*DURABLE, "hash-object", *options, stdin=encode("".join(files)))
+
+
+def _store_in_pack(repo: Repository, contents: Iterable[bytes]) -> None:
+    stream = b"".join(b"blob\ndata %d\n%b\n" % (len(data), data) for data in contents)
+    repo.run(*DURABLE, "fast-import", "--quiet", "--depth=0", stdin=stream, env=_KEEP_HEAP)
 
 
 def _branch_moved() -> Refused:

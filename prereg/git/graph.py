@@ -8,7 +8,7 @@ from sys import intern
 from typing import NamedTuple
 
 from prereg.git.folders import Watch
-from prereg.git.objects import ObjectAltered, Objects
+from prereg.git.objects import GitObject, ObjectAltered, Objects
 from prereg.git.trees import MAX_DEPTH, NO_TREE, Pair, differences
 from prereg.model.errors import Refused
 from prereg.model.history import Commit, History
@@ -16,6 +16,7 @@ from prereg.model.history import Commit, History
 # The refs that count for the order rule. Stashes and notes stay on their author's machine.
 AUDITED_REFS = ("refs/heads/", "refs/remotes/", "refs/tags/")
 
+_SHORT_HISTORY = 100  # commits; reading these one by one is quicker than starting two processes
 _TREE_AND_PARENTS = re.compile(rb"tree [0-9a-f]{40,64}\n(?:parent [0-9a-f]{40,64}\n)*+")
 _TIMES = re.compile(rb"(?:author .*> (\d{1,11}) .*\n(?:committer .*> (\d{1,11}) )?)?")
 _TAG_TARGET = re.compile(rb"object ([0-9a-f]{40,64})\n")
@@ -82,14 +83,13 @@ def read_graph(objects: Objects, tips: Iterable[str]) -> dict[str, Node]:
     nodes: dict[str, Node] = {}
     wanted = tips
     while wanted:
-        for oid, kind, data in objects.ancestors(wanted):
-            nodes[intern(oid)] = _node(oid, kind, data)
-        # Git stops at a commit that the `shallow` file lists, even if its parents are here.
-        unlisted = _parents_outside(nodes.values(), nodes)
-        unlisted.update(tip for tip in tips if tip not in nodes)
-        hidden = {oid: _node(oid, kind, data) for oid, kind, data in objects.read(unlisted)}
-        nodes.update(hidden)
-        wanted = list(_parents_outside(hidden.values(), nodes))
+        # Git stops at a commit that the `shallow` file lists, even if its parents are here. So its
+        # list only spares us asking for a long history commit by commit.
+        found = _nodes_of(objects.read(wanted))
+        if len(nodes) > _SHORT_HISTORY and found:
+            found |= _nodes_of(objects.ancestors(found))
+        nodes.update(found)
+        wanted = list(_parents_outside(found.values(), nodes))
     return _parents_first(nodes, tips)
 
 
@@ -151,6 +151,10 @@ def _node(oid: str, kind: bytes, data: bytes) -> Node:
     words = _header(oid, kind, data).decode().split()  # tree NAME parent NAME parent NAME ...
     # Names are interned, since each is held both as a commit and as a parent.
     return Node(words[1], tuple(map(intern, words[3::2])))
+
+
+def _nodes_of(commits: Iterable[GitObject]) -> dict[str, Node]:
+    return {intern(oid): _node(oid, kind, data) for oid, kind, data in commits}
 
 
 def _parents_outside(children: Iterable[Node], nodes: Mapping[str, Node]) -> set[str]:

@@ -7,6 +7,7 @@ asked for, and decides what the gap means.
 from __future__ import annotations
 
 import hashlib
+import io
 import subprocess
 import tempfile
 from collections.abc import Collection, Iterable, Iterator
@@ -78,12 +79,11 @@ class Objects:
         self.repo = repo
         self._hash = hashlib.sha256 if repo.hash_name == "sha256" else hashlib.sha1
         self.oid_bytes = self._hash().digest_size
-        self._cleanup = ExitStack()
-        folder = self._cleanup.enter_context(tempfile.TemporaryDirectory(prefix="prereg-"))
-        self._git_dir = Path(folder)
-        _make_empty_git_dir(self._git_dir, repo.hash_name)
+        with ExitStack() as unless_ready:
+            self._session = unless_ready.enter_context(repo.session())
+            self._git_dir = self._session.once("empty git directory", self._make_git_dir)
+            self._cleanup = unless_ready.pop_all()
         self._env = _environment(repo, self._git_dir)
-        self._idle_readers: list[Child] = []
 
     def __enter__(self) -> Self:
         return self
@@ -120,9 +120,7 @@ class Objects:
 
     def sizes(self, oids: Collection[str]) -> dict[str, int]:
         """Return the size of each object that is here, as git states it, unchecked."""
-        if not oids:
-            return {}
-        with self.start("cat-file", "--batch-check", "--buffer", lines=oids) as replies:
+        with self._replies(oids, "--batch-check") as replies:
             return {oid: size for oid, _, size in _headers(replies, oids)}
 
     def ancestors(self, tips: Iterable[str]) -> Iterator[GitObject]:
@@ -173,6 +171,12 @@ class Objects:
         with closing(child):
             yield child.output
 
+    def _make_git_dir(self) -> Path:
+        scratch = tempfile.TemporaryDirectory(prefix="prereg-")
+        folder = Path(self._session.cleanup.enter_context(scratch))
+        _make_empty_git_dir(folder, self.repo.hash_name)
+        return folder
+
     @contextmanager
     def _input(self, lines: Iterable[str]) -> Iterator[IO[bytes]]:
         """Give a file with these lines. Unlike a pipe, it never makes the writer wait."""
@@ -185,19 +189,24 @@ class Objects:
         return self._cleanup.enter_context(closing(Child(args, self._env, stdin, stdout)))
 
     @contextmanager
-    def _replies(self, oids: Collection[str]) -> Iterator[IO[bytes]]:
-        """Give git's replies for these objects. Small requests share one process."""
+    def _replies(self, oids: Collection[str], mode: str = "--batch") -> Iterator[IO[bytes]]:
+        """Give git's replies for these objects. A session's small requests share one process."""
+        if not oids:
+            yield io.BytesIO()
+            return
         if len(oids) > _FITS_A_PIPE:
-            with self.start("cat-file", "--batch", "--buffer", lines=oids) as replies:
+            with self.start("cat-file", mode, "--buffer", lines=oids) as replies:
                 yield replies
             return
-        try:
-            reader = self._idle_readers.pop()
-        except IndexError:
-            reader = self._spawn(["cat-file", "--batch"], subprocess.PIPE, subprocess.PIPE)
+        idle_readers: list[Child] = self._session.once(("idle readers", mode), list)
+        if idle_readers:
+            reader = idle_readers.pop()
+        else:
+            reader = Child(["cat-file", mode], self._env, subprocess.PIPE, subprocess.PIPE)
+            self._session.cleanup.callback(reader.close)
         reader.send("".join(f"{oid}\n" for oid in oids).encode())
         yield reader.output
-        self._idle_readers.append(reader)
+        idle_readers.append(reader)
 
     def _checked(
         self, replies: IO[bytes], oid: str, kind: bytes, size: int, limit: int

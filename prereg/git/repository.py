@@ -3,10 +3,13 @@
 from __future__ import annotations
 
 import sys
+import time
 from collections.abc import Collection, Iterable, Mapping
+from contextlib import AbstractContextManager
 from pathlib import Path
 
 from prereg.git import process
+from prereg.git.loose_refs import plain_head
 from prereg.git.process import (
     NO_NETWORK,
     GitFailed,
@@ -16,6 +19,7 @@ from prereg.git.process import (
     nul_joined,
     nul_split,
 )
+from prereg.git.session import Session, Sessions
 from prereg.model.errors import Refused, SetupError, UsageError
 
 # What git keeps in its directory during each operation that can stop half way.
@@ -50,6 +54,7 @@ class Repository:
                 "Python does not read file names as UTF-8 here, as git does", "set PYTHONUTF8=1"
             )
         self.env = process.environment(in_hook=in_hook)
+        self._sessions = Sessions()
         self.root = path.resolve()
         git_dir, common_dir, objects_dir, hash_name, in_work_tree, *way_up = self._locate()
         self.git_dir = Path(git_dir)
@@ -100,15 +105,38 @@ class Repository:
         except GitFailed:
             return ""
 
+    def session(self) -> AbstractContextManager[Session]:
+        """Return a block within which settings are read once, and objects by the same processes.
+
+        Ctrl-C ends those processes, so a command that goes on after it must leave the block first.
+        """
+        return self._sessions.joined()
+
     # Settings
 
     def config(self, key: str, *options: str) -> str:
         """Return the value of a setting, or "" if it is not set."""
+        reads_every_level = all(option.startswith("--type=") for option in options)
+        if reads_every_level and self._is_set(key) is False:
+            return ""
         return self.ask("config", *options, "--get", key)
+
+    def _is_set(self, key: str) -> bool | None:
+        """Return whether a setting exists. Outside a session that is not known, and gives None."""
+        session = self._sessions.current()
+        if not session:
+            return None
+        names = session.once("settings", lambda: self.ask("config", "--list", "--name-only"))
+        return key.lower() in names.lower().split("\n")
+
+    def _forget_settings(self) -> None:
+        with self.session() as session:
+            session.forget("settings")
 
     def set_config(self, key: str, value: str) -> None:
         """Store a setting in this repository's own configuration."""
         self.run("config", "--local", key, value)
+        self._forget_settings()
 
     def unset_config(self, key: str) -> None:
         """Remove a setting from this repository's own configuration, if it is there."""
@@ -120,15 +148,24 @@ class Repository:
 
     def identity(self) -> tuple[str, int]:
         """Return the committer as a tag states them, and the time in that statement."""
+        with self.session() as session:
+            committer = session.once("committer", self._committer)
+        person, seconds, zone = committer.rsplit(" ", 2)
+        if "GIT_COMMITTER_DATE" not in self.env:  # Git may have been asked before a long analysis.
+            seconds = str(int(time.time()))
+        return f"{person} {seconds} {zone}", int(seconds)
+
+    def _committer(self) -> str:
+        """Return the committer with git's time, or raise an error unless an author is known too."""
         committer = self.ask("var", "GIT_COMMITTER_IDENT")
-        if not committer or not self.ask("var", "GIT_AUTHOR_IDENT"):
+        has_user = self._is_set("user.name") and self._is_set("user.email")
+        if not committer or not (has_user or self.ask("var", "GIT_AUTHOR_IDENT")):
             raise SetupError(
                 "git does not know who you are",
                 'run `git config --global user.name "NAME"` and '
                 "`git config --global user.email ADDRESS`",
             )
-        *_, seconds, _zone = committer.split()
-        return committer, int(seconds)
+        return committer
 
     # Refs and commits
 
@@ -146,6 +183,8 @@ class Repository:
         """Return the object that a revision names, or "" if there is none."""
         if revision.startswith(("-", ":")):
             raise UsageError(f"{revision!r} is not a revision", "name a branch, a tag or a commit")
+        if revision == "HEAD" and (head := plain_head(self.git_dir, self.common_dir)):
+            return head.commit
         return self.ask("rev-parse", "--quiet", "--verify", revision)
 
     def head(self) -> str:
@@ -154,7 +193,8 @@ class Repository:
 
     def branch(self) -> str:
         """Return the full name of the current branch, or "" on a detached HEAD."""
-        return self.ask("symbolic-ref", "--quiet", "HEAD")
+        head = plain_head(self.git_dir, self.common_dir)
+        return head.branch if head else self.ask("symbolic-ref", "--quiet", "HEAD")
 
     def stashes(self) -> list[str]:
         """Return the commit of each stash, the newest first."""
@@ -274,7 +314,9 @@ class Repository:
             if (self.git_dir / marker).exists():
                 return operation
         # With reftable storage this marker is a ref that has no file.
-        return "cherry-pick" if self.resolve("CHERRY_PICK_HEAD") else ""
+        if (self.common_dir / "reftable").exists() and self.resolve("CHERRY_PICK_HEAD"):
+            return "cherry-pick"
+        return ""
 
     def contains(self, path: Path) -> bool:
         """Return True if a path lies in the git directory, or in any work tree that shares it."""
@@ -285,6 +327,9 @@ class Repository:
     def work_trees(self) -> list[Path]:
         """Return the root of each work tree that still exists, this one first."""
         roots = [self.root] if self.has_work_tree else []
+        has_linked_trees = (self.common_dir / "worktrees").exists()
+        if self.common_dir == self.root / ".git" and self.has_work_tree and not has_linked_trees:
+            return roots
         for line in self.text("worktree", "list", "--porcelain").split("\n"):
             if not line.startswith("worktree "):
                 continue
