@@ -11,7 +11,7 @@ from prereg.git.folders import Watch
 from prereg.git.objects import GitObject, ObjectAltered, Objects
 from prereg.git.trees import MAX_DEPTH, NO_TREE, Pair, differences
 from prereg.model.errors import Refused
-from prereg.model.history import Commit, History
+from prereg.model.history import Change, Commit, History
 
 # The refs that count for the order rule. Stashes and notes stay on their author's machine.
 AUDITED_REFS = ("refs/heads/", "refs/remotes/", "refs/tags/")
@@ -40,6 +40,14 @@ class Target(NamedTuple):
     def is_absent(self) -> bool:
         """Return True if the ref leads to an object that is not here, which `commit` names."""
         return bool(self.commit) and self.node is None
+
+
+class KnownHistory(NamedTuple):
+    """What earlier readings found under one watch. It holds every ancestor of its commits."""
+
+    nodes: dict[str, Node]
+    changes: dict[Pair, tuple[Change, ...]]  # for those of the commits that have any
+    times: dict[str, tuple[int, int]]
 
 
 def peel(objects: Objects, oids: Collection[str], depth: int = 0) -> dict[str, Target]:
@@ -93,16 +101,36 @@ def read_graph(objects: Objects, tips: Iterable[str]) -> dict[str, Node]:
     return _parents_first(nodes, tips)
 
 
+def extend_graph(objects: Objects, tips: list[str], known: KnownHistory) -> dict[str, Node]:
+    """Return what `read_graph` would, and read only the commits that are not known."""
+    if not known.nodes:
+        return read_graph(objects, tips)
+    nodes = dict(known.nodes)
+    wanted = {tip for tip in tips if tip not in nodes}
+    while wanted:
+        found = {oid: _node(oid, kind, data) for oid, kind, data in objects.read(wanted)}
+        nodes.update(found)
+        wanted = _parents_outside(found.values(), nodes)
+    return _parents_first(nodes, tips)
+
+
 def read_history(
-    objects: Objects, graph: Mapping[str, Node], watch: Watch, keep: Collection[str]
+    objects: Objects,
+    graph: Mapping[str, Node],
+    watch: Watch,
+    keep: Collection[str],
+    known: KnownHistory | None = None,
 ) -> History:
     """Return what each commit did to the watched paths.
 
     A commit that did nothing to them is left out, unless it joins two lines of history or is in
-    `keep`. Its children then name its nearest remaining ancestor as their parent.
+    `keep`. Its children then name its nearest remaining ancestor as their parent. What is `known`
+    is not read again, and a history that is whole is added to it.
     """
-    compared = differences(objects, _pairs_of_trees(graph), watch)
-    changes_of = compared.changes
+    known = known or KnownHistory({}, {}, {})
+    unread = [node for name, node in graph.items() if name not in known.nodes]
+    compared = differences(objects, _pairs_of_trees(graph, unread), watch)
+    changes_of = known.changes | compared.changes
 
     commits: dict[str, Commit] = {}
     stand_in: dict[str, str] = {}
@@ -127,8 +155,12 @@ def read_history(
             stand_in[name] = name
             commits[name] = Commit(parents, changes)
 
-    _add_times(objects, commits)
-    return History(commits, len(graph), is_shallow, frozenset(compared.absent))
+    _add_times(objects, commits, known.times)
+    history = History(commits, len(graph), is_shallow, frozenset(compared.absent))
+    if history.whole and unread:
+        known.nodes.update(graph)
+        known.changes.update(compared.changes)
+    return history
 
 
 def read_times(objects: Objects, commits: Collection[str]) -> Iterator[tuple[str, int, int]]:
@@ -181,13 +213,13 @@ def _parents_first(nodes: Mapping[str, Node], tips: list[str]) -> dict[str, Node
     return ordered
 
 
-def _pairs_of_trees(graph: Mapping[str, Node]) -> list[Pair]:
+def _pairs_of_trees(graph: Mapping[str, Node], commits: list[Node]) -> list[Pair]:
     """Return each commit's tree with each parent's, newest first, as packs are quick to read so.
 
     A commit whose parent is not here, or that has none, is compared with nothing.
     """
     pairs = []
-    for tree, parents in reversed(list(graph.values())):
+    for tree, parents in reversed(commits):
         if not parents:
             pairs.append((NO_TREE, tree))
         for parent in parents:
@@ -195,8 +227,12 @@ def _pairs_of_trees(graph: Mapping[str, Node]) -> list[Pair]:
     return pairs
 
 
-def _add_times(objects: Objects, commits: dict[str, Commit]) -> None:
+def _add_times(
+    objects: Objects, commits: dict[str, Commit], times: dict[str, tuple[int, int]]
+) -> None:
     """Fill in the commits' times. Few commits are kept, so reading those again costs little."""
-    for name, authored, committed in read_times(objects, list(commits)):
-        commit = commits[name]
-        commits[name] = Commit(commit.parents, commit.changes, authored, committed)
+    undated = [name for name in commits if name not in times]
+    for name, authored, committed in read_times(objects, undated):
+        times[name] = (authored, committed)
+    for name, commit in commits.items():
+        commits[name] = Commit(commit.parents, commit.changes, *times[name])
