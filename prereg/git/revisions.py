@@ -22,7 +22,7 @@ def chosen_revision(repo: Repository, refs: Mapping[str, str], rev: str) -> str:
         if not refs:
             return ""
         branch_tips = {oid for ref, oid in refs.items() if ref.startswith("refs/heads/")}
-        if len(branch_tips) == 1:
+        if len(branch_tips) == 1 and repo.branch():  # A detached HEAD may be anywhere.
             return branch_tips.pop()
     raise UsageError(
         f"the repository has no revision {rev!r}", "name a branch, a tag or a commit with --rev"
