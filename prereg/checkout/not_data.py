@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from prereg.checkout.workspace import Workspace
 from prereg.evidence.table_reader import TableReader
 from prereg.git.objects import Objects
+from prereg.git.spelling import composed
 from prereg.model.errors import Refused, UsageError
 from prereg.model.findings import Declaration
 from prereg.model.history import Entry
@@ -20,7 +21,10 @@ def declare_not_data(
 ) -> list[Declaration]:
     """Return a declaration for each version of each of these files, so that a reviewer sees all."""
     declarations = []
-    for path in paths:
+    outcomes = {outcome.path for outcome in case.evidence.introductions}
+    spelled_by_git = {composed(path): path for path in sorted(outcomes)}
+    for typed in paths:
+        path = typed if typed in outcomes else spelled_by_git.get(composed(typed), typed)
         oids = [outcome.oid for outcome in case.evidence.introductions if outcome.path == path]
         if not oids:
             hint = "give the path of a file that `prereg verify` names as an outcome"

@@ -12,6 +12,7 @@ from prereg.checkout.workspace import Workspace
 from prereg.git.lfs import lfs_content, read_from_lfs
 from prereg.git.objects import Objects
 from prereg.git.repository import Repository
+from prereg.git.spelling import spelled_otherwise
 from prereg.ledger.manifests import sha256
 from prereg.model.errors import Refused, Unavailable
 from prereg.model.evidence import EXTERNAL, Evidence
@@ -77,11 +78,13 @@ def contents(objects: Objects, evidence: Evidence, files: Files) -> Iterator[tup
     """Yield each path with the bytes that are bound, whether git, LFS or a folder keeps them."""
     pointers = external.recorded(evidence, files)
     root = external.external_root(objects.repo)
+    spellings = spelled_otherwise(root, pointers, known=pointers)
     in_git = [entry.oid for path, entry in files.items() if not entry.oid.startswith(EXTERNAL)]
     blobs = objects.blobs(in_git, MAX_READ_BYTES)
     for path, entry in sorted(files.items()):
         if entry.oid.startswith(EXTERNAL):
-            data = _read_external(root / path, pointers[path]) if path in pointers else None
+            file = root / spellings.get(path, path)
+            data = _read_external(file, pointers[path]) if path in pointers else None
             hint = "put the recorded file there, or set PREREG_EXTERNAL"
         else:
             data = _through_lfs(objects.repo, blobs.get(entry.oid))

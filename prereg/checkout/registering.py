@@ -12,6 +12,7 @@ from prereg.checkout.workspace import Workspace
 from prereg.git import worktree
 from prereg.git.commits import NewCommit
 from prereg.git.repository import Repository
+from prereg.git.spelling import file_at
 from prereg.keystore.signing import SigningKey, make_key, own_key
 from prereg.model.errors import Refused, StudyFileError
 from prereg.model.evidence import versions_of
@@ -73,7 +74,7 @@ def _changes_to_register(repo: Repository, case: Case, study: StudyFile) -> list
     last_version = case.standing.study
     if last_version:
         for path in changed_protocol_in_git(repo, case.evidence, last_version):
-            if not (repo.root / path).exists():
+            if not file_at(repo.root, path).exists():
                 paths.add(path)
     return sorted(paths)
 

@@ -13,6 +13,7 @@ from prereg.evidence.texts import bound_versions, held_versions
 from prereg.git.diffs import compare, version
 from prereg.git.objects import Objects
 from prereg.git.repository import Repository
+from prereg.git.spelling import file_at
 from prereg.model.changes import MAX_TEXT_BYTES, Version
 from prereg.model.errors import Refused, StudyFileError, UsageError
 from prereg.model.evidence import Event
@@ -123,7 +124,7 @@ def _protocol_on_disk(
 
     external = changed_inputs(workspace.repo, evidence, edited)
     for path in changed_protocol(workspace.repo, evidence, registered, edited):
-        file = workspace.repo.root / path
+        file = file_at(workspace.repo.root, path)
         if path in external:
             files[path] = Version(external[path].sha256, None)  # Its text is to stay unseen.
         elif file.is_file() and not file.is_symlink():
