@@ -58,8 +58,7 @@ class NewCommit:
         if not paths:
             return
         self._write_index()
-        options = ("--add", "--remove", "--replace", "-z", "--stdin")
-        self._edit("update-index", *options, stdin=nul_joined(paths), root=root)
+        worktree.stage_files(self.repo, self._index, paths, root=root)
         self._entries = worktree.index_entries(self.repo, self._index)
         if root is None:
             self._from_disk += paths
