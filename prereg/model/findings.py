@@ -61,13 +61,15 @@ GuardCode = Literal[
 FindingCode = RuleCode | GuardCode | ProblemCode
 
 AMEND = 'prereg amend -m "REASON"'
-FETCH_TAGS = "git fetch --force origin 'refs/tags/*:refs/tags/*'"
+# No hint forces all tags, since a stand-in on the remote would replace the only signed one.
+FETCH_TAGS = "git fetch --tags origin"
+_RESTORE_TAG = "if a new clone verifies, take its tag: `git fetch --force origin tag TAG`"
 FETCH_OBJECTS = "run `git fetch --refetch --no-filter origin`, or clone again without --filter"
 FETCH_CONTENT = (
     "run `git lfs fetch --all` if it is in LFS, or else `git fetch --refetch --no-filter origin`"
 )
 # A shallow clone follows one branch, and outcomes on the others count too.
-_FETCH_HISTORY = "git fetch --unshallow --force --tags origin '+refs/heads/*:refs/remotes/origin/*'"
+_FETCH_HISTORY = "git fetch --unshallow --tags origin '+refs/heads/*:refs/remotes/origin/*'"
 _FETCH_PULL_REQUESTS = "git fetch origin '+refs/pull/*/head:refs/remotes/origin/pull/*'"
 DECLARE = f"declare it: `{AMEND}`"
 _AFTER_PURGE = "if you purged history on purpose, amend with --rewritten-history instead"
@@ -131,13 +133,9 @@ KINDS: Mapping[FindingCode, Kind] = {
         f"if that branch is the published one, audit it and give up this one; otherwise {DECLARE}",
         declarable=True,
     ),
-    "signature-invalid": Kind(
-        "failed", f"if the published tag is sound, fetch it: `{FETCH_TAGS}`; {_AFTER_PURGE}"
-    ),
+    "signature-invalid": Kind("failed", f"{_RESTORE_TAG}; {_AFTER_PURGE}"),
     "signature-unchecked": Kind("incomplete", "install GnuPG, which provides `gpgv`"),
-    "tag-moved": Kind(
-        "failed", f"restore the tag from where it was published: `{FETCH_TAGS}`; {_AFTER_PURGE}"
-    ),
+    "tag-moved": Kind("failed", f"{_RESTORE_TAG}; {_AFTER_PURGE}"),
     "signer-changed": Kind(
         "incomplete",
         "confirm the new key with the author, then list it in a file for `--signers`, "
@@ -155,9 +153,7 @@ KINDS: Mapping[FindingCode, Kind] = {
     "fingerprint-mismatch": Kind(
         "failed", "check the fingerprint, and that this is the repository that it cites"
     ),
-    "witness-invalid": Kind(
-        "failed", f"if the tag was made again, fetch the first one: `{FETCH_TAGS}`"
-    ),
+    "witness-invalid": Kind("failed", f"the tag may have been made again; {_RESTORE_TAG}"),
     "mapping-mismatch": Kind(
         "failed", "results under this mapping are not those of the registered design"
     ),

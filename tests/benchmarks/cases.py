@@ -12,6 +12,7 @@ from tests.benchmarks import factorial, histories
 from tests.benchmarks.allocating import allocating
 from tests.benchmarks.masking import masking
 from tests.benchmarks.models import models
+from tests.benchmarks.publishing import publishing
 from tests.benchmarks.runs import running
 from tests.benchmarks.timing import PREREG, Case, process
 from tests.support.people import ROOT, SHARED
@@ -219,6 +220,7 @@ GROUPS = {
         masking,
         allocating,
         running,
+        publishing,
         models,
         hashing,
         statistics,
