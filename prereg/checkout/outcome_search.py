@@ -46,9 +46,16 @@ def search_outcomes(workspace: Workspace, case: Case, study: StudyFile) -> Itera
     `case` is the workspace as inspected with `study`. The cheapest places come first, so a caller
     that needs only one sighting can stop early.
     """
-    repo = workspace.repo
-    evidence = case.evidence
+    yield from outcomes_in_sight(workspace.repo, case.evidence)
 
+    # The stashes, detached HEADs and unusual refs need another reading of history.
+    unread = unaudited_tips(workspace.repo).difference(case.history.commits)
+    if unread:
+        yield from _in_history(workspace.inspect(study, unread).evidence)
+
+
+def outcomes_in_sight(repo: Repository, evidence: Evidence) -> Iterator[Sighting]:
+    """Yield the outcomes in the commits that the evidence covers, and in each work tree."""
     # 1. In the commits that were read already.
     yield from _in_history(evidence)
     for path, entry in evidence.current.items():
@@ -59,11 +66,6 @@ def search_outcomes(workspace: Workspace, case: Case, study: StudyFile) -> Itera
     yield from _in_checkout(repo, evidence, whose="")
     for checkout in _other_checkouts(repo):
         yield from _in_checkout(checkout, evidence, whose=f" of {checkout.root}")
-
-    # 3. In the stashes, detached HEADs and unusual refs that were not read yet.
-    unread = unaudited_tips(repo).difference(case.history.commits)
-    if unread:
-        yield from _in_history(workspace.inspect(study, unread).evidence)
 
 
 def _other_checkouts(repo: Repository) -> list[Repository]:

@@ -7,7 +7,7 @@ from prereg.checkout.allocation_secret import secret_to_commit
 from prereg.checkout.events import NewEvent, add_event, resumed
 from prereg.checkout.gate import refuse_on
 from prereg.checkout.naming_rounds import stage_round, with_round_notes
-from prereg.checkout.outcome_search import search_outcomes, unaudited_tips
+from prereg.checkout.outcome_search import outcomes_in_sight, unaudited_tips
 from prereg.checkout.registered_plan import registered_plan
 from prereg.checkout.scripts.script_environment import untracked_notes
 from prereg.checkout.timestamps import witnessed
@@ -87,7 +87,7 @@ def _require_sound_draft(case: Case) -> None:
 def _refuse_outcomes(workspace: Workspace, case: Case, study: StudyFile) -> None:
     """Refuse with one finding for each outcome that exists already."""
     first_places: dict[str, str] = {}
-    for sighting in search_outcomes(workspace, case, study):
+    for sighting in outcomes_in_sight(workspace.repo, case.evidence):
         first_places.setdefault(sighting.path, sighting.place)
 
     code = fault_of("before")  # Whatever exists now, on any branch, comes before the freeze.

@@ -29,6 +29,7 @@ from prereg.checkout.uncommitted import changed_report, some
 from prereg.checkout.workspace import Workspace
 from prereg.git.commits import new_commit
 from prereg.git.objects import Objects
+from prereg.keystore.signing import SigningKey
 from prereg.model.errors import PreregError, Refused, Unavailable, UsageError
 from prereg.model.findings import AMEND, Finding
 from prereg.model.ledger import MAPPING, SEAL, UNBLIND, ledger_path
@@ -56,18 +57,21 @@ def unblind(
         if not study.blinding:
             raise UsageError(f"study {study.id} is not blinded", "it is finished once it is sealed")
         step = resumed(workspace, interrupted) if interrupted else None
+        key = None
 
         # 1. Put the mapping on record, before anyone can see a result under it.
         if case.standing.is_blind:
             _require_sealed(workspace, case, study, progress)
-            step = _reveal(workspace, case, study, confirm, releases, access)
+            key = listed_key(workspace, case)
+            step = _reveal(workspace, case, study, key, confirm, releases, access)
             case = gate(workspace).case
         _remember_unblinding(workspace, case)
 
         # 2. Analyse the true labels, and seal the output.
         if case.standing.owes_final_analysis:
             try:
-                step = _seal_final_analysis(workspace, case, study, progress)
+                key = key or listed_key(workspace, case)
+                step = _seal_final_analysis(workspace, case, study, key, progress)
             except PreregError as error:
                 error.hint = _HOW_TO_FINISH
                 raise
@@ -152,6 +156,7 @@ def _reveal(
     workspace: Workspace,
     case: Case,
     study: StudyFile,
+    key: SigningKey,
     confirm: Callable[[], bool],
     release_files: Sequence[Path],
     access: Access,
@@ -161,7 +166,6 @@ def _reveal(
     assert blinding
     seal = case.timeline.events[-1]
     commitment = seal.record.commitment
-    key = listed_key(workspace, case)
     if release_files and not blinding.custodians:
         raise UsageError(f"study {study.id} has no custodians", "run it without --release")
 
@@ -190,13 +194,12 @@ def _reveal(
 
 
 def _seal_final_analysis(
-    workspace: Workspace, case: Case, study: StudyFile, progress: Progress
+    workspace: Workspace, case: Case, study: StudyFile, key: SigningKey, progress: Progress
 ) -> Step:
     """Analyse the true labels, and seal the output in the commit that adds it.
 
     That way no commit shows a sealed study changed.
     """
-    key = listed_key(workspace, case)
     unblinding = case.timeline.events[-1]
     with analysed(workspace, case, study, progress) as run:
         if workspace.repo.head() != case.evidence.revision:  # Work was committed during the run.
