@@ -17,6 +17,9 @@ inputs:
   signers:
     description: Public keys that are known to be the authors', one a line.
     default: ""
+  beacon-info:
+    description: The JSON that describes each further beacon chain to trust.
+    default: ""
 runs:
   using: composite
   steps:
@@ -30,7 +33,7 @@ runs:
         git fetch --quiet --force ${deepen:+"$deepen"} origin \
           '+refs/heads/*:refs/remotes/origin/*' '+refs/tags/*:refs/tags/*'
     - id: python
-      uses: actions/setup-python@v5
+      uses: actions/setup-python@v7
       with:
         python-version: "3.12"
         update-environment: false
@@ -49,5 +52,7 @@ runs:
         INPUT_STRICT: ${{ inputs.strict }}
         INPUT_EXPECT: ${{ inputs.expect }}
         INPUT_SIGNERS: ${{ inputs.signers }}
+        INPUT_BEACON_INFO: ${{ inputs.beacon-info }}
+        HEAD_REPOSITORY: ${{ github.event.pull_request.head.repo.clone_url }}
       run: |
         "$RUNNER_TEMP/prereg/bin/python" -I -m prereg.cli.action

@@ -7,6 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from prereg.checkout.stand_in_tags import refuse_stand_ins
 from prereg.evidence.ledgers import study_of_tag
 from prereg.git import remotes
 from prereg.git.disk import write_durably
@@ -21,6 +22,7 @@ if TYPE_CHECKING:  # The commit hook comes here too, and needs no workspace.
     from prereg.checkout.workspace import Workspace
 
 PULL = "git pull --no-rebase --no-edit --autostash --tags"
+UNSENT = " must be pushed too: `prereg push`"  # The hook says this after the names of tags.
 
 
 def own_tags(case: Case) -> list[Tag]:
@@ -37,6 +39,7 @@ def require_up_to_date(workspace: Workspace, case: Case, remote: str) -> None:
     unseen = unseen_tags(case, theirs)
     if not unseen:
         return
+    refuse_stand_ins(workspace.repo, remote, own_tags(case), theirs)
 
     rivals = unpublished_events(workspace.repo, case, theirs)
     message = f"{remote} has {unseen[0]}, which this branch lacks"

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 import secrets
 import sys
 import tempfile
@@ -11,10 +12,12 @@ from typing import NamedTuple
 
 from prereg.api.reviewing import verify
 from prereg.git.repository import Repository
-from prereg.guards.action import reasons_to_fail, require_trial_merge
+from prereg.guards.action import fetch_tags_of_fork, reasons_to_fail, require_trial_merge
 from prereg.model.errors import PreregError, UsageError
 from prereg.model.results import Verification
 from prereg.render import terminal, text
+
+_BETWEEN_OBJECTS = re.compile(r"(?<=\})\s*(?=\{)")
 
 
 class _Summary(NamedTuple):
@@ -39,9 +42,11 @@ def _check() -> _Summary:
     may_squash = _is_set("squash") and is_pull_request
     if may_squash:
         require_trial_merge(repo)
-    verification = _verify(_input("expect").split(), _input("signers").strip())
+    fork = os.environ["HEAD_REPOSITORY"] if is_pull_request else ""
+    notes = fetch_tags_of_fork(repo, fork) if fork else []
+    verification = _verify()
     reasons = reasons_to_fail(repo, verification, strict=strict, may_squash=may_squash)
-    return _Summary(reasons, list(text.verification_lines(verification)))
+    return _Summary(reasons, [*map(terminal.plain, notes), *text.verification_lines(verification)])
 
 
 def _input(name: str) -> str:
@@ -56,14 +61,21 @@ def _is_set(name: str) -> bool:
     return value == "true"
 
 
-def _verify(fingerprints: list[str], keys: str) -> Verification:
-    """Return the verdicts at HEAD. `keys` is the text of a file for `--signers`, or ""."""
-    if not keys:
-        return verify(expect=fingerprints)
+def _verify() -> Verification:
+    """Return the verdicts at HEAD. The inputs hold the text of the files that `verify` takes."""
+    keys = _input("signers").strip()
+    chains = filter(None, _BETWEEN_OBJECTS.split(_input("beacon_info").strip()))
     with tempfile.TemporaryDirectory() as folder:
-        signers = Path(folder, "signers")
-        signers.write_text(keys, encoding="utf-8")
-        return verify(expect=fingerprints, signers=signers)
+        signers = _saved(Path(folder, "signers"), keys) if keys else None
+        beacon_info = []
+        for number, chain in enumerate(chains, 1):
+            beacon_info.append(_saved(Path(folder, f"beacon-info-{number}"), chain))
+        return verify(expect=_input("expect").split(), signers=signers, beacon_info=beacon_info)
+
+
+def _saved(file: Path, content: str) -> Path:
+    file.write_text(content, encoding="utf-8")
+    return file
 
 
 def _write(summary: _Summary) -> None:

@@ -1,18 +1,20 @@
-"""Publishes the branch and the study's tags together, or not at all."""
+"""Publishes the branch and the study's tags together."""
 
 from __future__ import annotations
 
 from prereg.checkout.code_breaks import pending_code_breaks
 from prereg.checkout.events import commit_entries
 from prereg.checkout.published import (
+    UNSENT,
     holds_both_rivals,
     own_tags,
     remember_pushed,
     require_up_to_date,
 )
 from prereg.checkout.purge_push import plan_purge
+from prereg.checkout.stand_in_tags import refuse_stand_ins
 from prereg.checkout.workspace import Workspace
-from prereg.git import remotes
+from prereg.git import pushing, remotes
 from prereg.model.errors import Refused, SetupError
 from prereg.model.results import Step
 from prereg.rules.case import Case
@@ -27,8 +29,13 @@ _WAYS_OUT = {
     "(fetch first)": _PULL_FIRST,
     "(non-fast-forward)": _PULL_FIRST,
     "(stale info)": "somebody pushed in the meantime; push again",
-    "protected branch": "push from a new branch (`git switch -c NAME`), and open a pull request",
 }
+_EXTENTS = {
+    "nothing": "nothing was pushed",
+    "branch": "the branch was pushed, but not all of its tags",
+    "unknown": "the push failed, and this server may have taken part of it",
+}
+_PULL_REQUEST = "push from a new branch (`git switch -c NAME`), and open a pull request"
 
 
 def push(workspace: Workspace, remote: str | None = None) -> Step:
@@ -52,18 +59,23 @@ def push(workspace: Workspace, remote: str | None = None) -> Step:
     purge = plan_purge(repo, remote, branch)
     tags = own_tags(case)
     tag_refs = {f"refs/tags/{tag.name}" for tag in tags}.union(purge.tags)
-    result = remotes.push_atomically(repo, remote, branch, sorted(tag_refs), purge.replaced)
-    messages = [line.removeprefix("refused: ") for line in result.messages]
+    options = remotes.upstream_options(repo, remote, branch)
+    result = pushing.push_with_tags(
+        repo, remote, branch, branch, sorted(tag_refs), replaced=purge.replaced, options=options
+    )
     if not result.accepted:
+        if any("(already exists)" in line for line in result.messages):
+            refuse_stand_ins(repo, remote, tags, remotes.advertised_refs(repo, remote))
         require_up_to_date(workspace, case, remote)
-        raise _failure(messages)
+        raise _failure(result)
 
     remember_pushed(workspace, tags)
     branch_name = branch.removeprefix("refs/heads/")
     summary = f"pushed {branch_name} and {len(tags)} tag(s) to {remote}"
     if purge.replaced:
         summary += ", in place of the history that was rewritten"
-    return Step(workspace.id, summary, notes=(*purge.notes, *_notes_of_the_hook(messages)))
+    notes = _notes_of_the_hooks(result.messages, pushed={tag.name for tag in tags})
+    return Step(workspace.id, summary, notes=(*purge.notes, *notes))
 
 
 def _note_undone_unblindings(workspace: Workspace, case: Case) -> None:
@@ -94,26 +106,30 @@ def _refuse_broken_chain(case: Case) -> None:
         )
 
 
-def _failure(messages: list[str]) -> Refused:
+def _failure(result: pushing.PushResult) -> Refused:
     """Return the refusal for a failed push. A hook's own hint is preferred to ours."""
     reasons = []
     hints = []
-    for line in messages:
+    for line in result.messages:
         if line.startswith("hint: "):
             hints.append(line.removeprefix("hint: "))
-        elif line:
-            reasons.append(line)
+        else:
+            reasons.append(line.removeprefix("refused: "))
     why = "; ".join(reasons)
     for sign, way_out in _WAYS_OUT.items():
         if sign in why:
             hints.append(way_out)
-    hint = hints[0] if hints else "mend that, then push again"
-    return Refused(f"nothing was pushed: {why}", hint, code="push-failed")
+    hint = hints[0] if hints else pushing.way_past_protection(why, _PULL_REQUEST)
+    outcome = _EXTENTS[result.arrived]
+    return Refused(f"{outcome}: {why}", hint or "mend that, then push again", code="push-failed")
 
 
-def _notes_of_the_hook(messages: list[str]) -> tuple[str, ...]:
+def _notes_of_the_hooks(messages: list[str], pushed: set[str]) -> list[str]:
+    """Return what the hooks said, without a reminder of tags that are on the remote now."""
     notes = []
-    for line in messages:
-        if line.startswith("prereg: "):
-            notes.append(line.removeprefix("prereg: "))
-    return tuple(notes)
+    for line in dict.fromkeys(messages):
+        note = line.removeprefix("prereg: ")
+        is_outdated = pushed.issuperset(note.removesuffix(UNSENT).split(", "))
+        if note != line and not is_outdated:
+            notes.append(note)
+    return notes

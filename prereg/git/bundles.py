@@ -27,6 +27,8 @@ def selection(repo: Repository, refs: Mapping[str, str], branch: str) -> Iterato
         alternates = selected.objects_dir / "info" / "alternates"
         alternates.write_bytes(encode(f"{repo.objects_dir.as_posix()}\n"))
 
+        selected.set_config("lfs.storage", "lfs")  # The user's own setting may name a shared one.
+
         no_hooks = ("-c", f"core.hooksPath={folder}")
         updates = "".join(f"create {ref} {oid}\n" for ref, oid in refs.items())
         selected.run(*no_hooks, "update-ref", "--stdin", stdin=encode(updates))

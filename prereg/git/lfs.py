@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import hashlib
 import re
+from functools import lru_cache
+from pathlib import Path
 from typing import NamedTuple
 
 from prereg.git.repository import Repository
@@ -31,11 +33,17 @@ def lfs_content(data: bytes) -> Digested | None:
 def read_from_lfs(repo: Repository, content: Digested) -> bytes | None:
     """Return the file behind a pointer, if it has been fetched and is intact."""
     digest = content.sha256
-    file = repo.common_dir / "lfs" / "objects" / digest[:2] / digest[2:4] / digest
+    file = _storage(repo) / "objects" / digest[:2] / digest[2:4] / digest
     try:
-        if file.stat().st_size != content.size:
+        if not file.is_file() or file.stat().st_size != content.size:
             return None
         data = file.read_bytes()
     except OSError:
         return None
     return data if hashlib.sha256(data).hexdigest() == digest else None
+
+
+@lru_cache(maxsize=1)
+def _storage(repo: Repository) -> Path:
+    """Return the folder of LFS. A relative `lfs.storage` is taken from the git directory."""
+    return repo.common_dir / (repo.config("lfs.storage") or "lfs")

@@ -1,4 +1,4 @@
-"""Clones, pushes, and asks about remotes. Nothing else in this package uses the network."""
+"""Clones remotes, asks what they have, and fetches single tags."""
 
 from __future__ import annotations
 
@@ -8,7 +8,6 @@ import tempfile
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
-from typing import NamedTuple
 
 from prereg.git import process
 from prereg.git.repository import Repository
@@ -17,13 +16,6 @@ from prereg.model.errors import SetupError
 _ANSWER_WITHIN_SECONDS = 5
 # Either scheme://... or host:path. Git would run a program for transport::address.
 _URL = re.compile(r"[A-Za-z][\w+.-]*://|[\w.@][\w.@-]+:(?!:)")
-# Git's own hints are dropped too. Those of our hooks are indented, so they stay.
-_PUSH_NOISE = ("To ", "error: failed to push", "hint: ", "fatal: the remote end hung up")
-
-
-class PushResult(NamedTuple):
-    accepted: bool
-    messages: list[str]  # the lines that git and the hooks on both sides printed
 
 
 @contextmanager
@@ -73,8 +65,9 @@ def remote_urls(repo: Repository) -> list[str]:
 
 
 def remote_tags(repo: Repository, remote: str, *, offline: bool) -> dict[str, str] | None:
-    """Return the object of each of a remote's tags, by the tag's full name.
+    """Return the object of each of a remote's annotated tags, by the tag's full name.
 
+    A lightweight tag is left out, since it cannot be an event's.
     Return None if the remote does not answer soon, or would ask for a password.
     """
     env = repo.env | {"GIT_TERMINAL_PROMPT": "0"}
@@ -82,7 +75,7 @@ def remote_tags(repo: Repository, remote: str, *, offline: bool) -> dict[str, st
         env["GIT_ALLOW_PROTOCOL"] = "file"
     try:
         done = process.run(
-            ["git", "ls-remote", "--tags", "--refs", "--", remote],
+            ["git", "ls-remote", "--tags", "--", remote],
             cwd=repo.root,
             env=env,
             detached=True,
@@ -92,7 +85,12 @@ def remote_tags(repo: Repository, remote: str, *, offline: bool) -> dict[str, st
         return None
     if done.returncode:
         return None
-    return _listed_refs(done.stdout)
+    return annotated_tags(_listed_refs(done.stdout))
+
+
+def annotated_tags(listed: Mapping[str, str]) -> dict[str, str]:
+    """Return the refs of a listing by `git ls-remote` for which it also gives a target."""
+    return {ref: oid for ref, oid in listed.items() if ref + "^{}" in listed}
 
 
 def advertised_refs(repo: Repository, remote: str) -> dict[str, str]:
@@ -129,32 +127,14 @@ def holding(repo: Repository, remote: str, commit: str) -> Iterator[Repository]:
         yield copy
 
 
-def push_atomically(
-    repo: Repository, remote: str, branch: str, tags: Iterable[str], replaced: Mapping[str, str]
-) -> PushResult:
-    """Push a branch and some tags, all or none. Both are given by their full ref names.
+def fetch_tags(repo: Repository, remote: str, refs: Iterable[str]) -> None:
+    """Fetch these tags and no other, or raise GitFailed. No tag that is here is replaced."""
+    refspecs = [f"{ref}:{ref}" for ref in refs]
+    repo.run("fetch", "--quiet", "--no-tags", "--no-recurse-submodules", "--", remote, *refspecs)
 
-    Nothing is forced but the refs in `replaced`, and each only while the remote still has the given
-    object there. The branch is then overwritten, and any other of them is deleted.
 
-    A branch that tracks no remote yet is set to track this one, unless this one is a bare URL.
-    """
-    command = ["git", "push", "--atomic"]
-    short_name = branch.removeprefix("refs/heads/")
-    if repo.config(f"remote.{remote}.url") and not repo.config(f"branch.{short_name}.remote"):
-        command.append("--set-upstream")
-    for ref, oid in replaced.items():
-        command.append(f"--force-with-lease={ref}:{oid}")
-    command += ["--", remote]
-    for ref in replaced:
-        if ref != branch:
-            command.append(f":{ref}")
-    for ref in (branch, *tags):
-        command.append(f"{ref}:{ref}")
-    done = process.run(command, cwd=repo.root, env=repo.env | {"LC_ALL": "C"})
-    messages = []
-    for line in process.decode(done.stderr).splitlines():
-        if not line.startswith(_PUSH_NOISE):
-            words = line.removeprefix("remote:").split()
-            messages.append(" ".join(words))
-    return PushResult(accepted=done.returncode == 0, messages=messages)
+def upstream_options(repo: Repository, remote: str, branch: str) -> list[str]:
+    """Return the options by which a push makes a branch that tracks no remote track this one."""
+    name = branch.removeprefix("refs/heads/")
+    is_named = repo.config(f"remote.{remote}.url")  # and not a bare URL
+    return ["--set-upstream"] if is_named and not repo.config(f"branch.{name}.remote") else []

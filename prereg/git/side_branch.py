@@ -20,9 +20,12 @@ class RemoteFailed(Exception):
 
 
 def listed_refs(repo: Repository, remote: str, *patterns: str) -> dict[str, str]:
-    """Return the object of each of the remote's refs that matches a pattern."""
+    """Return the object of each of the remote's refs that matches a pattern.
+
+    The target of an annotated tag is listed too, under the tag's name and "^{}".
+    """
     refs = {}
-    for line in _contact(repo, "ls-remote", "--refs", "--", remote, *patterns).splitlines():
+    for line in _contact(repo, "ls-remote", "--", remote, *patterns).splitlines():
         oid, _, ref = line.partition("\t")
         refs[ref] = oid
     return refs
@@ -72,6 +75,6 @@ def _contact(repo: Repository, *args: str) -> str:
         raise RemoteFailed(f"no answer within {_ANSWER_WITHIN_SECONDS} s") from None
     if done.returncode:
         lines = process.decode(done.stderr).strip().splitlines()
-        causes = [line for line in lines if not line.startswith(("To ", "hint: "))]
-        raise RemoteFailed(" ".join(causes[0].split()) if causes else "git failed")
+        causes = [line for line in lines if not line.startswith(("To ", "hint: ", "error: failed"))]
+        raise RemoteFailed(" ".join(" ".join(causes).split()) or "git failed")
     return process.decode(done.stdout)

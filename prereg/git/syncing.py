@@ -5,9 +5,11 @@ from __future__ import annotations
 import subprocess
 from collections.abc import Iterable
 
-from prereg.git import process, remotes
+from prereg.git import process, pushing, remotes
 from prereg.git.repository import Repository
 from prereg.model.errors import Refused
+
+_OPEN_BRANCH = "collect on a branch that takes direct pushes: `git switch -c NAME`"
 
 
 class NotInStep(Refused):
@@ -27,7 +29,7 @@ class SharedBranch:
             raise NotInStep("git does not know where to push", "run `git remote add origin URL`")
         name = self._branch.removeprefix("refs/heads/")
         self._tracking = f"refs/remotes/{self._remote}/{name}"
-        self._env = repo.env | {"LC_ALL": "C"}
+        self._env = {"LC_ALL": "C"}
         if offline:
             self._env["GIT_ALLOW_PROTOCOL"] = "file"
 
@@ -45,19 +47,23 @@ class SharedBranch:
     def push(self, commit: str, tags: Iterable[str]) -> bool:
         """Put a commit on the remote's branch, with these tags. False if someone else was first."""
         expected = self._repo.resolve(self._tracking)
-        refspecs = [f"{commit}:{self._branch}", *(f"refs/tags/{tag}" for tag in tags)]
-        done = self._git("push", "--quiet", "--atomic", "--", self._remote, *refspecs)
-        if not done.returncode:
+        refs = [f"refs/tags/{tag}" for tag in tags]
+        result = pushing.push_with_tags(
+            self._repo, self._remote, commit, self._branch, refs, options=["--quiet"], env=self._env
+        )
+        if result.accepted:
             if not self._repo.resolve("@{upstream}"):  # so that `git pull` works
                 self._repo.ask("branch", f"--set-upstream-to={self._tracking}")
             return True
         theirs = self._fetch()
-        if theirs and self._repo.is_ancestor(commit, theirs):  # Only the answer was lost.
-            return True
-        if theirs != expected or "cannot lock ref" in process.complaint(done):
+        if theirs and self._repo.is_ancestor(commit, theirs):
+            return True  # Only the answer was lost, or a tag, for which `status` asks.
+        complaint = " ".join(result.messages)
+        if theirs != expected or "cannot lock ref" in complaint:
             return False
-        message = f"{self._remote} did not take the push: {process.complaint(done)}"
-        raise NotInStep(message, "mend that, so that `prereg push` works")
+        message = f"{self._remote} did not take the push: {complaint}"
+        hint = pushing.way_past_protection(complaint, _OPEN_BRANCH)
+        raise NotInStep(message, hint or "mend that, so that `prereg push` works")
 
     def _fetch(self) -> str:
         branches = f"+refs/heads/*:refs/remotes/{self._remote}/*"
@@ -68,4 +74,4 @@ class SharedBranch:
         return self._repo.resolve(self._tracking)
 
     def _git(self, *args: str) -> subprocess.CompletedProcess[bytes]:
-        return process.run(["git", *args], cwd=self._repo.root, env=self._env)
+        return process.run(["git", *args], cwd=self._repo.root, env=self._repo.env | self._env)

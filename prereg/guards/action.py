@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+import shlex
 from collections.abc import Collection
 
 from prereg.checkout.cases import case_of
+from prereg.evidence.ledgers import Ledgers
 from prereg.evidence.survey import Survey, study_files_at
+from prereg.git import remotes
 from prereg.git.commits import squashed_head
 from prereg.git.objects import Objects
 from prereg.git.repository import Repository
@@ -40,6 +43,32 @@ def require_trial_merge(repo: Repository) -> None:
     """Raise an error unless HEAD is a merge, without which no squash can be tried out."""
     if not repo.resolve("HEAD^2"):
         raise UsageError("HEAD is not the pull request's merge", "give the checkout step no `ref`")
+
+
+def fetch_tags_of_fork(repo: Repository, fork: str) -> list[str]:
+    """Fetch the tags of HEAD's records that only a fork has. Return notes for whoever merges.
+
+    No other tag of the fork counts, and none takes the place of one of the repository's own.
+    """
+    refs = repo.refs()
+    with Objects(repo) as objects:
+        ledgers = Ledgers(objects, refs, repo.head())
+    lacking = set()
+    for study in ledgers.by_study:
+        lacking.update(f"refs/tags/{event.name}" for event in ledgers.held(study) if not event.tag)
+    lacking -= refs.keys()
+    if not lacking:
+        return []
+    theirs = remotes.remote_tags(repo, fork, offline=False)
+    if theirs is None:
+        return [f"{fork} did not say which tags it has"]
+    tags = sorted(lacking & theirs.keys())
+    if not tags:
+        return []
+    remotes.fetch_tags(repo, fork, tags)
+    fetch = shlex.join(["git", "fetch", "--no-tags", fork, *(f"{ref}:{ref}" for ref in tags)])
+    push = shlex.join(["git", "push", "origin", *tags])
+    return [f"A merge leaves the fork's tags behind. Whoever merges must run: {fetch} && {push}"]
 
 
 def reasons_to_fail(

@@ -6,11 +6,14 @@ Only an amendment that declares a rewrite of history lets a study's tags, outcom
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import lru_cache, partial
 from typing import NamedTuple
 
 from prereg.checkout.cases import case_of
+from prereg.checkout.published import UNSENT
 from prereg.evidence.ledgers import Ledgers, study_of_tag
 from prereg.evidence.survey import Survey
+from prereg.git import remotes
 from prereg.git.graph import AUDITED_REFS, peel
 from prereg.git.objects import Objects
 from prereg.git.repository import Repository
@@ -18,6 +21,7 @@ from prereg.guards.erasure import erased_by_push
 from prereg.guards.new_findings import new_findings
 from prereg.guards.objections import Objections, as_warning
 from prereg.guards.personal_data import pushed_details
+from prereg.guards.pushed_branches import PushedBranches, Update
 from prereg.guards.rewrites import Rewrites
 from prereg.guards.staged_studies import is_apart_from
 from prereg.ledger.tags import read_tag
@@ -25,20 +29,13 @@ from prereg.model.evidence import Event
 from prereg.model.findings import AMEND, DECLARE, Finding, finding
 from prereg.model.study_file import in_ledger
 from prereg.rules.case import Case
+from prereg.rules.checklist import open_findings
 from prereg.rules.novelty import objects_to_seek
 
 _BRANCHES = "refs/heads/"
 _KEEP_UNPUBLISHED = (
     f"keep a copy, and make the unpublished commits again without it; or else {DECLARE}"
 )
-
-
-class Update(NamedTuple):
-    """What a push does to one ref of the remote."""
-
-    ref: str
-    old: str  # "" if the ref is new
-    new: str  # "" if it is deleted
 
 
 class _Remote(NamedTuple):
@@ -56,6 +53,15 @@ class _Transition(NamedTuple):
     ref: str
     now: Case
     earlier: list[Case]
+
+
+class _Audits(NamedTuple):
+    """The part of a push that has to be looked at closely."""
+
+    updates: list[Update]  # each needs an audit
+    may_erase: list[Update]
+    unchanged: set[Update]  # These have the studies as they are published.
+    first: Survey | None = None  # of the first of `updates`, if that was made already
 
 
 def read_updates(lines: str) -> list[Update]:
@@ -103,7 +109,8 @@ def check_push(repo: Repository, updates: Sequence[Update], remote: str | None) 
         # 2. Compare each study on each pushed ref with what was published before.
         findings: list[Finding] = []
         arriving: list[Event] = []
-        for ref, now, earlier in _transitions(objects, updates, destination):
+        audits = _plan_audits(objects, updates, destination)
+        for ref, now, earlier in _transitions(objects, audits, destination):
             findings += _without_site_copies(repo, now, new_findings(now, earlier))
             findings += pushed_details(objects, now, earlier, destination.branch_tips)
             for event in _events_only_in(earlier, besides=[now]):
@@ -111,7 +118,7 @@ def check_push(repo: Repository, updates: Sequence[Update], remote: str | None) 
             arriving += _events_only_in([now], besides=earlier)
 
         # 3. No published outcome or receipt is erased.
-        blocking, warnings = _erasures(objects, updates, destination, rewrites)
+        blocking, warnings = _erasures(objects, audits.may_erase, destination, rewrites)
 
     # 4. A failure blocks the push, and so do true labels. Any other doubt only warns.
     for new in dict.fromkeys(findings):
@@ -126,8 +133,11 @@ def check_push(repo: Repository, updates: Sequence[Update], remote: str | None) 
     # 5. A plain `git push` leaves tags behind, so remind the sender of them.
     if remote is not None:
         unsent = _unsent_tags(repo, arriving, updates, destination)
+        if unsent:  # A squash or a rebase brings an event again, whose tag may be there already.
+            theirs = remotes.remote_tags(repo, remote, offline=False) or {}
+            unsent = [name for name in unsent if f"refs/tags/{name}" not in theirs]
         if unsent:
-            warnings.append(f"{', '.join(unsent)} must be pushed too: `prereg push`")
+            warnings.append(", ".join(unsent) + UNSENT)
     return Objections(blocking, warnings)
 
 
@@ -247,35 +257,61 @@ def _replaces_our_tag(objects: Objects, refs: Mapping[str, str], update: Update)
     return target.is_absent and study in Ledgers(objects, refs, objects.repo.head()).by_study
 
 
-def _transitions(
-    objects: Objects, updates: Sequence[Update], remote: _Remote
-) -> Iterator[_Transition]:
-    """Yield each study on each pushed ref, with its published state."""
-    for update in _updates_to_audit(objects.repo, updates):
+def _plan_audits(objects: Objects, updates: Sequence[Update], remote: _Remote) -> _Audits:
+    """Choose the pushed branches that can show something new, and the tags that lie on none."""
+    repo = objects.repo
+    branches = [update for update in updates if update.new and update.ref.startswith(_BRANCHES)]
+    lone_tags = _lone_tags(repo, updates, branches)
+    if not branches:
+        return _Audits(lone_tags, list(updates), unchanged=set())
+
+    main = repo.branch()
+    first, *others = sorted(branches, key=lambda update: update.ref != main)
+    survey = Survey(objects, remote.after, first.new)
+    pushed = PushedBranches(survey, remote.branch_tips)
+    unchanged = set(filter(pushed.adds_only_other_work, branches))
+    return _Audits(
+        updates=pushed.to_audit(first, others) + lone_tags,
+        may_erase=[update for update in updates if update not in unchanged],
+        unchanged=unchanged,
+        first=survey,
+    )
+
+
+def _lone_tags(
+    repo: Repository, updates: Sequence[Update], branches: Sequence[Update]
+) -> list[Update]:
+    """Return each pushed tag of a study that lies on none of the pushed branches."""
+    tips = [branch.new for branch in branches]
+    lone_tags = []
+    for update in updates:
+        if not update.new or not study_of_tag(update.ref):
+            continue
+        commit = repo.resolve(update.new + "^{commit}")
+        if not commit or repo.branching_points(commit, tips) != [commit]:
+            lone_tags.append(update)
+    return lone_tags
+
+
+def _transitions(objects: Objects, audits: _Audits, remote: _Remote) -> Iterator[_Transition]:
+    """Yield each study on each ref to audit, with its published state."""
+    published_at = lru_cache(maxsize=4)(partial(_cases_at, objects, remote.before))
+    for update in audits.updates:
         only = study_of_tag(update.ref)
-        cases = _cases_at(objects, remote.after, update.new, only)
+        if audits.first and update == audits.updates[0]:
+            cases = _cases_in(audits.first, only)
+        else:
+            cases = _cases_at(objects, remote.after, update.new, only)
         if not cases:
             continue
+        if update in audits.unchanged and not any(map(open_findings, cases.values())):
+            continue  # There is no finding that could be new.
         earlier: dict[str, list[Case]] = {}
         for start in _starting_points(objects.repo, update, remote):
-            for study, case in _cases_at(objects, remote.before, start, only).items():
+            for study, case in published_at(start, only).items():
                 earlier.setdefault(study, []).append(case)
         for study, case in cases.items():
             yield _Transition(update.ref, case, earlier.get(study, []))
-
-
-def _updates_to_audit(repo: Repository, updates: Sequence[Update]) -> list[Update]:
-    """Return each pushed branch, and each study's tag that lies on none of them."""
-    kept = [update for update in updates if update.new]
-    branches = [update for update in kept if update.ref.startswith(_BRANCHES)]
-    lone_tags = []
-    for update in kept:
-        if not study_of_tag(update.ref):
-            continue
-        commit = repo.resolve(update.new + "^{commit}")
-        if not any(repo.is_ancestor(commit, branch.new) for branch in branches):
-            lone_tags.append(update)
-    return branches + lone_tags
 
 
 def _starting_points(repo: Repository, update: Update, remote: _Remote) -> list[str]:
@@ -289,7 +325,10 @@ def _cases_at(
     objects: Objects, refs: Mapping[str, str], revision: str, only: str
 ) -> dict[str, Case]:
     """Return every study that was ever registered, or just the one named, at a revision."""
-    survey = Survey(objects, refs, revision, [only] if only else [])
+    return _cases_in(Survey(objects, refs, revision, [only] if only else []), only)
+
+
+def _cases_in(survey: Survey, only: str) -> dict[str, Case]:
     if not survey.revision:
         return {}
     studies = {*survey.ledgers.by_study, *survey.once_registered}

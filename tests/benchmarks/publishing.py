@@ -3,6 +3,7 @@
 import shutil
 
 from tests.benchmarks.timing import PREREG, Case, process
+from tests.support.people import Checkout
 
 STUDY = {"s.prereg.toml": 'protocol = ["PROTOCOL.md"]\noutcomes = ["results/"]\n', "PROTOCOL.md": "The protocol.\n"}
 
@@ -43,6 +44,28 @@ def _exporting(person, folder, runs):
     yield case("the same, with a branch that is left out")
 
 
+def _pushing(person, folder, branches, runs):
+    repo = _study(person, folder / "branches", runs)
+    _add_branches(repo, branches)
+    remote = Checkout(folder / "remote.git", person)
+    push = process(repo, "git", "push", "--quiet", "--all", remote.path)
+    verify = process(repo, PREREG, "verify")
+
+    def new_remote():
+        shutil.rmtree(remote.path, ignore_errors=True)
+        repo.git("init", "--quiet", "--bare", remote.path)
+
+    def new_guarded_remote():
+        new_remote()
+        remote.prereg("hooks", "install")
+
+    name = f"`git push --all`, {branches} branches on {runs:,} commits"
+    yield Case(f"{name}, pre-receive", push, "`verify`", verify, 2, new_guarded_remote)
+    repo.prereg("hooks", "install")
+    yield Case(f"{name}, pre-push", push, "`verify`", verify, 2, new_remote)
+
+
 def publishing(person, folder, scale):
     for runs in (2_500, 10_000):
         yield from _exporting(person, folder, int(runs * scale))
+    yield from _pushing(person, folder, int(200 * scale), int(1_000 * scale))

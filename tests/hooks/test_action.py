@@ -1,5 +1,6 @@
 """The GitHub Action's own steps, run on a checkout like a runner's: shallow, detached, and without real tags."""
 
+import re
 import shutil
 import sys
 
@@ -8,10 +9,12 @@ import pytest
 from tests.support.docs import blocks
 from tests.support.hooked import EDIT, NOTES, OUTCOME, script
 from tests.support.people import ROOT, Checkout, needs
+from tests.support.relay import Relay, serving
 
 yaml = pytest.importorskip("yaml")
 ACTION = yaml.safe_load((ROOT / "hooks/action.yml").read_text())
 FETCH, _, _, VERIFY = ACTION["runs"]["steps"]
+BEACON_STUDY = 'protocol = ["PROTOCOL.md"]\noutcomes = ["results/"]\nwitnesses = []\n'
 pytestmark = needs("bash")
 
 
@@ -21,24 +24,27 @@ def run_action(other, tmp_path):
     (runner.home / ".gitconfig").write_text("")
     script(runner.home / "prereg/bin/python", f'exec "{sys.executable}" "$@"')
 
-    def run(study, base=None, code=0, **inputs):
-        """A push of the current branch, or its pull request into `base`. Gives the summary."""
+    def run(study, base=None, code=0, origin=None, **inputs):
+        """A push of the current branch, or its pull request into `base`. With `origin`, it comes from a fork."""
         if base:
             study.git("switch", "--quiet", "--detach", base)
             study.git("merge", "--no-ff", "--no-verify", "-")
         study.git("update-ref", "refs/pull/1/merge", "HEAD")
         if base:
             study.git("switch", "--quiet", "-")
+        if origin:
+            origin.git("fetch", "--no-tags", study.path, "+refs/pull/1/merge:refs/pull/1/merge")
         shutil.rmtree(tmp_path / "runner-work", ignore_errors=True)
         runner.run("git", "init", "--quiet", tmp_path / "runner-work")
         work, summary = Checkout(tmp_path / "runner-work", runner), runner.home / "summary.md"
-        work.git("remote", "add", "origin", study.path.as_uri())
+        work.git("remote", "add", "origin", (origin or study).path.as_uri())
         work.git("fetch", "--no-tags", "--depth=1", "origin", "refs/pull/1/merge")
         work.git("checkout", "--quiet", "FETCH_HEAD")
-        if study.git("tag"):
+        if (origin or study).git("tag"):
             work.git("tag", "s1-preregistered")
         summary.write_text("")
         given = {name: one["default"] for name, one in ACTION["inputs"].items()} | inputs
+        given["github.event.pull_request.head.repo.clone_url"] = study.path.as_uri() if base else ""
         env = {name: given[value.strip("${ }").removeprefix("inputs.")] for name, value in VERIFY["env"].items()} | {
             "GITHUB_EVENT_NAME": "pull_request" if base else "push",
             "GITHUB_STEP_SUMMARY": str(summary),
@@ -82,6 +88,42 @@ def test_a_pull_request_is_verified_as_merged(study_at, run_action, other):
     study.commit(EDIT)
     assert "protocol-changed" in run_action(study, "main", 1)
     assert "true or false" in run_action(study, "main", 1, squash="no")
+
+
+@pytest.mark.slow
+def test_a_fork_gives_only_the_tags_of_the_pull_requests_records(study_at, run_action, other, tmp_path):
+    fork = study_at("frozen")
+    fork.git("branch", "trunk", "s1-preregistered^")
+    fork.git("tag", "--annotate", "--message", "Prereg-Fingerprint: " + "0" * 64, "s2-preregistered")
+    origin = other("owner").clone(
+        fork.path.as_uri(), tmp_path / "origin", "--no-tags", "--single-branch", "-b", "trunk"
+    )
+    summary = run_action(fork, "trunk", origin=origin)
+    assert "s1: in order so far" in summary and "s2" not in summary
+
+    owners = origin.person.clone(origin, tmp_path / "owners")
+    owners.run("sh", "-ec", summary.partition("must run: ")[2].splitlines()[0])
+    assert origin.git("rev-parse", "s1-preregistered") == fork.git("rev-parse", "s1-preregistered")
+    assert "must run" not in run_action(fork, "trunk", origin=origin)
+
+
+@pytest.mark.slow
+def test_a_beacon_chain_is_trusted_only_if_the_input_gives_it(repo, run_action, tmp_path):
+    with serving(Relay(tmp_path / "relay")) as relay:
+        repo.write({"PROTOCOL.md": "A protocol.\n", "s1.prereg.toml": BEACON_STUDY + relay.table()})
+        repo.prereg("freeze", env={"PREREG_OFFLINE": "0"})
+        repo.prereg("seed", env={"PREREG_OFFLINE": "0"})
+    assert "beacon-unchecked" in run_action(repo, code=1)
+    chain = relay.info_file.read_text()
+    assert "s1: in order so far" in run_action(repo, **{"beacon-info": f"{chain}\n{chain}"})
+    assert "cannot be used" in run_action(repo, code=1, **{"beacon-info": "chain.json"})
+
+
+def test_the_actions_are_versions_that_run_on_node_24():
+    first_on_node_24 = {"actions/checkout": 5, "actions/setup-python": 6}
+    texts = [file.read_text() for file in (ROOT / "hooks/action.yml", *ROOT.glob("docs/*.md"))]
+    used = re.findall(r"uses: (actions/[\w-]+)@v(\d+)", "".join(texts))
+    assert used and all(int(version) >= first_on_node_24[name] for name, version in used)
 
 
 def test_a_draft_passes_until_it_has_outcomes(study_at, run_action):

@@ -9,7 +9,7 @@ from collections.abc import Mapping
 
 from prereg.checkout.workspace import Workspace
 from prereg.evidence.ledgers import study_of_tag
-from prereg.git import remotes, side_branch
+from prereg.git import pushing, remotes, side_branch
 from prereg.git.side_branch import RemoteFailed
 from prereg.model.errors import Refused
 from prereg.model.evidence import Event
@@ -47,7 +47,7 @@ class SharedPlaces:
         except RemoteFailed as error:
             raise self.refusal(error) from None
         self.is_in_use = f"refs/tags/{self._freeze.name}" in theirs or bool(self.tip)
-        for tag in theirs:
+        for tag in remotes.annotated_tags(theirs):
             if study_of_tag(tag) == study and tag not in ours:
                 message = f"{self._remote} has {tag.rpartition('/')[2]}, which this clone lacks"
                 hint = f"run `git pull --tags {self._remote}`"
@@ -70,8 +70,10 @@ class SharedPlaces:
 
     def refusal(self, cause: object) -> Refused:
         """Return the refusal for a remote with which no place can be agreed."""
+        exempt = "ask the repository's owner to exempt the branches prereg-places/* from its rules"
+        way_on = pushing.way_past_protection(str(cause), exempt) or "try again"
         return Refused(
             f"the places on {self._remote} are out of reach, so nothing was done: {cause}",
-            "try again; or add --offline, if no other clone allocates in the same stratum",
+            f"{way_on}; or add --offline, if no other clone allocates in the same stratum",
             code="push-failed",
         )
