@@ -53,7 +53,7 @@ def fetch_tags_of_fork(repo: Repository, fork: str) -> list[str]:
     refs = repo.refs()
     with Objects(repo) as objects:
         ledgers = Ledgers(objects, refs, repo.head())
-    lacking = set()
+    lacking: set[str] = set()
     for study in ledgers.by_study:
         lacking.update(f"refs/tags/{event.name}" for event in ledgers.held(study) if not event.tag)
     lacking -= refs.keys()

@@ -109,7 +109,7 @@ def _is_at_top_of_ledger(change: Change) -> bool:
 
 
 def _knows_every_record(survey: Survey) -> bool:
-    known = set()
+    known: set[str] = set()
     for ledger in survey.ledgers.by_study.values():
         known.update(event.blob for event in ledger.events if event.study or not event.registers)
     for commit in survey.history.commits.values():
