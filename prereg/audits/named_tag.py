@@ -11,6 +11,7 @@ from prereg.git.graph import peel
 from prereg.git.objects import Objects
 from prereg.ledger import signatures
 from prereg.ledger.tags import TagObject, read_tag
+from prereg.model.allowed_keys import valid_at
 from prereg.model.audit import AuditedTag, SignatureState, TagKind
 from prereg.model.errors import UsageError
 from prereg.model.findings import FETCH_TAGS, Finding, finding
@@ -39,7 +40,7 @@ def check_tag(
 
     tag = read_tag(target.tag)
     kind = _annotated_kind(tag) if target.tag else "lightweight"
-    keys = pinned_keys(signers) if signers else frozenset[str]()
+    keys = pinned_keys(signers) if signers else {}
     checked = signatures.check(tag.payload, tag.signature, keys)
 
     state = _state_of(tag, checked)
@@ -56,6 +57,10 @@ def check_tag(
         findings.append(finding("signature-unchecked", message))
     elif signers and not checked.keys:
         findings.append(_invalid(f"{name} is not signed by any key given with --signers"))
+    elif signers and not valid_at(keys, checked.keys, tag.time):
+        state = "valid"
+        limits = "`valid-after`, `valid-before` or `namespaces`"
+        findings.append(_invalid(f"{name} is outside the {limits} of its key in --signers"))
 
     description = AuditedTag(
         name=name, kind=kind, signature=state, tagger=tag.tagger, key=checked.key_id

@@ -15,7 +15,7 @@ from prereg.checkout.events import commit_entries
 from prereg.checkout.workspace import Workspace
 from prereg.git.journal import read_journal
 from prereg.git.process import GitFailed
-from prereg.keystore.signing import ssh_key
+from prereg.keystore.signing import private_key_file
 from prereg.ledger import records
 from prereg.model.blinding import Blinding
 from prereg.model.errors import PreregError, Refused, SetupError, VaultError
@@ -89,26 +89,8 @@ def own_identity(
     """Return the given private key, or one from the usual places whose public half is wanted."""
     if given:
         return vault.unlock(given)
-    for file in _usual_key_files(workspace):
-        try:
-            public = ssh_key(file).public
-        except (SetupError, OSError):
-            continue
-        if public in wanted:
-            return vault.unlock(file)
-    return None
-
-
-def _usual_key_files(workspace: Workspace) -> list[Path]:
-    """Return the places of git's signing key, of prereg's own keys and of SSH's default keys."""
-    configured = workspace.repo.config("user.signingkey", "--type=path")
-    ssh_folder = Path.home() / ".ssh"
-    return [
-        workspace.repo.root / configured.removesuffix(".pub"),
-        *workspace.home.signing_keys(),
-        ssh_folder / "id_ed25519",
-        ssh_folder / "id_rsa",
-    ]
+    file = private_key_file(workspace.repo, workspace.home, wanted)
+    return vault.unlock(file) if file else None
 
 
 def _open_with_own_key(workspace: Workspace, commitment: str) -> OpenedVault:

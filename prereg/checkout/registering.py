@@ -13,8 +13,8 @@ from prereg.git import worktree
 from prereg.git.commits import NewCommit
 from prereg.git.repository import Repository
 from prereg.git.spelling import file_at
-from prereg.keystore.signing import SigningKey, make_key, own_key
-from prereg.model.errors import Refused, StudyFileError
+from prereg.keystore.signing import SigningKey, make_key, own_key, private_key_file
+from prereg.model.errors import Refused, SetupError, StudyFileError
 from prereg.model.evidence import versions_of
 from prereg.model.history import Files
 from prereg.model.ledger import RECORD_NAME
@@ -22,6 +22,11 @@ from prereg.model.patterns import Patterns, resolve
 from prereg.model.public_keys import can_receive
 from prereg.model.study_file import StudyFile
 from prereg.rules.case import Case
+
+_ADD_A_KEY_FILE = (
+    "make a key with `ssh-keygen -t ed25519`, add its .pub to `signers`, "
+    "and keep it for `prereg unblind --identity`"
+)
 
 
 class StagedProtocol(NamedTuple):
@@ -187,7 +192,9 @@ def new_signers(workspace: Workspace, study: StudyFile) -> Signing:
             f"git has no signing key, so prereg made one, {key.locator}; "
             "back it up with `prereg key export`"
         )
-    return Signing(key, checked_signers(study, [key.public]), tuple(notes))
+    signers = checked_signers(study, [key.public])
+    require_key_for_shares(workspace, study, key, signers)
+    return Signing(key, signers, tuple(notes))
 
 
 def checked_signers(study: StudyFile, besides: Sequence[str]) -> tuple[str, ...]:
@@ -200,10 +207,30 @@ def checked_signers(study: StudyFile, besides: Sequence[str]) -> tuple[str, ...]
     if has_custodians and not any(can_receive(key) for key in signers):
         raise StudyFileError(
             f"{study.path}: custodians encrypt their shares to the signers, "
-            "and age can use none of these keys",
-            "add an ssh-ed25519 key of yours to `signers`",
+            "and age can use none of these keys: it takes ssh-ed25519, "
+            "or ssh-rsa of 2048 to 4096 bits",
+            _ADD_A_KEY_FILE,
         )
     return signers
+
+
+def require_key_for_shares(
+    workspace: Workspace, study: StudyFile, key: SigningKey, signers: Sequence[str]
+) -> None:
+    """Refuse if only the user's key could open the custodians' shares, and it is in no file.
+
+    An agent can sign, but cannot decrypt. Whether a co-author has their file is not known here.
+    """
+    if not study.blinding or not study.blinding.custodians:
+        return
+    recipients = [signer for signer in signers if can_receive(signer)]
+    if recipients != [key.public] or private_key_file(workspace.repo, workspace.home, recipients):
+        return
+    raise SetupError(
+        "custodians encrypt their shares to your signing key, and no file was found that holds "
+        "its private half; an SSH agent can sign, but cannot open a share",
+        f"set `git config user.signingkey` to that file, or {_ADD_A_KEY_FILE}",
+    )
 
 
 def followed(case: Case, study: StudyFile) -> dict[str, str]:

@@ -60,6 +60,12 @@ def release(
     # 2. The blind report must be sealed, in a history that holds every seal released for before.
     seal = _blind_seal(case)
     refuse_unsealed_overlap(case)
+    recipients = [key for key in seal.record.signers if can_receive(key)]
+    if not recipients:
+        raise Refused(
+            f"age can encrypt to none of the study's signers, {_KEPT}",
+            "ask the researcher to add an ssh-ed25519 key to `signers`, amend, and seal again",
+        )
     home = Home(None)
     memory = home.released(share.commitment)
     earlier_seals = _seals_released_for(memory, case.timeline.events)
@@ -76,7 +82,6 @@ def release(
     )
     statement = records.write(released)
     signature = SigningKey(identity.public, str(key_file)).sign(statement, RELEASE_NAMESPACE)
-    recipients = [key for key in seal.record.signers if can_receive(key)]
     answer = custody.ReleaseFile(statement, signature, share.encrypted_to(recipients))
 
     # 4. Remember the seal before the share leaves. Another release may have run in the meantime.

@@ -6,19 +6,20 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from prereg.collection import drand
+from prereg.evidence.allowed_signers import allowed_keys
 from prereg.git.repository import Repository
+from prereg.model.allowed_keys import AllowedKeys
 from prereg.model.collection import QUICKNET
 from prereg.model.errors import UsageError
-from prereg.studyfile.key_text import public_keys
 
 
-def pinned_keys(file: Path) -> frozenset[str]:
+def pinned_keys(file: Path) -> AllowedKeys:
     """Return the keys in the file given with --signers."""
-    keys = public_keys(file.read_text(errors="replace"))
+    keys = _keys_in(file)
     if not keys:
         hint = "give an allowed-signers file, a .pub file or an OpenPGP key"
         raise UsageError(f"{file} holds no public key", hint)
-    return frozenset(keys)
+    return keys
 
 
 def trusted_chains(files: Sequence[Path]) -> frozenset[str]:
@@ -36,10 +37,18 @@ def trusted_chains(files: Sequence[Path]) -> frozenset[str]:
     return frozenset(hashes)
 
 
-def users_own_keys(repo: Repository) -> frozenset[str]:
+def users_own_keys(repo: Repository) -> AllowedKeys:
     """Return the user's allowed signers. A repository's own setting must not vouch for it."""
     for level in ("--global", "--system"):
         file = Path(repo.config("gpg.ssh.allowedSignersFile", level, "--includes", "--type=path"))
         if file.is_absolute() and file.is_file():
-            return frozenset(public_keys(file.read_text(errors="replace")))
-    return frozenset()
+            return _keys_in(file)
+    return {}
+
+
+def _keys_in(file: Path) -> AllowedKeys:
+    try:
+        return allowed_keys(file.read_text(errors="replace"))
+    except ValueError as error:
+        hint = 'write a date as in valid-before="20270131Z" or valid-after="202701311200Z"'
+        raise UsageError(f"{file} cannot be used: {error}", hint) from None

@@ -5,15 +5,17 @@ from __future__ import annotations
 import base64
 import os
 import re
+import shlex
 import shutil
 import sys
 import tempfile
 from collections.abc import Collection
+from contextlib import suppress
 from pathlib import Path
 from subprocess import CompletedProcess
 from typing import NamedTuple
 
-from prereg.git.process import complaint, decode, run
+from prereg.git.process import ProgramBroke, complaint, decode, run
 from prereg.git.repository import Repository
 from prereg.keystore.home import Home
 from prereg.model.errors import SetupError
@@ -23,6 +25,7 @@ from prereg.studyfile.key_text import public_keys
 _MEND_SETTING = (
     "set `git config user.signingkey` to a key that you have, or unset it and prereg makes one"
 )
+UNLOCK_HINT = "unlock it first (`ssh-add KEY`, or gpg-agent), or run this in a terminal"
 _BASE64_LINE = re.compile(r"^[A-Za-z0-9+/=]+(?=\r?$)", re.MULTILINE)
 # In gpg's listing, a capital S in the twelfth field of a "sec" line means that the key or one of
 # its subkeys can sign today. The next line has the key's fingerprint.
@@ -48,10 +51,8 @@ class SigningKey(NamedTuple):
             done = _run_asking_only_at_a_terminal([self.program, *options, message])
             if done.returncode or not signature.exists():
                 name = self.locator or "in the SSH agent"
-                raise SetupError(
-                    f"the signing key {name} is locked or unusable: {complaint(done)}",
-                    "unlock it first (`ssh-add KEY`, or gpg-agent), or run this in a terminal",
-                )
+                message = f"the signing key {name} is locked or unusable: {complaint(done)}"
+                raise SetupError(message, UNLOCK_HINT)
             return signature.read_bytes().replace(b"\r\n", b"\n")
 
     def _ssh_key_file(self, scratch_folder: str) -> str:
@@ -102,7 +103,7 @@ def _public_half(private_key: Path) -> str:
     if not keys:
         raise SetupError(
             f"the signing key {private_key} is locked or is no SSH key: {complaint(done)}",
-            _MEND_SETTING,
+            f"if it is locked, run `ssh-add KEY` and keep its .pub beside it; else {_MEND_SETTING}",
         )
     return keys[0]
 
@@ -134,10 +135,10 @@ def _gpg(program: str, *args: str) -> str:
 
 
 def configured_key(repo: Repository) -> SigningKey | None:
-    """Return the key that git's `user.signingkey` names, or None if that is not set."""
+    """Return the key that git's `user.signingkey` or default key command names, if any."""
     setting = repo.config("user.signingkey", "--type=path")  # This expands a leading "~".
     if not setting:
-        return None
+        return _key_from_command(repo)
     key_format = repo.config("gpg.format")
     if key_format == "x509":
         raise SetupError(
@@ -152,6 +153,30 @@ def configured_key(repo: Repository) -> SigningKey | None:
     if key_format == "ssh" or looks_like_a_file:
         return ssh_key(path, _ssh_program(repo))
     return _openpgp_key(setting, _openpgp_program(repo))
+
+
+def _key_from_command(repo: Repository) -> SigningKey | None:
+    """Return the agent's key on the first line that `gpg.ssh.defaultKeyCommand` prints.
+
+    Like git, this runs it without a shell, and only if `gpg.format` is "ssh".
+    """
+    setting = "gpg.ssh.defaultKeyCommand"
+    command = repo.config(setting)
+    if not command or repo.config("gpg.format") != "ssh":
+        return None
+    try:
+        words = shlex.split(command)
+    except ValueError as error:
+        raise SetupError(f"git's {setting} is malformed: {error}", _MEND_SETTING) from None
+    done = run(words, cwd=repo.root)
+    first_line = decode(done.stdout).partition("\n")[0]
+    keys = public_keys(first_line.removeprefix("key::"))
+    if done.returncode or not keys:
+        raise SetupError(
+            f"git's {setting} gave no key: {first_line or complaint(done)}",
+            "give your key to the agent with `ssh-add KEY`, or set `git config user.signingkey`",
+        )
+    return SigningKey(keys[0], "", _ssh_program(repo))
 
 
 def _ssh_program(repo: Repository) -> str:
@@ -174,7 +199,7 @@ def own_key(repo: Repository | None, home: Home, listed: Collection[str] = ()) -
     keys = [ssh_key(path) for path in home.signing_keys()]
     try:
         configured = configured_key(repo) if repo else None
-    except SetupError:
+    except (SetupError, ProgramBroke):
         # A broken setting does not matter when the study lists a key that prereg made.
         if not any(key.public in listed for key in keys):
             raise
@@ -185,6 +210,34 @@ def own_key(repo: Repository | None, home: Home, listed: Collection[str] = ()) -
         if key.public in listed:
             return key
     return keys[0] if keys else None
+
+
+def private_key_file(repo: Repository, home: Home, wanted: Collection[str]) -> Path | None:
+    """Return a file that holds the private half of one of these SSH keys. It may be locked.
+
+    The places searched are git's signing key, prereg's own keys and SSH's default keys.
+    """
+    configured = repo.config("user.signingkey", "--type=path")
+    ssh_folder = Path.home() / ".ssh"
+    usual_files = [
+        repo.root / configured.removesuffix(".pub"),
+        *home.signing_keys(),
+        ssh_folder / "id_ed25519",
+        ssh_folder / "id_rsa",
+    ]
+    for file in usual_files:
+        if _is_private_key(file):
+            with suppress(SetupError):
+                if ssh_key(file).public in wanted:
+                    return file
+    return None
+
+
+def _is_private_key(file: Path) -> bool:
+    try:
+        return b"PRIVATE KEY-----" in file.read_bytes()
+    except OSError:
+        return False
 
 
 def make_key(home: Home) -> SigningKey:

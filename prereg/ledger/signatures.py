@@ -1,8 +1,13 @@
-"""Checks a signature against keys that are given as text. No keyring or setting takes part."""
+"""Checks a signature against keys that are given as text. No keyring or setting takes part.
+
+A signature is called unsound only when ssh-keygen or gpgv says so. If the program ends in any
+other way, that is a fault of this machine, and ProgramBroke is raised.
+"""
 
 from __future__ import annotations
 
 import base64
+import os
 import re
 import shutil
 import tempfile
@@ -10,14 +15,25 @@ from collections.abc import Collection
 from pathlib import Path
 from typing import NamedTuple
 
-from prereg.git.process import decode, run
+from prereg.git.process import broke, decode, run
 from prereg.model.public_keys import is_openpgp, ssh_fingerprint
 
 MAX_OPENPGP_KEYS = 64  # Each one is tried in a process of its own.
-_SSH_SIGNER = re.compile(r" key (SHA256:\S+)$")
+_SSH_SIGNER = re.compile(r" key (SHA256:[A-Za-z0-9+/]{43})$")
+_SSH_REJECTION = b"Could not verify signature"
+# ssh-keygen also rejects what it is too old to know, or what the system's policy forbids.
+_SSH_INABILITY = re.compile(rb"unsupported key type|feature not supported|error in libcrypto")
 _OPENPGP_SIGNER = re.compile(r"^\[GNUPG:\] VALIDSIG .* (\w+)$", re.MULTILINE)
 # A key that has expired since still shows who signed. A revoked one does not.
-_OPENPGP_REJECTION = re.compile(r"^\[GNUPG:\] (BADSIG|ERRSIG|REVKEYSIG) ", re.MULTILINE)
+_OPENPGP_REJECTION = re.compile(
+    r"^\[GNUPG:\] (BADSIG|ERRSIG|REVKEYSIG|NODATA|BADARMOR|UNEXPECTED) ", re.MULTILINE
+)
+# These two have no status line. A key that is both revoked and expired gets EXPKEYSIG.
+_OPENPGP_COMPLAINT = re.compile(
+    r"^gpgv: (not a detached signature|Note: signature key \w+ has been revoked)", re.MULTILINE
+)
+# The sixth field of ERRSIG is 4 for an algorithm that this gpgv lacks.
+_OPENPGP_INABILITY = re.compile(r"^\[GNUPG:\] ERRSIG(?: \S+){5} 4\b", re.MULTILINE)
 # The armour's checksum begins with "=", and its headers hold a colon, so neither matches.
 _ARMOURED_LINE = re.compile(r"^[A-Za-z0-9+/][A-Za-z0-9+/=]*$", re.MULTILINE)
 
@@ -53,10 +69,20 @@ def _check_ssh(payload: bytes, signature: Path, keys: list[str], namespace: str)
         ["ssh-keygen", "-Y", "check-novalidate", "-n", namespace, "-s", signature], stdin=payload
     )
     signer = _SSH_SIGNER.search(decode(done.stdout).strip())
-    if done.returncode or not signer:
-        return _UNSOUND
-    key_id = signer[1]
-    return Checked(frozenset(key for key in keys if ssh_fingerprint(key) == key_id), key_id)
+    if signer and not done.returncode:
+        key_id = signer[1]
+        return Checked(frozenset(key for key in keys if ssh_fingerprint(key) == key_id), key_id)
+    if _SSH_REJECTION not in done.stdout:
+        raise broke(done)
+    if _SSH_INABILITY.search(done.stderr) and _may_be_by(keys, signature):
+        raise broke(done)
+    return _UNSOUND
+
+
+def _may_be_by(keys: list[str], signature: Path) -> bool:
+    """Return False if there are keys to choose from, and an SSH signature carries none of them."""
+    content = _unarmoured(decode(signature.read_bytes()))
+    return not keys or any(base64.b64decode(key.split()[1]) in content for key in keys)
 
 
 def _check_openpgp(payload: bytes, signature: Path, keys: list[str]) -> Checked:
@@ -77,18 +103,23 @@ def _openpgp_signer(payload: bytes, signature: Path, key: str) -> str:
     folder = signature.parent
     (folder / "keyring.gpg").write_bytes(_unarmoured(key))
     only_this_key = ["--homedir", ".", "--keyring", "./keyring.gpg"]
-    options = [*only_this_key, "--ignore-time-conflict", "--status-fd", "1"]
-    done = run(["gpgv", *options, signature.name, "-"], cwd=folder, stdin=payload)
+    options = [*only_this_key, "--ignore-time-conflict", "--verbose", "--status-fd", "1"]
+    in_english = {**os.environ, "LC_ALL": "C", "LANGUAGE": "C"}
+    done = run(["gpgv", *options, signature.name, "-"], cwd=folder, env=in_english, stdin=payload)
     status = decode(done.stdout)
-    fingerprints: list[str] = _OPENPGP_SIGNER.findall(status)
-    if len(fingerprints) != 1 or _OPENPGP_REJECTION.search(status):
+    if _OPENPGP_INABILITY.search(status):
+        raise broke(done)
+    if _OPENPGP_REJECTION.search(status) or _OPENPGP_COMPLAINT.search(decode(done.stderr)):
         return ""
-    return fingerprints[0]
+    fingerprints: list[str] = _OPENPGP_SIGNER.findall(status)
+    if not fingerprints:
+        raise broke(done)
+    return fingerprints[0] if len(fingerprints) == 1 else ""
 
 
-def _unarmoured(key: str) -> bytes:
-    """Return the key in the binary form that gpgv reads, or nothing if it is damaged."""
+def _unarmoured(text: str) -> bytes:
+    """Return a key or a signature in its binary form, or nothing if it is damaged."""
     try:
-        return base64.b64decode("".join(_ARMOURED_LINE.findall(key)))
+        return base64.b64decode("".join(_ARMOURED_LINE.findall(text)))
     except ValueError:
         return b""

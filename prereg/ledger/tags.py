@@ -10,12 +10,14 @@ from prereg.git.process import decode, encode
 _SIGNATURE_START = re.compile(
     rb"^-----BEGIN (?:SSH SIGNATURE|PGP SIGNATURE|PGP MESSAGE|SIGNED MESSAGE)-----$", re.MULTILINE
 )
+_TAGGER_TIME = re.compile(r"> ([0-9]{1,18}) [+-][0-9]+$")
 _FINGERPRINT_LINE = re.compile(r"^Prereg-Fingerprint: ([0-9a-f]{64})$", re.MULTILINE)
 
 
 class TagObject(NamedTuple):
     name: str
     tagger: str  # the name and address, without the time
+    time: int  # as the tagger states it; 0 if it is malformed
     fingerprint: str  # "" unless the message states exactly one
     payload: bytes  # everything that the signature covers
     signature: bytes
@@ -35,10 +37,13 @@ def read_tag(data: bytes) -> TagObject:
     payload = data[:signature_start]
     header, _, message = decode(payload).partition("\n\n")
     fingerprints = _FINGERPRINT_LINE.findall(message)
-    tagger, *_time_and_zone = _header_field(header, "tagger").rsplit(" ", 2)
+    tagger_line = _header_field(header, "tagger")
+    tagger, *_time_and_zone = tagger_line.rsplit(" ", 2)
+    time = _TAGGER_TIME.search(tagger_line)
     return TagObject(
         name=_header_field(header, "tag"),
         tagger=tagger,
+        time=int(time[1]) if time else 0,
         fingerprint=fingerprints[0] if len(fingerprints) == 1 else "",
         payload=payload,
         signature=data[signature_start:],

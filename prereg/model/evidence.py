@@ -12,6 +12,7 @@ from collections.abc import Iterable, Mapping
 from typing import Final, Literal, NamedTuple
 
 from prereg.model.allocation import AllocationEvidence
+from prereg.model.allowed_keys import AllowedKeys
 from prereg.model.beacon import BeaconEvidence
 from prereg.model.collection_runs import RunsEvidence
 from prereg.model.exposure import Unblinding
@@ -161,8 +162,8 @@ class Trust(NamedTuple):
     """What the auditor knows from outside the repository."""
 
     expect: tuple[str, ...] = ()  # fingerprints given with --expect
-    pinned: frozenset[str] | None = None  # keys given with --signers
-    known: frozenset[str] = frozenset()  # the auditor's own allowed signers
+    pinned: AllowedKeys | None = None  # keys given with --signers
+    known: AllowedKeys = {}  # the auditor's own allowed signers
     # The hashes of the beacon's chains whose keys count. None for the author's own commands.
     chains: frozenset[str] | None = None
 

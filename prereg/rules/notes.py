@@ -10,6 +10,7 @@ from prereg.rules.environment import environment_notes
 from prereg.rules.novelty import copies_of_protocol_files
 from prereg.rules.reveal import valid_releases
 from prereg.rules.seals import moved_on
+from prereg.rules.signatures import validity_notes
 from prereg.rules.timeline import Timeline
 
 CLOCK_SLACK = 15 * 60  # seconds
@@ -19,6 +20,7 @@ def notes_on(case: Case) -> Iterator[str]:
     """Yield the notes on a study. None of them changes its verdict."""
     for event in case.timeline.events:
         yield from _timestamp_notes(case.timeline, event)
+    yield from validity_notes(case)
     if case.history.whole:
         yield from _outcome_notes(case)
     yield from _link_notes(case.timeline)

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator, Sequence
 
+from prereg.model.allowed_keys import AllowedKeys, valid_at
 from prereg.model.evidence import Event, Tag, Trust
 from prereg.model.findings import Finding, finding
 from prereg.model.history import Entry
@@ -82,10 +84,64 @@ def tags_are_signed_by_listed_keys(case: Case) -> Iterator[Finding]:
     for position in range(len(events)):
         yield from _check_signer(events, position, trust)
 
-    if trust.pinned and events and _none_is_signed_by(trust.pinned, events):
-        message = f"no tag of study {case.evidence.id} is signed by a key in the --signers file"
-        hint = "check the file, and where this repository came from"
-        yield finding("signature-invalid", message, hint=hint)
+    # A tag that is absent or unchecked might be by a pinned key.
+    all_are_checked = all(event.tag and event.tag.signed_by is not None for event in events)
+    if trust.pinned and events and all_are_checked:
+        yield from _check_pinned(events, trust.pinned)
+
+
+def _check_pinned(events: Sequence[Event], pinned: AllowedKeys) -> Iterator[Finding]:
+    """Yield a finding unless a key in the --signers file signed a tag while it was valid."""
+    if any(_is_signed_by(pinned, event, events) for event in events):
+        return
+    by_pinned_keys = [event for event in events if not _signers_of(event).isdisjoint(pinned)]
+    for event in by_pinned_keys:
+        # It may have been backdated, or honestly timestamped late.
+        is_dated_earlier = event.record.time < _signing_time(event, events)
+        if is_dated_earlier and valid_at(pinned, _signers_of(event), event.record.time):
+            message = (
+                f"{event.name} is dated while its key in the --signers file was valid, "
+                "but the study's timestamps only show it after the key's `valid-before`"
+            )
+            hint = "confirm the study's fingerprint with the author, and give it with --expect"
+            yield finding("signature-unchecked", message, hint=f"{hint} in place of --signers")
+            return
+    message = f"no tag of study {events[0].record.study} is signed by a key in the --signers file"
+    if by_pinned_keys:
+        message += " within that key's `valid-after`, `valid-before` and `namespaces`"
+    hint = "check the file, and where this repository came from"
+    yield finding("signature-invalid", message, hint=hint)
+
+
+def _is_signed_by(allowed: AllowedKeys, event: Event, events: Sequence[Event]) -> bool:
+    return valid_at(allowed, _signers_of(event), _signing_time(event, events))
+
+
+def _signing_time(event: Event, events: Sequence[Event]) -> int:
+    """Return the time at which a tag's key must have been valid: that of its trusted timestamp.
+
+    Without one it is the signer's own date, but never earlier than another tag's timestamp. So
+    nothing is gained by leaving out the timestamp of one tag.
+    """
+    if event.witness:
+        return event.witness.time
+    witnessed = [other.witness.time for other in events if other.witness]
+    return max([event.record.time, *witnessed])
+
+
+def validity_notes(case: Case) -> Iterator[str]:
+    """Yield a note if --signers is satisfied only by dates that the signer could have chosen."""
+    events = case.evidence.events
+    pinned = case.evidence.trust.pinned or {}
+    accepted = [event for event in events if _is_signed_by(pinned, event, events)]
+    for event in accepted:
+        if event.witness or valid_at(pinned, _signers_of(event), math.inf):
+            return
+    if accepted:
+        yield (
+            f"{accepted[0].name} has no trusted timestamp, so only the signer's own date puts it "
+            "before the `valid-before` in the --signers file"
+        )
 
 
 def _check_signer(events: Sequence[Event], position: int, trust: Trust) -> Iterator[Finding]:
@@ -113,26 +169,21 @@ def _check_signer(events: Sequence[Event], position: int, trust: Trust) -> Itera
         return
 
     # Whoever signs a record vouches for all that came before it.
-    vouching = listed | trust.known | (trust.pinned or frozenset())
-    if not any(_signers_of(later) & vouching for later in events[position:]):
-        message = (
-            f"{event.name} is signed by a new key, {tag.key_id}, that no earlier signer vouches for"
-        )
-        yield finding("signer-changed", message, tag.commit)
+    for later in events[position:]:
+        is_known = _is_signed_by(trust.known, later, events)
+        is_pinned = _is_signed_by(trust.pinned or {}, later, events)
+        if is_known or is_pinned or _signers_of(later) & listed:
+            return
+    message = (
+        f"{event.name} is signed by a new key, {tag.key_id}, that no earlier signer vouches for"
+    )
+    yield finding("signer-changed", message, tag.commit)
 
 
 def _signers_of(event: Event) -> frozenset[str]:
     if event.tag and event.tag.signed_by:
         return event.tag.signed_by
     return frozenset()
-
-
-def _none_is_signed_by(keys: frozenset[str], events: Sequence[Event]) -> bool:
-    """Return True only if that is certain: a tag that is absent or unchecked might be."""
-    for event in events:
-        if not event.tag or event.tag.signed_by is None or event.tag.signed_by & keys:
-            return False
-    return True
 
 
 def tags_are_on_their_first_commits(case: Case) -> Iterator[Finding]:

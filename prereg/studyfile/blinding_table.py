@@ -7,7 +7,7 @@ import unicodedata
 from collections.abc import Sequence
 
 from prereg.model.blinding import BlindedColumn, Blinding
-from prereg.model.public_keys import can_receive
+from prereg.model.public_keys import AGE_KEY_TYPES
 from prereg.studyfile.fields import Fields
 from prereg.studyfile.key_text import public_keys
 
@@ -94,7 +94,7 @@ def _attributes(fields: Fields) -> dict[str, dict[str, str]]:
 def _recipient(fields: Fields, key: str, text: str) -> str:
     """Return the one public key in a text, which must be of a kind that age can encrypt to."""
     keys = public_keys(text)
-    if len(keys) != 1 or not can_receive(keys[0]):
+    if len(keys) != 1 or not keys[0].startswith(AGE_KEY_TYPES):
         raise fields.wrong(
             key, "takes whole ssh-ed25519 or ssh-rsa public keys; age cannot encrypt to other kinds"
         )
