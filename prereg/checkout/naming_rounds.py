@@ -95,14 +95,11 @@ def timestamp_warning(case: Case) -> str:
     due = case.evidence.beacon.due
     if not event or due is None or precedes_round(case, event):
         return ""
+    problem = f"no trusted timestamp of {event.name} precedes the beacon's round"
     for token in event.tokens:
         if token.state == "untrusted" and token.time < due:
-            return (
-                f"the timestamp of {event.name} precedes the beacon's round, but counts only for "
-                f"an auditor who trusts {token.authority} with --tsa-root"
-            )
-    problem = f"no trusted timestamp of {event.name} precedes the beacon's round, {_UNPROVED}"
-    return f"{problem}; {_way_to_a_timestamp(case, due)}"
+            return f"{problem}, except for an auditor who trusts {token.authority} with --tsa-root"
+    return f"{problem}, {_UNPROVED}; {_way_to_a_timestamp(case, due)}"
 
 
 def _way_to_a_timestamp(case: Case, due: int) -> str:

@@ -18,7 +18,7 @@ from prereg.git.process import GitFailed
 from prereg.keystore.signing import private_key_file
 from prereg.ledger import records
 from prereg.model.blinding import Blinding
-from prereg.model.errors import PreregError, Refused, SetupError, VaultError
+from prereg.model.errors import PreregError, Refused, VaultError
 from prereg.model.evidence import Evidence
 from prereg.model.ledger import MAPPING, VaultUse, ledger_path
 from prereg.model.public_keys import ssh_fingerprint

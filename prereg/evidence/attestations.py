@@ -8,6 +8,7 @@ from pathlib import Path
 from prereg.git.objects import Objects
 from prereg.ledger import signatures, witnesses
 from prereg.ledger.records import read_release
+from prereg.ledger.roots import read_roots
 from prereg.ledger.tags import read_tag
 from prereg.model.evidence import Event, Trust
 from prereg.model.history import Files
@@ -67,9 +68,11 @@ def with_tokens(
     paths = _token_paths(event, attestations)
     if not paths or not event.tag:
         return event
-    trusted = witnesses.read_roots(roots)
+    from prereg.ledger.tokens import check_token  # It loads the libraries for certificates.
+
+    trusted = read_roots(roots)
     message = tag_objects[event.tag.oid]
-    tokens = [witnesses.check_token(path, attestations[path], message, trusted) for path in paths]
+    tokens = [check_token(path, attestations[path], message, trusted) for path in paths]
     return event._replace(tokens=tuple(tokens))
 
 

@@ -12,7 +12,7 @@ from collections.abc import Iterable, Mapping
 from typing import Final, Literal, NamedTuple
 
 from prereg.model.allocation import AllocationEvidence
-from prereg.model.allowed_keys import AllowedKeys
+from prereg.model.allowed_keys import AllowedKeys, Window
 from prereg.model.beacon import BeaconEvidence
 from prereg.model.collection_runs import RunsEvidence
 from prereg.model.exposure import Unblinding
@@ -38,6 +38,13 @@ APPENDED: Final = "appended"
 INTERLEAVED: Final = "interleaved"
 REWRITTEN: Final = "rewritten"
 UNKNOWN: Final = "unknown"  # also stands for the digest of content that is not here
+
+TokenState = Literal[
+    "trusted",  # It leads to a root that the auditor trusts.
+    "untrusted",  # It is sound as far as can be seen, but its root is not known.
+    "unsound",  # Its signature or its certificates do not hold.
+    "invalid",  # It is no token, or one for something else.
+]
 
 # This goes before a pointer's object name, so that no ordinary file can pass for a pointer.
 EXTERNAL = "external:"
@@ -66,7 +73,7 @@ class Token(NamedTuple):
     """A timestamp token in the ledger, checked against the tag that it should be for."""
 
     path: str
-    state: Literal["trusted", "untrusted", "invalid"]
+    state: TokenState
     time: int = 0
     authority: str = ""
 
@@ -163,7 +170,7 @@ class Trust(NamedTuple):
 
     expect: tuple[str, ...] = ()  # fingerprints given with --expect
     pinned: AllowedKeys | None = None  # keys given with --signers
-    known: AllowedKeys = {}  # the auditor's own allowed signers
+    known: Mapping[str, tuple[Window, ...]] = {}  # the auditor's own allowed signers
     # The hashes of the beacon's chains whose keys count. None for the author's own commands.
     chains: frozenset[str] | None = None
 

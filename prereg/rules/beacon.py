@@ -34,12 +34,9 @@ class Use(NamedTuple):
 
 def round_is_the_beacons(case: Case) -> Iterator[Finding]:
     """Report a chain that the auditor was not given, a missing round, and a late redraw."""
-    beacon = case.evidence.beacon
-    if beacon.chain and beacon.seed and not _is_trusted(case):
-        chain = beacon.chain.hash
-        message = f"the seed comes from chain {chain}, whose key only the repository vouches for"
-        yield finding("beacon-unchecked", message)
+    yield from chain_is_trusted(case)
 
+    beacon = case.evidence.beacon
     is_in_use = any(use.commit in case.timeline.audited for use in uses_of_seed(case))
     if beacon.named and is_in_use and not beacon.seed and not beacon.defects:
         message = f"the ledger has runs or assignments, but not round {beacon.named.round}"
@@ -48,6 +45,15 @@ def round_is_the_beacons(case: Case) -> Iterator[Finding]:
     if case.history.whole:
         for redraw in _origins(case)[1:]:
             yield from _late_redraw(case, redraw)
+
+
+def chain_is_trusted(case: Case) -> Iterator[Finding]:
+    """Report a seed from a chain that the auditor was not given. No author can mend that."""
+    beacon = case.evidence.beacon
+    if beacon.chain and beacon.seed and not _is_trusted(case):
+        chain = beacon.chain.hash
+        message = f"the seed comes from chain {chain}, whose key only the repository vouches for"
+        yield finding("beacon-unchecked", message)
 
 
 def uses_of_seed(case: Case) -> list[Use]:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 
-from prereg.model.evidence import Event, Evidence, Introduction
+from prereg.model.evidence import Event, Evidence, Introduction, Token
 from prereg.rules.case import Case
 from prereg.rules.environment import environment_notes
 from prereg.rules.novelty import copies_of_protocol_files
@@ -14,6 +14,13 @@ from prereg.rules.signatures import validity_notes
 from prereg.rules.timeline import Timeline
 
 CLOCK_SLACK = 15 * 60  # seconds
+_NOT_USED = {
+    "untrusted": (
+        "does not lead to a trusted root, so it counts only for an auditor who trusts that "
+        "authority and gives its root with --tsa-root"
+    ),
+    "unsound": "does not verify, by its signature or its certificates, and was not used",
+}
 
 
 def notes_on(case: Case) -> Iterator[str]:
@@ -55,15 +62,18 @@ def first_outcome(evidence: Evidence) -> Introduction | None:
 
 
 def _timestamp_notes(timeline: Timeline, event: Event) -> Iterator[str]:
-    for token in event.tokens:
-        if token.state == "untrusted":
-            yield (
-                f"the timestamp of {event.name}, said to be from {token.authority}, does not lead "
-                "to a trusted root and was not used; if you trust that authority, give its root "
-                "with --tsa-root"
-            )
+    if not event.witness:
+        for token in event.tokens:
+            if token.state in _NOT_USED:
+                yield unused_token_note(event, token)
     if _was_witnessed_late(timeline, event):
         yield f"{event.name} was witnessed only after outcomes were committed"
+
+
+def unused_token_note(event: Event, token: Token) -> str:
+    """Return why a token that is for this event's tag does not show its time."""
+    source = f"said to be from {token.authority}"
+    return f"the timestamp of {event.name}, {source}, {_NOT_USED[token.state]}"
 
 
 def _was_witnessed_late(timeline: Timeline, event: Event) -> bool:

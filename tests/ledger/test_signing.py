@@ -6,6 +6,11 @@ import tempfile
 
 import prereg
 import pytest
+from cryptography.hazmat.primitives.asymmetric import rsa
+from cryptography.hazmat.primitives.serialization import Encoding, PublicFormat
+from prereg.blinding import vault
+from prereg.model.public_keys import can_receive
+from tests.blinding.support import Custody, api, custody, drafted, with_codes
 from tests.support.docs import commands
 from tests.support.hooked import script, typed
 from tests.support.passphrases import prereg_at_terminal
@@ -83,6 +88,68 @@ def test_a_locked_key_changes_nothing_until_the_agent_has_it(study, me, agent):
     me.run("ssh-add", path, env={"SSH_ASKPASS": str(me.home / "askpass"), "SSH_ASKPASS_REQUIRE": "force"})
     study.prereg("freeze")
     assert is_signed_by(study, public)
+
+
+@needs("ssh-agent")
+@pytest.mark.parametrize("command", ["ssh-add -L", """sh -c 'echo "key::$(ssh-add -L)"'"""])
+def test_the_default_key_command(study, me, agent, command):
+    path, public = me.ssh_key()
+    study.git("config", "gpg.format", "ssh")
+    study.git("config", "gpg.ssh.defaultKeyCommand", command)
+    assert "ssh-add" in study.refuses("freeze", finding="environment", code=2)["findings"][0]["hint"]
+    me.run("ssh-add", path, me.ssh_key("second")[0])
+    study.prereg("freeze")
+    assert is_signed_by(study, public) and not (me.secrets / "signing-key").exists()
+
+
+@needs("ssh-agent")
+def test_with_custodians_a_key_in_the_agent_alone_is_refused_at_the_freeze(repo, me, agent, tmp_path):
+    path, public = me.ssh_key("work")
+    me.run("ssh-add", path)
+    aside = path.rename(path.with_name("aside"))
+    custodians = Custody(tmp_path)
+    drafted(repo, custody(custodians.keys(), 1))
+    repo.prereg("blind", "--envelopes", custodians.envelopes)
+    draft = repo.read("s1.prereg.toml")
+    repo.write({"s1.prereg.toml": f"signers = {[public]}\n{draft}"})
+    for setting in (f"key::{public}", f"{path}.pub"):
+        use(repo, setting)
+        assert "cannot open a share" in repo.refuses("freeze", finding="environment", code=2)["findings"][0]["message"]
+    use(repo, aside)
+    repo.prereg("freeze")
+
+
+def rsa_public_key(bits):
+    key = rsa.RSAPublicNumbers(65537, 2 ** (bits - 1) + 1).public_key()
+    return key.public_bytes(Encoding.OpenSSH, PublicFormat.OpenSSH).decode()
+
+
+@pytest.mark.parametrize("bits", [1024, 2047, 2048, 3072, 4096, 4097, 8192])
+def test_the_sizes_of_rsa_key_that_can_receive_are_those_that_age_takes(bits):
+    try:
+        vault.encrypt(b"share", [rsa_public_key(bits)])
+    except prereg.SetupError:
+        assert not can_receive(rsa_public_key(bits))
+    else:
+        assert can_receive(rsa_public_key(bits))
+
+
+def test_with_custodians_a_large_rsa_key_needs_a_second_key_and_then_unblinds(repo, me, tmp_path):
+    me.run("ssh-keygen", "-q", "-t", "rsa", "-b", "4104", "-N", "", "-f", "large")
+    use(repo, me.home / "large")
+    custodians = Custody(tmp_path)
+    drafted(repo, custody(custodians.keys(), 1))
+    repo.prereg("blind", "--envelopes", custodians.envelopes)
+    assert "4096" in repo.refuses("freeze", finding="study-file-invalid", code=2)["findings"][0]["message"]
+    second, public = me.ssh_key("second")
+    repo.write({"s1.prereg.toml": f"signers = {[public]}\n{repo.read('s1.prereg.toml')}"})
+    api(repo).freeze()
+    repo.commit({"results/data.csv": with_codes(repo)})
+    api(repo).analyze()
+    api(repo).seal()
+    custodians.release(0)
+    repo.prereg("unblind", "--yes", "--release", tmp_path / "0.release", "--identity", second)
+    assert prereg.verify(repo.path).verdict == "verified"
 
 
 def test_a_passphrase_is_asked_for_once_at_a_terminal(study, me):

@@ -108,6 +108,20 @@ def test_a_key_that_has_expired_since_still_counts_and_can_be_extended(study, ke
     assert findings(study) == []
 
 
+def test_a_revoked_key_counts_for_nothing_although_it_has_also_expired(study, keyring, me):
+    key = keyring.key(*LONG_AGO, expiry="1d")
+    script(me.home / "gpg-then", 'exec gpg --faked-system-time 20200101T120000 "$@"')
+    study.git("config", "user.signingkey", key)
+    study.git("config", "gpg.program", me.home / "gpg-then")
+    study.prereg("freeze")
+    (me.home / "author.asc").write_text(keyring.public(key))
+    assert findings(study, signers=me.home / "author.asc") == []
+    revocation = Path(me.env["GNUPGHOME"], "openpgp-revocs.d", f"{key}.rev")
+    keyring.gpg("--import", stdin=revocation.read_text().replace(":-----", "-----"))
+    (me.home / "author.asc").write_text(keyring.public(key))
+    assert findings(study, signers=me.home / "author.asc") == ["signature-invalid"]
+
+
 def test_a_missing_or_locked_key_changes_nothing(study, keyring, me):
     study.git("config", "user.signingkey", ADDRESS)
     assert "not in your keyring" in study.refuses("freeze", finding="environment", code=2)["findings"][0]["message"]

@@ -8,7 +8,9 @@ import time
 import prereg
 import pytest
 from prereg.ledger import witnesses
-from prereg.ledger.witnesses import check_token, read_roots, request_token
+from prereg.ledger.roots import read_roots
+from prereg.ledger.tokens import check_token
+from prereg.ledger.witnesses import request_token
 from tests.support.authority import Authority, serving
 from tests.support.docs import commands
 from tests.support.hooked import OUTCOME, typed
@@ -144,8 +146,11 @@ def test_one_authority_that_is_down_does_not_cost_the_others_token(study, author
     with serving(Authority(tmp_path / "second")) as second:
         second.answer = lambda _: []
         study.write({"s1.prereg.toml": f'witnesses = ["{second.url}", "{authority.url}"]\n{STUDY_FILE}'})
-        online.freeze()
-        assert len(tokens(study)) == 1 and is_owed(study)
+        assert "none is owed" in online.freeze().notes[-1]
+        assert len(tokens(study)) == 1 and not is_owed(study)
+        assert "gave no timestamp" in online.witness().notes[0]
+        study.prereg("witness")  # offline
+        assert len(second.queries) == 2
         second.answer = second.stamp
         online.witness()
     assert len(tokens(study)) == 2 and len(authority.queries) == 1
@@ -175,7 +180,7 @@ def test_a_token_for_other_content_fails_and_a_forged_tag_gets_none(study, autho
 @pytest.mark.parametrize("chain", [["middle"], ["middle", "root"], ["root", "middle"]])
 def test_certificates_may_come_in_any_order(authority, chain):
     authority.send_along(*chain)
-    for token in (request_token(authority.url, b"hello"), authority.token_for(b"hello", "sha512")):
+    for token in (request_token(authority.url, b"hello").data, authority.token_for(b"hello", "sha512")):
         assert check_token("", token, b"hello", read_roots([authority.root])).state == "trusted"
 
 
@@ -196,7 +201,7 @@ def test_damage_never_yields_another_trusted_time(tmp_path):
     token, roots = authority.token_for(b"hello"), read_roots([authority.root])
     sound = check_token("", token, b"hello", roots)
     earlier = token.replace(time.strftime("%Y%m%d%H", time.gmtime(sound.time)).encode(), b"2001010100", 1)
-    assert check_token("", earlier, b"hello", roots).state == "untrusted"
+    assert check_token("", earlier, b"hello", roots).state == "unsound"
     for _ in range(300):
         at = chance.randrange(len(token))
         damaged = token[:at] + chance.randbytes(1) + token[at + chance.choice([0, 1, 1, 1, 9, 9999]) :]

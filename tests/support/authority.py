@@ -28,6 +28,9 @@ keyUsage = critical, keyCertSign
 basicConstraints = critical, CA:FALSE
 keyUsage = critical, digitalSignature
 extendedKeyUsage = critical, timeStamping
+[middle]
+basicConstraints = critical, CA:TRUE
+keyUsage = critical, keyCertSign
 """
 _OPENSSL = shutil.which("openssl")
 
@@ -35,13 +38,13 @@ _OPENSSL = shutil.which("openssl")
 class Authority:
     """`root` is its root certificate, `queries` all that it was sent. Set `answer` to make it misbehave."""
 
-    def __init__(self, folder, name="Loopback Authority"):
+    def __init__(self, folder, name="Loopback Authority", middle_extension=""):
         self.folder, self.root, self.url, self.queries = folder, folder / "root.pem", "", []
         self.answer = self.stamp
         folder.mkdir(parents=True, exist_ok=True)
-        (folder / "tsa.cnf").write_text(_SETTINGS)
+        (folder / "tsa.cnf").write_text(_SETTINGS + middle_extension + "\n")
         self._certify("root", f"{name} Root", "issuer")
-        self._certify("middle", f"{name} Intermediate", "issuer", "root")
+        self._certify("middle", f"{name} Intermediate", "middle", "root")
         self._certify("leaf", name, "leaf", "middle")
         self.send_along("middle", "root")
 
