@@ -192,9 +192,9 @@ def new_signers(workspace: Workspace, study: StudyFile) -> Signing:
             f"git has no signing key, so prereg made one, {key.locator}; "
             "back it up with `prereg key export`"
         )
-    signers = checked_signers(study, [key.public])
-    require_key_for_shares(workspace, study, key, signers)
-    return Signing(key, signers, tuple(notes))
+    signing = Signing(key, checked_signers(study, [key.public]), tuple(notes))
+    require_key_for_shares(workspace, study, signing)
+    return signing
 
 
 def checked_signers(study: StudyFile, besides: Sequence[str]) -> tuple[str, ...]:
@@ -214,17 +214,16 @@ def checked_signers(study: StudyFile, besides: Sequence[str]) -> tuple[str, ...]
     return signers
 
 
-def require_key_for_shares(
-    workspace: Workspace, study: StudyFile, key: SigningKey, signers: Sequence[str]
-) -> None:
+def require_key_for_shares(workspace: Workspace, study: StudyFile, signing: Signing) -> None:
     """Refuse if only the user's key could open the custodians' shares, and it is in no file.
 
     An agent can sign, but cannot decrypt. Whether a co-author has their file is not known here.
     """
     if not study.blinding or not study.blinding.custodians:
         return
-    recipients = [signer for signer in signers if can_receive(signer)]
-    if recipients != [key.public] or private_key_file(workspace.repo, workspace.home, recipients):
+    recipients = [signer for signer in signing.signers if can_receive(signer)]
+    is_only_own = recipients == [signing.key.public]
+    if not is_only_own or private_key_file(workspace.repo, workspace.home, recipients):
         return
     raise SetupError(
         "custodians encrypt their shares to your signing key, and no file was found that holds "

@@ -25,7 +25,6 @@ from prereg.studyfile.key_text import public_keys
 _MEND_SETTING = (
     "set `git config user.signingkey` to a key that you have, or unset it and prereg makes one"
 )
-UNLOCK_HINT = "unlock it first (`ssh-add KEY`, or gpg-agent), or run this in a terminal"
 _BASE64_LINE = re.compile(r"^[A-Za-z0-9+/=]+(?=\r?$)", re.MULTILINE)
 # In gpg's listing, a capital S in the twelfth field of a "sec" line means that the key or one of
 # its subkeys can sign today. The next line has the key's fingerprint.
@@ -51,8 +50,10 @@ class SigningKey(NamedTuple):
             done = _run_asking_only_at_a_terminal([self.program, *options, message])
             if done.returncode or not signature.exists():
                 name = self.locator or "in the SSH agent"
-                message = f"the signing key {name} is locked or unusable: {complaint(done)}"
-                raise SetupError(message, UNLOCK_HINT)
+                raise SetupError(
+                    f"the signing key {name} is locked or unusable: {complaint(done)}",
+                    "unlock it first (`ssh-add KEY`, or gpg-agent), or run this in a terminal",
+                )
             return signature.read_bytes().replace(b"\r\n", b"\n")
 
     def _ssh_key_file(self, scratch_folder: str) -> str:

@@ -15,7 +15,8 @@ from cryptography import x509
 from cryptography.exceptions import InvalidSignature, UnsupportedAlgorithm
 from cryptography.hazmat.primitives import hashes
 from cryptography.hazmat.primitives.asymmetric import ec, padding, rsa
-from cryptography.x509 import Certificate, ExtendedKeyUsageOID
+from cryptography.x509 import Certificate
+from cryptography.x509.oid import ExtendedKeyUsageOID
 
 from prereg.ledger import der
 from prereg.ledger.roots import certifi_roots, shipped_roots

@@ -12,11 +12,13 @@ from typing import NamedTuple
 from prereg.model import run_files
 from prereg.model.allocation import ASSIGNMENTS, KIT_LISTS
 from prereg.model.beacon import BeaconReport
+from prereg.model.collection import QUICKNET
 from prereg.model.evidence import Event
 from prereg.model.findings import DECLARE, Finding, finding
 from prereg.model.ledger import AMENDMENT, iso_time, ledger_path
 from prereg.model.results import StudyReport
 from prereg.rules.case import Case
+from prereg.rules.timeline import Timeline
 from prereg.rules.timing import was_masked
 from prereg.rules.weight import changes_of, weight_of
 from prereg.rules.wording import listed
@@ -54,6 +56,16 @@ def chain_is_trusted(case: Case) -> Iterator[Finding]:
         chain = beacon.chain.hash
         message = f"the seed comes from chain {chain}, whose key only the repository vouches for"
         yield finding("beacon-unchecked", message)
+
+
+def with_default_chains(case: Case) -> Case:
+    """Return an author's case as an auditor sees it who gives no --beacon-info."""
+    named = case.evidence.beacon.named
+    if not named or named.chain == QUICKNET:
+        return case
+    trust = case.evidence.trust._replace(chains=frozenset([QUICKNET]))
+    timeline = Timeline(case.evidence._replace(trust=trust))
+    return Case(timeline, case.content, case.rows, case.exposures)
 
 
 def uses_of_seed(case: Case) -> list[Use]:
