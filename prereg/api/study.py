@@ -374,15 +374,3 @@ def _with_results(repo: Repository, case: Case) -> StudyReport:
 
     with Objects(repo) as objects:
         return judge(case, recompute(objects, case, demand_data=False))
-
-
-def require(id: str | None = None, path: PathLike | None = None) -> StudyReport:
-    """Pass the gate from a script or a notebook: return the study's report, or raise `Refused`.
-
-    `prereg analyze` runs a script in a copy. There, this checks the repository that was copied.
-    """
-    if path is None and "PREREG_REPO" in os.environ:
-        study = Study(id or os.environ.get("PREREG_STUDY"), os.environ["PREREG_REPO"])
-    else:
-        study = Study(id, path or ".")
-    return study.gate()

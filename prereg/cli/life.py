@@ -177,9 +177,20 @@ def withdraw(call: Call, reason: str) -> int:
 
 
 @command("prereg gate && ./collect.sh")
-def gate(call: Call) -> int:
+@click.option(
+    "--expect",
+    metavar="FINGERPRINT",
+    help="That of the last record. With it, a copy without history can pass.",
+)
+def gate(call: Call, expect: str | None) -> int:
     """Succeed only if the study is frozen, sound and unchanged."""
-    report = call.study.gate()
+    report: prereg.StudyReport | prereg.CopyCheck
+    if expect is None:
+        report = call.study.gate()
+    else:
+        report = prereg.require(call.study_id, ".", expect=expect)
+    if isinstance(report, prereg.CopyCheck):
+        return call.answer(render.text.copy_lines(report), {"copy": report})
     lines = render.text.gate_lines(report)
     return call.answer(lines, {"verdict": report.verdict, "studies": [report]})
 
