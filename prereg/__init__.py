@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from prereg.api.collecting import mapping as mapping
     from prereg.api.collecting import seed as seed
     from prereg.api.custody import release as release
+    from prereg.api.gating import require as require
     from prereg.api.reviewing import diff as diff
     from prereg.api.reviewing import export as export
     from prereg.api.reviewing import log as log
@@ -28,7 +29,6 @@ if TYPE_CHECKING:
     from prereg.api.setup import public_key as public_key
     from prereg.api.setup import uninstall_hooks as uninstall_hooks
     from prereg.api.study import Study as Study
-    from prereg.api.study import require as require
     from prereg.blinding.mapping import Key as Key
     from prereg.model.allocation import AllocationReport as AllocationReport
     from prereg.model.allocation import ArmFlow as ArmFlow
@@ -50,6 +50,7 @@ if TYPE_CHECKING:
     from prereg.model.collection_runs import Running as Running
     from prereg.model.collection_runs import RunReport as RunReport
     from prereg.model.collection_runs import RunsReport as RunsReport
+    from prereg.model.copy_check import CopyCheck as CopyCheck
     from prereg.model.errors import AnalysisFailed as AnalysisFailed
     from prereg.model.errors import CannotTell as CannotTell
     from prereg.model.errors import PreregError as PreregError
@@ -106,7 +107,8 @@ else:
         "public_key": "prereg.api.setup",
         "uninstall_hooks": "prereg.api.setup",
         "Study": "prereg.api.study",
-        "require": "prereg.api.study",
+        "require": "prereg.api.gating",
+        "CopyCheck": "prereg.model.copy_check",
         "Key": "prereg.blinding.mapping",
         "Assignment": "prereg.model.allocation",
         "Assignments": "prereg.model.allocation",

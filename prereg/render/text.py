@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
+from prereg.model.copy_check import CopyCheck
 from prereg.model.findings import DECLARE
 from prereg.model.problems import Problem
 from prereg.model.results import EventReport, Status, Step, StudyReport, Verification
@@ -94,6 +95,14 @@ def gate_lines(study: StudyReport) -> Iterator[str]:
         yield from note_lines([f"and {len(study.findings) - SHOWN_PER_CODE:,} more"])
     if any(finding.declarable for finding in study.findings):
         yield labelled("hint:", f"collection may go on; before the analysis or the seal, {DECLARE}")
+
+
+def copy_lines(copy: CopyCheck) -> Iterator[str]:
+    """Yield all that `gate --expect` prints when a copy without history passes."""
+    files = count(copy.checked, "frozen file")
+    yield f"{plain(copy.id)}: {files} as in {plain(copy.tag)}; go ahead"
+    yield "This copy lacks the study's history, so it gets no verdict."
+    yield from note_lines(f"not checked: {what}" for what in copy.not_checked)
 
 
 def study_lines(study: StudyReport) -> Iterator[str]:
