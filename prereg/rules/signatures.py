@@ -44,7 +44,13 @@ def _check_tag_of_record(case: Case, event: Event) -> Iterator[Finding]:
     if not tag:
         # A tag of that name which states another record is for `_check_record_of_tag`.
         if all(other.name != event.name for other in evidence.tags):
-            yield finding("tag-missing", f"the signed tag {event.name} is not here", path=path)
+            message = f"the signed tag {event.name} is not here"
+            # Only a lightweight tag can be in the way, as a CI checkout leaves one.
+            hint = (
+                f"run `git fetch --force origin tag {event.name}`; "
+                "if it is not there, the author must run `prereg push`"
+            )
+            yield finding("tag-missing", message, path=path, hint=hint)
     elif tag.is_kept:
         return  # `tags_are_on_their_first_commits` reports that
     elif not tag.commit:
