@@ -19,7 +19,7 @@ def mask(
     source: PathLike | Sequence[PathLike],
     out: PathLike,
     *,
-    folder: Path,
+    folder: PathLike,
     study: str,
     drop: Sequence[str],
     identity: PathLike | None,
@@ -29,10 +29,11 @@ def mask(
     remove_rows: int = 0,
 ) -> Step:
     """Do what `Study.mask` describes. `folder` lies in the repository."""
+    folder = Path(folder).absolute()
     sources = text_list(source)
     request = Request(
         name=sources[0] if sources else "",
-        folder=str(folder.absolute()),
+        folder=str(folder),
         study=study,
         out=_absolute(out, folder),
         drop=list(drop),

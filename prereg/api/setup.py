@@ -25,9 +25,9 @@ def init(
 
 
 @typed_errors()
-def demo(name: str, folder: Path | None, show: Callable[[str, str], None]) -> Step:
+def demo(name: str, folder: PathLike | None, show: Callable[[str, str], None]) -> Step:
     """Run an example study. `show` is given the kind and the text of each thing to display."""
-    return commands.demo.demo(name, folder, show)
+    return commands.demo.demo(name, optional_path(folder), show)
 
 
 @typed_errors()

@@ -43,13 +43,22 @@ class Study:
         self._offline = offline
         self._progress = progress
         self._repo = Repository(self.path)
-        self.id = Workspace(self._repo, id).id
+        self._first_workspace = Workspace(self._repo, id, offline=offline)
+        self._serves_one_command = False
+        self.id = self._first_workspace.id
 
     def __repr__(self) -> str:
         return f"Study({self.id!r}, {str(self.path)!r})"
 
+    def _for_one_command(self) -> Study:
+        """Return this study, which then does not look for its file a second time."""
+        self._serves_one_command = True
+        return self
+
     def _workspace(self) -> Workspace:
         """Return a new workspace. Each call needs its own, since files may have moved."""
+        if self._serves_one_command:
+            return self._first_workspace
         return Workspace(self._repo, self.id, offline=self._offline)
 
     @staticmethod

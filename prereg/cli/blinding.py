@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Sequence
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
@@ -91,7 +90,7 @@ def mask(
         open_workspace,
         source,
         out,
-        folder=Path.cwd(),
+        folder=".",
         study=call.study_id or "",
         drop=drop,
         identity=identity,

@@ -31,7 +31,8 @@ class Call:
         if self._study is None:
             # Stop as for Ctrl-C, so that scratch copies of the data are removed.
             signal.signal(signal.SIGTERM, signal.default_int_handler)
-            self._study = prereg.Study(self.study_id, offline=self.offline, progress=self.progress)
+            study = prereg.Study(self.study_id, offline=self.offline, progress=self.progress)
+            self._study = study._for_one_command()
         return self._study
 
     def show(self, lines: Iterable[str]) -> None:

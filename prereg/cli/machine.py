@@ -2,10 +2,7 @@
 
 from __future__ import annotations
 
-from pathlib import Path
-
 import click
-from click.shell_completion import get_completion_class
 
 import prereg
 from prereg import api, render
@@ -18,10 +15,10 @@ from prereg.cli.options import EXISTING_FILE, FILE, command
 @click.option(
     "--dir",
     "folder",
-    type=click.Path(path_type=Path),
+    type=click.Path(),
     help="Where to make it. By default, a temporary folder.",
 )
-def demo(call: Call, name: str, folder: Path | None) -> int:
+def demo(call: Call, name: str, folder: str | None) -> int:
     """Run a whole example study, offline, with its own keys.
 
     NAME is quickstart, trial, evaluation, factorial, phase-boundary or names-hidden.
@@ -88,6 +85,8 @@ def import_keys(call: Call, file: str, identity: str | None) -> int:
 @click.argument("shell", type=click.Choice(["bash", "zsh", "fish"]))
 def completion(call: Call, shell: str) -> int:
     """Print the script that lets a shell complete commands, options and tags."""
+    from click.shell_completion import get_completion_class  # Click too loads it only on demand.
+
     completion_class = get_completion_class(shell)
     assert completion_class, "click knows each shell that the argument allows"
     root = click.get_current_context().find_root().command

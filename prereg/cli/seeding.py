@@ -4,10 +4,9 @@ from __future__ import annotations
 
 import click
 
-from prereg import api
+from prereg import api, collection
 from prereg.cli.call import Call
 from prereg.cli.options import command
-from prereg.collection.seeds import named_seed
 
 
 @command("prereg seed", "prereg seed items", offline=True)
@@ -20,7 +19,7 @@ def seed(call: Call, name: str | None) -> int:
     value = api.collecting.seed_in_checkout(call.study.id, ".", offline=call.offline)
     if name is None:
         return call.answer([value], {"seed": value})
-    number = named_seed(value, name)
+    number = collection.seeds.named_seed(value, name)
     return call.answer([str(number)], {"seed": value, "number": number})
 
 
