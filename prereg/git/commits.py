@@ -14,7 +14,7 @@ from pathlib import Path
 from prereg.git import worktree
 from prereg.git.journal import DURABLE, Journal, carry_out, finish, write_journal
 from prereg.git.names import blob_name
-from prereg.git.process import decode, encode, nul_joined
+from prereg.git.process import GitFailed, decode, encode, nul_joined
 from prereg.git.raw_changes import ABSENT_MODE
 from prereg.git.repository import Repository
 from prereg.git.worktree import IndexEntry
@@ -35,6 +35,10 @@ _STAND_IN_IDENTITY = {
     "GIT_COMMITTER_NAME": "prereg",
     "GIT_COMMITTER_EMAIL": "prereg",
 }
+_UNLOCK_KEY = (
+    "git is set to sign each commit; if your key is locked, unlock it first "
+    "(`ssh-add KEY`, or gpg-agent), or run this in a terminal"
+)
 
 
 class NewCommit:
@@ -101,9 +105,14 @@ class NewCommit:
         self._write_index()
         tree = self._edit("write-tree", "--missing-ok")  # A secret's blob is still missing.
         options = ["-p", self.parent]
-        if self.repo.config("commit.gpgSign", "--type=bool") == "true":
+        signs = self.repo.config("commit.gpgSign", "--type=bool") == "true"
+        if signs:
             options.append("-S")  # Unlike `git commit`, `git commit-tree` ignores the setting.
-        return self.repo.text(*DURABLE, "commit-tree", *options, tree, stdin=encode(message + "\n"))
+        text = encode(message + "\n")
+        try:
+            return self.repo.text(*DURABLE, "commit-tree", *options, tree, stdin=text)
+        except GitFailed as error:
+            raise GitFailed(error.message, _UNLOCK_KEY if signs else error.hint) from None
 
     def publish(
         self, journal_file: Path, verb: str, commit: str, tag: str = "", signed_tag: bytes = b""
