@@ -17,6 +17,7 @@ from prereg.guards import installation
 from prereg.keystore.home import Home
 from prereg.ledger.manifests import sha256
 from prereg.model.results import Status
+from prereg.rules.beacon import chain_is_trusted, with_default_chains
 from prereg.rules.case import Case
 from prereg.rules.verdict import judge
 from prereg.rules.wording import short
@@ -26,12 +27,14 @@ _TRUNKS = ("refs/remotes/origin/HEAD", "refs/heads/main", "refs/heads/master")
 
 def status(workspace: Workspace) -> Status:
     """Return the study's report, with the chores that are owed and the one step that is next."""
-    case = workspace.inspect()
+    case = with_default_chains(workspace.inspect())
     with Objects(workspace.repo) as objects:
         report = judge(case, recompute(objects, case, demand_data=False))
     if case.is_draft:
         report = report._replace(title=workspace.study_file().title)
-    step = next_step(workspace, case, report.findings)
+    for_auditors = list(chain_is_trusted(case))
+    for_authors = [found for found in report.findings if found not in for_auditors]
+    step = next_step(workspace, case, for_authors)
     return Status(
         study=report,
         owed=tuple(_owed(workspace, case)),
