@@ -15,6 +15,7 @@ from prereg.git.journal import Journal, finish
 from prereg.git.locks import locked
 from prereg.git.objects import Objects
 from prereg.git.repository import Repository
+from prereg.git.spelling import file_at, respelled
 from prereg.keystore.home import Home
 from prereg.model.errors import Refused, StudyFileError, UsageError
 from prereg.model.evidence import UNKNOWN
@@ -28,9 +29,11 @@ from prereg.studyfile.parse import parse_study
 def study_files(repo: Repository) -> dict[str, list[str]]:
     """Return the paths of the study files in the work tree, by the id in their names."""
     paths_by_id: dict[str, list[str]] = {}
-    for path in worktree.visible_files(repo, "*" + SUFFIX):
+    states = worktree.visible_files(repo, "*" + SUFFIX)
+    tracked = [path for path, state in states.items() if state != "?"]
+    for path in dict.fromkeys(respelled(repo.root, states, tracked)):
         study = study_id_of(path)
-        if study and (repo.root / path).is_file():
+        if study and file_at(repo.root, path).is_file():
             paths_by_id.setdefault(study, []).append(path)
     return paths_by_id
 
@@ -104,7 +107,7 @@ class Workspace:
             message = f"{self.id}{SUFFIX} is not in the work tree"
             raise StudyFileError(message, "restore it, or merge its branch")
         path = self._paths[0]
-        return parse_study(path, (self.repo.root / path).read_bytes())
+        return parse_study(path, file_at(self.repo.root, path).read_bytes())
 
     def for_this_study(self, command: str) -> str:
         """Return a command that can be run here, which among several studies must name this one."""
