@@ -73,11 +73,11 @@ def changed_outcomes(repo: Repository, evidence: Evidence, study: StudyFile) -> 
         if not path.startswith(tuple(linked_folders)):
             changes.add(path)
 
-    def is_committed_outcome(path: str) -> bool:
-        return path in committed and study.is_outcome(path)
-
-    specs = pathspecs(study.outcome_patterns)
-    changes.update(_changed(repo, evidence, is_committed_outcome, specs))
+    outcomes = {path: evidence.current[path] for path in committed if study.is_outcome(path)}
+    differing = set(worktree.uncommitted(repo, evidence.revision, outcomes, outcomes))
+    if differing:  # Only git knows whether an absent one is outside a sparse checkout.
+        specs = pathspecs(study.outcome_patterns)
+        changes.update(_changed(repo, evidence, differing.__contains__, specs))
     return sorted(changes)
 
 

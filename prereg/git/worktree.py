@@ -29,6 +29,7 @@ _LITTER = {
     "desktop.ini",
     ".Rhistory",
 }
+_OBJECT_NAME = re.compile(r"[0-9a-f]{40,64}")
 # Each of these features would let a scratch index skip files or depend on the real one.
 _PLAIN_INDEX = (
     *("-c", "core.sparseCheckout=false"),
@@ -108,9 +109,16 @@ def scratch_index(repo: Repository, commit: str) -> Iterator[Path]:
 
     It holds no cached file times, so git takes nothing on disk on trust.
     """
-    with tempfile.TemporaryDirectory(prefix="prereg-") as folder:
+    with tempfile.TemporaryDirectory(prefix="prereg-") as folder, repo.session() as session:
         index = Path(folder, "index")
-        edit_index(repo, index, "read-tree", commit or "--empty")
+
+        def read_tree() -> bytes:
+            edit_index(repo, index, "read-tree", commit or "--empty")
+            return index.read_bytes()
+
+        # A name such as HEAD may move, while the name of an object always means the same files.
+        is_fixed = _OBJECT_NAME.fullmatch(commit)
+        index.write_bytes(session.once(("index", commit), read_tree) if is_fixed else read_tree())
         yield index
 
 

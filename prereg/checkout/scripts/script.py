@@ -83,8 +83,7 @@ def run_script(
         (copy / script.study.folder).mkdir(parents=True)
 
         _copy_environment(repo, evidence, script.environment, copy)
-        _copy_files(repo, evidence, script.commit, script.frozen, copy)
-        _copy_data(repo, evidence, script.data, copy)
+        _copy_study(repo, evidence, script, copy)
         for path, content in script.replaced.items():
             (copy / path).parent.mkdir(parents=True, exist_ok=True)
             (copy / path).unlink(missing_ok=True)  # It may be a link to the real data.
@@ -158,10 +157,14 @@ def _is_lfs_pointer(file: Path) -> bool:
     return bool(lfs_content(file.read_bytes()))
 
 
-def _copy_data(repo: Repository, evidence: Evidence, data: Mapping[str, str], copy: Path) -> None:
-    files = {path: evidence.current[path] for path in data.values()}
-    _copy_files(repo, evidence, evidence.revision, files, copy)
-    for wanted, path in data.items():
+def _copy_study(repo: Repository, evidence: Evidence, script: Script, copy: Path) -> None:
+    """Put the frozen files into the copy, and the data under the names that the command knows."""
+    by_commit = {script.commit: dict(script.frozen)}
+    data = {path: evidence.current[path] for path in script.data.values()}
+    by_commit.setdefault(evidence.revision, {}).update(data)
+    for commit, files in by_commit.items():
+        _copy_files(repo, evidence, commit, files, copy)
+    for wanted, path in script.data.items():
         if wanted != path:
             (copy / wanted).parent.mkdir(parents=True, exist_ok=True)
             (copy / path).rename(copy / wanted)
