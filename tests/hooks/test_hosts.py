@@ -11,6 +11,7 @@ from prereg.git.repository import Repository
 from prereg.guards import push_guard
 from prereg.model.findings import KINDS
 from tests.allocation.trials import Trial, study_file
+from tests.hooks.test_push import purge
 from tests.support.hooked import EDIT, NOTES, OUTCOME, bare_remote, on_branch, script
 from tests.support.people import needs
 from tests.support.studies import RAW
@@ -78,6 +79,17 @@ def test_without_atomic_pushes_a_rival_tag_stops_the_branch_too(study_at, me, tm
     before = remote.git("for-each-ref")
     assert "take-back" in refusal(prereg.Study(path=repo.path).push).hint
     assert remote.git("for-each-ref") == before
+
+
+def test_without_atomic_pushes_a_purge_passes_the_hooks_on_both_sides(study_at):
+    repo = study_at("collected")
+    remote = without_atomic_pushes(repo)
+    remote.prereg("hooks", "install")
+    repo.prereg("push")
+    purge(repo)
+    repo.prereg("push")
+    assert "\n+007," not in remote.git("log", "--all", "--patch")
+    assert prereg.verify(remote.path).verdict == "deviated"
 
 
 def test_published_runs_need_no_atomic_push_and_name_a_ruleset(repo):
