@@ -7,10 +7,11 @@ import os
 from pathlib import Path
 
 
-def blob_name(hash_name: str, data: bytes | memoryview) -> str:
+def blob_name(hash_name: str, *parts: bytes | memoryview) -> str:
     """Return the name of the blob that holds these bytes. `hash_name` is "sha1" or "sha256"."""
-    digest = hashlib.new(hash_name, _header(len(data)))
-    digest.update(data)
+    digest = hashlib.new(hash_name, _header(sum(map(len, parts))))
+    for part in parts:
+        digest.update(part)
     return digest.hexdigest()
 
 
