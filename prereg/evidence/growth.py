@@ -9,17 +9,17 @@ from collections.abc import Mapping, Sequence
 from itertools import chain
 from typing import Any
 
+from prereg.evidence.earlier_forms import EarlierForms, Form, ends_a_line
 from prereg.git.lfs import lfs_content, read_from_lfs
-from prereg.git.names import blob_name
 from prereg.git.objects import Objects
 from prereg.git.repository import Repository
 from prereg.ledger.manifests import sha256
 from prereg.model.evidence import APPENDED, EXTERNAL, INTERLEAVED, REWRITTEN, UNKNOWN, Growth
 from prereg.model.ledger import Pointer
 
+__all__ = ["compare_content", "compare_versions", "ends_a_line"]
+
 MAX_COMPARED_BYTES = 2**31
-_LINE_ENDS = b"\r\n"
-_END_OF_LIST = re.compile(rb"\s*\]\s*\Z")
 
 
 def compare_versions(
@@ -34,13 +34,6 @@ def compare_versions(
         else:
             stored_pairs.append((old, new))
     return growth | _compare_stored(objects, stored_pairs)
-
-
-def ends_a_line(data: bytes | memoryview, position: int) -> bool:
-    """Return True if a line ends here. Else "appending" could turn a last value of 1 into 15."""
-    if position in (0, len(data)):
-        return True
-    return data[position - 1] in _LINE_ENDS or data[position] in _LINE_ENDS
 
 
 def _claimed_growth(old: str, new: str, pointers: Mapping[str, Pointer]) -> Growth:
@@ -66,53 +59,34 @@ def _compare_stored(
     """
     sizes = objects.sizes(set(chain.from_iterable(pairs)))
     uses_left = Counter(new for _, new in pairs)
-    known: dict[str, memoryview] = {}  # versions that were found at the start of a later one
+    known: dict[str, Form] = {}  # versions that were found at the start of a later one
     growth: dict[tuple[str, str], Growth] = {}
-    for old, new in reversed(pairs):
-        uses_left[new] -= 1
-        if old not in sizes or new not in sizes or sizes[new] > MAX_COMPARED_BYTES:
-            growth[old, new] = UNKNOWN
-            continue
-        later = known[new] if new in known else memoryview(_read(objects, new))
-        if not uses_left[new]:
-            known.pop(new, None)
+    with EarlierForms(objects.repo.hash_name, pairs, sizes) as earlier_forms:
+        for old, new in reversed(pairs):
+            uses_left[new] -= 1
+            if old not in sizes or new not in sizes or sizes[new] > MAX_COMPARED_BYTES:
+                growth[old, new] = UNKNOWN
+                continue
+            later = known[new] if new in known else Form(memoryview(_read(objects, new)))
+            if not uses_left[new]:
+                known.pop(new, None)
 
-        earlier = _earlier_form(objects.repo, later, old, sizes[old])
-        if earlier is not None:
-            growth[old, new] = APPENDED
-            if uses_left[old]:
-                known[old] = earlier
-        elif sizes[old] > MAX_COMPARED_BYTES:
-            growth[old, new] = UNKNOWN
-        else:
-            growth[old, new] = _compare_blobs(objects.repo, _read(objects, old), bytes(later))
+            earlier = earlier_forms.find(old, new, later)
+            if earlier is not None:
+                growth[old, new] = APPENDED
+                if uses_left[old]:
+                    known[old] = earlier
+            elif sizes[old] > MAX_COMPARED_BYTES:
+                growth[old, new] = UNKNOWN
+            else:
+                growth[old, new] = _compare_blobs(
+                    objects.repo, _read(objects, old), later.content()
+                )
     return growth
 
 
 def _read(objects: Objects, oid: str) -> bytes:
     return objects.blobs([oid], MAX_COMPARED_BYTES)[oid]
-
-
-def _earlier_form(
-    repo: Repository, later: memoryview, earlier: str, size: int
-) -> memoryview | None:
-    """Return the earlier object's content, if the later version is that with whole lines added.
-
-    A JSON list counts too, if items were added before its closing bracket.
-    """
-    start = later[:size]
-    if lfs_content(bytes(start[:256])):  # text added to an LFS pointer loses its file
-        return None
-    closing = _END_OF_LIST.search(bytes(later[-64:]))
-    if closing and bytes(later[:1]) == b"[":
-        cut = size - len(closing[0])
-        if cut > 0 and bytes(later[cut : cut + 1]) == b",":
-            shorter = bytes(later[:cut]) + closing[0]
-            if blob_name(repo.hash_name, shorter) == earlier:
-                return memoryview(shorter)
-    if ends_a_line(later, len(start)) and blob_name(repo.hash_name, start) == earlier:
-        return start
-    return None
 
 
 def _compare_blobs(repo: Repository, old: bytes, new: bytes) -> Growth:

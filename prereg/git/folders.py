@@ -3,7 +3,7 @@
 A long history holds tens of thousands of versions of its top folder, and a folder of outcomes can
 have thousands of entries. Parsing each version whole would take minutes, so two shortcuts apply:
 
-1. A version that differs from the last only in where unwatched entries point is not parsed.
+1. A version that differs from the last only in where its entries point is not parsed.
 2. A large folder is kept in pieces, and only the pieces that changed are parsed again.
 """
 
@@ -55,6 +55,18 @@ class _Stretch(NamedTuple):
     end: int
 
 
+class _Layout(NamedTuple):
+    """Where the parts of a version lie. It fits every version with the same modes and names."""
+
+    labels: struct.Struct  # picks out each entry's mode and name
+    watched: struct.Struct  # picks out the watched entries
+    same_labels: tuple[bytes, ...]
+
+    def fits(self, tree: bytes) -> bool:
+        """Return True if a version has the same modes and names, in the same places."""
+        return len(tree) == self.labels.size and self.labels.unpack(tree) == self.same_labels
+
+
 class Folder:
     """One folder, which is shown each of its versions in turn."""
 
@@ -73,16 +85,23 @@ class Folder:
         self._piece_bytes: list[bytes] = []
         self._pieces: list[frozenset[bytes]] = []
         self._last_parsed: set[bytes] = set()
-        self._layout: struct.Struct | None = None  # picks out all but the unwatched object names
-        self._picked: tuple[bytes, ...] = ()
+        self._layout: _Layout | None = None
+        self._picked: tuple[bytes, ...] = ()  # its watched entries
 
     def view(self, tree: bytes) -> View:
         """Return the watched entries of a version. Equal views are one and the same object."""
         layout = self._layout
-        if layout and len(tree) == layout.size and layout.unpack(tree) == self._picked:
-            return self._view
+        if layout and layout.fits(tree):
+            picked = layout.watched.unpack(tree)
+            if picked == self._picked:
+                return self._view
+            if len(picked) <= _ENTRIES_IN_A_PIECE:
+                self._picked = picked
+                return self._shown((frozenset(picked),))
         self._parse(tree)
-        view = tuple(piece for piece in self._pieces if piece)
+        return self._shown(tuple(piece for piece in self._pieces if piece))
+
+    def _shown(self, view: View) -> View:
         self._view = self._views.setdefault(view, view)
         return self._view
 
@@ -124,7 +143,7 @@ class Folder:
         self._layout = None
         if is_whole and has_unwatched:
             self._layout = self._layout_of(entries)
-            self._picked = self._layout.unpack(tree)
+            self._picked = self._layout.watched.unpack(tree)
 
     def _changed_stretch(self, tree: bytes) -> _Stretch:
         """Return what is left once the pieces shared with the last version's ends are skipped."""
@@ -156,15 +175,18 @@ class Folder:
     def _watched_among(self, entries: list[bytes]) -> frozenset[bytes]:
         return frozenset([self._watched[entry] for entry in entries if entry in self._watched])
 
-    def _layout_of(self, entries: list[bytes]) -> struct.Struct:
-        """Return a layout that reads these entries, and skips where the unwatched ones point."""
-        fields = []
+    def _layout_of(self, entries: list[bytes]) -> _Layout:
+        """Return the layout of a version that has these entries."""
+        labels = tuple(entry[: -self._oid_bytes] for entry in entries)
+        label_fields = [f"{len(label)}s{self._oid_bytes}x" for label in labels]
+        watched_fields = []
         for entry in entries:
-            if entry in self._watched:
-                fields.append(f"{len(entry)}s")
-            else:
-                fields.append(f"{len(entry) - self._oid_bytes}s{self._oid_bytes}x")
-        return struct.Struct("".join(fields))
+            watched_fields.append(f"{len(entry)}{'s' if entry in self._watched else 'x'}")
+        return _Layout(
+            labels=struct.Struct("".join(label_fields)),
+            watched=struct.Struct("".join(watched_fields)),
+            same_labels=labels,
+        )
 
     def _label(self, entry: bytes) -> _Label:
         text = entry[: -self._oid_bytes - 1]

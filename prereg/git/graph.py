@@ -17,7 +17,11 @@ from prereg.model.history import Change, Commit, History
 AUDITED_REFS = ("refs/heads/", "refs/remotes/", "refs/tags/")
 
 _SHORT_HISTORY = 100  # commits; reading these one by one is quicker than starting two processes
-_TREE_AND_PARENTS = re.compile(rb"tree [0-9a-f]{40,64}\n(?:parent [0-9a-f]{40,64}\n)*+")
+_TREE_AND_PARENTS = re.compile(
+    rb"tree (?P<tree>[0-9a-f]{40,64}+)\n"
+    rb"(?:parent (?P<first>[0-9a-f]{40,64}+)\n)?"
+    rb"(?P<others>(?:parent [0-9a-f]{40,64}\n)*+)"
+)
 _TIMES = re.compile(rb"(?:author .*> (\d{1,11}) .*\n(?:committer .*> (\d{1,11}) )?)?")
 _TAG_TARGET = re.compile(rb"object ([0-9a-f]{40,64})\n")
 
@@ -166,23 +170,26 @@ def read_history(
 def read_times(objects: Objects, commits: Collection[str]) -> Iterator[tuple[str, int, int]]:
     """Yield each commit with the times at which it says that it was authored and committed."""
     for name, kind, data in objects.read(commits):
-        stated = _TIMES.match(data, len(_header(name, kind, data)))
+        stated = _TIMES.match(data, _header(name, kind, data).end())
         assert stated  # every part of the pattern is optional
         yield name, int(stated[1] or 0), int(stated[2] or 0)
 
 
-def _header(oid: str, kind: bytes, data: bytes) -> bytes:
+def _header(oid: str, kind: bytes, data: bytes) -> re.Match[bytes]:
     """Return the lines of a commit that name its tree and its parents."""
     header = _TREE_AND_PARENTS.match(data)
     if kind != b"commit" or not header:
         raise ObjectAltered(f"git object {oid} stands where a commit should")
-    return header[0]
+    return header
 
 
 def _node(oid: str, kind: bytes, data: bytes) -> Node:
-    words = _header(oid, kind, data).decode().split()  # tree NAME parent NAME parent NAME ...
+    tree, first, others = _header(oid, kind, data).groups()
     # Names are interned, since each is held both as a commit and as a parent.
-    return Node(words[1], tuple(map(intern, words[3::2])))
+    parents: tuple[str, ...] = (intern(first.decode()),) if first else ()
+    if others:
+        parents += tuple(others.decode().split()[1::2])  # parent NAME parent NAME ...
+    return Node(tree.decode(), parents)
 
 
 def _nodes_of(commits: Iterable[GitObject]) -> dict[str, Node]:
