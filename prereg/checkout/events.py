@@ -146,14 +146,20 @@ def _attachments(
     for event in case.timeline.events:
         attached.update(event.record.attachments)
     folder = ledger_path(workspace.id)
-    unattached = {}
+    stored = {}
+    digests = dict(secrets)
     for path, entry in commit.files().items():
         if not path.startswith(folder):
             continue
         name = path.removeprefix(folder)
-        if name not in attached and not _is_bound_otherwise(name):
-            unattached[name] = entry
-    return {**workspace.digests(case, unattached), **secrets}
+        if name in attached or _is_bound_otherwise(name):
+            continue
+        if entry.oid in commit.exact:
+            digests[name] = sha256(commit.exact[entry.oid])
+        else:
+            stored[name] = entry
+    digests.update(workspace.digests(case, stored))
+    return dict(sorted(digests.items()))
 
 
 def _is_bound_otherwise(name: str) -> bool:

@@ -47,6 +47,7 @@ class NewCommit:
     def __init__(self, repo: Repository, parent: str, index: Path) -> None:
         self.repo = repo
         self.parent = parent
+        self.exact: dict[str, bytes] = {}  # what `add_exact` was given, by object
         self._index = index
         self._in_parent = worktree.index_entries(repo, index)
         self._entries = dict(self._in_parent)
@@ -68,14 +69,10 @@ class NewCommit:
             self._from_disk += paths
 
     def add_exact(self, files: Mapping[str, bytes]) -> None:
-        """Store these very bytes, with no filter."""
-        if not files:
-            return
-        if len(files) < _FEW_FILES:
-            _store_loose(self.repo, files.values())
-        else:
-            _store_in_pack(self.repo, files.values())
+        """Add these very bytes, with no filter. They are stored by `write`, all at once."""
         self._add_entries(files)
+        for path, data in files.items():
+            self.exact[self._entries[path].oid] = data
 
     def add_secret(self, path: str, data: bytes) -> None:
         """Add a file whose bytes are stored only by `publish`, once the tag is signed.
@@ -102,6 +99,10 @@ class NewCommit:
 
     def write(self, message: str) -> str:
         """Store the commit object, to which no ref leads yet, and return its name."""
+        if len(self.exact) >= _FEW_FILES:
+            _store_in_pack(self.repo, self.exact.values())
+        elif self.exact:
+            _store_loose(self.repo, self.exact.values())
         self._write_index()
         tree = self._edit("write-tree", "--missing-ok")  # A secret's blob is still missing.
         options = ["-p", self.parent]

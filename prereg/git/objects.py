@@ -80,8 +80,8 @@ class Objects:
         self._hash = hashlib.sha256 if repo.hash_name == "sha256" else hashlib.sha1
         self.oid_bytes = self._hash().digest_size
         with ExitStack() as unless_ready:
-            self._session = unless_ready.enter_context(repo.session())
-            self._git_dir = self._session.once("empty git directory", self._make_git_dir)
+            self.session = unless_ready.enter_context(repo.session())
+            self._git_dir = self.session.once("empty git directory", self._make_git_dir)
             self._cleanup = unless_ready.pop_all()
         self._env = _environment(repo, self._git_dir)
 
@@ -144,15 +144,19 @@ class Objects:
 
         Blobs are named without being looked for, so git fails only on a missing commit or tree.
         """
-        listing = tempfile.TemporaryFile(dir=self._git_dir)  # noqa: SIM115
-        self._cleanup.enter_context(listing)
-        with self._input([*tips, *(f"^{commit}" for commit in without)]) as revisions:
+        revisions = (*tips, *(f"^{commit}" for commit in without))
+        return self.session.once(("search", revisions), lambda: self._start_search(revisions))
+
+    def _start_search(self, revisions: Iterable[str]) -> BlobSearch:
+        keep = self.session.cleanup.enter_context
+        listing = keep(tempfile.TemporaryFile(dir=self._git_dir))  # noqa: SIM115
+        with self._input(revisions) as requests:
             command = ["-c", "core.commitGraph=false", "rev-list", "--stdin"]
-            commits = self._spawn(command, revisions, subprocess.PIPE)
+            commits = keep(closing(Child(command, self._env, requests, subprocess.PIPE)))
         options = ["-r", "-c", "--root", "--raw", "-z", "--no-commit-id", "--no-renames"]
         command = ["-c", "core.commitGraph=false", "diff-tree", "--stdin", "--no-abbrev", *options]
         with commits.output:
-            changes = self._spawn(command, commits.output, listing)
+            changes = keep(closing(Child(command, self._env, commits.output, listing)))
         return BlobSearch([changes, commits], listing)
 
     def paths_at(self, commit: str) -> list[str]:
@@ -173,7 +177,7 @@ class Objects:
 
     def _make_git_dir(self) -> Path:
         scratch = tempfile.TemporaryDirectory(prefix="prereg-")
-        folder = Path(self._session.cleanup.enter_context(scratch))
+        folder = Path(self.session.cleanup.enter_context(scratch))
         _make_empty_git_dir(folder, self.repo.hash_name)
         return folder
 
@@ -198,12 +202,12 @@ class Objects:
             with self.start("cat-file", mode, "--buffer", lines=oids) as replies:
                 yield replies
             return
-        idle_readers: list[Child] = self._session.once(("idle readers", mode), list)
+        idle_readers: list[Child] = self.session.once(("idle readers", mode), list)
         if idle_readers:
             reader = idle_readers.pop()
         else:
             reader = Child(["cat-file", mode], self._env, subprocess.PIPE, subprocess.PIPE)
-            self._session.cleanup.callback(reader.close)
+            self.session.cleanup.callback(reader.close)
         reader.send("".join(f"{oid}\n" for oid in oids).encode())
         yield reader.output
         idle_readers.append(reader)

@@ -1,5 +1,6 @@
 """Long synthetic histories around a real freeze, written with `git fast-import`."""
 
+import json
 import random
 import subprocess
 import time
@@ -71,8 +72,29 @@ def build(person, path, shape, commits, outcomes, *, before=0.2, seed=1):
         else:
             stream.tip = stream.commit(files, [stream.tip])
     stream.finish()
-    checkout.git("repack", "-adfq")  # as a clone would have it
-    signers = person.home / "allowed-signers"
+    _prepare_for_a_reader(checkout)
+    return checkout, studies
+
+
+def build_growing(person, path, name, commits):
+    """Each commit adds a row of 250 bytes to one JSON Lines file, or to one JSON list."""
+    checkout = person.init(path)
+    checkout.write({"s1.prereg.toml": 'protocol = ["s1.md"]\noutcomes = ["results/"]\n', "s1.md": "The protocol.\n"})
+    checkout.prereg("freeze")
+    rows = []
+    for first in range(0, commits, 100):  # A stream is held in memory.
+        stream = _Stream(checkout)
+        for number in range(first, min(first + 100, commits)):
+            rows.append(json.dumps({"id": f"r{number}", "score": number * 37 % 100, "text": "lorem ipsum " * 17}))
+            text = "\n".join(rows) + "\n" if name.endswith(".jsonl") else "[\n" + ",\n".join(rows) + "\n]\n"
+            stream.tip = stream.commit({f"results/{name}": text}, [stream.tip])
+        stream.finish()
+    _prepare_for_a_reader(checkout, recompute_deltas=False)
+    return checkout
+
+
+def _prepare_for_a_reader(checkout, recompute_deltas=True):
+    checkout.git("repack", "-adfq" if recompute_deltas else "-adq")  # as a clone would have it
+    signers = checkout.person.home / "allowed-signers"
     signers.write_text("* " + checkout.prereg("key", "show").stdout)
     checkout.git("config", "gpg.ssh.allowedSignersFile", signers)
-    return checkout, studies

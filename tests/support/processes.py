@@ -39,7 +39,7 @@ def processes_of(repo, *args):
 def processes_in_a_life(repo, count=processes_of):
     """Takes a study from its draft to its unblinding. Gives the count of each command."""
     repo.commit({"s1.prereg.toml": STUDY_FILE, "PROTOCOL.md": PROTOCOL})
-    repo.prereg("key", "show", code=None)
+    repo.prereg("key", "show")  # This makes the key.
     repo.prereg("blind")
     counts = {"freeze": count(repo, "freeze")}
     repo.commit({"results/data.csv": repo.prereg("mask", "-", "--out", "-", stdin=RAW).stdout})
