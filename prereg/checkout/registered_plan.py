@@ -13,6 +13,7 @@ from prereg.checkout.allocating.problems import allocation_problems
 from prereg.checkout.uncommitted import pathspecs
 from prereg.checkout.workspace import Workspace
 from prereg.git import worktree
+from prereg.git.spelling import file_at
 from prereg.model.errors import Refused, Unavailable
 from prereg.model.evidence import Event
 from prereg.model.findings import Finding
@@ -45,7 +46,7 @@ def problems(workspace: Workspace, study: StudyFile) -> list[Problem]:
     protocol = [path for path in visible if study.protocol.matches(path)]
     prose = {}
     for path in protocol:
-        file = workspace.repo.root / path
+        file = file_at(workspace.repo.root, path)
         if _is_prose(file):
             prose[path] = file.read_text(encoding="utf-8-sig", errors="replace")
     found = plans.check(plan, prose)
