@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from prereg.stats.wide import SAFE, Array, magnitude, narrow, total, widen
+from prereg.stats.wide import SAFE, Array, Limbs, magnitude, narrow, total, widen
 
 # Released format: of more values than this, only the leading bits enter the pairwise sums.
 FORMAT_PAIRS_EXACT_UP_TO = 5_000
@@ -26,9 +26,24 @@ class Ranks(NamedTuple):
     @classmethod
     def of(cls, values: Array) -> Ranks:
         """Return the ranks of integers."""
-        _, runs, lengths = np.unique(values, return_inverse=True, return_counts=True)
+        runs = _runs_of_equal(values)
+        lengths = np.bincount(runs)
         doubled = 2 * np.cumsum(lengths) - lengths + 1
         return cls(doubled[runs], _tie_term(lengths))
+
+
+def _runs_of_equal(values: Array) -> Array:
+    """Return each value's place among the distinct ones, in order and from 0."""
+    if values.dtype != object:
+        return np.unique(values, return_inverse=True)[1]
+    # Python's own integers sort several times slower than their limbs.
+    limbs = Limbs(magnitude(values), terms=1).split(values)
+    order = np.lexsort(limbs)
+    in_order = limbs[:, order]
+    differs_from_previous = (in_order[:, 1:] != in_order[:, :-1]).any(axis=0)
+    runs = np.zeros(len(values), np.int64)
+    runs[order[1:]] = np.cumsum(differs_from_previous)
+    return runs
 
 
 def ties_among(values: Array) -> int:

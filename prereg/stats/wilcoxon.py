@@ -78,7 +78,8 @@ def rank_sum(
     y = _minus(second, Fraction(0), denominator)
 
     ranks = Ranks.of(np.concatenate([x, y]))
-    statistic = Fraction(total(ranks.doubled[: len(x)]) - len(x) * (len(x) + 1), 2)
+    of_x, of_y = np.split(ranks.doubled, [len(x)])
+    statistic = Fraction(total(of_x) - len(x) * (len(x) + 1), 2)
     distribution: _Exact | _Normal
     if max(len(x), len(y)) < FORMAT_RANKS_EXACT_BELOW and not ranks.ties:
         distribution = _exact_rank_sum(len(x), len(y))
@@ -86,7 +87,9 @@ def rank_sum(
         distribution = _Normal(
             largest=len(x) * len(y),
             variance=_rank_sum_variance(len(x), len(y), ranks.ties),
-            shifted_variance=_rank_sum_variance(len(x), len(y), ties_among(x) + ties_among(y)),
+            shifted_variance=_rank_sum_variance(
+                len(x), len(y), ties_among(of_x) + ties_among(of_y)
+            ),
         )
     sums = PairSums.differences(x, y, denominator)
     return _tested(statistic, distribution, sums, shift, sides, "rank-sum", interval=interval)
@@ -124,11 +127,12 @@ def signed_rank(
     if size == len(scaled) and size < FORMAT_RANKS_EXACT_BELOW and not ranks.ties:
         distribution = _exact_signed_rank(size)
     else:
+        signed_ranks = np.where(x > 0, ranks.doubled, -ranks.doubled)
         untied = Fraction(size * (size + 1) * (2 * size + 1), 24)
         distribution = _Normal(
             largest=size * (size + 1) // 2,
             variance=untied - Fraction(ranks.ties, 48),
-            shifted_variance=untied - Fraction(ties_among(x), 48),
+            shifted_variance=untied - Fraction(ties_among(signed_ranks), 48),
         )
     sums = PairSums.averages(x, denominator)
     return _tested(statistic, distribution, sums, shift, sides, "signed-rank", interval=interval)

@@ -7,7 +7,7 @@ from itertools import combinations_with_replacement, product
 import numpy as np
 import pytest
 from prereg.stats import ranking
-from prereg.stats.ranking import PairSums
+from prereg.stats.ranking import PairSums, Ranks
 from prereg.stats.wide import narrow
 
 
@@ -27,3 +27,13 @@ def test_every_rank_agrees_with_a_list_of_all_pairs(monkeypatch, listed, largest
         (PairSums.averages(first, 1), averages),
     ):
         assert [sums.at(rank + 1) for rank in range(sums.size)] == sorted(expected)
+
+
+@pytest.mark.parametrize("step", [1, 2**59, 2**60, 10**21, 10**400])
+def test_long_integers_have_the_ranks_of_short_ones_in_the_same_order(step):
+    chance = random.Random(1)
+    pairs = [(chance.randint(-4, 4), chance.randint(0, 2)) for _ in range(60)]
+    long = Ranks.of(np.array([3 * step * high + low for high, low in pairs], object))
+    short = Ranks.of(np.array([3 * high + low for high, low in pairs]))
+    assert long.doubled.tolist() == short.doubled.tolist()
+    assert long.ties == short.ties

@@ -19,6 +19,7 @@ from prereg.plan.spec.hypothesis_tests import Correlation, Rank
 
 # With more units than this in each group, a rank test can reach any alpha.
 _SURELY_ENOUGH = 64
+_FIRST_VALUES = 1000
 
 
 def run_rank_test(task: Task, test: Rank, samples: list[Sample]) -> None:
@@ -66,8 +67,12 @@ def _chance_of_rare_values(samples: list[Sample]) -> float:
     It is 0 unless that group expects less than one, where the normal distribution is far off.
     """
     small, large = sorted((sample.values.integers for sample in samples), key=len)
-    distinct, repeats = np.unique(np.concatenate([small, large]), return_counts=True)
     size = len(small) + len(large)
+    # A few values nearly always show that too many are rare, which spares sorting them all.
+    surely_rare = len(set(large[:_FIRST_VALUES].tolist())) - 1
+    if surely_rare * max(len(small), 2) >= size:
+        return 0
+    distinct, repeats = np.unique(np.concatenate([small, large]), return_counts=True)
     rare = size - int(repeats.max())
     if rare * max(len(small), 2) >= size:
         return 0
