@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import gc
 import math
-from collections.abc import Iterator
-from contextlib import contextmanager
 from fractions import Fraction
+from functools import cache
+from importlib import import_module
 
 import numpy as np
 
@@ -38,10 +38,10 @@ def measure_model(layout: Layout, result: Result) -> None:
 def measure_rows(result: Result, complete: ModelRows) -> None:
     """Fill in the result from its complete rows, or raise NotEstimable."""
     # statsmodels takes a second to load, so only a plan with a model pays for it.
-    with _collector_paused():
-        from prereg.plan.models.fitting import Regression
-        from prereg.plan.models.inference import Inference
-        from prereg.plan.models.reporting import fill_in
+    _load_statsmodels()
+    from prereg.plan.models.fitting import Regression
+    from prereg.plan.models.inference import Inference
+    from prereg.plan.models.reporting import fill_in
 
     model = result.hypothesis.model
     assert model
@@ -80,13 +80,16 @@ def measure_rows(result: Result, complete: ModelRows) -> None:
     fill_in(result, inference, tests, design.unit, events, count(separated))
 
 
-@contextmanager
-def _collector_paused() -> Iterator[None]:
-    """Spare a large import the search for garbage, which adds a tenth to its time."""
+@cache
+def _load_statsmodels() -> None:
+    """Import the library without the search for garbage, which adds a fifth to the time."""
     was_enabled = gc.isenabled()
     gc.disable()
     try:
-        yield
+        import_module("statsmodels.base.model")
+        # This counts the new objects as old ones, or the next search would go through them all.
+        gc.freeze()
+        gc.unfreeze()
     finally:
         if was_enabled:
             gc.enable()
