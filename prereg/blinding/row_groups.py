@@ -47,8 +47,8 @@ def without_gaps(numbers: Index) -> Index:
         return np.unique(numbers, return_inverse=True)[1]
     is_used = np.zeros(span, dtype=bool)
     is_used[numbers] = True
-    rank_of: Index = np.cumsum(is_used) - 1
-    return rank_of[numbers]
+    ranks: Index = np.cumsum(is_used)[numbers] - 1
+    return ranks
 
 
 def combined(numberings: Sequence[Index]) -> Index:

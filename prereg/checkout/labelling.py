@@ -18,6 +18,7 @@ from prereg.checkout.recorded_output import output_among, run_folder
 from prereg.checkout.registered_plan import plan_as_registered
 from prereg.checkout.sample.sample_size import course_of, require_due_look
 from prereg.git.objects import Objects
+from prereg.ledger.manifests import sha256
 from prereg.model.errors import PreregError, Refused, TableError
 from prereg.model.evidence import Event, Evidence, Run
 from prereg.model.history import Files
@@ -102,6 +103,7 @@ class Data(NamedTuple):
 
     outcomes: list[Table]  # or what `prepare` made of them, which has its labels already
     inputs: list[Table]  # all that were there before the freeze
+    digests: Mapping[str, str] = {}  # the SHA-256 of each file that was read for them, by path
 
 
 def require_due(objects: Objects, case: Case, plan: Plan, size: Size, course: Course) -> None:
@@ -172,8 +174,10 @@ def read_data(objects: Objects, case: Case, study: StudyFile, plan: Plan, chosen
         )
     # An earlier run may have read a version of an external outcome that no event binds.
     pointers = {**case.content.pointers, **case.evidence.pointers}
-    data = Data([], [])
+    digests: dict[str, str] = {}
+    data = Data([], [], digests)
     for path, content in contents(objects, case.evidence._replace(pointers=pointers), chosen):
+        digests[path] = case.content.digests.get(chosen[path].oid) or sha256(content)
         in_file = [name for name in plan.columns if name not in study.plan_files.columns]
         table = read_table(study, path, content, in_file).for_reading()
         table = table.changed(as_columns(study.plan_files.values_in(path), len(table)))

@@ -40,7 +40,7 @@ def _blank_outcomes(computation: Computation, hypothesis: str) -> int:
         return 0
 
     blanks = 0
-    outcomes, inputs = computation.data
+    outcomes, inputs, _ = computation.data
     for table in [*outcomes, *inputs]:
         if not table.has(column):
             blanks += len(table)

@@ -100,7 +100,7 @@ def _with_counts(so_far: Recomputed, last: Reproduction) -> Recomputed:
     so_far = so_far._replace(rows=last.report.sample.actual)
     if last.computation is None or last.computation.plan.prepare:
         return so_far
-    outcomes, inputs = last.computation.data
+    outcomes, inputs, _ = last.computation.data
     cells = sum(len(table) * len(table.columns) for table in [*outcomes, *inputs])
     return so_far._replace(cells=cells, rows_from_inputs=sum(map(len, inputs)))
 
