@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Callable, Iterable
 from pathlib import Path
 
@@ -15,6 +16,8 @@ from prereg.model.study_file import StudyFile
 
 OUTSIDE_SPARSE_CHECKOUT = "S"  # git's letter for such a file in `worktree.visible_files`
 _PATHS_SHOWN = 3
+_MAGIC = ":(top,icase)"
+_MOST_CHARACTERS = 16_000  # Windows allows a command line twice as many.
 
 
 def pathspecs(roles: Iterable[Patterns], paths: Iterable[str] = ()) -> list[str]:
@@ -22,7 +25,9 @@ def pathspecs(roles: Iterable[Patterns], paths: Iterable[str] = ()) -> list[str]
     prefixes = set(Patterns(list(paths)).prefixes())
     for role in roles:
         prefixes.update(role.prefixes())
-    return [f":(top,icase){prefix}*" for prefix in sorted(prefixes)]
+    if sum(map(len, prefixes)) + len(prefixes) * len(_MAGIC) > _MOST_CHARACTERS:
+        prefixes = {os.path.commonprefix(list(prefixes))}
+    return [f"{_MAGIC}{prefix}*" for prefix in sorted(prefixes)]
 
 
 def changed_protocol(repo: Repository, evidence: Evidence, *studies: StudyFile) -> list[str]:

@@ -10,6 +10,7 @@ import pytest
 
 import prereg
 from prereg.checkout.collecting.run_folder import remove
+from prereg.checkout.uncommitted import pathspecs
 from prereg.git import disk, programs
 from prereg.keystore import private_folders
 from tests.support import runs
@@ -95,6 +96,12 @@ def test_a_write_waits_for_a_program_that_has_the_file_open(tmp_path, monkeypatc
     monkeypatch.setattr(Path, "replace", once_closed)
     disk.write_durably(tmp_path / "out/file", b"new")
     assert [file.read_bytes() for file in (tmp_path / "out").iterdir()] == [b"new"]
+
+
+def test_thousands_of_listed_files_fit_a_command_line():
+    paths = [f"stimuli/picture-{number}.png" for number in range(3000)]
+    assert pathspecs([], paths) == [":(top,icase)stimuli/picture-*"]
+    assert len(pathspecs([], paths[:100])) == 100
 
 
 def test_a_junction_is_a_link(tmp_path):
