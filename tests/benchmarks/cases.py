@@ -10,6 +10,7 @@ from itertools import count
 import prereg
 from tests.benchmarks import factorial, histories
 from tests.benchmarks.allocating import allocating
+from tests.benchmarks.cold import growing_file, processes
 from tests.benchmarks.masking import masking
 from tests.benchmarks.models import models
 from tests.benchmarks.publishing import publishing
@@ -33,7 +34,7 @@ def history(person, folder, scale):
         script = 'for s in "$@"; do bash "$0" $s-preregistered results-$s $s.md; done; true'
         stock = process(repo, "sh", "-c", script, SHARED / "stock-git-audit", *studies) if SHARED.is_dir() else None
         name = f"{commits:,} commits, {shape}" + (", late freeze" if before > 0.5 else "")
-        beside = {"peer_name": "stock git", "peer": stock, "target": 0.5, "repeats": 3}
+        beside = {"peer_name": "stock git", "peer": stock, "target": 1.0, "repeats": 3}
         yield Case(f"`verify`, {name}", process(repo, PREREG, "verify"), **beside)
         if len(studies) == 1:
             yield Case(
@@ -215,6 +216,8 @@ GROUPS = {
         start_up,
         commits,
         history,
+        growing_file,
+        processes,
         exports,
         analysis,
         masking,

@@ -22,6 +22,17 @@ class Case(NamedTuple):
     repeats: int = 5
 
 
+class Count(NamedTuple):
+    """Something that is counted, not timed."""
+
+    name: str
+    ours: int
+    unit: str
+    peer_name: str
+    peer: int
+    target: float
+
+
 class Megabytes(float):
     pass
 
@@ -43,6 +54,9 @@ def process(checkout, *command, stdin=None):
 
 
 def measure(case):
+    if isinstance(case, Count):
+        against = _against(case, case.ours / case.peer, case.peer)
+        return "| " + " | ".join([case.name, f"{case.ours} {case.unit}", "", *against]) + " |"
     seconds, peak = {work: [] for work in (case.ours, case.peer) if work}, 0
     for _ in range(case.repeats):
         case.before()
@@ -54,10 +68,13 @@ def measure(case):
     ours, *peer = map(statistics.median, seconds.values())
     cells = [case.name, _shown(ours), f"{peak:.0f} MB" if peak else "", "", "", ""]
     if peer:
-        ratio = ours / peer[0]
-        goal = "" if case.target is None else f"{case.target:.2g}" + ("" if ratio <= case.target else " **missed**")
-        cells[3:] = f"{case.peer_name}, {_shown(peer[0])}", f"{ratio:.3g}" if ratio > 1 else f"{ratio:.2g}", goal
+        cells[3:] = _against(case, ours / peer[0], _shown(peer[0]))
     return "| " + " | ".join(cells) + " |"
+
+
+def _against(case, ratio, peer_figure):
+    goal = "" if case.target is None else f"{case.target:.2g}" + ("" if ratio <= case.target else " **missed**")
+    return f"{case.peer_name}, {peer_figure}", f"{ratio:.3g}" if ratio > 1 else f"{ratio:.2g}", goal
 
 
 def _shown(seconds):
