@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import posixpath
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from string import Template
@@ -20,6 +21,7 @@ from prereg.model.results import Step
 from prereg.model.study_file import SUFFIX, StudyFile, is_study_id
 from prereg.studyfile.parse import parse_study
 
+_DEVICE_NAME = re.compile(r"(con|prn|aux|nul|(com|lpt)[0-9])(\.|$)", re.IGNORECASE)
 _TEMPLATES = Path(__file__).with_name("templates")
 
 
@@ -94,6 +96,11 @@ def _require_usable_id(study_id: str) -> None:
         raise UsageError(
             f"{study_id!r} cannot be a study's id, which becomes part of its tag names",
             "begin with a letter or digit, and go on with letters, digits and . _ + -",
+        )
+    if _DEVICE_NAME.match(study_id):
+        raise UsageError(
+            f"Windows keeps the name {study_id!r} for a device, so it could not clone the study",
+            "choose another id",
         )
 
 
