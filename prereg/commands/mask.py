@@ -133,6 +133,10 @@ def _saying_where(kept: Kept | None) -> Iterator[None]:
     except OSError as error:
         message = f"{error.filename or 'the output'}: {error.strerror}"
         raise SetupError(message, f"mend that; {where}") from error
+    except MemoryError:
+        raise SetupError("there is not enough memory", where) from None
+    except RecursionError:
+        raise SetupError("the input is nested too deeply to be a table", where) from None
 
 
 def _mask(
