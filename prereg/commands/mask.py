@@ -17,6 +17,7 @@ from prereg.checkout.opening import Access
 from prereg.checkout.workspace import Workspace
 from prereg.git import worktree
 from prereg.git.disk import write_durably
+from prereg.git.spelling import respelled
 from prereg.model.errors import PreregError, Refused, SetupError, UsageError
 from prereg.model.results import Step
 
@@ -191,7 +192,8 @@ def _refuse_tracked(workspace: Workspace, sources: Sequence[Path]) -> None:
     inside = [source for source in sources if source.resolve().is_relative_to(root)]
     tracked = worktree.index_entries(workspace.repo) if inside else {}
     for source in inside:
-        if source.resolve().relative_to(root).as_posix() in tracked:
+        (path,) = respelled(root, [source.resolve().relative_to(root).as_posix()], tracked)
+        if path in tracked:
             raise Refused(
                 f"git tracks {source}, so what `mask` hides would be published with it",
                 f"run `git rm --cached -- {shlex.quote(str(source))}`, and mask it again; "

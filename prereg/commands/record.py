@@ -98,7 +98,7 @@ def _hash_outcomes(
     progress: external.Progress,
 ) -> dict[str, Hashed]:
     """Hash each external outcome here, and as much of its beginning as was recorded before."""
-    paths = external.external_files(workspace.repo, study)
+    paths = external.external_files(workspace.repo, study, recorded)
     if not paths and not recorded:
         hint = "put the data there, link its folder, or set PREREG_EXTERNAL"
         raise Refused("no file matches `external` that is an outcome", hint)

@@ -15,6 +15,7 @@ from prereg.blinding.remasking import rows_lost
 from prereg.checkout.outside_git.external import external_files, external_root
 from prereg.checkout.uncommitted import outcomes_on_disk
 from prereg.checkout.workspace import Workspace
+from prereg.git.spelling import file_at, respelled
 from prereg.model.errors import TableError
 from prereg.model.evidence import EXTERNAL, Evidence
 from prereg.model.history import Entry
@@ -46,7 +47,8 @@ def other_outcomes(
 ) -> Outcomes:
     """Return the latest outcome tables, without the files in `besides`."""
     repo = workspace.repo
-    files = {path: repo.root / path for path in outcomes_on_disk(repo.root, study)}
+    in_git = respelled(repo.root, outcomes_on_disk(repo.root, study), evidence.current)
+    files = {path: file_at(repo.root, path) for path in in_git}
     for path in external_files(repo, study):
         files[path] = external_root(repo) / path
     latest = list(_latest(study, files, besides))[::-1]

@@ -23,6 +23,7 @@ from typing import NamedTuple
 
 from prereg.git.disk import write_durably
 from prereg.keystore.home import Home
+from prereg.keystore.private_folders import make_private_folder
 from prereg.model.errors import VaultError
 
 OWED = ".owed"  # it has not been masked yet
@@ -137,7 +138,7 @@ def _write_copy(file: Path, pieces: Iterable[bytes], request: Request) -> None:
     from prereg.blinding import vault
 
     for folder in (file.parent.parent, file.parent):
-        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        make_private_folder(folder)
     public_key = _public_key(file.with_name(_KEY))
     write_durably(file, json.dumps(request._asdict()).encode() + b"\n", 0o600)
     with file.open("ab") as copy:

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import os
 import stat
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from prereg.git import worktree
 from prereg.git.repository import Repository
+from prereg.git.spelling import respelled, spelled_otherwise
 from prereg.model.evidence import Evidence
 from prereg.model.findings import AMEND, Finding, finding
 from prereg.model.history import Files
@@ -40,16 +41,19 @@ def external_root(repo: Repository) -> Path:
     return Path(os.environ.get("PREREG_EXTERNAL") or repo.root).resolve()
 
 
-def external_files(repo: Repository, study: StudyFile) -> list[str]:
+def external_files(repo: Repository, study: StudyFile, known: Collection[str] = ()) -> list[str]:
     """Return the paths of the study's external outcomes that are on this machine."""
-    return [path for path in external_files_here(repo, study) if not study.is_external_input(path)]
+    paths = external_files_here(repo, study, known)
+    return [path for path in paths if not study.is_external_input(path)]
 
 
-def external_inputs(repo: Repository, study: StudyFile) -> dict[str, Pointer]:
+def external_inputs(
+    repo: Repository, study: StudyFile, known: Collection[str] = ()
+) -> dict[str, Pointer]:
     """Return a pointer to each of the study's external inputs that is on this machine."""
     if not study.inputs:
         return {}
-    paths = [path for path in external_files_here(repo, study) if study.is_external_input(path)]
+    paths = list(filter(study.is_external_input, external_files_here(repo, study, known)))
     if not paths:
         return {}
     hashed = hash_files(external_root(repo), dict.fromkeys(paths, ()), no_progress)
@@ -63,25 +67,28 @@ def changed_inputs(repo: Repository, evidence: Evidence, study: StudyFile) -> di
     """
     committed = recorded(evidence, evidence.current)
     changed = {}
-    for path, pointer in external_inputs(repo, study).items():
+    for path, pointer in external_inputs(repo, study, committed).items():
         if path not in committed or committed[path].sha256 != pointer.sha256:
             changed[path] = pointer
     return changed
 
 
-def external_files_here(repo: Repository, study: StudyFile) -> list[str]:
-    """Return the paths of the external outcomes and inputs that are on this machine."""
+def external_files_here(
+    repo: Repository, study: StudyFile, known: Collection[str] = ()
+) -> list[str]:
+    """Return the external outcomes and inputs on this machine, spelled as in `known` if there."""
     root = external_root(repo)
     if not study.external or not root.is_dir():
         return []
     candidates = worktree.on_disk(root, study.external.may_hold, follow_links=True)
     paths = [path for path in candidates if study.is_external(path)]
-    return list(_sizes_of_plain_files(root, paths))
+    return respelled(root, _sizes_of_plain_files(root, paths), known)
 
 
 def unrecorded_files(repo: Repository, evidence: Evidence, study: StudyFile) -> list[str]:
     """Return the external outcomes on this machine that have no pointer yet."""
-    return [path for path in external_files(repo, study) if path not in evidence.current]
+    paths = external_files(repo, study, evidence.current)
+    return [path for path in paths if path not in evidence.current]
 
 
 def changed_files(repo: Repository, evidence: Evidence, study: StudyFile) -> list[str]:
@@ -105,7 +112,10 @@ def hash_files(
     """Hash the files that `cuts` names, and their beginnings of the lengths that it gives."""
     from prereg.checkout.outside_git.hashing import hash_in_parallel
 
-    return hash_in_parallel(root, cuts, _sizes_of_plain_files(root, cuts), progress)
+    spellings = spelled_otherwise(root, cuts, known=cuts)
+    on_disk = {spellings.get(path, path): lengths for path, lengths in cuts.items()}
+    hashed = hash_in_parallel(root, on_disk, _sizes_of_plain_files(root, on_disk), progress)
+    return {path: hashed[spellings.get(path, path)] for path in cuts}
 
 
 def check_recorded(repo: Repository, evidence: Evidence, progress: Progress) -> Comparison:
@@ -148,13 +158,14 @@ def _differs(evidence: Evidence, path: str, *, is_sealed: bool) -> Finding:
     return finding("external-changed", message, path=path, hint=hint)._replace(is_pending=True)
 
 
-def _sizes_of_plain_files(root: Path, paths: Iterable[str]) -> dict[str, int]:
+def _sizes_of_plain_files(root: Path, paths: Collection[str]) -> dict[str, int]:
     """Return the size of each of these paths that leads to a plain file."""
+    spellings = spelled_otherwise(root, paths, known=paths)
     sizes = {}
     for path in paths:
         try:
             # Pathlib would cost more than hashing a small file.
-            status = os.stat(f"{root}/{path}")  # noqa: PTH116
+            status = os.stat(f"{root}/{spellings.get(path, path)}")  # noqa: PTH116
         except (FileNotFoundError, NotADirectoryError):
             continue
         if stat.S_ISREG(status.st_mode):

@@ -25,6 +25,7 @@ from prereg.evidence.row_answers import have_same_rows
 from prereg.evidence.row_losses import losses_between
 from prereg.evidence.table_reader import TableReader
 from prereg.git.repository import Repository
+from prereg.git.spelling import file_at
 from prereg.model.ledger import Counted, Pointer
 from prereg.model.rows import RowLoss
 from prereg.model.study_file import is_table
@@ -81,7 +82,7 @@ class Recount:
         here = [path for path in self._tables(pointers) if path not in absent]
         chosen = within_limit({path: pointers[path].size for path in here})
         for path in chosen:
-            self._memory.learn(self._root / path, path, pointers[path])
+            self._memory.learn(file_at(self._root, path), path, pointers[path])
         kept = pointers.values() if memory_limit() else []
         self._memory.save(pointer.sha256 for pointer in kept)
 
@@ -242,7 +243,7 @@ class Recount:
         tables: dict[str, Rows | None] = {}
         for path in sorted(smallest(sizes, self._budget)):
             pointer = update.pointers[path]
-            file = self._root / path
+            file = file_at(self._root, path)
             if pointer.extends:
                 start = update.recorded[path].size
                 tables[path] = self._memory.appended(file, path, start, pointer.size)
