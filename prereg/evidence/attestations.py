@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from functools import partial
 from pathlib import Path
 
 from prereg.git.objects import Objects
@@ -20,7 +21,7 @@ _MAX_STATEMENT_BYTES = 2**16
 
 
 def with_signatures(
-    events: Sequence[Event], tag_objects: Mapping[str, bytes], trust: Trust
+    objects: Objects, events: Sequence[Event], tag_objects: Mapping[str, bytes], trust: Trust
 ) -> list[Event]:
     """Return the events, each with the known keys that made its tag's signature."""
     keys = set(trust.known)
@@ -32,7 +33,8 @@ def with_signatures(
     for event in events:
         if event.tag:
             signed = read_tag(tag_objects[event.tag.oid])
-            signed_by, key_id = signatures.check(signed.payload, signed.signature, keys)
+            check = partial(signatures.check, signed.payload, signed.signature, keys)
+            signed_by, key_id = objects.session.once((event.tag.oid, frozenset(keys)), check)
             event = event._replace(tag=event.tag._replace(signed_by=signed_by, key_id=key_id))
         checked.append(event)
     return checked

@@ -42,7 +42,7 @@ def gather(survey: Survey, study: str, trust: Trust, tsa_roots: Sequence[Path] =
     # 3. Find who signed each tag. The auditor's own keys matter only once a key was replaced.
     if any(event.record.new_signer for event in events):
         trust = trust._replace(known=users_own_keys(objects.repo))
-    events = attestations.with_signatures(events, tag_objects, trust)
+    events = attestations.with_signatures(objects, events, tag_objects, trust)
 
     # 4. Check the timestamps and the custodians' statements.
     attested, absent = attestations.read_attestations(objects, events, own_ledger)
