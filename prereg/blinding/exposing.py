@@ -74,7 +74,9 @@ class Examiner:
             if table and table.has(column):
                 with suppress(TableError):
                     text += "\n".join(table.levels(column).values)
-        return any(code in path or code in text for code in self._codes)
+        # To look for one character is many times quicker, and a long table often lacks it.
+        possible = [code for code in self._codes if code[:1] in text]
+        return any(code in path for code in self._codes) or any(code in text for code in possible)
 
     def is_key(self, text: str) -> bool:
         """Return True if the text says which condition a shared code stands for."""

@@ -77,6 +77,7 @@ class _ReadyPlan(NamedTuple):
     plan: Plan
     analysis: Analysis
     course: Course
+    digests: Mapping[str, str]  # of the files that it read, by path
 
 
 @contextmanager
@@ -113,7 +114,7 @@ def _run(
         prepared = run_prepare(repo, evidence, script, labels)
         ready = _ready_plan(objects, case, study, labels, prepared) if study.plan else None
         notes = stand_in_notes(objects, evidence, study) if labels.kind == "dummy" else []
-    input_digests = workspace.digests(case, study.analysis_inputs(evidence.current))
+    input_digests = _input_digests(workspace, case, study, ready.digests if ready else {})
 
     # 3. Run the study's own command.
     out = root / labels.folder(study)
@@ -173,7 +174,16 @@ def _ready_plan(
     course = course_of(case, evidence.revision, evidence.current)
     if labels.kind != "dummy":
         require_due(objects, case, plan, analysis.size, course)
-    return _ReadyPlan(plan, analysis, course)
+    return _ReadyPlan(plan, analysis, course, data.digests)
+
+
+def _input_digests(
+    workspace: Workspace, case: Case, study: StudyFile, known: Mapping[str, str]
+) -> dict[str, str]:
+    """Return the digest of all that the analysis could read, reading only what is not `known`."""
+    inputs = study.analysis_inputs(case.evidence.current)
+    unread = {path: entry for path, entry in inputs.items() if path not in known}
+    return workspace.digests(case, unread) | {path: known[path] for path in inputs if path in known}
 
 
 def _report_of(ready: _ReadyPlan, study: StudyFile, labels: Labels, out: Path) -> Report:
