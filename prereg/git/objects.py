@@ -176,7 +176,8 @@ class Objects:
             yield child.output
 
     def _make_git_dir(self) -> Path:
-        scratch = tempfile.TemporaryDirectory(prefix="prereg-")
+        # On Windows only a launcher is killed, and git itself may hold a file a moment longer.
+        scratch = tempfile.TemporaryDirectory(prefix="prereg-", ignore_cleanup_errors=True)
         folder = Path(self.session.cleanup.enter_context(scratch))
         _make_empty_git_dir(folder, self.repo.hash_name)
         return folder

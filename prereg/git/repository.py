@@ -322,7 +322,9 @@ class Repository:
         """Return True if a path lies in the git directory, or in any work tree that shares it."""
         target = path.resolve()
         folders = [self.common_dir, *self.work_trees()]
-        return any(target.is_relative_to(folder.resolve()) for folder in folders)
+        # On macOS one folder has many names, which differ in case or in Unicode form.
+        above = [place for place in (target, *target.parents) if place.exists()]
+        return any(place.samefile(folder) for place in above for folder in folders)
 
     def work_trees(self) -> list[Path]:
         """Return the root of each work tree that still exists, this one first."""
