@@ -15,6 +15,11 @@ AGE_KEY = re.compile(rb"AGE-SECRET-KEY-1[0-9A-Z]{58}")
 _MARK = '"prereg_mapping"'
 
 
+def may_hold_secrets(data: bytes) -> bool:
+    """Return False if a file is neither a vault nor holds a key or a mapping, of any study."""
+    return _MARK.encode() in data or data.startswith(AGE_HEADER) or bool(AGE_KEY.search(data))
+
+
 def holds_mapping(data: bytes, commitment: str) -> bool:
     """Return True if the mapping is in a file, even inside other text or in another layout."""
     if _MARK.encode() not in data:

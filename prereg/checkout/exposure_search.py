@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from contextlib import suppress
+from functools import cached_property
+from typing import NamedTuple
 
 from prereg.blinding import lost_secrets
-from prereg.blinding.exposing import Examiner, shared_codes
+from prereg.blinding.exposing import Examiner, Shown, shared_codes
 from prereg.blinding.labelled_lines import OTHER_TEXT_BYTES, Line, kinship_of_lines, may_be_a_log
 from prereg.blinding.leaks import exclusions, text_of
 from prereg.blinding.raw_tables import Kinship, kinship
@@ -21,7 +24,7 @@ from prereg.model.exposure import Exposure, ExposureKind, Exposures
 from prereg.model.history import Entry
 from prereg.model.ledger import ledger_path
 from prereg.model.patterns import Patterns
-from prereg.model.study_file import StudyFile, in_ledger
+from prereg.model.study_file import StudyFile, in_ledger, texts_of
 from prereg.rules.blindness import end_of_secrecy, is_spared, open_studies
 from prereg.rules.timeline import Timeline
 from prereg.tables import Table, is_table
@@ -37,6 +40,20 @@ def search_exposures(survey: Survey, timeline: Timeline, content: Content) -> Ex
     if not evidence.versions[-1].blinding:
         return Exposures()
     return _HistorySearch(survey, timeline, content).run()
+
+
+class _Known(NamedTuple):
+    """What earlier searches found in single commits and files, under the same study files."""
+
+    added: dict[str, list[tuple[str, str]]]  # by commit, its files outside the study's ledger
+    sizes: dict[str, int]
+    plain_messages: dict[str, bool]  # by commit, whether it was taken to add outcomes
+    plain_names: set[str]
+    without_secrets: set[str]
+    # These three go by a path and an object.
+    has_shared_codes: dict[tuple[str, str], bool]
+    shown: dict[tuple[str, str], Shown]
+    plain_strays: set[tuple[str, str]]
 
 
 class _HistorySearch:
@@ -57,10 +74,13 @@ class _HistorySearch:
             self._study, shared_codes(evidence.draw.codes), open_studies(evidence.others.values())
         )
         self._outcomes = {outcome.version for outcome in evidence.introductions}
-        self._listed = {version.text: _listed_in(version) for version in evidence.versions}
+        self._listed = {version.text: listed_in(version) for version in evidence.versions}
         self._other_studies: list[StudyFile] = []
         for events in evidence.others.values():
             self._other_studies += versions_of(events)
+        context = (evidence.draw.commitment, evidence.draw.codes, texts_of([self._study]))
+        nothing = _Known({}, {}, {}, set(), set(), {}, {}, set())
+        self._known = survey.memory.recall("exposures", _Known, nothing, context)
 
         self._found: list[Exposure] = []
         self._has_shared_codes = False
@@ -74,21 +94,20 @@ class _HistorySearch:
     def run(self) -> Exposures:
         """Take the steps of the search, and return all that they found."""
         # 1. List what each commit of the period brings in.
-        added = added_files(self._objects, self._period.commits)
-        if added is None:
+        files = self._files_of_the_period()
+        if files is None:
             return Exposures(absent=frozenset({"a tree from while the study was blind"}))
-        own_ledger = ledger_path(self._evidence.id)
-        files: dict[str, dict[str, AddedFile]] = {}
-        for file in added:
-            if not file.path.startswith(own_ledger):
-                files.setdefault(file.oid, {}).setdefault(file.path, file)
-        sizes = self._objects.sizes(files)
+        sizes = self._known.sizes
+        sizes.update(self._objects.sizes([oid for oid in files if oid not in sizes]))
 
         # 2. Examine the names of the outcomes, the commit messages, and each file's content.
         self._examine_names()
         self._examine_messages()
-        wanted = self._worth_reading(files, sizes)
-        for oid, data in self._reader.contents(dict.fromkeys(wanted, ""), MAX_SEARCHED_BYTES):
+        unread = []
+        for oid in self._worth_reading(files, sizes):
+            if not self._recall(list(files[oid].values())):
+                unread.append(oid)
+        for oid, data in self._reader.contents(dict.fromkeys(unread, ""), MAX_SEARCHED_BYTES):
             self._examine(list(files[oid].values()), data)
 
         # 3. Try each key on each vault, and compare each labelled file with the outcomes.
@@ -104,8 +123,28 @@ class _HistorySearch:
             has_shared_codes=self._has_shared_codes,
             unsearched=tuple(sorted(self._unsearched - exposed)),
             mentions=tuple(sorted(self._mentions - exposed - self._unsearched)),
+            has_labelled_files=bool(self._labelled or self._logs),
             absent=frozenset(files.keys() - sizes.keys()),
         )
+
+    def _files_of_the_period(self) -> dict[str, dict[str, AddedFile]] | None:
+        """Return where each object first came in at each path, or None if a tree is missing."""
+        known = self._known.added
+        unlisted = [commit for commit in self._period.commits if commit not in known]
+        added = added_files(self._objects, unlisted) if unlisted else []
+        if added is None:
+            return None
+        known.update({commit: [] for commit in unlisted})
+        own_ledger = ledger_path(self._evidence.id)
+        for commit, path, oid in added:
+            if not path.startswith(own_ledger):
+                known[commit].append((path, oid))
+
+        files: dict[str, dict[str, AddedFile]] = {}
+        for commit in self._period.commits:
+            for path, oid in known[commit]:
+                files.setdefault(oid, {}).setdefault(path, AddedFile(commit, path, oid))
+        return files
 
     def _add(self, kind: ExposureKind, file: AddedFile) -> None:
         self._found.append(Exposure(kind, file.commit, file.path, file.oid))
@@ -126,6 +165,7 @@ class _HistorySearch:
         is_in_period = file.commit in self._period.after_freeze
         return is_in_period and (file.path, file.oid) in self._outcomes
 
+    @cached_property
     def _outcomes_of_the_period(self) -> list[AddedFile]:
         outcomes = [AddedFile(*outcome) for outcome in self._evidence.introductions]
         return [file for file in outcomes if file.commit in self._period.after_freeze]
@@ -133,20 +173,27 @@ class _HistorySearch:
     def _examine_names(self) -> None:
         """Examine each outcome's path once. That covers external outcomes too."""
         first: dict[str, AddedFile] = {}
-        for file in self._outcomes_of_the_period():
+        for file in self._outcomes_of_the_period:
             first.setdefault(file.path, file)
         for path, file in first.items():
             is_listed = self._listed[self._study.text].matches(path)
             if self._was_listed(file) or (is_listed and file.oid.startswith(EXTERNAL)):
                 self._unsearched.add(path)
-            elif self._examiner.name_tells(path):
+            elif path not in self._known.plain_names and self._examiner.name_tells(path):
                 self._add_doubt("path", file)
+            else:
+                self._known.plain_names.add(path)
 
     def _examine_messages(self) -> None:
-        with_outcomes = {file.commit for file in self._outcomes_of_the_period()}
-        for commit, message in messages_of(self._objects, self._period.commits).items():
+        with_outcomes = {file.commit for file in self._outcomes_of_the_period}
+        plain = self._known.plain_messages
+        commits = self._period.commits
+        unread = [commit for commit in commits if plain.get(commit) != (commit in with_outcomes)]
+        for commit, message in messages_of(self._objects, unread).items():
             if self._examiner.message_tells(message, adds_outcomes=commit in with_outcomes):
                 self._found.append(Exposure("message", commit, "", sha256(message.encode())))
+            else:
+                plain[commit] = commit in with_outcomes
 
     def _worth_reading(
         self, files: dict[str, dict[str, AddedFile]], sizes: dict[str, int]
@@ -157,15 +204,37 @@ class _HistorySearch:
             if growth == APPENDED and old != new and sizes.get(new, 0) > sizes.get(old, 0):
                 extended.add(old)
         wanted = []
-        for oid, size in sizes.items():
-            places = files[oid].values()
-            if oid in extended and all(map(self._is_outcome, places)):
+        for oid, by_path in files.items():
+            places = by_path.values()
+            if oid not in sizes or (oid in extended and all(map(self._is_outcome, places))):
                 continue
-            is_data = any(self._is_outcome(file) or may_hold_rows(file.path) for file in places)
-            is_log = any(may_be_a_log(file.path) for file in places)
-            if is_data or is_log or size <= OTHER_TEXT_BYTES:
+            if sizes[oid] <= OTHER_TEXT_BYTES or any(map(self._is_data_or_log, places)):
                 wanted.append(oid)
         return wanted
+
+    def _is_data_or_log(self, file: AddedFile) -> bool:
+        return self._is_outcome(file) or may_hold_rows(file.path) or may_be_a_log(file.path)
+
+    def _recall(self, places: list[AddedFile]) -> bool:
+        """Take what a content shows from the memory. Return False if it must be examined."""
+        known = self._known
+        first = places[0]
+        if first.oid not in known.without_secrets:
+            return False
+        outcomes = [file for file in places if self._is_outcome(file)]
+        if not outcomes:
+            return (first.path, first.oid) in known.plain_strays or self._is_spared(places)
+        for file in outcomes:
+            version = (file.path, file.oid)
+            if version not in known.has_shared_codes:
+                return False
+            self._has_shared_codes |= known.has_shared_codes[version]
+            if self._was_listed(file):
+                continue
+            if known.shown.get(version) not in ("nothing", "mention", "unknown"):
+                return False
+            self._take(known.shown[version], file)
+        return True
 
     def _examine(self, places: list[AddedFile], data: bytes | None) -> None:
         """Examine one content, which lies at each of these places. None is one that is not here."""
@@ -173,27 +242,40 @@ class _HistorySearch:
         if data is None:
             self._unsearched.update(file.path for file in outcomes)
             return
-        if lost_secrets.holds_mapping(data, self._commitment):
-            self._add("mapping", places[0])
-        if data.startswith(lost_secrets.AGE_HEADER):
-            self._vaults.append(data)
-        self._keys += [(places[0], key) for key in lost_secrets.AGE_KEY.findall(data)]
+        if lost_secrets.may_hold_secrets(data):
+            self._examine_secrets(places[0], data)
+        else:
+            self._known.without_secrets.add(places[0].oid)
 
         for file in outcomes:
             self._examine_outcome(file, data)
         # A copy of an outcome, of a frozen file or of a dummy report is judged as its original is.
-        if not outcomes and not any(self._is_spared(file.path) for file in places):
+        if not outcomes and not self._is_spared(places):
             self._examine_stray(places[0], data)
 
-    def _is_spared(self, path: str) -> bool:
-        return in_ledger(path) or is_spared(path, self._evidence.versions, self._other_studies)
+    def _examine_secrets(self, file: AddedFile, data: bytes) -> None:
+        if lost_secrets.holds_mapping(data, self._commitment):
+            self._add("mapping", file)
+        if data.startswith(lost_secrets.AGE_HEADER):
+            self._vaults.append(data)
+        self._keys += [(file, key) for key in lost_secrets.AGE_KEY.findall(data)]
+
+    def _is_spared(self, places: Sequence[AddedFile]) -> bool:
+        for _, path, _ in places:
+            if in_ledger(path) or is_spared(path, self._evidence.versions, self._other_studies):
+                return True
+        return False
 
     def _examine_outcome(self, file: AddedFile, data: bytes) -> None:
-        if not self._has_shared_codes:
-            self._has_shared_codes = self._examiner.has_shared_codes(file.path, data)
-        if self._was_listed(file):
-            return
-        match self._examiner.in_outcome(file.path, data):
+        version = (file.path, file.oid)
+        self._known.has_shared_codes[version] = self._examiner.has_shared_codes(file.path, data)
+        self._has_shared_codes |= self._known.has_shared_codes[version]
+        if not self._was_listed(file):
+            self._known.shown[version] = self._examiner.in_outcome(file.path, data)
+            self._take(self._known.shown[version], file)
+
+    def _take(self, shown: Shown, file: AddedFile) -> None:
+        match shown:
             case "labels":
                 self._add("outcome", file)
             case "names":
@@ -210,18 +292,16 @@ class _HistorySearch:
             return
         if file.commit not in self._period.after_freeze:
             return
-        path, content = unpacked(file.path, data)
-        if not content:
-            return
-        table = self._examiner.labelled_table(path, content) if may_hold_rows(path) else None
+        table, logs = labels_in_stray(self._examiner, file.path, data)
         if table:
             self._labelled.append((file, table))
-        if not table or not is_table(path):
-            self._logs += [(file, lines) for lines in self._examiner.labelled_lines(content)]
+        self._logs += [(file, lines) for lines in logs]
+        if not table and not logs:
+            self._known.plain_strays.add((file.path, file.oid))
 
     def _compare_with_outcomes(self) -> None:
         """Add each table or log that has the outcomes' rows, or may have while git has none."""
-        latest = {file.path: Entry(file.oid) for file in self._outcomes_of_the_period()}
+        latest = {file.path: Entry(file.oid) for file in self._outcomes_of_the_period}
         outcomes = list(self._reader.read(latest).values())
         frozen = set()
         for files in self._evidence.files.values():
@@ -244,7 +324,20 @@ class _HistorySearch:
             self._add_doubt("table", file)
 
 
-def _listed_in(study: StudyFile) -> Patterns:
+def labels_in_stray(
+    examiner: Examiner, path: str, data: bytes
+) -> tuple[Table | None, list[list[Line]]]:
+    """Return the table and the logs with true labels in a file that has no role in any study."""
+    name, content = unpacked(path, data)
+    if not content:
+        return None, []
+    table = examiner.labelled_table(name, content) if may_hold_rows(name) else None
+    if table and is_table(name):
+        return table, []
+    return table, examiner.labelled_lines(content)
+
+
+def listed_in(study: StudyFile) -> Patterns:
     """Return the patterns of `leak_exclude`. Malformed ones list nothing."""
     if study.blinding:
         with suppress(UsageError):

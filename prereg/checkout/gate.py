@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from prereg.checkout.uncommitted import changed_protocol
-from prereg.checkout.workspace import Workspace
+from prereg.checkout.workspace import Glance, Workspace
 from prereg.model.errors import Refused
 from prereg.model.findings import AMEND, DECLARE, Finding, RuleCode, finding
 from prereg.model.study_file import StudyFile
@@ -43,13 +43,20 @@ def refuse_on(findings: Sequence[Finding], message: str) -> None:
 def gate(
     workspace: Workspace, *, collecting: bool = False, replacing_report: bool = False
 ) -> Passed:
+    """Read the whole history, and refuse unless `let_through` passes the study."""
+    case = workspace.inspect()
+    return let_through(workspace, case, collecting=collecting, replacing_report=replacing_report)
+
+
+def let_through(
+    workspace: Workspace, case: Case, *, collecting: bool = False, replacing_report: bool = False
+) -> Passed:
     """Refuse unless the study is frozen and sound, and its protocol is the registered one.
 
     For `collecting`, a finding that only concerns changed data is no reason to refuse. One
     amendment at the end can declare them all. For `replacing_report`, nor is an unsealed report
     that differs from its receipt, or a broken blinding while the run would see dummy labels.
     """
-    case = workspace.inspect()
     if case.is_draft:
         workspace.study_file()  # a malformed one is the better thing to report
     problem = "does not verify" if case.evidence.events else "is not frozen yet"
@@ -103,7 +110,7 @@ def _refuse_withdrawn(case: Case) -> None:
         raise Refused(f"study {case.evidence.id} was withdrawn", hint, code="withdrawn")
 
 
-def require_open(case: Case) -> None:
+def require_open(case: Case | Glance) -> None:
     """Refuse if the study is sealed."""
     standing = case.standing
     if standing.owes_final_analysis:

@@ -9,7 +9,10 @@ import os
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from functools import cached_property
+from typing import NamedTuple
 
+from prereg.checkout.checkpoint import Checkpoint
+from prereg.evidence.memory import NO_MEMORY, Memory
 from prereg.git import worktree
 from prereg.git.journal import Journal, finish
 from prereg.git.locks import locked
@@ -18,10 +21,11 @@ from prereg.git.repository import Repository
 from prereg.git.spelling import file_at, respelled
 from prereg.keystore.home import Home
 from prereg.model.errors import Refused, StudyFileError, UsageError
-from prereg.model.evidence import UNKNOWN
+from prereg.model.evidence import UNKNOWN, Evidence
 from prereg.model.history import Files
 from prereg.model.study_file import LEDGER, SUFFIX, StudyFile, study_id_of
 from prereg.rules.case import Case
+from prereg.rules.standing import Standing, standing_after
 from prereg.rules.timeline import Timeline
 from prereg.studyfile.parse import parse_study
 
@@ -77,6 +81,13 @@ def _choose_study(repo: Repository, wanted: str | None, on_disk: Collection[str]
     return wanted
 
 
+class Glance(NamedTuple):
+    """A study's standing, with no more evidence than its events, its draw and its present files."""
+
+    evidence: Evidence
+    standing: Standing
+
+
 class Workspace:
     """A repository with a work tree, and the study in it that a command works on."""
 
@@ -116,7 +127,11 @@ class Workspace:
         return command
 
     def inspect(
-        self, proposed: StudyFile | None = None, further_tips: Collection[str] = ()
+        self,
+        proposed: StudyFile | None = None,
+        further_tips: Collection[str] = (),
+        *,
+        memory: Memory = NO_MEMORY,
     ) -> Case:
         """Return what an auditor would see at HEAD, once any undone unblinding is on record.
 
@@ -135,6 +150,7 @@ class Workspace:
                 only=[self.id],
                 proposed=[proposed] if proposed else [],
                 further_tips=further_tips,
+                memory=memory,
             )
             case = case_of(survey, self.id)
         undone = not_on_record(case.evidence)
@@ -142,6 +158,26 @@ class Workspace:
             return case
         evidence = case.evidence._replace(unblindings=(*case.evidence.unblindings, *undone))
         return Case(Timeline(evidence), case.content, case.rows, case.exposures)
+
+    def checkpoint(self) -> Checkpoint:
+        """Return the study's checkpoint, which only the author's everyday commands may use."""
+        return Checkpoint(self.repo, self.id)
+
+    def recall(self) -> Case:
+        """Return what `inspect` would, and read only what the checkpoint lacks."""
+        with self.checkpoint() as checkpoint:
+            return self.inspect(memory=checkpoint)
+
+    def glance(self) -> Glance:
+        """Return where the study stands at HEAD, if possible without reading any history."""
+        from prereg.evidence.glance import glance
+
+        with Objects(self.repo) as objects:
+            evidence = glance(objects, self.repo.refs(), self.repo.head(), self.id)
+        if evidence:
+            return Glance(evidence, standing_after(evidence.events))
+        case = self.inspect()
+        return Glance(case.evidence, case.standing)
 
     def digests(self, case: Case, files: Files) -> dict[str, str]:
         """Return the SHA-256 of each file, by its path. Links have none."""

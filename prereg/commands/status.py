@@ -27,7 +27,7 @@ _TRUNKS = ("refs/remotes/origin/HEAD", "refs/heads/main", "refs/heads/master")
 
 def status(workspace: Workspace) -> Status:
     """Return the study's report, with the chores that are owed and the one step that is next."""
-    case = with_default_chains(workspace.inspect())
+    case = with_default_chains(workspace.recall())
     with Objects(workspace.repo) as objects:
         report = judge(case, recompute(objects, case, demand_data=False))
     if case.is_draft:

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from typing import TypeVar
 
-from prereg.collection.assignment_files import read_batch
+from prereg.collection.assignment_files import NamedBatch, read_batch
 from prereg.collection.series import series_of
-from prereg.evidence.activity import ever_added
+from prereg.evidence.activity import EverAdded
 from prereg.evidence.survey import Survey
 from prereg.ledger import records
 from prereg.ledger.manifests import sha256
@@ -39,15 +39,16 @@ _SECRET_FILE = re.compile(rb"[0-9a-f]{64}\n")
 class _Folders:
     """Reads the folders of one study's ledger, and notes the objects that are not here."""
 
-    def __init__(self, survey: Survey, evidence: Evidence) -> None:
-        self._survey = survey
-        self._evidence = evidence
+    def __init__(self, study: str, files: EverAdded) -> None:
+        self._study = study
+        self._files = files
         self.absent: set[str] = set()
 
-    def read(self, folder: str, read: Callable[[bytes], Value]) -> Iterator[tuple[str, str, Value]]:
+    def read(
+        self, folder: str, read: Callable[[bytes], Value], known: dict[str, Value] | None = None
+    ) -> Iterator[tuple[str, str, Value]]:
         """Yield the path, the first commit and the value of each file that was ever there."""
-        path = ledger_path(self._evidence.id, folder)
-        return ever_added(self._survey, self._evidence.history, path, read, self.absent)
+        return self._files.read(ledger_path(self._study, folder), read, self.absent, known)
 
     def unit_events(self, folder: str) -> tuple[FiledEvent, ...]:
         """Return the losses or the code breaks, the earliest first."""
@@ -56,14 +57,15 @@ class _Folders:
         return tuple(sorted(events, key=lambda filed: (filed.event.time, filed.path)))
 
 
-def read_allocation(survey: Survey, evidence: Evidence) -> AllocationEvidence:
+def read_allocation(survey: Survey, evidence: Evidence, files: EverAdded) -> AllocationEvidence:
     """Return what the ledger holds about the allocation, without computing any of it again."""
-    folders = _Folders(survey, evidence)
+    folders = _Folders(evidence.id, files)
     found = AllocationEvidence(series=series_of(evidence.events))
     if evidence.draw:
         found = found._replace(code_breaks=folders.unit_events(CODE_BREAKS))
     if found.series:
-        found = _with_batches(found, folders, evidence.id)
+        known = survey.memory.recall("assignments", dict[str, NamedBatch | None], {})
+        found = _with_batches(found, folders.read(ASSIGNMENTS, _batch_in, known), evidence.id)
         found = found._replace(
             losses=folders.unit_events(LOSSES),
             kit_lists=len(list(folders.read(KIT_LISTS, bytes))),
@@ -76,15 +78,23 @@ def read_allocation(survey: Survey, evidence: Evidence) -> AllocationEvidence:
     return found
 
 
-def _with_batches(found: AllocationEvidence, folders: _Folders, study: str) -> AllocationEvidence:
+def _batch_in(data: bytes) -> NamedBatch | None:
+    try:
+        return read_batch(data)
+    except ValueError:
+        return None
+
+
+def _with_batches(
+    found: AllocationEvidence, files: Iterable[tuple[str, str, NamedBatch | None]], study: str
+) -> AllocationEvidence:
     batches = []
     malformed = []
-    for path, commit, data in folders.read(ASSIGNMENTS, bytes):
-        try:
-            batch, names = read_batch(data)
-        except ValueError:
+    for path, commit, named in files:
+        if named is None:
             malformed.append(path)
             continue
+        batch, names = named
         is_named_rightly = path.removeprefix(ledger_path(study)) in names
         if is_named_rightly and batch.sequence <= len(found.series):
             batches.append(FiledBatch(path, commit, batch))

@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
+from prereg.evidence.listings import Listing
 from prereg.evidence.seen_rows import may_hold_rows
 from prereg.evidence.survey import Survey
 from prereg.git.graph import read_times
-from prereg.git.objects import BlobSearch
 from prereg.model.evidence import ContentRequest, Event, Evidence, Search
 from prereg.model.ledger import FREEZE
 from prereg.model.study_file import in_ledger
@@ -55,7 +55,7 @@ def _tables_registered_by(evidence: Evidence, event: Event) -> Iterator[tuple[st
 
 def _listings(
     survey: Survey, evidence: Evidence, search: Search, searched: set[str]
-) -> Iterator[BlobSearch]:
+) -> Iterator[Listing]:
     """Yield git's listings of the history before an event, and add its tips to `searched`."""
     event = search.event
     if event.kind == FREEZE and event.commit and evidence.id in survey.before_freeze:
@@ -67,7 +67,7 @@ def _listings(
         tips.update(_dated_beside(survey, event.anchors, search.others_until))
     tips -= searched
     if tips:
-        yield survey.objects.search_blobs(tips, without=searched)
+        yield survey.search_blobs(tips, without=searched)
         searched |= tips
 
 

@@ -6,16 +6,17 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from prereg.evidence import attestations, ledger_files
-from prereg.evidence.activity import read_activity
+from prereg.evidence.activity import EverAdded, read_activity
 from prereg.evidence.assignments import read_allocation
 from prereg.evidence.beacon_round import read_beacon
 from prereg.evidence.collection_runs import read_runs
 from prereg.evidence.own_part import own_part
 from prereg.evidence.survey import Survey
 from prereg.evidence.trust import users_own_keys
+from prereg.git.objects import Objects
 from prereg.model.evidence import Event, Evidence, Trust, versions_of
 from prereg.model.history import Files, History
-from prereg.model.ledger import AMENDMENT, FREEZE, NOT_DATA, ledger_path
+from prereg.model.ledger import AMENDMENT, FREEZE, NOT_DATA, Draw, ledger_path
 from prereg.model.study_file import StudyFile, in_ledger
 
 
@@ -30,7 +31,7 @@ def gather(survey: Survey, study: str, trust: Trust, tsa_roots: Sequence[Path] =
 
     # 1. Keep the commits and files that concern this study, and find where outcomes came in.
     versions = survey.versions.get(study, ())
-    not_data = _declared_not_data(ledger.events, versions)
+    not_data = declared_not_data(ledger.events, versions)
     history, files, introductions = own_part(survey, study, not_data)
     current = files.get(survey.revision, {})
     own_ledger = {path: entry for path, entry in current.items() if in_ledger(path)}
@@ -51,10 +52,10 @@ def gather(survey: Survey, study: str, trust: Trust, tsa_roots: Sequence[Path] =
 
     # 5. Read the rest of the ledger.
     pointers = ledger_files.read_pointers(objects, _objects_in(files))
-    names = _names_that_may_be_the_draw(study, events, own_ledger)
-    draw = ledger_files.read_last_draw(objects, study, names, own_ledger)
+    draw = read_draw(objects, study, events, own_ledger)
     receipts = ledger_files.read_receipts(objects, study, own_ledger)
-    activity = read_activity(survey, study, history)
+    ever_added = EverAdded(survey, history)
+    activity = read_activity(survey, study, history, ever_added)
 
     others = {name: other.events for name, other in survey.ledgers.by_study.items()}
     others.pop(study, None)
@@ -83,8 +84,8 @@ def gather(survey: Survey, study: str, trust: Trust, tsa_roots: Sequence[Path] =
 
     # 6. Read what was collected on record. The assignments depend on the beacon's seed.
     evidence = evidence._replace(beacon=read_beacon(survey, evidence))
-    evidence = evidence._replace(collection=read_runs(survey, evidence))
-    evidence = evidence._replace(allocation=read_allocation(survey, evidence))
+    evidence = evidence._replace(collection=read_runs(survey, evidence, ever_added))
+    evidence = evidence._replace(allocation=read_allocation(survey, evidence, ever_added))
     further = (*evidence.beacon.defects, *evidence.collection.defects, *evidence.allocation.defects)
     return evidence._replace(defects=(*evidence.defects, *further))
 
@@ -106,7 +107,7 @@ def _with_anchors(events: Sequence[Event], history: History) -> list[Event]:
     return anchored
 
 
-def _declared_not_data(events: Sequence[Event], versions: Sequence[StudyFile]) -> frozenset[str]:
+def declared_not_data(events: Sequence[Event], versions: Sequence[StudyFile]) -> frozenset[str]:
     """Return the paths that an amendment says hold no data, and that no analysis can reach."""
     paths = set()
     for position, event in enumerate(events):
@@ -144,9 +145,12 @@ def _objects_in(files: dict[str, Files]) -> list[str]:
     return oids
 
 
-def _names_that_may_be_the_draw(study: str, events: Sequence[Event], ledger: Files) -> list[str]:
-    """Return the ledger files that the freeze attaches, or all of them before a freeze."""
+def read_draw(
+    objects: Objects, study: str, events: Sequence[Event], files: Files
+) -> ledger_files.Parsed[Draw]:
+    """Read the last draw that the freeze attaches, or before a freeze, the ledger's last."""
     for event in events:
         if event.kind == FREEZE:
-            return list(event.record.attachments)
-    return [path.removeprefix(ledger_path(study)) for path in ledger]
+            return ledger_files.read_last_draw(objects, study, event.record.attachments, files)
+    names = [path.removeprefix(ledger_path(study)) for path in files if in_ledger(path)]
+    return ledger_files.read_last_draw(objects, study, names, files)

@@ -18,20 +18,30 @@ Value = TypeVar("Value")
 
 
 class Parsed(Generic[Value]):
-    """Ledger files of one kind: those that could be read, by name, and a defect for each other."""
+    """Ledger files of one kind: those that could be read, by name, and a defect for each other.
+
+    `known` has the values of objects that were read before, and gains those that are read now.
+    """
 
     def __init__(
-        self, objects: Objects, oids: Mapping[str, str], read: Callable[[bytes], Value]
+        self,
+        objects: Objects,
+        oids: Mapping[str, str],
+        read: Callable[[bytes], Value],
+        known: dict[str, Value] | None = None,
     ) -> None:
         self.values: dict[str, Value] = {}
         self.defects: list[Finding] = []
-        blobs = objects.blobs(oids.values(), MAX_TOML_BYTES)
+        known = {} if known is None else known
+        blobs = objects.blobs([oid for oid in oids.values() if oid not in known], MAX_TOML_BYTES)
         for name, oid in oids.items():
-            if oid not in blobs:
+            if oid not in known and oid not in blobs:
                 self.defects.append(not_fetched(name, name))
                 continue
             try:
-                self.values[name] = read(blobs[oid])
+                if oid not in known:
+                    known[oid] = read(blobs[oid])
+                self.values[name] = known[oid]
             except ValueError as error:
                 self.defects.append(unusable(name, error))
 

@@ -93,6 +93,13 @@ def own_part(survey: Survey, study: str, not_data: Collection[str]) -> OwnPart:
     return OwnPart(survey.history._replace(commits=commits), files, tuple(introductions))
 
 
+def own_files(
+    study: str, versions: Sequence[StudyFile], not_data: Collection[str], files: Files
+) -> Files:
+    """Return those of one commit's watched files that are the study's."""
+    return _own_files(_Paths(study, versions, not_data), files)
+
+
 def _own_changes(paths: _Paths, changes: Iterable[Change]) -> tuple[Change, ...]:
     own = []
     for change in changes:

@@ -66,6 +66,16 @@ def find_seen_rows(
     return SeenRows(found, tuple(sorted(unsearched)), frozenset(absent))
 
 
+def may_share_rows(reader: TableReader, outcomes: Files, others: Mapping[str, str]) -> bool:
+    """Return False if `find_seen_rows` would pass over all the others, for lack of the columns."""
+    wanted = _wanted_columns(reader, outcomes)
+    for oid, stored in reader.contents(others, MAX_SEARCHED_BYTES):
+        path, data = unpacked(others[oid], stored)
+        if data is None or _may_have(wanted, path, data):
+            return True
+    return False
+
+
 def may_hold_rows(path: str) -> bool:
     """Return True for a table, also one that is saved as plain text, as a backup or gzipped."""
     name = path.lower().removesuffix(".gz")

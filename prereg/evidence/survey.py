@@ -6,21 +6,24 @@ from collections.abc import Collection, Mapping, Sequence
 from functools import cache, cached_property
 
 from prereg.evidence.ledgers import Ledgers, study_of_record
+from prereg.evidence.listings import Listing
+from prereg.evidence.memory import NO_MEMORY, Memory
 from prereg.git.folders import Watch
-from prereg.git.graph import audited_tips, commits_behind, read_graph, read_history
-from prereg.git.objects import BlobSearch, Objects
+from prereg.git.graph import KnownHistory, audited_tips, commits_behind, extend_graph, read_history
+from prereg.git.objects import Objects
 from prereg.git.trees import snapshots
 from prereg.model.evidence import versions_of
 from prereg.model.history import Files
 from prereg.model.ledger import FREEZE
-from prereg.model.study_file import LEDGER, StudyFile, in_ledger, study_id_of
+from prereg.model.study_file import LEDGER, StudyFile, in_ledger, study_id_of, texts_of
 
 
 class Survey:
     """The history of every ref, as far as it touches a ledger or a path that a study names.
 
     `only` limits the studies that are watched. `proposed` are study files that are about to be
-    registered. `further_tips` are commits to read besides those that the refs reach.
+    registered. `further_tips` are commits to read besides those that the refs reach. What the
+    `memory` has is not read again.
     """
 
     def __init__(
@@ -31,8 +34,10 @@ class Survey:
         only: Collection[str] = (),
         proposed: Sequence[StudyFile] = (),
         further_tips: Collection[str] = (),
+        memory: Memory = NO_MEMORY,
     ) -> None:
         self.objects = objects
+        self.memory = memory
 
         # 1. The ledgers say which studies there are, and which paths each has ever named.
         self.ledgers = Ledgers(objects, refs, revision)
@@ -41,13 +46,15 @@ class Survey:
         self.versions = {study: versions_of(self.ledgers.of(study).events) for study in studies}
         for draft in proposed:
             self.versions[draft.id] = (*self.versions.get(draft.id, ()), draft)
-        watch = _watch_for(self.versions)
+        watch = watch_for(self.versions)
 
         # 2. Read every commit that the revision or a ref reaches.
         tips = commits_behind(objects, audited_tips(refs).union(further_tips))
         if self.revision:
             tips.insert(0, self.revision)
-        self.graph = read_graph(objects, tips)
+        watched = [texts_of(versions) for versions in self.versions.values()]
+        known = memory.recall("history", KnownHistory, KnownHistory({}, {}, {}), watched)
+        self.graph = extend_graph(objects, tips, known)
         self.absent_tips = frozenset(tip for tip in tips if tip not in self.graph)
         # Git works on these searches while the next step runs.
         self.before_freeze = self._start_searches(studies)
@@ -57,7 +64,7 @@ class Survey:
         for study in studies:
             marked |= self.marked_commits(study)
         marked = {self.revision, *marked} & self.graph.keys()
-        self.history = read_history(objects, self.graph, watch, marked)
+        self.history = read_history(objects, self.graph, watch, marked, known)
 
         # 4. List the watched files at the revision and at each tag.
         self.files: Mapping[str, Files] = {}
@@ -88,7 +95,7 @@ class Survey:
         for study, ledger in self.ledgers.by_study.items():
             in_force[study] = versions_of(ledger.events)[-1:]
         tree = {self.revision: self.graph[self.revision].tree}
-        files = snapshots(self.objects, tree, _watch_for(in_force)).files[self.revision]
+        files = snapshots(self.objects, tree, watch_for(in_force)).files[self.revision]
         data: dict[str, Files] = {}
         for study, versions in in_force.items():
             for version in versions:
@@ -97,14 +104,18 @@ class Survey:
                 }
         return data
 
-    def _start_searches(self, studies: list[str]) -> dict[str, BlobSearch]:
+    def search_blobs(self, tips: Collection[str], without: Collection[str] = ()) -> Listing:
+        """Start listing the blobs in the history of `tips`, apart from that of `without`."""
+        return Listing(self.objects, self.memory, tips, without)
+
+    def _start_searches(self, studies: list[str]) -> dict[str, Listing]:
         """Start listing, for each study, all the content that its freeze's tag reaches."""
         searches = {}
         for study in studies:
             events = self.ledgers.of(study).events
             tag = events[0].tag if events and events[0].kind == FREEZE else None
             if tag and tag.commit in self.ledgers.nodes:
-                searches[study] = self.objects.search_blobs([tag.commit])
+                searches[study] = self.search_blobs([tag.commit])
         return searches
 
 
@@ -113,7 +124,7 @@ def study_files_at(objects: Objects, revision: str) -> list[str]:
     return [path for path in objects.paths_at(revision) if study_id_of(path)]
 
 
-def _watch_for(versions: Mapping[str, Sequence[StudyFile]]) -> Watch:
+def watch_for(versions: Mapping[str, Sequence[StudyFile]]) -> Watch:
     """Return a test for the paths that concern a ledger, or any version of any study."""
     watched: list[StudyFile] = []
     for study_versions in versions.values():

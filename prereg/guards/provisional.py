@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 
 from prereg.checkout.cases import case_of
+from prereg.checkout.checkpoint import Checkpoint
 from prereg.evidence.survey import Survey
 from prereg.git import staged
 from prereg.git.objects import Objects
@@ -21,6 +22,7 @@ from prereg.rules.wording import short
 # These block besides every failure.
 _BLOCKING = ("order-lost", "outcome-on-other-branch", "format-unknown", "blinding-broken")
 _ABORT = "git merge --abort"
+_SEVERAL = "@several"  # names the checkpoint of a commit that concerns no single study
 
 
 def objections_if_committed(
@@ -28,19 +30,20 @@ def objections_if_committed(
     refs: Mapping[str, str],
     parents: list[str],
     changes: Sequence[Change],
-    studies: Collection[str],
+    studies: Sequence[str],
 ) -> Objections:
     """Return what this commit would add to the findings on these studies, or on any ledger."""
     commit = staged.provisional_commit(objects.repo, parents)
-    before = Survey(objects, refs, parents[0], studies, further_tips=parents)
-    after = Survey(objects, refs, commit, studies, further_tips=parents)
+    with Checkpoint(objects.repo, studies[0] if len(studies) == 1 else _SEVERAL) as memory:
+        before = Survey(objects, refs, parents[0], studies, further_tips=parents, memory=memory)
+        after = Survey(objects, refs, commit, studies, further_tips=parents, memory=memory)
+        cases = [(case_of(before, study), case_of(after, study)) for study in studies]
     is_merge = len(parents) > 1
 
     blocking = []
     warnings = []
-    for study in studies:
-        earlier = case_of(before, study)
-        for new in new_findings(case_of(after, study), [earlier]):
+    for earlier, later in cases:
+        for new in new_findings(later, [earlier]):
             message = new.message.replace(f"commit {short(commit)}", "this commit")
             hint = _hint(objects.repo, earlier, new, is_merge=is_merge)
             told = new._replace(message=message, hint=hint)

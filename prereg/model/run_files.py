@@ -15,6 +15,8 @@ DELIMITED = (".csv", ".tsv")
 JSON_LINES = (".jsonl", ".ndjson")
 FINISH = "prereg run --finish"
 RUN_ID = re.compile(r"[0-9a-f]{12}")
+# The name of a run's file in the ledger.
+NAME = re.compile(rf"{FOLDER}[0-9a-f]{{2}}/{RUN_ID.pattern}\.(?P<part>start|end|closed)\.toml")
 # "closed" is written in place of "end" by someone who does not have the run's files.
 Part = Literal["start", "end", "closed"]
 

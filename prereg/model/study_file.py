@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any, Literal, NamedTuple
 
 from prereg.model.blinding import Blinding
@@ -240,6 +240,11 @@ class StudyFile(NamedTuple):
                 "a path has one role: narrow one of the two, "
                 'or exclude the path with a "!" pattern',
             )
+
+
+def texts_of(versions: Iterable[StudyFile]) -> list[tuple[str, str]]:
+    """Return the path and the text of each study file, from which it can be parsed again."""
+    return [(version.path, version.text) for version in versions]
 
 
 def _is_within(path: str, folder: str) -> bool:

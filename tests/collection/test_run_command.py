@@ -38,11 +38,12 @@ def test_output_and_status_are_the_commands_and_a_failed_run_keeps_all(repo, me)
 
 def test_later_runs_do_not_read_the_history_until_something_changes(repo, monkeypatch):
     frozen(repo)
+    run(repo, f"row:{ALL}:0,1")  # The first data start the search for earlier ones.
     run(repo, f"row:{ALL}:1,5")
     with monkeypatch.context() as patch:
         patch.delattr(Workspace, "inspect")
         run(repo, f"row:{ALL}:2,6")
-    assert repo.read(ALL) == "id,score\n1,5\n2,6\n"
+    assert repo.read(ALL) == "id,score\n0,1\n1,5\n2,6\n"
     repo.write({"collect.py": "pass"})
     with pytest.raises(prereg.Refused, match="has changed"):
         run(repo)

@@ -16,9 +16,9 @@ from prereg.checkout.collecting.run_copy import RunCopy, Stamp
 from prereg.checkout.collecting.run_folder import RunFolder, Underway
 from prereg.checkout.collecting.starting import VERB, tries
 from prereg.checkout.gate import require_open
-from prereg.checkout.quick_gate import Pass, carried_to, noted_pass
+from prereg.checkout.quick_gate import carried_pass
 from prereg.checkout.uncommitted import some
-from prereg.checkout.workspace import Workspace
+from prereg.checkout.workspace import Glance, Workspace
 from prereg.git import quick_commits
 from prereg.git.syncing import NotInStep, SharedBranch
 from prereg.ledger import records
@@ -37,7 +37,6 @@ class _Tip(NamedTuple):
     branch: str
     study: StudyFile
     masked: Sequence[str]
-    passed: Pass | None  # if the gate's note still holds
 
 
 def end_run(workspace: Workspace, folder: RunFolder, copy: RunCopy, exit_status: int) -> Step:
@@ -88,9 +87,9 @@ class _Ending:
     def _commit(self) -> Step:
         workspace = self._workspace
         if self._run.is_blinded and not self._has_ended():
-            case = workspace.inspect()
-            study = _open_study(case)
-            self._products = self._reader(study).blinded(self._outcomes(study), case.evidence)
+            glance = workspace.glance()
+            study = _open_study(glance)
+            self._products = self._reader(study).blinded(self._outcomes(study), glance.evidence)
 
         shares = records.read_as(self._run.start.encode(), Start).is_published
         for _ in tries():
@@ -139,9 +138,6 @@ class _Ending:
         if shared and not shared.push(commit.name, ()):
             return None
         quick_commits.publish(repo, workspace.journal, VERB, tip.branch, commit)
-        if tip.passed:
-            masked = {*tip.masked, *(output.path for output in end.outputs if output.is_masked)}
-            carried_to(workspace, tip.passed.noting(masked=sorted(masked)), commit.name)
 
         self._keep_the_rest(tip.study)
         paths = tuple(output.path for output in end.outputs)
@@ -187,16 +183,17 @@ class _Ending:
 
 def _tip(workspace: Workspace) -> _Tip:
     """Return where the study stands. An end passes no gate, so that data are never turned away."""
-    passed = noted_pass(workspace)
-    if passed:
-        return _Tip(passed.head, passed.note.branch, passed.study, passed.note.masked, passed)
+    carried = carried_pass(workspace)
+    if carried and carried.passed.branch:
+        passed = carried.passed
+        return _Tip(passed.head, passed.branch, passed.study, passed.note.masked)
     workspace.repo.require_ready_to_commit()
-    case = workspace.inspect()
+    case = workspace.recall()
     masked = case.evidence.collection.masked
-    return _Tip(case.evidence.revision, workspace.repo.branch(), _open_study(case), masked, None)
+    return _Tip(case.evidence.revision, workspace.repo.branch(), _open_study(case), masked)
 
 
-def _open_study(case: Case) -> StudyFile:
+def _open_study(case: Case | Glance) -> StudyFile:
     require_open(case)
     if not case.standing.study:
         message = f"this branch does not have the freeze of study {case.evidence.id}"

@@ -88,7 +88,7 @@ def start_run(
                 commit = quick_commits.write(repo, passed.head, summary, files)
                 if shared and not shared.push(commit.name, [event.name for event in passed.events]):
                     continue
-                quick_commits.publish(repo, workspace.journal, VERB, passed.note.branch, commit)
+                quick_commits.publish(repo, workspace.journal, VERB, passed.branch, commit)
                 is_blinded = passed.study.blinding is not None
                 underway = Underway(run, start.decode(), is_blinded, environment.installed)
                 folder.note(underway)
@@ -132,7 +132,7 @@ def _seed_and_units(workspace: Workspace, folder: RunFolder, passed: Pass) -> di
     if not passed.note.seed:
         from prereg.checkout.seed import study_seed
 
-        study_seed(workspace, passed.case or workspace.inspect())
+        study_seed(workspace, workspace.inspect())
     if not passed.study.allocation:
         return {}
     from prereg.checkout.assigning import assignments_table
