@@ -16,15 +16,12 @@ from prereg.api.shared import (
     text_list,
     typed_errors,
 )
-from prereg.checkout.gate import gate, refuse_on
+from prereg.checkout.gate_report import gate_report, with_results
 from prereg.checkout.workspace import Workspace, registered_studies, study_files
-from prereg.git.objects import Objects
 from prereg.git.repository import Repository
 from prereg.model.allocation import Assignment, Assignments, BrokenCode
 from prereg.model.problems import Preflight, Problem
 from prereg.model.results import Status, Step, StudyReport, Verification
-from prereg.rules.case import Case
-from prereg.rules.verdict import judge
 
 
 class Study:
@@ -77,10 +74,14 @@ class Study:
         return commands.status.status(self._workspace())
 
     @typed_errors()
-    def report(self) -> StudyReport:
-        """Return the verdict at HEAD, with the results of the plan."""
+    def report(self, *, use_checkpoint: bool = False) -> StudyReport:
+        """Return the verdict at HEAD, with the results of the plan.
+
+        With `use_checkpoint`, read only what is new since the last time, as `status` does.
+        """
         workspace = self._workspace()
-        return _with_results(workspace.repo, workspace.inspect())
+        case = workspace.recall() if use_checkpoint else workspace.inspect()
+        return with_results(workspace, case)
 
     @typed_errors()
     def check(self) -> list[Problem]:
@@ -240,15 +241,7 @@ class Study:
 
         The study must be frozen and sound, and the protocol on disk must be the registered one.
         """
-        workspace = self._workspace()
-        case = gate(workspace, collecting=True).case
-        report = judge(case)
-        # Before the first look there are no results, and the gate must stay quick.
-        if report.data.looks:
-            report = _with_results(workspace.repo, case)
-            stopping = [found for found in report.findings if found.stops_collection]
-            refuse_on(stopping, f"study {workspace.id} does not verify")
-        return report
+        return gate_report(self._workspace())
 
     @typed_errors()
     def record(self, *, forget_absent: bool = False) -> Step:
@@ -375,11 +368,3 @@ def _texts(stratum: Mapping[str, object]) -> dict[str, str]:
 
 def _access(identity: PathLike | None, vault: PathLike | None) -> commands.Access:
     return commands.Access(optional_path(identity), optional_path(vault))
-
-
-def _with_results(repo: Repository, case: Case) -> StudyReport:
-    """Return the report on a study, with its plan computed again if the data are at hand."""
-    from prereg.checkout.results.recompute import recompute  # It loads the readers of tables.
-
-    with Objects(repo) as objects:
-        return judge(case, recompute(objects, case, demand_data=False))

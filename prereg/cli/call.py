@@ -14,6 +14,9 @@ from prereg import render
 from prereg.model.errors import PreregError, UsageError
 from prereg.render import terminal
 
+# The report in the answer of any other command comes from the whole history.
+_EVERYDAY = ("gate", "status", "mask", "record", "run", "allocate")
+
 
 class Call:
     """The options that all commands share, and the ways in which a command can end."""
@@ -24,11 +27,13 @@ class Call:
         self.offline = False
         self.progress = terminal.ProgressBar().draw
         self._study: prereg.Study | None = None
+        self._is_everyday = False
 
     @property
     def study(self) -> prereg.Study:
         """Return the study that the command works on."""
         if self._study is None:
+            self._is_everyday = click.get_current_context().info_name in _EVERYDAY
             # Stop as for Ctrl-C, so that scratch copies of the data are removed.
             signal.signal(signal.SIGTERM, signal.default_int_handler)
             study = prereg.Study(self.study_id, offline=self.offline, progress=self.progress)
@@ -85,6 +90,6 @@ class Call:
         if self._study is None:
             return []
         try:
-            return [self._study.report()]
+            return [self._study.report(use_checkpoint=self._is_everyday)]
         except PreregError:
             return []
