@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
 from itertools import chain
 
 from prereg.evidence.earlier import search_history
@@ -20,8 +20,10 @@ from prereg.model.evidence import (
     ContentRequest,
     Earlier,
     Evidence,
+    Growth,
 )
 from prereg.model.history import Files
+from prereg.model.ledger import Pointer
 
 _QUOTED_WORD = re.compile(r"""(?<=["'])[^"'\s]+(?=["'])""")
 # A shell script, a Makefile or a YAML file names files without quotes.
@@ -49,7 +51,7 @@ def read_content(survey: Survey, evidence: Evidence, request: ContentRequest) ->
     digests.update({oid: pointer.sha256 for oid, pointer in pointers.items()})
 
     # 4. Compare the versions of each outcome that changed.
-    growth = compare_versions(objects, request.versions, pointers)
+    growth = _growth(survey, request.versions, pointers)
 
     earlier = {}
     for oid in found.numbers.keys() & hashed.keys():
@@ -79,6 +81,16 @@ def digests_of(objects: Objects, content: Content, files: Files) -> dict[str, st
     for path, oid in oids.items():
         digests[path] = hashed[oid].sha256 if oid in hashed else content.digests.get(oid, UNKNOWN)
     return digests
+
+
+def _growth(
+    survey: Survey, pairs: Sequence[tuple[str, str]], pointers: Mapping[str, Pointer]
+) -> dict[tuple[str, str], Growth]:
+    """Compare the pairs that the memory lacks. Content that is absent now may yet be fetched."""
+    known = survey.memory.recall("growth", dict[tuple[str, str], Growth], {})
+    unknown = [pair for pair in pairs if known.get(pair, UNKNOWN) == UNKNOWN]
+    known.update(compare_versions(survey.objects, unknown, pointers))
+    return {pair: known[pair] for pair in pairs}
 
 
 def _words(objects: Objects, oids: Iterable[str]) -> dict[str, str]:
