@@ -3,8 +3,6 @@
 The fields of the structs are the keys of the ledger's files, which docs/ledger.md describes.
 """
 
-from __future__ import annotations
-
 import re
 import unicodedata
 from collections.abc import Iterable, Mapping

@@ -1,7 +1,5 @@
 """How far the evidence on a study goes."""
 
-from __future__ import annotations
-
 from typing import Literal, NamedTuple
 
 # "proved" by the evidence, "stated" by the authors, or "no": not so, or nothing speaks for it.

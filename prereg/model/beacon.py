@@ -1,7 +1,5 @@
 """The round of the beacon from which a study's seed comes."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 from prereg.model.findings import Finding

@@ -1,7 +1,5 @@
 """The public half of blinding: what the study file says about it."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from typing import NamedTuple, TypedDict
 

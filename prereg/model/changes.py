@@ -1,7 +1,5 @@
 """How files differ between two moments, by line and by word."""
 
-from __future__ import annotations
-
 from typing import Literal, NamedTuple
 
 MAX_TEXT_BYTES = 2**21

@@ -1,7 +1,5 @@
 """What a study file says about how the data are collected and the conditions assigned."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 QUICKNET = "52db9ba70e0cc0f6eaf7803dd07447a1f5477735fd3f661792ba94600c84e971"  # its chain hash

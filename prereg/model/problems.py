@@ -1,7 +1,5 @@
 """What `check` and `preflight` find."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from typing import Literal, NamedTuple, TypedDict
 

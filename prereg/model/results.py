@@ -1,7 +1,5 @@
 """What commands return. The fields are those of the JSON output."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from typing import Literal, NamedTuple
 

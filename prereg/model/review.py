@@ -1,7 +1,5 @@
 """What a reader is shown of a study, besides its verdict."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from typing import Literal, NamedTuple
 

@@ -1,7 +1,5 @@
 """What the rules ask about the rows of tables, once bytes have not settled it, and the answers."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from typing import NamedTuple
 

@@ -1,7 +1,5 @@
 """How many rows a plan registers, and when it may look at them."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 

@@ -4,7 +4,7 @@ It also reads the logs of Inspect, and the data files of SPSS, Stata and R.
 
 Every cell is read as text, so `009` stays `009`, and becomes a number only on request, exactly.
 A file that could be read in two ways raises TableError. Importing this package loads none of
-numpy, pyarrow and openpyxl.
+numpy, pyarrow and openpyxl, and each format's code is loaded when a file needs it.
 """
 
 from __future__ import annotations
@@ -16,7 +16,7 @@ from typing import NamedTuple
 
 from prereg.model.errors import TableError
 from prereg.model.study_file import is_table
-from prereg.tables import delimited, delimited_writing, inspect_logs, json_rows, json_writing
+from prereg.tables import delimited
 from prereg.tables.column import Cells, Coded
 from prereg.tables.merge import merged
 from prereg.tables.names import suffix
@@ -90,6 +90,8 @@ def read(data: bytes, name: str, *, expect: Sequence[str] = (), rows_only: bool 
         case "delimited":
             return delimited.read(data, name, expect, rows_only=rows_only)
         case "json":
+            from prereg.tables import json_rows
+
             return json_rows.read(data, name, expect, rows_only=rows_only)
         case "parquet":
             from prereg.tables import parquet
@@ -100,6 +102,8 @@ def read(data: bytes, name: str, *, expect: Sequence[str] = (), rows_only: bool 
 
             return workbook.read(data, name, expect, rows_only=rows_only)
         case "inspect":
+            from prereg.tables import inspect_logs
+
             return inspect_logs.read_archive(data, name, expect)
         case "spss":
             from prereg.tables import spss_stata
@@ -210,6 +214,8 @@ def _write(output: _Output) -> bytes:
     table, file_format, name, screen = output
     match file_format:
         case "json":
+            from prereg.tables import json_writing
+
             return json_writing.write(table, name, screen)
         case "parquet":
             from prereg.tables import parquet
@@ -220,6 +226,8 @@ def _write(output: _Output) -> bytes:
 
             return workbook_writing.write(table, name, screen)
         case _:
+            from prereg.tables import delimited_writing
+
             return delimited_writing.write(table, name, screen)
 
 
