@@ -8,8 +8,9 @@ from functools import partial
 from itertools import count
 
 import prereg
-from tests.benchmarks import factorial, histories
+from tests.benchmarks import histories
 from tests.benchmarks.allocating import allocating
+from tests.benchmarks.analysing import analysis, large_analysis
 from tests.benchmarks.cold import growing_file, processes
 from tests.benchmarks.masking import masking
 from tests.benchmarks.models import models
@@ -154,33 +155,6 @@ def commits(person, folder, scale):
             yield Case(f"`git commit`, {kind}, {length:,} commits", mine, "pre-commit", peer, target, stage, 15)
 
 
-def analysis(person, folder, scale):
-    for rows, target in ((256, 0.5), (int(1_000_000 * scale), 0.25)):
-        raw = folder / "raw.csv"
-        raw.write_bytes(factorial.make_table(rows))
-        for blinded in (False, True):
-            repo = person.init(folder / f"repo{rows}{blinded}")
-            repo.write(dict.fromkeys(["PROTOCOL.md", "collect.py", "adversary.py"], ""))
-            repo.write({"f.prereg.toml": factorial.study_text(rows, blinded=blinded)})
-            name = f"{rows:,} rows{', blinded' * blinded}"
-            if blinded:
-                repo.prereg("blind")
-                yield Case(f"`freeze` with check and preflight, {name}", process(repo, PREREG, "freeze"), repeats=1)
-                yield Case(
-                    f"`mask`, {name}", process(repo, PREREG, "mask", raw, "--out", "results/cells.csv"), repeats=3
-                )
-            else:
-                repo.prereg("freeze")
-                repo.write({"results/cells.csv": raw.read_bytes()})
-            repo.git("add", "results")
-            repo.commit({})
-            peer = "pandas and scipy", process(repo, sys.executable, factorial.__file__, raw), target
-            yield Case(f"`analyze`, {name}", process(repo, PREREG, "analyze"), *peer, repeats=3)
-            if not blinded:
-                yield Case(f"`Study.analyze()`, {name}", prereg.Study(path=repo.path).analyze, repeats=3)
-                yield Case(f"`verify --reproduce`, {name}", process(repo, PREREG, "verify", "--reproduce"), repeats=3)
-
-
 def hashing(person, folder, scale):
     for files in (500, 20_000):
         repo, size = person.init(folder / "repo"), int(2e9 * scale / files)
@@ -220,6 +194,7 @@ GROUPS = {
         processes,
         exports,
         analysis,
+        large_analysis,
         masking,
         allocating,
         running,
