@@ -8,3 +8,12 @@ A command that changes a study takes these steps:
 4. `events` adds the record, signs the tag, and moves the branch.
 5. `timestamps` asks the study's witnesses for a timestamp of the tag.
 """
+
+from typing import TYPE_CHECKING
+
+from prereg.lazy import import_on_first_use
+
+if TYPE_CHECKING:
+    from prereg.checkout import gate_report as gate_report
+else:
+    __getattr__ = import_on_first_use(__name__)
