@@ -6,7 +6,7 @@ import os
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
-from prereg import api, commands
+from prereg import api, checkout, commands
 from prereg.api.shared import (
     PathLike,
     Progress,
@@ -16,7 +16,6 @@ from prereg.api.shared import (
     text_list,
     typed_errors,
 )
-from prereg.checkout.gate_report import gate_report, with_results
 from prereg.checkout.workspace import Workspace, registered_studies, study_files
 from prereg.git.repository import Repository
 from prereg.model.allocation import Assignment, Assignments, BrokenCode
@@ -71,7 +70,8 @@ class Study:
     @typed_errors()
     def status(self) -> Status:
         """Return the study's stage, what is owed, and the next command."""
-        return commands.status.status(self._workspace())
+        with self._repo.session():
+            return commands.status.status(self._workspace())
 
     @typed_errors()
     def report(self, *, use_checkpoint: bool = False) -> StudyReport:
@@ -81,7 +81,7 @@ class Study:
         """
         workspace = self._workspace()
         case = workspace.recall() if use_checkpoint else workspace.inspect()
-        return with_results(workspace, case)
+        return checkout.gate_report.with_results(workspace, case)
 
     @typed_errors()
     def check(self) -> list[Problem]:
@@ -241,7 +241,8 @@ class Study:
 
         The study must be frozen and sound, and the protocol on disk must be the registered one.
         """
-        return gate_report(self._workspace())
+        with self._repo.session():
+            return checkout.gate_report.gate_report(self._workspace())
 
     @typed_errors()
     def record(self, *, forget_absent: bool = False) -> Step:

@@ -45,7 +45,7 @@ def status(call: Call) -> int:
     statuses = []
     lines: list[str] = []
     for study_id in _chosen_ids(call):
-        study_status = prereg.Study(study_id, offline=call.offline).status()
+        study_status = prereg.Study(study_id, offline=call.offline)._for_one_command().status()
         statuses.append(study_status)
         lines.extend(render.text.status_lines(study_status))
     verdict = worst(study_status.study.verdict for study_status in statuses)
