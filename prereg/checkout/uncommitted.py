@@ -26,7 +26,7 @@ def pathspecs(roles: Iterable[Patterns], paths: Iterable[str] = ()) -> list[str]
     for role in roles:
         prefixes.update(role.prefixes())
     if sum(map(len, prefixes)) + len(prefixes) * len(_MAGIC) > _MOST_CHARACTERS:
-        prefixes = {os.path.commonprefix(list(prefixes))}
+        prefixes = {os.path.commonprefix(list(prefixes))}  # noqa: RUF071 (they are only text)
     return [f"{_MAGIC}{prefix}*" for prefix in sorted(prefixes)]
 
 

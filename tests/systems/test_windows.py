@@ -6,9 +6,8 @@ import sys
 from pathlib import Path
 from types import SimpleNamespace
 
-import pytest
-
 import prereg
+import pytest
 from prereg.checkout.collecting.run_folder import remove
 from prereg.checkout.uncommitted import pathspecs
 from prereg.git import disk, programs
@@ -102,6 +101,12 @@ def test_thousands_of_listed_files_fit_a_command_line():
     paths = [f"stimuli/picture-{number}.png" for number in range(3000)]
     assert pathspecs([], paths) == [":(top,icase)stimuli/picture-*"]
     assert len(pathspecs([], paths[:100])) == 100
+
+
+@pytest.mark.parametrize("name", ["aux", "CON.v2", "com1"])
+def test_init_refuses_the_name_of_a_device(repo, name):
+    with pytest.raises(prereg.UsageError, match="device"):
+        prereg.init(name, path=repo.path)
 
 
 def test_a_junction_is_a_link(tmp_path):
