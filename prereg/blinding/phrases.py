@@ -34,8 +34,9 @@ class Phrases:
     def __init__(self, blinding: Blinding) -> None:
         self._blinding = blinding
         self._columns = _any_of(re.escape(blinded.column) for blinded in blinding.columns)
-        self._needles = [needle for name in self._names() for needle in for_name(name)]
-        self._name = _any_of(needle.regex.pattern for needle in self._needles)
+        needles = [needle for name in self._names() for needle in for_name(name)]
+        self._name = _any_of(needle.regex.pattern for needle in needles)
+        self._word_of_a_name = _any_of(re.escape(needle.word) for needle in needles)
 
     def _names(self) -> Iterator[str]:
         for blinded in self._blinding.columns:
@@ -92,7 +93,7 @@ class Phrases:
     def names_an_arm(self, text: str) -> bool:
         """Return True if a message about some data plainly says which condition they are of."""
         # Most messages have no word of any name, and the full regex is slow to compile.
-        if not _holds(_any_of(re.escape(needle.word) for needle in self._needles), text):
+        if not _holds(self._word_of_a_name, text):
             return False
         name = self._name
         nouns = f"{self._columns}|{_ARM}|{_DATA}"

@@ -54,17 +54,14 @@ def successions(versions: Sequence[StudyFile], changes: Iterable[Change]) -> lis
     for path, old, new in outcomes:
         if not old or old.is_link:
             continue
-        candidates = []
-        if new and not new.is_link:
-            candidates.append((path, new.oid))
+        elsewhere = []
         moved = new_files.take_copy_of(old.oid)
         if moved:
-            candidates.append(moved)
+            elsewhere.append(moved)
         elif not new:
-            candidates += new_files.possible_renames_of(path)
-        candidates = [heir for heir in candidates if not hides(versions, path, heir[0])]
-        values = values_in_path(versions, path)
-        candidates = [heir for heir in candidates if values_in_path(versions, heir[0]) == values]
+            elsewhere += new_files.possible_renames_of(path)
+        candidates = [(path, new.oid)] if new and not new.is_link else []
+        candidates += [heir for heir in elsewhere if _may_move(versions, path, heir[0])]
         found.append(Succession((path, old.oid), candidates, is_replaced=new is not None))
     return found
 
@@ -99,6 +96,12 @@ def fates(
                 taken.add(heir)
         decided.append(Fate(version, heir, is_replaced, is_unknown))
     return decided
+
+
+def _may_move(versions: Sequence[StudyFile], old: str, new: str) -> bool:
+    """Return True if an outcome is the same to the analysis at the new path as at the old."""
+    keeps_its_columns = values_in_path(versions, new) == values_in_path(versions, old)
+    return keeps_its_columns and not hides(versions, old, new)
 
 
 def hides(versions: Sequence[StudyFile], old: str, new: str) -> bool:
