@@ -34,6 +34,10 @@ ATTRIBUTES = b"* -text -filter -ident !working-tree-encoding\n"
 
 _UTC_TIME = re.compile(r"[12]\d{3}-\d\d-\d\dT\d\d:\d\d:\d\dZ")
 _SURROGATE = re.compile("[\ud800-\udfff]")
+_PLAIN_POINTER = re.compile(
+    rb'format = 1\nsha256 = "(?P<sha256>[0-9a-f]{64})"\nsize = (?P<size>0|[1-9][0-9]{0,17})\n'
+    rb"(?:\n\[extends\]\n(?P<extends>(?:[0-9a-f]{64} = (?:0|[1-9][0-9]{0,17})\n)++))?"
+)
 
 
 class NewerFormat(ValueError):
@@ -84,7 +88,24 @@ def read_receipt(data: bytes) -> Receipt:
 
 def read_pointer(data: bytes) -> Pointer:
     """Return the pointer to an external outcome."""
-    return _converted(_table(data), Pointer)
+    return _plain_pointer(data) or _converted(_table(data), Pointer)
+
+
+def _plain_pointer(data: bytes) -> Pointer | None:
+    """Return the pointer if it has no counts, and is spelt as `write` spells it.
+
+    A pointer lists all earlier versions, so a history holds very many such lines. The TOML parser
+    gives the same answer, and takes ten times as long.
+    """
+    plain = _PLAIN_POINTER.fullmatch(data)
+    if not plain or len(data) > MAX_TOML_BYTES:
+        return None
+    words = (plain["extends"] or b"").decode().split()  # a digest, "=" and a size, for each line
+    digests = words[0::3]
+    extends = dict(zip(digests, map(int, words[2::3]), strict=True))
+    if len(extends) < len(digests):  # TOML refuses a repeated key.
+        return None
+    return Pointer(plain["sha256"].decode(), int(plain["size"]), extends)
 
 
 def read_use(data: bytes) -> VaultUse:
