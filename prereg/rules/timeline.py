@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from functools import cached_property
+from collections.abc import Callable, Iterator
+from functools import cache, cached_property
 from typing import NamedTuple
 
 from prereg.model.evidence import Event, Evidence, Introduction
@@ -103,8 +103,11 @@ class Timeline:
         """Return those of the files on which the results may depend, by the study file in force."""
         if not self.evidence.versions:
             return {}
-        study = self.evidence.versions[-1]
-        return {path: entry for path, entry in files.items() if study.analyses(path)}
+        return {path: entry for path, entry in files.items() if self._is_analysed(path)}
+
+    @cached_property
+    def _is_analysed(self) -> Callable[[str], bool]:
+        return cache(self.evidence.versions[-1].analyses)
 
     def events_until(self, event: Event) -> list[Event]:
         """Return the chain up to this event, and including it."""
