@@ -66,8 +66,9 @@ def test_options_mean_what_they_mean_to_ssh_keygen(me, monkeypatch, zone):
     assert len(answers) == 2
 
 
-def test_a_key_counts_only_within_its_limits(study_at, allowed):
+def test_a_key_counts_only_within_its_limits(study_at, allowed, me):
     study = study_at("frozen")
+    assert judged(study, f"{me.ssh_key('stranger')[0]}.pub") == (["signature-invalid"], ())
     for limit in ('valid-before="20200101"', 'valid-after="29990101Z"', 'namespaces="file"'):
         assert judged(study, allowed(study, limit)) == (["signature-invalid"], ())
     assert judged(study, allowed(study, IN_2020, 'namespaces="git",valid-after="20220101"')) == ([], ())

@@ -79,11 +79,14 @@ def test_a_key_that_only_the_agent_holds(study, me, agent, setting):
 
 
 @needs("ssh-agent")
-def test_a_locked_key_changes_nothing_until_the_agent_has_it(study, me, agent):
+@pytest.mark.parametrize("signs_commits", ["false", "true"])
+def test_a_locked_key_changes_nothing_until_the_agent_has_it(study, me, agent, signs_commits):
+    study.git("config", "commit.gpgSign", signs_commits)
     path, public = me.ssh_key(passphrase="open sesame")
     path.with_suffix(".pub").unlink()
     use(study, path)
-    assert "ssh-add" in study.refuses("freeze", finding="environment", code=2)["findings"][0]["hint"]
+    code = "git-failed" if signs_commits == "true" else "environment"
+    assert "ssh-add" in study.refuses("freeze", finding=code, code=2)["findings"][0]["hint"]
     script(me.home / "askpass", "echo open sesame")
     me.run("ssh-add", path, env={"SSH_ASKPASS": str(me.home / "askpass"), "SSH_ASKPASS_REQUIRE": "force"})
     study.prereg("freeze")
