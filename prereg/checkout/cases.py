@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from pathlib import Path
 
+from prereg import progress
 from prereg.evidence.content import read_content
 from prereg.evidence.gather import gather
 from prereg.evidence.row_answers import read_rows
@@ -26,22 +27,28 @@ def case_of(
     Raises ObjectAltered if an object that the evidence rests on is not what its name says.
     """
     # 1. Read the shape of the study: its commits, records, tags and file names.
-    evidence = gather(survey, study, trust, tsa_roots)
+    with progress.step("reading the ledger"):
+        evidence = gather(survey, study, trust, tsa_roots)
     # 2. Place each commit against each event.
     timeline = Timeline(evidence)
     # 3. Ask the rules which content they need, and read just that.
-    content = read_content(survey, evidence, content_request(timeline))
+    with progress.step("checking the outcomes"):
+        content = read_content(survey, evidence, content_request(timeline))
     case = Case(timeline, content)
     # 4. Where that leaves a question about the rows of a table open, read the table.
     request = row_request(case)
     if request.needs_reading:
-        case = Case(timeline, content, read_rows(survey.objects, evidence, content, request))
+        with progress.step("comparing rows"):
+            rows = read_rows(survey.objects, evidence, content, request)
+        case = Case(timeline, content, rows)
     # 5. In a blinded study, search all that was committed while the conditions had to stay hidden.
     if not evidence.draw:
         return case
     from prereg.checkout.exposure_search import search_exposures
 
-    return Case(timeline, content, case.rows, search_exposures(survey, timeline, content))
+    with progress.step("searching the history for true labels"):
+        exposures = search_exposures(survey, timeline, content)
+    return Case(timeline, content, case.rows, exposures)
 
 
 def studies_sharing_rows(survey: Survey, case: Case) -> frozenset[str]:

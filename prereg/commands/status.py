@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
+from prereg import progress
 from prereg.checkout.collecting.unfinished import has_unpushed_runs, run_chores
 from prereg.checkout.masks.kept_input import owed_inputs
 from prereg.checkout.next_step import next_step
@@ -34,7 +35,8 @@ def status(workspace: Workspace) -> Status:
         report = report._replace(title=workspace.study_file().title)
     for_auditors = list(chain_is_trusted(case))
     for_authors = [found for found in report.findings if found not in for_auditors]
-    step = next_step(workspace, case, for_authors)
+    with progress.step("looking at the outcomes"):
+        step = next_step(workspace, case, for_authors)
     return Status(
         study=report,
         owed=tuple(_owed(workspace, case)),

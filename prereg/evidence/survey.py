@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Collection, Mapping, Sequence
 from functools import cache, cached_property
 
+from prereg import progress
 from prereg.evidence.ledgers import Ledgers, study_of_record
 from prereg.evidence.listings import Listing
 from prereg.evidence.memory import NO_MEMORY, Memory
@@ -54,7 +55,8 @@ class Survey:
             tips.insert(0, self.revision)
         watched = [texts_of(versions) for versions in self.versions.values()]
         known = memory.recall("history", KnownHistory, KnownHistory({}, {}, {}), watched)
-        self.graph = extend_graph(objects, tips, known)
+        with progress.step("listing the commits"):
+            self.graph = extend_graph(objects, tips, known)
         self.absent_tips = frozenset(tip for tip in tips if tip not in self.graph)
         # Git works on these searches while the next step runs.
         self.before_freeze = self._start_searches(studies)
@@ -64,7 +66,8 @@ class Survey:
         for study in studies:
             marked |= self.marked_commits(study)
         marked = {self.revision, *marked} & self.graph.keys()
-        self.history = read_history(objects, self.graph, watch, marked, known)
+        with progress.step(f"reading {len(self.graph):,} commits"):
+            self.history = read_history(objects, self.graph, watch, marked, known)
 
         # 4. List the watched files at the revision and at each tag.
         self.files: Mapping[str, Files] = {}

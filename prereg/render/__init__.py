@@ -13,5 +13,6 @@ if TYPE_CHECKING:
     from prereg.render import preflight_text as preflight_text
     from prereg.render import statements as statements
     from prereg.render import text as text
+    from prereg.render import ticker as ticker
 else:
     __getattr__ = import_on_first_use(__name__)

@@ -14,6 +14,7 @@ from prereg.model.history import Change, Commit, Entry
 from prereg.model.rows import Departure
 from prereg.rules import succession
 from prereg.rules.case import Case
+from prereg.rules.once import once
 from prereg.rules.succession import Fate, Succession, Version
 from prereg.rules.timeline import Timeline
 
@@ -93,6 +94,7 @@ def losses(case: Case) -> Iterator[Loss]:
             yield loss
 
 
+@once
 def successions_in(timeline: Timeline) -> list[Step]:
     """Return every step after the freeze at which an outcome left its path, the oldest first."""
     if not timeline.history.whole:

@@ -16,6 +16,7 @@ from prereg.model.study_file import is_table
 from prereg.rules.case import Case
 from prereg.rules.continuity import Loss, Step, losses
 from prereg.rules.looks import true_runs
+from prereg.rules.once import once
 from prereg.rules.succession import hides
 from prereg.rules.wording import counted, short
 
@@ -141,6 +142,7 @@ def _replacement(
     return Replacement(departures, step.start, came, step.is_plain, stays_apart)
 
 
+@once
 def _oldest_first(case: Case) -> list[Loss]:
     found = list(losses(case))
     position = {name: number for number, name in enumerate(case.history.commits)} if found else {}

@@ -12,6 +12,7 @@ from prereg.model.history import Change, Files
 from prereg.model.ledger import AMENDMENT
 from prereg.rules.case import Case
 from prereg.rules.comparison import Comparison, Difference, compare
+from prereg.rules.once import once
 from prereg.rules.timeline import Timeline
 from prereg.rules.wording import short
 
@@ -85,6 +86,7 @@ def _amendments(timeline: Timeline) -> Iterator[_Amended]:
             yield _Amended(event, replaced, compare(timeline, replaced, files[event.commit]))
 
 
+@once
 def _states(timeline: Timeline) -> list[_State]:
     """Group the commits from the freeze on, so that each state is compared only once."""
     in_force = {

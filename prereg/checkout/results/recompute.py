@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
+from prereg import progress
 from prereg.checkout.results.row_counts import count_rows
 from prereg.checkout.results.row_coverage import with_coverage
 from prereg.checkout.results.small_tables import SmallTables
@@ -52,9 +53,10 @@ def recompute(
             return recomputed._replace(notes=("nothing was reproduced, because of the findings",))
         from prereg.checkout.results.plan_results import with_results
 
-        recomputed = with_results(
-            objects, case, first, recomputed, demand_data=demand_data, sealing=sealing
-        )
+        with progress.step("computing the results again"):
+            recomputed = with_results(
+                objects, case, first, recomputed, demand_data=demand_data, sealing=sealing
+            )
         recomputed = recomputed._replace(findings=_not_among(known, recomputed.findings))
 
     # 2. Without a current run, count the rows if that is cheap.
