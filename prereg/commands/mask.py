@@ -155,7 +155,7 @@ def _mask(
     if not request.out:
         raise UsageError("`mask` needs a place for the masked table", "add --out FILE")
     job = Job(inputs, sources, request.out, request.drop, access, request.remove_rows)
-    case = workspace.inspect()
+    case = workspace.glance()
     study = case.standing.study or workspace.study_file()
     replaced = [source for source in sources if job.replaces(source)]
     staying = [source for source in sources if source not in replaced]

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping
 
 from prereg.checkout.events import publish, resumed
-from prereg.checkout.gate import gate, require_open
+from prereg.checkout.gate import let_through, require_open
 from prereg.checkout.outside_git import dvc, external
 from prereg.checkout.outside_git.hashing import Hashed
 from prereg.checkout.outside_git.pointer_update import Update, update_for
@@ -42,7 +42,7 @@ def record(
     with workspace.writing() as interrupted, Objects(repo) as objects:
         if interrupted and interrupted.verb == "record":
             return resumed(workspace, interrupted)
-        case, study = gate(workspace, collecting=True)
+        case, study = let_through(workspace, workspace.recall(), collecting=True)
         notes = _check_study(workspace, case, study)
 
         # 1. Compare the files with their pointers, as bytes.
