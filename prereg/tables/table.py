@@ -110,6 +110,10 @@ class Table:
         """Return True if at least one column has this name."""
         return fold(column) in self._parts_by_name
 
+    def parts_named(self, column: str) -> Sequence[Column]:
+        """Return every column that has this name."""
+        return self._parts_by_name.get(fold(column), ())
+
     def require_column(self, column: str) -> None:
         """Raise TableError, with a list of the table's columns, if none has this name."""
         if not self.has(column):
