@@ -12,6 +12,7 @@ from prereg.blinding.leaks import Search, Unsearchable, columns_that_follow_a_co
 from prereg.checkout.gate import refuse_on
 from prereg.checkout.outside_git.external import external_root
 from prereg.checkout.workspace import Workspace
+from prereg.git.spelling import file_at
 from prereg.model.blinding import Blinding
 from prereg.model.findings import Finding
 from prereg.model.study_file import StudyFile
@@ -60,7 +61,7 @@ def located(workspace: Workspace, study: StudyFile, paths: Iterable[str]) -> lis
     files = []
     for name, path in outcomes_to_search(study, paths).items():
         root = outside_git if study.is_external(path) else workspace.repo.root
-        files.append(NamedFile(name, root / path))
+        files.append(NamedFile(name, file_at(root, path)))
     return files
 
 
