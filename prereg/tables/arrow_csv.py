@@ -20,6 +20,7 @@ _BLOCK_BYTES = 2**18
 _BATCH_ROWS = 50_000
 _CHUNK_BYTES = 2**22
 _SAMPLE_BYTES = 2**20
+_MOST_THREADED_BYTES = 2**28  # With threads, Arrow may hold a second copy of the whole file.
 
 _Quoting = Literal["none", "regular", "irregular"]
 
@@ -68,9 +69,10 @@ def _types(
 def _parse(
     utf8_rows: memoryview, types: dict[str, pa.DataType], syntax: csv.ParseOptions
 ) -> pa.Table:
+    use_threads = len(utf8_rows) <= _MOST_THREADED_BYTES
     return csv.read_csv(
         pa.BufferReader(utf8_rows),
-        csv.ReadOptions(column_names=list(types), block_size=_CHUNK_BYTES),
+        csv.ReadOptions(column_names=list(types), block_size=_CHUNK_BYTES, use_threads=use_threads),
         syntax,
         csv.ConvertOptions(check_utf8=False, column_types=types),
     )

@@ -6,6 +6,7 @@ That is each group's mean, the checks on missing data, and the breakdowns by a c
 from __future__ import annotations
 
 from fractions import Fraction
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -14,6 +15,7 @@ from prereg.model.errors import TableError
 from prereg.plan.engine.effect_sizes import add_effect_sizes
 from prereg.plan.engine.layout import Average, Estimate, Layout
 from prereg.plan.engine.result import NOT_ESTIMABLE, Result, rounded
+from prereg.plan.engine.threads import run_all
 from prereg.plan.engine.vector import Mask, Vector, count
 from prereg.plan.report.result_schema import (
     GroupMean,
@@ -56,17 +58,33 @@ def add_diagnostics(
     complete = layout.used_rows(estimate)
     measured = _Measured(layout=layout, outcome=outcome, estimate=estimate, complete=complete)
     result.rows = count(complete & outcome.known)
-    if layout.estimand.compared:
-        result.groups = _group_means(measured)
     # A rank test of two values has given way to one of shares, whose estimate is one of means.
     if isinstance(result.figures, RankFigures):
+        _add_group_means(measured, result)
         return
     if plan.algorithm != _WITHOUT_EFFECT_SIZES:
         add_effect_sizes(layout, estimate, result)
+    jobs = [
+        partial(_add_checks_on_missing_values, plan, measured, result),
+        partial(_add_breakdowns, measured, result),
+        partial(_add_group_means, measured, result),
+    ]
+    run_all(jobs, len(layout.rows))
+
+
+def _add_group_means(measured: _Measured, result: Result) -> None:
+    if measured.layout.estimand.compared:
+        result.groups = _group_means(measured)
+
+
+def _add_checks_on_missing_values(plan: Plan, measured: _Measured, result: Result) -> None:
+    layout, outcome, _, _ = measured
     result.success_only = rounded(_without_imputed_values(plan, layout, outcome))
     if result.missing_rows and not layout.unplaced:
         result.bounds = _worst_case_bounds(plan, layout, outcome)
 
+
+def _add_breakdowns(measured: _Measured, result: Result) -> None:
     breakdowns = result.hypothesis.breakdowns
     if breakdowns.simple_effects:
         column = breakdowns.simple_effects
@@ -123,9 +141,12 @@ def _worst_case_bounds(plan: Plan, layout: Layout, outcome: Vector) -> list[floa
         return None
     missing = ~outcome.known
     raises_estimate = np.array([weight > 0 for weight in layout.weights])[layout.row_labels]
-    lowest = outcome.filled(missing, limits.high).filled(missing & raises_estimate, limits.low)
-    highest = outcome.filled(missing, limits.low).filled(missing & raises_estimate, limits.high)
-    return [rounded(layout.estimate(lowest).value), rounded(layout.estimate(highest).value)]
+
+    def bound(if_raising: Fraction, otherwise: Fraction) -> float | None:
+        filled = outcome.filled(missing, otherwise).filled(missing & raises_estimate, if_raising)
+        return rounded(layout.estimate(filled).value)
+
+    return [bound(limits.low, limits.high), bound(limits.high, limits.low)]
 
 
 def outcome_range(plan: Plan, outcome: Expression) -> Range | None:

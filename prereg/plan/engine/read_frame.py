@@ -5,11 +5,13 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Sequence
 from fractions import Fraction
+from functools import partial
 
 import numpy as np
 
 from prereg.model.errors import TableError
 from prereg.plan.engine.frame import Frame
+from prereg.plan.engine.threads import run_all
 from prereg.plan.engine.vector import INFINITE, NEGATIVELY_INFINITE, Vector, join
 from prereg.plan.spec.data_schema import Column
 from prereg.plan.spec.expression import NUMBER, show
@@ -32,8 +34,9 @@ def read_frame(plan: Plan, tables: Sequence[Table]) -> Frame:
             "no table holds a row for the plan", "check `plan.files` and `outcomes`", code="no-data"
         )
     tables = merged(sorted(filled, key=lambda table: table.name))
-    columns = {name: _stacked(plan, tables, name) for name in plan.contract}
-    frame = Frame(columns, sum(map(len, tables)), tables)
+    rows = sum(map(len, tables))
+    vectors = run_all([partial(_stacked, plan, tables, name) for name in plan.contract], rows)
+    frame = Frame(dict(zip(plan.contract, vectors, strict=True)), rows, tables)
     frame.inside = plan.nesting
     frame.marks_undefined = plan.conventions.undefined == "is-refused"
     return frame
