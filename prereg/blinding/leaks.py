@@ -177,9 +177,7 @@ class Search:
         forbidden = _forbidden_cells(_blinded_columns_in(table, self._blinding))
         forbidden_here = forbidden.get(fold(column), set())
         is_named = np.zeros(len(table), dtype=np.bool_)
-        for part in table.parts:
-            if fold(part.name) != fold(column):
-                continue
+        for part in table.parts_named(column):
             if _is_plainly_clean(part.cells, needles, forbidden_here):
                 continue
             coded = part.cells.coded()
@@ -231,8 +229,7 @@ def columns_that_follow_a_code(table: Table, blinding: Blinding) -> list[str]:
     """Return the columns that follow a shared code. Nothing can be seen to follow a row's own."""
     shared = []
     for blinded in _blinded_columns_in(table, blinding):
-        parts = [part for part in table.parts if fold(part.name) == fold(blinded.column)]
-        if parts[0].cells.find(ROW_CODE) is None:
+        if table.parts_named(blinded.column)[0].cells.find(ROW_CODE) is None:
             shared.append(blinded)
     return list(dict.fromkeys(telling_columns(table, blinding._replace(columns=tuple(shared)))))
 

@@ -14,7 +14,7 @@ def suffix(name: str) -> str:
     return (dot + ending).lower() if dot else ""
 
 
-@lru_cache(maxsize=4096)
+@lru_cache(maxsize=2**16)
 def fold(column: str) -> str:
     """Return what is left of a column's name without case, outer spaces and Unicode form."""
     normal = unicodedata.normalize("NFKC", column)
