@@ -19,8 +19,8 @@ from prereg.tables.names import fold
 WHOLE = ".*"  # ends the name of a column whose cells are whole objects
 LACKING: Final = object()
 
-_MOST_KEYS = 500  # an object with more keys, over all rows, may be keyed by ids
-_MOST_SPARSE = 10  # and it is, if its keys are on average in under one row in this many
+_MOST_COLUMNS = 500  # an object that would give more columns may be keyed by ids
+_MOST_SPARSE = 10  # and it is, if they are on average filled in under one row in this many
 
 
 class Field(NamedTuple):
@@ -115,17 +115,28 @@ def _shapes(records: Sequence[Record]) -> Counter[tuple[KeyPath, ...]]:
 
 
 def _keyed_by_ids(shapes: Counter[tuple[KeyPath, ...]], rows: int) -> list[KeyPath]:
-    rows_with_key: defaultdict[KeyPath, Counter[str]] = defaultdict(Counter)
+    """Return the objects that would give many columns, each nearly empty.
+
+    The innermost are judged first, and one that stays whole is one column of the object around it.
+    """
+    filled: Counter[KeyPath] = Counter()  # for each column, how many rows have it
     for shape, count in shapes.items():
-        inner_paths: set[KeyPath] = set()
         for path in shape:
-            inner_paths.update(path[:length] for length in range(2, len(path) + 1))
-        for path in inner_paths:
-            rows_with_key[path[:-1]][path[-1]] += count
+            filled[path] += count
+
     found = []
-    for path, keys in rows_with_key.items():
-        if len(keys) > _MOST_KEYS and keys.total() * _MOST_SPARSE < len(keys) * rows:
-            found.append(path)
+    for depth in reversed(range(1, max(map(len, filled), default=0))):
+        columns_in: defaultdict[KeyPath, list[KeyPath]] = defaultdict(list)
+        for path in filled:
+            if len(path) > depth:
+                columns_in[path[:depth]].append(path)
+        for outer, columns in columns_in.items():
+            cells = sum(filled[path] for path in columns)
+            if len(columns) > _MOST_COLUMNS and cells * _MOST_SPARSE < len(columns) * rows:
+                found.append(outer)
+                for path in columns:
+                    del filled[path]
+                filled[outer] = min(cells, rows)
     return found
 
 
