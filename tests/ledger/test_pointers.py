@@ -3,7 +3,6 @@
 import random
 
 import pytest
-
 from prereg.ledger import records
 from prereg.ledger.manifests import sha256
 from prereg.model.ledger import Pointer
