@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import shlex
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
@@ -110,9 +110,20 @@ def refuse_leaking_files(study: StudyFile, files: Iterable[NamedFile]) -> list[s
     return searched.binary
 
 
-def refuse_leaks(workspace: Workspace, study: StudyFile, outcomes: Iterable[str]) -> None:
-    """Refuse if one of these outcomes, as it is on disk, gives a condition away."""
-    refuse_leaking_outcomes(study, located(workspace, study, outcomes))
+def refuse_leaks(
+    workspace: Workspace, study: StudyFile, outcomes: Iterable[str], clean: Collection[str] = ()
+) -> None:
+    """Refuse if one of these outcomes, as it is on disk, gives a condition away.
+
+    The content of those that are `clean` was searched already, so only their names can.
+    """
+    assert study.blinding
+    search = Search(study.blinding)
+    doubtful = []
+    for name, path in outcomes_to_search(study, outcomes).items():
+        if path not in clean or search.in_text(name):
+            doubtful.append(path)
+    refuse_leaking_outcomes(study, located(workspace, study, doubtful))
 
 
 def arm_warnings(table: tables.Table, blinding: Blinding) -> list[str]:
