@@ -7,10 +7,9 @@ from itertools import chain
 
 import click
 
+from prereg import git
 from prereg.cli import allocating, blinding, checking, life, machine, running, seeding
 from prereg.cli.call import Call
-from prereg.git import journal
-from prereg.git.process import TRY_AGAIN
 from prereg.model.errors import PreregError, SetupError, UsageError
 
 SECTIONS = {
@@ -50,12 +49,12 @@ class SectionedGroup(click.Group):
 @click.version_option(package_name="git-prereg", message="prereg %(version)s")
 def prereg() -> None:
     """Preregister, blind and seal a study in git, so that anyone can check it from a clone."""
+    git.journal.steps_taken.clear()
 
 
 def run(args: Sequence[str]) -> int:
     """Run the command that the arguments name, and return its exit code."""
     call = Call(as_json=_asks_for_json(args))
-    journal.steps_taken.clear()
     try:
         return _run(call, args)
     except OSError as error:
@@ -69,8 +68,8 @@ def _run(call: Call, args: Sequence[str]) -> int:
     try:
         exit_code = prereg.main(list(args), "prereg", standalone_mode=False, obj=call)
     except PreregError as error:
-        if error.hint == TRY_AGAIN:
-            error.hint = _already_done() or TRY_AGAIN
+        if error.hint == git.process.TRY_AGAIN:
+            error.hint = _already_done() or error.hint
         return call.failed(error)
     except click.exceptions.NoArgsIsHelpError as error:
         error.show()
@@ -88,7 +87,7 @@ def _run(call: Call, args: Sequence[str]) -> int:
 
 def _already_done() -> str:
     """Return the hint for a command that stopped after it had put its step on record, or ""."""
-    for step in journal.completed_steps():
+    for step in git.journal.completed_steps():
         if step.verb not in _STEPS_ON_THE_WAY:
             what = step.tag or f"the {step.verb} step"
             return f"{what} is on record already; `prereg status` shows what is left to do"
