@@ -43,15 +43,14 @@ def locked(file: Path, *, waits: bool) -> Iterator[tuple[int, ...]]:
 
 def _took_flock(stream: BinaryIO, *, waits: bool) -> bool:
     """Take the lock and return True, or return False if the file system has no locks."""
-    if sys.platform == "win32":
-        return False
-    try:
-        fcntl.flock(stream, fcntl.LOCK_EX if waits else fcntl.LOCK_EX | fcntl.LOCK_NB)
-    except OSError as error:
-        if error.errno not in _NO_LOCKS_HERE:
-            raise
-        return False
-    return True
+    if sys.platform != "win32":
+        try:
+            fcntl.flock(stream, fcntl.LOCK_EX if waits else fcntl.LOCK_EX | fcntl.LOCK_NB)
+            return True
+        except OSError as error:
+            if error.errno not in _NO_LOCKS_HERE:
+                raise
+    return False
 
 
 @contextmanager
