@@ -255,7 +255,10 @@ def _present_signers(workspace: Workspace, case: Case, study: StudyFile) -> Sign
     key = listed_key(workspace, case)
     named_before = case.standing.study.signers if case.standing.study else ()
     kept = [signer for signer in listed_signers(case) if signer not in named_before]
-    return Signing(key, registering.checked_signers(study, kept))
+    signing = Signing(key, registering.checked_signers(study, kept))
+    if set(signing.signers) != set(listed_signers(case)) and not case.standing.is_revealed:
+        registering.require_key_for_shares(workspace, study, signing)
+    return signing
 
 
 def _as_declaration(problem: Finding) -> Declaration:
