@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -41,9 +41,13 @@ def load_plan(study: StudyFile) -> Plan | None:
 
 def problems(workspace: Workspace, study: StudyFile) -> list[Problem]:
     """Return what the plan and the prose of the protocol leave open, errors first."""
-    plan = load_plan(study)
     visible = worktree.visible_files(workspace.repo, *pathspecs([study.protocol]))
-    protocol = [path for path in visible if study.protocol.matches(path)]
+    return _problems_among(workspace, study, visible)
+
+
+def _problems_among(workspace: Workspace, study: StudyFile, files: Iterable[str]) -> list[Problem]:
+    plan = load_plan(study)
+    protocol = [path for path in files if study.protocol.matches(path)]
     prose = {}
     for path in protocol:
         file = file_at(workspace.repo.root, path)
@@ -128,15 +132,15 @@ def _located(problem: Problem) -> str:
 
 
 def registered_plan(
-    workspace: Workspace, study: StudyFile, before: Event | None = None
+    workspace: Workspace, study: StudyFile, frozen: Iterable[str], before: Event | None = None
 ) -> tuple[dict[str, object], list[str]]:
     """Return what a record holds about the plan, and the warnings for the user.
 
-    `before` is the registration that an amendment replaces.
+    `frozen` are the paths that it freezes. `before` is the registration that an amendment replaces.
 
     Raises Refused if the plan has an error, or fails its preflight.
     """
-    found = problems(workspace, study)
+    found = _problems_among(workspace, study, frozen)
     refuse_errors(study, found)
     warnings = [f"{_located(problem)} [{problem.code}]" for problem in found]
     plan = load_plan(study)

@@ -101,7 +101,7 @@ def _prepare(
     protocol = registering.stage_protocol(workspace, case, commit, study)
     not_data = declare_not_data(workspace, case, study, request.not_data)
     before = case.timeline.registration(case.timeline.events[-1])
-    plan, warnings = registered_plan(workspace, study, before)
+    plan, warnings = registered_plan(workspace, study, protocol.frozen, before)
 
     findings = [found for found in open_findings(case) if found.path not in request.not_data]
     with Objects(workspace.repo) as objects:

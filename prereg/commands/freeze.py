@@ -47,7 +47,7 @@ def _register(workspace: Workspace, case: Case, study: StudyFile) -> Step:
         protocol = registering.stage_protocol(workspace, case, commit, study)
         _refuse_outcomes(workspace, case, study)
         draw = _draw_for(case, study)
-        plan, warnings = registered_plan(workspace, study)
+        plan, warnings = registered_plan(workspace, study, protocol.frozen)
         if draw:
             _require_vault(workspace, study, draw)
         follows = registering.followed(case, study)
