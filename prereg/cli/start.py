@@ -6,7 +6,7 @@ import signal
 import sys
 from typing import TextIO
 
-from prereg import cli
+from prereg import cli, progress, render
 
 # By default Python looks for cycles after 700 new objects, which costs up to a tenth of the time
 # on large inputs. It must still look, since each workbook that is read leaves megabytes in cycles.
@@ -22,6 +22,8 @@ def main() -> None:
         os.execv(sys.executable, [sys.executable, "-X", "utf8", *sys.orig_argv[1:]])
     gc.set_threshold(*_COLLECTOR_THRESHOLDS)
     _replace_closed_streams()
+    if sys.stderr.isatty():
+        progress.listener.set(render.ticker.Ticker(sys.stderr).showing)
 
     try:
         status = _run(sys.argv[1:])
