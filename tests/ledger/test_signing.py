@@ -10,7 +10,7 @@ from cryptography.hazmat.primitives.asymmetric import rsa
 from cryptography.hazmat.primitives.serialization import Encoding, PublicFormat
 from prereg.blinding import vault
 from prereg.model.public_keys import can_receive
-from tests.blinding.support import Custody, api, custody, drafted, with_codes
+from tests.blinding.support import Custody, api, custody, drafted, frozen, with_codes
 from tests.support.docs import commands
 from tests.support.hooked import script, typed
 from tests.support.passphrases import prereg_at_terminal
@@ -120,6 +120,21 @@ def test_with_custodians_a_key_in_the_agent_alone_is_refused_at_the_freeze(repo,
         assert "cannot open a share" in repo.refuses("freeze", finding="environment", code=2)["findings"][0]["message"]
     use(repo, aside)
     repo.prereg("freeze")
+
+
+@needs("ssh-agent")
+def test_with_custodians_an_amendment_cannot_leave_only_a_key_in_the_agent(repo, me, agent, tmp_path, monkeypatch):
+    monkeypatch.setenv("SSH_AUTH_SOCK", me.env["SSH_AUTH_SOCK"])
+    path, _ = me.ssh_key("work")
+    use(repo, f"{path}.pub")
+    me.run("ssh-add", path)
+    path.unlink()
+    custodians = Custody(tmp_path)
+    second = f"signers = {[me.ssh_key('second')[1]]}\n"
+    study = frozen(repo, custody(custodians.keys(), 1), top=second, envelopes=custodians.envelopes)
+    repo.write({"s1.prereg.toml": repo.read("s1.prereg.toml").replace(second, "")})
+    with pytest.raises(prereg.SetupError, match="cannot open a share"):
+        study.amend("Drop the second key")
 
 
 def rsa_public_key(bits):
