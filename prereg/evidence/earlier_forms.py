@@ -113,7 +113,7 @@ def _cut_to(size: int, later: Form) -> Form | None:
         return None
     closing = later.closing or _closing_of_list(content)
     cut = size - len(closing)
-    if closing and cut > 0 and content[cut : cut + 1] == b",":
+    if closing and cut > 0 and bytes(content[cut : cut + 1]) == b",":
         return Form(content[:cut], closing)
     if size <= len(content) and not later.closing and ends_a_line(content, size):
         return Form(content[:size])
@@ -122,5 +122,5 @@ def _cut_to(size: int, later: Form) -> Form | None:
 
 def _closing_of_list(content: memoryview) -> bytes:
     """Return the last bracket of a JSON list with the space around it, and b"" for other text."""
-    closing = _END_OF_LIST.search(bytes(content[-64:])) if content[:1] == b"[" else None
-    return closing[0] if closing else b""
+    closing = _END_OF_LIST.search(bytes(content[-64:]))
+    return closing[0] if closing and bytes(content[:1]) == b"[" else b""

@@ -27,7 +27,8 @@ def loaded(repo, prefixes, *args):
 
 
 def test_help_loads_no_command_and_no_library_but_click(repo):
-    unwanted = ("prereg.commands", "prereg.review", "prereg.checkout", "prereg.git", "msgspec", "jinja2", "numpy")
+    unwanted = ("prereg.commands", "prereg.review", "prereg.checkout", "prereg.git.", "msgspec", "jinja2", "numpy")
+    unwanted += ("subprocess", "hashlib", "click.shell_completion")
     assert loaded(repo, unwanted, "--help") == set()
 
 
@@ -63,3 +64,8 @@ def test_the_hooks_memory_does_not_grow_with_the_number_of_workbooks(study_at):
         assert read_workbooks == "True"
         peaks.append(int(memory))
     assert peaks[1] < 1.2 * peaks[0]
+
+
+def test_a_study_of_csv_files_loads_no_other_format_and_no_writer(study_at):
+    others = ("json_rows", "json_writing", "delimited_writing", "inspect_logs", "workbook", "parquet")
+    assert loaded(study_at("collected"), tuple(f"prereg.tables.{name}" for name in others), "verify") == set()
