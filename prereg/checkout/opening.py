@@ -80,7 +80,7 @@ def open_here(
         return _open_as_operator(workspace, blinding, commitment, access)
     if blinding.operator and not workspace.home.vault_key(commitment).exists():
         return _open_as_operator(workspace, blinding, commitment, access)
-    return _open_with_own_key(workspace, commitment)
+    return _open_with_own_key(workspace, commitment, access.vault)
 
 
 def own_identity(
@@ -93,13 +93,17 @@ def own_identity(
     return vault.unlock(file) if file else None
 
 
-def _open_with_own_key(workspace: Workspace, commitment: str) -> OpenedVault:
-    file = workspace.home.vault(commitment)
+def _open_with_own_key(workspace: Workspace, commitment: str, copy: Path | None) -> OpenedVault:
+    file = copy or workspace.home.vault(commitment)
     key_file = workspace.home.vault_key(commitment)
-    _require_file(file, "vault", vault.RESTORE)
-    _require_file(key_file, "vault's key", vault.RESTORE)
+    _require_file(file, "vault", "check the path after --vault" if copy else vault.RESTORE)
+    not_enough = "--vault is not enough, since the study names no operator; " if copy else ""
+    _require_file(key_file, "vault's key", not_enough + vault.RESTORE)
     secret = vault.vault_secret(key_file.read_bytes(), f"the vault's key {key_file}")
-    mapping_file = vault.open_vault(file.read_bytes(), secret, commitment, f"the vault {file}")
+    sealed = file.read_bytes()
+    mapping_file = vault.open_vault(sealed, secret, commitment, f"the vault {file}")
+    if copy:  # so that --vault is needed only once
+        workspace.home.write(workspace.home.vault(commitment), sealed)
     return OpenedVault(mapping_file, opened_by="the vault's key")
 
 
