@@ -86,6 +86,7 @@ class _HistorySearch:
         self._has_shared_codes = False
         self._unsearched: set[str] = set()
         self._mentions: set[str] = set()
+        self._clean: set[tuple[str, str]] = set()
         self._labelled: list[tuple[AddedFile, Table]] = []
         self._logs: list[tuple[AddedFile, list[Line]]] = []
         self._keys: list[tuple[AddedFile, bytes]] = []
@@ -123,6 +124,7 @@ class _HistorySearch:
             has_shared_codes=self._has_shared_codes,
             unsearched=tuple(sorted(self._unsearched - exposed)),
             mentions=tuple(sorted(self._mentions - exposed - self._unsearched)),
+            clean=frozenset(self._clean),
             has_labelled_files=bool(self._labelled or self._logs),
             absent=frozenset(files.keys() - sizes.keys()),
         )
@@ -280,6 +282,8 @@ class _HistorySearch:
                 self._add("outcome", file)
             case "names":
                 self._add_doubt("outcome", file)
+            case "nothing":
+                self._clean.add((file.path, file.oid))
             case "mention":
                 self._mentions.add(file.path)
             case "unknown":

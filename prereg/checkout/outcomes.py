@@ -55,7 +55,10 @@ def require_committed(
         from prereg.checkout.leak_search import refuse_leaks
 
         absent = set(comparison.absent)
-        refuse_leaks(workspace, study, [path for path in committed if path not in absent])
+        present = [path for path in committed if path not in absent]
+        current = case.evidence.current
+        clean = {path for path in present if (path, current[path].oid) in case.exposures.clean}
+        refuse_leaks(workspace, study, present, clean)
     return comparison.absent
 
 

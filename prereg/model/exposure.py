@@ -23,6 +23,7 @@ class Exposures(NamedTuple):
     has_shared_codes: bool = False  # some outcome in git holds a code that a whole arm shares
     unsearched: tuple[str, ...] = ()  # files that are binary, too large, or in `leak_exclude`
     mentions: tuple[str, ...] = ()  # outcomes that name a condition, perhaps as a mere word
+    clean: frozenset[tuple[str, str]] = frozenset()  # outcomes without a hit, by path and object
     has_labelled_files: bool = False  # no outcomes, but each new outcome is compared with them
     absent: frozenset[str] = frozenset()
 
