@@ -1,6 +1,7 @@
 """Where the `prereg` process starts."""
 
 import gc
+import io
 import os
 import signal
 import sys
@@ -22,6 +23,8 @@ def main() -> None:
         os.execv(sys.executable, [sys.executable, "-X", "utf8", *sys.orig_argv[1:]])
     gc.set_threshold(*_COLLECTOR_THRESHOLDS)
     _replace_closed_streams()
+    if sys.platform == "win32":
+        _write_as_git_does()
     if sys.stderr.isatty():
         progress.listener.set(render.ticker.Ticker(sys.stderr).showing)
 
@@ -57,6 +60,16 @@ def _replace_closed_streams() -> None:
         sys.stdout = os.fdopen(os.open(os.devnull, os.O_RDONLY), "w")
     if sys.stderr is None:
         sys.stderr = os.fdopen(os.open(os.devnull, os.O_WRONLY), "w")
+
+
+def _write_as_git_does() -> None:
+    """Send UTF-8 and bare line feeds to a pipe or a file, in place of a code page and CRLF.
+
+    Otherwise `$(prereg seed)` would end in a carriage return, and a table would lose letters.
+    """
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper) and not stream.isatty():
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace", newline="\n")
 
 
 def _flush_or_discard(stream: TextIO) -> None:

@@ -82,6 +82,8 @@ def write(lines: Iterable[str], stream: TextIO | None = None) -> None:
 def _wants_colour(stream: TextIO) -> bool:
     if os.environ.get("NO_COLOR") or os.environ.get("TERM") == "dumb":
         return False
+    if sys.platform == "win32" and os.environ.keys().isdisjoint(("WT_SESSION", "TERM")):
+        return False  # The old console would print the codes, unlike Windows Terminal and Git Bash.
     return stream.isatty()
 
 
