@@ -92,6 +92,7 @@ def test_a_linked_shell_hook_behaves_as_before(draft, interpreter, body, said):
 @needs("git-lfs")
 @pytest.mark.parametrize("lfs_first", [True, False])
 def test_lfs_goes_on_uploading(draft, lfs_first):
+    draft.git("config", "--global", "safe.bareRepository", "all")  # Git LFS 3.3 needs it to upload to a folder.
     if not lfs_first:
         prereg.install_hooks(draft.path)
     draft.git("lfs", "install", "--local", code=None)
