@@ -24,7 +24,21 @@ def read_versions(objects: Objects, oids: Iterable[str]) -> dict[str, Version]:
 def bound_versions(
     objects: Objects, evidence: Evidence, manifest: Mapping[str, str]
 ) -> dict[str, Version]:
-    """Return the files of a manifest, by path.
+    """Return the files of a manifest, by path."""
+    stored_as = bound_objects(objects, evidence, manifest)
+    stored = read_versions(objects, stored_as.values())
+
+    versions = {}
+    for path, digest in manifest.items():
+        text = stored[stored_as[digest]].text if digest in stored_as else None
+        versions[path] = Version(digest, text)
+    return versions
+
+
+def bound_objects(
+    objects: Objects, evidence: Evidence, manifest: Mapping[str, str]
+) -> dict[str, str]:
+    """Return the object that holds each file of a manifest, by its digest.
 
     Only content with the bound digest is taken, whatever a tag or a commit holds.
     """
@@ -39,13 +53,7 @@ def bound_versions(
     for oid, content in objects.digests(candidates).items():
         if content.sha256 in bound:
             stored_as[content.sha256] = oid
-    stored = read_versions(objects, stored_as.values())
-
-    versions = {}
-    for path, digest in manifest.items():
-        text = stored[stored_as[digest]].text if digest in stored_as else None
-        versions[path] = Version(digest, text)
-    return versions
+    return stored_as
 
 
 def held_versions(
