@@ -1,6 +1,7 @@
 """What Windows does differently, as far as another system can imitate it."""
 
 import errno
+import io
 import os
 import sys
 from pathlib import Path
@@ -10,6 +11,7 @@ import prereg
 import pytest
 from prereg.checkout.collecting.run_folder import remove
 from prereg.checkout.uncommitted import pathspecs
+from prereg.cli import start
 from prereg.git import disk, programs
 from prereg.keystore import private_folders
 from tests.support import runs
@@ -107,6 +109,14 @@ def test_thousands_of_listed_files_fit_a_command_line():
 def test_init_refuses_the_name_of_a_device(repo, name):
     with pytest.raises(prereg.UsageError, match="device"):
         prereg.init(name, path=repo.path)
+
+
+def test_a_pipe_gets_utf8_and_line_feeds(monkeypatch):
+    pipe = io.TextIOWrapper(io.BytesIO(), encoding="cp1252", newline="\r\n", write_through=True)
+    monkeypatch.setattr(start, "sys", SimpleNamespace(stdout=pipe, stderr=None))
+    start._write_as_git_does()
+    pipe.write("Łódź\n")
+    assert pipe.buffer.getvalue() == "Łódź\n".encode()
 
 
 def test_a_junction_is_a_link(tmp_path):
