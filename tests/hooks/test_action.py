@@ -35,7 +35,8 @@ def run_action(other, tmp_path):
         if origin:
             origin.git("fetch", "--no-tags", study.path, "+refs/pull/1/merge:refs/pull/1/merge")
         shutil.rmtree(tmp_path / "runner-work", ignore_errors=True)
-        runner.run("git", "init", "--quiet", tmp_path / "runner-work")
+        names = study.git("rev-parse", "--show-object-format")
+        runner.run("git", "init", "--quiet", f"--object-format={names}", tmp_path / "runner-work")
         work, summary = Checkout(tmp_path / "runner-work", runner), runner.home / "summary.md"
         work.git("remote", "add", "origin", (origin or study).path.as_uri())
         work.git("fetch", "--no-tags", "--depth=1", "origin", "refs/pull/1/merge")
