@@ -2,16 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from functools import partial
 from pathlib import Path
 
-from prereg.audits import judging
+from prereg.audits import appended, judging
 from prereg.audits.history import (
+    NewFile,
     Reading,
     commit_of,
     count_commits,
     folder_in,
-    protocol_at,
     read_moments,
     read_repository,
     sizes_of_earlier_content,
@@ -21,16 +22,21 @@ from prereg.audits.roles import (
     LIST_CANDIDATES,
     notes_on_unmatched_outcomes,
     parse_roles,
+    require_both_roles,
     require_roles_fit,
 )
 from prereg.evidence.texts import read_versions
 from prereg.git import remotes
 from prereg.git.objects import Objects
 from prereg.model.audit import Audit, AuditedTag
+from prereg.model.changes import Version
 from prereg.model.errors import UsageError
 from prereg.model.findings import FETCH_OBJECTS
-from prereg.rules.edits import find_edits, find_registration, oldest
+from prereg.rules.edits import find_edits, find_registration, oldest, undone_edits
 from prereg.rules.order import Order
+
+# Given anchors and objects, it returns the sizes of those that the anchors' history holds.
+ContentSearch = Callable[[Collection[str], Iterable[str]], Mapping[str, int] | None]
 
 
 def audit(
@@ -47,6 +53,7 @@ def audit(
     with remotes.opened(source) as repo, Objects(repo) as objects:
         refs = repo.refs()
         roles = parse_roles(protocol, outcomes, folder_in(repo, source))
+        require_both_roles(roles)
         revision = commit_of(objects, refs, rev)
         named_tag = None if tag is None else check_tag(objects, refs, tag, signers)
         tagged = named_tag.commit if named_tag else ""
@@ -58,16 +65,19 @@ def audit(
             protocol=tuple(protocol),
             outcomes=tuple(outcomes),
             tag=named_tag.description if named_tag else None,
-            commits=count_commits(reading),
+            commits=count_commits(reading.graph, revision),
             findings=named_tag.findings if named_tag else (),
         )
         if not reading.history.whole:
             gap = judging.history_is_partial(is_shallow=reading.history.shallow)
             return unjudged._replace(findings=(gap, *unjudged.findings))
-        return _judge(objects, reading, unjudged)
+        audited = judge(objects, reading, unjudged, partial(sizes_of_earlier_content, objects))
+        moves = reading.roles.protocol.written[len(protocol) :]
+        notes = [f"the protocol was moved, and has also been at {path}" for path in moves]
+        return audited._replace(notes=(*notes, *audited.notes))
 
 
-def _judge(objects: Objects, reading: Reading, unjudged: Audit) -> Audit:
+def judge(objects: Objects, reading: Reading, unjudged: Audit, search: ContentSearch) -> Audit:
     """Return the audit with all that a whole history shows."""
     history = reading.history
     roles = reading.roles
@@ -77,10 +87,14 @@ def _judge(objects: Objects, reading: Reading, unjudged: Audit) -> Audit:
     require_roles_fit(roles, paths)
     protocol_files = [file for file in reading.files if roles.protocol.matches(file.path)]
     outcomes = [file for file in reading.files if roles.is_outcome(file.path)]
+    stored = read_versions(objects, [file.entry.oid for file in protocol_files])
+    versions = stored
+    if roles.holds_own_results:
+        versions, with_results = _split_results(protocol_files, stored)
+        outcomes += with_results
     first_outcomes = history.first_of(file.commit for file in outcomes)
 
     # 2. Find the registration. A blank placeholder registers nothing.
-    versions = read_versions(objects, [file.entry.oid for file in protocol_files])
     written_in = []
     for file in protocol_files:
         if judging.has_content(versions[file.entry.oid]):
@@ -96,8 +110,10 @@ def _judge(objects: Objects, reading: Reading, unjudged: Audit) -> Audit:
         raise _no_protocol(unjudged.tag)
     anchors = registration.anchors
     registered_in = oldest(history, anchors)
-    registered_files = protocol_at(objects, reading, registered_in)
-    texts = {path: versions[entry.oid] for path, entry in registered_files.items()}
+    texts = {}
+    for path, entry in sorted(history.files_at(registered_in).items()):
+        if roles.protocol.matches(path):
+            texts[path] = stored[entry.oid]
     if not any(judging.has_content(text) for text in texts.values()):
         raise _no_protocol(unjudged.tag)
 
@@ -109,8 +125,7 @@ def _judge(objects: Objects, reading: Reading, unjudged: Audit) -> Audit:
     findings = [*unjudged.findings, *judging.opaque_links(reading)]
     if placement.order == "protocol-first":
         sought = judging.outcomes_to_search_for(outcomes, versions)
-        earlier_sizes = sizes_of_earlier_content(objects, anchors, sought)
-        findings += judging.outcomes_that_existed(sought, earlier_sizes)
+        findings += judging.outcomes_that_existed(sought, search(anchors, sought))
 
     # 5. Find the edits of the protocol.
     edits = find_edits(
@@ -120,9 +135,11 @@ def _judge(objects: Objects, reading: Reading, unjudged: Audit) -> Audit:
         first_outcomes=first_outcomes,
         scope=reading.scope,
     )
+    undone = undone_edits(history, edits, {file.commit for file in outcomes})
 
     # 6. Describe it all for a reader.
     notes = notes_on_unmatched_outcomes(roles, paths) + judging.notes_on_other_refs(reading, order)
+    notes += judging.notes_on_files_passed_over(reading, order)
     if len(objects.sizes(versions)) < len(versions):
         notes.append(
             f"some versions of the protocol were not fetched; to see them, {FETCH_OBJECTS}"
@@ -138,10 +155,24 @@ def _judge(objects: Objects, reading: Reading, unjudged: Audit) -> Audit:
         first_outcome=moments.get(placement.commit),
         first_outcome_path=first_paths[0] if first_paths else "",
         outcome_files=len({file.path for file in outcomes}),
-        edits=judging.describe_edits(reading, edits, moments, versions),
+        edits=judging.describe_edits(reading, edits, moments, versions, undone),
         texts=texts,
         notes=tuple(notes),
     )
+
+
+def _split_results(
+    files: Sequence[NewFile], stored: Mapping[str, Version]
+) -> tuple[dict[str, Version], list[NewFile]]:
+    """Return each version of a protocol without its results, and the files that have results."""
+    written = [file for file in files if judging.has_content(stored[file.entry.oid])]
+    planned = appended.results_titles(stored[written[0].entry.oid]) if written else set()
+    plans = {oid: appended.plan_of(version, planned) for oid, version in stored.items()}
+    with_results = []
+    for file in written:
+        if appended.results_titles(stored[file.entry.oid]) - planned:
+            with_results.append(file)
+    return plans, with_results
 
 
 def _no_protocol(tag: AuditedTag | None) -> UsageError:

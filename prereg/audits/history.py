@@ -6,15 +6,18 @@ from collections.abc import Collection, Iterable, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
+from prereg.audits import names
+from prereg.audits.moves import protocol_moves
 from prereg.audits.roles import Roles
+from prereg.git.folders import Watch
 from prereg.git.graph import Node, audited_tips, commits_behind, peel, read_graph, read_history
 from prereg.git.objects import Objects
 from prereg.git.repository import Repository
 from prereg.git.revisions import chosen_revision
-from prereg.git.trees import snapshots
+from prereg.git.trees import differences
 from prereg.model.audit import Moment
 from prereg.model.errors import UsageError
-from prereg.model.history import Entry, Files, History
+from prereg.model.history import Entry, History
 from prereg.model.ledger import iso_time
 
 
@@ -56,17 +59,69 @@ def commit_of(objects: Objects, refs: Mapping[str, str], rev: str) -> str:
     return commit
 
 
+def read_all_refs(
+    objects: Objects, refs: Mapping[str, str], tips: Iterable[str]
+) -> dict[str, Node]:
+    """Return the commits that these tips or any branch or tag reaches, parents first."""
+    return read_graph(objects, [*tips, *commits_behind(objects, audited_tips(refs))])
+
+
+def walk(objects: Objects, graph: Mapping[str, Node], watch: Watch, tips: list[str]) -> History:
+    """Return what each commit did to the watched paths, or nothing if a tip is not in this copy."""
+    if all(tip in graph for tip in tips):
+        return read_history(objects, graph, watch, tips)
+    return History({}, shallow=True)
+
+
 def read_repository(
     objects: Objects, refs: Mapping[str, str], roles: Roles, *, revision: str, tagged: str
 ) -> Reading:
-    """Return what each commit on any ref did to the protocol and to the outcomes."""
-    tips = [revision, tagged] if tagged else [revision]
-    graph = read_graph(objects, [*tips, *commits_behind(objects, audited_tips(refs))])
-    history = History({}, shallow=True)
-    if all(tip in graph for tip in tips):
-        history = read_history(objects, graph, roles.watch, tips)
+    """Return what each commit on any ref did to the protocol and to the outcomes.
 
-    scope = history.at_or_before(tips)
+    The protocol is followed to the paths that it was moved from or to.
+    """
+    tips = [revision, tagged] if tagged else [revision]
+    graph = read_all_refs(objects, refs, tips)
+    while True:
+        history = walk(objects, graph, roles.watch, tips)
+        reading = reading_of(graph, history, roles, revision=revision, tagged=tagged)
+        further = _further_paths_of_protocol(objects, reading)
+        if not further:
+            return reading
+        roles = roles.with_protocol_at(further)
+
+
+def _further_paths_of_protocol(objects: Objects, reading: Reading) -> set[str]:
+    """Return the paths without a role from which, or to which, a commit moved the protocol."""
+    protocol = reading.roles.protocol
+    graph = reading.graph
+    pairs = []
+    for name in reading.scope:
+        parents = graph[name].parents
+        if len(parents) != 1 or parents[0] not in graph:
+            continue
+        for path, old, new in reading.history.commits[name].changes[0]:
+            if not (old and new) and protocol.matches(path):
+                pairs.append((graph[parents[0]].tree, graph[name].tree))
+                break
+
+    paths: set[str] = set()
+    for changes in differences(objects, pairs, names.is_visible).changes.values():
+        for move in protocol_moves(objects, changes, protocol.matches).items():
+            paths.update(move)
+    further = set()
+    for path in paths:
+        has_role = protocol.matches(path) or reading.roles.is_outcome(path)
+        if not has_role and not protocol.excludes(path):
+            further.add(path)
+    return further
+
+
+def reading_of(
+    graph: Mapping[str, Node], history: History, roles: Roles, *, revision: str, tagged: str
+) -> Reading:
+    """Return a history with its files sorted into those that are judged and the others."""
+    scope = history.at_or_before([revision, tagged])
     files = []
     files_elsewhere = []
     for name, commit in history.commits.items():
@@ -87,20 +142,13 @@ def read_repository(
     )
 
 
-def count_commits(reading: Reading) -> int:
+def count_commits(graph: Mapping[str, Node], revision: str) -> int:
     """Return how many commits of the revision's history are in this copy."""
-    reached = {reading.revision}
-    for name in reversed(list(reading.graph)):  # Children come before their parents.
+    reached = {revision}
+    for name in reversed(list(graph)):  # Children come before their parents.
         if name in reached:
-            reached.update(reading.graph[name].parents)
-    return len(reached & reading.graph.keys())
-
-
-def protocol_at(objects: Objects, reading: Reading, commit: str) -> Files:
-    """Return the protocol's files in a commit."""
-    trees = {commit: reading.graph[commit].tree}
-    files = snapshots(objects, trees, reading.roles.watch).files[commit]
-    return {path: entry for path, entry in files.items() if reading.roles.protocol.matches(path)}
+            reached.update(graph[name].parents)
+    return len(reached & graph.keys())
 
 
 def read_moments(objects: Objects, history: History, commits: Collection[str]) -> dict[str, Moment]:

@@ -62,12 +62,15 @@ def describe_edits(
     edits: Iterable[ProtocolEdit],
     moments: Mapping[str, Moment],
     versions: Mapping[str, Version],
+    undone: Collection[str],
 ) -> tuple[Edit, ...]:
-    """Return each edit with the lines that it changed."""
+    """Return each edit with the lines that it changed. One that only adds results is left out."""
     in_tag = reading.history.at_or_before([reading.tagged])
     described = []
     for commit, timing, changes in edits:
         files = _compare_sides(changes, versions)
+        if not files and reading.roles.holds_own_results:
+            continue
         edit = Edit(
             commit=commit,
             time=moments[commit].time,
@@ -75,7 +78,7 @@ def describe_edits(
             timing=timing,
             merge=len(reading.graph[commit].parents) > 1,
             in_tag=commit in in_tag,
-            kind=_gravest_kind(files),
+            kind="restored" if commit in undone else _gravest_kind(files),
             added=_total([file.added for file in files]),
             removed=_total([file.removed for file in files]),
             files=files,
@@ -149,6 +152,22 @@ def notes_on_other_refs(reading: Reading, order: Order) -> list[str]:
             f"{min(out_of_order)}, that do not follow the protocol; audit them with --rev"
         )
     return notes
+
+
+def notes_on_files_passed_over(reading: Reading, order: Order) -> list[str]:
+    """Return a note on the READMEs, scripts and manuscripts that would have changed the order."""
+    early = set()
+    for commit, path, _ in reading.files:
+        is_protocol = reading.roles.protocol.matches(path)
+        is_early = order.position(commit) != "after"
+        if is_early and not is_protocol and reading.roles.is_passed_over(path):
+            early.add(path)
+    if not early:
+        return []
+    return [
+        f"{len(early)} README, script or manuscript file(s) among the outcomes, such as "
+        f"{min(early)}, do not follow the protocol; to count one, name it with --outcomes"
+    ]
 
 
 def _compare_sides(

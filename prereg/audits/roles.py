@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
+import posixpath
+import re
 from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
+from prereg.audits import names
 from prereg.model.errors import UsageError
 from prereg.model.patterns import Patterns, resolve
 from prereg.model.study_file import may_be_outcome
 
-LIST_CANDIDATES = "`prereg audit` with no options lists likely ones"
+LIST_CANDIDATES = "`prereg audit` with no options finds the studies"
 
 
 class Roles(NamedTuple):
@@ -17,10 +20,32 @@ class Roles(NamedTuple):
 
     protocol: Patterns
     outcomes: Patterns
+    holds_own_results: bool  # The same pattern was given for both.
 
     def is_outcome(self, path: str) -> bool:
-        """Return True if the path is an outcome. A placeholder such as .gitkeep is none."""
-        return self.outcomes.matches(path) and may_be_outcome(path)
+        """Return True if the path is an outcome. Litter such as .gitkeep or .DS_Store is none."""
+        if not self.outcomes.matches(path) or not may_be_outcome(path) or names.is_litter(path):
+            return False
+        if self.holds_own_results and self.protocol.matches(path):
+            return False
+        return not self.is_passed_over(path)
+
+    def is_passed_over(self, path: str) -> bool:
+        """Return True for a README, a script or a manuscript that only lies in an outcome folder.
+
+        "results/" passes over results/run.py, while "results/*.py" asks for it.
+        """
+        if not self.outcomes.matches(path) or not names.is_companion(path):
+            return False
+        ending = names.suffix_of(path) or names.stem_of(path)
+        asked = [text for text in self.outcomes.written if not text.startswith("!")]
+        return not any(text.lower().endswith(ending) for text in asked)
+
+    def with_protocol_at(self, paths: Collection[str]) -> Roles:
+        """Return the roles with further paths, from the root, for the protocol."""
+        folder = self.protocol.folder
+        written = [*self.protocol.written, *(as_pattern(path, folder) for path in sorted(paths))]
+        return self._replace(protocol=Patterns(written, folder))
 
     def watch(self, path: str, is_folder: bool) -> bool:
         """Return True if the path has a role, or is a folder in which some path could have one."""
@@ -33,12 +58,35 @@ class Roles(NamedTuple):
         return self.protocol.passes_through(link) or self.outcomes.passes_through(link)
 
 
+def as_path(path: str, folder: str) -> str:
+    """Return a path from the root as one from a folder. A final slash stays."""
+    relative = posixpath.relpath(f"/{path}", f"/{folder}")
+    return f"{relative}/" if path.endswith("/") else relative
+
+
+def as_pattern(path: str, folder: str) -> str:
+    """Return a pattern that fits just this path from a folder, and can stand on a command line."""
+    escaped = re.sub(r"[*?\[]", r"[\g<0>]", as_path(path, folder))
+    escaped = re.sub(r"[\\\x00-\x1f]", "?", escaped)
+    if re.match(r"[!~:-]|[A-Za-z]:/", escaped):
+        return f"./{escaped}"
+    return escaped
+
+
 def parse_roles(protocol: Sequence[str], outcomes: Sequence[str], folder: str) -> Roles:
     """Return the roles that these patterns, written relative to a folder, give to paths."""
     return Roles(
         protocol=_parse_patterns("--protocol", protocol, folder, ignore_case=False),
         outcomes=_parse_patterns("--outcomes", outcomes, folder, ignore_case=True),
+        holds_own_results=any(text in outcomes for text in protocol if not text.startswith("!")),
     )
+
+
+def require_both_roles(roles: Roles) -> None:
+    """Raise UsageError unless each option has a path to include."""
+    for option, patterns in (("--protocol", roles.protocol), ("--outcomes", roles.outcomes)):
+        if not patterns:
+            raise UsageError(f"the audit needs {option} with a path to include", LIST_CANDIDATES)
 
 
 def require_roles_fit(roles: Roles, paths: Collection[str]) -> None:
@@ -83,7 +131,4 @@ def _parse_patterns(
             cause, _, _ = str(error).partition("; write it")
             hint = "give it relative to the repository's folder"
             raise UsageError(f"{option} {text!r} {cause}", hint) from None
-    patterns = Patterns(written, folder, ignore_case=ignore_case)
-    if not patterns:
-        raise UsageError(f"the audit needs {option} with a path to include", LIST_CANDIDATES)
-    return patterns
+    return Patterns(written, folder, ignore_case=ignore_case)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import shlex
 from collections.abc import Mapping
 from typing import Literal, NamedTuple
 
@@ -21,7 +22,7 @@ AuditOrder = Literal[
     "outcomes-first",
     "unordered",  # An outcome was committed on a branch that did not have the protocol.
     "no-outcomes",
-    "unknown",  # Part of the history is not in this copy.
+    "unknown",  # Part of the history is not in this copy, or the outcomes are a guess.
 ]
 
 # An edit is before the outcomes only if every outcome strictly descends from it.
@@ -34,7 +35,9 @@ EditKind = Literal[
     "addition",  # Lines or files were only added.
     "renamed",
     "line-endings",
+    "restored",  # It undoes the edit before it byte for byte, or is the one undone.
 ]
+SAME_TEXT: tuple[EditKind, ...] = ("renamed", "line-endings", "restored")
 
 TagKind = Literal["lightweight", "unsigned", "ssh", "openpgp", "x509"]
 
@@ -114,6 +117,11 @@ class Audit(NamedTuple):
         return tuple(edit for edit in self.edits if edit.timing == "after-outcomes")
 
     @property
+    def rewrites(self) -> tuple[Edit, ...]:
+        """Return the late edits that leave the protocol with another text."""
+        return tuple(edit for edit in self.late_edits if edit.kind not in SAME_TEXT)
+
+    @property
     def edits_after_outcomes(self) -> tuple[Edit, ...]:
         """Return the late edits that are not merges.
 
@@ -126,7 +134,7 @@ class Audit(NamedTuple):
         """Return "verified" only if the protocol came first and then stayed as it was."""
         if self.order in ("no-outcomes", "unknown"):
             return "incomplete"
-        if self.order != "protocol-first" or self.late_edits:
+        if self.order != "protocol-first" or self.rewrites:
             return "failed"
         if any(finding.verdict == "failed" for finding in self.findings):
             return "failed"
@@ -143,10 +151,80 @@ class Audit(NamedTuple):
 
 
 class Candidates(NamedTuple):
-    """Guesses from names alone, the likeliest first."""
+    """Likely paths and tags, with the command for the first study."""
 
     protocols: tuple[str, ...]
     tags: tuple[str, ...]
     outcomes: tuple[str, ...]
     studies: tuple[str, ...]  # study files, which `verify` checks in full
     command: str
+
+
+class FoundStudy(NamedTuple):
+    """A protocol that `audit` found by itself, with the outcomes that it took for its own."""
+
+    protocol: str
+    protocol_pattern: str  # the same, as --protocol takes it
+    outcomes: tuple[str, ...]  # patterns
+    earlier_paths: tuple[str, ...]  # of the protocol, the latest first
+    deleted: bool
+    tag: str  # that could stand for the registration, or ""
+    reason: str  # why these are its outcomes; "" for a guess
+    doubt: str  # why the order, or else the weight of an edit, is not known
+    audit: Audit | None  # None for a guess
+    command: str = ""  # audits this study alone
+
+    @property
+    def order(self) -> AuditOrder:
+        """Return the order, which is "unknown" where the pairing is a guess."""
+        return "unknown" if self.audit is None else self.audit.order
+
+    @property
+    def verdict(self) -> Verdict:
+        """Return the audit's verdict. A doubt neither passes nor fails."""
+        return "incomplete" if self.audit is None or self.doubt else self.audit.verdict
+
+
+class Discovery(NamedTuple):
+    """Every study that `audit` found in a repository."""
+
+    found: tuple[FoundStudy, ...]
+    revision: str
+    commits: int
+    candidates: Candidates
+
+    @property
+    def verdict(self) -> Verdict:
+        """Return the worst verdict of any study. What was not audited never passes."""
+        verdicts = {study.verdict for study in self.found}
+        if "failed" in verdicts:
+            return "failed"
+        if verdicts == {"verified"} and not self.candidates.studies:
+            return "verified"
+        return "incomplete"
+
+    @property
+    def exit_code(self) -> int:
+        """Return the exit code of `prereg audit`."""
+        return EXIT_CODES[self.verdict]
+
+    def __bool__(self) -> bool:
+        """Return True if `prereg audit` would succeed."""
+        return self.exit_code == 0
+
+
+def audit_command(study: FoundStudy | None, source: str, rev: str) -> str:
+    """Return the shell command that audits one study. Capitals stand for what was not found."""
+    command = ["prereg", "audit", *source_arguments(source, rev)]
+    command += ["--protocol", study.protocol_pattern if study else "FILE"]
+    for pattern in (study and study.outcomes) or ["FOLDER"]:
+        command += ["--outcomes", pattern]
+    if study and study.tag:
+        command += ["--tag", study.tag]
+    return shlex.join(command)
+
+
+def source_arguments(source: str, rev: str) -> list[str]:
+    """Return the arguments that name a repository and a revision, without the defaults."""
+    arguments = [] if source == "." else [source]
+    return arguments if rev == "HEAD" else [*arguments, "--rev", rev]

@@ -61,8 +61,11 @@ def audit_sentence(audit: Audit) -> str:
     orders = _TAGGED_ORDERS if audit.tag else _ORDERS
     order = orders[audit.order]
     protocol_first = audit.order == "protocol-first"
-    if audit.late_edits:
+    if audit.rewrites:
         sentence = f"{order}. {_late_edits_sentence(audit)}"
+    elif audit.late_edits:
+        kinds = listed(list(dict.fromkeys(KINDS[edit.kind] for edit in audit.late_edits)))
+        sentence = f"{order}. Its text is the same as when outcomes first existed ({kinds})."
     elif protocol_first:
         sentence = f"{order}, and was not edited once outcomes existed."
     else:
@@ -73,7 +76,7 @@ def audit_sentence(audit: Audit) -> str:
 
 
 def _late_edits_sentence(audit: Audit) -> str:
-    late_edits = audit.late_edits
+    late_edits = audit.rewrites
     tally = Counter(KINDS[edit.kind] for edit in late_edits)
     if len(tally) == 1:
         kinds = KINDS[late_edits[0].kind]
@@ -152,18 +155,23 @@ def audit_lines(audit: Audit, *, diff: bool) -> Iterator[str]:
     yield from finding_lines(audit.findings)
     if audit.verdict == "failed":
         yield from note_lines([_FAILURE_CAVEAT])
-    yield from _moment_lines(audit)
-    yield from _edit_lines(audit, diff=diff)
+    yield from moment_lines(audit)
+    yield from edit_lines(audit, diff=diff)
     yield ""
     yield from fact_lines(_audit_facts(audit))
     yield from note_lines(audit.notes)
+    yield from limit_lines()
+
+
+def limit_lines() -> Iterator[str]:
+    """Yield what no audit proves."""
     yield ""
     yield paint("Not proved:", "dim")
     for limit in NOT_PROVED:
         yield paint(f"  - {limit}", "dim")
 
 
-def _moment_lines(audit: Audit) -> Iterator[str]:
+def moment_lines(audit: Audit) -> Iterator[str]:
     """Yield the commits of the protocol and of the first outcome, the earlier one first."""
     rows = []
     if audit.registered:
@@ -184,7 +192,7 @@ def _moment_row(label: str, moment: Moment, files: str) -> list[str]:
     return [paint(label, "dim"), moment.commit[:10], utc(moment.time), plain(files)]
 
 
-def _edit_lines(audit: Audit, *, diff: bool) -> Iterator[str]:
+def edit_lines(audit: Audit, *, diff: bool) -> Iterator[str]:
     if not audit.edits:
         return
     yield ""

@@ -19,6 +19,7 @@ KINDS: dict[ChangeKind | EditKind, str] = {
     "addition": "addition only",
     "rewrite": "rewrite",
     "line-endings": "line endings only",
+    "restored": "text restored unchanged",
     "not-compared": "not comparable as text",
 }
 

@@ -5,7 +5,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
 from prereg.model.audit import EditTiming
@@ -111,6 +112,25 @@ def find_edits(
         if name not in early:
             reported.update((change.path, change.new) for change in changes.values())
     return edits
+
+
+def undone_edits(history: History, edits: Sequence[ProtocolEdit], outcomes: set[str]) -> set[str]:
+    """Return the commits of each edit that the next one undoes byte for byte, and of that one.
+
+    `outcomes` has the commits that bring any. If one was made under the changed text, then the
+    edit stands. A protocol that was only absent for a while had no other text.
+    """
+    undone: set[str] = set()
+    for edit, following in pairwise(edits):
+        reversal = {Change(path, new, old) for path, old, new in edit.changes}
+        if edit.commit in undone or set(following.changes) != reversal:
+            continue
+        since = history.at_or_after([edit.commit])
+        meanwhile = since - history.at_or_after([following.commit])
+        had_other_text = any(change.new for change in edit.changes)
+        if following.commit in since and not (had_other_text and meanwhile & outcomes):
+            undone.update([edit.commit, following.commit])
+    return undone
 
 
 def _introduced_files(commit: Commit, protocol: Patterns) -> list[tuple[str, Entry]]:

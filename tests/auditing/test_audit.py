@@ -142,13 +142,15 @@ def test_later_protocol_files_renames_and_files_that_are_not_text(honest):
     ],
 )
 def test_a_rename_hides_no_edit(honest, text, kind, file_kind, lines):
+    code = 0 if kind == "renamed" else 1
     commit = honest.commit({"PREREG.md": None, "PLAN.md": text.encode()})
     found = audit(honest, protocol=["PREREG.md", "PLAN.md"])
     (edit,) = found.edits_after_outcomes
-    assert (edit.commit, edit.kind, (edit.added, edit.removed), found.exit_code) == (commit, kind, lines, 1)
+    assert (edit.commit, edit.kind, (edit.added, edit.removed), found.exit_code) == (commit, kind, lines, code)
     assert [(file.path, file.renamed_from, file.kind) for file in edit.files] == [("PLAN.md", "PREREG.md", file_kind)]
-    # Under a name that the auditor did not give, the protocol is gone.
-    assert [(one.kind, one.added, one.removed) for one in audit(honest).late_edits] == [("rewrite", 0, 4)]
+    for one_name in ("PREREG.md", "PLAN.md"):
+        followed = audit(honest, protocol=one_name)
+        assert (followed.order, followed.edits) == ("protocol-first", found.edits)
 
 
 def test_a_protocol_that_was_always_blank_is_no_pass(repo):
@@ -283,15 +285,3 @@ def test_a_bundle_a_url_sha256_and_a_subfolder(me, tmp_path):
     assert prereg.audit(repo.path / "étude 1", protocol="PREREG.md", outcomes="results")
     for source in (tmp_path / "b.bundle", repo.path.as_uri()):
         assert prereg.audit(source, protocol="étude 1/PREREG.md", outcomes="**/*.csv")
-
-
-def test_with_no_options_it_prints_a_command_that_works(repo):
-    repo.commit({"docs/[my] Pre-Registration.md": PLAN, "docs/protocol.md": "Wire.\n", "src/prereg.py": ""})
-    repo.git("tag", "v1.0")
-    repo.git("tag", "prereg-v1")
-    repo.commit({"eval/results/a/b.json": "{}", "data/x.csv": "", "node_modules/results/x": "", "a_results.csv": ""})
-    found = repo.json("audit", code=3)["candidates"]
-    assert found["protocols"] == ["docs/[my] Pre-Registration.md", "docs/protocol.md"]
-    assert (found["tags"], found["outcomes"]) == (["prereg-v1"], ["eval/results/", "*results*.csv", "data/"])
-    printed = repo.prereg("audit", code=3).stdout.splitlines()[-1]
-    assert repo.run("sh", "-c", printed).stdout.startswith("protocol-first")

@@ -1,0 +1,229 @@
+"""What the name of a file suggests that it is. Nothing here reads a file."""
+
+from __future__ import annotations
+
+import posixpath
+import re
+from typing import Literal
+
+from prereg.model.study_file import TABLE_SUFFIXES, may_be_outcome
+
+# How surely a name marks an outcome, the surest first.
+Sign = Literal[
+    "results",  # results/a.json
+    "output",  # runs/a.json, sweep_results.csv, RESULTS.md
+    "raw",  # 00_rawdata/a.csv, or a file whose checksum a worcs project records
+    "data",  # data/a.csv, which could be an input too
+    "other",  # any other table, figures, and a batch of like files
+]
+
+# The formats of a protocol. A source comes before what is rendered from it.
+DOCUMENT_SUFFIXES = (
+    *(".rmd", ".qmd", ".md", ".org", ".rst", ".typ", ".tex", ".txt", ".ipynb"),
+    *(".docx", ".doc", ".odt", ".pdf", ".html", ".yaml", ".yml", ".toml", ".json"),
+)
+_SCRIPT_SUFFIXES = (
+    *(".py", ".pyc", ".r", ".rmd", ".qmd", ".rproj", ".do", ".sps", ".sas", ".jl", ".m", ".stan"),
+    *(".sh", ".ps1", ".bat", ".js", ".mjs", ".ts", ".tsx", ".css", ".rs", ".go", ".java", ".c"),
+)
+_DATA_SUFFIXES = (*TABLE_SUFFIXES, ".xls", ".txt", ".dat", ".gz", ".zip", ".npy", ".npz", ".mat")
+_SETTINGS_SUFFIXES = (".json", ".yaml", ".yml", ".toml")
+
+
+def _any_word(words: str) -> re.Pattern[str]:
+    """Return a pattern that finds one of these words, but not inside a longer one."""
+    return re.compile(rf"(?<![a-z])(?:{'|'.join(words.split())})(?![a-z])")
+
+
+_LITTER = re.compile(r"\.ds_store|thumbs\.db|desktop\.ini|\.rhistory|\.(git)?keep|\._.*|~\$.*")
+_ABOUT_THE_STUDY = re.compile(
+    r"_?(readme|licen[cs]e|makefile)\b[^/]*|.*manuscript.*\.(md|tex|docx?|odt|pdf|html)"
+)
+_INSTALLED = re.compile(r"(^|/)(node_modules|renv|packrat|\.?venv|site-packages|__pycache__)$")
+
+_REGISTRATION = re.compile(r"(?<![a-z])pre.?reg(?![nru])|pre.?regist|aspredicted")
+_PLAN = _any_word(r"protocols? analysis.?plan registration hypothes[ei]s study(?=\.json)")
+_NOT_THE_PLAN = _any_word(
+    "templates? examples? fixtures? schema checklist amendments? addend(um|a) deviations? "
+    "errat(um|a) results? report review lock hash(es)? sha log preregistered.analys[ei]s"
+)
+_SAMPLE_FOLDER = _any_word("templates? examples? fixtures? skills vendor")
+_TEST_FOLDER = re.compile(r"(^|/)(tests?|testthat|__tests__)/")
+_FOLDER_OF_DOCUMENTS = _any_word(
+    r"docs? documents? documentation papers? manuscripts? writeup reports? notes plans? protocols? "
+    r"pre.?reg\w* registrations? osf analysis archived? old rendered materials"
+)
+_FOLDER_OF_STUDIES = re.compile(r"studies|experiments|research")
+_NO_LABEL = _any_word(
+    r"pre.?reg[a-z]* aspredicted registration protocols? analysis.?plan hypothes[ei]s "
+    r"final draft signed frozen osf copy \d{4}-?\d\d-?\d\d"
+)
+_VERSION = _any_word(r"(v|version.?|rev.?)\d+(\.\d+)*")
+_TAG = re.compile(r"pre.?reg|regist|osf|freez|frozen|protocol")
+
+_RESULTS_FOLDER = _any_word("results? outcomes?")
+_OUTPUT_FOLDER = _any_word("results? outcomes? outputs? runs")
+_RESULTS_FILE = _any_word("results? findings")
+_RAW = _any_word("raw.?data data.?raw raw responses measurements")
+_DATA = _any_word("[a-z]*(?<!meta)data datasets?")
+_OTHER_FOLDER = _any_word("figures? figs plots tables reports logs artifacts out evidence")
+_NOT_OBSERVED = _any_word(
+    "pilots? pretest previous prior smoke dry.?run dummy mock fake examples? fixtures? templates? "
+    "power stimuli stimulus materials prompts? configs? codebooks? dictionary schema"
+)
+_NAMES_A_STUDY = _any_word(r"exp experiment study phase stage round part results? findings \d+")
+_PERHAPS_NOT_OBSERVED = _any_word("simulat[a-z]* synthetic exploratory preliminary manifest")
+
+
+def suffix_of(path: str) -> str:
+    """Return the last suffix of a file's name, in lower case."""
+    return posixpath.splitext(path)[1].lower()
+
+
+def stem_of(path: str) -> str:
+    """Return a file's name without its folder and its last suffix, in lower case."""
+    return posixpath.splitext(posixpath.basename(path))[0].lower()
+
+
+def is_visible(path: str, is_folder: bool) -> bool:
+    """Return False for a folder of installed packages, which holds nothing of a study."""
+    return not (is_folder and _INSTALLED.search(path))
+
+
+def is_litter(path: str) -> bool:
+    """Return True for what a file manager or an editor leaves behind, such as .DS_Store."""
+    return bool(_LITTER.fullmatch(posixpath.basename(path).lower()))
+
+
+def is_companion(path: str) -> bool:
+    """Return True for a README, a script or a manuscript, which often lie among outcomes."""
+    name = posixpath.basename(path).lower()
+    return name.endswith(_SCRIPT_SUFFIXES) or bool(_ABOUT_THE_STUDY.fullmatch(name))
+
+
+def is_table(path: str) -> bool:
+    """Return True for a format of rows and columns. JSON is too often something else."""
+    return suffix_of(path) in (*TABLE_SUFFIXES, ".xls") and not path.endswith((".json", ".jsonl"))
+
+
+def is_registration_tag(name: str) -> bool:
+    """Return True for a tag such as "prereg-v1"."""
+    return bool(_TAG.search(name.lower()))
+
+
+def says_registration(path: str) -> bool:
+    """Return True if a document's own name calls it a preregistration."""
+    is_prose = suffix_of(path) not in _SETTINGS_SUFFIXES
+    return is_prose and bool(_REGISTRATION.search(stem_of(path)))
+
+
+def may_be_protocol(path: str) -> bool:
+    """Return True for a document that is named like a protocol, or is in a folder of them."""
+    folder, name = posixpath.split(path.lower())
+    if not name.endswith(DOCUMENT_SUFFIXES) or is_litter(path) or _is_aside(path):
+        return False
+    if _NOT_THE_PLAN.search(name) or _SAMPLE_FOLDER.search(folder):
+        return False
+    is_settings = name.endswith(_SETTINGS_SUFFIXES)
+    if is_settings and _OUTPUT_FOLDER.search(folder):
+        return False
+    if _REGISTRATION.search(name) or _PLAN.search(name):
+        return True
+    return not is_settings and bool(_REGISTRATION.search(posixpath.basename(folder)))
+
+
+def home_of(protocol: str) -> str:
+    """Return the folder of the study that a protocol belongs to, with a final slash, or "".
+
+    "studies/a/docs/plan.md" gives "studies/a/", and "docs/plan.md" gives "".
+    """
+    folders = protocol.split("/")[:-1]
+    while folders and _holds_only_documents(folders[-1].lower()):
+        folders.pop()
+    return "".join(f"{folder}/" for folder in folders)
+
+
+def _holds_only_documents(folder: str) -> bool:
+    """Return True for "docs" and "05_prereg", but not for "prereg_memory" or "paper2"."""
+    rest, found = _FOLDER_OF_DOCUMENTS.subn("", folder.lstrip("0123456789"))
+    return bool(found and not rest.strip("_-. ")) or bool(_FOLDER_OF_STUDIES.fullmatch(folder))
+
+
+def label_of(name: str, *, with_version: bool = True) -> str:
+    """Return the `words_of` a protocol's name that tell it from others.
+
+    "PREREG_Study-02" gives " study 2 ", and "preregistration_final" gives "".
+    """
+    text = _NO_LABEL.sub(" ", name.lower())
+    return words_of(text if with_version else _VERSION.sub(" ", text))
+
+
+def words_of(text: str) -> str:
+    """Return the words and numbers of a name, each with a space on both sides, or ""."""
+    words = re.findall(r"\d+[a-z]?(?![a-z])|\d+|[a-z]+", text.lower())
+    spaced = "".join(f" {word.lstrip('0') or '0'}" for word in words)
+    return f"{spaced} " if spaced else ""
+
+
+def series_of(path: str) -> tuple[str, str, str] | None:
+    """Return what a file shares with the others of its series, such as run1.csv with run2.csv.
+
+    Return None where the next file could be another study's, as exp2.csv is after exp1.csv.
+    """
+    first_word, *_ = words_of(stem_of(path)).split() or [""]
+    if len(first_word) < 3 or _NAMES_A_STUDY.fullmatch(first_word):
+        return None
+    return posixpath.dirname(path), first_word, suffix_of(path)
+
+
+def sign_of(path: str, *, in_batch: bool = False) -> Sign | None:
+    """Return how surely a path marks an outcome, or None if it does not at all.
+
+    `in_batch` says that the file came with many like it, as exported records do.
+    """
+    if not may_be_outcome(path) or is_litter(path) or is_companion(path) or _is_aside(path):
+        return None
+    text = path.lower()
+    if _NOT_OBSERVED.search(text):
+        return None
+    sign = _sign_by_name(text)
+    if not sign and in_batch and text.endswith(_DATA_SUFFIXES):
+        return "other"
+    return "other" if sign and _PERHAPS_NOT_OBSERVED.search(text) else sign
+
+
+def _sign_by_name(path: str) -> Sign | None:
+    folder, name = posixpath.split(path)
+    is_data = name.endswith(_DATA_SUFFIXES)
+    if _RESULTS_FOLDER.search(folder):
+        return "results"
+    if _OUTPUT_FOLDER.search(folder):
+        return "output"
+    if _RESULTS_FILE.search(name) and (is_data or name.endswith(".md")):
+        return "output"
+    marks = path if is_table(path) else folder
+    if is_data and _RAW.search(marks):
+        return "raw"
+    if is_data and _DATA.search(marks):
+        return "data"
+    if is_table(path) or name.endswith(".jsonl") or _OTHER_FOLDER.search(folder):
+        return "other"
+    return None
+
+
+def outcome_folder_of(path: str) -> str:
+    """Return a path up to its outermost folder that is named for outcomes, or "" if none is.
+
+    "eval/results/a/b.json" gives "eval/results/".
+    """
+    folders = path.split("/")[:-1]
+    for signs in ([_OUTPUT_FOLDER], [_RAW, _DATA]):
+        for depth, folder in enumerate(folders, start=1):
+            if any(sign.search(folder.lower()) for sign in signs):
+                return "/".join(folders[:depth]) + "/"
+    return ""
+
+
+def _is_aside(path: str) -> bool:
+    """Return True for a hidden file, and for one among a program's tests."""
+    return "/." in f"/{path}" or bool(_TEST_FOLDER.search(path))

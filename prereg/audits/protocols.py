@@ -1,0 +1,155 @@
+"""Recognises the protocols in a repository, deleted ones included."""
+
+from __future__ import annotations
+
+import posixpath
+import re
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from prereg.audits import appended, names
+from prereg.audits.history import NewFile
+from prereg.audits.inventory import Inventory
+from prereg.audits.judging import has_content
+from prereg.audits.moves import protocol_moves
+from prereg.evidence.texts import read_versions
+from prereg.model.changes import Version
+
+_SPEAKS_OF_A_STUDY = re.compile(
+    r"pre-?regist|hypothes[ie]s|sample size|analysis plan|primary (outcome|endpoint)"
+    r"|we (expect|predict|compare)",
+    re.IGNORECASE,
+)
+_NOT_KNOWN_AS_A_PLAN = "neither its name nor its text says that it is the plan of a study"
+_UNFILLED = re.compile(r"enter your response here", re.IGNORECASE)
+_MOST_UNFILLED = 5  # A real form leaves a few optional questions unanswered.
+
+
+class Protocol(NamedTuple):
+    """One document, under all the paths that it has had."""
+
+    paths: tuple[str, ...]  # the latest first
+    versions: tuple[Version, ...]  # those with content, the earliest first
+    commits: tuple[str, ...]  # of each version
+    arrival: int  # the step of the first
+    doubt: str  # why it may not be one study's protocol, or ""
+
+    @property
+    def path(self) -> str:
+        """The path that it has, or had last."""
+        return self.paths[0]
+
+    @property
+    def home(self) -> str:
+        """The folder of its study."""
+        return names.home_of(self.path)
+
+    @property
+    def gained_results(self) -> bool:
+        """True if a later version has a section of results that the first one lacks."""
+        if names.suffix_of(self.path) != ".md":
+            return False  # In R Markdown, such a section is the code of the planned analysis.
+        planned = appended.results_titles(self.versions[0])
+        return any(appended.results_titles(later) - planned for later in self.versions[1:])
+
+
+def is_blank_form(version: Version) -> bool:
+    """Return True for a template, such as those of worcs, with many questions unanswered."""
+    return len(_UNFILLED.findall(version.text or "")) > _MOST_UNFILLED
+
+
+def find_protocols(inventory: Inventory) -> list[Protocol]:
+    """Return one protocol for each study, in the order of their paths."""
+    named = [path for path in inventory.versions if names.may_be_protocol(path)]
+    moves = _follow(inventory, named)
+    moved_away = {old for _, old, _ in moves}
+    lineages = _lineages(inventory, named, moves)
+
+    files = {paths: _versions_at(inventory, paths) for paths in lineages}
+    oids = [file.entry.oid for versions in files.values() for file in versions]
+    texts = read_versions(inventory.objects, oids)
+    protocols = []
+    for paths in lineages:
+        written = [file for file in files[paths] if has_content(texts[file.entry.oid])]
+        if not written:
+            continue
+        versions = tuple(texts[file.entry.oid] for file in written)
+        commits = tuple(file.commit for file in written)
+        doubt = _doubt(paths, versions)
+        if len(paths) > 1 and sum(path in inventory.current for path in paths) > 1:
+            doubt = f"after a move, another file took the path {min(moved_away & set(paths))}"
+        protocols.append(Protocol(paths, versions, commits, inventory.step[commits[0]], doubt))
+    return sorted(_without_renderings(_likeliest(protocols)), key=lambda each: each.path)
+
+
+def _follow(inventory: Inventory, named: Iterable[str]) -> list[tuple[int, str, str]]:
+    """Return the step, the old path and the new path of each move that these files took."""
+    known = set(named)
+    pending = set(known)
+    moves = set()
+    while pending:
+        commits = set()
+        for path in pending:
+            commits.update(inventory.commits_that_add_or_remove(path))
+        found = set()
+        for name in commits:
+            changes = inventory.history.commits[name].changes
+            if len(changes) > 1:
+                continue  # A merge repeats the moves of its branch.
+            for new, old in protocol_moves(
+                inventory.objects, changes[0], pending.__contains__
+            ).items():
+                moves.add((inventory.step[name], old, new))
+                found.update([old, new])
+        pending = found - known
+        known |= found
+    return sorted(moves)
+
+
+def _lineages(
+    inventory: Inventory, named: Iterable[str], moves: Iterable[tuple[int, str, str]]
+) -> list[tuple[str, ...]]:
+    """Return the paths of each document, the latest first."""
+    lineage_of: dict[str, tuple[str, ...]] = {path: (path,) for path in named}
+    for _, old, new in moves:
+        joined = (new, *lineage_of.get(old, (old,)), *lineage_of.get(new, ()))
+        paths = tuple(dict.fromkeys(joined))
+        lineage_of.update(dict.fromkeys(paths, paths))
+    return list(dict.fromkeys(lineage_of.values()))
+
+
+def _versions_at(inventory: Inventory, paths: Iterable[str]) -> list[NewFile]:
+    files = [file for path in paths for file in inventory.versions[path]]
+    return sorted(files, key=lambda file: inventory.step[file.commit])
+
+
+def _doubt(paths: tuple[str, ...], versions: tuple[Version, ...]) -> str:
+    """Return why a document may not be a protocol, or ""."""
+    latest = versions[-1].text
+    if any(names.says_registration(path) for path in paths):
+        return ""
+    if latest and _SPEAKS_OF_A_STUDY.search(latest):
+        return ""
+    return _NOT_KNOWN_AS_A_PLAN
+
+
+def _likeliest(protocols: list[Protocol]) -> list[Protocol]:
+    """Return the protocols without lesser documents beside them, such as a lab's PROTOCOL.md."""
+    plans = [each for each in protocols if each.doubt != _NOT_KNOWN_AS_A_PLAN] or protocols
+    registered = [each for each in plans if any(map(names.says_registration, each.paths))]
+    homes = {each.home for each in registered}
+    return registered + [each for each in plans if each.home not in homes]
+
+
+def _without_renderings(protocols: Iterable[Protocol]) -> list[Protocol]:
+    """Return one of each set such as plan.Rmd and plan.pdf: the earliest, or else the source."""
+    chosen: dict[tuple[str, str], Protocol] = {}
+    for protocol in sorted(protocols, key=_earliest_source_first):
+        chosen.setdefault((protocol.home, names.stem_of(protocol.path)), protocol)
+    return list(chosen.values())
+
+
+def _earliest_source_first(protocol: Protocol) -> tuple[int, int, str]:
+    suffixes = (*names.DOCUMENT_SUFFIXES, names.suffix_of(protocol.path))
+    rank = suffixes.index(names.suffix_of(protocol.path))
+    return protocol.arrival, rank, posixpath.basename(protocol.path)
