@@ -74,6 +74,8 @@ def _listings(
 def _dated_beside(survey: Survey, anchors: Iterable[str], until: int) -> list[str]:
     """Return the commits that are neither before nor after the anchors, and are dated early."""
     graph = survey.graph
+    if next(reversed(graph)) == survey.revision:  # Any commit that it lacks would come after it.
+        return []
     after = set(anchors)
     for name, node in graph.items():
         if not after.isdisjoint(node.parents):

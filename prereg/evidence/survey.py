@@ -52,7 +52,7 @@ class Survey:
         # 2. Read every commit that the revision or a ref reaches.
         tips = commits_behind(objects, audited_tips(refs).union(further_tips))
         if self.revision:
-            tips.insert(0, self.revision)
+            tips.insert(0, self.revision)  # so that the graph begins with its history
         watched = [texts_of(versions) for versions in self.versions.values()]
         known = memory.recall("history", KnownHistory, KnownHistory({}, {}, {}), watched)
         with progress.step("listing the commits"):
