@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
-from prereg.checkout.harmless import SHORT_NAME, Bounds
+from prereg.checkout.harmless import Bounds, short_name
+from prereg.model.evidence import EXTERNAL
 from prereg.rules.case import Case
 from prereg.rules.looks import true_runs
 from prereg.rules.notes import first_outcome
@@ -16,8 +17,13 @@ def bounds_of(case: Case, earlier_objects: Iterable[str]) -> Bounds:
     objects = set(earlier_objects)
     for event in evidence.events:
         objects.update(entry.oid for entry in evidence.files.get(event.commit, {}).values())
+        if event.registers and event.manifest:
+            objects.update(event.manifest.values())
 
     paths = {outcome.path for outcome in evidence.introductions} - evidence.current.keys()
+    for path, entry in evidence.current.items():
+        if evidence.versions[-1].is_external(path) and not entry.oid.startswith(EXTERNAL):
+            paths.add(path)  # It is in git by mistake, and hides its pointer.
     for name in case.history.commits.keys() - case.timeline.audited:
         for path, entry in case.history.commits[name].introduced():
             paths.add(path)
@@ -28,7 +34,7 @@ def bounds_of(case: Case, earlier_objects: Iterable[str]) -> Bounds:
         tables.update(before_event)
     return Bounds(
         not_before=_earliest_harmless_date(case),
-        objects=" ".join(sorted(oid[:SHORT_NAME] for oid in objects)),
+        objects=" ".join(sorted(map(short_name, objects))),
         paths=frozenset(paths),
         tables=tables,
         lacks_seed=not evidence.beacon.seed,

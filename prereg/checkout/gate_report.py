@@ -11,7 +11,7 @@ from collections.abc import Sequence
 import msgspec
 
 from prereg.checkout.gate import refuse_on
-from prereg.checkout.harmless import Harmless, newest
+from prereg.checkout.harmless import Harmless, is_pointer, newest
 from prereg.checkout.quick_gate import (
     Carried,
     Pass,
@@ -141,7 +141,7 @@ def _stays_blind(workspace: Workspace, kept: _Kept, study: StudyFile, since: Har
     assert kept.draw
     if notes_to_add(workspace.id, kept.draw.commitment, besides=()):
         return False
-    if not study.blinding or not kept.report.blinding:
+    if not study.blinding or not kept.report.blinding or any(map(is_pointer, since.outcomes)):
         return False
     shares = kept.report.blinding.shared_codes
     with Objects(workspace.repo) as objects:

@@ -5,7 +5,8 @@ None, so that the rules decide. These are harmless, in a straight line on top of
 
 1. A change to a path that the study does not watch.
 2. A new file in the ledger for a run, an assignment or a use of the vault.
-3. A new outcome, or one that only grew, if nothing suggests that its content is older.
+3. A new outcome, or one that only grew, if nothing suggests that its content is older. The pointer
+   of an external outcome stands for it.
 
 A rule that could object to one of these needs a condition here.
 tests/checkpoint/test_same_answers.py compares the two.
@@ -23,14 +24,12 @@ from prereg.git.objects import Objects
 from prereg.ledger import records
 from prereg.model import run_files
 from prereg.model.allocation import ASSIGNMENTS, CODE_BREAKS
-from prereg.model.evidence import APPENDED
+from prereg.model.evidence import APPENDED, EXTERNAL
 from prereg.model.history import Change, Commit, Entry
-from prereg.model.ledger import ledger_path
+from prereg.model.ledger import ledger_path, pointed_outcome
 from prereg.model.run_files import End, Start
 from prereg.model.study_file import LEDGER, StudyFile, in_ledger
 from prereg.studyfile.fields import MAX_TOML_BYTES
-
-SHORT_NAME = 10  # letters of an object's name; a clash only sends a commit to the rules
 
 
 class Bounds(msgspec.Struct, frozen=True):
@@ -66,15 +65,26 @@ def harmless_commits(
         for change in commit.changes[0]:
             if not _is_watched(versions, change):
                 continue
-            if not _is_fresh_file(bounds, change):
+            placed = _at_its_outcome(versions[-1], change)
+            if not _is_fresh_file(bounds, placed):
                 return None
-            if _is_timely_outcome(versions, bounds, commit, change):
-                found.outcomes.append(change)
+            if _is_timely_outcome(versions, bounds, commit, placed):
+                found.outcomes.append(placed)
             elif not _add_ledger_file(objects, versions[-1], bounds, change, found):
                 return None
-    if not _only_grew(objects, versions[-1], found.outcomes):
+    if not _only_adds(objects, versions[-1], bounds, found.outcomes):
         return None
     return None if _may_repeat_rows(objects, versions, bounds, found.outcomes) else found
+
+
+def short_name(name: str) -> str:
+    """Return the start of an object's name or a digest. A clash only costs time."""
+    return name.removeprefix(EXTERNAL)[:10]
+
+
+def is_pointer(change: Change) -> bool:
+    """Return True if a change to an outcome is one to its pointer."""
+    return change.new is not None and change.new.oid.startswith(EXTERNAL)
 
 
 def newest(changes: Sequence[Change]) -> dict[str, Entry]:
@@ -88,6 +98,15 @@ def _is_watched(versions: Sequence[StudyFile], change: Change) -> bool:
     return any(version.concerns(change.path, _has_link(change)) for version in versions)
 
 
+def _at_its_outcome(study: StudyFile, change: Change) -> Change:
+    """Return the change to a pointer as one to its outcome, which is how the rules see it."""
+    outcome = pointed_outcome(study.id, change.path)
+    if not outcome or _has_link(change):
+        return change
+    _, old, new = change
+    return Change(outcome, old and Entry(EXTERNAL + old.oid), new and Entry(EXTERNAL + new.oid))
+
+
 def _has_link(change: Change) -> bool:
     return any(entry and entry.is_link for entry in (change.old, change.new))
 
@@ -96,7 +115,7 @@ def _is_fresh_file(bounds: Bounds, change: Change) -> bool:
     """Return True if a change leaves a plain file, whose path and content have no other past."""
     if not change.new or _has_link(change) or change.path in bounds.paths:
         return False
-    return change.new.oid[:SHORT_NAME] not in bounds.objects
+    return short_name(change.new.oid) not in bounds.objects
 
 
 def _is_timely_outcome(
@@ -105,7 +124,8 @@ def _is_timely_outcome(
     if bounds.not_before is None or min(commit.authored, commit.committed) < bounds.not_before:
         return False
     roles = {role for version in versions for role in version.roles(change.path)}
-    return roles == {"outcomes"} and versions[-1].is_outcome(change.path)
+    expected = "external" if is_pointer(change) else "outcomes"
+    return roles == {expected} and versions[-1].is_outcome(change.path)
 
 
 def _add_ledger_file(
@@ -138,16 +158,25 @@ def _add_ledger_file(
     return True
 
 
-def _only_grew(objects: Objects, study: StudyFile, outcomes: Sequence[Change]) -> bool:
+def _only_adds(
+    objects: Objects, study: StudyFile, bounds: Bounds, outcomes: Sequence[Change]
+) -> bool:
+    """Return True if each outcome keeps what it had, and no pointer stands for a frozen file."""
+    if not outcomes:
+        return True
+    from prereg.evidence.growth import compare_versions
+    from prereg.evidence.ledger_files import read_pointers
+
+    oids = [entry.oid for _, old, new in outcomes for entry in (old, new) if entry]
+    pointers = read_pointers(objects, oids)
+    digests = [short_name(pointer.sha256) for pointer in pointers.values.values()]
+    if pointers.defects or any(digest in bounds.objects for digest in digests):
+        return False
     pairs = []
     for path, old, new in outcomes:
         if old and new and not study.may_change(path):
             pairs.append((old.oid, new.oid))
-    if not pairs:
-        return True
-    from prereg.evidence.growth import compare_versions
-
-    return set(compare_versions(objects, pairs, pointers={}).values()) == {APPENDED}
+    return set(compare_versions(objects, pairs, pointers.values).values()) <= {APPENDED}
 
 
 def _may_repeat_rows(

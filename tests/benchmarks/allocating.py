@@ -1,11 +1,13 @@
 """`allocate` at its first use and after many."""
 
+from functools import partial
 from itertools import count
 
 from prereg.collection import assignment_files
 from prereg.ledger import records
 from prereg.model.allocation import Batch, Place
 from tests.allocation.trials import Trial, study_file
+from tests.benchmarks.everyday import TARGET
 from tests.benchmarks.timing import PREREG, Case, process
 
 
@@ -38,8 +40,12 @@ def allocating(person, folder, scale):
         _add_assignments(repo, range(next(units), many))
         yield Case(f"`allocate`, {kind}, after {many:,} uses", allocate)
 
-        def commit(repo=repo):
-            repo.commit({})
+        new = person.init(folder / f"new-{kind}")
+        Trial.frozen(new, study_file(blinding=blinding))
+
+        def commit(repos=(repo, new), units=units):
+            for each in repos:
+                each.commit({f"results/{next(units)}.csv": "id,score\n"})
 
         name = f"`allocate`, {kind}, after {many:,} uses and a commit of your own"
-        yield Case(name, allocate, before=commit, repeats=3)
+        yield Case(name, allocate, "a new study", partial(allocate, new), TARGET, commit)

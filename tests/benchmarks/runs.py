@@ -1,12 +1,15 @@
 """`run` at its first use and after many, with a command that takes no time."""
 
 import hashlib
+import shutil
 
 import prereg
 from prereg.git.names import blob_name
 from prereg.ledger import records
 from prereg.model.run_files import End, Output, Start, run_path
+from tests.benchmarks.everyday import TARGET
 from tests.benchmarks.timing import PREREG, Case, process
+from tests.support.people import Checkout
 
 STUDY = 'protocol = ["collect.sh"]\noutcomes = ["results/"]\n[collection]\ncommand = ["sh", "collect.sh"]\n'
 SCRIPTS = {
@@ -50,6 +53,14 @@ def running(person, folder, scale):
         run = process(repo, PREREG, "run")
         yield Case(f"`run` that {what}, first use", run, repeats=1)
         yield Case(f"`run` that {what}, next uses", run)
+        new = Checkout(shutil.copytree(repo.path, folder / f"new{number}"), person)
         _add_runs(repo, many)
-        yield Case(f"`run` that {what}, after {many:,} uses and a commit of your own", run, repeats=1)
-        yield Case(f"`run` that {what}, after {many:,} uses", run)
+        name = f"`run` that {what}, after {many:,} uses"
+        yield Case(f"{name} in another clone", run, repeats=1)
+        yield Case(name, run)
+
+        def commit(repos=(repo, new)):
+            for each in repos:
+                each.commit({"notes.md": each.git("rev-parse", "HEAD")})
+
+        yield Case(f"{name} and a commit of your own", run, "a new study", process(new, PREREG, "run"), TARGET, commit)

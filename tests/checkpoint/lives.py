@@ -10,11 +10,14 @@ from prereg.model.errors import PreregError
 from tests.support import runs
 
 HEAD = 'protocol = ["PROTOCOL.md", "collect.py"]\noutcomes = ["results/"]\nbyproducts = ["summary.json"]\n'
+HEAD += 'environment = ["uv.lock", "setup.cfg"]\n'
 BLINDING = '[blinding]\ncolumn = "arm"\nconditions = ["placebo", "aspirin"]\nleak_exclude = ["results/*.bin"]\n'
 KINDS = {
     "plain": HEAD,
     "pilot": HEAD,
     "blinded": HEAD + BLINDING,
+    "external": HEAD + 'external = ["big/"]\n',
+    "script": HEAD + '[analysis]\ncommand = ["sh", "-c", "cat results/*.csv > $PREREG_OUT/all"]\n',
     "runs": HEAD + runs.COLLECTION,
     "allocated": HEAD + '[allocation]\nunit = "id"\ncolumn = "arm"\nconditions = ["a", "b"]\nblocks = [2]\n',
 }
@@ -26,7 +29,7 @@ DAY = 24 * 60 * 60
 class Life:
     def __init__(self, repo, kind, seed):
         self.repo, self.kind, self.chance, self.count = repo, kind, random.Random(seed), 0
-        repo.commit({"old.md": OLD_TEXT, "settings.json": '{"colour": "red"}\n'})
+        repo.commit({".gitignore": "big/\n", "old.md": OLD_TEXT, "settings.json": '{"colour": "red"}\n'})
         if kind == "pilot":
             repo.commit({"pilot.csv": PILOT})
         repo.write({"s1.prereg.toml": KINDS[kind], "PROTOCOL.md": "Scores.\n", "collect.py": runs.COLLECT})
@@ -55,6 +58,12 @@ class Life:
             if self.kind == "runs":
                 runs.run(self.repo, f"row:{self.chance.choice([runs.ALL, f'results/{number}.csv'])}:{number},1")
                 return
+            if self.kind == "external":
+                file = self.repo.path / self.chance.choice(["big/all.csv", f"big/{number}.csv"])
+                text = file.read_text() if file.exists() and self.chance.random() < 0.8 else "id,score\n"
+                self.repo.write({file: f"{text}e{number},1\n"})
+                self.study.record()
+                return
             if self.kind == "allocated":
                 self.study.allocate(f"u{number}")
             if self.kind == "blinded":
@@ -82,7 +91,7 @@ class Life:
         self.repo.commit({"summary.json": f'{{"count": {self.number()}}}\n'})
 
     def push(self):
-        self.repo.git("update-ref", "refs/remotes/origin/main", self.chance.choice(["HEAD", "HEAD^"]))
+        self.try_git("update-ref", "refs/remotes/origin/main", self.chance.choice(["HEAD", "HEAD^"]))
 
     # What git can do to a history
 
@@ -111,6 +120,11 @@ class Life:
         self.on_branch()
         self.edit_code()
         self.try_git("rebase", "--no-verify", "side")
+
+    def squash(self):
+        self.repo.git("branch", "--force", "original")
+        self.try_git("reset", "--soft", self.chance.choice(["HEAD^^", "s1-preregistered^"]))
+        self.repo.commit({})
 
     def make_shallow(self):
         (self.repo.path / ".git/shallow").write_text(self.repo.git("rev-parse", "HEAD") + "\n")
@@ -148,6 +162,9 @@ class Life:
     def edit_protocol_on_disk(self):
         self.repo.write({"PROTOCOL.md": "Not committed.\n"})
 
+    def edit_environment(self):
+        self.repo.commit({self.chance.choice(["uv.lock", "setup.cfg"]): f"# {self.number()}\n"})
+
     def link(self):
         (self.repo.path / "results").mkdir(exist_ok=True)
         (self.repo.path / f"results/link{self.number()}").symlink_to("../old.md")
@@ -172,6 +189,10 @@ class Life:
             ]
         )
         self.repo.commit({name: text}, message)
+
+    def look(self):
+        with contextlib.suppress(PreregError):
+            self.study.analyze()
 
     def amend_study(self):
         with contextlib.suppress(PreregError):
@@ -205,9 +226,9 @@ class Life:
 
     ORDINARY = (collect, collect, add_outcome, append, edit_code, write_byproduct, push)
     UNUSUAL = (
-        *(reset, amend_commit, on_branch, fetch, merge, rebase, make_shallow, move_tag, delete_tag),
+        *(reset, amend_commit, on_branch, fetch, merge, rebase, squash, make_shallow, move_tag, delete_tag),
         *(correct, remove, rename, backdate, copy_old_file, copy_pilot_rows, edit_protocol, edit_protocol_on_disk),
-        *(link, spoil_ledger, leak_table, leak_otherwise, amend_study, freeze_second_study),
+        *(edit_environment, link, spoil_ledger, leak_table, leak_otherwise, look, amend_study, freeze_second_study),
         *(corrupt_checkpoint, upgrade),
     )
 

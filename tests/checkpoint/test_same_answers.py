@@ -6,11 +6,17 @@ from unittest import mock
 import pytest
 from prereg.checkout import quick_gate
 from prereg.checkout.gate import gate, require_open
+from prereg.checkout.gate_report import with_results
 from prereg.model.errors import Refused
 from prereg.rules.verdict import judge
 from tests.checkpoint.lives import KINDS, Life
 
 SEEDS = range(int(os.environ.get("PREREG_TEST_SEEDS", "1")))
+OWN_RISKS = {
+    "pilot": [Life.copy_pilot_rows],
+    "script": [Life.edit_environment, Life.look],
+    "runs": [Life.spoil_ledger, Life.correct],
+}
 
 
 def answer(question):
@@ -27,6 +33,11 @@ def whole_pass(workspace):
     return case.evidence.revision, study.text, case.evidence.beacon.seed, len(collection.runs), collection.masked
 
 
+def whole_report(workspace):
+    case = gate(workspace, collecting=True).case
+    return with_results(workspace, case) if judge(case).data.looks else judge(case)
+
+
 def quick_pass(workspace):
     passed = quick_gate.quick_gate(workspace)
     return passed.head, passed.study.text, passed.note.seed, passed.note.runs, passed.note.masked
@@ -38,7 +49,7 @@ def compare(life):
     whole = workspace.inspect()
     with mock.patch.object(workspace, "inspect", return_value=whole):
         expected_pass = answer(lambda: whole_pass(workspace))
-        expected_report = answer(lambda: judge(gate(workspace, collecting=True).case))
+        expected_report = answer(lambda: whole_report(workspace))
 
     if life.chance.random() < 0.7:  # Each must also find the note as it left it itself.
         assert answer(lambda: quick_pass(workspace)) == expected_pass
@@ -67,7 +78,7 @@ def live(life, unusual):
         if is_open:
             life.chance.choice(Life.ORDINARY)(life)
             is_open = compare(life)
-        if not is_open or life.chance.random() < 0.6:
+        if not is_open or step is Life.make_shallow or life.chance.random() < 0.6:
             life.restore(saved)
             compare(life)
 
@@ -77,5 +88,5 @@ def live(life, unusual):
 @pytest.mark.parametrize("kind", KINDS)
 def test_whatever_happens_the_answers_are_those_of_the_whole_history(repo, kind, seed):
     life = Life(repo, kind, f"{kind} {seed}")
-    count = len(Life.UNUSUAL) if kind in ("plain", "blinded") else 8
-    live(life, life.chance.sample(Life.UNUSUAL, count))
+    count = len(Life.UNUSUAL) if kind == "blinded" or len(SEEDS) > 1 else 6
+    live(life, [*life.chance.sample(Life.UNUSUAL, count), *OWN_RISKS.get(kind, ())])
