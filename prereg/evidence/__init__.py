@@ -5,6 +5,8 @@
     gather         draws one study's `Evidence` out of the survey, in numbered steps
     content        answers the rules' `ContentRequest`
     row_answers    answers their `RowRequest`, for tables whose bytes do not settle a question
+    glance         reads the events and the present files alone, which is all that `mask` needs
+    memory         lets the author's everyday commands skip what an earlier reading found
 
 Nothing here judges. What is missing or malformed is handed on, for the rules to report.
 """
