@@ -12,6 +12,7 @@ from tests.benchmarks import histories
 from tests.benchmarks.allocating import allocating
 from tests.benchmarks.analysing import analysis, large_analysis
 from tests.benchmarks.cold import growing_file, processes
+from tests.benchmarks.everyday import everyday
 from tests.benchmarks.masking import masking
 from tests.benchmarks.models import models
 from tests.benchmarks.publishing import publishing
@@ -196,6 +197,7 @@ GROUPS = {
         analysis,
         large_analysis,
         masking,
+        everyday,
         allocating,
         running,
         publishing,
