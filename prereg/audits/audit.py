@@ -6,7 +6,7 @@ from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from functools import partial
 from pathlib import Path
 
-from prereg.audits import appended, judging
+from prereg.audits import appended, judging, worcs
 from prereg.audits.history import (
     NewFile,
     Reading,
@@ -87,6 +87,9 @@ def judge(objects: Objects, reading: Reading, unjudged: Audit, search: ContentSe
     require_roles_fit(roles, paths)
     protocol_files = [file for file in reading.files if roles.protocol.matches(file.path)]
     outcomes = [file for file in reading.files if roles.is_outcome(file.path)]
+    records = [file for file in outcomes if worcs.is_record(file.path)]
+    without_data = set(records) - worcs.recorded_data(objects, records).keys()
+    outcomes = [file for file in outcomes if file not in without_data]
     stored = read_versions(objects, [file.entry.oid for file in protocol_files])
     versions = stored
     if roles.holds_own_results:

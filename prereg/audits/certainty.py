@@ -62,7 +62,7 @@ class Examiner(NamedTuple):
             protocol=as_path(protocol.path, self.folder),
             protocol_pattern=as_pattern(protocol.path, self.folder),
             earlier_paths=tuple(as_path(path, self.folder) for path in protocol.paths[1:]),
-            deleted=not any(path in self.inventory.current for path in protocol.paths),
+            deleted=protocol.removal is not None,
             outcomes=audit.outcomes,
             tag=tag,
             reason="" if doubt else " ".join(filter(None, reasons)),
@@ -78,7 +78,11 @@ class Examiner(NamedTuple):
             return protocol.doubt or pairing.doubt
         if audit.findings:
             return audit.findings[0].message
-        return pairing.doubt_if_early if audit.order in _NOT_IN_ORDER else ""
+        if audit.order not in _NOT_IN_ORDER:
+            return ""
+        if self.inventory.first_step_with(protocol.versions[0].digest) < protocol.arrival:
+            return "the protocol is a copy of a file that was committed earlier"
+        return pairing.doubt_if_early
 
     def _doubts_of_a_pass(
         self, protocol: Protocol, pairing: Pairing, audit: Audit

@@ -15,6 +15,9 @@ from prereg.audits.roles import as_pattern
 from prereg.model.study_file import may_be_outcome
 
 
+_MOST_FILES_LISTED = 5  # in one folder
+
+
 class Cover(NamedTuple):
     """Patterns for --outcomes, and the paths that they could match."""
 
@@ -35,6 +38,11 @@ def cover(
     by_folder = defaultdict(list)
     for path in sorted(wanted):
         by_folder[names.outcome_folder_of(path)].append(path)
+
+    for parent, files in _by_parent(by_folder[""]).items():
+        if parent and len(files) > _MOST_FILES_LISTED:
+            by_folder[parent] += files
+            by_folder[""] = [path for path in by_folder[""] if path not in files]
 
     wildcards, included = _with_wildcards(inventory, by_folder.pop("", []), folder)
     excluded = []
@@ -59,6 +67,13 @@ def cover(
     patterns = [as_pattern(path, folder) for path in sorted(included)] + wildcards
     patterns += [f"!{as_pattern(path, folder)}" for path in sorted(excluded)]
     return Cover(tuple(patterns), frozenset(paths))
+
+
+def _by_parent(paths: Iterable[str]) -> dict[str, set[str]]:
+    by_parent = defaultdict(set)
+    for path in paths:
+        by_parent[next(folders_above(path))].add(path)
+    return by_parent
 
 
 def _with_wildcards(

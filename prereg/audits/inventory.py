@@ -70,6 +70,10 @@ class Inventory:
         """Return the step at which a file first came, at this path or at an earlier one."""
         return min(self.step[self.versions[each][0].commit] for each in self.paths_of(path))
 
+    def first_step_with(self, oid: str) -> int:
+        """Return the step at which some content first came, at any path."""
+        return self.step[self._commits_with[oid][0]]
+
     def commits_that_add_or_remove(self, path: str) -> list[str]:
         """Return the commits of the revision's history in which a path comes or goes."""
         commits = []
@@ -83,7 +87,7 @@ class Inventory:
     ) -> dict[str, int]:
         """Return the size of each of these objects that the anchors' history holds."""
         last = max(self.step[anchor] for anchor in anchors)
-        suspects = [oid for oid in oids if self.step[self._commits_with[oid][0]] <= last]
+        suspects = [oid for oid in oids if self.first_step_with(oid) <= last]
         earlier = self.history.at_or_before(anchors) if suspects else set()
         found = [oid for oid in suspects if not earlier.isdisjoint(self._commits_with[oid])]
         return self.objects.sizes(found)

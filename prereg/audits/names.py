@@ -13,7 +13,7 @@ Sign = Literal[
     "results",  # results/a.json
     "output",  # runs/a.json, sweep_results.csv, RESULTS.md
     "raw",  # 00_rawdata/a.csv, or a file whose checksum a worcs project records
-    "data",  # data/a.csv, which could be an input too
+    "data",  # data/a.csv or a.sav, which could be an input too
     "other",  # any other table, figures, and a batch of like files
 ]
 
@@ -27,6 +27,7 @@ _SCRIPT_SUFFIXES = (
     *(".sh", ".ps1", ".bat", ".js", ".mjs", ".ts", ".tsx", ".css", ".rs", ".go", ".java", ".c"),
 )
 _DATA_SUFFIXES = (*TABLE_SUFFIXES, ".xls", ".txt", ".dat", ".gz", ".zip", ".npy", ".npz", ".mat")
+_STATISTICS_SUFFIXES = (".sav", ".zsav", ".dta", ".rds", ".rdata", ".rda")
 _SETTINGS_SUFFIXES = (".json", ".yaml", ".yml", ".toml")
 
 
@@ -39,19 +40,23 @@ _LITTER = re.compile(r"\.ds_store|thumbs\.db|desktop\.ini|\.rhistory|\.(git)?kee
 _ABOUT_THE_STUDY = re.compile(
     r"_?(readme|licen[cs]e|makefile)\b[^/]*|.*manuscript.*\.(md|tex|docx?|odt|pdf|html)"
 )
-_INSTALLED = re.compile(r"(^|/)(node_modules|renv|packrat|\.?venv|site-packages|__pycache__)$")
+_INSTALLED = re.compile(
+    r"(^|/)(node_modules|renv|packrat|\.?venv|site-packages|__pycache__|site_libs|_freeze)$"
+)
 
 _REGISTRATION = re.compile(r"(?<![a-z])pre.?reg(?![nru])|pre.?regist|aspredicted")
 _PLAN = _any_word(r"protocols? analysis.?plan registration hypothes[ei]s study(?=\.json)")
 _NOT_THE_PLAN = _any_word(
     "templates? examples? fixtures? schema checklist amendments? addend(um|a) deviations? "
-    "errat(um|a) results? report review lock hash(es)? sha log preregistered.analys[ei]s"
+    "errat(um|a) results? report review lock hash(es)? sha log changes "
+    "preregistered.analys[ei]s hypothesis.tests?"
 )
-_SAMPLE_FOLDER = _any_word("templates? examples? fixtures? skills vendor")
+_SAMPLE_FOLDER = _any_word("templates? examples? fixtures? skills vendor figure-[a-z]+")
 _TEST_FOLDER = re.compile(r"(^|/)(tests?|testthat|__tests__)/")
 _FOLDER_OF_DOCUMENTS = _any_word(
     r"docs? documents? documentation papers? manuscripts? writeup reports? notes plans? protocols? "
-    r"pre.?reg\w* registrations? osf analysis archived? old rendered materials"
+    r"pre.?reg\w* registrations? osf analysis archived? old rendered materials "
+    r"rmd scripts? code vignettes supplement(al|ary)? results? outputs?"
 )
 _FOLDER_OF_STUDIES = re.compile(r"studies|experiments|research")
 _NO_LABEL = _any_word(
@@ -68,11 +73,15 @@ _RAW = _any_word("raw.?data data.?raw raw responses measurements")
 _DATA = _any_word("[a-z]*(?<!meta)data datasets?")
 _OTHER_FOLDER = _any_word("figures? figs plots tables reports logs artifacts out evidence")
 _NOT_OBSERVED = _any_word(
-    "pilots? pretest previous prior smoke dry.?run dummy mock fake examples? fixtures? templates? "
-    "power stimuli stimulus materials prompts? configs? codebooks? dictionary schema"
+    "pilots? pretest smoke dry.?run dummy mock fixtures? templates? configs? codebooks? "
+    "dictionary schema cache manifests?"
+)
+_INPUT = _any_word(
+    "previous prior fake simulat[a-z]* synthetic examples? power stimuli stimulus "
+    "materials prompts?"
 )
 _NAMES_A_STUDY = _any_word(r"exp experiment study phase stage round part results? findings \d+")
-_PERHAPS_NOT_OBSERVED = _any_word("simulat[a-z]* synthetic exploratory preliminary manifest")
+_EARLIER_WORK = _any_word("exploratory preliminary")
 
 
 def suffix_of(path: str) -> str:
@@ -125,7 +134,7 @@ def may_be_protocol(path: str) -> bool:
     if _NOT_THE_PLAN.search(name) or _SAMPLE_FOLDER.search(folder):
         return False
     is_settings = name.endswith(_SETTINGS_SUFFIXES)
-    if is_settings and _OUTPUT_FOLDER.search(folder):
+    if _OUTPUT_FOLDER.search(folder) and not says_registration(path):
         return False
     if _REGISTRATION.search(name) or _PLAN.search(name):
         return True
@@ -187,9 +196,11 @@ def sign_of(path: str, *, in_batch: bool = False) -> Sign | None:
     if _NOT_OBSERVED.search(text):
         return None
     sign = _sign_by_name(text)
+    if _INPUT.search(text):
+        return "other" if sign in ("results", "output") else None
     if not sign and in_batch and text.endswith(_DATA_SUFFIXES):
         return "other"
-    return "other" if sign and _PERHAPS_NOT_OBSERVED.search(text) else sign
+    return "other" if sign and _EARLIER_WORK.search(text) else sign
 
 
 def _sign_by_name(path: str) -> Sign | None:
@@ -201,10 +212,12 @@ def _sign_by_name(path: str) -> Sign | None:
         return "output"
     if _RESULTS_FILE.search(name) and (is_data or name.endswith(".md")):
         return "output"
-    marks = path if is_table(path) else folder
+    marks = f"{folder}/{stem_of(name)}" if name.endswith(TABLE_SUFFIXES) else folder
     if is_data and _RAW.search(marks):
         return "raw"
-    if is_data and _DATA.search(marks):
+    if is_data and _DATA.search(marks if is_table(path) else folder):
+        return "data"
+    if name.endswith(_STATISTICS_SUFFIXES):
         return "data"
     if is_table(path) or name.endswith(".jsonl") or _OTHER_FOLDER.search(folder):
         return "other"
@@ -217,11 +230,16 @@ def outcome_folder_of(path: str) -> str:
     "eval/results/a/b.json" gives "eval/results/".
     """
     folders = path.split("/")[:-1]
-    for signs in ([_OUTPUT_FOLDER], [_RAW, _DATA]):
+    for signs in ([_OUTPUT_FOLDER], [_RAW, _DATA], [_OTHER_FOLDER]):
         for depth, folder in enumerate(folders, start=1):
             if any(sign.search(folder.lower()) for sign in signs):
                 return "/".join(folders[:depth]) + "/"
     return ""
+
+
+def is_output_folder(path: str) -> bool:
+    """Return True if a path leads through a folder such as "results" or "runs"."""
+    return bool(_OUTPUT_FOLDER.search(path.lower()))
 
 
 def _is_aside(path: str) -> bool:

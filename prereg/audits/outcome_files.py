@@ -8,7 +8,7 @@ from collections import Counter
 from collections.abc import Collection, Iterator, Mapping
 from fnmatch import fnmatchcase
 
-from prereg.audits import names
+from prereg.audits import names, worcs
 from prereg.audits.inventory import Inventory
 from prereg.audits.names import Sign
 from prereg.audits.protocols import Protocol
@@ -16,8 +16,8 @@ from prereg.evidence.texts import read_versions
 
 _PATH_IN_TEXT = re.compile(r"[\w./*<>{}-]+")
 _VARIABLE_PART = re.compile(r"<[^>]*>|\{[^}]*\}")
-_WORCS_CHECKSUM = re.compile(r"^ +'?([^:\n']+)'?: '?[0-9a-f]{32}'?\s*$", re.MULTILINE)
-_SMALLEST_BATCH = 10  # files
+SMALLEST_BATCH = 10  # files
+_RESULTS_FOLDER = re.compile(r"(?<![\w/])/?(results|outputs|runs)/|^/?results$", re.MULTILINE)
 _MEASUREMENT = re.compile(r"\d\.\d|\d%|\d/\d")
 
 
@@ -33,12 +33,13 @@ def find_outcome_files(inventory: Inventory, protocols: Collection[Protocol]) ->
         if path in taken or names.may_be_protocol(path):
             continue
         # The name of a study's own folder, such as "pilot_study/", says nothing about a file.
-        within_home = path.removeprefix(home_among(homes, path) or "")
-        sign = names.sign_of(within_home, in_batch=batch_sizes[batches[path]] >= _SMALLEST_BATCH)
+        home = home_among(homes, path) or ""
+        within_home = path.removeprefix(home)
+        if names.is_output_folder(home):
+            within_home = f"results/{within_home}"
+        sign = names.sign_of(within_home, in_batch=batch_sizes[batches[path]] >= SMALLEST_BATCH)
         if sign:
             signs[path] = sign
-    for path in _recorded_by_worcs(inventory):
-        signs[path] = "raw"
     for path in _empty_reports(inventory, signs):
         del signs[path]
 
@@ -64,18 +65,34 @@ def home_among(homes: Collection[str], path: str) -> str | None:
     return next((folder for folder in folders_above(path) if folder in homes), None)
 
 
-def _recorded_by_worcs(inventory: Inventory) -> Iterator[str]:
-    """Yield the data files, open or closed, whose checksums a worcs project has recorded."""
+def recorded_by_worcs(inventory: Inventory) -> dict[str, int]:
+    """Return the data files with a checksum in a worcs project, each with its step of arrival.
+
+    The record itself stands for data that were not committed by then.
+    """
     records = []
     for path, versions in inventory.versions.items():
-        if posixpath.basename(path) == ".worcs":
-            records.append(versions[-1])
-    texts = read_versions(inventory.objects, [record.entry.oid for record in records])
-    for record in records:
-        for name in _WORCS_CHECKSUM.findall(texts[record.entry.oid].text or ""):
-            path = posixpath.normpath(posixpath.join(posixpath.dirname(record.path), name))
-            if path in inventory.versions and names.is_table(path):
-                yield path
+        if worcs.is_record(path):
+            records += versions
+    arrivals: dict[str, int] = {}
+    for record, paths in worcs.recorded_data(inventory.objects, records).items():
+        step = inventory.step[record.commit]
+        for path in paths:
+            if path in inventory.versions and inventory.arrival(path) <= step:
+                arrivals[path] = inventory.arrival(path)
+            else:
+                arrivals.setdefault(record.path, step)
+    return arrivals
+
+
+def expects_results(inventory: Inventory, home: str) -> bool:
+    """Return True if a study's README or .gitignore speaks of a folder such as "results/"."""
+    oids = []
+    for path in (f"{home}README.md", f"{home}.gitignore", ".gitignore"):
+        if path in inventory.current:
+            oids.append(inventory.current[path].oid)
+    texts = read_versions(inventory.objects, oids)
+    return any(_RESULTS_FOLDER.search(version.text or "") for version in texts.values())
 
 
 def _empty_reports(inventory: Inventory, paths: Collection[str]) -> list[str]:

@@ -17,20 +17,28 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple, get_args
 
-from prereg.audits import appended, names
+from prereg.audits import appended, names, worcs
 from prereg.audits.inventory import Inventory
 from prereg.audits.names import Sign
 from prereg.audits.outcome_files import (
+    SMALLEST_BATCH,
+    expects_results,
     files_named,
     find_outcome_files,
     folders_above,
     home_among,
     paths_in_text,
+    recorded_by_worcs,
 )
 from prereg.audits.protocols import Protocol
 
 _SUREST_FIRST: tuple[Sign, ...] = get_args(Sign)
 _RESULTS: tuple[Sign, ...] = ("results", "output")
+_SETS_ITSELF_APART = re.compile(
+    r"\b(next|future|fresh) (corpus|data|sample|runs?|study|experiment)"
+    r"|\b(earlier|previous|prior|exploratory) (results|runs)",
+    re.IGNORECASE,
+)
 _LATER_NUMBER = re.compile(r" (?:[2-9]|1\d)[a-z]? ")
 
 
@@ -51,6 +59,9 @@ class Pairer:
         self._inventory = inventory
         self.signs = find_outcome_files(inventory, protocols)
         self._arrival = {path: inventory.arrival(path) for path in self.signs}
+        for path, step in recorded_by_worcs(inventory).items():
+            self.signs[path] = "raw"
+            self._arrival[path] = step
 
         self._protocols_in: dict[str, list[Protocol]] = defaultdict(list)
         for protocol in protocols:
@@ -127,15 +138,13 @@ class Pairer:
         reason = f"They are in {where}, and no other protocol has a better claim to them."
         pairing = self._surest_of(protocol, files, reason)
 
+        first = min(self._arrival[path] for path in pairing.outcomes)
         rivals = []
         for other in self._protocols_in[protocol.home]:
-            if other is not protocol and other.path not in self._labelled:
+            if other.path not in self._labelled and _is_rival(other, protocol, first):
                 rivals.append(other)
-        first = min(self._arrival[path] for path in pairing.outcomes)
-        if protocol.arrival < first:
-            # Neither a later protocol nor another version of this one takes the first outcomes.
-            rivals = [each for each in rivals if each.arrival < first]
-            rivals = [each for each in rivals if _subject(each) != _subject(protocol)]
+        if protocol.removal is not None and protocol.removal < first:
+            return pairing._replace(doubt="the protocol was deleted before they came")
         if rivals:
             return pairing._replace(doubt=f"they could belong to {rivals[0].path} instead")
         if _LATER_NUMBER.search(names.label_of(names.stem_of(protocol.path))):
@@ -194,18 +203,40 @@ class Pairer:
         outcomes = [path for path in files if self.signs[path] == sign]
         others = [path for path in files if self.signs[path] != sign]
         if sign in _RESULTS:
-            return Pairing(outcomes, others, reason, "", self._later_outcome(protocol, files))
+            doubt_if_early = self._doubt_of_results(protocol, outcomes, others)
+            return Pairing(outcomes, self._without_inputs(others), reason, "", doubt_if_early)
 
-        doubt_if_early = self._later_outcome(protocol, outcomes)
         named = paths_in_text(protocol)
-        if any(names.sign_of(posixpath.join(path, "")) in _RESULTS for path in named):
-            doubt = "the protocol names results that are not here, so these could be its inputs"
+        names_results = any(names.is_output_folder(posixpath.dirname(path)) for path in named)
+        if names_results or (sign == "data" and expects_results(self._inventory, protocol.home)):
+            doubt = "the study has a folder of results that is not in git, so these could be inputs"
             return Pairing(outcomes, others, reason, doubt)
         file_names = {posixpath.basename(path) for path in named}
-        tables = [path for path in outcomes if names.is_table(path)]
+        tables = [path for path in outcomes if names.is_table(path) or worcs.is_record(path)]
         if not tables or any(posixpath.basename(path) in file_names for path in tables):
-            doubt_if_early = "they could be the study's inputs"
-        return Pairing(outcomes, others, reason, "", doubt_if_early)
+            return Pairing(outcomes, others, reason, "", "they could be the study's inputs")
+        return Pairing(outcomes, others, reason, "", self._later_outcome(protocol, outcomes))
+
+    def _doubt_of_results(self, protocol: Protocol, results: list[str], others: list[str]) -> str:
+        """Return why results that do not follow a protocol could be those of other work, or ""."""
+        if min(self._arrival[path] for path in results) < protocol.arrival:
+            if _SETS_ITSELF_APART.search(protocol.versions[0].text or ""):
+                return "the protocol speaks of earlier work, and these could be that"
+            if all(_is_loose_note(path) for path in results):
+                return "these are notes, which could be about earlier work"
+        records = [path for path in others if names.is_table(path) or path.endswith(".jsonl")]
+        return self._later_outcome(protocol, results + records)
+
+    def _without_inputs(self, files: list[str]) -> list[str]:
+        """Return the files without a few such as data/tasks.json, from which results are made."""
+        inputs = set()
+        for path in files:
+            is_loose_data = self.signs[path] == "data" and not names.is_table(path)
+            if is_loose_data or (self.signs[path] == "other" and path.endswith((".json", ".md"))):
+                inputs.add(path)
+        in_folder = Counter(posixpath.dirname(path) for path in inputs)
+        few = {path for path in inputs if in_folder[posixpath.dirname(path)] < SMALLEST_BATCH}
+        return [path for path in files if path not in few]
 
     def _later_outcome(self, protocol: Protocol, files: Sequence[str]) -> str:
         """Return a doubt if other outcomes came after the protocol, which could be its own.
@@ -218,12 +249,17 @@ class Pairer:
         early = [path for path in files if self._arrival[path] <= protocol.arrival]
         series = {names.series_of(path) for path in early} - {None}
         for path in files:
-            came = self._arrival[path]
-            if path.endswith(".md"):  # A report gains a section for each study.
-                came = self._inventory.step[self._inventory.versions[path][-1].commit]
-            if came > protocol.arrival and names.series_of(path) not in series:
+            is_new = self._arrival[path] > protocol.arrival and names.series_of(path) not in series
+            # A report gains a section for each study, and worcs may have recorded mock data first.
+            is_shared = path.endswith(".md") or worcs.is_record(path)
+            last = self._inventory.step[self._inventory.versions[path][-1].commit]
+            if is_new or (is_shared and last > protocol.arrival):
                 return f"{path} was written after the protocol, so others could be earlier work"
         return ""
+
+
+def _is_loose_note(path: str) -> bool:
+    return path.endswith((".md", ".txt")) and not names.outcome_folder_of(path)
 
 
 def _phrases(path: str, lengths: Iterable[int]) -> Iterator[str]:
@@ -237,6 +273,16 @@ def _phrases(path: str, lengths: Iterable[int]) -> Iterator[str]:
 def _may_reach(protocol: Protocol, home: str | None) -> bool:
     """Return True unless this is the folder of some study that the protocol is no part of."""
     return home is None or protocol.home.startswith(home)
+
+
+def _is_rival(other: Protocol, protocol: Protocol, first_outcome: int) -> bool:
+    """Return True if the outcomes that began at this step could be another protocol's."""
+    if other is protocol:
+        return False
+    if protocol.arrival >= first_outcome:
+        return other.arrival <= protocol.arrival
+    was_there = other.arrival < first_outcome <= (other.removal or first_outcome)
+    return was_there and _subject(other) != _subject(protocol)
 
 
 def _subject(protocol: Protocol) -> str:

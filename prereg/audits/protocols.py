@@ -32,6 +32,7 @@ class Protocol(NamedTuple):
     versions: tuple[Version, ...]  # those with content, the earliest first
     commits: tuple[str, ...]  # of each version
     arrival: int  # the step of the first
+    removal: int | None  # the step at which it was deleted for good
     doubt: str  # why it may not be one study's protocol, or ""
 
     @property
@@ -78,7 +79,9 @@ def find_protocols(inventory: Inventory) -> list[Protocol]:
         doubt = _doubt(paths, versions)
         if len(paths) > 1 and sum(path in inventory.current for path in paths) > 1:
             doubt = f"after a move, another file took the path {min(moved_away & set(paths))}"
-        protocols.append(Protocol(paths, versions, commits, inventory.step[commits[0]], doubt))
+        arrival = inventory.step[commits[0]]
+        removal = _removal(inventory, paths)
+        protocols.append(Protocol(paths, versions, commits, arrival, removal, doubt))
     return sorted(_without_renderings(_likeliest(protocols)), key=lambda each: each.path)
 
 
@@ -123,6 +126,13 @@ def _versions_at(inventory: Inventory, paths: Iterable[str]) -> list[NewFile]:
     return sorted(files, key=lambda file: inventory.step[file.commit])
 
 
+def _removal(inventory: Inventory, paths: tuple[str, ...]) -> int | None:
+    if any(path in inventory.current for path in paths):
+        return None
+    commits = [name for path in paths for name in inventory.commits_that_add_or_remove(path)]
+    return max(inventory.step[name] for name in commits)
+
+
 def _doubt(paths: tuple[str, ...], versions: tuple[Version, ...]) -> str:
     """Return why a document may not be a protocol, or ""."""
     latest = versions[-1].text
@@ -138,15 +148,29 @@ def _likeliest(protocols: list[Protocol]) -> list[Protocol]:
     plans = [each for each in protocols if each.doubt != _NOT_KNOWN_AS_A_PLAN] or protocols
     registered = [each for each in plans if any(map(names.says_registration, each.paths))]
     homes = {each.home for each in registered}
-    return registered + [each for each in plans if each.home not in homes]
+    others = [each for each in plans if each.home not in homes]
+    if registered:
+        others = [each for each in others if names.stem_of(each.path) != "readme"]
+    return registered + others
 
 
 def _without_renderings(protocols: Iterable[Protocol]) -> list[Protocol]:
-    """Return one of each set such as plan.Rmd and plan.pdf: the earliest, or else the source."""
-    chosen: dict[tuple[str, str], Protocol] = {}
+    """Return one of each set such as plan.Rmd and plan.pdf: the earliest, or else the source.
+
+    If that one was deleted, then the one that outlived it is kept too.
+    """
+    chosen = []
+    lasting = set()
+    seen = set()
     for protocol in sorted(protocols, key=_earliest_source_first):
-        chosen.setdefault((protocol.home, names.stem_of(protocol.path)), protocol)
-    return list(chosen.values())
+        name = (protocol.home, re.sub(r"[\W_]", "", names.stem_of(protocol.path)))
+        is_here = protocol.removal is None
+        if name not in seen or (is_here and name not in lasting):
+            chosen.append(protocol)
+        seen.add(name)
+        if is_here:
+            lasting.add(name)
+    return chosen
 
 
 def _earliest_source_first(protocol: Protocol) -> tuple[int, int, str]:
