@@ -126,3 +126,14 @@ def test_a_name_that_is_not_utf8_costs_only_time(study_at):
     repo.commit({"results/caf\udce9.csv": "id,condition,score\n"})
     assert prereg.require(path=repo.path) == prereg.require(path=repo.path)
     assert prereg.Study(path=repo.path).status().study.outcomes == 2
+
+
+def test_a_fetched_branch_can_shut_the_gate_although_head_stays(study_at):
+    repo = study_at("collected")
+    prereg.require(path=repo.path)
+    repo.git("switch", "--detach", "s1-preregistered^")
+    repo.git("update-ref", "refs/remotes/origin/early", repo.commit({"results/early.csv": "id\n1\n"}))
+    repo.git("switch", "main")
+    with pytest.raises(Refused) as refusal:
+        prereg.require(path=repo.path)
+    assert refusal.value.code == "outcome-on-other-branch"
