@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import Literal, NamedTuple
 
 from prereg.model.changes import FileChange, Version
+from prereg.model.exhibits import Picture
 from prereg.model.results import ArmRows, Reading, ResultReport, StudyReport, Verification
 
 # Numbers stay below this, so that a figure can be drawn from them without overflow.
@@ -78,6 +79,14 @@ class ClaimChange(NamedTuple):
     position: int  # of the amendment among the events, counted from 0
 
 
+class Wording(NamedTuple):
+    """What a hypothesis says, and how it is tested."""
+
+    statement: str
+    role: str
+    method: str
+
+
 class Claim(NamedTuple):
     """A registered hypothesis, and its results if they can be shown."""
 
@@ -91,6 +100,12 @@ class Claim(NamedTuple):
     history: tuple[ClaimChange, ...] = ()
     results: tuple[Result, ...] = ()  # as the authors' report has them
     computed: tuple[ResultReport, ...] = ()  # as `verify` has them, with their other versions
+    registered: Wording | None = None  # before outcomes existed; None if it was added later
+
+    @property
+    def wording(self) -> Wording:
+        """Return the wording of the last registration that has the claim."""
+        return Wording(self.statement, self.role, self.method)
 
     def name_of(self, result: Result) -> str:
         """Return the id of one of the claim's results, such as "H1" or "H1/site-a"."""
@@ -136,6 +151,10 @@ class Analysis(NamedTuple):
     outputs: Mapping[str, Version] = {}  # of the study's own command
     as_registered: Mapping[str, Version] = {}  # of that command as it was before the outcomes
     sealed_earlier: Mapping[str, Mapping[str, Version]] = {}  # outputs that differ, by seal
+    before_corrections: Mapping[str, Version] = {}  # of that command on the data as collected
+    by_hand: Mapping[str, Version] = {}  # the report's files that no recorded analysis wrote
+    made_blind: tuple[str, ...] = ()  # the paths of such files from before the unblinding
+    pictures: Mapping[str, tuple[Picture, ...]] = {}  # in any of these files, by its digest
 
 
 class Dossier(NamedTuple):

@@ -11,7 +11,7 @@ from typing import Literal, NamedTuple
 from prereg.model.changes import Version
 from prereg.model.results import Estimate, StudyReport
 from prereg.model.review import Analysis, Claim, Dossier, Result
-from prereg.render import assurance_text, flow, statements
+from prereg.render import assurance_text, flow, hypotheses, statements
 from prereg.render.statements import label, number
 from prereg.render.text import count
 from prereg.rules.assurance import BEYOND_PROOF
@@ -76,13 +76,15 @@ def _results(dossier: Dossier) -> Iterator[str]:
         yield from _claim(claim, dossier.report)
     if analysis.decision is not None:
         decision = analysis.decision or "the results settle no single decision"
-        yield f"By the registered decision rule: {decision}"
+        yield f"By the {hypotheses.plan_name(dossier.report)} decision rule: {decision}"
     answers = {True: "met", False: "not met", None: "undetermined"}
     for name, rule, value, met in analysis.criteria:
         yield f"Criterion {name} ({rule}) is {answers[met]}; its left side is {number(value)}"
 
     yield from _quoted("The analysis wrote", analysis.outputs)
     yield from _quoted("As registered, the analysis wrote", analysis.as_registered)
+    yield from _quoted("Before corrections, the analysis wrote", analysis.before_corrections)
+    yield from _quoted("Outside any recorded analysis, the authors added", analysis.by_hand)
     for tag, outputs in analysis.sealed_earlier.items():
         yield from _quoted(f"As sealed by {tag}, the analysis wrote", outputs)
     if dossier.reproduced:
@@ -93,6 +95,9 @@ def _results(dossier: Dossier) -> Iterator[str]:
 
 def _claim(claim: Claim, report: StudyReport) -> Iterator[str]:
     yield f'Hypothesis {claim.id} ({claim.role}): "{claim.statement}" {claim.method}'
+    if claim.registered and claim.registered != claim.wording:
+        statement, role, method = claim.registered
+        yield f'Before outcomes existed, {claim.id} ({role}) was: "{statement}" {method}'
     for change, position in claim.history:
         event = report.events[position]
         yield f"{claim.id} was {change} {event.timing.replace('-', ' ')}, by {event.tag}"

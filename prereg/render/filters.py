@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import textwrap
 from collections.abc import Iterable, Iterator
 from itertools import groupby
 
@@ -11,11 +12,17 @@ from markupsafe import Markup
 
 from prereg.git.diffs import words
 from prereg.model.changes import Hunk
+from prereg.model.exhibits import Picture
 from prereg.render import statements
 from prereg.render.terminal import plain
 
 _PAGE_HEADING_LEVELS = 3
 _DEEPEST_HEADING = 6
+_FRONT_MATTER = re.compile(r"(?s)\A---\n\w[\w-]*:.*?\n---$", re.MULTILINE)
+_SHORT_HEADLINE = 200
+# The versions of one result, which a headline also parts with semicolons, stay on one line.
+_END_OF_CLAUSE = re.compile(r"(?<=;) (?!as |before corrections)|(?<=\.) (?=[A-Z])")
+_COMMA_OUTSIDE_INTERVAL = re.compile(r"(?<=,) (?![^\[]*\])")
 
 
 def visible(value: object) -> object:
@@ -41,7 +48,10 @@ def markdown(source: str) -> Markup:
     """
     parser = MarkdownIt("js-default")
     parser.disable(["link", "image", "autolink", "reference", "entity"])
-    tokens = parser.parse(_visible_text(source.removeprefix("\ufeff")))
+    source = _visible_text(source.removeprefix("\ufeff"))
+    # The settings at the top of an R Markdown file would otherwise read as one heading.
+    source = _FRONT_MATTER.sub(lambda settings: textwrap.indent(settings[0], "    "), source)
+    tokens = parser.parse(source)
     for token in tokens:
         if token.type.startswith("heading_"):
             # The protocol's headings rank below the page's own.
@@ -68,6 +78,21 @@ def _is_unchanged(line: str) -> bool:
 def _text_of(lines: Iterable[str], sign: str) -> str:
     """Return the lines that have this sign, without it, as one text."""
     return "\n".join(line[1:] for line in lines if line.startswith(sign))
+
+
+def clauses(headline: str) -> list[str]:
+    """Return a long headline in parts that each get a line, and a short one whole."""
+    return _END_OF_CLAUSE.split(headline) if len(headline) > _SHORT_HEADLINE else [headline]
+
+
+def phrases(numbers: str) -> list[str]:
+    """Return a result's numbers in parts, such as "n = 40", that no line break should divide."""
+    return _COMMA_OUTSIDE_INTERVAL.split(numbers)
+
+
+def address(picture: Picture) -> Markup:
+    """Return a picture's address. It holds no text of the authors', so nothing needs an escape."""
+    return Markup(picture.address)
 
 
 def number(value: float | None) -> str:

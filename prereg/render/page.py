@@ -29,6 +29,8 @@ from prereg.render import (
     figures,
     filters,
     flow,
+    hypotheses,
+    report_files,
     statements,
     text,
 )
@@ -42,6 +44,12 @@ _VERDICT_TITLES: dict[Verdict, str] = {
     "deviated": "Deviated",
     "incomplete": "Incomplete",
     "failed": "Failed",
+}
+_MEANINGS = {
+    "verified": "The record is whole, and shows no substantive amendment after outcomes existed.",
+    "deviated": "The study departed from its registration, and the authors declared it.",
+    "incomplete": "Some evidence is missing, so the check cannot tell either way.",
+    "failed": "The record has a problem that no amendment accounts for.",
 }
 _ORDER_TITLES: dict[AuditOrder, str] = {
     "protocol-first": "Protocol first",
@@ -66,6 +74,7 @@ def verification_page(
         verification=verification,
         dossiers=dossiers,
         verdict_titles=_VERDICT_TITLES,
+        meanings=_MEANINGS,
         source=PLACEHOLDER if anonymous else source,
         anonymous=anonymous,
         beyond_proof=BEYOND_PROOF,
@@ -209,6 +218,9 @@ def _environment() -> jinja2.Environment:
         finalize=filters.visible,
     )
     environment.filters.update(
+        address=filters.address,
+        clauses=filters.clauses,
+        phrases=filters.phrases,
         number=filters.number,
         markdown=filters.markdown,
         marked=filters.marked,
@@ -225,6 +237,8 @@ def _environment() -> jinja2.Environment:
         deposit=deposit,
         figures=figures,
         flow=flow,
+        hypotheses=hypotheses,
+        report_files=report_files,
         text=text,
         statements=statements,
         verdict_title=_verdict_title,

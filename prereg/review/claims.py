@@ -13,6 +13,7 @@ from prereg.model.review import LARGEST_SHOWN, Analysis, Claim, ClaimChange, Cla
 from prereg.plan import Plan
 from prereg.plan.spec.hypothesis import DirectedTest, Hypothesis, Tost
 from prereg.review.methods import method_of, scale_of
+from prereg.rules.amendments import last_before_outcomes
 from prereg.rules.case import Case
 
 
@@ -27,6 +28,7 @@ def registered_claims(case: Case) -> Analysis:
     latest: dict[str, Hypothesis] = {}
     histories: dict[str, list[ClaimChange]] = {}
     before: Mapping[str, Hypothesis] = {}
+    registered: Mapping[str, Hypothesis] = {}
     totals = []
     for position, is_amendment, plan in _registrations(case):
         now = plan.hypotheses if plan else {}
@@ -36,13 +38,25 @@ def registered_claims(case: Case) -> Analysis:
             change = _change(before.get(name), now.get(name))
             if change and is_amendment:
                 history.append(ClaimChange(change, position))
+        if _precedes_outcomes(case, position):
+            registered = now
         latest.update(now)
         before = now
 
-    claims = [_claim(name, hypothesis, histories[name]) for name, hypothesis in latest.items()]
+    claims = []
+    for name, hypothesis in latest.items():
+        claim = _claim(name, hypothesis, histories[name])
+        if name in registered:
+            claim = claim._replace(registered=_claim(name, registered[name], []).wording)
+        claims.append(claim)
     if not totals:
         return Analysis()
     return Analysis(tuple(claims), planned=totals[-1], planned_at_freeze=totals[0])
+
+
+def _precedes_outcomes(case: Case, position: int) -> bool:
+    number = case.evidence.events[position].record.number
+    return number <= last_before_outcomes(case).record.number
 
 
 def _planned_size(event: Event, plan: Plan | None) -> tuple[int, int] | None:

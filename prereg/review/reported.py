@@ -7,7 +7,7 @@ as plain numbers and text.
 
 from __future__ import annotations
 
-from prereg.checkout.recorded_output import PREPARED
+from prereg.checkout.recorded_output import PREPARED, before_corrections_folder
 from prereg.checkout.results.alternative import arm_rows, reading_of
 from prereg.checkout.runs import last_run_of
 from prereg.evidence.texts import bound_versions
@@ -29,6 +29,8 @@ from prereg.plan import REPORT_JSON, REPORT_MARKDOWN, Report, read_report
 from prereg.plan.report.report_schema import CriterionState, ExclusionCount
 from prereg.plan.report.result_schema import FittedCurve, ReportedResult
 from prereg.review.claims import registered_claims
+from prereg.review.exhibits import with_exhibits
+from prereg.review.own_files import with_own_files
 from prereg.rules.case import Case
 from prereg.rules.standing import last_run
 
@@ -46,13 +48,15 @@ def reported(objects: Objects, case: Case, report: StudyReport) -> Analysis:
     if not case.standing.is_blind:
         analysis = _with_computed(analysis, report)
         analysis = analysis._replace(sealed_earlier=_sealed_earlier(objects, case))
+        analysis = with_own_files(objects, case, study, analysis)
     try:
         _require_unblinded(case, report)
         receipt = _current_receipt(objects, case, study)
         _require_unrefuted(report)
-        return _with_outputs(objects, case, study, receipt, analysis, report)
+        analysis = _with_outputs(objects, case, study, receipt, analysis, report)
     except _Withheld as reason:
-        return analysis._replace(withheld=str(reason))
+        analysis = analysis._replace(withheld=str(reason))
+    return with_exhibits(objects, case.evidence, analysis)
 
 
 def _with_computed(analysis: Analysis, report: StudyReport) -> Analysis:
@@ -140,7 +144,9 @@ def _with_outputs(
     outputs = bound_versions(objects, case.evidence, _without_rows(study, final))
     registered = [path for path in verdict.as_registered_files if path in outputs]
     as_registered = {path: outputs.pop(path) for path in registered}
-    analysis = analysis._replace(as_registered=as_registered)
+    uncorrected = [path for path in outputs if path.startswith(before_corrections_folder(study))]
+    before_corrections = {path: outputs.pop(path) for path in uncorrected}
+    analysis = analysis._replace(as_registered=as_registered, before_corrections=before_corrections)
     if not study.plan:
         return analysis._replace(outputs=outputs)
 

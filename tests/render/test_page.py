@@ -25,18 +25,22 @@ def test_a_deviated_study_from_top_to_bottom(repo):
     study.seal()
     page = page_of(repo)
     assert page.inside("h2") == [
-        "What is proved, and what is not",
-        "Timeline",
         "Hypotheses and results",
         "Changes after the freeze",
+        "What is proved, and what is not",
+        "Timeline",
         "Sample, exclusions and analysis runs",
         "The protocol as frozen",
         "Who signed, and who could unblind",
         "Fingerprints, and how to check",
     ]
     assert "Deviated 1 declared change" in page.text and "We saw the direction" in page.inside("blockquote")
-    assert "changed after outcomes, by s1-amendment-1 positive 77 [" in page.text
-    assert re.search("More cures more.*?dropped after outcomes", page.text)
+    assert re.search(
+        r"As registered raise .*?two-sided.*? positive 77, .*?"
+        r"As reported changed after outcomes, by s1-amendment-1 raise .*?greater.*? positive 77 \[",
+        page.text,
+    )
+    assert re.search("More cures more.*?As registered.*?As reported dropped after outcomes", page.text)
     assert "raises" in page.inside("del") and "doubles" in page.inside("ins")
     assert "rows planned 40 rows collected 40 rows analysed 40 outcome file 1 analysis runs 2" in page.text
     assert "too_high score > 500 0" in page.text and "computed again from the outcomes" in page.text
