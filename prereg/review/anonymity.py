@@ -13,6 +13,7 @@ from prereg.model.allocation import AllocationReport, UnitNote
 from prereg.model.audit import Audit, Edit
 from prereg.model.changes import FileChange, Version
 from prereg.model.collection_runs import RunsReport
+from prereg.model.exhibits import SVG, Picture
 from prereg.model.results import BlindingReport, Estimate, EventReport, ResultReport, StudyReport
 from prereg.model.review import Analysis, Dossier
 from prereg.rules.verdict import summed_up
@@ -211,12 +212,28 @@ def _anonymous_analysis(analysis: Analysis, redactor: _Redactor) -> Analysis:
         computed = tuple(_anonymous_result(result, redactor) for result in claim.computed)
         claims.append(claim._replace(computed=computed))
     sealed = {tag: redactor.files(files) for tag, files in analysis.sealed_earlier.items()}
+    pictures = {}
+    for digest, shown in analysis.pictures.items():
+        pictures[digest] = tuple(_anonymous_picture(picture, redactor) for picture in shown)
     return analysis._replace(
         claims=tuple(claims),
         outputs=redactor.files(analysis.outputs),
         as_registered=redactor.files(analysis.as_registered),
         sealed_earlier=sealed,
+        before_corrections=redactor.files(analysis.before_corrections),
+        by_hand=redactor.files(analysis.by_hand),
+        pictures=pictures,
     )
+
+
+def _anonymous_picture(picture: Picture, redactor: _Redactor) -> Picture:
+    """Return the picture, unless it is a drawing whose text has a trace of the authors."""
+    if picture.media_type != SVG:
+        return picture
+    drawing = picture.data.decode()
+    if redactor.text(drawing) == drawing:
+        return picture
+    return Picture(why_hidden="its text could give the authors away")
 
 
 def _anonymous_result(result: ResultReport, redactor: _Redactor) -> ResultReport:
