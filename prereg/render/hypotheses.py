@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Sequence
 
 from prereg.model.results import Estimate, ResultReport, StudyReport
 from prereg.model.review import Claim, Dossier
@@ -18,6 +19,7 @@ _HYPOTHESIS_SECTION = re.compile(
     r"(?ims)^(#{1,6}) [^\n]{0,30}hypothes[^\n]{0,30}\n(.*?)(?=^(?!\1#)#+ |\Z)"
 )
 _LONGEST_PASSAGE = 3000
+_FEW_EXPLORATORY = 3
 
 
 def is_amended_late(study: StudyReport) -> bool:
@@ -44,6 +46,15 @@ def departs(claim: Claim) -> bool:
 def is_dropped(claim: Claim) -> bool:
     """Return True if the last registration no longer has the claim."""
     return bool(claim.history) and claim.history[-1].kind == "dropped"
+
+
+def put_off(claims: Sequence[Claim]) -> list[Claim]:
+    """Return the exploratory claims, if they are so many that they would bury the others.
+
+    One that was changed after outcomes existed is never put off.
+    """
+    exploratory = [claim for claim in claims if claim.role == "exploratory" and not departs(claim)]
+    return exploratory if _FEW_EXPLORATORY < len(exploratory) < len(claims) else []
 
 
 def registered_results(claim: Claim) -> list[tuple[str, Estimate]]:

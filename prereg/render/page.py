@@ -35,6 +35,7 @@ from prereg.render import (
     text,
 )
 from prereg.rules.assurance import BEYOND_PROOF
+from prereg.rules.headline_data import corrections
 from prereg.rules.wording import p_value, span, utc
 
 PLACEHOLDER = "REPOSITORY"
@@ -234,6 +235,7 @@ def _environment() -> jinja2.Environment:
         audit_text=audit_text,
         change_text=change_text,
         compare=compare,
+        corrections=corrections,
         deposit=deposit,
         figures=figures,
         flow=flow,

@@ -7,13 +7,18 @@ import io
 from collections.abc import Iterable
 from typing import NamedTuple
 
+from prereg.model.changes import Version
 from prereg.model.review import Analysis
 
 MOST_FILES = 100
 MOST_CHARACTERS = 300_000
 MOST_ROWS = 50
 MOST_COLUMNS = 20
-FEW_FILES = 4
+
+# About as much as a reader passes over on the way to the changes.
+_BRIEF_FILES = 4
+_BRIEF_PICTURES = 2
+_BRIEF_LINES = 80
 
 _FORMATTED = (".md", ".html", ".htm")
 _DOCUMENTS = (*_FORMATTED, ".pdf", ".docx", ".txt")
@@ -50,9 +55,24 @@ def is_formatted(path: str) -> bool:
 
 def file_count(analysis: Analysis) -> int:
     """Return how many files of the report the page shows or names."""
+    return len(_versions(analysis)) + len(analysis.made_blind)
+
+
+def is_brief(analysis: Analysis) -> bool:
+    """Return True if the report's files would not push the rest of the page out of sight."""
+    lines = 0
+    pictures = 0
+    for version in _versions(analysis):
+        lines += (version.text or "").count("\n")
+        pictures += len(analysis.pictures.get(version.digest, ()))
+    has_few_files = file_count(analysis) <= _BRIEF_FILES
+    return has_few_files and pictures <= _BRIEF_PICTURES and lines <= _BRIEF_LINES
+
+
+def _versions(analysis: Analysis) -> list[Version]:
     groups = [analysis.outputs, analysis.as_registered, analysis.before_corrections]
     groups += [analysis.by_hand, *analysis.sealed_earlier.values()]
-    return sum(map(len, groups)) + len(analysis.made_blind)
+    return [version for files in groups for version in files.values()]
 
 
 def excerpt(path: str, text: str) -> Excerpt | None:

@@ -9,7 +9,9 @@ from markdownify import MarkdownConverter
 
 from prereg.model.exhibits import embedded_data
 
-_UNSEEN = ["head", "script", "style", "template", "noscript", "button"]
+_UNSEEN = "head, script, style, template, noscript, button"
+# The line of authors that R Markdown and Quarto put under a title would spoil a blind review.
+_AUTHORS = ":is(h3, h4, p).author, address.author_afil, .quarto-title-meta-author"
 _WIDEST_SPAN = 100
 
 
@@ -19,9 +21,9 @@ def text_and_images(data: bytes) -> tuple[str, list[bytes]]:
     In the text, "[image 1]" stands where the first image was.
     """
     with warnings.catch_warnings(action="ignore"):  # It remarks on text that looks like an address.
-        page = BeautifulSoup(data, "html.parser")
+        page = BeautifulSoup(data, "lxml")  # It ends the cells that a page leaves open.
     images = []
-    for unseen in page.find_all(_UNSEEN):
+    for unseen in page.select(f"{_UNSEEN}, {_AUTHORS}"):
         unseen.extract()
     for image in page.select(":is(img, svg):not(svg *)"):
         images.append(embedded_data(str(image.get("src", ""))))

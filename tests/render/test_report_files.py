@@ -1,0 +1,240 @@
+"""The figures, tables and documents of a report, as the page shows them."""
+
+import base64
+import io
+import re
+
+import prereg
+import pytest
+from PIL import Image, PngImagePlugin
+from prereg.model.exhibits import embedded_data
+from prereg.render import filters, report_files
+from prereg.review import exhibits, pictures
+from prereg.review.web_reports import text_and_images
+from tests.render.support import PLAN, STUDY, Page, analysed, page_of
+from tests.support.people import needs
+
+NAME = "Placeholder Name"
+RED = (200, 0, 0)
+
+
+def png(size=(8, 4)):
+    notes = PngImagePlugin.PngInfo()
+    notes.add_text("Author", NAME)
+    notes.add_itxt("XML:com.adobe.xmp", NAME)
+    written = io.BytesIO()
+    Image.new("RGB", size, RED).save(written, "PNG", pnginfo=notes, icc_profile=NAME.encode())
+    return written.getvalue() + NAME.encode()
+
+
+def jpeg():
+    exif = Image.Exif()
+    exif[0x013B] = NAME  # the artist
+    exif[0x0112] = 6  # The camera was on its side.
+    written = io.BytesIO()
+    Image.new("RGB", (8, 4), RED).save(written, "JPEG", exif=exif, comment=NAME, xmp=NAME.encode())
+    return written.getvalue()
+
+
+def address(data):
+    return "data:image/png;base64," + base64.b64encode(data).decode()
+
+
+def svg(label="Score"):
+    return f"""<?xml version="1.0"?><!-- {NAME} --><?xml-stylesheet href="/probe"?>
+<svg xmlns="http://www.w3.org/2000/svg" xmlns:x="http://www.w3.org/1999/xlink" xmlns:e="urn:editor"
+  width="40" height="20" e:file="{NAME}" data-name="{NAME}" onload="ran()">
+<title>{NAME}</title><metadata><e:creator>{NAME}</e:creator></metadata><script>ran()</script>
+<style>/* {NAME} */ @import "/probe"; rect {{ fill: url(/probe); stroke: red }}</style>
+<foreignObject><img xmlns="http://www.w3.org/1999/xhtml" src="/probe"/></foreignObject>
+<a x:href="javascript:ran()"><rect id="r" width="9" height="9" clip-path="url(#c)"/></a>
+<use x:href="#r"/><use href="/probe#r"/><image x:href="{address(png())}"/>
+<text><title>{NAME}</title>{label}</text></svg>""".encode()
+
+
+def images(page):
+    return [embedded_data(found["src"]) for tag, found in page.elements if tag == "img"]
+
+
+def put(repo, files):
+    for path, content in files.items():
+        (repo.path / path).parent.mkdir(parents=True, exist_ok=True)
+        (repo.path / path).write_bytes(content)
+    repo.git("add", ".")
+    repo.git("commit", "-m", "Add files")
+
+
+@pytest.mark.parametrize(("data", "size"), [(png(), (8, 4)), (jpeg(), (4, 8))], ids=["png", "jpeg"])
+def test_only_the_pixels_of_an_image_remain(data, size):
+    assert NAME.encode() in data
+    shown = pictures.picture(data).data
+    assert NAME.encode() not in shown
+    image = Image.open(io.BytesIO(shown))
+    assert image.size == size and image.getpixel((1, 1)) == pytest.approx(RED, abs=3)
+    assert all(key.startswith("jfif") for key in image.info)
+
+
+@pytest.mark.parametrize(
+    ("mode", "colour", "expected"),
+    [("I;16", 0x8000, (128, 128, 128)), ("LA", (9, 0), (9, 9, 9, 0)), ("1", 1, (255, 255, 255))],
+)
+def test_an_image_keeps_its_colours(mode, colour, expected):
+    written = io.BytesIO()
+    Image.new(mode, (4000, 2), colour).save(written, "PNG")
+    image = Image.open(io.BytesIO(pictures.picture(written.getvalue()).data))
+    assert image.size == (2000, 1)
+    assert image.getpixel((0, 0))[-1] == expected[-1] and len(image.getbands()) == len(expected)
+
+
+def test_a_drawing_keeps_only_what_it_draws():
+    drawing = pictures.picture(svg()).data.decode()
+    assert not re.search(f"{NAME}|probe|ran\\(|script|editor", drawing)
+    for part in ('<use href="#r"', 'clip-path="url(#c)"', "stroke: red", "Score</text>"):
+        assert part in drawing
+    (inner,) = re.findall(r'"(data:[^"]+)"', drawing)
+    assert Image.open(io.BytesIO(embedded_data(inner))).info == {}
+
+
+@pytest.mark.parametrize(
+    "data",
+    [
+        png()[:60],
+        jpeg()[:30],
+        b"GIF89a",
+        b"<html/>",
+        svg()[:-9],
+        svg().replace(b"data:image", b"/elsewhere"),
+        b'<svg xmlns="http://www.w3.org/2000/svg">' + b"<g>" * 5000 + b"</g>" * 5000 + b"</svg>",
+    ],
+    ids=range(7),
+)
+def test_a_damaged_image_is_named_as_such(data):
+    assert pictures.picture(data) == ("", b"", "it cannot be read as a PNG, JPEG or SVG image")
+
+
+def test_a_huge_image_is_not_unpacked():
+    written = io.BytesIO()
+    Image.new("1", (7000, 7000)).save(written, "PNG")
+    assert "40,000,000 pixels" in pictures.picture(written.getvalue()).why_hidden
+
+
+def test_a_web_page_becomes_text_with_each_number_under_its_heading():
+    html = f"""<head><title>{NAME}</title><script>ran()</script></head><h4 class="author">{NAME}</h4>
+    <p onclick="ran()">p &lt; 10<sup>-3</sup> &lt;b&gt; <a href="/probe">a_b@example.invalid</a></p>
+    <img src="{address(b"one")}"><img src="/probe"><iframe src="/probe"></iframe>
+    <table><caption>Fit</caption><tr><th colspan="2">Term<th>Pr(&gt;|t|)</tr>
+    <tr><td rowspan="2">arm</td><td>a</td><td>0.1***</td></tr><tr><td>b<td>0.2</table>"""
+    text, found = text_and_images(html.encode())
+    page = Page(filters.markdown(text))
+    assert found == [b"one", b""] and "a_b@example.invalid" in text
+    assert page.text.startswith("p < 10^-3 <b> a_b@example.invalid [image 1] [image 2] Fit")
+    rows = [re.findall(r"<t[hd]>(.*?)</t", row) for row in page.html.split("<tr>")[1:]]
+    assert rows == [["Term", "", "Pr(&gt;|t|)"], ["arm", "a", "0.1***"], ["", "b", "0.2"]]
+
+
+@pytest.mark.parametrize("text", ['"","p"\n"x",0.5\n', '\ufeff"";"p"\r\n"x";0.5\r\n', "\tp\nx\t0.5\n"])
+def test_a_table_in_any_common_dialect(text):
+    assert report_files.excerpt("a.csv", text) == (["", "p"], [["x", "0.5"]], 1, 2)
+
+
+@pytest.mark.parametrize("text", ["p\nx,0.5\n", 'a,b\n"1,2\n', "\n"])
+def test_a_table_whose_cells_have_no_sure_heading_stays_text(text):
+    assert report_files.excerpt("a.csv", text) is None
+
+
+@pytest.mark.slow
+def test_the_authors_own_files_are_told_apart_and_blind_ones_are_not_shown(repo, monkeypatch):
+    study = analysed(repo, blinded=True)
+    put(repo, {"report/draft.md": b"Dummy finding", "report/draft.png": png((3, 3))})
+    study.seal()
+    blind = page_of(repo)
+    assert not images(blind) and "Dummy finding" not in blind.text
+
+    study.unblind()
+    study.amend("Add figures")
+    wide = "".join(",".join(f"r{row}c{n}" for n in range(21)) + "\n" for row in range(52))
+    files = {
+        "report/a.png": png(),
+        "report/b.svg": svg(),
+        "report/c.svg": svg("Drawn by researcher"),
+        "report/d.jpg": jpeg(),
+        "report/copy.txt": (repo.path / "report/blinded/report.md").read_bytes(),
+        "report/wide.csv": wide.encode(),
+        "report/notes.txt": b"Written by researcher",
+    }
+    put(repo, files)
+    study.analyze()
+    study.seal()
+    page = page_of(repo)
+    assert len(images(page)) == 4 and "Dummy finding" not in page.text
+    assert "Added by the authors No analysis on record wrote these files" in page.text
+    for name in ("copy.txt", "draft.md", "draft.png"):
+        assert f"report/{name} made before the unblinding" in page.text
+    assert "the first 50 of 51 rows, and the first 20 of 21 columns" in page.text
+    assert page.inside("td").count("r50c19") == 1 and not re.search("r51c|r1c20", page.text)
+
+    anonymous = page_of(repo, anonymous=True)
+    assert len(images(anonymous)) == 3 and "researcher" not in anonymous.html
+    assert not re.search(f"{NAME}|researcher".encode(), b"".join(images(anonymous)))
+
+    monkeypatch.setattr(exhibits, "MOST_PICTURES", 1)
+    assert page_of(repo).text.count("no room for more figures") == 3
+    monkeypatch.setattr(exhibits, "MOST_FILE_BYTES", 10)
+    assert not images(page_of(repo))
+
+
+@pytest.mark.slow
+def test_late_work_is_not_called_registered(repo):
+    study = analysed(repo, blinded=True)
+    study.seal()
+    study.unblind()
+    changed = repo.read("s1.prereg.toml").replace("raises the score", "changes the id")
+    changed = changed.replace('outcome = "score"', 'outcome = "id"')
+    changed += (
+        '[plan.hypotheses.late]\nstatement = "Found later."\noutcome = "score"\nrole = "exploratory"\ntest = "none"\n'
+    )
+    changed += '[plan.criteria]\nlarge = "late.estimate > 1"\n'
+    repo.write({"s1.prereg.toml": changed})
+    study.amend("Clarify")
+    study.analyze()
+    page = page_of(repo)
+    assert "The treatment raises the score." in page.inside("h3")
+    assert re.search(
+        r"As registered raise · confirmatory · Estimate: contrast in score.*? positive 77, .*?"
+        r"As reported changed after unblinding, by s1-amendment-1 The treatment changes the id\.",
+        page.text,
+    )
+    assert "Found later. As registered It was not in the last plan from before the outcomes" in page.text
+    assert "Amended criterion" in page.text and "Registered criterion" not in page.text
+
+
+@pytest.mark.slow
+@needs("Rscript")
+def test_what_an_r_script_draws(repo):
+    script = """setwd(Sys.getenv("PREREG_OUT"))
+    png("a.png"); plot(1:3); dev.off()
+    svg("b.svg"); plot(1:3); dev.off()
+    write.csv(data.frame(estimate = 1.25), "c.csv")"""
+    protocol = "# Plan\n\n## Hypotheses\n\nNaps help.\n\n### Also\n\nA lot.\n\n## Design\n\nTwo arms.\n"
+    study_file = STUDY.replace('"PROTOCOL.md"', '"PROTOCOL.md", "a.R"')
+    study_file += '[analysis]\ncommand = ["Rscript", "a.R"]\n'
+    repo.commit({"s1.prereg.toml": study_file, "PROTOCOL.md": protocol, "a.R": script})
+    study = prereg.Study(path=repo.path)
+    study.freeze()
+    repo.commit({"results/a.csv": "x\n1\n"})
+    study.analyze()
+    page = page_of(repo)
+    results = page.text.partition("Changes after the freeze")[0]
+    assert "Naps help. Also A lot. As reported" in results and "estimate 1 1.25" in results
+    assert [image[:4] for image in images(page)] == [b"\x89PNG", b"<svg"]
+
+
+@pytest.mark.slow
+def test_many_exploratory_hypotheses_follow_the_timeline(repo):
+    extra = '[plan.hypotheses.e{0}]\nstatement = "Extra {0}."\nrole = "exploratory"\n'
+    extra += 'outcome = "score"\ntest = "none"\n'
+    analysed(repo, plan=PLAN + "".join(extra.format(n) for n in range(3)))
+    before, _, after = page_of(repo).text.partition("Timeline")
+    assert "The treatment raises the score." in before and "Extra 0." not in before
+    assert "4 exploratory hypotheses follow the timeline" in before
+    assert re.search("Exploratory hypotheses More cures more.*Extra 2. e2", after)
