@@ -11,9 +11,9 @@ from collections.abc import Collection, Iterable, Mapping
 from typing import NamedTuple
 
 from prereg.audits.audit import judge
+from prereg.audits.choosing import Pairing
 from prereg.audits.covering import cover
 from prereg.audits.inventory import Inventory
-from prereg.audits.pairing import Pairing
 from prereg.audits.protocols import Protocol, is_blank_form
 from prereg.audits.roles import as_path, as_pattern, parse_roles
 from prereg.model.audit import Audit, FoundStudy
@@ -33,12 +33,14 @@ class Examiner(NamedTuple):
     def examine(
         self, protocol: Protocol, pairings: Iterable[Pairing], tags: Mapping[str, str]
     ) -> FoundStudy:
-        """Return the study under its first pairing that is no guess, or else under its last."""
+        """Return the study under its first pairing that is no guess, or else the likeliest."""
+        undecided = []
         for pairing in pairings:
             study = self._examine(protocol, pairing, tags)
             if study.order not in ("unknown", "no-outcomes"):
                 return study
-        return study
+            undecided.append(study)
+        return next((study for study in undecided if study.outcomes), undecided[0])
 
     def _examine(self, protocol: Protocol, pairing: Pairing, tags: Mapping[str, str]) -> FoundStudy:
         audit = self._audit(protocol, pairing.outcomes)
@@ -104,6 +106,11 @@ class Examiner(NamedTuple):
             if not is_blank_form(protocol.versions[-1]):
                 return f"the protocol was still a blank form when {first} came", ""
             return "", "much of the protocol is a form that was never filled in"
+        if protocol.removal is not None and len(audit.rewrites) == 1:
+            last_text = protocol.versions[-1].digest
+            for path, entry in self.inventory.current.items():
+                if entry.oid == last_text:
+                    return "", f"the protocol was deleted, while its text remains at {path}"
         if wider.rewrites and not audit.rewrites:
             return "", f"the protocol was edited after {first}, which could be an outcome too"
         return "", ""

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import posixpath
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable
 from fnmatch import fnmatchcase
 from typing import NamedTuple
@@ -13,7 +13,6 @@ from prereg.audits.inventory import Inventory
 from prereg.audits.outcome_files import folders_above
 from prereg.audits.roles import as_pattern
 from prereg.model.study_file import may_be_outcome
-
 
 _MOST_FILES_LISTED = 5  # in one folder
 
@@ -35,19 +34,12 @@ def cover(
     """
     wanted = {path for file in files for path in inventory.paths_of(file)}
     first = min((inventory.arrival(path) for path in wanted), default=0)
-    by_folder = defaultdict(list)
-    for path in sorted(wanted):
-        by_folder[names.outcome_folder_of(path)].append(path)
-
-    for parent, files in _by_parent(by_folder[""]).items():
-        if parent and len(files) > _MOST_FILES_LISTED:
-            by_folder[parent] += files
-            by_folder[""] = [path for path in by_folder[""] if path not in files]
-
+    by_folder = _by_outcome_folder(wanted)
     wildcards, included = _with_wildcards(inventory, by_folder.pop("", []), folder)
     excluded = []
     paths = set(wanted)
-    for top, own in by_folder.items():
+    for outcome_folder, own in by_folder.items():
+        top = _own_part(inventory, outcome_folder, own, foreign)
         inside = inventory.under(top)
         paths.update(inside)
         unwanted = []
@@ -69,11 +61,24 @@ def cover(
     return Cover(tuple(patterns), frozenset(paths))
 
 
-def _by_parent(paths: Iterable[str]) -> dict[str, set[str]]:
-    by_parent = defaultdict(set)
-    for path in paths:
-        by_parent[next(folders_above(path))].add(path)
-    return by_parent
+def _by_outcome_folder(paths: Collection[str]) -> dict[str, list[str]]:
+    """Group paths by their folder of outcomes, or else by a folder with many. The rest is at ""."""
+    siblings = Counter(posixpath.dirname(path) for path in paths)
+    by_folder = defaultdict(list)
+    for path in sorted(paths):
+        is_one_of_many = siblings[posixpath.dirname(path)] > _MOST_FILES_LISTED
+        parent = next(folders_above(path)) if is_one_of_many else ""
+        by_folder[names.outcome_folder_of(path) or parent].append(path)
+    return by_folder
+
+
+def _own_part(inventory: Inventory, folder: str, own: list[str], foreign: Collection[str]) -> str:
+    """Return "results/", or "results/a/" if that has all the files and the rest is foreign."""
+    common = posixpath.commonpath([posixpath.dirname(path) for path in own]) + "/"
+    is_shared = any(
+        path in foreign and not path.startswith(common) for path in inventory.under(folder)
+    )
+    return common if is_shared else folder
 
 
 def _with_wildcards(

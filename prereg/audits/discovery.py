@@ -8,6 +8,7 @@ from collections.abc import Iterable, Mapping
 
 from prereg.audits import judging, names
 from prereg.audits.certainty import Examiner
+from prereg.audits.choosing import PossibleOutcomes
 from prereg.audits.history import commit_of, count_commits, folder_in, read_all_refs, walk
 from prereg.audits.inventory import Inventory
 from prereg.audits.pairing import Pairer
@@ -44,8 +45,9 @@ def discover(source: str, rev: str) -> Discovery:
 
         # 2. Recognise the protocols, and share out the outcomes among them.
         protocols = find_protocols(inventory)
-        pairer = Pairer(inventory, protocols)
-        foreign = {path for path, sign in pairer.signs.items() if sign != "other"}
+        files = PossibleOutcomes(inventory, protocols)
+        pairer = Pairer(inventory, protocols, files)
+        foreign = {path for path, sign in files.signs.items() if sign != "other"}
         foreign.update(path for protocol in protocols for path in protocol.paths)
 
         # 3. Audit each study. One that has a study file is for `verify`.
@@ -68,7 +70,7 @@ def discover(source: str, rev: str) -> Discovery:
     candidates = Candidates(
         protocols=_likely_protocols(found, inventory.current, folder),
         tags=tuple(dict.fromkeys(study.tag for study in found if study.tag)),
-        outcomes=_likely_outcomes(found, pairer.signs, folder),
+        outcomes=_likely_outcomes(found, files.signs, folder),
         studies=tuple(as_path(path, folder) for path in study_files),
         command=command,
     )

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import hashlib
 import posixpath
 from collections.abc import Callable, Collection, Iterable, Sequence
 
@@ -11,13 +12,16 @@ from prereg.git.objects import Objects
 from prereg.git.renames import find_renames
 from prereg.model.history import Change
 
+# All empty files are alike, so that one went as another came is no move.
+_EMPTY_FILES = {hashlib.new(name, b"blob 0\0").hexdigest() for name in ("sha1", "sha256")}
+
 
 def unedited_moves(changes: Iterable[Change]) -> dict[str, str]:
     """Return, by its new path, the old path of each file that a commit moved as it was."""
     gone: dict[str, dict[str, str]] = {}  # by object, and then by file name
     arrived = []
     for path, old, new in changes:
-        if old and not new:
+        if old and not new and old.oid not in _EMPTY_FILES:
             gone.setdefault(old.oid, {})[posixpath.basename(path)] = path
         elif new and not old:
             arrived.append((path, new.oid))

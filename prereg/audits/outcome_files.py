@@ -134,4 +134,6 @@ def files_named(
 
 
 def _is_at(path: str, pattern: str) -> bool:
+    if "*" not in pattern:
+        return path == pattern or path.startswith(f"{pattern}/")
     return fnmatchcase(path, pattern) or fnmatchcase(path, f"{pattern}/*")

@@ -126,11 +126,24 @@ def undone_edits(history: History, edits: Sequence[ProtocolEdit], outcomes: set[
         if edit.commit in undone or set(following.changes) != reversal:
             continue
         since = history.at_or_after([edit.commit])
-        meanwhile = since - history.at_or_after([following.commit])
+        afterwards = history.at_or_after([following.commit])
         had_other_text = any(change.new for change in edit.changes)
-        if following.commit in since and not (had_other_text and meanwhile & outcomes):
+        was_in_force = had_other_text and not outcomes.isdisjoint(since - afterwards)
+        stays_undone = following.commit in since and not _merged_back(history, edit, afterwards)
+        if stays_undone and not was_in_force:
             undone.update([edit.commit, following.commit])
     return undone
+
+
+def _merged_back(history: History, edit: ProtocolEdit, commits: Iterable[str]) -> bool:
+    """Return True if a merge among these commits brings back what an edit made."""
+    made = {(change.path, change.new) for change in edit.changes}
+    for name in commits:
+        commit = history.commits[name]
+        brought = {(change.path, change.new) for changes in commit.changes for change in changes}
+        if len(commit.parents) > 1 and made & brought:
+            return True
+    return False
 
 
 def _introduced_files(commit: Commit, protocol: Patterns) -> list[tuple[str, Entry]]:

@@ -1,0 +1,119 @@
+"""Chooses among the files that are tied to a protocol, and says what else they could be."""
+
+from __future__ import annotations
+
+import posixpath
+import re
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple, get_args
+
+from prereg.audits import names, worcs
+from prereg.audits.inventory import Inventory
+from prereg.audits.names import Sign
+from prereg.audits.outcome_files import (
+    SMALLEST_BATCH,
+    expects_results,
+    find_outcome_files,
+    paths_in_text,
+    recorded_by_worcs,
+)
+from prereg.audits.protocols import Protocol
+
+_SUREST_FIRST: tuple[Sign, ...] = get_args(Sign)
+RESULTS: tuple[Sign, ...] = ("results", "output")
+_SETS_ITSELF_APART = re.compile(
+    r"\b(next|future|fresh) (corpus|data|sample|runs?|study|experiment)"
+    r"|\b(earlier|previous|prior|exploratory) (results|runs)",
+    re.IGNORECASE,
+)
+
+
+class Pairing(NamedTuple):
+    """The files that are taken for a protocol's outcomes."""
+
+    outcomes: list[str]
+    others: list[str]  # further files that could be its outcomes too
+    reason: str
+    doubt: str = ""  # why no order can be stated, whatever it is
+    doubt_if_early: str = ""  # why outcomes that do not follow the protocol may not be its own
+
+
+class PossibleOutcomes:
+    """Every file that could be an outcome, with its sign and the step at which it came."""
+
+    def __init__(self, inventory: Inventory, protocols: Sequence[Protocol]) -> None:
+        self._inventory = inventory
+        self.signs = find_outcome_files(inventory, protocols)
+        self.arrival = {path: inventory.arrival(path) for path in self.signs}
+        for path, step in recorded_by_worcs(inventory).items():
+            self.signs[path] = "raw"
+            self.arrival[path] = step
+
+    def any_sure(self, files: Iterable[str]) -> bool:
+        """Return True if any of the files is named as results or as data."""
+        return any(self.signs[path] != "other" for path in files)
+
+    def surest_of(self, protocol: Protocol, files: list[str], reason: str) -> Pairing:
+        """Return a pairing with those of the files that are most surely outcomes."""
+        sign = min((self.signs[path] for path in files), key=_SUREST_FIRST.index)
+        outcomes = [path for path in files if self.signs[path] == sign]
+        others = [path for path in files if self.signs[path] != sign]
+        if sign in RESULTS:
+            doubt_if_early = self._doubt_of_results(protocol, outcomes, others)
+            return Pairing(outcomes, self._without_inputs(others), reason, "", doubt_if_early)
+
+        named = paths_in_text(protocol)
+        names_results = any(names.is_output_folder(posixpath.dirname(path)) for path in named)
+        if names_results or (sign == "data" and expects_results(self._inventory, protocol.home)):
+            doubt = "the study has a folder of results that is not in git, so these could be inputs"
+            return Pairing(outcomes, others, reason, doubt)
+        file_names = {posixpath.basename(path) for path in named}
+        tables = [path for path in outcomes if names.is_table(path) or worcs.is_record(path)]
+        if not tables or any(posixpath.basename(path) in file_names for path in tables):
+            return Pairing(outcomes, others, reason, "", "they could be the study's inputs")
+        return Pairing(outcomes, others, reason, "", self.later_outcome(protocol, outcomes))
+
+    def _doubt_of_results(self, protocol: Protocol, results: list[str], others: list[str]) -> str:
+        """Return why results that do not follow a protocol could be those of other work, or ""."""
+        if min(self.arrival[path] for path in results) < protocol.arrival:
+            if _SETS_ITSELF_APART.search(protocol.versions[0].text or ""):
+                return "the protocol speaks of earlier work, and these could be that"
+            if all(_is_loose_note(path) for path in results):
+                return "these are notes, which could be about earlier work"
+        records = [path for path in others if names.is_table(path) or path.endswith(".jsonl")]
+        return self.later_outcome(protocol, results + records)
+
+    def _without_inputs(self, files: list[str]) -> list[str]:
+        """Return the files without a few such as data/tasks.json, from which results are made."""
+        inputs = set()
+        for path in files:
+            is_loose_data = self.signs[path] == "data" and not names.is_table(path)
+            if is_loose_data or (self.signs[path] == "other" and path.endswith((".json", ".md"))):
+                inputs.add(path)
+        in_folder = Counter(posixpath.dirname(path) for path in inputs)
+        few = {path for path in inputs if in_folder[posixpath.dirname(path)] < SMALLEST_BATCH}
+        return [path for path in files if path not in few]
+
+    def later_outcome(self, protocol: Protocol, files: Sequence[str]) -> str:
+        """Return a doubt if other outcomes came after the protocol, which could be its own.
+
+        A file that only continues an earlier series raises none. Nor does anything for a protocol
+        that came with the repository's first commit, since that follows no earlier work.
+        """
+        if protocol.arrival == 0:
+            return ""
+        early = [path for path in files if self.arrival[path] <= protocol.arrival]
+        series = {names.series_of(path) for path in early} - {None}
+        for path in files:
+            is_new = self.arrival[path] > protocol.arrival and names.series_of(path) not in series
+            # A report gains a section for each study, and worcs may have recorded mock data first.
+            is_shared = path.endswith(".md") or worcs.is_record(path)
+            last = self._inventory.step[self._inventory.versions[path][-1].commit]
+            if is_new or (is_shared and last > protocol.arrival):
+                return f"{path} was written after the protocol, so others could be earlier work"
+        return ""
+
+
+def _is_loose_note(path: str) -> bool:
+    return path.endswith((".md", ".txt")) and not names.outcome_folder_of(path)
