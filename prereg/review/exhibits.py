@@ -80,7 +80,7 @@ class _Reader:
 
         try:
             text, images = text_and_images(data)
-        except RecursionError:
+        except (RecursionError, ValueError):
             return None
         self.pictures[digest] = tuple(map(self._picture, images))
         return text

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import io
+import struct
 import warnings
 
 from PIL import Image, ImageOps
@@ -14,6 +15,7 @@ MOST_PIXELS = 40_000_000
 LONGEST_SIDE = 2000
 _JPEG_QUALITY = 90
 _RASTER_SIGNATURES = (b"\x89PNG", b"\xff\xd8")
+_DAMAGE = (OSError, SyntaxError, TypeError, ValueError, struct.error)  # as Pillow reports it
 _UNREADABLE = Picture(why_hidden="it cannot be read as a PNG, JPEG or SVG image")
 _TOO_LARGE = Picture(why_hidden=f"it has more than {MOST_PIXELS:,} pixels")
 
@@ -37,7 +39,7 @@ def _raster(data: bytes) -> Picture:
             return _redrawn(image)
     except Image.DecompressionBombError:
         return _TOO_LARGE
-    except (OSError, SyntaxError, ValueError):  # Pillow raises each of these for a damaged file.
+    except _DAMAGE:
         return _UNREADABLE
 
 

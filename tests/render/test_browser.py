@@ -1,5 +1,6 @@
 """The page in a real browser, for a study whose every text is markup."""
 
+import html
 import json
 import os
 import re
@@ -7,6 +8,7 @@ import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
+from tests.render.figures import png, put, svg
 from tests.render.support import PLAN, Page, analysed, page_of
 from tests.support.people import needs
 
@@ -21,6 +23,11 @@ MEASURE = """<iframe src="/page" width="340" height="600"></iframe><iframe src="
     spill: root.scrollWidth - root.clientWidth, overlap: boxes.some(a => boxes.some(b => meet(a, b))),
     plot: page.querySelector(".forest").getBoundingClientRect().height, title: page.title, text: page.body.innerText};
 }))</script>"""
+WIDTHS = """<iframe srcdoc="PAGE" width="340"></iframe><pre></pre><script>onload = () => {
+  const page = frames[0].document, root = page.documentElement;
+  document.querySelector("pre").textContent = JSON.stringify({spill: root.scrollWidth - root.clientWidth,
+    widths: [...page.images].map(image => image.naturalWidth), title: page.title});
+}</script>"""
 FLAGS = [
     "--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-background-networking",
     "--disable-component-update", "--disable-sync", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
@@ -71,3 +78,24 @@ def test_text_stays_text_and_fits_a_phone_a_desk_and_paper(page, me, tmp_path_fa
         assert "![a](/probe) [b](javascript:ran())" in one["text"] and "<!-- hidden -->" in one["text"]
     printed = me.run("pdftotext", folder / "page.pdf", "-").stdout
     assert re.search(r"Deviated.*Timeline.*\[plan\.hypotheses\.raise\].*prereg verify", printed, re.DOTALL)
+
+
+@needs("chromium")
+def test_figures_appear_and_a_report_loads_nothing(repo, me, tmp_path_factory):
+    study = analysed(repo)
+    wide = ",".join(["0.123456789012"] * 20) + "\n"
+    web_page = f"<pre>{'wide ' * 60}</pre>{MARKUP}<link rel=stylesheet href=/probe>"
+    files = {"a.svg": svg(), "b.png": png((3000, 90)), "c.html": web_page.encode()}
+    files["d.csv"] = (wide * 2).encode()
+    put(repo, {f"report/{name}": content for name, content in files.items()})
+    study.seal()
+    page = page_of(repo)
+    assert not {tag for tag, _ in page.elements} & {"script", "iframe", "a"}
+    assert "/probe" not in page.html
+
+    folder = tmp_path_factory.mktemp("c")
+    (folder / "frame.html").write_text(WIDTHS.replace("PAGE", html.escape(page.html)))
+    browser = ["chromium", *FLAGS, f"--user-data-dir={folder}/data", "--dump-dom"]
+    shown = me.run(*browser, (folder / "frame.html").as_uri(), env={"TMPDIR": str(folder)}).stdout
+    measured = json.loads(Page(shown).inside("pre")[0])
+    assert measured == {"spill": 0, "widths": [40, 2000], "title": "Preregistration check: s1"}

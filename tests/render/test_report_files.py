@@ -1,67 +1,19 @@
 """The figures, tables and documents of a report, as the page shows them."""
 
-import base64
 import io
+import random
 import re
 
 import prereg
 import pytest
-from PIL import Image, PngImagePlugin
+from PIL import Image
 from prereg.model.exhibits import embedded_data
 from prereg.render import filters, report_files
 from prereg.review import exhibits, pictures
 from prereg.review.web_reports import text_and_images
+from tests.render.figures import NAME, RED, address, images, jpeg, png, put, svg
 from tests.render.support import PLAN, STUDY, Page, analysed, page_of
 from tests.support.people import needs
-
-NAME = "Placeholder Name"
-RED = (200, 0, 0)
-
-
-def png(size=(8, 4)):
-    notes = PngImagePlugin.PngInfo()
-    notes.add_text("Author", NAME)
-    notes.add_itxt("XML:com.adobe.xmp", NAME)
-    written = io.BytesIO()
-    Image.new("RGB", size, RED).save(written, "PNG", pnginfo=notes, icc_profile=NAME.encode())
-    return written.getvalue() + NAME.encode()
-
-
-def jpeg():
-    exif = Image.Exif()
-    exif[0x013B] = NAME  # the artist
-    exif[0x0112] = 6  # The camera was on its side.
-    written = io.BytesIO()
-    Image.new("RGB", (8, 4), RED).save(written, "JPEG", exif=exif, comment=NAME, xmp=NAME.encode())
-    return written.getvalue()
-
-
-def address(data):
-    return "data:image/png;base64," + base64.b64encode(data).decode()
-
-
-def svg(label="Score"):
-    return f"""<?xml version="1.0"?><!-- {NAME} --><?xml-stylesheet href="/probe"?>
-<svg xmlns="http://www.w3.org/2000/svg" xmlns:x="http://www.w3.org/1999/xlink" xmlns:e="urn:editor"
-  width="40" height="20" e:file="{NAME}" data-name="{NAME}" onload="ran()">
-<title>{NAME}</title><metadata><e:creator>{NAME}</e:creator></metadata><script>ran()</script>
-<style>/* {NAME} */ @import "/probe"; rect {{ fill: url(/probe); stroke: red }}</style>
-<foreignObject><img xmlns="http://www.w3.org/1999/xhtml" src="/probe"/></foreignObject>
-<a x:href="javascript:ran()"><rect id="r" width="9" height="9" clip-path="url(#c)"/></a>
-<use x:href="#r"/><use href="/probe#r"/><image x:href="{address(png())}"/>
-<text><title>{NAME}</title>{label}</text></svg>""".encode()
-
-
-def images(page):
-    return [embedded_data(found["src"]) for tag, found in page.elements if tag == "img"]
-
-
-def put(repo, files):
-    for path, content in files.items():
-        (repo.path / path).parent.mkdir(parents=True, exist_ok=True)
-        (repo.path / path).write_bytes(content)
-    repo.git("add", ".")
-    repo.git("commit", "-m", "Add files")
 
 
 @pytest.mark.parametrize(("data", "size"), [(png(), (8, 4)), (jpeg(), (4, 8))], ids=["png", "jpeg"])
@@ -110,6 +62,22 @@ def test_a_drawing_keeps_only_what_it_draws():
 )
 def test_a_damaged_image_is_named_as_such(data):
     assert pictures.picture(data) == ("", b"", "it cannot be read as a PNG, JPEG or SVG image")
+
+
+def test_no_damage_to_an_image_ends_in_an_error():
+    chance = random.Random(1)
+    outcomes = set()
+    for data in [png(), jpeg(), svg()] * 1000:
+        damaged = bytearray(data)
+        for _ in range(2):
+            damaged[chance.randrange(min(len(data), 200))] = chance.randrange(256)
+        outcomes.add(pictures.picture(bytes(damaged)).media_type)
+    assert outcomes == {"", "image/png", "image/jpeg", "image/svg+xml"}
+
+
+def test_a_table_that_spans_too_much_is_refused():
+    with pytest.raises(ValueError, match="too large"):
+        text_and_images(b"<table><tr><td colspan=999999999>a")
 
 
 def test_a_huge_image_is_not_unpacked():
