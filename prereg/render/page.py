@@ -70,7 +70,7 @@ def verification_page(
     verification: Verification, dossiers: Sequence[Dossier], source: str, anonymous: bool
 ) -> str:
     """Return the page for `verify`. `source` is the repository's `public_name`."""
-    template = _environment().get_template("verify.html")
+    template = environment().get_template("verify.html")
     return template.render(
         verification=verification,
         dossiers=dossiers,
@@ -94,14 +94,11 @@ def _verdict_tone(study: StudyReport) -> str:
 
 def audit_page(audit: Audit, source: str, anonymous: bool) -> str:
     """Return the page for `audit`. `source` is the repository's `public_name`."""
-    title = _ORDER_TITLES[audit.order]
-    if audit.late_edits:
-        title += ", edited later"
-    template = _environment().get_template("audit.html")
+    template = environment().get_template("audit.html")
     return template.render(
         audit=audit,
-        title=title,
-        tone=_audit_tone(audit),
+        title=audit_title(audit),
+        tone=audit_tone(audit),
         entries=_audit_timeline(audit),
         command=_audit_command(audit, PLACEHOLDER if anonymous else source),
         anonymous=anonymous,
@@ -109,7 +106,13 @@ def audit_page(audit: Audit, source: str, anonymous: bool) -> str:
     )
 
 
-def _audit_tone(audit: Audit) -> Verdict:
+def audit_title(audit: Audit) -> str:
+    """Return the few words that head an audit."""
+    title = _ORDER_TITLES[audit.order]
+    return f"{title}, edited later" if audit.rewrites else title
+
+
+def audit_tone(audit: Audit) -> Verdict:
     """Return the verdict whose colour the page takes.
 
     Only outcomes that came first, or a finding that fails, make it red. A late edit makes it amber.
@@ -209,8 +212,9 @@ def _may_replace(file: Path) -> bool:
     return file.suffix.lower() in (".html", ".htm") or file.stat().st_size == 0
 
 
-def _environment() -> jinja2.Environment:
-    environment = jinja2.Environment(
+def environment() -> jinja2.Environment:
+    """Return the templates, with the filters and the functions that they use."""
+    templates = jinja2.Environment(
         loader=jinja2.PackageLoader("prereg.render"),
         autoescape=True,
         undefined=jinja2.StrictUndefined,
@@ -218,7 +222,7 @@ def _environment() -> jinja2.Environment:
         lstrip_blocks=True,
         finalize=filters.visible,
     )
-    environment.filters.update(
+    templates.filters.update(
         address=filters.address,
         clauses=filters.clauses,
         phrases=filters.phrases,
@@ -230,7 +234,7 @@ def _environment() -> jinja2.Environment:
         p_value=p_value,
         span=span,
     )
-    environment.globals.update(
+    templates.globals.update(
         assurance_text=assurance_text,
         audit_text=audit_text,
         change_text=change_text,
@@ -246,4 +250,4 @@ def _environment() -> jinja2.Environment:
         verdict_title=_verdict_title,
         verdict_tone=_verdict_tone,
     )
-    return environment
+    return templates
