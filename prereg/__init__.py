@@ -40,7 +40,9 @@ if TYPE_CHECKING:
     from prereg.model.audit import Audit as Audit
     from prereg.model.audit import AuditedTag as AuditedTag
     from prereg.model.audit import Candidates as Candidates
+    from prereg.model.audit import Discovery as Discovery
     from prereg.model.audit import Edit as Edit
+    from prereg.model.audit import FoundStudy as FoundStudy
     from prereg.model.audit import Moment as Moment
     from prereg.model.beacon import BeaconReport as BeaconReport
     from prereg.model.changes import FileChange as FileChange
@@ -116,6 +118,8 @@ else:
         "Audit": "prereg.model.audit",
         "AuditedTag": "prereg.model.audit",
         "Candidates": "prereg.model.audit",
+        "Discovery": "prereg.model.audit",
+        "FoundStudy": "prereg.model.audit",
         "Edit": "prereg.model.audit",
         "Moment": "prereg.model.audit",
         "FileChange": "prereg.model.changes",

@@ -13,6 +13,7 @@ from tests.benchmarks.allocating import allocating
 from tests.benchmarks.analysing import analysis, large_analysis
 from tests.benchmarks.cold import growing_file, processes
 from tests.benchmarks.everyday import everyday
+from tests.benchmarks.finding import finding
 from tests.benchmarks.masking import masking
 from tests.benchmarks.models import models
 from tests.benchmarks.publishing import publishing
@@ -191,6 +192,7 @@ GROUPS = {
         start_up,
         commits,
         history,
+        finding,
         growing_file,
         processes,
         exports,
