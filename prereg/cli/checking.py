@@ -8,7 +8,6 @@ import prereg
 from prereg import api, render
 from prereg.cli.call import Call
 from prereg.cli.options import EXISTING_FILE, FILE, FOLDER, beacon_info_option, command
-from prereg.model.findings import EXIT_CODES
 
 _repo = click.argument("repo", default=".", type=click.Path(readable=False))
 _rev = click.option(
@@ -84,7 +83,7 @@ def verify(
 
 
 @command(
-    "prereg audit",
+    "prereg audit https://example.org/study.git",
     "prereg audit --protocol PREREGISTRATION.md --outcomes results/ --diff",
     study=False,
 )
@@ -119,10 +118,16 @@ def audit(
     html: str | None,
     anonymous: bool,
 ) -> int:
-    """Check the order of protocol and outcomes in any repository."""
-    asks_for_an_audit = any([protocol, outcomes, tag, signers, diff, html, anonymous])
-    if not asks_for_an_audit:
-        return _suggest_audit(call, repo, rev)
+    """Check the order of protocol and outcomes in any repository.
+
+    Without --protocol and --outcomes, it finds the studies by itself.
+    """
+    if not any([protocol, outcomes, tag, signers]):
+        discovery = prereg.audit(repo, rev=rev, html=html, anonymous=anonymous)
+        lines = list(render.discovery_text.discovery_lines(discovery, diff=diff))
+        lines.extend(render.text.page_lines(html))
+        fields = render.discovery_text.discovery_fields(discovery, diff=diff)
+        return call.answer(lines, fields, discovery.exit_code)
     result = prereg.audit(
         repo,
         protocol=protocol,
@@ -137,14 +142,6 @@ def audit(
     lines.extend(render.text.page_lines(html))
     fields = render.audit_text.audit_fields(result, diff=diff)
     return call.answer(lines, fields, result.exit_code)
-
-
-def _suggest_audit(call: Call, repo: str, rev: str) -> int:
-    """Print the paths that look like a protocol and outcomes, and a command that audits them."""
-    candidates = prereg.audit_candidates(repo, rev=rev)
-    lines = render.audit_text.candidate_lines(candidates)
-    fields = {"verdict": "incomplete", "candidates": candidates}
-    return call.answer(lines, fields, EXIT_CODES["incomplete"])
 
 
 @command("prereg log")
