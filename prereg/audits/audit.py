@@ -25,7 +25,7 @@ from prereg.audits.roles import (
     require_both_roles,
     require_roles_fit,
 )
-from prereg.evidence.texts import read_versions
+from prereg.evidence.texts import read_documents, read_versions
 from prereg.git import remotes
 from prereg.git.objects import Objects
 from prereg.model.audit import Audit, AuditedTag
@@ -147,6 +147,10 @@ def judge(objects: Objects, reading: Reading, unjudged: Audit, search: ContentSe
         notes.append(
             f"some versions of the protocol were not fetched; to see them, {FETCH_OBJECTS}"
         )
+    # The text of a document is read only now, since nothing above may rest on it.
+    documents = read_documents(objects, [(file.path, file.entry.oid) for file in protocol_files])
+    texts = {path: documents.get(text.digest, text) for path, text in texts.items()}
+    versions = {**versions, **documents}
     shown = {registered_in, *first_outcomes}
     shown.update(edit.commit for edit in edits)
     moments = read_moments(objects, history, shown)

@@ -12,6 +12,7 @@ from prereg import plan as plans
 from prereg.checkout.allocating.problems import allocation_problems
 from prereg.checkout.uncommitted import pathspecs
 from prereg.checkout.workspace import Workspace
+from prereg.documents import MAX_DOCUMENT_BYTES, Extract, document_text, is_document
 from prereg.git import worktree
 from prereg.git.spelling import file_at
 from prereg.model.errors import Refused, Unavailable
@@ -21,6 +22,7 @@ from prereg.model.ledger import Record
 from prereg.model.problems import Problem
 from prereg.model.study_file import StudyFile, is_table
 from prereg.plan import Plan
+from prereg.plan.lint.prose import unwritten_hypotheses
 from prereg.plan.lint.prose_files import SNIFFED_BYTES, may_be_prose, starts_as_prose
 from prereg.plan.models.libraries import libraries_of
 from prereg.plan.spec.conventions import CURRENT
@@ -45,15 +47,26 @@ def problems(workspace: Workspace, study: StudyFile) -> list[Problem]:
     return _problems_among(workspace, study, visible)
 
 
-def _problems_among(workspace: Workspace, study: StudyFile, files: Iterable[str]) -> list[Problem]:
+def _problems_among(
+    workspace: Workspace, study: StudyFile, files: Iterable[str], *, freezing: bool = False
+) -> list[Problem]:
     plan = load_plan(study)
     protocol = [path for path in files if study.protocol.matches(path)]
     prose = {}
+    unread = []
     for path in protocol:
         file = file_at(workspace.repo.root, path)
-        if _is_prose(file):
+        if is_document(path) and file.is_file():
+            text, remark = _document_in(file)
+            prose[path] = text or ""
+            if text is None:
+                hint = "reviewers will not see it on the page; freeze a copy with text beside it"
+                unread.append(Problem("text-unreadable", "warning", path, 1, remark, hint))
+        elif _is_prose(file):
             prose[path] = file.read_text(encoding="utf-8-sig", errors="replace")
-    found = plans.check(plan, prose)
+    found = plans.check(plan, prose) + unread
+    if freezing:
+        found[:0] = unwritten_hypotheses(plan, prose)
     if plan:
         found[:0] = [*_frozen_tables_read(plan, study, protocol), *_scripts_lacking(plan, study)]
     found[:0] = allocation_problems(workspace.repo.root, study)
@@ -108,6 +121,11 @@ def _frozen_tables_read(plan: Plan, study: StudyFile, protocol: list[str]) -> li
     return found
 
 
+def _document_in(file: Path) -> Extract:
+    with file.open("rb") as stream:
+        return document_text(file.name, stream.read(MAX_DOCUMENT_BYTES + 1))
+
+
 def _is_prose(file: Path) -> bool:
     if not may_be_prose(file.name) or not file.is_file():
         return False
@@ -140,7 +158,7 @@ def registered_plan(
 
     Raises Refused if the plan has an error, or fails its preflight.
     """
-    found = _problems_among(workspace, study, frozen)
+    found = _problems_among(workspace, study, frozen, freezing=before is None)
     refuse_errors(study, found)
     warnings = [f"{_located(problem)} [{problem.code}]" for problem in found]
     plan = load_plan(study)

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
 
+from prereg.documents import MAX_DOCUMENT_BYTES, document_text, is_document
 from prereg.evidence.content import digests_of
 from prereg.git.diffs import version
 from prereg.git.lfs import lfs_content
-from prereg.git.objects import Objects
+from prereg.git.objects import HUGE, Objects
 from prereg.model.changes import MAX_TEXT_BYTES, Version
 from prereg.model.evidence import EXTERNAL, Content, Evidence
 
@@ -21,17 +22,35 @@ def read_versions(objects: Objects, oids: Iterable[str]) -> dict[str, Version]:
     return versions
 
 
+def read_documents(objects: Objects, files: Iterable[tuple[str, str]]) -> dict[str, Version]:
+    """Return the Word files, PDFs and notebooks among these paths and objects, by object.
+
+    Their text is for a person to read. Nothing may be judged by it.
+    """
+    paths = {oid: path for path, oid in files if is_document(path)}
+    versions = {}
+    for oid, kind, data in objects.read(list(paths), MAX_DOCUMENT_BYTES):
+        if kind == HUGE:
+            versions[oid] = Version(oid, None, "this document is too large to show as text")
+        elif kind == b"blob" and not lfs_content(data):
+            versions[oid] = Version(oid, *document_text(paths[oid], data))
+    return versions
+
+
 def bound_versions(
     objects: Objects, evidence: Evidence, manifest: Mapping[str, str]
 ) -> dict[str, Version]:
     """Return the files of a manifest, by path."""
     stored_as = bound_objects(objects, evidence, manifest)
-    stored = read_versions(objects, stored_as.values())
+    oids = {path: stored_as[digest] for path, digest in manifest.items() if digest in stored_as}
+    documents = read_documents(objects, oids.items())
+    others = read_versions(objects, [oid for path, oid in oids.items() if not is_document(path)])
 
     versions = {}
     for path, digest in manifest.items():
-        text = stored[stored_as[digest]].text if digest in stored_as else None
-        versions[path] = Version(digest, text)
+        stored = documents if is_document(path) else others
+        found = stored.get(oids.get(path, ""), Version(digest, None))
+        versions[path] = found._replace(digest=digest)
     return versions
 
 

@@ -59,6 +59,8 @@ def _change(path: str, old: Version | None, new: Version | None) -> FileChange:
         added = len(_marked(hunks, "+"))
         removed = len(_marked(hunks, "-"))
 
+    # A document's text is not all of it, so it never shows that a change was harmless.
+    remark = _remark_on(old, new)
     kind: ChangeKind
     if old is None:
         kind = "new"
@@ -66,13 +68,23 @@ def _change(path: str, old: Version | None, new: Version | None) -> FileChange:
         kind = "removed"
     elif added is None:
         kind = "not-compared"
-    elif removed:
+    elif remark and not hunks:
+        kind = "not-compared"
+        remark = "the text is the same, so the change is in pictures, layout or metadata"
+    elif removed or remark:
         kind = "rewrite"
     elif added:
         kind = "addition"
     else:
         kind = "line-endings"
-    return FileChange(path=path, kind=kind, added=added, removed=removed, hunks=tuple(hunks))
+    return FileChange(path, kind, added, removed, tuple(hunks), remark=remark)
+
+
+def _remark_on(old: Version | None, new: Version | None) -> str:
+    """Return the remark on a document, preferring that of a version which has no text."""
+    documents = [file for file in (new, old) if file and file.remark]
+    documents.sort(key=lambda file: file.text is not None)
+    return documents[0].remark if documents else ""
 
 
 def _lines(file: Version | None) -> list[str] | None:

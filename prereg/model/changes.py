@@ -11,13 +11,15 @@ ChangeKind = Literal[
     "addition",  # Lines were only added.
     "rewrite",  # A line was altered or removed.
     "line-endings",
-    "not-compared",  # One of the two versions has no text.
+    "not-compared",  # One of the two versions has no text, or a document's text is the same.
 ]
 
 
 class Version(NamedTuple):
     digest: str
     text: str | None  # None if it is not text, too long, or not in this copy
+    # Only a Word file, a PDF or a notebook has one: where its text comes from, or why it has none.
+    remark: str = ""
 
 
 class Hunk(NamedTuple):
@@ -32,3 +34,4 @@ class FileChange(NamedTuple):
     removed: int | None = 0
     hunks: tuple[Hunk, ...] = ()
     renamed_from: str = ""
+    remark: str = ""  # on a document, as in `Version`

@@ -28,6 +28,7 @@ ProblemCode = Literal[
     "template-text",
     "test-unsuited",
     "tests-unadjusted",
+    "text-unreadable",
     "threshold-unreachable",
     "too-few-clusters",
     "total-mismatch",

@@ -254,6 +254,7 @@ class StudyReport(NamedTuple):
     analysed_by: Analyser = "authors"
     assurance: Assurance = Assurance()
     assurance_reasons: Mapping[str, str] = {}  # a sentence for each entry of `assurance`
+    registry: str = ""  # the entry in a public registry that the authors cite; it is not checked
 
     @property
     def is_blind(self) -> bool:

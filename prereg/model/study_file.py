@@ -59,6 +59,7 @@ class StudyFile(NamedTuple):
     schedule: Schedule | None  # the plan's sample size and interim looks
     keys: Mapping[str, Any]  # the whole file as TOML gives it, to compare with another version
     reads_first_formats: bool = False  # its record's plan has the convention of that name
+    registry: str = ""  # the study's entry in a public registry, as its authors cite it
 
     @property
     def outcome_patterns(self) -> tuple[Patterns, ...]:

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
+from prereg.git.diffs import words
 from prereg.model.audit import Edit, EditKind
-from prereg.model.changes import ChangeKind, FileChange
+from prereg.model.changes import ChangeKind, FileChange, Hunk
 from prereg.model.results import StudyReport
 from prereg.model.review import Diff, Log, LogEntry
 from prereg.render.terminal import aligned, finding_lines, note_lines, paint, plain
@@ -85,10 +86,32 @@ def change_lines(change: FileChange) -> Iterator[str]:
     kind = plain(kind_of(change))
     title = f"{paint(change.path, 'bold')}: {kind}  {amount(change)}"
     yield title.rstrip()
+    if change.remark:
+        yield paint(f"({change.remark})", "dim")
     for hunk in change.hunks:
         yield paint(f"@@ line {hunk.line}", "cyan")
-        for line in hunk.lines:
-            yield _hunk_line(line)
+        if change.remark:  # In a document, a line is a whole paragraph.
+            yield from _word_lines(hunk)
+        else:
+            yield from map(_hunk_line, hunk.lines)
+
+
+def _word_lines(hunk: Hunk) -> Iterator[str]:
+    """Yield a hunk as one text, with words marked as git does: "raises [-weight-]{+mood+}"."""
+    old = "\n".join(line[1:] for line in hunk.lines if not line.startswith("+"))
+    new = "\n".join(line[1:] for line in hunk.lines if not line.startswith("-"))
+    shown = ""
+    for sign, text in words(old, new):
+        parts = text.expandtabs(4).split("\n")
+        shown += "\n".join(_marked_words(sign, part) for part in parts)
+    for line in shown.split("\n"):
+        yield f" {line}"
+
+
+def _marked_words(sign: str, text: str) -> str:
+    if sign == " " or not text:
+        return plain(text)
+    return paint(f"{{+{text}+}}", "green") if sign == "+" else paint(f"[-{text}-]", "red")
 
 
 def _hunk_line(line: str) -> str:

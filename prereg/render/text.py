@@ -81,6 +81,8 @@ def result_lines(study: StudyReport) -> Iterator[str]:
         yield from note_lines(statements.result_remarks(result), f"{result.id}:")
     if study.as_registered_files:
         yield labelled("as registered:", ", ".join(study.as_registered_files))
+    if study.registry:
+        yield labelled("registry:", f"{study.registry} (cited by the authors)")
     if study.related:
         yield labelled("other studies:", ", ".join(statements.other_studies(study)))
 

@@ -8,6 +8,7 @@ from pathlib import Path
 from prereg.checkout.outside_git.external import changed_inputs
 from prereg.checkout.uncommitted import changed_protocol
 from prereg.checkout.workspace import Workspace
+from prereg.documents import MAX_DOCUMENT_BYTES, document_text, is_document
 from prereg.evidence.ledgers import study_of_tag
 from prereg.evidence.texts import bound_versions, held_versions
 from prereg.git.diffs import compare, version
@@ -139,4 +140,6 @@ def _version_of_file(file: Path) -> Version:
     with file.open("rb") as stream:
         digest = hashlib.file_digest(stream, "sha256").hexdigest()
         stream.seek(0)
+        if is_document(file.name):
+            return Version(digest, *document_text(file.name, stream.read(MAX_DOCUMENT_BYTES + 1)))
         return version(digest, stream.read(MAX_TEXT_BYTES + 1))

@@ -51,6 +51,7 @@ def judge(case: Case, recomputed: Recomputed = _NOTHING) -> StudyReport:
     report = StudyReport(
         id=evidence.id,
         title=evidence.versions[-1].title if evidence.versions else "",
+        registry=evidence.versions[-1].registry if evidence.versions else "",
         stage=standing.stage,
         verdict=_verdict(findings, events),
         fingerprint=freeze.fingerprint if freeze else "",

@@ -73,8 +73,8 @@ def _parse(path: str, data: bytes) -> StudyFile:
         plan_columns=plan_outline.required_columns(plan),
         schedule=plan_outline.schedule(plan),
         keys=fields.raw,
+        registry=fields.get("registry", str, "").strip(),
     )
-    fields.get("registry", str, "")
     analysis.refuse_unknown()
     fields.refuse_unknown()
     _check_values(fields, study)

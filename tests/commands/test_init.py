@@ -43,6 +43,8 @@ def test_each_template_has_a_working_plan(repo, template):
     if template == "agent":
         repo.prereg("blind")
         table = repo.prereg("mask", "-", "--out", "-", stdin=table).stdout
+    for name in ("PROTOCOL.md", "p1.prereg.toml"):
+        repo.write({name: repo.read(name).replace("TODO: ", "")})
     repo.prereg("freeze")
     repo.commit({"results/data.csv": table})
     for command in (["analyze"], ["seal"], *[["unblind", "--yes"]] * (template == "agent")):

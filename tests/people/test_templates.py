@@ -20,6 +20,8 @@ def finished(repo, template, downloads, reader, blind=False):
         repo.prereg("blind")
     else:
         assert {problem["code"] for problem in repo.json("check")["problems"]} == {"template-text"}
+    for name in ("PROTOCOL.md", "s1.prereg.toml"):
+        repo.write({name: repo.read(name).replace("TODO: ", "")})
     repo.prereg("freeze")
     for download in downloads:
         repo.write({"../download.csv" if blind else "results/data.csv": download})

@@ -10,7 +10,7 @@ import posixpath
 
 _CODE = """
     ado bash bat c cc cjs clj cmake cmd cpp cs css cu dart do el erl ex f f90 fish go gradle h hpp
-    hs ipynb jags java jl js jsx kt lisp lua m mjs mk ml nf nix php pl proto ps1 py pyi pyx r rb rs
+    hs jags java jl js jsx kt lisp lua m mjs mk ml nf nix php pl proto ps1 py pyi pyx r rb rs
     sas scala sh smk sps sql stan swift tf ts tsx vue wdl zig zsh bst cls sty
 """
 _DATA = """
@@ -18,7 +18,7 @@ _DATA = """
     jsonl lock log mat ndjson npy npz ods parquet pgn pkl psv rda rdata rds sav sha256 sqlite tab
     toml tsv vcf xls xlsx xml yaml yml
 """
-_PICTURES_AND_BUNDLES = "doc docx eps gif gz jpeg jpg odt pdf png pptx ps svg tar tif tiff zip"
+_PICTURES_AND_BUNDLES = "doc eps gif gz jpeg jpg odt png pptx ps svg tar tif tiff zip"
 _OTHER_SUFFIXES = frozenset(f"{_CODE} {_DATA} {_PICTURES_AND_BUNDLES}".split())
 _BUILD_FILES = ("containerfile", "dockerfile", "gemfile", "justfile", "makefile", "snakefile")
 
