@@ -8,6 +8,8 @@ if TYPE_CHECKING:
     from prereg.render import audit_text as audit_text
     from prereg.render import change_text as change_text
     from prereg.render import deposit as deposit
+    from prereg.render import discovery_page as discovery_page
+    from prereg.render import discovery_text as discovery_text
     from prereg.render import json_output as json_output
     from prereg.render import page as page
     from prereg.render import preflight_text as preflight_text

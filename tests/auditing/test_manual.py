@@ -19,11 +19,20 @@ def test_the_auditors_page(study_at, me, tmp_path):
     repo.commit({"PREREGISTRATION.md": PROTOCOL})
     repo.git("tag", "prereg-v1")
     repo.commit({"results/a.csv": "a\n"})
-    listing, *audits = commands("docs/auditing.md", "Audit any repository")
-    assert "PREREGISTRATION.md" in repo.run("bash", "-c", listing, code=3).stdout
-    for line in audits:
+    (bare,) = commands("docs/auditing.md", "Audit any repository")
+    repo.run("bash", "-c", bare.replace("URL", repo.path.as_uri()))
+    for line in commands("docs/auditing.md", "Name the files yourself"):
         assert repo.run("bash", "-c", line).stdout.startswith("protocol-first")
     repo.run("python", "-c", blocks("docs/auditing.md", "python")[0])
+
+
+def test_the_auditors_page_shows_what_is_printed(repo):
+    for path in ("memory/PREREGISTRATION.md", "memory/results/a.csv", "sleep/PREREGISTRATION.md", "sleep/scores.csv"):
+        repo.commit({path: path})
+    url = repo.path.as_uri()
+    printed = repo.prereg("audit", url, code=3).stdout.replace(url, "URL")
+    for part in blocks("docs/auditing.md", "text")[0].split("...\n"):
+        assert part in printed
 
 
 @needs("bash")
