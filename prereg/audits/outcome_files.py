@@ -41,7 +41,7 @@ def find_outcome_files(inventory: Inventory, protocols: Collection[Protocol]) ->
         if sign:
             signs[path] = sign
     for path in _empty_reports(inventory, signs):
-        del signs[path]
+        signs[path] = "other"
 
     followed = {old for path in signs.keys() - moved_away for old in inventory.paths_of(path)[1:]}
     superseded = followed & moved_away

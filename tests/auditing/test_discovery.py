@@ -52,6 +52,8 @@ ONE_STUDY = {
     "inputs before results": (FIRST, "data/tasks.json", P, "results/a.json"),
     "a table before results": (GUESS, "data/survey.csv", P, "results/a.json"),
     "records before results": (GUESS, " ".join(f"recs/{n}.txt" for n in range(10)), P, "my_result.csv"),
+    "a report that began empty": (GUESS, {P: PLAN, "RESULTS.md": "To come.\n"}, {"RESULTS.md": "p = 0.03\n"}),
+    "an empty report, then results": (FIRST, {P: PLAN, "RESULTS.md": "To come.\n"}, "results/a.csv"),
     "an unnamed table": (GUESS, P, "things.csv"),
     "results kept out of git": (GUESS, {".gitignore": "results/\n"}, P, "data/a.csv"),
     "results before and after": (GUESS, "results/explore.csv", P, "results/confirm.csv"),
