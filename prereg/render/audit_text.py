@@ -10,7 +10,6 @@ from prereg.model.audit import (
     Audit,
     AuditedTag,
     AuditOrder,
-    Candidates,
     Edit,
     Moment,
     TagKind,
@@ -232,25 +231,3 @@ def _audit_facts(audit: Audit) -> Iterator[tuple[str, str]]:
     yield "signature", signature_sentence(audit.tag)
     yield "examined", f"{count(audit.commits, 'commit')}, {count(audit.outcome_files, 'outcome')}"
     yield "dates", "all author-stated; the order comes from commit ancestry"
-
-
-def candidate_lines(candidates: Candidates) -> Iterator[str]:
-    """Yield the likely protocol files, tags and outcomes, and the command that audits them."""
-    yield "Nothing was audited. Going by names alone:"
-    sections = {
-        "Likely protocol files": candidates.protocols,
-        "Likely tags": candidates.tags,
-        "Likely outcomes": candidates.outcomes,
-    }
-    for title, names in sections.items():
-        yield ""
-        yield paint(title, "bold")
-        for name in names:
-            yield f"  {plain(name)}"
-        if not names:
-            yield "  (none found)"
-    yield ""
-    yield "Check these against the paper, then run:"
-    yield f"  {paint(candidates.command, 'bold')}"
-    for path in candidates.studies:
-        yield from note_lines([f"{path} is a study file, which `prereg verify` checks in full"])
