@@ -224,7 +224,10 @@ class Study:
         workspace = self._workspace()
         paths = []
         for path in path_list(not_data):
-            paths.append(Path(os.path.relpath(self.path / path, workspace.repo.root)).as_posix())
+            file = Path(os.path.normpath(self.path / path))
+            if file.is_relative_to(workspace.repo.root):
+                file = file.relative_to(workspace.repo.root)
+            paths.append(file.as_posix())
         request = commands.amend.Request(
             reason, dry_run, new_signer, paths, rewritten_history, redraw
         )

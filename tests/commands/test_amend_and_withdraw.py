@@ -76,12 +76,13 @@ def test_a_file_must_leave_the_outcomes_to_hold_no_data(study_at):
     repo = study_at("frozen")
     repo.commit({"results/README.md": "Data will go here.\n"})
     study = prereg.Study(path=repo.path / "results")
-    with pytest.raises(prereg.UsageError, match="never committed"):
-        study.amend("Why", not_data=["NOTES.md"])
+    for stranger in ("NOTES.md", repo.path.parent / "README.md"):
+        with pytest.raises(prereg.UsageError, match="never committed"):
+            study.amend("Why", not_data=[stranger])
     with pytest.raises(prereg.Refused, match=r'add "!results/README\.md" to `outcomes`'):
         study.amend("Why", not_data=["README.md"])
     repo.write({"s1.prereg.toml": STUDY_FILE.replace('"results/",', '"results/", "!results/README.md",')})
-    assert "reviewers are shown it" in study.amend("Why", not_data=["README.md"]).notes[0]
+    assert "reviewers are shown it" in study.amend("Why", not_data=["../results/README.md"]).notes[0]
 
 
 @pytest.mark.slow
