@@ -19,9 +19,17 @@ from prereg.api.shared import (
 )
 from prereg.evidence.ledgers import study_of_tag
 from prereg.git.repository import Repository
-from prereg.model.errors import CannotTell
+from prereg.model.deposit import DepositedStudy
+from prereg.model.errors import CannotTell, UsageError
 from prereg.model.results import Step, Verification
 from prereg.model.review import Diff, Log
+
+REGISTRATION = "registration.txt"
+
+_CITE_THE_ENTRY = (
+    'once the registry gives you an id, add `registry = "ID"` at the top of the study file, and '
+    'run `prereg amend -m "Cite the registry"`; that is housekeeping, and no deviation'
+)
 
 
 @typed_errors(CannotTell)
@@ -119,11 +127,22 @@ def export(
     study: str | None = None,
     path: PathLike = ".",
     rev: str = "HEAD",
+    anonymous: bool = False,
+    registration: bool = False,
     tsa_roots: Sequence[PathLike] = (),
     beacon_info: PathLike | Sequence[PathLike] = (),
     progress: Progress = silent,
 ) -> Step:
-    """Fill a new folder with a git bundle, the page, the deviations and a methods paragraph."""
+    """Fill a new folder with a git bundle, the page, the methods, the protocol and the report.
+
+    `anonymous` makes it a deposit for blind review. `registration` writes only registration.txt,
+    the text for a public registry.
+    """
+    if anonymous and registration:
+        raise UsageError(
+            "a registration cites the fingerprint, so it cannot be anonymous",
+            "give either --registration or --anonymous",
+        )
     request = review.verify.Request(
         study=study,
         rev=rev,
@@ -131,28 +150,42 @@ def export(
         beacon_info=path_list(text_list(beacon_info)),
         progress=progress,
     )
-    bundle = review.export.BUNDLE
-    with review.export.deposit(Path(path), Path(out), request) as (folder, dossiers, notes):
-        reports = tuple(dossier.report for dossier in dossiers)
-        verification = Verification(reports)
-        page = render.page.verification_page(verification, dossiers, bundle, anonymous=False)
-        paragraphs = [render.deposit.methods(dossier, bundle) for dossier in dossiers]
-        texts = {
-            "review.html": page,
-            "deviations.csv": render.deposit.deviations(dossiers),
-            "methods.txt": "\n".join(paragraphs),
-        }
+    with review.export.new_folder(Path(out)) as folder:
+        if registration:
+            studies = review.export.registered_studies(Path(path), request)
+            notes = [_CITE_THE_ENTRY]
+            texts = {REGISTRATION: "\n".join(map(render.registration.registration, studies))}
+        else:
+            fill = review.export.anonymous_deposit if anonymous else review.export.deposit
+            studies, notes = fill(Path(path), folder, request)
+            texts = _summaries(studies, anonymous)
         for name, text in texts.items():
             (folder / name).write_bytes(text.encode())
-    files = (bundle, *texts)
+        names = [file.name for file in sorted(folder.iterdir())]
+
+    reports = [study.dossier.report for study in studies]
     standing = render.statements.standing
     verdicts = ", ".join(f"{report.id} is {standing(report)}" for report in reports)
+    where = "" if anonymous or registration else "in the bundle, "
     return Step(
         study=", ".join(report.id for report in reports),
-        summary=f"wrote {', '.join(files)} to {out}; in the bundle, {verdicts}",
-        files=files,
+        summary=f"wrote {', '.join(names)} to {out}; {where}{verdicts}",
+        files=tuple(names),
         notes=tuple(notes),
     )
+
+
+def _summaries(studies: Sequence[DepositedStudy], anonymous: bool) -> dict[str, str]:
+    """Return the page, the deviations and the methods of a deposit, by name."""
+    bundle = review.export.BUNDLE
+    dossiers = [study.dossier for study in studies]
+    verification = Verification(tuple(dossier.report for dossier in dossiers))
+    later = render.deposit.later_checks(studies) if anonymous else []
+    page = render.page.verification_page(verification, dossiers, bundle, False, later)
+    texts = render.deposit.texts(studies, page, bundle)
+    if anonymous:
+        return {name: review.blind_review.without_moments(text) for name, text in texts.items()}
+    return texts
 
 
 def event_tags(path: PathLike = ".") -> list[str]:

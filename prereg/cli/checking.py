@@ -2,6 +2,10 @@
 
 from __future__ import annotations
 
+import functools
+import tempfile
+from pathlib import Path
+
 import click
 
 import prereg
@@ -183,28 +187,51 @@ def diff(call: Call, old: str | None, new: str | None) -> int:
     return call.answer(render.change_text.diff_lines(result), result._asdict())
 
 
-@command("prereg export --out ../deposit", "prereg export --rev p1-sealed --out ../deposit")
-@click.option("--out", required=True, type=FOLDER, help="A new or empty folder.")
+@command(
+    "prereg export --out ../deposit",
+    "prereg export --anonymous --out ../blind-review",
+    "prereg export --registration",
+)
+@click.option("--out", type=FOLDER, help="A new or empty folder.")
+@click.option("--anonymous", is_flag=True, help="Make it a deposit for blind review.")
+@click.option(
+    "--registration",
+    is_flag=True,
+    help="Write only the text for a public registry. Without --out, print it.",
+)
 @click.option(
     "--rev", default="HEAD", show_default=True, help="The branch, tag or commit to deposit."
 )
 @_roots
 @beacon_info_option
 def export(
-    call: Call, out: str, rev: str, tsa_roots: tuple[str, ...], beacon_info: tuple[str, ...]
+    call: Call,
+    out: str | None,
+    anonymous: bool,
+    registration: bool,
+    rev: str,
+    tsa_roots: tuple[str, ...],
+    beacon_info: tuple[str, ...],
 ) -> int:
-    """Write a bundle, the reviewer's page, a deviations table and a methods paragraph,
-    to deposit.
-    """
-    step = prereg.export(
-        out,
+    """Write a deposit: a bundle, the reviewer's page, the methods, the protocol and the report."""
+    if out is None and not registration:
+        raise click.UsageError("Missing option '--out'.")
+    export_to = functools.partial(
+        prereg.export,
         study=call.study_id,
         rev=rev,
+        anonymous=anonymous,
+        registration=registration,
         tsa_roots=tsa_roots,
         beacon_info=beacon_info,
         progress=call.progress,
     )
-    return call.done(step)
+    if out is not None:
+        return call.done(export_to(out))
+    with tempfile.TemporaryDirectory(prefix="prereg-") as folder:
+        step = export_to(folder)
+        text = Path(folder, api.reviewing.REGISTRATION).read_text(encoding="utf-8")
+    return call.answer(text.splitlines(), {"study": step.study, "text": text})
 
 
 COMMANDS = [verify, audit, log, diff, export]

@@ -11,17 +11,27 @@ from typing import NamedTuple
 
 from prereg.git.diffs import compare
 from prereg.model.changes import FileChange
+from prereg.model.deposit import LATER_CHECK_PREFIX, DepositedStudy
 from prereg.model.findings import Finding
 from prereg.model.results import EventReport
 from prereg.model.review import Dossier
 from prereg.render.change_text import amount, kind_of
 from prereg.render.facts import further_facts, verdict_fact
+from prereg.render.methods_text import paragraphs
 from prereg.render.terminal import plain
-from prereg.rules.wording import utc
 
 _BYTE_ORDER_MARK = "\ufeff"
 # Some spreadsheets split cells at semicolons, so a formula can also start after one.
 _BEFORE_FORMULA = re.compile(r"(^|;)(?=[\s\"]*[=+\-@＝＋－＠])")
+_NOT_CHECKABLE = (
+    "This copy is for blind review. Names, addresses, keys, links, titles and fingerprints are "
+    "withheld, studies and files are renamed, and times are given by the month.",
+    "It has no history, so the verdict, the order of events, the signatures, the timestamps and "
+    "the results are the authors' word for now. They can only be checked later, on the full "
+    "deposit or the repository, with `prereg verify`.",
+    "To see then that it is the same record, take the fingerprint of the latest event that this "
+    f"copy lists, and run: printf '{LATER_CHECK_PREFIX}%s' FINGERPRINT | sha256sum",
+)
 
 
 class Amendment(NamedTuple):
@@ -150,36 +160,39 @@ def _one_line(text: str) -> str:
     return plain(" ".join(text.split()))
 
 
-def methods(dossier: Dossier, bundle: str) -> str:
-    """Return a paragraph for the methods section of a paper, and then all else that the page says.
+def methods(study: DepositedStudy, bundle: str) -> str:
+    """Return paragraphs for the methods section of a paper, and then all else that the page says.
 
-    The command that checks it all comes last.
+    How to check it all comes last.
     """
-    details = [f"- {sentence}" for sentence in _details(dossier)]
-    lines = [
-        " ".join(_paragraph(dossier)),
-        "",
-        *details,
-        "",
-        f"To check it, run: {check_command(dossier, bundle)}",
-    ]
+    lines = []
+    for heading, paragraph in paragraphs(study):
+        lines += [heading, "", paragraph, ""]
+    lines += ["The record in detail", ""]
+    lines += [f"- {sentence}" for sentence in _details(study.dossier)]
+    lines.append("")
+    if study.later_check:
+        lines += later_checks([study])
+    else:
+        lines.append(f"To check it, run: {check_command(study.dossier, bundle)}")
     return "".join(f"{_one_line(line)}\n" for line in lines)
 
 
-def _paragraph(dossier: Dossier) -> Iterator[str]:
-    report = dossier.report
-    first = report.events[0]
-    last = report.events[-1]
-    source = f"witnessed by {first.witnessed_by}" if first.witnessed_by else "an author-stated time"
-    yield (
-        f"Study {report.id} was registered with prereg on {utc(first.time)} ({source}), "
-        f"under the fingerprint {first.fingerprint}."
-    )
-    yield verdict_fact(report).text
-    yield (
-        f"The study is {report.stage}; its latest record, {last.tag}, "
-        f"has the fingerprint {last.fingerprint}."
-    )
+def later_checks(studies: Sequence[DepositedStudy]) -> list[str]:
+    """Return the paragraphs in which an anonymous deposit says what nobody can check yet."""
+    checks = list(_NOT_CHECKABLE)
+    for study in studies:
+        checks.append(f"For study {study.dossier.report.id}, it must print {study.later_check}")
+    return checks
+
+
+def texts(studies: Sequence[DepositedStudy], page: str, bundle: str) -> dict[str, str]:
+    """Return the files that every deposit has, by name."""
+    return {
+        "review.html": page,
+        "deviations.csv": deviations([study.dossier for study in studies]),
+        "methods.txt": "\n".join(methods(study, bundle) for study in studies),
+    }
 
 
 def _details(dossier: Dossier) -> Iterator[str]:

@@ -67,9 +67,16 @@ _FIRST_OUTCOME_DETAILS: dict[AuditOrder, str] = {
 
 
 def verification_page(
-    verification: Verification, dossiers: Sequence[Dossier], source: str, anonymous: bool
+    verification: Verification,
+    dossiers: Sequence[Dossier],
+    source: str,
+    anonymous: bool,
+    later_checks: Sequence[str] = (),
 ) -> str:
-    """Return the page for `verify`. `source` is the repository's `public_name`."""
+    """Return the page for `verify`. `source` is the repository's `public_name`.
+
+    In a deposit for blind review, `later_checks` take the place of the fingerprints.
+    """
     template = environment().get_template("verify.html")
     return template.render(
         verification=verification,
@@ -78,6 +85,7 @@ def verification_page(
         meanings=_MEANINGS,
         source=PLACEHOLDER if anonymous else source,
         anonymous=anonymous,
+        later_checks=later_checks,
         beyond_proof=BEYOND_PROOF,
     )
 

@@ -6,6 +6,7 @@ from prereg.lazy import import_on_first_use
 
 if TYPE_CHECKING:
     from prereg.review import anonymity as anonymity
+    from prereg.review import blind_review as blind_review
     from prereg.review import diff as diff
     from prereg.review import dossier as dossier
     from prereg.review import export as export

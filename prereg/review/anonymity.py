@@ -19,7 +19,7 @@ from prereg.model.review import Analysis, Dossier
 from prereg.rules.verdict import summed_up
 
 # These are withheld from every text.
-_TRACES = (
+TRACES = (
     # An SSH key, with its comment, which is often an address.
     r"(?:sk-)?(?:ssh|ecdsa)-[\w@.-]+\s+AAAA[^\"'\n]*",
     # An OpenPGP key, even one whose end is cut off.
@@ -40,14 +40,14 @@ _GIT_SUFFIX = re.compile(r"(\.git)?/*$")
 _MIN_PLACE_LENGTH = 6  # A shorter place, such as "/root", would match by chance.
 
 
-class _Redactor:
+class Redactor:
     """Replaces the traces of the authors, and whatever matches some further patterns.
 
     Each thing that is withheld keeps its own number, so a difference still shows that it changed.
     """
 
     def __init__(self, patterns: Iterable[str]) -> None:
-        self._pattern = re.compile("|".join([*_TRACES, *patterns]))
+        self._pattern = re.compile("|".join([*TRACES, *patterns]))
         self._numbers: dict[str, int] = {}
 
     def text(self, text: str) -> str:
@@ -65,9 +65,13 @@ class _Redactor:
         """Return a file's version with its text redacted."""
         return version._replace(text=self.text(version.text)) if version.text else version
 
-    def _placeholder(self, match: re.Match[str]) -> str:
-        number = self._numbers.setdefault(match[0], len(self._numbers) + 1)
+    def withheld(self, text: str) -> str:
+        """Return the placeholder for this text."""
+        number = self._numbers.setdefault(text, len(self._numbers) + 1)
         return f"[withheld {number}]"
+
+    def _placeholder(self, match: re.Match[str]) -> str:
+        return self.withheld(match[0])
 
 
 def anonymous(dossier: Dossier, source: str) -> Dossier:
@@ -75,11 +79,15 @@ def anonymous(dossier: Dossier, source: str) -> Dossier:
 
     The protocol keeps its names, since one there may be part of what was registered.
     """
-    places = _place_patterns(source)
+    places = place_patterns(source)
     people = _people_patterns(dossier.report)
-    in_protocol = _Redactor([*places, EMAIL.pattern])
-    elsewhere = _Redactor([*places, _EMAIL_ADDRESS, *people])
+    in_protocol = Redactor([*places, EMAIL.pattern])
+    elsewhere = Redactor([*places, _EMAIL_ADDRESS, *people])
+    return without_authors(dossier, in_protocol, elsewhere)
 
+
+def without_authors(dossier: Dossier, in_protocol: Redactor, elsewhere: Redactor) -> Dossier:
+    """Return the dossier without signers and keys, and with its texts redacted."""
     report = _anonymous_report(dossier.report, elsewhere)
     protocols = {tag: in_protocol.files(files) for tag, files in dossier.protocols.items()}
     current = dossier.current
@@ -99,7 +107,7 @@ def anonymous(dossier: Dossier, source: str) -> Dossier:
 
 def anonymous_audit(audit: Audit, source: str) -> Audit:
     """Return the audit without the tagger, the keys, the remotes and the folders."""
-    redactor = _Redactor([*_place_patterns(source), EMAIL.pattern])
+    redactor = Redactor([*place_patterns(source), EMAIL.pattern])
     edits = tuple(_anonymous_edit(edit, redactor) for edit in audit.edits)
     tag = audit.tag
     if tag is not None:
@@ -112,7 +120,7 @@ def without_addresses(page: str) -> str:
     return EMAIL.sub("[address withheld]", page)
 
 
-def _place_patterns(source: str) -> list[str]:
+def place_patterns(source: str) -> list[str]:
     """Return patterns for the remotes and folders that would give the authors away.
 
     One pattern fits an address however it is spelt:
@@ -153,7 +161,7 @@ def _signing_keys(report: StudyReport) -> list[str]:
     return list(dict.fromkeys(keys))
 
 
-def _anonymous_report(report: StudyReport, redactor: _Redactor) -> StudyReport:
+def _anonymous_report(report: StudyReport, redactor: Redactor) -> StudyReport:
     keys = _signing_keys(report)
     events = tuple(_anonymous_event(event, keys, redactor) for event in report.events)
     blinding = report.blinding
@@ -192,21 +200,21 @@ def _anonymous_runs(collection: RunsReport) -> RunsReport:
 
 
 def _anonymous_allocation(
-    allocation: AllocationReport | None, redactor: _Redactor
+    allocation: AllocationReport | None, redactor: Redactor
 ) -> AllocationReport | None:
     if allocation is None:
         return None
     return allocation._replace(lost=_anonymous_notes(allocation.lost, redactor))
 
 
-def _anonymous_notes(notes: Iterable[UnitNote], redactor: _Redactor) -> tuple[UnitNote, ...]:
+def _anonymous_notes(notes: Iterable[UnitNote], redactor: Redactor) -> tuple[UnitNote, ...]:
     return tuple(
         note._replace(unit=redactor.text(note.unit), reason=redactor.text(note.reason))
         for note in notes
     )
 
 
-def _anonymous_analysis(analysis: Analysis, redactor: _Redactor) -> Analysis:
+def _anonymous_analysis(analysis: Analysis, redactor: Redactor) -> Analysis:
     claims = []
     for claim in analysis.claims:
         computed = tuple(_anonymous_result(result, redactor) for result in claim.computed)
@@ -226,7 +234,7 @@ def _anonymous_analysis(analysis: Analysis, redactor: _Redactor) -> Analysis:
     )
 
 
-def _anonymous_picture(picture: Picture, redactor: _Redactor) -> Picture:
+def _anonymous_picture(picture: Picture, redactor: Redactor) -> Picture:
     """Return the picture, unless it is a drawing whose text has a trace of the authors."""
     if picture.media_type != SVG:
         return picture
@@ -236,7 +244,7 @@ def _anonymous_picture(picture: Picture, redactor: _Redactor) -> Picture:
     return Picture(why_hidden="its text could give the authors away")
 
 
-def _anonymous_result(result: ResultReport, redactor: _Redactor) -> ResultReport:
+def _anonymous_result(result: ResultReport, redactor: Redactor) -> ResultReport:
     """Return the result with its notes redacted, since an error can quote a cell or a path."""
 
     def redacted(estimate: Estimate | None) -> Estimate | None:
@@ -248,7 +256,7 @@ def _anonymous_result(result: ResultReport, redactor: _Redactor) -> ResultReport
     )
 
 
-def _anonymous_event(event: EventReport, keys: list[str], redactor: _Redactor) -> EventReport:
+def _anonymous_event(event: EventReport, keys: list[str], redactor: Redactor) -> EventReport:
     """Return the event with a number for its key, so that a change of key still shows."""
     key = f"key {keys.index(event.key) + 1}" if event.key else ""
     reason = redactor.text(event.reason)
@@ -262,7 +270,7 @@ def _anonymous_event(event: EventReport, keys: list[str], redactor: _Redactor) -
     )
 
 
-def _anonymous_blinding(blinding: BlindingReport, redactor: _Redactor) -> BlindingReport:
+def _anonymous_blinding(blinding: BlindingReport, redactor: Redactor) -> BlindingReport:
     """Return the blinding with the number of custodians who released, but not their names."""
     summary = blinding.summary
     if blinding.drawn_by:
@@ -271,13 +279,13 @@ def _anonymous_blinding(blinding: BlindingReport, redactor: _Redactor) -> Blindi
     return blinding._replace(summary=redactor.text(summary), released_by=nameless)
 
 
-def _anonymous_edit(edit: Edit, redactor: _Redactor) -> Edit:
+def _anonymous_edit(edit: Edit, redactor: Redactor) -> Edit:
     """Return the edit without its commit message, since a merge's names accounts and branches."""
     files = tuple(_anonymous_change(change, redactor) for change in edit.files)
     return edit._replace(subject="", files=files)
 
 
-def _anonymous_change(change: FileChange, redactor: _Redactor) -> FileChange:
+def _anonymous_change(change: FileChange, redactor: Redactor) -> FileChange:
     hunks = []
     for hunk in change.hunks:
         text = redactor.text("\n".join(hunk.lines))  # A key can span several lines.

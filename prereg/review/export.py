@@ -1,4 +1,4 @@
-"""Writes the git bundle for a deposit: all that bears on a verdict, nothing else, and no secret."""
+"""Writes a deposit. Its bundle has all that bears on a verdict, nothing else, and no secret."""
 
 from __future__ import annotations
 
@@ -9,63 +9,129 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
+from prereg.checkout.registered_plan import load_plan
 from prereg.checkout.uncommitted import some
 from prereg.git import bundles
 from prereg.git.objects import Objects
-from prereg.model.errors import Refused, UsageError
+from prereg.model.deposit import DepositedStudy
+from prereg.model.errors import PreregError, Refused, UsageError
 from prereg.model.findings import FETCH_OBJECTS, KINDS
-from prereg.model.review import Dossier
+from prereg.plan import Plan
+from prereg.review import loose_files
+from prereg.review.blind_review import for_blind_review
 from prereg.review.dossier import dossiers
 from prereg.review.exported_refs import ExportedRefs, refs_to_export
+from prereg.review.methods import plan_in_words
 from prereg.review.publishable import Gaps, require_publishable
 from prereg.review.verify import Request, Results, audited
+from prereg.rules.case import Case
 
 BUNDLE = "study.bundle"
 
+_BEFORE_SENDING = (
+    "read it before you send it: a name that git does not know can remain in a sentence, "
+    "and so can anything that a figure shows",
+    "the protocol keeps its wording, which a search finds if the repository is public",
+)
+
 
 class Deposit(NamedTuple):
-    """A deposit that is being put together."""
+    """What was put into a deposit's folder so far. The caller adds the page and the summaries."""
 
-    folder: Path  # It holds the bundle, and the caller adds the other files.
-    dossiers: list[Dossier]  # as the bundle itself shows the studies
+    studies: list[DepositedStudy]
     notes: list[str]
 
 
 @contextmanager
-def deposit(source: Path, out: Path, request: Request) -> Iterator[Deposit]:
-    """Prepare a deposit in a temporary folder. Its files move to `out` only if all goes well."""
+def new_folder(out: Path) -> Iterator[Path]:
+    """Give a temporary folder, whose files move to `out` only if all goes well."""
     if out.exists() and not _is_empty_folder(out):
         raise UsageError(f"{out} exists, and is not an empty folder", "give --out a new folder")
-
-    # The bundle holds the history of every study, so each must have its verdict there, whichever
-    # of them is shown.
-    every_study = request._replace(study=None)
     with tempfile.TemporaryDirectory(prefix="prereg-") as name:
-        folder = Path(name)
-        with audited(source, every_study) as (objects, here):
-            if not _studies_to_show(here, request):
-                message = f"there is no frozen study {request.study or 'here'}"
-                hint = "`prereg status` shows each study's next step"
-                raise Refused(message, hint, code="not-frozen")
-            if not all(result.case.history.whole for result in here):
-                hint = f"{KINDS['history-shallow'].hint}, or {FETCH_OBJECTS}"
-                raise Refused("part of the history is not in this copy", hint)
-            refs = refs_to_export(objects, here[0].report.revision, [case for case, _ in here])
-
-        # The revision that was asked for is the bundle's HEAD.
-        request = request._replace(rev="HEAD")
-        with (
-            bundles.selection(objects.repo, refs.included, refs.branch) as selected,
-            Objects(selected) as objects,
-        ):
-            bundled, gaps = _check_contents(objects, here, request)
-            bundles.write_bundle(selected, folder / BUNDLE)
-            shown = dossiers(objects, _studies_to_show(bundled, request), request)
-
-        yield Deposit(folder, shown, _notes_on(refs, gaps))
+        yield Path(name)
         out.mkdir(parents=True, exist_ok=True)
-        for file in folder.iterdir():
+        for file in Path(name).iterdir():
             shutil.move(file, out)
+
+
+def deposit(source: Path, folder: Path, request: Request) -> Deposit:
+    """Write the bundle and the loose files. The studies are as the bundle itself shows them."""
+    with _examined(source, request) as (objects, here):
+        refs = refs_to_export(objects, here[0].report.revision, [case for case, _ in here])
+
+    # The revision that was asked for is the bundle's HEAD.
+    request = request._replace(rev="HEAD")
+    with (
+        bundles.selection(objects.repo, refs.included, refs.branch) as selected,
+        Objects(selected) as objects,
+    ):
+        bundled, gaps = _check_contents(objects, here, request)
+        bundles.write_bundle(selected, folder / BUNDLE)
+        shown = _studies_to_show(bundled, request)
+        studies = _deposited(objects, shown, request)
+        notes = _notes_on(refs, gaps)
+        for (case, _), study in zip(shown, studies, strict=True):
+            files = loose_files.originals(objects, case, study)
+            left_out = loose_files.write(_folder_of(study, studies, folder), files)
+            if left_out:
+                notes.append(f"not written as loose files: {some(left_out)}")
+    return Deposit(studies, notes)
+
+
+def anonymous_deposit(source: Path, folder: Path, request: Request) -> Deposit:
+    """Write redacted copies of the loose files, and no bundle."""
+    with _examined(source, request) as (objects, here):
+        named = _deposited(objects, _studies_to_show(here, request), request)
+        studies = for_blind_review(objects.repo, [case for case, _ in here], named)
+    notes = list(_BEFORE_SENDING)
+    for study in studies:
+        left_out = loose_files.write(_folder_of(study, studies, folder), loose_files.copies(study))
+        if left_out:
+            notes.append(f"left out, since they cannot be made anonymous: {some(left_out)}")
+    return Deposit(studies, notes)
+
+
+def registered_studies(source: Path, request: Request) -> list[DepositedStudy]:
+    """Return the studies as a deposit would have them, and write nothing."""
+    with _examined(source, request) as (objects, here):
+        return _deposited(objects, _studies_to_show(here, request), request)
+
+
+@contextmanager
+def _examined(source: Path, request: Request) -> Iterator[tuple[Objects, Results]]:
+    """Verify every study, and refuse unless the history is whole and one can be shown."""
+    # A bundle holds the history of every study, so each must have its verdict there, whichever
+    # of them is shown.
+    with audited(source, request._replace(study=None)) as (objects, here):
+        if not _studies_to_show(here, request):
+            message = f"there is no frozen study {request.study or 'here'}"
+            hint = "`prereg status` shows each study's next step"
+            raise Refused(message, hint, code="not-frozen")
+        if not all(result.case.history.whole for result in here):
+            hint = f"{KINDS['history-shallow'].hint}, or {FETCH_OBJECTS}"
+            raise Refused("part of the history is not in this copy", hint)
+        yield objects, here
+
+
+def _deposited(objects: Objects, results: Results, request: Request) -> list[DepositedStudy]:
+    studies = []
+    for (case, _), dossier in zip(results, dossiers(objects, results, request), strict=True):
+        files = loose_files.loose_files(objects, case, dossier)
+        studies.append(DepositedStudy(dossier, plan_in_words(_plan_in_force(case)), files))
+    return studies
+
+
+def _plan_in_force(case: Case) -> Plan | None:
+    study = case.standing.study
+    try:
+        return load_plan(study) if study else None
+    except PreregError:  # The verdict tells of it.
+        return None
+
+
+def _folder_of(study: DepositedStudy, studies: list[DepositedStudy], deposit: Path) -> Path:
+    """Return the folder for a study's loose files. Several studies each get their own."""
+    return deposit / "studies" / study.dossier.report.id if len(studies) > 1 else deposit
 
 
 def _is_empty_folder(path: Path) -> bool:

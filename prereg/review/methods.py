@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+from prereg.model.deposit import PlanInWords
+from prereg.plan import Plan
 from prereg.plan.spec.expression import show
 from prereg.plan.spec.hypothesis import DirectedTest, Estimand, Hypothesis, Test, Tost
 from prereg.plan.spec.hypothesis_tests import Correlation, Proportion, Rank
 from prereg.plan.spec.model import Model, ModelKind
 from prereg.plan.spec.model_test import JointTest
+from prereg.rules.wording import listed
 
 _COEFFICIENTS: dict[ModelKind, str] = {
     "linear": "coefficient",
@@ -20,6 +23,17 @@ _MODELS: dict[ModelKind, str] = {
     "poisson": "Poisson",
     "cox": "Cox",
 }
+_TESTS = {
+    "t": "t test",
+    "sign-flip": "sign-flip test",
+    "permutation": "permutation test",
+    "proportion": "test of proportions",
+    "rank": "Wilcoxon rank test",
+    "correlation": "test of the correlation",
+    "script": "test",
+    "model": "test of that coefficient",
+}
+_SPENDING = {"obrien-fleming": "O'Brien-Fleming", "pocock": "Pocock"}
 
 
 def scale_of(hypothesis: Hypothesis) -> str:
@@ -91,3 +105,76 @@ def _test_in_words(test: Test) -> str:
     if isinstance(test, Tost):
         words += f" with a margin of {float(test.margin):g}"
     return f"{words}, alpha {float(test.alpha):g}"
+
+
+def plan_in_words(plan: Plan | None) -> PlanInWords:
+    """Return a plan's tests, adjustments, looks and exclusions, for a paper or a registry."""
+    if plan is None:
+        return PlanInWords()
+    rules = []
+    for family in plan.families.values():
+        members = listed(family.members)
+        rules.append(
+            f"The p-values of {members} are adjusted by the {family.method.title()} method."
+        )
+    if plan.looks:
+        sizes = listed([f"{rows:,}" for rows in plan.looks.at])
+        spending = _SPENDING[plan.looks.spending]
+        rules.append(f"Interim looks are planned at {sizes} rows, with {spending} alpha spending.")
+    exclusions = {}
+    for name, rule in plan.exclude.items():
+        per = f", for each {listed(rule.per)}" if rule.per else ""
+        exclusions[name] = rule.expression.text + per
+    tests = {name: _in_sentences(hypothesis) for name, hypothesis in plan.hypotheses.items()}
+    return PlanInWords(tests, tuple(rules), exclusions)
+
+
+def _in_sentences(hypothesis: Hypothesis) -> str:
+    """Return what is estimated, on which rows, and how it is tested."""
+    if hypothesis.elsewhere:
+        return f"It is reported {hypothesis.elsewhere}."
+    model = hypothesis.model
+    estimand = hypothesis.estimand
+    if hypothesis.is_scripted:
+        subject = "The estimate comes from the study's own script"
+    elif model and model.is_joint:
+        subject = f"It concerns the coefficients of {model.tested_name} in {_model_in_words(model)}"
+    else:
+        article = "" if isinstance(hypothesis.test, Correlation) else "the "
+        subject = f"The estimate is {article}{scale_of(hypothesis)}{_direction(estimand)}"
+
+    parts = [subject]
+    if estimand.compared and not _direction(estimand):
+        parts.append(f"across the levels of {listed(estimand.compared)}")
+    if model:
+        parts.append(f"with {model.errors} standard errors")
+    if estimand.where:
+        parts.append(f"among rows where {estimand.where.text}")
+    if estimand.unit:
+        parts.append(f"with {listed(estimand.unit)} as the unit")
+    if estimand.within:
+        parts.append(f"compared within each {listed(estimand.within)}")
+    if estimand.cluster:
+        parts.append(f"clustered by {estimand.cluster}")
+    if estimand.separate:
+        parts.append(f"separately for each {estimand.separate}")
+    return f"{', '.join(parts)}. {_test_sentence(hypothesis)}"
+
+
+def _test_sentence(hypothesis: Hypothesis) -> str:
+    test = hypothesis.test
+    if test is None:
+        return "It is not tested."
+    alpha = f"at alpha = {float(test.alpha):g}"
+    if isinstance(test, Tost):
+        margin = f"{float(test.margin):g}"
+        return f"Equivalence within a margin of {margin} is tested by two one-sided tests, {alpha}."
+    if not isinstance(test, DirectedTest):
+        return f"They are tested jointly, {alpha}."
+    name = _TESTS[test.name]
+    if test.name == "t" and hypothesis.variance:
+        name = "Welch t test" if hypothesis.variance == "welch" else "t test with pooled variance"
+    null = f"{float(test.null):g}"
+    if test.alternative == "two-sided":
+        return f"It is compared with {null} by a two-sided {name}, {alpha}."
+    return f"A one-sided {name} asks whether it is {test.alternative} than {null}, {alpha}."

@@ -24,6 +24,8 @@ def test_the_deposit_checks_out_on_another_machine(study_at, other, tmp_path):
     assert sorted(file.name for file in out.iterdir()) == [
         "deviations.csv",
         "methods.txt",
+        "protocol",
+        "report",
         "review.html",
         "study.bundle",
     ]
