@@ -1,9 +1,12 @@
 import json
 import re
+import runpy
 
+import pytest
 from prereg.studyfile.parse import parse_study
 from tests.support.docs import blocks, commands
 from tests.support.people import ROOT
+from tests.support.tutorial import follow
 
 COLLECT = """\
 print("task,repeat,condition,status,success")
@@ -13,22 +16,41 @@ for task in range(30):
 """
 
 
-def test_a_real_study_and_its_check(repo, other, tmp_path):
+@pytest.mark.slow
+def test_the_readme_shows_what_its_commands_print(repo):
+    pictured = runpy.run_path(ROOT / "docs/page_picture.py")
+    repo.write({"PROTOCOL.md": pictured["PROTOCOL"], "../recall.csv": pictured["synthetic_table"]()})
+    follow("README.md", {"you": repo.person}, repo.path)
+    assert "its test should be one-sided" in repo.read("../review.html")
+
+
+@pytest.mark.slow
+def test_a_blinded_study_and_its_check(repo, other, tmp_path):
     repo.git("init", "--quiet", "--bare", tmp_path / "remote")
     repo.git("remote", "add", "origin", tmp_path / "remote")
     repo.write({"collect.py": COLLECT})
-    for command in commands("README.md", "A real study"):
+    for command in commands("docs/how-it-works.md", "With blinding"):
         repo.run("sh", "-c", command, env={"EDITOR": "sed -i s/TODO:.//"})
     assert json.loads(repo.read("report/final/report.json"))["hypotheses"][0]["estimate"] == 0.5
 
     reviewer = other("reviewer")
-    verify, audit = (
-        command.replace("URL", (tmp_path / "remote").as_uri())
-        for command in commands("README.md", "Checking someone's study")
-    )
+    (verify,) = commands("docs/how-it-works.md", "The four verdicts")
+    verify = verify.replace("URL", (tmp_path / "remote").as_uri())
     assert "p1: verified (unblinded)" in reviewer.run("sh", "-c", verify).stdout
     assert "p1-sealed-2" in (reviewer.home / "review.html").read_text()
-    assert "PROTOCOL.md" in reviewer.run("sh", "-c", audit, code=None).stdout
+
+
+@pytest.mark.slow
+def test_a_study_that_cites_a_registry_stays_verified(study_at):
+    repo = study_at("frozen")
+    register, cite, anonymise = commands("docs/comparison.md")
+    repo.run("sh", "-c", register)
+    (entry,) = blocks("docs/comparison.md", "toml")
+    repo.write({"s1.prereg.toml": entry + repo.read("s1.prereg.toml")})
+    repo.run("sh", "-c", f"{cite} && {anonymise}")
+    (study,) = repo.json("verify")["studies"]
+    assert study["fingerprint"] in repo.read("../registration/registration.txt")
+    assert (study["verdict"], study["amendments"][0]["weight"]) == ("verified", "housekeeping")
 
 
 def test_the_study_file_page_shows_a_valid_file():
