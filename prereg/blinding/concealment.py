@@ -94,6 +94,9 @@ def concealment_of(
     if pool is not table and len(pool) >= association.LEAST_ROWS_FOR_A_PATTERN:
         # Once earlier tables were reordered, they no longer show the pattern that caused it.
         reorders = reorders or _is_in_order_of_codes(others[-1].stored, blinding)
+    for column in _listed(table, blinding):
+        # It may look like an id, but equal cells would show which rows share an arm.
+        hidden[column] = hidden[column]._replace(is_id=fold(column) in roles.ids)
     is_one_run = telling.has_one_arm(table, blinding, least_rows=1)
     files_tell = is_one_run and pool is not table and _runs_tell(table, others, blinding)
     return Concealment(hidden, reorders and len(table) > 1, files_tell, unjudged)

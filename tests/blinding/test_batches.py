@@ -56,6 +56,13 @@ def test_a_scripts_first_rows_hide_what_is_listed_and_a_late_column_is_counted(r
     finish(repo)
 
 
+def test_a_listed_column_that_looks_like_an_id_does_not_group_the_rows(repo):
+    start(repo, script(blinding='hide = ["batch"]\n'))
+    records = people(0, 40, ARMS[:1]) + people(40, 80, ARMS[1:])
+    mask(repo, [record | {"batch": row // 4} for row, record in enumerate(records)])
+    assert len({record["batch"] for record in stored(repo)}) == 80
+
+
 def test_the_first_rows_can_still_be_hidden_before_their_commit(repo):
     study = start(repo, script())
     assert "mask this table in place" in mask(repo, people(0, 4))
