@@ -3,7 +3,7 @@
 A code is AES key wrap with padding (RFC 5649), and a hidden cell is AES-SIV (RFC 5297). Both give
 equal results for equal input, and unrelated ones otherwise. So each input begins with a tag that
 is particular to its row: the same row gets the same code again, and no two rows can be seen to
-share a condition. docs/blinding.md gives the format, under "With stock tools".
+share a condition. docs/recovery.md gives the format, under "With stock tools".
 """
 
 from __future__ import annotations

@@ -63,7 +63,7 @@ def run_action(other, tmp_path):
 
 @needs("actionlint", "shellcheck")
 def test_the_action_and_the_manuals_workflow_pass_actionlint(repo):
-    (text,) = blocks("docs/hooks.md", "yaml", "GitHub Actions")
+    (text,) = blocks("docs/servers.md", "yaml", "GitHub Actions")
     # actionlint reads an action's inputs, but its steps only as part of a workflow.
     inputs = {name: {"type": "string"} for name in ACTION["inputs"]}
     steps = {"runs-on": "ubuntu-latest", "steps": ACTION["runs"]["steps"]}

@@ -17,7 +17,7 @@ def guarded(request, study_at):
     remote = bare_remote(study)
     if request.param == "pre-receive":
         prereg.uninstall_hooks(study.path)
-        typed(Checkout(remote.path.parent, study.person), commands("docs/hooks.md", "A server of your own"))
+        typed(Checkout(remote.path.parent, study.person), commands("docs/servers.md", "A server of your own"))
     return study, remote
 
 
@@ -29,7 +29,7 @@ def refused(study, remote, finding, *args):
 
 def test_published_tags_and_records_stay(guarded):
     study, remote = guarded
-    assert "1 tag(s) to origin" in typed(study, commands("docs/hooks.md", "Pushing"))
+    assert "1 tag(s) to origin" in typed(study, commands("docs/pushing.md", "Pushing"))
     assert prereg.verify(remote.path).verdict == "verified"
     assert study.git("rev-parse", "--abbrev-ref", "@{upstream}") == "origin/main"
     refused(study, remote, "tag-moved", "--delete", TAG)
@@ -128,7 +128,7 @@ def test_the_recipe_for_a_protected_branch_with_squash_merges(study_at, other, t
         host.git("push", "origin", "main", f":{branch}")
 
     prereg.install_hooks(remote.path)
-    steps = commands("docs/hooks.md", "A protected branch with squash merges")
+    steps = commands("docs/servers.md", "A protected branch with squash merges")
     typed(study, steps[:3])
     squash("freeze")
     typed(study, steps[3:])

@@ -235,7 +235,8 @@ def test_a_lost_key_needs_the_auditors_word(study_at, me):
     study = study_at("frozen")
     (me.secrets / "signing-key").unlink()
     study.refuses("amend", "-m", "No key", finding="signer-unlisted", code=2)
-    typed(study, commands(PAGE, "A lost key"))
+    declare, _ = commands(PAGE, "A lost key")
+    typed(study, [declare])
     assert [one.code for one in prereg.verify(study.path).studies[0].findings] == ["signer-changed"]
     assert is_signed_by(study, prereg.public_key(study.path), "s1-amendment-1")
     study.git("config", "gpg.ssh.allowedSignersFile", me.home / "allowed")

@@ -68,7 +68,7 @@ def test_no_shipped_root_is_dropped_swapped_or_mislabelled():
     assert digests == RELEASED_ROOTS
     labels = re.findall(r"# Subject: (.*)\n# SHA-256: (.*)\n# Source: .+\n-----BEGIN", roots.SHIPPED.read_text())
     assert labels == [(root.subject.rfc4514_string(), digest) for root, digest in zip(shipped, digests, strict=True)]
-    assert all(digest in (ROOT / "docs/signing.md").read_text() for digest in digests)
+    assert all(digest in (ROOT / "docs/timestamps.md").read_text() for digest in digests)
 
 
 @needs_shared

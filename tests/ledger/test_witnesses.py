@@ -19,7 +19,7 @@ from tests.support.studies import STUDY_FILE
 
 pytestmark = needs("openssl")
 ONLINE = {"PREREG_OFFLINE": "0"}  # only where every listed witness is on loopback
-WITNESS, VERIFY = commands("docs/signing.md", "Witnesses")
+WITNESS, VERIFY = commands("docs/timestamps.md", "Witnesses")
 
 
 @pytest.fixture

@@ -30,7 +30,7 @@ OWED = ".owed"  # it has not been masked yet
 SETTLED = ".settled"  # it was, but it holds something that the masked table does not
 _KEY = "key"
 _PIECE_BYTES = 2**22
-_DAMAGED = "the other pieces of that file can be read with `age`, as docs/blinding.md shows"
+_DAMAGED = "the other pieces of that file can be read with `age`, as docs/recovery.md shows"
 
 
 class Input(NamedTuple):
