@@ -221,6 +221,23 @@ def test_a_plan_amended_before_the_outcomes_is_the_registered_one(lab):
     assert (report.results[0].as_registered, report.data.planned_at_first) == (None, (30, 30))
 
 
+def test_a_reader_without_the_data_is_not_told_that_the_registered_plan_fails(repo):
+    study = 'external = ["results/"]\n' + STUDY
+    repo.write({"s1.prereg.toml": study})
+    repo.prereg("freeze")
+    repo.write({DATA: csv(rows())})
+    repo.prereg("record")
+    repo.write({"s1.prereg.toml": study.replace('outcome = "score"', 'outcome = "other"')})
+    repo.prereg("amend", "-m", "Another outcome")
+    repo.prereg("analyze")
+    repo.write({DATA: None})
+    (report,) = repo.json("verify")["studies"]
+    assert report["results"][0]["as_registered"]["label"] == "unknown"
+    assert "As registered it is unknown; as reported p" in report["headline"]
+    repo.prereg("verify", "--html", "../review.html")
+    assert "the registered plan needs the data" in repo.read("../review.html")
+
+
 def test_a_registered_plan_that_cannot_run_says_why(lab):
     lab = lab()
     lab.collect(with_score(rows(), p1=120))

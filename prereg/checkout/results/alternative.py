@@ -12,17 +12,20 @@ from prereg.plan.report.model_schema import ModelFigures
 from prereg.plan.report.report_schema import ArmCount
 from prereg.plan.report.result_schema import ReportedResult
 
+UNKNOWN_HERE = "unknown"  # the label of a result that only someone with the data can compute
+
 
 class Alternative(NamedTuple):
     """The results of another analysis than the reported one, or the reason why there are none."""
 
     report: Report | None
     note: str = ""
+    lacks_data: bool = False  # There is no report only because the data are kept elsewhere.
 
     def estimate(self, result: str) -> Estimate | None:
         """Return what the analysis gives for a result, or None if it has no such result."""
         if self.report is None:
-            return Estimate(NOT_ESTIMABLE, note=self.note)
+            return Estimate(UNKNOWN_HERE if self.lacks_data else NOT_ESTIMABLE, note=self.note)
         found = by_id(self.report).get(result)
         if found is None:
             return None

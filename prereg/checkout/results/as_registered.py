@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
 from prereg import plan as plans
 from prereg.checkout.labelling import (
     Data,
@@ -14,7 +16,8 @@ from prereg.checkout.labelling import (
     read_data,
     tables_read_by,
 )
-from prereg.checkout.recorded_output import output_among
+from prereg.checkout.outcomes import KeptElsewhere
+from prereg.checkout.recorded_output import RecordedOutput, output_among, scripted_ids
 from prereg.checkout.results.moved_batches import moved_batches, rows_to_add
 from prereg.checkout.results.reproduction import Committed, course_before
 from prereg.checkout.sample.sample_size import outside_the_plan
@@ -23,7 +26,8 @@ from prereg.model.errors import PreregError
 from prereg.model.evidence import Event
 from prereg.model.history import Entry, Files
 from prereg.model.study_file import StudyFile
-from prereg.plan import Plan, Report
+from prereg.plan import Course, Plan, Report
+from prereg.plan.spec.data_schema import NO_DESIGN
 from prereg.plan.spec.hypothesis_choices import hypothesis_choices
 from prereg.rules.amendments import is_superseded
 from prereg.rules.case import Case
@@ -49,6 +53,7 @@ class Registered(NamedTuple):
     report: Report | None
     why_not: str  # why there is no report, or why it is not the one that the plan asked for
     changed: Mapping[str, tuple[str, ...]]  # how each hypothesis of either plan differs
+    lacks_data: bool = False  # There is no report only because the data are kept elsewhere.
 
 
 def as_registered(objects: Objects, case: Case, first: Event, run: Committed) -> Registered | None:
@@ -102,11 +107,26 @@ def as_registered(objects: Objects, case: Case, first: Event, run: Committed) ->
         analysis = analysis_of(old, study, data, labels)
         given = output.results_if_any(old)
         analysed = analysis.run(title="", labels=labels.kind, course=course, from_script=given)
+    except KeptElsewhere as error:
+        report = _judged_without_tables(old, output)
+        why_not = "" if report else f"the registered plan needs the data: {error.message}"
+        return Registered(old, report, why_not, changed, lacks_data=True)
     except PreregError as error:
         why_not = f"the registered plan cannot run on the final data: {error.message}"
         return Registered(old, None, why_not, changed)
     caveat = _caveat(old, analysed.size.rows, course.removed)
     return Registered(old, analysed.report, caveat, changed)
+
+
+def _judged_without_tables(plan: Plan, output: RecordedOutput) -> Report | None:
+    """Return the plan's labels for a script's numbers, or None if a label depends on the rows."""
+    from prereg.plan.engine.analysis import Analysis  # This loads numpy.
+
+    if plan.looks or scripted_ids(plan) != list(plan.hypotheses):
+        return None
+    analysis = Analysis(replace(plan, design=NO_DESIGN), [])
+    given = output.results_if_any(plan)
+    return analysis.run(title="", labels="open", course=Course(), from_script=given).report
 
 
 def _caveat(plan: Plan, rows: int, removed: int) -> str:

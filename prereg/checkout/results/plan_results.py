@@ -173,7 +173,7 @@ def _as_first(registered: Registered | None, name: str) -> Estimate | None:
         return None
     if not registered.report and not registered.why_not:
         return None
-    return Alternative(registered.report, registered.why_not).estimate(name)
+    return Alternative(registered.report, registered.why_not, registered.lacks_data).estimate(name)
 
 
 def _changed(
