@@ -219,9 +219,10 @@ def _while_open(
 
 def _how_to_begin(workspace: Workspace, case: Case, study: StudyFile) -> str:
     """Return what to do while no outcome is committed, which may be due to a mistyped pattern."""
-    patterns = []
+    patterns: list[str] = []
     for pattern in (*study.outcomes.each(), *study.external.each()):
-        patterns.append(pattern.written[0])
+        if pattern.written[0] not in patterns:
+            patterns.append(pattern.written[0])
     todo = "collect the outcomes"
     if study.collection and study.collection.records_runs:
         todo += " with `prereg run`"

@@ -45,6 +45,7 @@ def pilot_of(workspace: Workspace, study: StudyFile, plan: Plan, paths: Sequence
         if any(hypothesis.is_scripted for hypothesis in plan.hypotheses.values()):
             # Its results are checked for their form, and dropped unseen.
             script_results_on_pilot(workspace.repo, study, plan, _as_outcomes(study, files))
+            notes = (*notes, "your script ran, and wrote a result for each of its hypotheses")
     except (TableError, AnalysisFailed) as error:
         pilot = pilot._replace(mismatches=(*pilot.mismatches, error.message))
     return pilot._replace(files=tuple(str(each.file) for each in chosen), notes=notes)

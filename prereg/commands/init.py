@@ -63,7 +63,10 @@ def init(
         write_durably(folder / file, text)
     if study.external:
         _ignore_external_data(repo, study)
-        notes.append("git ignores the data; run `prereg record` after each download")
+        notes.append(
+            "commit .gitignore, which keeps the data out of git; "
+            "run `prereg record` after each download"
+        )
     early = outcomes_on_disk(repo.root, study)
     if early:
         notes.append(

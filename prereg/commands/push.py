@@ -47,7 +47,10 @@ def push(workspace: Workspace, remote: str | None = None) -> Step:
         raise SetupError(message, "run `git switch BRANCH`")
     remote = remote or remotes.default_remote(repo)
     if not remote:
-        hint = "run `git remote add origin URL`, or name a remote"
+        hint = (
+            "run `git remote add origin URL`, or name a remote; "
+            "to share the study without one, run `prereg export --out FOLDER`"
+        )
         raise SetupError("git does not know where to push", hint)
 
     case = workspace.inspect()
