@@ -6,7 +6,8 @@
 Everyone starts in the same empty folder, and the first person named begins. The page is read from the top:
 
 * A code block is a file if the paragraph before it ends with "as `NAME`:". It is written in the current folder.
-  After a paragraph that ends with "to the end of `NAME`:", it is appended. No other block but `console` is used.
+  After a paragraph that ends with "to the end of `NAME`:", it is appended, and after "under the first line of
+  `NAME`:", it is put there. No other block but `console` is used.
 * In a `console` block, each line that starts with "$ " is run by bash, and a final backslash continues it.
   `cd`, `export` and `source` last for that person's later commands, as in a terminal.
 * The lines under a command are all that it prints, on both streams. Under a command with none, output is not checked.
@@ -19,6 +20,7 @@ A comment on a line of its own, which readers do not see, steers what follows it
     <!-- exit 1 -->       The last command of the next block ends with this status.
     <!-- not run -->      The next block is skipped, for example because it needs the network.
     <!-- as reviewer -->  From here on, this person types, with their own home, folder and variables.
+                          With ", in the same folder" after the name, they begin where the last person was.
 """
 
 import re
@@ -27,7 +29,7 @@ from dataclasses import dataclass, field
 from markdown_it import MarkdownIt
 from tests.support.people import ROOT, Checkout
 
-_FILE_NAME = re.compile(r"\b(as|to the end of) `([^`]+)`:$")
+_FILE_NAME = re.compile(r"\b(as|to the end of|under the first line of) `([^`]+)`:$")
 _COMMENT = re.compile(r"<!-- (exit|as|not run) ?(.*?) -->")
 _VARYING = [
     r"\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d(?::\d\d)?Z?)?",
@@ -76,7 +78,7 @@ def follow(page, people, folder):
             comments.update(_COMMENT.findall(token.content))
         elif token.type == "fence":
             if "as" in comments:
-                terminal = terminals[comments["as"]]
+                terminal = _hand_over(terminal, terminals, comments["as"])
             if "not run" in comments:
                 pass
             elif token.info == "console":
@@ -108,6 +110,13 @@ def is_shown(shown, printed):
             pattern += "".join(_pattern_of(piece) for piece in _PIECE.split(line)) + r"\n"
     text = "".join(f"{line}\n" for line in _squeezed(printed.splitlines()))
     return re.fullmatch(pattern, text) is not None
+
+
+def _hand_over(terminal, terminals, comment):
+    name, _, in_the_same_folder = comment.partition(", ")
+    if in_the_same_folder:
+        terminals[name].type(f"cd '{terminal.checkout().path}'")
+    return terminals[name]
 
 
 def _pattern_of(piece):
@@ -152,6 +161,9 @@ def _save_block(terminal, content, paragraph):
         return
     how, name = named.groups()
     checkout = terminal.checkout()
-    if how != "as":
+    if how == "to the end of":
         content = checkout.read(name) + content
+    elif how == "under the first line of":
+        first, rest = checkout.read(name).split("\n", 1)
+        content = f"{first}\n{content}{rest}"
     checkout.write({name: content})
