@@ -17,11 +17,12 @@ from prereg.audits.outcome_files import (
     find_outcome_files,
     paths_in_text,
     recorded_by_worcs,
+    start_of_work,
 )
 from prereg.audits.protocols import Protocol
 
 _SUREST_FIRST: tuple[Sign, ...] = get_args(Sign)
-RESULTS: tuple[Sign, ...] = ("results", "output")
+RESULTS: tuple[Sign, ...] = ("results", "output", "figure")
 _SETS_ITSELF_APART = re.compile(
     r"\b(next|future|fresh) (corpus|data|sample|runs?|study|experiment)"
     r"|\b(earlier|previous|prior|exploratory) (results|runs)",
@@ -45,6 +46,7 @@ class PossibleOutcomes:
     def __init__(self, inventory: Inventory, protocols: Sequence[Protocol]) -> None:
         self._inventory = inventory
         self.signs = find_outcome_files(inventory, protocols)
+        self._start_of_work = start_of_work(inventory)
         self.arrival = {path: inventory.arrival(path) for path in self.signs}
         for path, step in recorded_by_worcs(inventory).items():
             self.signs[path] = "raw"
@@ -72,7 +74,8 @@ class PossibleOutcomes:
         tables = [path for path in outcomes if names.is_table(path) or worcs.is_record(path)]
         if not tables or any(posixpath.basename(path) in file_names for path in tables):
             return Pairing(outcomes, others, reason, "", "they could be the study's inputs")
-        return Pairing(outcomes, others, reason, "", self.later_outcome(protocol, outcomes))
+        observed = [path for path in outcomes if not names.is_derived(path)] or outcomes
+        return Pairing(outcomes, others, reason, "", self.later_outcome(protocol, observed))
 
     def _doubt_of_results(self, protocol: Protocol, results: list[str], others: list[str]) -> str:
         """Return why results that do not follow a protocol could be those of other work, or ""."""
@@ -99,9 +102,9 @@ class PossibleOutcomes:
         """Return a doubt if other outcomes came after the protocol, which could be its own.
 
         A file that only continues an earlier series raises none. Nor does anything for a protocol
-        that came with the repository's first commit, since that follows no earlier work.
+        that came with the repository's first work, since that follows no earlier work.
         """
-        if protocol.arrival == 0:
+        if protocol.arrival <= self._start_of_work:
             return ""
         early = [path for path in files if self.arrival[path] <= protocol.arrival]
         series = {names.series_of(path) for path in early} - {None}

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import math
 import posixpath
 import shlex
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 
 from prereg.audits import judging, names
 from prereg.audits.certainty import Examiner
@@ -46,6 +47,8 @@ def discover(source: str, rev: str) -> Discovery:
         # 2. Recognise the protocols, and share out the outcomes among them.
         protocols = find_protocols(inventory)
         files = PossibleOutcomes(inventory, protocols)
+        drafts = _drafts(protocols, files)
+        protocols = [protocol for protocol in protocols if protocol not in drafts]
         pairer = Pairer(inventory, protocols, files)
         foreign = {path for path, sign in files.signs.items() if sign != "other"}
         foreign.update(path for protocol in protocols for path in protocol.paths)
@@ -62,7 +65,11 @@ def discover(source: str, rev: str) -> Discovery:
                 continue
             own_tags = _tags_of(inventory, protocol, tags, is_alone=len(protocols) == 1)
             study = examiner.examine(protocol, pairer.pairings(protocol), own_tags)
-            found.append(study._replace(command=audit_command(study, source, rev)))
+            own_drafts = [
+                as_path(each.path, folder) for each in drafts if each.home == protocol.home
+            ]
+            command = audit_command(study, source, rev)
+            found.append(study._replace(command=command, drafts=tuple(own_drafts)))
 
     command = found[0].command if found else audit_command(None, source, rev)
     if study_files:
@@ -75,6 +82,18 @@ def discover(source: str, rev: str) -> Discovery:
         command=command,
     )
     return Discovery(tuple(found), revision, commits, candidates)
+
+
+def _drafts(protocols: Sequence[Protocol], files: PossibleOutcomes) -> list[Protocol]:
+    """Return the protocols that gave way to another in their folder before any outcome came."""
+    lasting = {protocol.home for protocol in protocols if protocol.removal is None}
+    first_outcome = min(files.arrival.values(), default=math.inf)
+    drafts = []
+    for protocol in protocols:
+        went_early = protocol.removal is not None and protocol.removal < first_outcome
+        if went_early and protocol.home in lasting and not protocol.gained_results:
+            drafts.append(protocol)
+    return drafts
 
 
 def _is_in(path: str, folder: str) -> bool:

@@ -14,6 +14,7 @@ Sign = Literal[
     "output",  # runs/a.json, sweep_results.csv, RESULTS.md
     "raw",  # 00_rawdata/a.csv, or a file whose checksum a worcs project records
     "data",  # data/a.csv or a.sav, which could be an input too
+    "figure",  # fig_results.pdf
     "other",  # any other table, figures, and a batch of like files
 ]
 
@@ -28,6 +29,7 @@ _SCRIPT_SUFFIXES = (
 )
 _DATA_SUFFIXES = (*TABLE_SUFFIXES, ".xls", ".txt", ".dat", ".gz", ".zip", ".npy", ".npz", ".mat")
 _STATISTICS_SUFFIXES = (".sav", ".zsav", ".dta", ".rds", ".rdata", ".rda")
+_FIGURE_SUFFIXES = (".png", ".pdf", ".svg", ".eps", ".jpg", ".jpeg", ".tif", ".tiff")
 _SETTINGS_SUFFIXES = (".json", ".yaml", ".yml", ".toml")
 
 
@@ -45,25 +47,36 @@ _INSTALLED = re.compile(
 )
 
 _REGISTRATION = re.compile(r"(?<![a-z])pre.?reg(?![nru])|pre.?regist|aspredicted")
-_PLAN = _any_word(r"protocols? analysis.?plan registration hypothes[ei]s study(?=\.json)")
+_PLAN = _any_word(
+    r"protocols? (pre)?analysis.?plan sap pap registration hypothes[ei]s (?<![_-])study(?=\.json)"
+)
+_PLAN_OF_A_STUDY = _any_word("(pre|statistical).?analysis.?plan (study|trial|research).?protocol")
 _NOT_THE_PLAN = _any_word(
     "templates? examples? fixtures? schema checklist amendments? addend(um|a) deviations? "
     "errat(um|a) results? report review lock hash(es)? sha log changes "
     "preregistered.analys[ei]s hypothesis.tests?"
 )
-_SAMPLE_FOLDER = _any_word("templates? examples? fixtures? skills vendor figure-[a-z]+")
+_SAMPLE_FOLDER = _any_word("templates? examples? fixtures? skills vendor figures? figs img images")
+_ARCHIVE = _any_word("archived? old legacy superseded deprecated retracted")
+_REGISTRATION_FOLDER = re.compile(r"(^|/)[\d_-]*pre.?reg(istration)?s?(_files)?/")
 _TEST_FOLDER = re.compile(r"(^|/)(tests?|testthat|__tests__)/")
 _FOLDER_OF_DOCUMENTS = _any_word(
     r"docs? documents? documentation papers? manuscripts? writeup reports? notes plans? protocols? "
-    r"pre.?reg\w* registrations? osf analysis archived? old rendered materials "
+    r"pre.?reg\w* registrations? osf analysis archived? old superseded rendered materials "
+    r"planning (study.)?design methods? methodology specs? texts? writing admin "
+    r"(pre)?analysis.?plans? sap pap (replication|registered).reports? "
     r"rmd scripts? code vignettes supplement(al|ary)? results? outputs?"
 )
 _FOLDER_OF_STUDIES = re.compile(r"studies|experiments|research")
 _NO_LABEL = _any_word(
-    r"pre.?reg[a-z]* aspredicted registration protocols? analysis.?plan hypothes[ei]s "
-    r"final draft signed frozen osf copy \d{4}-?\d\d-?\d\d"
+    r"pre.?reg[a-z]* aspredicted registration protocols? hypothes[ei]s sap pap "
+    r"(pre.?|statistical.?)?analysis.?plan final draft signed frozen osf copy form "
+    r"\d{4}-?\d\d-?\d\d"
 )
-_VERSION = _any_word(r"(v|version.?|rev.?)\d+(\.\d+)*")
+_VERSION_OR_PART = _any_word(
+    r"(v|version.?|rev.?)\d+(\.\d+)* code scripts? materials appendix supplement(al|ary)? "
+    r"chronology statement summary"
+)
 _TAG = re.compile(r"pre.?reg|regist|osf|freez|frozen|protocol")
 
 _RESULTS_FOLDER = _any_word("results? outcomes?")
@@ -80,6 +93,9 @@ _INPUT = _any_word(
     "previous prior fake simulat[a-z]* synthetic examples? power stimuli stimulus "
     "materials prompts?"
 )
+_INPUT_STEM = re.compile(r"train|val|valid|dev|test|tasks|items|questions|problems|te?mp")
+_DRAWING = _any_word("architecture diagram schematic pipeline workflow overview dag logo icon")
+_DERIVED = _any_word("clean(ed)? processed derived merged imputed tidy")
 _NAMES_A_STUDY = _any_word(r"exp experiment study phase stage round part results? findings \d+")
 _EARLIER_WORK = _any_word("exploratory preliminary")
 
@@ -110,6 +126,11 @@ def is_companion(path: str) -> bool:
     return name.endswith(_SCRIPT_SUFFIXES) or bool(_ABOUT_THE_STUDY.fullmatch(name))
 
 
+def is_boilerplate(path: str) -> bool:
+    """Return True for what a new repository starts with, such as README.md and .gitignore."""
+    return path.lower().startswith((".git", "readme", "license", "licence"))
+
+
 def is_table(path: str) -> bool:
     """Return True for a format of rows and columns. JSON is too often something else."""
     return suffix_of(path) in (*TABLE_SUFFIXES, ".xls") and not path.endswith((".json", ".jsonl"))
@@ -126,6 +147,21 @@ def says_registration(path: str) -> bool:
     return is_prose and bool(_REGISTRATION.search(stem_of(path)))
 
 
+def says_study_plan(path: str) -> bool:
+    """Return True for a name such as "pre-analysis plan", which only a study's plan would have."""
+    return says_registration(path) or bool(_PLAN_OF_A_STUDY.search(stem_of(path)))
+
+
+def is_archived(path: str) -> bool:
+    """Return True for a path that leads through a folder such as "archive" or "legacy"."""
+    return bool(_ARCHIVE.search(posixpath.dirname(path).lower()))
+
+
+def is_derived(path: str) -> bool:
+    """Return True for data such as cleaned.csv, which were made from other data."""
+    return bool(_DERIVED.search(path.lower()))
+
+
 def may_be_protocol(path: str) -> bool:
     """Return True for a document that is named like a protocol, or is in a folder of them."""
     folder, name = posixpath.split(path.lower())
@@ -138,7 +174,9 @@ def may_be_protocol(path: str) -> bool:
         return False
     if _REGISTRATION.search(name) or _PLAN.search(name):
         return True
-    return not is_settings and bool(_REGISTRATION.search(posixpath.basename(folder)))
+    if is_settings or _INPUT.search(name):
+        return False
+    return bool(_REGISTRATION.search(posixpath.basename(folder)))
 
 
 def home_of(protocol: str) -> str:
@@ -158,13 +196,17 @@ def _holds_only_documents(folder: str) -> bool:
     return bool(found and not rest.strip("_-. ")) or bool(_FOLDER_OF_STUDIES.fullmatch(folder))
 
 
-def label_of(name: str, *, with_version: bool = True) -> str:
+def label_of(name: str) -> str:
     """Return the `words_of` a protocol's name that tell it from others.
 
     "PREREG_Study-02" gives " study 2 ", and "preregistration_final" gives "".
     """
-    text = _NO_LABEL.sub(" ", name.lower())
-    return words_of(text if with_version else _VERSION.sub(" ", text))
+    return words_of(_NO_LABEL.sub(" ", name.lower()))
+
+
+def subject_of(name: str) -> str:
+    """Return the label that a protocol's versions and parts share, as PREREG_v2 and PREREG_code."""
+    return label_of(_VERSION_OR_PART.sub(" ", name))
 
 
 def words_of(text: str) -> str:
@@ -196,11 +238,20 @@ def sign_of(path: str, *, in_batch: bool = False) -> Sign | None:
     if _NOT_OBSERVED.search(text):
         return None
     sign = _sign_by_name(text)
+    if sign in ("data", "figure", "other") and _only_serves_the_study(text):
+        return None
     if _INPUT.search(text):
         return "other" if sign in ("results", "output") else None
     if not sign and in_batch and text.endswith(_DATA_SUFFIXES):
         return "other"
     return "other" if sign and _EARLIER_WORK.search(text) else sign
+
+
+def _only_serves_the_study(path: str) -> bool:
+    """Return True for data/train.csv, a diagram, or a table or figure of the preregistration."""
+    if _REGISTRATION_FOLDER.search(path) or _INPUT_STEM.fullmatch(stem_of(path)):
+        return True
+    return not is_table(path) and bool(_DRAWING.search(stem_of(path)))
 
 
 def _sign_by_name(path: str) -> Sign | None:
@@ -219,6 +270,8 @@ def _sign_by_name(path: str) -> Sign | None:
         return "data"
     if name.endswith(_STATISTICS_SUFFIXES):
         return "data"
+    if _RESULTS_FILE.search(name) and name.endswith(_FIGURE_SUFFIXES):
+        return "figure"
     if is_table(path) or name.endswith(".jsonl") or _OTHER_FOLDER.search(folder):
         return "other"
     return None

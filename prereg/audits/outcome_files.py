@@ -52,6 +52,12 @@ def _batch_of(inventory: Inventory, path: str) -> tuple[str, str, str]:
     return inventory.versions[path][0].commit, posixpath.dirname(path), names.suffix_of(path)
 
 
+def start_of_work(inventory: Inventory) -> int:
+    """Return the first step that brings more than a README, a licence and git's files."""
+    work = [path for path in inventory.versions if not names.is_boilerplate(path)]
+    return min((inventory.step[inventory.versions[path][0].commit] for path in work), default=0)
+
+
 def folders_above(path: str) -> Iterator[str]:
     """Yield the folders that hold a path, the nearest first: "a/b/", "a/" and "" for "a/b/c"."""
     folder = path.rstrip("/")

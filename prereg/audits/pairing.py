@@ -81,7 +81,7 @@ class Pairer:
         """Return, by protocol, the outcomes that carry its label. The longest label wins."""
         owners: dict[str, list[Protocol]] = defaultdict(list)
         for protocol in protocols:
-            label = names.label_of(names.stem_of(protocol.path))
+            label = names.label_of(protocol.name)
             if not label and not self._files_in[protocol.home]:
                 label = names.label_of(posixpath.basename(protocol.home.rstrip("/")))
             if re.search("[a-z]", label):  # A bare number is in too many names.
@@ -93,6 +93,8 @@ class Pairer:
             for path in paths:
                 for phrase in _phrases(path.removeprefix(home or ""), lengths):
                     near = [each for each in owners.get(phrase, ()) if _may_reach(each, home)]
+                    if near and _is_version_of_file(phrase, path):
+                        continue
                     if near:
                         if len(near) == 1:
                             labelled[near[0].path].append(path)
@@ -199,7 +201,7 @@ class Pairer:
             has_its_own = other.path in self._labelled or self._named[other.path].promised
             if other.arrival <= first < protocol.arrival and not has_its_own:
                 return f"they could belong to {other.path} instead"
-        own_words = set(names.label_of(names.stem_of(protocol.path)).split())
+        own_words = set(names.label_of(protocol.name).split())
         for path in pairing.outcomes:
             shared = own_words.intersection(names.words_of(names.stem_of(path)).split())
             if first == protocol.arrival and any(word.isalpha() for word in shared):
@@ -210,7 +212,9 @@ class Pairer:
 
 
 def _has_later_number(protocol: Protocol) -> bool:
-    return bool(_LATER_NUMBER.search(names.label_of(names.stem_of(protocol.path))))
+    """Return True for PREREG_study2.md, unless it is in a folder of its own such as study2/."""
+    number = _LATER_NUMBER.search(names.label_of(protocol.name))
+    return number is not None and number[0] not in names.words_of(protocol.home)
 
 
 def _phrases(path: str, lengths: Iterable[int]) -> Iterator[str]:
@@ -219,6 +223,12 @@ def _phrases(path: str, lengths: Iterable[int]) -> Iterator[str]:
     for length in lengths:
         for start in range(len(words) - length + 1):
             yield f" {' '.join(words[start : start + length])} "
+
+
+def _is_version_of_file(label: str, path: str) -> bool:
+    """Return True for the "v2" of stats_v2.json, which need not be that of PREREG_v2.md."""
+    is_version = re.fullmatch(r" v( \d+)+ ", label) is not None
+    return is_version and label not in names.words_of(posixpath.dirname(path))
 
 
 def _may_reach(protocol: Protocol, home: str | None) -> bool:
@@ -230,12 +240,9 @@ def _is_rival(other: Protocol, protocol: Protocol, first_outcome: int) -> bool:
     """Return True if the outcomes that began at this step could be another protocol's."""
     if other is protocol:
         return False
+    is_same_study = names.subject_of(other.name) == names.subject_of(protocol.name)
     if protocol.arrival >= first_outcome:
-        return other.arrival <= protocol.arrival
+        came_together = other.arrival == protocol.arrival
+        return other.arrival < protocol.arrival or (came_together and not is_same_study)
     was_there = other.arrival < first_outcome <= (other.removal or first_outcome)
-    return was_there and _subject(other) != _subject(protocol)
-
-
-def _subject(protocol: Protocol) -> str:
-    """Return the label that all versions of a protocol share, such as PREREG_v1 and PREREG_v2."""
-    return names.label_of(names.stem_of(protocol.path), with_version=False)
+    return was_there and not is_same_study

@@ -17,7 +17,7 @@ from prereg.model.changes import Version
 
 _SPEAKS_OF_A_STUDY = re.compile(
     r"pre-?regist|hypothes[ie]s|sample size|analysis plan|primary (outcome|endpoint)"
-    r"|we (expect|predict|compare)",
+    r"|we (expect|predict|compare)|estimand|confirmatory|meta-analys[ei]s|statistical (model|test)",
     re.IGNORECASE,
 )
 _NOT_KNOWN_AS_A_PLAN = "neither its name nor its text says that it is the plan of a study"
@@ -41,9 +41,15 @@ class Protocol(NamedTuple):
         return self.paths[0]
 
     @property
+    def name(self) -> str:
+        """The latest of its file names that calls it a protocol, without the suffix."""
+        return names.stem_of(next(filter(names.may_be_protocol, self.paths)))
+
+    @property
     def home(self) -> str:
-        """The folder of its study."""
-        return names.home_of(self.path)
+        """The folder of its study, which stays where it was if the protocol is archived."""
+        in_use = [path for path in self.paths if not names.is_archived(path)]
+        return names.home_of(in_use[0] if in_use else self.path)
 
     @property
     def gained_results(self) -> bool:
@@ -136,7 +142,7 @@ def _removal(inventory: Inventory, paths: tuple[str, ...]) -> int | None:
 def _doubt(paths: tuple[str, ...], versions: tuple[Version, ...]) -> str:
     """Return why a document may not be a protocol, or ""."""
     latest = versions[-1].text
-    if any(names.says_registration(path) for path in paths):
+    if any(names.says_study_plan(path) for path in paths):
         return ""
     if latest and _SPEAKS_OF_A_STUDY.search(latest):
         return ""
@@ -160,16 +166,17 @@ def _without_renderings(protocols: Iterable[Protocol]) -> list[Protocol]:
     If that one was deleted, then the one that outlived it is kept too.
     """
     chosen = []
-    lasting = set()
-    seen = set()
+    lasting: set[tuple[str, str]] = set()
+    seen: set[tuple[str, str]] = set()
     for protocol in sorted(protocols, key=_earliest_source_first):
-        name = (protocol.home, re.sub(r"[\W_]", "", names.stem_of(protocol.path)))
+        stems = {re.sub(r"[\W_]", "", names.stem_of(path)) for path in protocol.paths}
+        own = {(protocol.home, stem) for stem in stems}
         is_here = protocol.removal is None
-        if name not in seen or (is_here and name not in lasting):
+        if own.isdisjoint(seen) or (is_here and own.isdisjoint(lasting)):
             chosen.append(protocol)
-        seen.add(name)
+        seen |= own
         if is_here:
-            lasting.add(name)
+            lasting |= own
     return chosen
 
 

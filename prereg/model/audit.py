@@ -173,6 +173,7 @@ class FoundStudy(NamedTuple):
     doubt: str  # why the order, or else the weight of an edit, is not known
     audit: Audit | None  # None for a guess
     command: str = ""  # audits this study alone
+    drafts: tuple[str, ...] = ()  # protocols in its folder that were deleted before any outcome
 
     @property
     def order(self) -> AuditOrder:

@@ -61,6 +61,7 @@ def study_facts(study: FoundStudy) -> list[tuple[str, str]]:
         ("why", study.reason),
         ("protocol was at", listed(study.earlier_paths, _MOST_NAMED)),
         ("protocol is now", "deleted" if study.deleted else ""),
+        ("deleted drafts", listed(study.drafts, _MOST_NAMED)),
     ]
     return [(label, value) for label, value in facts if value]
 

@@ -91,6 +91,23 @@ ONE_STUDY = {
     "a rendering added late": (FIRST, "preregistration.Rmd", "data/a.csv", "preregistration.pdf"),
     "a wire protocol": (GUESS, {"PROTOCOL.md": "Send a header.\n"}, "results/a.csv"),
     "a study's protocol": (FIRST, {"PROTOCOL.md": OTHER_PLAN}, "results/a.csv"),
+    "a pre-analysis plan": (FIRST, {"replication_report/02_preanalysis_plan.qmd": PLAN}, "output/a.csv"),
+    "a trial's plan": (FIRST, {"TRIAL_SAP.Rmd": OTHER_PLAN}, "data/a.csv"),
+    "a study's own number": (LATE, "study2/results/a.csv", "study2/prereg_study2.pdf"),
+    "archived": (FIRST, {P: PLAN}, "results/a.csv", {P: None, f"x/legacy/{P}": PLAN}),
+    "uploaded after a README": (("same-commit", 1), "README.md", f"{P} results/a.csv", "results/b.csv"),
+    "only figures of results": (("same-commit", 1), f"{P} figures/fig_results.pdf"),
+    "data cleaned later": (LATE, "data/survey.csv", P, "data/cleaned.csv"),
+    "inputs and a diagram": (FIRST, "data/train.csv figures/architecture.pdf", P, "results/a.csv"),
+    "the plan's own figures": (NONE, "preregistration.qmd preregistration_files/figure-html/a.png"),
+    "the plan's own files": (FIRST, f"prereg/{P} prereg/effects.csv prereg/img/prereg.pdf", "data/a.csv"),
+    "a draft that gave way": (FIRST, {"prereg_a.md": OTHER_PLAN}, {"prereg_a.md": None, P: PLAN}, "results/a.csv"),
+    "a rendering of a renamed plan": (
+        FIRST,
+        {"prereg.qmd": PLAN, "prereg.html": "<p>"},
+        {"prereg.qmd": None, "prereg_main.qmd": PLAN},
+        "results/a.csv",
+    ),
     "odd names": (FIRST, {"-a [b]/prereg*.md": PLAN}, {"-a [b]/results/é.csv": "a\n"}),
 }
 
@@ -146,6 +163,14 @@ SEVERAL = {
         {f"one/{P}": "unknown"},
         *({P: PLAN}, "results/x.csv", {P: None, f"one/{P}": PLAN}, {P: OTHER_PLAN}),
     ),
+    "a plan and its code": (
+        {"prereg.Rmd": "protocol-first", "prereg_code.Rmd": "protocol-first"},
+        *("prereg.Rmd prereg_code.Rmd", "data/a.csv"),
+    ),
+    "a file's version is not the plan's": (
+        {"PREREG.md": "protocol-first", "PREREG_v2.md": "unknown"},
+        *("PREREG.md", "results/stats_v2.json", "PREREG_v2.md"),
+    ),
     "samples are no studies": ({}, f"templates/{P} tests/{P} node_modules/x/{P} prereg_amendment.md", "results/x.csv"),
 }
 
@@ -155,7 +180,13 @@ def test_several_studies(repo, name):
     expected, *commits = SEVERAL[name]
     discovery = build(repo, *commits)
     assert {study.protocol: study.order for study in discovery.found} == expected
-    assert discovery.exit_code == (1 if "outcomes-first" in expected.values() else 3)
+    passes = set(expected.values()) == {"protocol-first"}
+    assert discovery.exit_code == (1 if "outcomes-first" in expected.values() else 0 if passes else 3)
+
+
+def test_a_deleted_draft_is_still_named(repo):
+    _, *commits = ONE_STUDY["a draft that gave way"]
+    assert build(repo, *commits).found[0].drafts == ("prereg_a.md",)
 
 
 def test_a_tag_is_suggested_only_if_it_holds_the_protocol(repo):
