@@ -11,12 +11,13 @@ from prereg.checkout.workspace import Workspace
 from prereg.git import remotes
 from prereg.git.commits import NewCommit, new_commit
 from prereg.git.journal import Journal
+from prereg.git.process import ProgramBroke
 from prereg.keystore.signing import SigningKey, own_key
 from prereg.keystore.tag_copies import keep_copy
 from prereg.ledger import records, signatures
 from prereg.ledger.manifests import sha256, write_manifest
 from prereg.ledger.tags import read_tag, tag_payload
-from prereg.model.errors import Refused, SetupError
+from prereg.model.errors import PreregError, Refused, SetupError
 from prereg.model.findings import Declaration
 from prereg.model.history import Files
 from prereg.model.ledger import RECORD_NAME, UNBLIND, NamedRound, Record, ledger_path, tag_name
@@ -28,9 +29,9 @@ from prereg.studyfile.fields import MAX_TOML_BYTES
 
 _ATTRIBUTES_PATH = f"{LEDGER}/.gitattributes"
 _NOT_LISTED = (
-    "use a key that it lists, or have a signer add yours (`prereg key show`) to `signers` and "
-    "amend; if the key is lost, `prereg key import` a backup, "
-    'or `prereg amend --new-signer -m "REASON"`'
+    "ask a signer of the study to do this, or to add your key (`prereg key show`) to `signers`; "
+    "only if you are a signer and your key is lost, `prereg key import` a backup, "
+    'or run `prereg amend --new-signer -m "REASON"`'
 )
 
 
@@ -206,6 +207,15 @@ def listed_key(workspace: Workspace, case: Case) -> SigningKey:
         problem = "your signing key is not one"
     message = f"{problem} that study {workspace.id} lists"
     raise SetupError(message, _NOT_LISTED, code="signer-unlisted")
+
+
+def may_sign(workspace: Workspace, case: Case) -> bool:
+    """Return True if the user has a key for the next event of a frozen study."""
+    try:
+        listed_key(workspace, case)
+    except (PreregError, ProgramBroke):
+        return False
+    return True
 
 
 def add_to_ledger(

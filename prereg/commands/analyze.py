@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from prereg.checkout.allocating.early_refusal import refuse_before_analysis, with_shared_places
 from prereg.checkout.analysis_run import Run, analysed, stage_run
-from prereg.checkout.events import publish, resumed
+from prereg.checkout.events import may_sign, publish, resumed
 from prereg.checkout.gate import gate, require_open
 from prereg.checkout.outside_git.external import Progress, no_progress
 from prereg.checkout.workspace import Workspace
@@ -45,13 +45,19 @@ def analyze(workspace: Workspace, progress: Progress = no_progress) -> Step:
     notes = [] if run.labels.kind == "dummy" else [_note_on(look)]
     if any(path.startswith(study.as_registered_folder) for path in run.outputs):
         notes.append(f"the registered version was run too; see {study.as_registered_folder}")
+    next_command = ""
+    if look is None or look.final or look.crossed:
+        if may_sign(workspace, case):
+            next_command = "prereg seal"
+        else:
+            notes.append("a signer of the study must run `prereg seal`; you have no key")
     return Step(
         study=study.id,
         summary=f"analysis run {number}{how} is in {run.labels.folder(study)}",
         commit=written,
         files=tuple(run.outputs),
         notes=(*notes, *run.notes),
-        next="prereg seal" if look is None or look.final or look.crossed else "",
+        next=next_command,
     )
 
 

@@ -24,8 +24,8 @@ from prereg.rules.checklist import open_findings
 from prereg.rules.order import fault_of
 
 _SEEN_DATA = (
-    'if it is pilot or earlier data, exclude it from `outcomes` with a "!" pattern, '
-    "and list it under `inputs`"
+    "if it is pilot or earlier data, list it under `inputs`, and exclude it from `outcomes` "
+    'with a "!" pattern; a file that was never committed can be moved to another folder instead'
 )
 
 

@@ -116,8 +116,8 @@ def _refuse_extra_run(passed: Pass) -> None:
         raise Refused(
             f"study {passed.study.id} registered {counted(attempts, 'run')}, "
             f"and has had {passed.note.runs:,}",
-            f"to make another, raise `attempts` in {passed.study.path}, and run `{AMEND}`; "
-            "reports will say so",
+            f"to allow another, a signer of the study must raise `attempts` in {passed.study.path} "
+            f"and run `{AMEND}`; reports will say so",
             code="too-many-runs",
         )
 
