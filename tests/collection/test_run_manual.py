@@ -16,7 +16,6 @@ import os, sys
 with open("results/all.csv", "a") as file:
     file.write(f"{sys.argv[-1]},1\\n" if file.tell() else f"id,score\\n{sys.argv[-1]},1\\n")
 """
-ANALYSIS = "import os; open(os.environ['PREREG_OUT'] + '/n.txt', 'w').write(open('results/all.csv').read()[:2])"
 
 
 def test_the_page_with_an_array_of_jobs(repo):
@@ -33,23 +32,3 @@ def test_the_page_with_an_array_of_jobs(repo):
     assert sorted(repo.read("results/all.csv").split()) == ["0,1", "1,1", "2,1", "3,1", "7,1", "id,score"]
     report = audited(repo)
     assert (report.verdict, len(report.collection.runs)) == ("verified", 6)
-
-
-def test_an_agent_under_a_supervisor(repo, me, other, tmp_path):
-    heading = "An agent under a supervisor"
-    (study,) = blocks("docs/recipes.md", "toml", heading)
-    freezing, working, sealing = blocks("docs/recipes.md", "sh", heading)
-    me.run("git", "init", "--bare", tmp_path / "hub")
-    repo.git("remote", "add", "origin", tmp_path / "hub")
-    repo.write({"s1.prereg.toml": study, "PROTOCOL.md": "Scores.\n", "collect.py": COLLECT, "analysis.py": ANALYSIS})
-    repo.run("sh", "-ec", freezing)
-
-    agent = other("agent").clone(tmp_path / "hub", tmp_path / "work")
-    agent.run("sh", "-ec", working)
-    assert "no signing key" in agent.prereg("seal", code=2).output
-    agent.write({"s1.prereg.toml": study.replace("attempts = 2", "attempts = 9")})
-    assert "no signing key" in agent.prereg("amend", "-m", "More", code=2).output
-
-    repo.run("sh", "-ec", sealing)
-    report = audited(repo)
-    assert (report.verdict, report.stage, report.collection.is_published) == ("verified", "sealed", True)

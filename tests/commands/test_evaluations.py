@@ -108,7 +108,7 @@ TASK = """
 import os
 from inspect_ai import Task, task
 from inspect_ai.dataset import Sample
-from inspect_ai.model import ModelOutput, get_model
+from inspect_ai.model import ModelOutput, ModelUsage, get_model
 from inspect_ai.scorer import match
 from inspect_ai.solver import solver
 
@@ -121,7 +121,9 @@ def answer():
         def reply(*_):
             if os.environ.get("OUTAGE") and is_candidate and (state.sample_id, state.epoch) == (3, 4):
                 raise RuntimeError("503: the provider is overloaded")
-            return ModelOutput.from_content("mockllm", "yes" if is_right else "no")
+            output = ModelOutput.from_content("mockllm", "yes" if is_right else "no")
+            output.usage = ModelUsage()  # Otherwise Inspect downloads a tokenizer to count with.
+            return output
 
         state.output = await get_model(str(state.model), custom_outputs=reply, memoize=False).generate("?")
         return state
