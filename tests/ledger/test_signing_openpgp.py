@@ -88,7 +88,7 @@ def test_subkeys(study, keyring):
     study.write({"s1.prereg.toml": f"signers = ['''{exported}''']\n{STUDY_FILE}"})
     for subkey in (first, second):
         study.git("config", "user.signingkey", subkey + "!")
-        study.prereg("amend", "-m", "New subkey")
+        study.prereg("amend", "-m", f"Signed with {subkey}")
     study.git("verify-tag", "s1-preregistered", "s1-amendment-1", "s1-amendment-2")
     assert findings(study) == []
 
