@@ -11,9 +11,10 @@ STUDY = 'protocol = ["PROTOCOL.md"]\noutcomes = ["results/"]\n'
 
 
 def follow(repo, heading):
+    env = {"FILTER_BRANCH_SQUELCH_WARNING": "1", "EDITOR": "sed -i s/TODO:.//"}
     outputs = []
     for command in commands(PAGE, heading):
-        outputs.append(repo.run("sh", "-c", command, env={"FILTER_BRANCH_SQUELCH_WARNING": "1"}).output)
+        outputs.append(repo.run("sh", "-c", command, env=env).output)
     return outputs
 
 
