@@ -197,7 +197,7 @@ def test_the_key_that_prereg_made_outlasts_a_later_setting(study_at, me):
     made = prereg.public_key(study.path)
     for number, setting in enumerate([me.ssh_key()[0], "~/.ssh/absent"], 1):
         use(study, setting)
-        prereg.Study("s1", study.path).amend("Again")
+        prereg.Study("s1", study.path).amend(f"Setting {number}")
         assert is_signed_by(study, made, f"s1-amendment-{number}")
 
 
