@@ -128,6 +128,7 @@ def export(
     path: PathLike = ".",
     rev: str = "HEAD",
     anonymous: bool = False,
+    withhold: str | Sequence[str] = (),
     registration: bool = False,
     tsa_roots: Sequence[PathLike] = (),
     beacon_info: PathLike | Sequence[PathLike] = (),
@@ -135,14 +136,16 @@ def export(
 ) -> Step:
     """Fill a new folder with a git bundle, the page, the methods, the protocol and the report.
 
-    `anonymous` makes it a deposit for blind review. `registration` writes only registration.txt,
-    the text for a public registry.
+    `anonymous` makes it a deposit for blind review, which also lacks the names in `withhold`.
+    `registration` writes only registration.txt, the text for a public registry.
     """
     if anonymous and registration:
         raise UsageError(
             "a registration cites the fingerprint, so it cannot be anonymous",
             "give either --registration or --anonymous",
         )
+    if withhold and not anonymous:
+        raise UsageError("only an anonymous deposit can withhold a name", "add --anonymous")
     request = review.verify.Request(
         study=study,
         rev=rev,
@@ -150,15 +153,20 @@ def export(
         beacon_info=path_list(text_list(beacon_info)),
         progress=progress,
     )
+    source = Path(path)
     with review.export.new_folder(Path(out)) as folder:
         if registration:
-            studies = review.export.registered_studies(Path(path), request)
-            notes = [_CITE_THE_ENTRY]
+            studies = review.export.registered_studies(source, request)
+            is_cited = all(one.dossier.report.registry for one in studies)
+            notes = [] if is_cited else [_CITE_THE_ENTRY]
             texts = {REGISTRATION: "\n".join(map(render.registration.registration, studies))}
+        elif anonymous:
+            further_names = text_list(withhold)
+            studies, notes = review.export.anonymous_deposit(source, folder, request, further_names)
+            texts = _summaries(studies, render.deposit.later_checks(studies))
         else:
-            fill = review.export.anonymous_deposit if anonymous else review.export.deposit
-            studies, notes = fill(Path(path), folder, request)
-            texts = _summaries(studies, anonymous)
+            studies, notes = review.export.deposit(source, folder, request)
+            texts = _summaries(studies, later_checks=())
         for name, text in texts.items():
             (folder / name).write_bytes(text.encode())
         names = [file.name for file in sorted(folder.iterdir())]
@@ -175,17 +183,13 @@ def export(
     )
 
 
-def _summaries(studies: Sequence[DepositedStudy], anonymous: bool) -> dict[str, str]:
+def _summaries(studies: Sequence[DepositedStudy], later_checks: Sequence[str]) -> dict[str, str]:
     """Return the page, the deviations and the methods of a deposit, by name."""
     bundle = review.export.BUNDLE
     dossiers = [study.dossier for study in studies]
     verification = Verification(tuple(dossier.report for dossier in dossiers))
-    later = render.deposit.later_checks(studies) if anonymous else []
-    page = render.page.verification_page(verification, dossiers, bundle, False, later)
-    texts = render.deposit.texts(studies, page, bundle)
-    if anonymous:
-        return {name: review.blind_review.without_moments(text) for name, text in texts.items()}
-    return texts
+    page = render.page.verification_page(verification, dossiers, bundle, False, later_checks)
+    return render.deposit.texts(studies, page, bundle)
 
 
 def event_tags(path: PathLike = ".") -> list[str]:

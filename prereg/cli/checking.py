@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import sys
 import tempfile
 from pathlib import Path
 
@@ -195,6 +196,12 @@ def diff(call: Call, old: str | None, new: str | None) -> int:
 @click.option("--out", type=FOLDER, help="A new or empty folder.")
 @click.option("--anonymous", is_flag=True, help="Make it a deposit for blind review.")
 @click.option(
+    "--withhold",
+    multiple=True,
+    metavar="TEXT",
+    help="A further name to keep out of such a deposit.",
+)
+@click.option(
     "--registration",
     is_flag=True,
     help="Write only the text for a public registry. Without --out, print it.",
@@ -208,6 +215,7 @@ def export(
     call: Call,
     out: str | None,
     anonymous: bool,
+    withhold: tuple[str, ...],
     registration: bool,
     rev: str,
     tsa_roots: tuple[str, ...],
@@ -221,6 +229,7 @@ def export(
         study=call.study_id,
         rev=rev,
         anonymous=anonymous,
+        withhold=withhold,
         registration=registration,
         tsa_roots=tsa_roots,
         beacon_info=beacon_info,
@@ -231,7 +240,9 @@ def export(
     with tempfile.TemporaryDirectory(prefix="prereg-") as folder:
         step = export_to(folder)
         text = Path(folder, api.reviewing.REGISTRATION).read_text(encoding="utf-8")
-    return call.answer(text.splitlines(), {"study": step.study, "text": text})
+    exit_code = call.answer(text.splitlines(), {"study": step.study, "text": text})
+    render.terminal.write(render.terminal.note_lines(step.notes), sys.stderr)
+    return exit_code
 
 
 COMMANDS = [verify, audit, log, diff, export]

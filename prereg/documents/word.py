@@ -1,6 +1,7 @@
 """A program that reads a Word file on its input, and writes the text on its output.
 
-A paragraph or a table's row is one line. Tracked changes and comments are shown without authors.
+A paragraph or a table's row is one line, and a heading begins with "#". Tracked changes and
+comments are shown without authors.
 """
 
 from __future__ import annotations
@@ -18,6 +19,7 @@ from lxml import etree
 
 _Table = list[list[list[str]]]  # rows of cells of paragraphs
 
+_STYLES = "word/styles.xml"
 _TRACKED = {"ins": "inserted", "moveTo": "inserted", "del": "deleted", "moveFrom": "deleted"}
 # How docx2python writes what is not plain text, and how a reader is shown it.
 _MARKUP = (
@@ -28,6 +30,7 @@ _MARKUP = (
     (r'<a href="([^"]*)">(.*?)</a>', r"\2 (\1)"),
     (r"</?latex>", "$"),
     (r"^(\s*)--\t", r"\1- "),
+    (r"^\s*(\w+\))\t(#+ )", r"\2\1 "),  # a numbered heading
 )
 
 
@@ -49,14 +52,40 @@ def _with_revisions_as_text(data: bytes) -> io.BytesIO:
     parser = etree.XMLParser(resolve_entities=False)
     copy = io.BytesIO()
     with zipfile.ZipFile(io.BytesIO(data)) as source, zipfile.ZipFile(copy, "w") as target:
+        levels = {}
+        if _STYLES in source.namelist():
+            levels = _heading_levels(etree.fromstring(source.read(_STYLES), parser))
         for name in source.namelist():
             if name.endswith((".xml", ".rels")):
                 root = etree.fromstring(source.read(name), parser)
                 _spell_out_revisions(root)
+                _mark_headings(root, levels)
                 # A text box is stored twice, the second time for old versions of Word.
                 etree.strip_elements(root, "{*}Fallback")
                 target.writestr(name, etree.tostring(root))
     return copy
+
+
+def _heading_levels(styles: Any) -> dict[str, int]:
+    """Return the level of each heading's style, by its id. Word translates ids, but not names."""
+    levels = {}
+    for name in styles.iterfind("{*}style/{*}name"):
+        heading = re.fullmatch(r"[Hh]eading ([1-6])", _attribute(name, "val"))
+        if heading:
+            levels[_attribute(name.getparent(), "styleId")] = int(heading[1])
+    return levels
+
+
+def _mark_headings(root: Any, levels: dict[str, int]) -> None:
+    for style in root.iterfind(".//{*}p/{*}pPr/{*}pStyle"):
+        level = levels.get(_attribute(style, "val"))
+        text = style.getparent().getparent().find(".//{*}t")
+        if level and text is not None:
+            text.text = f"{'#' * level} {text.text or ''}"
+
+
+def _attribute(element: Any, name: str) -> str:
+    return str(element.get(f"{{{etree.QName(element).namespace}}}{name}", ""))
 
 
 def _spell_out_revisions(root: Any) -> None:

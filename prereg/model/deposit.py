@@ -16,6 +16,8 @@ class PlanInWords(NamedTuple):
     tests: Mapping[str, str] = {}  # by hypothesis
     rules: tuple[str, ...] = ()  # on adjusted p-values and interim looks
     exclusions: Mapping[str, str] = {}  # each rule's condition, by its name
+    rerun: str = ""  # when an attempt is made again
+    command: tuple[str, ...] = ()  # the study's own analysis, with or without a plan
 
 
 class DepositedStudy(NamedTuple):

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from prereg.render import preflight_text as preflight_text
     from prereg.render import registration as registration
     from prereg.render import statements as statements
+    from prereg.render import terminal as terminal
     from prereg.render import text as text
     from prereg.render import ticker as ticker
 else:

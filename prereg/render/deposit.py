@@ -1,4 +1,4 @@
-"""The deviations table and the methods paragraph of a deposit."""
+"""The deviations table and the methods text of a deposit."""
 
 from __future__ import annotations
 
@@ -17,7 +17,7 @@ from prereg.model.results import EventReport
 from prereg.model.review import Dossier
 from prereg.render.change_text import amount, kind_of
 from prereg.render.facts import further_facts, verdict_fact
-from prereg.render.methods_text import paragraphs
+from prereg.render.methods_text import sections
 from prereg.render.terminal import plain
 
 _BYTE_ORDER_MARK = "\ufeff"
@@ -25,7 +25,7 @@ _BYTE_ORDER_MARK = "\ufeff"
 _BEFORE_FORMULA = re.compile(r"(^|;)(?=[\s\"]*[=+\-@＝＋－＠])")
 _NOT_CHECKABLE = (
     "This copy is for blind review. Names, addresses, keys, links, titles and fingerprints are "
-    "withheld, studies and files are renamed, and times are given by the month.",
+    "withheld, and studies and files may be renamed.",
     "It has no history, so the verdict, the order of events, the signatures, the timestamps and "
     "the results are the authors' word for now. They can only be checked later, on the full "
     "deposit or the repository, with `prereg verify`.",
@@ -166,8 +166,10 @@ def methods(study: DepositedStudy, bundle: str) -> str:
     How to check it all comes last.
     """
     lines = []
-    for heading, paragraph in paragraphs(study):
-        lines += [heading, "", paragraph, ""]
+    for heading, section in sections(study).items():
+        lines += [heading, ""]
+        for paragraph in section:
+            lines += [paragraph, ""]
     lines += ["The record in detail", ""]
     lines += [f"- {sentence}" for sentence in _details(study.dossier)]
     lines.append("")

@@ -157,7 +157,8 @@ def _sample(analysis: Analysis) -> Iterator[str]:
     if analysis.planned_at_freeze and analysis.planned_at_freeze != analysis.planned:
         yield f"At the freeze, {span(analysis.planned_at_freeze)} rows were planned"
     if analysis.actual is not None:
-        yield f"Rows collected: {number(analysis.actual)}; analysed: {number(analysis.analysed)}"
+        left = number(analysis.analysed)  # A script, or a missing value, can leave out more.
+        yield f"Rows collected: {number(analysis.actual)}; not excluded by the plan: {left}"
     for departure in analysis.departures:
         yield f"Not as planned: {departure}"
     for name, rule, rows, by_arm in analysis.exclusions:

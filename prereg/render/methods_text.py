@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+import shlex
 from collections.abc import Iterator
 
 from prereg.model.deposit import DepositedStudy
 from prereg.model.results import EventReport, StudyReport
-from prereg.model.review import Analysis, Claim, Dossier, RowCount
-from prereg.render import flow, hypotheses, statements
+from prereg.model.review import Analysis, Claim, Dossier
+from prereg.render import hypotheses, statements
 from prereg.render.facts import verdict_fact
 from prereg.render.statements import number
 from prereg.rules.wording import counted, listed, span, utc, was
@@ -20,16 +21,14 @@ _TIMINGS = {
 }
 
 
-def paragraphs(study: DepositedStudy) -> Iterator[tuple[str, str]]:
-    """Yield a heading and a paragraph for the registration, hypotheses, sample and deviations."""
-    sections = {
-        "Preregistration": _registration(study),
-        "Hypotheses and tests": hypothesis_sentences(study),
-        "Sample and exclusions": _sample(study),
-        "Deviations": _deviations(study.dossier),
+def sections(study: DepositedStudy) -> dict[str, list[str]]:
+    """Return the paragraphs on registration, hypotheses, sample and deviations, by heading."""
+    return {
+        "Preregistration": [" ".join(_registration(study))],
+        "Hypotheses and tests": list(hypothesis_paragraphs(study)),
+        "Sample and exclusions": [" ".join(_sample(study))],
+        "Deviations": list(_deviations(study.dossier)),
     }
-    for heading, sentences in sections.items():
-        yield heading, " ".join(sentences)
 
 
 def time_source(event: EventReport) -> str:
@@ -65,25 +64,33 @@ def _registration(study: DepositedStudy) -> Iterator[str]:
     )
 
 
-def hypothesis_sentences(study: DepositedStudy) -> Iterator[str]:
+def hypothesis_paragraphs(study: DepositedStudy) -> Iterator[str]:
     """Yield what each hypothesis says, how it is tested, and whether that was changed late."""
     dossier = study.dossier
+    if hypotheses.plan_name(dossier.report) == "amended":
+        yield "The plan was amended after outcomes existed, and is described here as amended."
     for claim in dossier.analysis.claims:
-        yield from _claim(claim, study)
+        yield " ".join(_claim(claim, study))
     yield from study.plan.rules
-    if dossier.analysis.claims:
-        return
+    if not dossier.analysis.claims:
+        yield from _hypotheses_in_protocol(dossier)
+    if study.plan.command:
+        yield f"The study's own analysis is run with `{shlex.join(study.plan.command)}`."
+
+
+def _hypotheses_in_protocol(dossier: Dossier) -> Iterator[str]:
     passages = hypotheses.in_protocol(dossier)
     for path, passage in passages.items():
         yield f"As registered, {path} states: {_quoted(passage)}"
     if not passages:
         yield "The hypotheses are those stated in the registered protocol."
-    if dossier.report.analysed_by == "script":
-        yield "The analysis is a script that is part of the protocol."
+    if hypotheses.is_amended_late(dossier.report):
+        yield "The study was amended after outcomes existed, as its deviations describe."
 
 
 def _claim(claim: Claim, study: DepositedStudy) -> Iterator[str]:
-    yield f"Hypothesis {claim.id} ({claim.role}) states: {_quoted(claim.statement)}"
+    verb = "stated" if hypotheses.is_dropped(claim) else "states"
+    yield f"Hypothesis {claim.id} ({claim.role}) {verb}: {_quoted(claim.statement)}"
     if claim.id in study.plan.tests:
         yield study.plan.tests[claim.id]
     for kind, position in claim.history:
@@ -108,17 +115,20 @@ def _sample(study: DepositedStudy) -> Iterator[str]:
     if report.allocation:
         allocated = report.allocation.allocated
         lost = len(report.allocation.lost)
-        yield f"We allocated {counted(allocated, 'unit')}, of which {lost:,} {was(lost)} lost."
+        losses = f", of which {lost:,} {was(lost)} lost" if lost else ""
+        yield f"We allocated {counted(allocated, 'unit')}{losses}."
     yield from _actual_sample(analysis, report)
-    for rule in analysis.exclusions:
-        yield _exclusion(rule)
-    if len(analysis.exclusions) > 1:
-        yield "A row can meet more than one of these rules."
-    if not analysis.exclusions:
+    if report.data.seen_before_freeze:
+        seen = report.data.seen_before_freeze
+        yield f"Of the rows, {seen:,} {was(seen)} seen before the freeze."
+    if analysis.exclusions:
+        yield from _actual_exclusions(study)
+    else:
         yield from planned_exclusions(study)
     for name, policy, rows, _ in analysis.statuses:
-        if rows and policy != "analyse":
-            yield f'The status "{name}" (policy: {policy}) applied to {_rows(rows)}.'
+        if rows and policy != "measured":
+            yield f'The outcome is {policy} in {_rows(rows)} with the status "{name}".'
+    yield from _sizes_of_results(analysis)
     for departure in analysis.departures:
         yield f"Not as planned: {departure}."
 
@@ -137,15 +147,18 @@ def planned_sample(analysis: Analysis) -> str:
 
 def planned_exclusions(study: DepositedStudy) -> Iterator[str]:
     """Yield a sentence for each rule that excludes rows."""
-    for name, condition in study.plan.exclusions.items():
+    plan = study.plan
+    if plan.rerun:
+        yield plan.rerun
+    for name, condition in plan.exclusions.items():
         yield f'The rule "{name}" excludes rows where {condition}.'
-    if study.plan.tests and not study.plan.exclusions:
+    if study.dossier.analysis.planned and not plan.exclusions and not plan.rerun:
         yield "The plan has no exclusion rule."
 
 
 def _actual_sample(analysis: Analysis, report: StudyReport) -> Iterator[str]:
     if analysis.actual is not None:
-        yield f"We collected {_rows(analysis.actual)} and analysed {number(analysis.analysed)}."
+        yield f"We collected {_rows(analysis.actual)}."
     elif report.data.rows is not None:
         yield f"The outcomes hold {_rows(report.data.rows)}."
     else:
@@ -159,9 +172,31 @@ def _rows(count: float | None) -> str:
     return f"{number(count)} row{'' if count == 1 else 's'}"
 
 
-def _exclusion(rule: RowCount) -> str:
-    arms = f" ({flow.arms_in_words(rule.by_arm)})" if rule.by_arm and rule.rows else ""
-    return f'The exclusion rule "{rule.name}" ({rule.meaning}) applied to {_rows(rule.rows)}{arms}.'
+def _actual_exclusions(study: DepositedStudy) -> Iterator[str]:
+    plan = study.plan
+    if plan.rerun:
+        yield plan.rerun
+        yield "Only the attempt that counts, or the last that failed, is among the collected rows."
+    for name, _, rows, _ in study.dossier.analysis.exclusions:
+        if name in plan.exclusions:
+            yield f'The rule "{name}" ({plan.exclusions[name]}) excluded {_rows(rows)}.'
+        else:
+            yield f'We left out {_rows(rows)} as "{name}".'
+    if len(plan.exclusions) > 1:
+        yield "A row is counted under the first rule that it meets."
+    if study.dossier.analysis.analysed is not None:
+        yield f"That left {_rows(study.dossier.analysis.analysed)}."
+
+
+def _sizes_of_results(analysis: Analysis) -> Iterator[str]:
+    """Yield each confirmatory n, which missing values or a script's own exclusions can lower."""
+    sizes = []
+    for claim in analysis.claims:
+        for result in claim.results:
+            if result.n and claim.role == "confirmatory":
+                sizes.append(f"{claim.name_of(result)}, n = {number(result.n)} ({result.n_of})")
+    if sizes:
+        yield f"The confirmatory results rest on: {'; '.join(sizes)}."
 
 
 def _deviations(dossier: Dossier) -> Iterator[str]:
@@ -175,4 +210,4 @@ def _deviations(dossier: Dossier) -> Iterator[str]:
             f"It {listed(event.changes)}. The reason was: {_quoted(event.reason)}"
         )
     for finding in report.findings:
-        yield f"The check found that {finding.message}, which no amendment accounts for."
+        yield f"No amendment accounts for this finding: {finding.message}."

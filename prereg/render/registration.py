@@ -7,6 +7,8 @@ from collections.abc import Iterator, Mapping
 from prereg.model.changes import Version
 from prereg.model.deposit import DepositedStudy
 from prereg.model.results import StudyReport
+from prereg.model.review import Dossier
+from prereg.model.study_file import SUFFIX
 from prereg.plan.lint.prose_files import may_be_prose
 from prereg.render import methods_text
 from prereg.render.facts import verdict_fact
@@ -20,8 +22,8 @@ def registration(study: DepositedStudy) -> str:
     files = study.files.get("protocol", {})
     sections = {
         f"Preregistration: {report.title or report.id}": _record(report),
-        "Have any data been collected?": _data_so_far(report),
-        "Hypotheses and tests": methods_text.hypothesis_sentences(study),
+        "Have any data been collected?": _data_so_far(study.dossier),
+        "Hypotheses and tests": methods_text.hypothesis_paragraphs(study),
         "Sample size and exclusions": [
             methods_text.planned_sample(study.dossier.analysis),
             *methods_text.planned_exclusions(study),
@@ -55,12 +57,16 @@ def _record(report: StudyReport) -> Iterator[str]:
     )
 
 
-def _data_so_far(report: StudyReport) -> Iterator[str]:
+def _data_so_far(dossier: Dossier) -> Iterator[str]:
+    report = dossier.report
     if report.outcomes:
         files = counted(report.outcomes, "outcome file")
         yield f"Yes. When this text was written, the history held {files}."
     else:
         yield "When this text was written, no outcome of the study had been committed."
+    if dossier.inputs:
+        files = counted(len(dossier.inputs), "file")
+        yield f"Data that were seen before the freeze are registered, in {files}."
     if report.outcomes or report.findings:
         yield verdict_fact(report).text
 
@@ -77,7 +83,7 @@ def _texts(files: Mapping[str, Version]) -> dict[str, list[str]]:
     """Return the lines of each file that is prose, and of the study file. Code is left out."""
     texts = {}
     for path, version in sorted(files.items()):
-        if may_be_prose(path) or path.endswith(".prereg.toml"):
+        if may_be_prose(path) or path.endswith(SUFFIX):
             text = version.text or f"[{version.remark or 'this file cannot be shown as text'}]"
             texts[f"The text of {path}"] = text.splitlines()
     return texts

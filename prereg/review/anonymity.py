@@ -19,7 +19,7 @@ from prereg.model.review import Analysis, Dossier
 from prereg.rules.verdict import summed_up
 
 # These are withheld from every text.
-TRACES = (
+_TRACES = (
     # An SSH key, with its comment, which is often an address.
     r"(?:sk-)?(?:ssh|ecdsa)-[\w@.-]+\s+AAAA[^\"'\n]*",
     # An OpenPGP key, even one whose end is cut off.
@@ -47,7 +47,7 @@ class Redactor:
     """
 
     def __init__(self, patterns: Iterable[str]) -> None:
-        self._pattern = re.compile("|".join([*TRACES, *patterns]))
+        self._pattern = re.compile("|".join([*_TRACES, *patterns]))
         self._numbers: dict[str, int] = {}
 
     def text(self, text: str) -> str:

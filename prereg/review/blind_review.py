@@ -14,7 +14,9 @@ from prereg.model.changes import Version
 from prereg.model.deposit import LATER_CHECK_PREFIX, DepositedStudy
 from prereg.model.exhibits import SVG, Picture
 from prereg.model.ledger import ledger_path
+from prereg.plan.lint.prose_files import may_be_prose
 from prereg.review.anonymity import place_patterns, without_authors
+from prereg.review.names import is_telling
 from prereg.review.redaction import BlindRedactor, Identifiers
 from prereg.rules.case import Case
 
@@ -25,36 +27,36 @@ _VOCABULARY = """
 """
 _FIXED_FIELDS = frozenset(_VOCABULARY.split())
 # These are text, but can hold pictures and metadata in forms that no redaction reads.
-_ENCODED = (".svg", ".rtf", ".eps", ".ps", ".fodt", ".mht")
-_TIME = re.compile(r"\b(\d{4}-\d\d)-\d\d[ T]\d\d:\d\d(?::\d\d(?:\.\d+)?)?(?: UTC|Z|\+00:00)?")
-_ROUND = re.compile(r"\b([Rr]ound) \d[\d,]{4,}\d")
+_ENCODED = (".svg", ".rtf", ".eps", ".ps", ".fodt", ".mht", ".qsf")
+_WITHHELD = "[withheld]"
+_KEY_COMMENT = re.compile(r"""(?:ssh|ecdsa)-\S+ AAAA[\w+/=]+ ([^@"'\n]+)""")
+_SHORTEST_ENTRY = 4
+_SHORTEST_TITLE = 3  # words. A shorter title is a term that the protocol needs.
 
 
 def for_blind_review(
-    repo: Repository, cases: Sequence[Case], studies: Sequence[DepositedStudy]
+    repo: Repository,
+    cases: Sequence[Case],
+    studies: Sequence[DepositedStudy],
+    further_names: Sequence[str],
 ) -> list[DepositedStudy]:
     """Return the studies with every text redacted. `cases` are all those of the repository."""
-    redactor = BlindRedactor(_identifiers(repo, cases, studies))
+    known = _identifiers(repo, cases, studies)
+    redactor = BlindRedactor(known._replace(people=[*known.people, *further_names]))
     prepared = []
     for study in studies:
         latest = LATER_CHECK_PREFIX + study.dossier.report.latest
         pictures = study.dossier.analysis.pictures
         dossier = without_authors(study.dossier, redactor, redactor)
+        events = [event._replace(signer=_WITHHELD) for event in dossier.report.events]
+        registry = _WITHHELD if dossier.report.registry else ""
         dossier = dossier._replace(
-            report=dossier.report._replace(title=""),
+            report=dossier.report._replace(title="", registry=registry, events=tuple(events)),
             analysis=dossier.analysis._replace(pictures=pictures),
         )
         redacted = _redacted(study._replace(dossier=dossier), redactor)
         prepared.append(redacted._replace(later_check=hashlib.sha256(latest.encode()).hexdigest()))
     return prepared
-
-
-def without_moments(text: str) -> str:
-    """Return a finished text with months for its times, and without the beacon's rounds.
-
-    A host's search finds commits by their date, and a round's number is in the ledger.
-    """
-    return _ROUND.sub(r"\1 [withheld]", _TIME.sub(r"\1", text))
 
 
 def _redacted(value: Any, redactor: BlindRedactor) -> Any:
@@ -66,6 +68,8 @@ def _redacted(value: Any, redactor: BlindRedactor) -> Any:
         return value if is_safe else Picture(why_hidden="its text could give the authors away")
     if isinstance(value, Mapping):
         return dict(_redacted_item(key, item, redactor) for key, item in value.items())
+    if type(value) is tuple and len(value) == 2 and isinstance(value[1], Version):
+        return _redacted_item(value[0], value[1], redactor)
     if hasattr(value, "_fields"):
         fields = {}
         for name, field in value._asdict().items():
@@ -90,45 +94,87 @@ def _redacted_item(key: str, item: Any, redactor: BlindRedactor) -> tuple[str, A
 def _identifiers(
     repo: Repository, cases: Sequence[Case], studies: Sequence[DepositedStudy]
 ) -> Identifiers:
-    people = list(_contributors(repo))
-    phrases = [repo.root.name]
-    for url in remotes.remote_urls(repo):
-        parts = re.split("[:/]", url.rstrip("/").removesuffix(".git"))
-        phrases += parts[-2:]  # the owner and the repository, as in example.org/lab/study
-    paths = set()
-    hashes = set()
-    for case in cases:
-        evidence = case.evidence
-        ledger = ledger_path(evidence.id, "")
-        hashes.update(case.history.commits)
-        hashes.update(event.fingerprint for event in evidence.events)
-        paths.update(outcome.path for outcome in evidence.introductions)
-        for files in (evidence.current, *evidence.files.values()):
-            paths.update(path for path in files if not path.startswith(ledger))
-        for version in evidence.versions:
-            phrases += [version.title, version.registry]
-            for patterns in (version.protocol, version.inputs, *version.outcome_patterns):
-                paths.update(pattern.removeprefix("!") for pattern in patterns.written)
-            paths.add(f"{version.report}/")
-
     ids = [case.evidence.id for case in cases]
+    paths: set[str] = set()
+    hashes: set[str] = set()
+    texts: set[str] = set()
+    for case in cases:
+        paths.update(_paths(case))
+        hashes.update(case.history.commits)
+        hashes.update(event.fingerprint for event in case.evidence.events)
     for study in studies:
         report = study.dossier.report
-        hashes.add(report.revision)
         ids += [report.follows, *(other.id for other in report.related)]
-        people += [event.signer.partition("<")[0] for event in report.events]
-        if report.blinding:
-            people += [name.partition("<")[0] for name in report.blinding.released_by]
-            people.append(report.blinding.drawn_by.partition("<")[0])
-        for files_there in study.files.values():
-            paths.update(files_there)
-    phrases = [phrase for phrase in phrases if phrase not in ids]
-    return Identifiers(people, phrases, place_patterns(str(repo.root)), ids, paths, hashes)
+        for files in study.files.values():
+            paths.update(files)
+            texts.update(file.text or "" for path, file in files.items() if may_be_prose(path))
 
-
-def _contributors(repo: Repository) -> Iterator[str]:
-    """Yield the name of everyone in the history, and the account in each of their addresses."""
-    for person in contributors(repo):
+    people = list(_key_holders(cases))
+    phrases = [*_repository_names(repo), *_titles(cases)]
+    for person in [*contributors(repo), *_signers(studies)]:
         name, _, address = person.partition("<")
-        yield name.strip()
-        yield address.partition("@")[0]
+        account, _, host = address.removesuffix(">").partition("@")
+        people += [name.strip(), account]
+        if "." in host:
+            phrases.append(host)
+    phrases = [phrase for phrase in phrases if is_telling(phrase) and phrase not in ids]
+    phrases += _registry_entries(cases)
+    places = place_patterns(str(repo.root))
+    return Identifiers(people, phrases, places, ids, paths, hashes, texts)
+
+
+def _paths(case: Case) -> Iterator[str]:
+    """Yield every path and pattern that a text about the study could quote."""
+    evidence = case.evidence
+    ledger = ledger_path(evidence.id, "")
+    yield from (outcome.path for outcome in evidence.introductions)
+    for files in (evidence.current, *evidence.files.values()):
+        yield from (path for path in files if not path.startswith(ledger))
+    for version in evidence.versions:
+        yield f"{version.report}/"
+        for patterns in (version.protocol, version.inputs, *version.outcome_patterns):
+            yield from (pattern.removeprefix("!") for pattern in patterns.written)
+
+
+def _signers(studies: Sequence[DepositedStudy]) -> Iterator[str]:
+    """Yield whoever signed an event or drew a mapping."""
+    for study in studies:
+        for report in (study.dossier.report, *study.dossier.phases.values()):
+            yield from (event.signer for event in report.events)
+            if report.blinding:
+                yield report.blinding.drawn_by
+
+
+def _key_holders(cases: Sequence[Case]) -> Iterator[str]:
+    """Yield the comment on each key in a study file, which usually names who holds it."""
+    for case in cases:
+        for version in case.evidence.versions:
+            yield from _KEY_COMMENT.findall(version.text)
+
+
+def _titles(cases: Sequence[Case]) -> Iterator[str]:
+    for case in cases:
+        for version in case.evidence.versions:
+            if len(version.title.split()) >= _SHORTEST_TITLE:
+                yield version.title
+
+
+def _registry_entries(cases: Sequence[Case]) -> Iterator[str]:
+    """Yield each entry as it is cited, and its id alone, as "k7xq2" of "osf.io/k7xq2"."""
+    for case in cases:
+        for version in case.evidence.versions:
+            entry = version.registry.strip(" /")
+            for form in (entry, re.split("[/#= ]", entry)[-1]):
+                if len(form) >= _SHORTEST_ENTRY:
+                    yield form
+
+
+def _repository_names(repo: Repository) -> Iterator[str]:
+    """Yield the host and the owner of each remote, and the repository's own names."""
+    names = [repo.root.name]
+    for url in remotes.remote_urls(repo):
+        *place, name = re.split("[:/@]+", url.rstrip("/").removesuffix(".git"))
+        names.append(name)
+        yield from place[-2:]
+    # A plain word such as "sleep" is the study's subject, and names nobody.
+    yield from (name for name in names if not name.isalpha())

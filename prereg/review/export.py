@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import shutil
 import tempfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
 from prereg.checkout.registered_plan import load_plan
 from prereg.checkout.uncommitted import some
+from prereg.evidence.texts import bound_objects
 from prereg.git import bundles
 from prereg.git.objects import Objects
 from prereg.model.deposit import DepositedStudy
@@ -29,8 +30,8 @@ from prereg.rules.case import Case
 BUNDLE = "study.bundle"
 
 _BEFORE_SENDING = (
-    "read it before you send it: a name that git does not know can remain in a sentence, "
-    "and so can anything that a figure shows",
+    "read it before you send it: what a figure shows remains, and so can a name that git does "
+    "not know; `--withhold NAME` takes one out",
     "the protocol keeps its wording, which a search finds if the repository is public",
 )
 
@@ -56,17 +57,15 @@ def new_folder(out: Path) -> Iterator[Path]:
 
 def deposit(source: Path, folder: Path, request: Request) -> Deposit:
     """Write the bundle and the loose files. The studies are as the bundle itself shows them."""
-    with _examined(source, request) as (objects, here):
-        refs = refs_to_export(objects, here[0].report.revision, [case for case, _ in here])
+    with _examined(source, request) as (local, here), _selected(local, here) as (objects, refs):
+        request = request._replace(rev="HEAD")  # The bundle's HEAD is what was asked for.
+        contents = bundles.bundle_contents(objects.repo)
+        if contents is None:
+            raise Refused("some files of the history were never fetched", FETCH_OBJECTS)
+        gaps = require_publishable(objects, [case for case, _ in here], contents)
+        bundled = _as_bundled(objects, here, request, gaps.has_only_digests)
+        bundles.write_bundle(objects.repo, folder / BUNDLE)
 
-    # The revision that was asked for is the bundle's HEAD.
-    request = request._replace(rev="HEAD")
-    with (
-        bundles.selection(objects.repo, refs.included, refs.branch) as selected,
-        Objects(selected) as objects,
-    ):
-        bundled, gaps = _check_contents(objects, here, request)
-        bundles.write_bundle(selected, folder / BUNDLE)
         shown = _studies_to_show(bundled, request)
         studies = _deposited(objects, shown, request)
         notes = _notes_on(refs, gaps)
@@ -78,11 +77,21 @@ def deposit(source: Path, folder: Path, request: Request) -> Deposit:
     return Deposit(studies, notes)
 
 
-def anonymous_deposit(source: Path, folder: Path, request: Request) -> Deposit:
-    """Write redacted copies of the loose files, and no bundle."""
-    with _examined(source, request) as (objects, here):
-        named = _deposited(objects, _studies_to_show(here, request), request)
-        studies = for_blind_review(objects.repo, [case for case, _ in here], named)
+def anonymous_deposit(
+    source: Path, folder: Path, request: Request, further_names: Sequence[str]
+) -> Deposit:
+    """Write redacted copies of the loose files, and no bundle.
+
+    The studies are as a bundle would show them, so no text can quote a cell of external data.
+    """
+    with _examined(source, request) as (local, here), _selected(local, here) as (objects, _):
+        request = request._replace(rev="HEAD")
+        cases = [case for case, _ in here]
+        has_pointers = any(case.content.pointers for case in cases)
+        shown = _studies_to_show(_as_bundled(objects, here, request, has_pointers), request)
+        named = _deposited(objects, shown, request)
+        _require_showable(objects, cases, shown, named)
+        studies = for_blind_review(local.repo, cases, named, further_names)
     notes = list(_BEFORE_SENDING)
     for study in studies:
         left_out = loose_files.write(_folder_of(study, studies, folder), loose_files.copies(study))
@@ -94,7 +103,21 @@ def anonymous_deposit(source: Path, folder: Path, request: Request) -> Deposit:
 def registered_studies(source: Path, request: Request) -> list[DepositedStudy]:
     """Return the studies as a deposit would have them, and write nothing."""
     with _examined(source, request) as (objects, here):
-        return _deposited(objects, _studies_to_show(here, request), request)
+        shown = _studies_to_show(here, request)
+        studies = _deposited(objects, shown, request)
+        _require_showable(objects, [case for case, _ in here], shown, studies)
+    return studies
+
+
+@contextmanager
+def _selected(local: Objects, here: Results) -> Iterator[tuple[Objects, ExportedRefs]]:
+    """Give the repository as a clone of its bundle would have it."""
+    refs = refs_to_export(local, here[0].report.revision, [case for case, _ in here])
+    with (
+        bundles.selection(local.repo, refs.included, refs.branch) as selected,
+        Objects(selected) as objects,
+    ):
+        yield objects, refs
 
 
 @contextmanager
@@ -117,7 +140,9 @@ def _deposited(objects: Objects, results: Results, request: Request) -> list[Dep
     studies = []
     for (case, _), dossier in zip(results, dossiers(objects, results, request), strict=True):
         files = loose_files.loose_files(objects, case, dossier)
-        studies.append(DepositedStudy(dossier, plan_in_words(_plan_in_force(case)), files))
+        study = case.standing.study
+        plan = plan_in_words(_plan_in_force(case))._replace(command=study.command if study else ())
+        studies.append(DepositedStudy(dossier, plan, files))
     return studies
 
 
@@ -148,20 +173,39 @@ def _studies_to_show(results: Results, request: Request) -> Results:
     return shown
 
 
-def _check_contents(objects: Objects, here: Results, request: Request) -> tuple[Results, Gaps]:
-    """Refuse what must not be published. Return the studies as the bundle will show them."""
-    contents = bundles.bundle_contents(objects.repo)
-    if contents is None:
-        raise Refused("some files of the history were never fetched", FETCH_OBJECTS)
-    cases = [result.case for result in here]
-    gaps = require_publishable(objects, cases, contents)
+def _require_showable(
+    objects: Objects, cases: Sequence[Case], shown: Results, studies: Sequence[DepositedStudy]
+) -> None:
+    """Refuse if a file that is shown holds a secret or external data. The history may hold any."""
+    contents = {}
+    for (case, _), study in zip(shown, studies, strict=True):
+        dossier = study.dossier
+        groups = [
+            *study.files.values(),
+            *dossier.protocols.values(),
+            *dossier.analysis.sealed_earlier.values(),
+            dossier.current or {},
+        ]
+        for files in groups:
+            digests = {path: version.digest for path, version in files.items()}
+            stored_as = bound_objects(objects, case.evidence, digests)
+            for path, digest in digests.items():
+                if digest in stored_as:
+                    contents[stored_as[digest]] = path
+        for path, version in dossier.not_data:
+            if version.text:
+                contents[version.digest] = path
+    require_publishable(objects, cases, contents)
 
-    has_every_commit = bundles.commit_count(objects.repo) == cases[0].history.examined
-    if has_every_commit and not gaps.has_only_digests:
-        return here, gaps  # The same evidence gives the same reports.
+
+def _as_bundled(objects: Objects, here: Results, request: Request, lacks_data: bool) -> Results:
+    """Return the studies as the bundle shows them, or refuse if a verdict is another there."""
+    has_every_commit = bundles.commit_count(objects.repo) == here[0].case.history.examined
+    if has_every_commit and not lacks_data:
+        return here  # The same evidence gives the same reports.
     with audited(objects.repo.root, request._replace(study=None)) as (_, bundled):
         _require_same_verdicts(here, bundled)
-    return bundled, gaps
+    return bundled
 
 
 def _notes_on(refs: ExportedRefs, gaps: Gaps) -> list[str]:

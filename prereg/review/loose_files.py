@@ -13,6 +13,7 @@ from prereg.git.objects import Objects
 from prereg.model.changes import Version
 from prereg.model.deposit import DepositedStudy
 from prereg.model.review import Dossier
+from prereg.model.study_file import SUFFIX
 from prereg.plan import REPORT_JSON, REPORT_MARKDOWN
 from prereg.rules.case import Case
 
@@ -86,6 +87,8 @@ def copies(study: DepositedStudy) -> Iterator[tuple[str, bytes | None]]:
 
 def _place(folder: str, path: str) -> str:
     """Return "report/final/a.csv" for that file, and not "report/report/final/a.csv"."""
+    if path.endswith(SUFFIX):  # Otherwise a deposit that is committed would repeat the study.
+        path += ".txt"
     return f"{folder}/{path.removeprefix('report/') if folder == 'report' else path}"
 
 
@@ -97,8 +100,11 @@ def write(folder: Path, files: Iterator[tuple[str, bytes | None]]) -> list[str]:
         if data is None or not _is_safe(place) or file.exists():
             left_out.append(place)
             continue
-        file.parent.mkdir(parents=True, exist_ok=True)
-        file.write_bytes(data)
+        try:
+            file.parent.mkdir(parents=True, exist_ok=True)
+            file.write_bytes(data)
+        except (FileExistsError, NotADirectoryError):  # A file has the name of its folder.
+            left_out.append(place)
     return left_out
 
 

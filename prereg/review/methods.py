@@ -31,7 +31,7 @@ _TESTS = {
     "rank": "Wilcoxon rank test",
     "correlation": "test of the correlation",
     "script": "test",
-    "model": "test of that coefficient",
+    "model": "test",
 }
 _SPENDING = {"obrien-fleming": "O'Brien-Fleming", "pocock": "Pocock"}
 
@@ -121,12 +121,22 @@ def plan_in_words(plan: Plan | None) -> PlanInWords:
         sizes = listed([f"{rows:,}" for rows in plan.looks.at])
         spending = _SPENDING[plan.looks.spending]
         rules.append(f"Interim looks are planned at {sizes} rows, with {spending} alpha spending.")
+    if plan.criteria:
+        criteria = [f"{name} ({rule.text})" for name, rule in plan.criteria.items()]
+        rules.append(f"The results are held to these criteria: {'; '.join(criteria)}.")
     exclusions = {}
     for name, rule in plan.exclude.items():
         per = f", for each {listed(rule.per)}" if rule.per else ""
         exclusions[name] = rule.expression.text + per
     tests = {name: _in_sentences(hypothesis) for name, hypothesis in plan.hypotheses.items()}
-    return PlanInWords(tests, tuple(rules), exclusions)
+    rerun = ""
+    if plan.rerun:
+        limit = f"up to {plan.rerun.attempts} attempts" if plan.rerun.attempts else "one rerun"
+        rerun = (
+            f"An attempt fails where {plan.rerun.when.text}, "
+            f"and each {listed(plan.rerun.per)} has {limit}."
+        )
+    return PlanInWords(tests, tuple(rules), exclusions, rerun)
 
 
 def _in_sentences(hypothesis: Hypothesis) -> str:
@@ -141,11 +151,11 @@ def _in_sentences(hypothesis: Hypothesis) -> str:
         subject = f"It concerns the coefficients of {model.tested_name} in {_model_in_words(model)}"
     else:
         article = "" if isinstance(hypothesis.test, Correlation) else "the "
-        subject = f"The estimate is {article}{scale_of(hypothesis)}{_direction(estimand)}"
+        subject = f"The estimate is {article}{scale_of(hypothesis)}"
 
     parts = [subject]
-    if estimand.compared and not _direction(estimand):
-        parts.append(f"across the levels of {listed(estimand.compared)}")
+    if estimand.compared:
+        parts.append(_comparison(estimand))
     if model:
         parts.append(f"with {model.errors} standard errors")
     if estimand.where:
@@ -158,7 +168,25 @@ def _in_sentences(hypothesis: Hypothesis) -> str:
         parts.append(f"clustered by {estimand.cluster}")
     if estimand.separate:
         parts.append(f"separately for each {estimand.separate}")
-    return f"{', '.join(parts)}. {_test_sentence(hypothesis)}"
+    sentences = [f"{', '.join(parts)}.", _test_sentence(hypothesis)]
+    if hypothesis.interval and not hypothesis.test:
+        sentences.append(
+            f"It is given with a {float(100 * hypothesis.interval.level):g}% interval."
+        )
+    return " ".join(sentences)
+
+
+def _comparison(estimand: Estimand) -> str:
+    """Return a phrase such as "by arm (drug minus placebo)", with any other weights in full."""
+    if estimand.pairs:
+        return f"for each pair of levels of {listed(estimand.compared)}"
+    if estimand.is_difference:
+        return f"by {estimand.compared[0]} ({_direction(estimand).removeprefix(', ')})"
+    columns = []
+    for column, terms in estimand.contrast.items():
+        weights = [f"{'|'.join(map(show, term.levels))}: {term.weight}" for term in terms]
+        columns.append(f"{column} ({', '.join(weights)})")
+    return f"with the weights of {' times those of '.join(columns)}"
 
 
 def _test_sentence(hypothesis: Hypothesis) -> str:

@@ -97,7 +97,7 @@ def _unsafe(what: str, path: str, oid: str) -> Refused:
     place = path or "a message"
     return Refused(
         f"the history holds {what}, in {place} (git object {oid[:10]}), "
-        "and a bundle would publish it",
+        "and a deposit would publish it",
         f"`git log --all --find-object={oid}` shows where. If it is before a study's latest tag "
         "it cannot be taken out: deposit only the page, from `prereg verify --html FILE`",
         code="export-unsafe",

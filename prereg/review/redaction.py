@@ -4,26 +4,20 @@ from __future__ import annotations
 
 import posixpath
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
+from xml.etree import ElementTree
 
-from prereg.review.anonymity import TRACES, Redactor
+from prereg.model.study_file import SUFFIX
+from prereg.review.anonymity import Redactor
+from prereg.review.names import (
+    coauthor_patterns,
+    holds_name,
+    is_telling,
+    name_patterns,
+    phrase_pattern,
+)
 
-# A name that has no other words than these tells nothing, and stays.
-_COMMON_WORDS = """
-    action actions after agent all analyse analysis analyze and assignments author authors before
-    blind blinded bot code collect com corrections csv data design doc docs docx draft dummy env
-    environment eval evaluation experiment fig figure figures file files final folder for freeze git
-    github gitignore gitlab gmail group harness home html inputs ipynb items jpeg jpg json jsonl key
-    lab ledger lib lock log logs main makefile model name net noreply notes order org out outcomes
-    output outputs pdf phase pilot plan plot png prepare prereg preregistration project prompts
-    protocol pyproject qmd raw readme receipts registered renv repo report reports requirements
-    result results rmd run runs script scripts src study summary survey svg table tables task team
-    test tests tex the time toml trial true tsv txt user users withheld work yaml yml
-"""
-_COMMON = frozenset(_COMMON_WORDS.split())
-_LETTERS = re.compile(r"[^\W\d_]+")
-_SHORTEST_WORD = 3
 _SHORTEST_HASH = 7
 
 # What follows such a label is withheld: the rest of its line, or else the list below it.
@@ -34,12 +28,15 @@ _CREDIT = re.compile(
     r"|(?:written|prepared) by|copyright|title|registry)[*_\"']{0,2}[ \t]*[:=|][*_ \t]*+)"
     r"(\S[^\r\n]*|(?:\r?\n(?:[ \t]+\S|- )[^\r\n]*)+)"
 )
+# Under such a heading, one line is withheld, and then the short lines that are no sentences.
 _CREDIT_SECTION = re.compile(
-    r"(?im)^((?:#+ )?(?:authors?|affiliations?|investigators?|contributors?|funding|contact"
-    r"|acknowledge?ments?)[ \t]*\r?\n\s*)([^#\s].*(?:\n[^#\s].*){0,9})"
+    r"(?im)^((?:#+ )?(?:authors?|affiliations?|investigators?|contributors?|funding"
+    r"|acknowledge?ments?)[ \t]*\r?\n\s*)"
+    r"([^#\s].*(?:\n(?!hypothes|H\d)[^#\s].{0,100}(?<![.?:\r])\r?$){0,20})"
 )
+_EMBEDDED = r"\bdata:[\w/+.-]+;base64,[\w+/=]+"  # An embedded picture keeps its metadata.
 _SEARCHABLE = (
-    r"\bdata:[\w/+.-]+;base64,[\w+/=]+",  # An embedded picture keeps its metadata.
+    _EMBEDDED,
     r"[A-Za-z0-9+/]{60,}={0,2}",  # a key, or anything else that is encoded
     r"(?i:\b(?:https?|ftp|ssh|git)://|\bwww\.)[^\s\"'<>)\]]+",
     r"(?<![\w.+-])[\w.+-]{1,64}@[\w-]+(?:\.[\w-]+)+(?::[\w/.~-]+)?",
@@ -58,34 +55,37 @@ _SEARCHABLE = (
 )
 _TOKEN = re.compile(r"\.?\w(?:[\w.-]*\w)?/?")
 _QUOTED = re.compile(r'(")([^"]*)(",?)')
+_PLACEHOLDER = re.compile(r"\[withheld \d+\]")
 
 
 class Identifiers(NamedTuple):
     """What is known to identify the authors or their repository."""
 
-    people: Iterable[str]  # names, accounts and the names of repositories
-    phrases: Iterable[str]  # titles and registry entries
+    people: Sequence[str]  # names and accounts
+    phrases: Iterable[str]  # titles, registry entries, hosts and the names of repositories
     places: Iterable[str]  # patterns
-    studies: Iterable[str]
+    studies: Sequence[str]
     paths: Iterable[str]
     hashes: Iterable[str]
+    texts: Iterable[str] = ()  # in which a line may list further authors
 
 
 class BlindRedactor(Redactor):
     """Renames studies and files, and withholds the rest. A second pass changes nothing more."""
 
     def __init__(self, known: Identifiers) -> None:
-        names = _longest_first(_name_patterns(known.people))
-        phrases = _longest_first(_spaced(text) for text in known.phrases if is_telling(text))
+        names = _longest_first(name_patterns(known.people))
+        names += _longest_first(coauthor_patterns(known.texts, _either(names)))
+        phrases = _longest_first(map(phrase_pattern, known.phrases))
         super().__init__([*known.places, *_SEARCHABLE])
-        self._names = re.compile("|".join([*phrases, *names]) or "(?!)")
-        self._in_drawings = re.compile("|".join([*TRACES, *known.places, r"\w@\w+\.\w"]))
+        self._names = _either([*phrases, *names])
         self._hashes = {digest[:_SHORTEST_HASH] for digest in known.hashes if digest}
 
-        studies = [study for study in sorted(set(known.studies)) if is_telling(study)]
+        ids = sorted(set(known.studies))
+        studies = [study for study in ids if _is_telling_id(study, known.people)]
         self._studies = {study: f"study-{n}" for n, study in enumerate(studies, start=1)}
         self._study_ids = _any_of(self._studies)
-        self._files = _new_file_names(known.paths, self._studies)
+        self._files = _new_file_names(known.paths, known.studies)
         self._odd_files = _any_of(name for name in self._files if not _TOKEN.fullmatch(name))
 
     def text(self, text: str) -> str:
@@ -105,16 +105,17 @@ class BlindRedactor(Redactor):
         return "".join(self.text(self._files.get(part, part)) for part in parts)
 
     def is_harmless_drawing(self, drawing: str) -> bool:
-        """Return True if an SVG names nobody. Its own ids and addresses would look like traces."""
-        patterns = (self._in_drawings, self._names, self._study_ids)
-        has_file = any(token in self._files for token in _TOKEN.findall(drawing))
-        return not has_file and not any(pattern.search(drawing) for pattern in patterns)
+        """Return True if an SVG names nobody. Only labels are searched for links and digests."""
+        texts = ElementTree.fromstring(drawing).findall(".//{*}text")
+        labels = "\n".join("".join(text.itertext()) for text in texts)
+        markup = re.sub(_EMBEDDED, "", drawing)
+        return self.text(labels) == labels and not self._names.search(markup)
 
     def _without_credit(self, match: re.Match[str]) -> str:
         label, credit = match.groups()
         quoted = _QUOTED.fullmatch(credit)  # With its quotation marks, JSON or TOML stays valid.
         opening, content, closing = quoted.groups() if quoted else ("", credit, "")
-        if re.fullmatch(r"\[withheld \d+\]", content):
+        if _PLACEHOLDER.fullmatch(content):
             return match[0]
         return label + opening + self.withheld(content) + closing
 
@@ -127,39 +128,17 @@ class BlindRedactor(Redactor):
         return token
 
 
-def is_telling(name: str) -> bool:
-    """Return True unless a name has only common words, single letters and numbers, as "p1" has."""
-    return any(map(_is_rare, _LETTERS.findall(name)))
-
-
-def _is_rare(word: str) -> bool:
-    is_long = len(word) >= _SHORTEST_WORD or not word.isascii()
-    return is_long and word.lower() not in _COMMON
-
-
-def _name_patterns(people: Iterable[str]) -> Iterator[str]:
-    """Yield a pattern for each whole name, and for each of its words."""
-    for person in people:
-        words = _LETTERS.findall(person)
-        if len(words) > 1 and not all(word.lower() in _COMMON for word in words):
-            yield _spaced(person)
-        for word in words:
-            if not word.isascii() and not word.istitle() and len(word) > 1:
-                yield re.escape(word)  # Some scripts put no space around a name.
-            if len(word) > _SHORTEST_WORD and _is_rare(word):
-                yield _spaced(word)
-            elif word.istitle() and len(word) > 1 and word.lower() not in _COMMON:
-                yield rf"\b{word}\b"  # "He" and "May" are also words, in lower case.
-
-
-def _spaced(phrase: str) -> str:
-    """Return a pattern for a phrase between other words, in any case and over any line break."""
-    words = r"\s+".join(map(re.escape, phrase.split()))
-    return rf"(?<![^\W\d_])(?i:{words})(?![^\W\d_])"
+def _is_telling_id(study: str, people: Iterable[str]) -> bool:
+    """Return False for an id such as "p1", and for a plain word, which the protocol may need."""
+    return holds_name(study, people) or (is_telling(study) and not study.isalpha())
 
 
 def _longest_first(patterns: Iterable[str]) -> list[str]:
     return sorted(set(patterns), key=lambda pattern: (-len(pattern), pattern))
+
+
+def _either(patterns: Iterable[str]) -> re.Pattern[str]:
+    return re.compile("|".join(patterns) or "(?!)")
 
 
 def _any_of(names: Iterable[str]) -> re.Pattern[str]:
@@ -167,14 +146,14 @@ def _any_of(names: Iterable[str]) -> re.Pattern[str]:
     return re.compile(rf"(?<![^\W_])(?:{options})(?:(?<=/)|(?![^\W_]))")
 
 
-def _new_file_names(paths: Iterable[str], studies: dict[str, str]) -> dict[str, str]:
+def _new_file_names(paths: Iterable[str], studies: Iterable[str]) -> dict[str, str]:
     """Return a neutral name for each telling file and folder. A folder's name ends in "/"."""
     names: set[str] = set()
     for path in paths:
         *folders, name = path.split("/")
         names.update(f"{folder}/" for folder in folders)
         names.add(name)
-    names -= {form.format(study) for study in studies for form in ("{}/", "{}.prereg.toml")}
+    names -= {form.format(study) for study in studies for form in ("{}/", "{}" + SUFFIX)}
 
     new_names = {}
     telling = [name for name in sorted(names) if is_telling(posixpath.splitext(name)[0])]

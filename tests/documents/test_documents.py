@@ -26,6 +26,12 @@ def test_a_word_file_shows_tables_notes_revisions_and_comments_without_authors()
     ]
 
 
+def test_a_heading_is_marked_in_any_language():
+    styles = '<w:style w:styleId="Titre2"><w:name w:val="heading 2"/></w:style>'
+    heading = f'<w:p><w:pPr><w:pStyle w:val="Titre2"/></w:pPr>{run("Hypotheses")}</w:p>'
+    assert document_text("p.docx", word(heading + paragraph("Naps."), styles=styles)).text == "## Hypotheses\nNaps.\n"
+
+
 def test_a_pdf_joins_wrapped_lines_and_names_a_page_without_text():
     wrapped = "We expect that the treatment raises the mean\nscore.\nH2 is next."
     assert document_text("p.PDF", pdf(wrapped, "")).text.splitlines() == [
