@@ -101,6 +101,7 @@ class Claim(NamedTuple):
     results: tuple[Result, ...] = ()  # as the authors' report has them
     computed: tuple[ResultReport, ...] = ()  # as `verify` has them, with their other versions
     registered: Wording | None = None  # before outcomes existed; None if it was added later
+    keeps_its_axis: bool = False  # its scale, null and margin are still the registered ones
 
     @property
     def wording(self) -> Wording:

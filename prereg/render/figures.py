@@ -9,7 +9,8 @@ import math
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
-from prereg.model.review import Claim, Curve
+from prereg.model.review import LARGEST_SHOWN, Claim, Curve, Result
+from prereg.render import hypotheses
 
 Point = tuple[float, float, float]  # x, successes and trials
 
@@ -85,13 +86,31 @@ def forest_axis(claim: Claim, claims: Iterable[Claim]) -> Axis:
     return axis(values)
 
 
-def _plotted_values(claim: Claim) -> Iterator[float]:
-    for result in claim.results:
+def is_plotted(claim: Claim) -> bool:
+    """Return True if a plot would show more than one lone dot."""
+    has_estimate = any(result.estimate is not None for result in claim.results)
+    return has_estimate and len(list(_plotted_values(claim))) > 1
+
+
+def shares_plot(claim: Claim) -> bool:
+    """Return True if a claim's results as registered can be drawn on the reported ones' axis."""
+    values = _values_of(hypotheses.registered_results(claim))
+    return claim.keeps_its_axis and all(abs(value) < LARGEST_SHOWN for value in values)
+
+
+def _values_of(results: Iterable[Result]) -> Iterator[float]:
+    for result in results:
         if result.estimate is not None:
             yield result.estimate
         for end in result.interval or ():
             if end is not None:
                 yield end
+
+
+def _plotted_values(claim: Claim) -> Iterator[float]:
+    yield from _values_of(claim.results)
+    if hypotheses.departs(claim) and shares_plot(claim):
+        yield from _values_of(hypotheses.registered_results(claim))
     if claim.null is not None:
         yield claim.null
     if claim.margin is not None:

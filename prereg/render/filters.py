@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator
 from itertools import groupby
 
 from markdown_it import MarkdownIt
-from markupsafe import Markup
+from markupsafe import Markup, escape
 
 from prereg.git.diffs import words
 from prereg.model.changes import Hunk
@@ -19,6 +19,7 @@ from prereg.render.terminal import plain
 _PAGE_HEADING_LEVELS = 3
 _DEEPEST_HEADING = 6
 _FRONT_MATTER = re.compile(r"(?s)\A---\n\w[\w-]*:.*?\n---$", re.MULTILINE)
+_QUOTED_KEY = re.compile(r"`([\w.]+)`")
 _SHORT_HEADLINE = 200
 # The versions of one result, which a headline also parts with semicolons, stay on one line.
 _END_OF_CLAUSE = re.compile(r"(?<=;) (?!as |before corrections)|(?<=\.) (?=[A-Z])")
@@ -58,6 +59,12 @@ def markdown(source: str) -> Markup:
             level = int(token.tag.removeprefix("h")) + _PAGE_HEADING_LEVELS
             token.tag = f"h{min(level, _DEEPEST_HEADING)}"
     return Markup(parser.renderer.render(tokens, parser.options, {}))
+
+
+def keys_as_code(sentence: str) -> Markup:
+    """Return a sentence as HTML, in which a key such as `design` is set as code."""
+    escaped = str(escape(_visible_text(sentence)))
+    return Markup(_QUOTED_KEY.sub(r"<code>\1</code>", escaped))
 
 
 def marked(hunk: Hunk) -> Iterator[tuple[str, str]]:

@@ -12,7 +12,8 @@ from prereg.model.review import Analysis, Dossier, RowCount
 from prereg.render.statements import number
 from prereg.rules.wording import counted, shortened
 
-_RERUN = "replaced by a rerun"  # Such rows do not count as collected.
+NOT_COLLECTED = ("replaced by a rerun", "came after the attempt that counts")
+
 _MOST_REASONS = 8
 _LONGEST_REASON = 200
 
@@ -146,5 +147,5 @@ def _exclusions_of(arm: ArmRows, exclusions: Iterable[RowCount]) -> Iterator[Rea
     for exclusion in exclusions:
         for count in exclusion.by_arm:
             is_of_arm = count.column == arm.column and count.arm == arm.arm
-            if is_of_arm and count.rows and exclusion.name != _RERUN:
+            if is_of_arm and count.rows and exclusion.name not in NOT_COLLECTED:
                 yield Reason(exclusion.name, count.rows)

@@ -2,22 +2,13 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Sequence
 
-from prereg.model.results import Estimate, ResultReport, StudyReport
-from prereg.model.review import Claim, Dossier
-from prereg.render import statements
+from prereg.model.results import Estimate, EventReport, ResultReport, StudyReport
+from prereg.model.review import Claim, Dossier, Result
+from prereg.render import passages, statements
 from prereg.rules.headline_results import Variant
 
-_PROSE = (".md", ".rmd", ".qmd", ".ipynb", ".txt", ".docx", ".pdf")
-_HYPOTHESIS_LINE = re.compile(
-    r"(?im)^[\W_]{0,8}(?:H\d+[a-z]?|Hypothesis \d+)[*_]*[:.)].*(?:\n\w.*)*"
-)
-# A section ends at the next heading that does not rank below its own.
-_HYPOTHESIS_SECTION = re.compile(
-    r"(?ims)^(#{1,6}) [^\n]{0,30}hypothes[^\n]{0,30}\n(.*?)(?=^(?!\1#)#+ |\Z)"
-)
 _LONGEST_PASSAGE = 3000
 _FEW_EXPLORATORY = 3
 
@@ -57,34 +48,79 @@ def put_off(claims: Sequence[Claim]) -> list[Claim]:
     return exploratory if _FEW_EXPLORATORY < len(exploratory) < len(claims) else []
 
 
-def registered_results(claim: Claim) -> list[tuple[str, Estimate]]:
-    """Return what the plan from before the outcomes gives for a claim, by the result's id."""
-    return [(result.id, result.as_registered) for result in claim.computed if result.as_registered]
+def registered_results(claim: Claim) -> list[Result]:
+    """Return what the plan from before the outcomes gives for a claim."""
+    results = []
+    for computed in claim.computed:
+        if computed.as_registered:
+            variant = computed.id.partition("/")[2]
+            results.append(_as_result(variant, computed.as_registered))
+    return results
+
+
+def _as_result(variant: str, estimate: Estimate) -> Result:
+    has_interval = estimate.low is not None or estimate.high is not None
+    is_adjusted = estimate.reading.is_adjusted
+    return Result(
+        variant=variant,
+        label=estimate.label,
+        note=estimate.note,
+        estimate=estimate.estimate,
+        interval=(estimate.low, estimate.high) if has_interval else None,
+        reading=estimate.reading,
+        p=None if is_adjusted else estimate.p,
+        adjusted_p=estimate.p if is_adjusted else None,
+        n=estimate.n,
+        n_of="",
+        curve=None,
+    )
 
 
 def further_versions(claim: Claim, result: ResultReport) -> list[Variant]:
-    """Return the versions of a result to set side by side, or none if all are shown already."""
-    variants = statements.variants(result)
+    """Return the versions of a result that the page has not shown above."""
+    shown = set()
     if departs(claim):
-        variants = [variant for variant in variants if variant.name != "as registered"]
-    is_shown = claim.reports(result) or is_dropped(claim)
-    return [] if len(variants) == 1 and is_shown else variants
+        shown.add("as registered")
+    if claim.reports(result) or is_dropped(claim):
+        shown.add("as reported")
+    return [variant for variant in statements.variants(result) if variant.name not in shown]
+
+
+def remarks(result: ResultReport) -> list[str]:
+    """Return the remarks on a result, but none that it was added or dropped, which a badge says."""
+    if result.changed in (("added",), ("dropped",)):
+        result = result._replace(changed=())
+    return list(statements.result_remarks(result))
 
 
 def in_protocol(dossier: Dossier) -> dict[str, str]:
-    """Return, by path, the short passages that stated the hypotheses before outcomes existed.
-
-    Those are the sections whose headings name them, or else the paragraphs that begin like "H1:".
-    """
+    """Return, by path, the short passages that stated the hypotheses before outcomes existed."""
     freeze = dossier.report.events[0]
     early = [event for event in dossier.report.amendments if event.timing == "before-outcomes"]
-    registration = early[-1] if early else freeze
-    passages = {}
+    return _passages_at(dossier, early[-1] if early else freeze)
+
+
+def as_amended(dossier: Dossier) -> dict[str, str]:
+    """Return those passages that read otherwise after the last amendment. A lost one is ""."""
+    amendments = dossier.report.amendments
+    if not amendments or amendments[-1].tag not in dossier.protocols:
+        return {}
+    registered = in_protocol(dossier)
+    latest = _passages_at(dossier, amendments[-1])
+    if list(registered.values()) == list(latest.values()):
+        return {}  # A file may have been renamed.
+    changed = {}
+    for path in {**registered, **latest}:
+        if registered.get(path) != latest.get(path):
+            changed[path] = latest.get(path, "")
+    return changed
+
+
+def _passages_at(dossier: Dossier, registration: EventReport) -> dict[str, str]:
+    found = {}
     for path, version in sorted(dossier.protocols.get(registration.tag, {}).items()):
-        if not path.lower().endswith(_PROSE) or not version.text or path in dossier.inputs:
-            continue
-        found = [body for _, body in _HYPOTHESIS_SECTION.findall(version.text)]
-        passage = "\n\n".join(found or _HYPOTHESIS_LINE.findall(version.text)).strip()
-        if 0 < len(passage) <= _LONGEST_PASSAGE:
-            passages[path] = passage
-    return passages
+        if version.text and path not in dossier.inputs:
+            passage = passages.on_hypotheses(path, version.text)
+            if 0 < len(passage) <= _LONGEST_PASSAGE:
+                found[path] = passage
+    return found

@@ -47,11 +47,17 @@ def registered_claims(case: Case) -> Analysis:
     for name, hypothesis in latest.items():
         claim = _claim(name, hypothesis, histories[name])
         if name in registered:
-            claim = claim._replace(registered=_claim(name, registered[name], []).wording)
+            claim = _with_registered(claim, _claim(name, registered[name], []))
         claims.append(claim)
     if not totals:
         return Analysis()
     return Analysis(tuple(claims), planned=totals[-1], planned_at_freeze=totals[0])
+
+
+def _with_registered(claim: Claim, registered: Claim) -> Claim:
+    axis = (claim.scale, claim.null, claim.margin)
+    registered_axis = (registered.scale, registered.null, registered.margin)
+    return claim._replace(registered=registered.wording, keeps_its_axis=axis == registered_axis)
 
 
 def _precedes_outcomes(case: Case, position: int) -> bool:

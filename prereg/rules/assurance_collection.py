@@ -56,7 +56,7 @@ def order(report: StudyReport) -> Answer:
     reason = "Every outcome in the history was committed after the freeze"
     if any(event.is_late_and_substantive for event in report.amendments):
         reason += ", though the study was amended after outcomes existed"
-    elif "protocol-changed" in report.codes:
+    elif any(finding.code == "protocol-changed" for finding in report.findings):
         reason += ", though the protocol was changed later"
     return Answer("proved", f"{reason}.")
 

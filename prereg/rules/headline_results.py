@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from posixpath import commonpath
 from typing import NamedTuple
 
 from prereg.model.results import Estimate, ResultReport, StudyReport
@@ -99,8 +100,8 @@ def comparison(report: StudyReport) -> str:
     """Return the numbers that differ, as in "as registered p = 0.08; as reported p = 0.04"."""
     compared = [result for result in _that_matter(report) if _telling_variants(result)]
     if not compared:
-        files = listed(report.as_registered_files, _MOST_NAMED)
-        return f"what the script gives as registered is in {files}" if files else ""
+        files = report.as_registered_files
+        return f"what the script gives as registered is in {commonpath(files)}" if files else ""
 
     compared.sort(key=_keeps_its_label)
     parts = []

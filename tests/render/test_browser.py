@@ -90,7 +90,8 @@ def test_figures_appear_and_a_report_loads_nothing(repo, me, tmp_path_factory):
     put(repo, {f"report/{name}": content for name, content in files.items()})
     study.seal()
     page = page_of(repo)
-    assert not {tag for tag, _ in page.elements} & {"script", "iframe", "a"}
+    assert not {tag for tag, _ in page.elements} & {"script", "iframe"}
+    assert [found["href"] for tag, found in page.elements if tag == "a"] == ["#files-1"]
     assert "/probe" not in page.html
 
     folder = tmp_path_factory.mktemp("c")

@@ -219,6 +219,8 @@ def test_a_script_that_was_changed():
         "After the result was known, the authors changed 0.py, changed 1.py, changed 2.py, changed 3.py and 2 more. "
         "What the script gives as registered is in r/final/as-registered/e.txt."
     )
+    several = ("r/final/as-registered/a.png", "r/final/as-registered/b/c.csv")
+    assert said(amendment(*files), as_registered_files=several).endswith("is in r/final/as-registered.")
 
 
 def test_a_blind_study_gives_nothing_away():

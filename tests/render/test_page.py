@@ -34,9 +34,9 @@ def test_a_deviated_study_from_top_to_bottom(repo):
         "Who signed, and who could unblind",
         "Fingerprints, and how to check",
     ]
-    assert "Deviated 1 declared change" in page.text and "We saw the direction" in page.inside("blockquote")
+    assert "Deviated 1 substantive amendment" in page.text and "We saw the direction" in page.inside("blockquote")
     assert re.search(
-        r"As registered raise .*?two-sided.*? positive 77, .*?"
+        r"As registered raise .*?two-sided.*? positive 77 \[.*?"
         r"As reported changed after outcomes, by s1-amendment-1 raise .*?greater.*? positive 77 \[",
         page.text,
     )

@@ -168,11 +168,12 @@ def test_late_work_is_not_called_registered(repo):
     page = page_of(repo)
     assert "The treatment raises the score." in page.inside("h3")
     assert re.search(
-        r"As registered raise · confirmatory · Estimate: contrast in score.*? positive 77, .*?"
+        r"As registered raise · confirmatory · Estimate: contrast in score.*? positive 77 \[.*?"
         r"As reported changed after unblinding, by s1-amendment-1 The treatment changes the id\.",
         page.text,
     )
     assert "Found later. As registered It was not in the last plan from before the outcomes" in page.text
+    assert len(page.of_class("unplotted")) == 2  # The two outcomes of "raise" share no axis.
     assert "Amended criterion" in page.text and "Registered criterion" not in page.text
 
 
@@ -193,7 +194,7 @@ def test_what_an_r_script_draws(repo):
     study.analyze()
     page = page_of(repo)
     results = page.text.partition("Changes after the freeze")[0]
-    assert "Naps help. Also A lot. As reported" in results and "estimate 1 1.25" in results
+    assert "Naps help. Also A lot. The study's script wrote" in results and "estimate 1 1.25" in results
     assert [image[:4] for image in images(page)] == [b"\x89PNG", b"<svg"]
 
 
