@@ -20,7 +20,15 @@ from prereg.ledger.tags import read_tag, tag_payload
 from prereg.model.errors import PreregError, Refused, SetupError
 from prereg.model.findings import Declaration
 from prereg.model.history import Files
-from prereg.model.ledger import RECORD_NAME, UNBLIND, NamedRound, Record, ledger_path, tag_name
+from prereg.model.ledger import (
+    RECORD_NAME,
+    UNBLIND,
+    NamedRound,
+    Record,
+    is_stray,
+    ledger_path,
+    tag_name,
+)
 from prereg.model.results import Step
 from prereg.model.stages import EventKind
 from prereg.model.study_file import LEDGER, StudyFile
@@ -150,7 +158,7 @@ def _attachments(
     stored = {}
     digests = dict(secrets)
     for path, entry in commit.files().items():
-        if not path.startswith(folder):
+        if not path.startswith(folder) or is_stray(workspace.id, path):
             continue
         name = path.removeprefix(folder)
         if name in attached or _is_bound_otherwise(name):

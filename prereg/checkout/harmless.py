@@ -26,7 +26,7 @@ from prereg.model import run_files
 from prereg.model.allocation import ASSIGNMENTS, CODE_BREAKS
 from prereg.model.evidence import APPENDED, EXTERNAL
 from prereg.model.history import Change, Commit, Entry
-from prereg.model.ledger import ledger_path, pointed_outcome
+from prereg.model.ledger import is_stray, ledger_path, pointed_outcome
 from prereg.model.run_files import End, Start
 from prereg.model.study_file import LEDGER, StudyFile, in_ledger
 from prereg.studyfile.fields import MAX_TOML_BYTES
@@ -133,7 +133,7 @@ def _add_ledger_file(
 ) -> bool:
     """Add a new file of the ledger to what was found. Return False if it is not harmless."""
     name = change.path.removeprefix(ledger_path(study.id))
-    if change.old or not change.new or name == change.path:
+    if change.old or not change.new or name == change.path or is_stray(study.id, change.path):
         return False
     if name.startswith("uses/") and not name.startswith(CODE_BREAKS):
         found.uses.append(name)

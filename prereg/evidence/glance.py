@@ -39,7 +39,8 @@ def glance(objects: Objects, refs: Mapping[str, str], head: str, study: str) -> 
     )
     if listed.absent or not versions:
         return None
-    files = own_files(study, versions, declared_not_data(events, versions), listed.files[head])
+    not_data = declared_not_data(events, versions)
+    files = own_files(study, events, versions, not_data, listed.files[head])
     draws = read_draw(objects, study, events, files).values
     return Evidence(
         id=study,

@@ -7,9 +7,9 @@ from functools import cache
 from typing import NamedTuple
 
 from prereg.evidence.survey import Survey
-from prereg.model.evidence import EXTERNAL, Introduction
+from prereg.model.evidence import EXTERNAL, Event, Introduction
 from prereg.model.history import Change, Commit, Entry, Files, History
-from prereg.model.ledger import ledger_path, pointed_outcome
+from prereg.model.ledger import is_stray, ledger_path, pointed_outcome
 from prereg.model.study_file import StudyFile, in_ledger
 
 
@@ -25,8 +25,15 @@ class _Paths:
     """What each path of the repository is to one study. A history asks about each many times."""
 
     def __init__(
-        self, study: str, versions: Sequence[StudyFile], not_data: Collection[str]
+        self,
+        study: str,
+        events: Sequence[Event],
+        versions: Sequence[StudyFile],
+        not_data: Collection[str],
     ) -> None:
+        self._attached: set[str] = set()
+        for event in events:
+            self._attached.update(ledger_path(study, name) for name in event.record.attachments)
         self._not_data = not_data
         self._study = study
         self._ledger = ledger_path(study)
@@ -38,6 +45,8 @@ class _Paths:
     def _place(self, path: str) -> str:
         """Return the path under which the study sees a file, or "" if it is not the study's."""
         if path.startswith(self._ledger):
+            if is_stray(self._study, path) and path not in self._attached:
+                return ""
             return self.outcome(path) or self._external_input(path) or path
         if in_ledger(path) or not self._may_hold(path.rpartition("/")[0]):
             return ""
@@ -71,7 +80,8 @@ class _Paths:
 
 def own_part(survey: Survey, study: str, not_data: Collection[str]) -> OwnPart:
     """Return one study's history, its files at the revision and the tags, and its outcomes."""
-    paths = _Paths(study, survey.versions.get(study, ()), not_data)
+    events = survey.ledgers.of(study).events
+    paths = _Paths(study, events, survey.versions.get(study, ()), not_data)
     marked = survey.marked_commits(study)
 
     commits: dict[str, Commit] = {}
@@ -94,10 +104,14 @@ def own_part(survey: Survey, study: str, not_data: Collection[str]) -> OwnPart:
 
 
 def own_files(
-    study: str, versions: Sequence[StudyFile], not_data: Collection[str], files: Files
+    study: str,
+    events: Sequence[Event],
+    versions: Sequence[StudyFile],
+    not_data: Collection[str],
+    files: Files,
 ) -> Files:
     """Return those of one commit's watched files that are the study's."""
-    return _own_files(_Paths(study, versions, not_data), files)
+    return _own_files(_Paths(study, events, versions, not_data), files)
 
 
 def _own_changes(paths: _Paths, changes: Iterable[Change]) -> tuple[Change, ...]:

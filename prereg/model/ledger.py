@@ -30,6 +30,7 @@ WITHDRAWAL: Final = "withdrawal"
 
 MAPPING = "mapping.json"
 NOT_DATA = "not-data"  # the code under which an amendment lists a file that holds no data
+_SUFFIXES = (".toml", ".sha256", ".tsr", ".tag", ".study", ".json", ".sig", ".txt")
 RECORD_NAME = re.compile(rf"(\d{{3,6}})-({'|'.join(get_args(EventKind))})\.toml")
 TAG_NAME = re.compile(
     r"(.+)-(?:preregistered|amendment-[1-9]\d*|sealed(?:-[1-9]\d*)?|unblinded|withdrawn)"
@@ -171,6 +172,17 @@ class VaultUse(Struct, frozen=True):
 def ledger_path(study: str, name: str = "") -> str:
     """Return the path of a file in a study's ledger, or of its folder with a final slash."""
     return f"{LEDGER}/{study}/{name}"
+
+
+def is_stray(study: str, path: str) -> bool:
+    """Return True for a file in a study's ledger whose name no format gives a meaning.
+
+    File managers, editors and merges leave such files: `.DS_Store`, `._mapping.json`, `x.orig`.
+    """
+    if pointed_outcome(study, path):
+        return False
+    name = path.rpartition("/")[2]
+    return name.startswith(".") or not name.endswith(_SUFFIXES)
 
 
 def pointer_path(study: str, outcome: str) -> str:

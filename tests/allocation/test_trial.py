@@ -54,6 +54,18 @@ def test_an_honest_trial_with_a_loss_and_an_exclusion_is_verified(repo):
     assert refusal(trial.study.allocate, "P9", {"site": "york"}).code == "sealed"
 
 
+def test_litter_among_the_assignments_changes_nothing(repo):
+    trial = Trial.frozen(repo, study_file(total=8))
+    first = trial.study.allocate("P1", {"site": "leeds"})
+    repo.write({f".prereg/t/assignments/{name}": "junk" for name in (".DS_Store", "._1-drawn-ab.toml")})
+    repo.git("add", ".prereg")
+    repo.git("commit", "--no-verify", "-m", "Add everything")
+    assert trial.study.allocate("P1", {"site": "leeds"}).place == first.place
+    trial.study.allocate("P2", {"site": "leeds"})
+    report = trial.audit()
+    assert (report.verdict, report.allocation.allocated) == ("verified", 2)
+
+
 def test_asking_again_and_bad_input(repo):
     trial = Trial.frozen(repo, study_file(total=8))
     first = trial.study.allocate("007", {"site": "leeds"})

@@ -19,7 +19,7 @@ from prereg.model.allocation import ASSIGNMENTS, Place, plain_form
 from prereg.model.errors import Refused
 from prereg.model.evidence import Event
 from prereg.model.findings import FETCH_OBJECTS
-from prereg.model.ledger import ledger_path
+from prereg.model.ledger import is_stray, ledger_path
 
 
 class Entry(NamedTuple):
@@ -110,8 +110,10 @@ class Register:
     def _learn_from(self, commit: str) -> Iterable[str]:
         """Note the files that a commit has, and return their names."""
         files = self._workspace.repo.files_under(commit, self._folder + ASSIGNMENTS)
-        start = len(self._folder)
-        objects = {path[start:]: oid for path, oid in files.items()}
+        objects = {}
+        for path, oid in files.items():
+            if not is_stray(self._workspace.id, path):
+                objects[path.removeprefix(self._folder)] = oid
         self._objects.update(objects)
         return objects.keys()
 

@@ -1,5 +1,6 @@
 """Ordinary work with git, which must raise no finding."""
 
+import hashlib
 import json
 import os
 from pathlib import Path
@@ -41,6 +42,22 @@ def drafts_edited_and_linked_before_the_freeze(lab):
     lab.link("analysis/old.py", "run.py")
     lab.commit(EDIT | {"analysis/old.py": None})
     finish(lab)
+
+
+@history("frozen", "verified")
+def litter_in_the_ledger_that_changes_and_goes(lab):
+    names = [".DS_Store", "runs/.DS_Store", "runs/._001-ab.toml", "beacon/Thumbs.db", "001-freeze.toml.orig"]
+    paths = [LEDGER + name for name in names]
+    lab.commit(dict.fromkeys(paths, "junk"))
+    lab.collect()
+    lab.seal()
+    lab.commit({paths[0]: "more junk", paths[3]: None})
+
+
+@history("collected", "verified")
+def litter_that_an_earlier_release_attached_to_a_seal(lab):
+    files = {LEDGER + ".DS_Store": b"junk", REPORT: "Effect: 3\n"}
+    lab.forge("seal", files, attachments={".DS_Store": hashlib.sha256(b"junk").hexdigest()})
 
 
 @history("sealed", "verified")
