@@ -66,10 +66,11 @@ class Rewrites:
                 if not event.declares_rewrite or not event.commit:
                     continue
                 case = case_of(Survey(self._objects, self._refs, event.commit, [study]), study)
-                if case.timeline.events and not _is_forged(case):
+                if case.timeline.events and _is_signed_by_listed_keys(case):
                     cases.append(case)
         return cases
 
 
-def _is_forged(case: Case) -> bool:
-    return any(found.verdict == "failed" for found in tags_are_signed_by_listed_keys(case))
+def _is_signed_by_listed_keys(case: Case) -> bool:
+    """Return False also if that is only in doubt, since anyone can sign with `--new-signer`."""
+    return not list(tags_are_signed_by_listed_keys(case))

@@ -215,7 +215,7 @@ def test_outcomes_that_were_never_fetched_are_not_forced_away(guarded, other, tm
     study.git("push")
 
 
-def purge(study):
+def purge(study, **how):
     """Takes one participant out of every commit, and declares that."""
     edit = f"test ! -f {DATA} || sed -i.old /^007,/d {DATA}; rm -f {DATA}.old contacts.csv"
     options = ("--force", "--prune-empty", "--tree-filter", edit, "--tag-name-filter", "cat")
@@ -224,7 +224,7 @@ def purge(study):
         study.git("update-ref", "-d", ref)
     study.git("reflog", "expire", "--expire=now", "--all")
     study.git("gc", "--quiet", "--prune=now")
-    prereg.Study("s1", study.path).amend("A participant withdrew", rewritten_history=True)
+    prereg.Study("s1", study.path).amend("A participant withdrew", rewritten_history=True, **how)
 
 
 @pytest.mark.slow
@@ -257,6 +257,26 @@ def test_a_declared_purge_is_published_and_takes_the_old_tags(guarded, is_sealed
     study.refuses("push", finding="push-failed")
     refused(study, remote, "published-erased", "--force", "main")
     refused(study, remote, "tag-moved", "--delete", "s1-amendment-1")
+
+
+@pytest.mark.slow
+def test_a_purge_needs_a_key_that_somebody_vouches_for(guarded, tmp_path):
+    study, remote = guarded
+    study.commit({DATA: RAW})
+    prereg.Study("s1", study.path).push()
+    key = tmp_path / "new-key"
+    study.run("ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", key)
+    study.git("config", "gpg.format", "ssh")
+    study.git("config", "user.signingkey", key)
+    (study.person.secrets / "signing-key").unlink()
+    purge(study, new_signer=True)
+    study.refuses("push", finding="push-failed")
+    assert "\n+007," in remote.git("log", "--all", "--patch")
+
+    (tmp_path / "allowed").write_text("author " + key.with_suffix(".pub").read_text())
+    study.git("config", "--global", "gpg.ssh.allowedSignersFile", tmp_path / "allowed")
+    prereg.Study("s1", study.path).push()
+    assert "\n+007," not in remote.git("log", "--all", "--patch")
 
 
 @pytest.mark.slow
