@@ -1,6 +1,7 @@
 """Runs the plan on tables whose answers are known, and fails if an answer is wrong.
 
 The tables are SYNTHETIC, and are not the study's data.
+It imports prereg. If you installed that with pipx, see "Importing prereg" in docs/recipes.md.
 """
 
 import json

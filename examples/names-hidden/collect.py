@@ -4,6 +4,8 @@ collect.py run FOLDER   under `prereg with-mapping`: writes each session's menu,
                         tasks with their labels
 collect.py              tasks with the crews' names, as if every menu listed them in order
 collect.py shown        the earlier run
+
+It imports prereg. If you installed that with pipx, see "Importing prereg" in docs/recipes.md.
 """
 
 import csv

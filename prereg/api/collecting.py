@@ -44,17 +44,22 @@ def seed(name: str = "", *, study: str | None = None, path: PathLike | None = No
     prereg runs, the seed comes from $PREREG_SEED. Elsewhere it comes from the checkout, and this
     waits for the beacon's round if need be.
     """
-    is_own_study = path is None and study in (None, os.environ.get("PREREG_STUDY"))
+    handed = handed_seed(study) if path is None else None
+    return named_seed(handed or seed_in_checkout(study, path or "."), name)
+
+
+def handed_seed(study: str | None) -> str | None:
+    """Return the seed that prereg gave this script, or None if it is to come from the checkout."""
+    if study not in (None, os.environ.get("PREREG_STUDY")):
+        return None
     handed = os.environ.get(SEED_VARIABLE, "")
-    if is_own_study and handed:
-        if not re.fullmatch("[0-9a-f]{64}", handed):
-            message = f"${SEED_VARIABLE} does not hold a study's seed"
-            raise UsageError(message, "unset it; prereg sets it for the commands that it runs")
-        return named_seed(handed, name)
-    if is_own_study and "PREREG_REPO" in os.environ:  # This is a copy, in which nothing commits.
+    if handed and not re.fullmatch("[0-9a-f]{64}", handed):
+        message = f"${SEED_VARIABLE} does not hold a study's seed"
+        raise UsageError(message, "unset it; prereg sets it for the commands that it runs")
+    if not handed and "PREREG_REPO" in os.environ:  # This is a copy, in which nothing commits.
         message = "the study has no seed yet"
         raise Refused(message, "once it is frozen, run `prereg seed`", code="beacon-unavailable")
-    return named_seed(seed_in_checkout(study, path or "."), name)
+    return handed or None
 
 
 @typed_errors()

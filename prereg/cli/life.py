@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import sys
 
 import click
@@ -185,10 +186,12 @@ def withdraw(call: Call, reason: str) -> int:
 def gate(call: Call, expect: str | None) -> int:
     """Succeed only if the study is frozen, sound and unchanged."""
     report: prereg.StudyReport | prereg.CopyCheck
-    if expect is None:
-        report = call.study.gate()
-    else:
+    if expect is not None:
         report = prereg.require(call.study_id, ".", expect=expect)
+    elif "PREREG_REPO" in os.environ:  # A script that prereg runs in a copy is asking.
+        report = prereg.require(call.study_id)
+    else:
+        report = call.study.gate()
     if isinstance(report, prereg.CopyCheck):
         return call.answer(render.text.copy_lines(report), {"copy": report})
     lines = render.text.gate_lines(report)

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import os
+
 import click
 
 from prereg import api, collection
@@ -16,7 +18,9 @@ def seed(call: Call, name: str | None) -> int:
 
     With NAME, print the number that `prereg.seed(NAME)` returns in Python.
     """
-    value = api.collecting.seed_in_checkout(call.study.id, ".", offline=call.offline)
+    is_in_a_copy = "PREREG_REPO" in os.environ
+    handed = api.collecting.handed_seed(call.study_id) if is_in_a_copy else None
+    value = handed or api.collecting.seed_in_checkout(call.study.id, ".", offline=call.offline)
     if name is None:
         return call.answer([value], {"seed": value})
     number = collection.seeds.named_seed(value, name)

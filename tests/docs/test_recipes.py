@@ -1,5 +1,8 @@
 import json
+import os
 import sys
+import venv
+from pathlib import Path
 
 import pytest
 from tests.support.docs import blocks, commands
@@ -9,8 +12,51 @@ from tests.support.studies import EFFECT, RAW
 pytestmark = pytest.mark.slow
 
 PAGE = "docs/recipes.md"
-PATHS = 'protocol = ["{}"]\noutcomes = ["results/"]\n'
 COLLECT = "import sys; print('seed'); print(sys.argv[1])"
+
+JUPYTER = {"jupyter": "jupyter_core.command", "jupyter-execute": "nbclient.cli"}
+
+
+@pytest.fixture(scope="module")
+def own_environment(tmp_path_factory):
+    """An analysis's environment, with all of our packages but prereg. Of that it has only the command, as with pipx."""
+    folder = tmp_path_factory.mktemp("own")
+    venv.create(folder, symlinks=True)
+    (packages,) = folder.glob("lib/*/site-packages")
+    for package in Path(pytest.__file__).parents[1].iterdir():
+        if "prereg" not in package.name and package.suffix != ".pth":
+            (packages / package.name).symlink_to(package)
+    for name, module in JUPYTER.items():
+        (folder / "bin" / name).write_text(f"#!{folder}/bin/python3\nfrom {module} import main\nmain()\n")
+        (folder / "bin" / name).chmod(0o755)
+    (folder / "bin/prereg").symlink_to(Path(sys.executable).with_name("prereg"))
+    return folder
+
+
+@pytest.fixture(autouse=True)
+def as_with_pipx(me, own_environment):
+    me.env["PATH"] = os.pathsep.join([str(own_environment / "bin"), me.env["PATH"]])
+    me.env["VIRTUAL_ENV"] = str(own_environment)
+
+
+def test_python_with_the_command_alone(repo):
+    script = blocks(PAGE, "python", "Python")[0] + (
+        "import importlib.util, os, pathlib\n"
+        "assert importlib.util.find_spec('prereg') is None\n"
+        "seed = subprocess.check_output(['prereg', 'seed', 'items'], text=True)\n"
+        "file = pathlib.Path(os.environ.get('PREREG_OUT', 'results'), 'seed.txt')\n"
+        "file.parent.mkdir(exist_ok=True)\n"
+        "file.write_text(seed)\n"
+    )
+    study = 'protocol = ["work.py"]\noutcomes = ["results/"]\n'
+    for table in ("collection", "analysis"):
+        study += f'[{table}]\ncommand = ["python3", "work.py"]\n'
+    repo.write({"s1.prereg.toml": study, "work.py": script})
+    assert "is not frozen yet" in repo.run("sh", "-c", "python3 work.py 2>&1 | head -n 1").stdout
+    repo.prereg("freeze")
+    repo.prereg("run")
+    repo.prereg("analyze")
+    assert repo.read("results/seed.txt") == repo.read("report/final/seed.txt") == repo.prereg("seed", "items").stdout
 
 
 @needs("make")
@@ -29,11 +75,11 @@ def test_make(study_at):
 @needs("Rscript")
 def test_r(repo):
     gate, analysis = blocks(PAGE, "r", "R")
-    study = PATHS.format("analysis.R") + '[analysis]\ncommand = ["Rscript", "analysis.R"]\n'
-    repo.write({"s1.prereg.toml": study, "analysis.R": analysis, "gate.R": gate})
+    (study,) = blocks(PAGE, "toml", "R")
+    repo.write({"s1.prereg.toml": study, "PROTOCOL.md": "Means.\n", "analysis.R": gate + analysis, "gate.R": gate})
     assert "gate is shut" in repo.run("Rscript", "gate.R", code=1).output
     repo.prereg("freeze")
-    repo.run("Rscript", "gate.R")
+    assert repo.run("Rscript", "gate.R").stdout == ""
     repo.commit({"results/data.csv": RAW})
     repo.prereg("analyze")
     assert repo.read("report/final/effect.txt") == f"{EFFECT}\n"
@@ -84,8 +130,8 @@ def test_a_notebook(repo):
         "nbformat": 4,
         "nbformat_minor": 4,
     }
-    study = PATHS.format("analysis.ipynb") + blocks(PAGE, "toml", "Notebooks")[0]
-    repo.write({"s1.prereg.toml": study, "analysis.ipynb": json.dumps(notebook)})
+    (study,) = blocks(PAGE, "toml", "Notebooks")
+    repo.write({"s1.prereg.toml": study, "PROTOCOL.md": "Rows.\n", "analysis.ipynb": json.dumps(notebook)})
     repo.prereg("freeze")
     repo.commit({"results/data.csv": RAW})
     repo.prereg("analyze")
