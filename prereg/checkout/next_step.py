@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 from prereg.checkout import published
 from prereg.checkout.collecting.unfinished import run_chores
+from prereg.checkout.events import may_sign
 from prereg.checkout.outcome_search import search_outcomes
 from prereg.checkout.outside_git.external import changed_files, unrecorded_files
 from prereg.checkout.runs import last_run_of
@@ -19,9 +20,6 @@ from prereg.checkout.uncommitted import changed_outcomes, changed_protocol, some
 from prereg.checkout.workspace import Workspace
 from prereg.git import remotes, worktree
 from prereg.git.objects import Objects
-from prereg.git.process import ProgramBroke
-from prereg.keystore.signing import own_key
-from prereg.model.errors import PreregError
 from prereg.model.findings import AMEND, Finding
 from prereg.model.ledger import SEAL
 from prereg.model.study_file import StudyFile, in_ledger, is_table
@@ -53,19 +51,9 @@ def next_step(workspace: Workspace, case: Case, findings: Sequence[Finding]) -> 
 
     step = _for_registered(workspace, case, findings)
     signs = step.command.startswith((AMEND, "prereg seal", "prereg unblind"))
-    if signs and not _may_sign(workspace, case):
+    if signs and not may_sign(workspace, case):
         return NextStep(todo=f"a signer of the study must run `{step.command}`; you have no key")
     return step
-
-
-def _may_sign(workspace: Workspace, case: Case) -> bool:
-    listed = case.timeline.events[-1].record.signers
-    try:
-        key = own_key(workspace.repo, workspace.home, listed)
-    except (PreregError, ProgramBroke):
-        return False
-    # An OpenPGP key's text varies, so only its signature can tell.
-    return key is not None and (key.public in listed or key.public.startswith("-----"))
 
 
 def _after_fork(workspace: Workspace, case: Case) -> NextStep:

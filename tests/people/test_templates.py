@@ -1,5 +1,6 @@
 """The templates for studies of people, from an empty folder to a verified clone."""
 
+import re
 import statistics
 
 import numpy as np
@@ -71,3 +72,15 @@ def test_trial(repo, other, blind):
     assert study["results"][0]["label"] == "benefit"
     # Besides the typing error, REDCap's status of the form changed for each later visit.
     assert study["data"]["cells_changed"] == 1 + sum(row[0] > 40 for row in seen)
+
+
+@pytest.mark.parametrize("template", ["survey", "trial"])
+def test_the_comment_on_r_gives_a_sound_study(repo, template):
+    repo.prereg("init", "s1", "--template", template)
+    text = repo.read("s1.prereg.toml").replace("TODO: ", "").replace('"PROTOCOL.md"', '"PROTOCOL.md", "analysis.R"')
+    text = text.replace("# [analysis]\n# ", "[analysis]\n")
+    text = re.sub(r"^(outcome|contrast\.\w+|test|model|formula|term) = .*\n", "", text, flags=re.MULTILINE)
+    text = text.replace("\nbenefit =", '\ntest = "script"\nbenefit =')
+    repo.write({"s1.prereg.toml": text, "PROTOCOL.md": "Scores.\n", "analysis.R": ""})
+    assert repo.json("check")["problems"] == []
+    repo.prereg("freeze")
