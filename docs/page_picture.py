@@ -17,7 +17,7 @@ from PIL import Image
 import prereg
 
 WIDTH = 880
-HEIGHT = 1175
+HEIGHT = 1185
 ROWS = 60
 SEED = 2  # chosen so that the amendment changes the conclusion
 

@@ -15,8 +15,9 @@ _MARKDOWN_SECTION = re.compile(
     r"(?ims)^(#{1,6}) [^\n]{0,30}hypothes[^\n]{0,30}\n(.*?)(?=^(?!\1#)#+ |\Z)"
 )
 _LABELLED_LINE = re.compile(rf"(?i){_LABEL}")
-# Plain text has no marked headings. A few words with no full stop, or a form's question, is one.
+# An unmarked heading is a few words with no full stop, or the numbered question of a form.
 _PLAIN_HEADING = re.compile(r"(?:[\d.)]+\s+)?[A-Z][^.:|]{0,40}:?|\d+[.)]\s.*\?")
+_MARKED_HEADING = re.compile(r"#{1,6} ([^|]+)")
 _SENTENCE_END = re.compile(r"[.?!][\"'”)\]]*$")
 
 
@@ -32,13 +33,20 @@ def is_prose(path: str) -> bool:
 
 def on_hypotheses(path: str, text: str) -> str:
     """Return the sections whose headings name hypotheses, or else the paragraphs like "H1: ..."."""
-    if is_markdown(path):
-        sections = [body for _, body in _MARKDOWN_SECTION.findall(text)]
+    if not is_prose(path):
+        return ""
+    # The text of a Word file marks its styled headings as Markdown does.
+    sections = [body for _, body in _MARKDOWN_SECTION.findall(text)]
+    if sections or is_markdown(path):
         return "\n\n".join(sections or _MARKDOWN_PARAGRAPH.findall(text)).strip()
-    if is_prose(path):
-        lines = [line.strip() for line in text.splitlines() if re.search(r"\w", line)]
-        return "\n".join(_plain_passages(lines))
-    return ""
+    lines = [line.strip() for line in text.splitlines() if re.search(r"\w", line)]
+    return "\n".join(_plain_passages(lines))
+
+
+def marked_heading(line: str) -> str:
+    """Return the words of a line such as "## Design", or "" if it is no such heading."""
+    match = _MARKED_HEADING.fullmatch(line)
+    return match[1] if match else ""
 
 
 def _plain_passages(lines: list[str]) -> Iterator[str]:
@@ -48,7 +56,7 @@ def _plain_passages(lines: list[str]) -> Iterator[str]:
     in_sentence = False  # A PDF breaks its lines within sentences.
     for line in lines:
         has_label = bool(_LABELLED_LINE.match(line))
-        is_heading = not has_label and _PLAIN_HEADING.fullmatch(line)
+        is_heading = not has_label and (marked_heading(line) or _PLAIN_HEADING.fullmatch(line))
         if is_heading and not section_is_empty:
             in_section = "hypothes" in line.lower()
             section_is_empty = in_section

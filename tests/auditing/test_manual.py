@@ -40,6 +40,8 @@ def test_the_reviewers_page(study_at):
     repo = study_at("collected")
     repo.write({"PROTOCOL.md": PROTOCOL + "More.\n"})
     prereg.Study(path=repo.path).amend("More")
-    repo.run("bash", "-ec", "\n".join(commands("docs/reviewers.md")))
-    assert "Amendment 1" in (repo.path.parent / "deposit/review.html").read_text()
-    assert "Anonymous copy" in repo.read("blind-review.html")
+    script = "\n".join(commands("docs/reviewers.md")).replace("REPOSITORY", repo.path.as_uri())
+    script = script.replace("FINGERPRINT", prereg.verify(repo.path).studies[0].latest)
+    printed = repo.run("bash", "-ec", f"cd ..\n{script}").stdout
+    assert "Amendment 1" in (repo.path.parent / "review.html").read_text()
+    assert "Protocol frozen" in printed and "+More." in printed

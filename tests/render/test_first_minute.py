@@ -20,6 +20,8 @@ open("means.txt", "w").write("mean 20.2")
     [
         ("p.docx", "Aim\nWhy.\nH1: Naps help.\nWe recruit sixty.\nH2: Not age.", "H1: Naps help.\nH2: Not age."),
         ("p.docx", "2. Hypotheses\nNaps help.\n- A lot\n3. Design\nTwo arms.", "Naps help.\n- A lot"),
+        ("p.docx", "# Hypotheses\nNaps help.\nAge does not\n# Design\nTwo arms.", "Naps help.\nAge does not"),
+        ("p.docx", "# Aims\nH1: Naps help\n# Design\nTwo arms.", "H1: Naps help"),
         ("p.docx", "Hypothesis\nNaps help\nDesign\nTwo arms.", "Naps help"),
         ("p.pdf", "H1: Recall rises in\nGroup A.\nWe recruit sixty.", "H1: Recall rises in\nGroup A."),
         ("p.pdf", "2) Which hypothesis is tested?\nNaps help.\n3) What is measured?\nRecall.", "Naps help."),
@@ -55,7 +57,7 @@ def test_unchanged_and_own_files_do_not_stand_in_for_a_long_one_that_differs():
 @pytest.mark.slow
 def test_a_word_protocol_and_a_script_that_were_both_amended(repo):
     def protocol(claim):
-        return word("".join(map(paragraph, ["Hypotheses", claim, "Design", *["Two arms."] * 30])))
+        return word("".join(map(paragraph, ["# Hypotheses", claim, "# Design", *["Two arms."] * 30])))
 
     study_file = 'registry = "https://osf.io/abcde"\n' + STUDY.replace('"PROTOCOL.md"', '"P.docx", "a.py"')
     study_file += '[analysis]\ncommand = ["python3", "a.py"]\n'
@@ -74,6 +76,7 @@ def test_a_word_protocol_and_a_script_that_were_both_amended(repo):
     assert "Recall rises." in top and "Two arms" not in top
     assert "as-registered/test.txt 1 line p = 0.08 As reported report/final/test.txt 1 line p = 0.04" in top
     assert rest.count("mean 20.2") == page.text.count("mean 20.2") and "the same in each report/final/means" in rest
+    assert page.inside("h5") == ["Hypotheses", "Design"]
     assert page.inside("p").count("Two arms.") == 30 and "without its pictures and layout" in rest
 
 
