@@ -114,7 +114,8 @@ def test_nothing_is_counted_by_arm_while_blind(repo):
 def test_a_scripts_ratio_is_plotted_against_its_own_null(repo):
     result = '[{"id": "H1", "estimate": 0.6, "low": 0.4, "high": 0.9, "p": 0.01, "n": 40}]'
     script = f"import os\nopen(os.environ['PREREG_OUT'] + '/results.json', 'w').write({result!r})\n"
-    plan = '[plan.hypotheses.H1]\nstatement = "Lower."\ntest = "script"\nnull = 1\n'
+    plan = "[plan.design]\ntotal = 40\n"
+    plan += '[plan.hypotheses.H1]\nstatement = "Lower."\ntest = "script"\nnull = 1\n'
     head = STUDY.replace('"PROTOCOL.md"', '"PROTOCOL.md", "a.py"') + '[analysis]\ncommand = ["python3", "a.py"]\n'
     repo.commit({"s1.prereg.toml": head + plan, "PROTOCOL.md": PROTOCOL, "a.py": script})
     study = prereg.Study(path=repo.path)
@@ -125,6 +126,7 @@ def test_a_scripts_ratio_is_plotted_against_its_own_null(repo):
     (null,), (bar,) = page.of_class("zero"), page.of_class("interval")
     assert float(null["x1"].rstrip("%")) > float(bar["x2"].rstrip("%"))
     assert "tested against 1 (two-sided)" in page.text
+    assert "rows not excluded by the plan" in page.text and "rows analysed" not in page.text
     assert study.report().assurance.results == "stated"
 
 
