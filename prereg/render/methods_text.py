@@ -120,7 +120,7 @@ def _sample(study: DepositedStudy) -> Iterator[str]:
     yield from _actual_sample(analysis, report)
     if report.data.seen_before_freeze:
         seen = report.data.seen_before_freeze
-        yield f"Of the rows, {seen:,} {was(seen)} seen before the freeze."
+        yield f"{_rows(seen)} {was(seen)} seen before the freeze."
     if analysis.exclusions:
         yield from _actual_exclusions(study)
     else:

@@ -132,10 +132,9 @@ def plan_in_words(plan: Plan | None) -> PlanInWords:
     rerun = ""
     if plan.rerun:
         limit = f"up to {plan.rerun.attempts} attempts" if plan.rerun.attempts else "one rerun"
-        rerun = (
-            f"An attempt fails where {plan.rerun.when.text}, "
-            f"and each {listed(plan.rerun.per)} has {limit}."
-        )
+        per = plan.rerun.per
+        each = per[0] if len(per) == 1 else f"combination of {listed(per)}"
+        rerun = f"An attempt fails where {plan.rerun.when.text}, and each {each} has {limit}."
     return PlanInWords(tests, tuple(rules), exclusions, rerun)
 
 

@@ -79,6 +79,7 @@ class BlindRedactor(Redactor):
         phrases = _longest_first(map(phrase_pattern, known.phrases))
         super().__init__([*known.places, *_SEARCHABLE])
         self._names = _either([*phrases, *names])
+        self._redacted: dict[str, str] = {}
         self._hashes = {digest[:_SHORTEST_HASH] for digest in known.hashes if digest}
 
         ids = sorted(set(known.studies))
@@ -90,6 +91,11 @@ class BlindRedactor(Redactor):
 
     def text(self, text: str) -> str:
         """Return the text without anything that identifies."""
+        if text not in self._redacted:  # Each amendment binds the unchanged files again.
+            self._redacted[text] = self._without_identifiers(text)
+        return self._redacted[text]
+
+    def _without_identifiers(self, text: str) -> str:
         text = _CREDIT.sub(self._without_credit, text)
         text = _CREDIT_SECTION.sub(self._without_credit, text)
         text = super().text(text)
