@@ -88,9 +88,10 @@ def change_lines(change: FileChange) -> Iterator[str]:
     yield title.rstrip()
     if change.remark:
         yield paint(f"({change.remark})", "dim")
+    is_document = bool(change.remark) or change.path.lower().endswith((".rmd", ".qmd"))
     for hunk in change.hunks:
         yield paint(f"@@ line {hunk.line}", "cyan")
-        if change.remark:  # In a document, a line is a whole paragraph.
+        if is_document:  # There, a line is often a whole paragraph.
             yield from _word_lines(hunk)
         else:
             yield from map(_hunk_line, hunk.lines)

@@ -132,8 +132,8 @@ def plan_in_words(plan: Plan | None) -> PlanInWords:
     rerun = ""
     if plan.rerun:
         limit = f"up to {plan.rerun.attempts} attempts" if plan.rerun.attempts else "one rerun"
-        per = plan.rerun.per
-        each = per[0] if len(per) == 1 else f"combination of {listed(per)}"
+        key = plan.rerun.per
+        each = key[0] if len(key) == 1 else f"combination of {listed(key)}"
         rerun = f"An attempt fails where {plan.rerun.when.text}, and each {each} has {limit}."
     return PlanInWords(tests, tuple(rules), exclusions, rerun)
 

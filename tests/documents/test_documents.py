@@ -69,7 +69,7 @@ def test_a_reader_that_takes_too_much_is_ended(monkeypatch, limit):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("name", ["P.docx", "P.pdf", "P.ipynb"])
+@pytest.mark.parametrize("name", ["P.docx", "P.pdf", "P.ipynb", "P.Rmd"])
 def test_check_diff_audit_and_the_page_read_a_document(repo, tmp_path, name):
     first = document(name, "Therapy raises WEIGHT. Enter your response here.")
     repo.commit({name: first, "s.prereg.toml": STUDY.format(name)})
