@@ -20,6 +20,7 @@ from prereg.model.audit import Audit, FoundStudy
 
 _NOT_IN_ORDER = ("outcomes-first", "same-commit", "unordered")
 _APPENDED = "A section of results was added to the protocol's own file."
+_OTHERS_FOLLOW = "Other files that could be its outcomes follow the protocol too."
 
 
 class Examiner(NamedTuple):
@@ -55,11 +56,15 @@ class Examiner(NamedTuple):
             tagged = self._audit(protocol, pairing.outcomes, tags[tag])
             if tagged.order != audit.order:
                 if any(edit.in_tag for edit in tagged.rewrites):
-                    doubt = f"they came before the tag {tag}, so they could be earlier work"
+                    doubt = f"these files came before the tag {tag}, and could be earlier work"
                 else:
                     tag = ""  # It came late, but the text that it marks came first.
 
-        reasons = [pairing.reason, _APPENDED if protocol.gained_results else ""]
+        reasons = [pairing.reason]
+        if protocol.gained_results:
+            reasons.append(_APPENDED)
+        if pairing.others and audit.order == "protocol-first":
+            reasons.append(_OTHERS_FOLLOW)
         return FoundStudy(
             protocol=as_path(protocol.path, self.folder),
             protocol_pattern=as_pattern(protocol.path, self.folder),

@@ -25,7 +25,11 @@ _SUREST_FIRST: tuple[Sign, ...] = get_args(Sign)
 RESULTS: tuple[Sign, ...] = ("results", "output", "figure")
 _SETS_ITSELF_APART = re.compile(
     r"\b(next|future|fresh) (corpus|data|sample|runs?|study|experiment)"
-    r"|\b(earlier|previous|prior|exploratory) (results|runs)",
+    r"|\b(earlier|previous|prior|exploratory) (results|runs)|\bpilot (data|results|runs?)",
+    re.IGNORECASE,
+)
+_RUNS_A_MODEL = re.compile(
+    r"\b(fine-?tun|backtest|baseline model|training (set|run)|language model)",
     re.IGNORECASE,
 )
 
@@ -70,17 +74,20 @@ class PossibleOutcomes:
         if names_results or (sign == "data" and expects_results(self._inventory, protocol.home)):
             doubt = "the study has a folder of results that is not in git, so these could be inputs"
             return Pairing(outcomes, others, reason, doubt)
+        if sign == "data" and _RUNS_A_MODEL.search(protocol.versions[0].text or ""):
+            doubt = "the protocol speaks of running a model, so these could be its inputs"
+            return Pairing(outcomes, others, reason, doubt)
         file_names = {posixpath.basename(path) for path in named}
         tables = [path for path in outcomes if names.is_table(path) or worcs.is_record(path)]
         if not tables or any(posixpath.basename(path) in file_names for path in tables):
-            return Pairing(outcomes, others, reason, "", "they could be the study's inputs")
+            return Pairing(outcomes, others, reason, "", "these files could be the study's inputs")
         observed = [path for path in outcomes if not names.is_derived(path)] or outcomes
         return Pairing(outcomes, others, reason, "", self.later_outcome(protocol, observed))
 
     def _doubt_of_results(self, protocol: Protocol, results: list[str], others: list[str]) -> str:
         """Return why results that do not follow a protocol could be those of other work, or ""."""
         if min(self.arrival[path] for path in results) < protocol.arrival:
-            if _SETS_ITSELF_APART.search(protocol.versions[0].text or ""):
+            if _speaks_of_earlier_work(protocol):
                 return "the protocol speaks of earlier work, and these could be that"
             if all(_is_loose_note(path) for path in results):
                 return "these are notes, which could be about earlier work"
@@ -102,9 +109,9 @@ class PossibleOutcomes:
         """Return a doubt if other outcomes came after the protocol, which could be its own.
 
         A file that only continues an earlier series raises none. Nor does anything for a protocol
-        that came with the repository's first work, since that follows no earlier work.
+        that came with the repository's first work, unless it speaks of earlier work itself.
         """
-        if protocol.arrival <= self._start_of_work:
+        if protocol.arrival <= self._start_of_work and not _speaks_of_earlier_work(protocol):
             return ""
         early = [path for path in files if self.arrival[path] <= protocol.arrival]
         series = {names.series_of(path) for path in early} - {None}
@@ -116,6 +123,10 @@ class PossibleOutcomes:
             if is_new or (is_shared and last > protocol.arrival):
                 return f"{path} was written after the protocol, so others could be earlier work"
         return ""
+
+
+def _speaks_of_earlier_work(protocol: Protocol) -> bool:
+    return bool(_SETS_ITSELF_APART.search(protocol.versions[0].text or ""))
 
 
 def _is_loose_note(path: str) -> bool:

@@ -39,6 +39,8 @@ def _any_word(words: str) -> re.Pattern[str]:
 
 
 _LITTER = re.compile(r"\.ds_store|thumbs\.db|desktop\.ini|\.rhistory|\.(git)?keep|\._.*|~\$.*")
+# What knitr and Quarto keep between renderings.
+_RENDERING_CACHE = re.compile(r"_[0-9a-f]{32}\.(rdata|rdb|rdx)$|/__packages$|/execute-results")
 _ABOUT_THE_STUDY = re.compile(
     r"_?(readme|licen[cs]e|makefile)\b[^/]*|.*manuscript.*\.(md|tex|docx?|odt|pdf|html)"
 )
@@ -58,7 +60,7 @@ _NOT_THE_PLAN = _any_word(
 )
 _SAMPLE_FOLDER = _any_word("templates? examples? fixtures? skills vendor figures? figs img images")
 _ARCHIVE = _any_word("archived? old legacy superseded deprecated retracted")
-_REGISTRATION_FOLDER = re.compile(r"(^|/)[\d_-]*pre.?reg(istration)?s?(_files)?/")
+_REGISTRATION_FOLDER = re.compile(r"(^|/)[\d_-]*pre.?reg(istration)?s?/")
 _TEST_FOLDER = re.compile(r"(^|/)(tests?|testthat|__tests__)/")
 _FOLDER_OF_DOCUMENTS = _any_word(
     r"docs? documents? documentation papers? manuscripts? writeup reports? notes plans? protocols? "
@@ -82,7 +84,7 @@ _TAG = re.compile(r"pre.?reg|regist|osf|freez|frozen|protocol")
 _RESULTS_FOLDER = _any_word("results? outcomes?")
 _OUTPUT_FOLDER = _any_word("results? outcomes? outputs? runs")
 _RESULTS_FILE = _any_word("results? findings")
-_RAW = _any_word("raw.?data data.?raw raw responses measurements")
+_RAW = _any_word("raw.?data data.?raw raw responses measurements anonymi[sz]ed de.?identified")
 _DATA = _any_word("[a-z]*(?<!meta)data datasets?")
 _OTHER_FOLDER = _any_word("figures? figs plots tables reports logs artifacts out evidence")
 _NOT_OBSERVED = _any_word(
@@ -94,10 +96,10 @@ _INPUT = _any_word(
     "materials prompts?"
 )
 _INPUT_STEM = re.compile(r"train|val|valid|dev|test|tasks|items|questions|problems|te?mp")
-_DRAWING = _any_word("architecture diagram schematic pipeline workflow overview dag logo icon")
+_DRAWING = _any_word(r"architecture diagrams? schematic workflow dag logos? icons? assets(?=/)")
 _DERIVED = _any_word("clean(ed)? processed derived merged imputed tidy")
 _NAMES_A_STUDY = _any_word(r"exp experiment study phase stage round part results? findings \d+")
-_EARLIER_WORK = _any_word("exploratory preliminary")
+_PERHAPS_OTHER_WORK = _any_word("exploratory preliminary test.?data")
 
 
 def suffix_of(path: str) -> str:
@@ -235,7 +237,7 @@ def sign_of(path: str, *, in_batch: bool = False) -> Sign | None:
     if not may_be_outcome(path) or is_litter(path) or is_companion(path) or _is_aside(path):
         return None
     text = path.lower()
-    if _NOT_OBSERVED.search(text):
+    if _NOT_OBSERVED.search(text) or _RENDERING_CACHE.search(text) or _is_copy_of_plan(text):
         return None
     sign = _sign_by_name(text)
     if sign in ("data", "figure", "other") and _only_serves_the_study(text):
@@ -244,14 +246,23 @@ def sign_of(path: str, *, in_batch: bool = False) -> Sign | None:
         return "other" if sign in ("results", "output") else None
     if not sign and in_batch and text.endswith(_DATA_SUFFIXES):
         return "other"
-    return "other" if sign and _EARLIER_WORK.search(text) else sign
+    return "other" if sign and _PERHAPS_OTHER_WORK.search(text) else sign
+
+
+def _is_copy_of_plan(path: str) -> bool:
+    """Return True for a document such as output/protocol.pdf, and for the figures in a plan."""
+    rendered, has_figures, _ = path.partition("_files/")
+    if has_figures:
+        return may_be_protocol(f"{posixpath.basename(rendered)}.md")
+    return path.endswith((".pdf", ".docx")) and may_be_protocol(posixpath.basename(path))
 
 
 def _only_serves_the_study(path: str) -> bool:
     """Return True for data/train.csv, a diagram, or a table or figure of the preregistration."""
     if _REGISTRATION_FOLDER.search(path) or _INPUT_STEM.fullmatch(stem_of(path)):
         return True
-    return not is_table(path) and bool(_DRAWING.search(stem_of(path)))
+    place = "/".join(path.split("/")[-2:])  # Its own folder counts, and none above that.
+    return path.endswith((*_FIGURE_SUFFIXES, ".tex")) and bool(_DRAWING.search(place))
 
 
 def _sign_by_name(path: str) -> Sign | None:

@@ -28,7 +28,7 @@ from prereg.audits.outcome_files import (
 from prereg.audits.protocols import Protocol
 
 _LATER_NUMBER = re.compile(r" (?:[2-9]|1\d)[a-z]? ")
-_NUMBERED = "the protocol's name has a number, so they could be an earlier study's"
+_NUMBERED = "the protocol's name has a number, so these files could be an earlier study's"
 
 
 class _Named(NamedTuple):
@@ -124,7 +124,7 @@ class Pairer:
         where = f"{protocol.home} is the study's own folder"
         if not protocol.home:
             where = "no other protocol has a better claim to them"
-        reason = f"They are named as outcomes, and {where}."
+        reason = f"Their names mark them as results or data, and {where}."
         pairing = self._files.surest_of(protocol, files, reason)
 
         first = min(self._files.arrival[path] for path in pairing.outcomes)
@@ -133,11 +133,13 @@ class Pairer:
             if other.path not in self._labelled and _is_rival(other, protocol, first):
                 rivals.append(other)
         if protocol.removal is not None and protocol.removal < first:
-            return pairing._replace(doubt="the protocol was deleted before they came")
+            return pairing._replace(doubt="the protocol was deleted before these files came")
         if rivals:
-            return pairing._replace(doubt=f"they could belong to {rivals[0].path} instead")
+            return pairing._replace(doubt=f"these files could belong to {rivals[0].path} instead")
         if all(self._is_anothers(protocol, path) for path in pairing.outcomes):
-            return pairing._replace(doubt="another protocol names them, and this one does not")
+            return pairing._replace(
+                doubt="another protocol names these files, and this one does not"
+            )
         if _has_later_number(protocol):
             return pairing._replace(doubt_if_early=_NUMBERED)
         return pairing
@@ -154,14 +156,16 @@ class Pairer:
                 pairing = self._files.surest_of(protocol, self._files_in[home], reason)
                 if len(protocols) == 1 and protocol.versions[0] in original.versions:
                     return pairing
-                return pairing._replace(doubt=f"they could belong to {original.path} instead")
+                return pairing._replace(
+                    doubt=f"these files could belong to {original.path} instead"
+                )
 
         if files:
             return Pairing(files, [], "", "nothing says that these files are outcomes")
         for folder in folders_above(protocol.home):
             outside = [path for path in self._beside[folder] if path not in self._has_label]
             if outside:
-                doubt = "they lie outside the protocol's folder, and it does not name them"
+                doubt = "these files lie outside the protocol's folder, and it does not name them"
                 return self._files.surest_of(protocol, outside, "")._replace(doubt=doubt)
         if appended.results_titles(protocol.versions[0]):
             return Pairing([], [], "", "its first text has a section that may hold results")
@@ -200,7 +204,7 @@ class Pairer:
         for other in self._protocols_in.get(self._home[pairing.outcomes[0]] or "", ()):
             has_its_own = other.path in self._labelled or self._named[other.path].promised
             if other.arrival <= first < protocol.arrival and not has_its_own:
-                return f"they could belong to {other.path} instead"
+                return f"these files could belong to {other.path} instead"
         own_words = set(names.label_of(protocol.name).split())
         for path in pairing.outcomes:
             shared = own_words.intersection(names.words_of(names.stem_of(path)).split())

@@ -13,7 +13,7 @@ from prereg.render.audit_text import (
     limit_lines,
     moment_lines,
 )
-from prereg.render.terminal import VERDICT_COLOURS, fact_lines, note_lines, paint, plain
+from prereg.render.terminal import VERDICT_COLOURS, aligned, fact_lines, note_lines, paint, plain
 from prereg.render.text import count
 from prereg.rules.wording import listed
 
@@ -22,6 +22,8 @@ CAVEAT = (
     "The order describes commits, not anyone's honesty."
 )
 _MOST_NAMED = 4
+_MOST_WITHOUT_OVERVIEW = 2  # studies
+_SEE_THE_REGISTRY = "The protocol may still have been registered in time elsewhere, such as on OSF."
 
 
 def summary(discovery: Discovery) -> str:
@@ -29,11 +31,18 @@ def summary(discovery: Discovery) -> str:
     if not discovery.found:
         if discovery.candidates.studies:
             return "This repository uses prereg, so `verify` can check far more than an audit."
-        return "No protocol was found, so nothing was audited."
+        return "No file is named like a preregistration or a protocol, so nothing was audited."
     studies = "1 study" if len(discovery.found) == 1 else f"{len(discovery.found):,} studies"
     tally = Counter(_standing(study) for study in discovery.found)
     orders = "; ".join(f"{number:,} {standing}" for standing, number in tally.most_common())
     return f"Found {studies} in {count(discovery.commits, 'commit')}: {orders}."
+
+
+def overview(discovery: Discovery) -> list[tuple[str, FoundStudy]]:
+    """Return each study with its standing, if there are too many to take in at a glance."""
+    if len(discovery.found) <= _MOST_WITHOUT_OVERVIEW:
+        return []
+    return [(_standing(study), study) for study in discovery.found]
 
 
 def _standing(study: FoundStudy) -> str:
@@ -50,20 +59,33 @@ def study_sentence(study: FoundStudy) -> str:
         return "No outcome was found, so there is no order to judge."
     if study.doubt:
         return f"The protocol was committed before these outcomes, but {study.doubt}."
+    if study.order != "protocol-first":
+        return f"{audit_sentence(study.audit)} {_SEE_THE_REGISTRY}"
     return audit_sentence(study.audit)
 
 
 def study_facts(study: FoundStudy) -> list[tuple[str, str]]:
     """Return the label and the value of each fact about a study's files."""
     label = "possible outcomes" if study.audit is None else "outcomes"
+    included = [pattern for pattern in study.outcomes if not pattern.startswith("!")]
+    excluded = [pattern[1:] for pattern in study.outcomes if pattern.startswith("!")]
     facts = [
-        (label, listed(study.outcomes, _MOST_NAMED)),
+        (label, listed(included, _MOST_NAMED)),
+        ("apart from", listed(excluded, _MOST_NAMED)),
         ("why", study.reason),
         ("protocol was at", listed(study.earlier_paths, _MOST_NAMED)),
         ("protocol is now", "deleted" if study.deleted else ""),
         ("deleted drafts", listed(study.drafts, _MOST_NAMED)),
+        ("early edits", _early_edits(study)),
     ]
     return [(label, value) for label, value in facts if value]
+
+
+def _early_edits(study: FoundStudy) -> str:
+    if study.audit is None:
+        return ""
+    early = len(study.audit.edits) - len(study.audit.late_edits)
+    return f"{early:,}, made before any of these outcomes" if early and study.outcomes else ""
 
 
 def invitation(study: FoundStudy) -> str:
@@ -79,6 +101,12 @@ def discovery_lines(discovery: Discovery, *, diff: bool) -> Iterator[str]:
     """Yield all that `audit` prints when it is given no paths."""
     candidates = discovery.candidates
     yield paint(summary(discovery), "bold")
+    rows = []
+    for standing, study in overview(discovery):
+        rows.append([paint(standing, VERDICT_COLOURS[study.verdict]), plain(study.protocol)])
+    if rows:
+        yield ""
+        yield from aligned(rows)
     for study in discovery.found:
         yield ""
         yield from _study_lines(study, diff=diff)
@@ -103,7 +131,8 @@ def _study_lines(study: FoundStudy, *, diff: bool) -> Iterator[str]:
     yield from fact_lines(study_facts(study))
     if study.audit is not None:
         yield from moment_lines(study.audit)
-        yield from edit_lines(study.audit, diff=diff)
+        edits = study.audit.edits if diff else study.audit.late_edits
+        yield from edit_lines(study.audit._replace(edits=edits), diff=diff)
         yield from note_lines(study.audit.notes)
         yield ""
     yield f"  {invitation(study)}"

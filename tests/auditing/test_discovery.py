@@ -108,6 +108,13 @@ ONE_STUDY = {
         {"prereg.qmd": None, "prereg_main.qmd": PLAN},
         "results/a.csv",
     ),
+    "test data": (GUESS, P, "data/ex1-test-data.rds"),
+    "a model's inputs": (GUESS, {P: "We fine-tune on the corpus.\n"}, "data/corpus.csv"),
+    "artwork": (FIRST, "figures/assets/brain.png", P, "results/a.csv"),
+    "knitr's cache": (FIRST, f"{P} saved/setup_{'a' * 32}.RData", "data/a.csv"),
+    "the plan rendered among the output": (FIRST, f"{P} output/protocol_draft.pdf", "output/a.csv"),
+    "a plan with pilot data": (GUESS, {P: "See the pilot data.\n", "results/me.csv": "1\n"}, "results/all.csv"),
+    "an anonymised table": (LATE, "export_anonymised.xlsx", P),
     "odd names": (FIRST, {"-a [b]/prereg*.md": PLAN}, {"-a [b]/results/é.csv": "a\n"}),
 }
 
@@ -265,6 +272,17 @@ def test_the_terminal_json_and_the_page_agree(repo, tmp_path):
     assert "a&lt;b&gt;/" in page and "a<b>" not in page and str(repo.path) not in page
     assert found[0]["command"] in shown
     assert repo.run(*shlex.split(found[0]["command"])).stdout.startswith("protocol-first")
+
+
+@pytest.mark.slow
+def test_the_terminal_lists_many_studies_first_and_only_late_edits(repo):
+    early_edit = {f"a/{P}": PLAN}
+    build(repo, f"a/{P} b/{P} c/results/x.csv", early_edit, f"a/results/x.csv c/{P}", {f"a/{P}": OTHER_PLAN})
+    shown = repo.prereg("audit", code=1).stdout
+    overview = [line.split()[-1] for line in shown.split("\n\n")[1].splitlines()]
+    assert overview == [f"a/{P}", f"b/{P}", f"c/{P}"]
+    assert "after-outcomes" in shown and "before-outcomes" not in shown and "1, made before" in shown
+    assert "before-outcomes" in repo.prereg("audit", "--diff", code=1).stdout
 
 
 @pytest.mark.slow
