@@ -30,7 +30,11 @@ def registered_claims(case: Case) -> Analysis:
     before: Mapping[str, Hypothesis] = {}
     registered: Mapping[str, Hypothesis] = {}
     totals = []
-    for position, is_amendment, plan in _registrations(case):
+    registrations = list(_registrations(case))
+    if not registrations:
+        return Analysis()
+    last_early = last_before_outcomes(case).record.number
+    for position, is_amendment, plan in registrations:
         now = plan.hypotheses if plan else {}
         totals.append(_planned_size(case.evidence.events[position], plan))
         for name in {**before, **now}:
@@ -38,7 +42,7 @@ def registered_claims(case: Case) -> Analysis:
             change = _change(before.get(name), now.get(name))
             if change and is_amendment:
                 history.append(ClaimChange(change, position))
-        if _precedes_outcomes(case, position):
+        if case.evidence.events[position].record.number <= last_early:
             registered = now
         latest.update(now)
         before = now
@@ -49,8 +53,6 @@ def registered_claims(case: Case) -> Analysis:
         if name in registered:
             claim = _with_registered(claim, _claim(name, registered[name], []))
         claims.append(claim)
-    if not totals:
-        return Analysis()
     return Analysis(tuple(claims), planned=totals[-1], planned_at_freeze=totals[0])
 
 
@@ -58,11 +60,6 @@ def _with_registered(claim: Claim, registered: Claim) -> Claim:
     axis = (claim.scale, claim.null, claim.margin)
     registered_axis = (registered.scale, registered.null, registered.margin)
     return claim._replace(registered=registered.wording, keeps_its_axis=axis == registered_axis)
-
-
-def _precedes_outcomes(case: Case, position: int) -> bool:
-    number = case.evidence.events[position].record.number
-    return number <= last_before_outcomes(case).record.number
 
 
 def _planned_size(event: Event, plan: Plan | None) -> tuple[int, int] | None:
