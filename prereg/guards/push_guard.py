@@ -208,14 +208,18 @@ def _erased(update: Update, path: str) -> Finding:
 
 
 def _never_fetched(objects: Objects, update: Update, remote: _Remote) -> list[Finding]:
-    """Return a finding if the sender would replace a branch without knowing what it holds."""
+    """Return a finding if the sender would replace a branch without knowing what it holds.
+
+    Git does not tell the hook whether the push is forced, and most senders only need to pull.
+    """
     if not update.ref.startswith(_BRANCHES):
         return []
     if not Ledgers(objects, remote.after, objects.repo.head()).by_study:
         return []
-    message = f"{update.ref} has commits that were never fetched here, and they may hold outcomes"
+    branch = update.ref.removeprefix(_BRANCHES)
+    message = f"the remote's {branch} has commits that you do not have yet"
     hint = "run `git pull --no-rebase`, then push again" if update.new else "run `git fetch` first"
-    return [Finding("published-erased", message, hint)]
+    return [Finding("revision-behind", message, hint)]
 
 
 def _without_site_copies(repo: Repository, case: Case, findings: list[Finding]) -> list[Finding]:
