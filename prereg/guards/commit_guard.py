@@ -46,7 +46,7 @@ def check_commit(repo: Repository) -> Objections:
         remember_watched_paths(repo, studies)
 
         # 2. Block secrets, a fork of the ledger, and outcomes that would not follow the freeze.
-        blocking = staged_key_material(objects, base, changes)
+        blocking = staged_key_material(objects, studies, base, changes)
         if not merged:  # What a merge brings in is in git already.
             blocking += staged_details(objects, studies, changes)
         for tip in merged:

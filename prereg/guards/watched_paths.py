@@ -17,7 +17,7 @@ from prereg.checkout.uncommitted import pathspecs
 from prereg.git.disk import write_durably
 from prereg.git.process import encode
 from prereg.git.repository import Repository
-from prereg.guards.key_material import KEY_MATERIAL
+from prereg.guards.key_material import signs_of_secrets
 from prereg.guards.staged_studies import StagedStudy
 from prereg.model.patterns import Patterns
 from prereg.model.study_file import LEDGER, OTHER_NAMES_OF_TABLES, SUFFIX, TABLE_SUFFIXES, StudyFile
@@ -35,7 +35,7 @@ def remember_watched_paths(repo: Repository, studies: Sequence[StagedStudy]) -> 
     versions: list[StudyFile] = []
     for study in studies:
         versions += study.versions
-    telling = "|".join([KEY_MATERIAL, *_names_of_conditions(studies)])
+    telling = "|".join([signs_of_secrets(studies), *_names_of_conditions(studies)])
     lines = [state, __file__, telling, *_watched(versions)]
     note = encode("\n".join(lines) + "\n")
 

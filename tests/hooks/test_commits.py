@@ -5,6 +5,7 @@ from pathlib import Path
 
 import prereg
 import pytest
+from tests.allocation.trials import Trial
 from tests.support.hooked import EDIT, NOTES, OUTCOME, blocked, committed, on_branch
 from tests.support.people import Checkout
 from tests.support.studies import PROTOCOL, RAW, STUDY_FILE, draft_files
@@ -121,6 +122,20 @@ def test_key_material_is_blocked_under_any_name(study_at, me):
     all_blocked(study, [({"docs/x.bin": file.read_bytes()}, "key-material") for file in secrets])
     assert committed(study, {"docs/keys.md": "A key begins AGE-SECRET-KEY-1...\n", "key.pub": me.ssh_key()[1]}) == ""
     all_blocked(study, [({"docs/keys.md": f"\0A key begins {text}\n"}, "key-material")])
+
+
+@pytest.mark.slow
+def test_the_secret_behind_assignments_is_blocked_until_the_seal(repo, me):
+    trial = Trial.frozen(repo)
+    prereg.install_hooks(repo.path)
+    (secret,) = [file.read_text().strip() for file in me.secrets.glob("vaults/*.key")]
+    assert committed(repo, {"digests.txt": secret[::-1]}) == ""
+    copies = [{"for-york.key": f"{secret}\r\n"}, {"notes.md": f"Send {secret} to York.\n"}]
+    all_blocked(repo, [(copy, "key-material") for copy in copies])
+    trial.enrol(1)
+    repo.commit({"results/a.csv": f"id,site,arm\nP1,leeds,{trial.arms['P1']}\n", "report/paper.md": "Done.\n"})
+    trial.study.seal()
+    assert committed(repo, copies[0]) == ""
 
 
 def test_a_mapping_is_a_secret_until_it_is_revealed(study_at):
