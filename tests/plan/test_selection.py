@@ -155,7 +155,8 @@ def test_codes_for_missing_values():
     text = edited(PLAN, "optional = true", 'missing = [-99, "refused"]')
     found = results(text, arms([1, "-99.0", 3], ["refused", 1, ""]))["H1"]
     assert (found["estimate"], found["missing_rows"]) == (1, 3)
-    assert "`missing`" in refusal(PLAN, arms([-99], [1])).hint
+    hint = refusal(PLAN, arms([-99], [1])).hint
+    assert hint.startswith("correct the table") and "`missing`" in hint
     with pytest.raises(StudyFileError, match="also one of the levels"):
         load(edited(PLAN, '["c", "t"]', '{ levels = ["c", "t"], missing = ["c"] }'))
 

@@ -32,7 +32,7 @@ from prereg.tables import from_columns
 from prereg.tables.table import shown
 
 _MOST_LEVELS_SHOWN = 20
-_IF_A_CODE = f"a code for no value belongs in the column's `missing`; {MEND}"
+_IF_A_CODE = f"{MEND}; if it is a code for no value, the plan must list it in `missing`"
 _IF_IDS_RESTART = 'if ids start again at each site or the like, give their column `inside = "site"`'
 
 
