@@ -69,7 +69,9 @@ def balance(objects: Objects, evidence: Evidence, found: RunsEvidence) -> RunsEv
     lacking = [*unmatched, *(version for version in rows.emptied if version.path not in final)]
     lacking += [version for version in rows.reduced if version.oid not in audited]
     by_run = {version.run: version.path for version in lacking if version.run}
-    return found._replace(surplus=(*rows.surplus, *surplus), lacking=by_run)
+    return found._replace(
+        surplus=(*rows.surplus, *surplus), lacking=by_run, entered=tuple(rows.entered)
+    )
 
 
 def _first_to_record_runs(events: Sequence[Event]) -> Event | None:

@@ -9,12 +9,13 @@ from typing import NamedTuple
 from prereg.evidence.rebased_rows import restored
 from prereg.evidence.table_reader import TableReader
 from prereg.git.objects import Objects
-from prereg.model.collection_runs import Surplus, Version
+from prereg.model.collection_runs import Entered, Surplus, Version
 from prereg.model.history import Entry
 from prereg.model.run_files import Output
 from prereg.model.study_file import StudyFile
-from prereg.tables.matching import match_rows
+from prereg.tables.matching import Matching, match_rows
 from prereg.tables.rows import Row, Rows, columns_of
+from prereg.tables.table import fold
 
 
 class Compared(NamedTuple):
@@ -24,6 +25,7 @@ class Compared(NamedTuple):
     surplus: list[Surplus]
     reduced: list[Version]  # written, with rows that were changed or removed
     emptied: list[Version]  # written, with no row that anything stands for
+    entered: list[Entered]
 
 
 def compare_rows(
@@ -67,7 +69,39 @@ def compare_rows(
         surplus=[Surplus(each.path, each.oid, rows) for each, rows in added.items() if rows],
         reduced=list(lost),
         emptied=[version for version, rows in removed.items() if rows == len(old[version])],
+        entered=_entered(study, old, new, matching),
     )
+
+
+def _entered(
+    study: StudyFile, old: dict[Version, Rows], new: dict[Version, Rows], matching: Matching
+) -> list[Entered]:
+    """Return what was put into the runs' blanks, or into further columns, and may be analysed."""
+    written = columns_of(old.values())
+    further = [column for column in columns_of(new.values()) if column not in written]
+    if not matching.filled and not further:
+        return []
+    columns = [*written, *further]
+    old_rows, _ = _stacked(old, columns)
+    new_rows, holders = _stacked(new, columns)
+
+    counts: Counter[tuple[Version, str]] = Counter()
+    for earlier, later in matching.filled.items():
+        for position, column in enumerate(written):
+            if new_rows[later][position] and not old_rows[earlier][position]:
+                counts[holders[later], column] += 1
+    for later, row in enumerate(new_rows):
+        for position, column in enumerate(further, start=len(written)):
+            if row[position] and later not in matching.spare:
+                counts[holders[later], column] += 1
+
+    declared = {fold(column) for column in study.declared_columns}
+    entered = []
+    for (version, column), values in counts.items():
+        if column in declared or not study.has_only_a_plan:
+            is_measured = any(column in rows.filled_columns for rows in old.values())
+            entered.append(Entered(version.path, version.oid, column, values, is_measured))
+    return entered
 
 
 def _tables(reader: TableReader, versions: list[Version]) -> dict[Version, Rows]:

@@ -48,6 +48,16 @@ class Surplus(NamedTuple):
     rows: int  # 0 if it is not read as a table
 
 
+class Entered(NamedTuple):
+    """Values that a version of a table has in one column of the runs' rows, and no run wrote."""
+
+    path: str
+    oid: str
+    column: str
+    values: int
+    is_measured: bool  # The runs did write this column in other rows.
+
+
 class RunsEvidence(NamedTuple):
     """The starts and ends of runs, and how what they wrote compares with the outcomes."""
 
@@ -55,6 +65,7 @@ class RunsEvidence(NamedTuple):
     surplus: tuple[Surplus, ...] = ()
     lacking: Mapping[str, str] = {}  # by run, a path whose data, as it wrote them, are not there
     defects: tuple[Finding, ...] = ()
+    entered: tuple[Entered, ...] = ()
 
     @property
     def masked(self) -> list[str]:
@@ -84,6 +95,7 @@ class RunsReport(NamedTuple):
     attempts: int  # the most that are registered; 0 for any number
     is_published: bool  # every run began under `publish = true`
     by_harness: int = 0  # the runs that `prereg.run()` made in place of a frozen command
+    values_entered: int = 0  # those that were added to the runs' rows, and that no run wrote
 
 
 class Ran(NamedTuple):

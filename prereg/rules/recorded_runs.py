@@ -52,11 +52,30 @@ def _from_no_run(case: Case) -> Iterator[Finding]:
     for outcome in case.evidence.introductions:
         if outcome.commit in case.timeline.audited:
             commits[outcome.version] = outcome.commit
+    extra = {}
+    for (path, oid), values in _filled_by_hand(case).items():
+        extra[path, oid] = counted(values, "value")
     for path, oid, rows in case.evidence.collection.surplus:
-        what = counted(rows, "row") if rows else "data"
+        extra[path, oid] = counted(rows, "row") if rows else "data"
+    for (path, oid), what in extra.items():
         commit = commits.get((path, oid), case.evidence.revision)
         message = f"{path} holds {what} from no run on record"
         yield finding("run-unrecorded", message, commit, path, content=oid)
+
+
+def _filled_by_hand(case: Case) -> Counter[tuple[str, str]]:
+    """Return how many values each version of a table has where a run measured none.
+
+    To score a failed item again by hand is a further attempt. To fill a column that the runs leave
+    to a rater is not, and nor is a correction that was registered. The headline counts all three.
+    """
+    filled: Counter[tuple[str, str]] = Counter()
+    study = case.standing.study
+    if study and not study.expects_corrections:
+        for entered in case.evidence.collection.entered:
+            if entered.is_measured:
+                filled[entered.path, entered.oid] += entered.values
+    return filled
 
 
 def _before_their_start(case: Case) -> Iterator[Finding]:
@@ -117,6 +136,7 @@ def runs_report(case: Case) -> RunsReport | None:
         attempts=_attempts(case),
         is_published=publishes and all(run.start.is_published for run in runs),
         by_harness=sum(run.start.is_harness for run in runs) if has_command else 0,
+        values_entered=sum(entered.values for entered in case.evidence.collection.entered),
     )
 
 
@@ -145,3 +165,5 @@ def run_remarks(report: StudyReport) -> Iterator[str]:
     yield f"{remark} ({', '.join(unusual)})" if unusual else remark
     if report.collection.by_harness:
         yield f"{counted(report.collection.by_harness, 'run')} did not use the frozen command"
+    if values := report.collection.values_entered:
+        yield f"{counted(values, 'value')} {was(values)} entered outside the runs"

@@ -29,6 +29,7 @@ class Matching(NamedTuple):
 
     lost: list[Lost]
     spare: set[int]  # the positions of the later rows that stand for no earlier one
+    filled: dict[int, int]  # for each earlier row whose blanks were filled, the later one
 
     @property
     def new_rows(self) -> int:
@@ -54,7 +55,8 @@ def match_rows(old: Sequence[Row], new: Sequence[Row], key: Sequence[int]) -> Ma
         spare.update(positions)
 
     # 2. Of the rest, some had blanks that are now filled, and some were repeats of one row.
-    unmatched = _without_filled(old, new, unmatched, spare)
+    filled = _heirs_with_blanks_filled(old, new, unmatched, spare)
+    unmatched = [position for position in unmatched if position not in filled]
     if key and unmatched:
         unmatched = _without_repeats(old, new, unmatched, key)
 
@@ -64,7 +66,8 @@ def match_rows(old: Sequence[Row], new: Sequence[Row], key: Sequence[int]) -> Ma
         others = [column for column in range(len(old[0])) if column not in key]
         _pair(old, new, unmatched, spare, key, partners)
         _pair(old, new, unmatched, spare, others, partners)
-    return Matching([Lost(position, partners.get(position)) for position in unmatched], spare)
+    lost = [Lost(position, partners.get(position)) for position in unmatched]
+    return Matching(lost, spare, filled)
 
 
 def changed_cells(old: Row, new: Row) -> list[int]:
@@ -76,16 +79,16 @@ def _part(row: Row, columns: Sequence[int]) -> Row:
     return tuple([row[column] for column in columns])
 
 
-def _without_filled(
+def _heirs_with_blanks_filled(
     old: Sequence[Row], new: Sequence[Row], unmatched: list[int], spare: set[int]
-) -> list[int]:
-    """Return the rows whose values no spare row has. The spare rows that serve are taken."""
+) -> dict[int, int]:
+    """Return for each row a spare row that has all its values, if there is one, and take that."""
     by_pattern: dict[tuple[int, ...], list[int]] = {}
     for position in unmatched:
         filled = tuple([column for column, value in enumerate(old[position]) if value])
         by_pattern.setdefault(filled, []).append(position)
     if not by_pattern:
-        return []
+        return {}
 
     # Only spare rows that agree in the columns which all these rows have need a closer look.
     always_filled = sorted(set.intersection(*map(set, by_pattern)))
@@ -93,7 +96,7 @@ def _without_filled(
     for position in sorted(spare):
         candidates.setdefault(_part(new[position], always_filled), []).append(position)
 
-    remaining = []
+    taken = {}
     # The fullest rows go first, since they have the least choice.
     for filled in sorted(by_pattern, key=len, reverse=True):
         fitting: dict[Row, list[int]] = {}
@@ -104,10 +107,9 @@ def _without_filled(
         for position in by_pattern[filled]:
             heirs = fitting.get(_part(old[position], filled))
             if heirs:
-                spare.remove(heirs.pop())
-            else:
-                remaining.append(position)
-    return sorted(remaining)
+                taken[position] = heirs.pop()
+                spare.remove(taken[position])
+    return taken
 
 
 def _without_repeats(

@@ -46,6 +46,25 @@ def test_edits_by_hand(repo, top):
         repo.git("reset", "--hard", start)
 
 
+@pytest.mark.parametrize("top", [PATHS, KEYED + 'corrections = "expected"\n'])
+def test_values_that_no_run_wrote(repo, top):
+    study = frozen(repo, top=top)
+    run(repo, f"file:{ALL}:id,score,rating|1,5,|2,,|")
+    repo.commit({ALL: "id,score,rating,rater\n1,5,3,A\n2,,4,\n"})
+    report = audited(repo)
+    assert report.verdict == "verified" and "3 values were entered outside the runs" in report.headline
+
+    repo.commit({ALL: "id,score,rating,rater\n1,5,3,A\n2,9,4,\n"})
+    run(repo, f"row:{ALL}:3,1,,")
+    assert audited(repo).collection.values_entered == 4
+    if "corrections" in top:
+        assert found(repo) == []
+    else:
+        assert found(repo) == [f"run-unrecorded: {ALL} holds 1 value from no run on record"]
+        study.amend("Scored by hand")
+        assert (found(repo), audited(repo).verdict) == ([], "deviated")
+
+
 def test_runs_after_a_correction_or_a_declaration_are_in_order(repo):
     study = two_runs(repo, KEYED)
     repo.commit({ALL: "id,score\n1,7\n2,5\n"})

@@ -37,7 +37,7 @@ def test_values_that_differ(first, second):
 def test_the_modules_own_example():
     old = [("1", "5"), ("2", ""), ("3", "7"), ("4", "1")]
     new = [("2", "9"), ("1", "5"), ("3", "8"), ("5", "2")]
-    assert match_rows(old, new, [0]) == ([Lost(2, 2), Lost(3, None)], {3})
+    assert match_rows(old, new, [0]) == ([Lost(2, 2), Lost(3, None)], {3}, {1: 0})
 
 
 def test_no_loss_goes_unnoticed():
