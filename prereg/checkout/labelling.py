@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from prereg import tables
 from prereg.blinding.dummy_labels import with_dummy_labels
-from prereg.blinding.hidden_cells import with_stand_ins
+from prereg.blinding.hidden_cells import columns_with_hidden_cells, with_stand_ins
 from prereg.blinding.labels import columns_needed, with_true_labels
 from prereg.blinding.mapping import Key, read_key
 from prereg.blinding.shuffling import with_shuffled_labels
-from prereg.checkout.masks.column_roles import allowed_values
+from prereg.checkout.masks.column_roles import allowed_values, roles_of
 from prereg.checkout.outcomes import contents
 from prereg.checkout.recorded_output import output_among, run_folder
 from prereg.checkout.registered_plan import plan_as_registered
@@ -28,10 +28,11 @@ from prereg.model.schedule import Schedule
 from prereg.model.stages import LabelKind
 from prereg.model.study_file import StudyFile
 from prereg.plan import Course, Plan, Size
-from prereg.plan.spec.blind_design import for_dummy_labels
+from prereg.plan.spec.blind_design import for_dummy_labels, for_made_up_values
 from prereg.rules.case import Case
 from prereg.rules.looks import looks_of
 from prereg.tables import Table
+from prereg.tables.table import fold
 
 if TYPE_CHECKING:
     from prereg.plan.engine.analysis import Analysis
@@ -193,8 +194,18 @@ def analysis_of(plan: Plan, study: StudyFile, data: Data, labels: Labels) -> Ana
     from prereg.plan.engine.analysis import Analysis
 
     if labels.kind == "dummy" and labels.method == "drawn":
-        plan = for_dummy_labels(plan)
+        plan = for_made_up_values(for_dummy_labels(plan), _made_up(plan, study, data))
     return Analysis(plan, with_labels(data, study, labels).outcomes, data.inputs)
+
+
+def _made_up(plan: Plan, study: StudyFile, data: Data) -> set[str]:
+    """Return the columns in which the plan meets made-up values. Ids keep their use."""
+    hidden: set[str] = set()
+    for table in data.outcomes:
+        hidden.update(map(fold, columns_with_hidden_cells(table)))
+    roles = roles_of(study)
+    in_use = hidden.intersection(roles.measured).difference(roles.ids)
+    return {name for name in plan.contract if fold(name) in in_use}
 
 
 def with_labels(data: Data, study: StudyFile, labels: Labels) -> Data:

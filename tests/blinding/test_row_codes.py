@@ -117,6 +117,35 @@ def test_the_dummy_run_has_stand_ins_for_declared_columns_that_are_hidden(repo):
     assert estimate(repo, "blinded") != estimate(repo) == pytest.approx(true_effect(raw))
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("column", "more", "cell"),
+    [
+        ('x = { type = "number", per = "site" }', "", lambda row, _: row % 3),
+        ("x = { min = 0, max = 1 }", '[plan.exclude]\nodd = "log(x / (1 - x)) > 9"\n', lambda *_: 0.5),
+        ("", '[plan.status]\ncolumn = "x"\noutcome = "score"\nmeasured = ["ok"]\n', lambda *_: "ok"),
+        (
+            'x = "boolean"\nattempt = [1, 2]',
+            '[plan.rerun]\nwhen = "x"\nper = "id"\nattempt = "attempt"\n',
+            lambda *_: False,
+        ),
+    ],
+    ids=["nested", "divisor", "status", "rerun"],
+)
+def test_made_up_values_never_stop_an_honest_study(repo, column, more, cell):
+    raw = trial(x=cell, site=lambda row, _: f"s{row % 3}", attempt=lambda *_: 1)
+    start(repo, plan(f'id = "text"\nsite = "text"\n{column}', blinding='hide = ["x"]', more=more))
+    assert "does not allow" not in mask(repo, raw)
+    finish(repo)
+    assert estimate(repo) == pytest.approx(true_effect(raw))
+
+
+def test_mask_tells_of_a_typo_that_it_hides(repo):
+    start(repo, plan('id = "text"\nx = { min = 0, max = 100 }', blinding='hide = ["x"]'))
+    notes = mask(repo, trial(x=lambda row, _: 900 if row == 3 else 90))
+    assert "does not allow 1 cell of the hidden column 'x'" in notes and "900" not in notes
+
+
 def test_the_dummy_run_of_a_blinded_outcome_does_not_show_its_share(repo):
     choices = """
 [plan.columns]

@@ -64,6 +64,9 @@ def allowed_values(study: StudyFile) -> dict[str, Sequence[object]]:
     for name, column in _declared(study).items():
         if values := _values_of(column):
             allowed[name] = values
+    if status := (study.plan or {}).get("status"):
+        measured = status["measured"]
+        allowed[status["column"]] = [measured] if isinstance(measured, str) else measured
     return allowed
 
 

@@ -18,7 +18,7 @@ from prereg.checkout.masks.column_roles import roles_of
 from prereg.checkout.masks.earlier_outcomes import Stored
 from prereg.checkout.masks.kept_input import Input
 from prereg.checkout.masks.raw_table import read_inputs, telling_test
-from prereg.checkout.masks.true_design import check_design
+from prereg.checkout.masks.true_design import check_design, misfit_notes
 from prereg.checkout.opening import Access, use_mapping
 from prereg.checkout.personal import personal_columns
 from prereg.checkout.workspace import Workspace
@@ -203,6 +203,7 @@ class Masker:
                 self._notes.append(mask_notes.WAS_RAW)
         stored = [masked, *(other.stored for other in others)]
         self._notes += mask_notes.concealment_notes(concealment, telling, stored)
+        self._notes += misfit_notes(table, study, concealment)
         return masked, data
 
     def _without_named_headers(self, table: Table, blinding: Blinding) -> Table:

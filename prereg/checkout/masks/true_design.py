@@ -11,13 +11,15 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from prereg.blinding.concealment import Concealment
 from prereg.blinding.labels import blinded_in, is_blank, unassigned_rows
 from prereg.blinding.row_groups import combinations
 from prereg.model.blinding import Blinding
 from prereg.model.errors import TableError
 from prereg.model.study_file import StudyFile
+from prereg.rules.wording import counted
 from prereg.tables import Table
-from prereg.tables.table import shown
+from prereg.tables.table import fold, shown
 
 if TYPE_CHECKING:
     from prereg.tables.column import Index
@@ -39,6 +41,35 @@ def check_design(table: Table, study: StudyFile) -> None:
     # The first release let a unit have several conditions, and its studies must still finish.
     if blinding.unit and table.has(blinding.unit) and not study.reads_first_formats:
         _check_units(table, rows, blinding)
+
+
+def misfit_notes(table: Table, study: StudyFile, concealment: Concealment) -> list[str]:
+    """Return a note for each hidden column with values that the plan would refuse.
+
+    It names no row and no value, since either could tell the arm.
+    """
+    hidden = {fold(name) for name, each in concealment.hidden.items() if each.rows is None}
+    if not study.plan_reads_outcomes or hidden.isdisjoint(map(fold, study.declared_columns)):
+        return []
+
+    # These load the whole plan engine.
+    from prereg.checkout.registered_plan import load_plan
+    from prereg.plan.engine.contract import broken_cells
+    from prereg.plan.engine.read_frame import read_column
+
+    plan = load_plan(study)
+    assert plan
+    notes = []
+    for name, column in plan.contract.items():
+        if fold(name) not in hidden:
+            continue
+        if count := int(broken_cells(name, column, read_column(table, name, column)).sum()):
+            notes.append(
+                f"the plan does not allow {counted(count, 'cell')} of the hidden column {name!r}, "
+                "which no analysis can show before the unblinding; unless the plan excludes "
+                "those rows, correct them and mask again before you commit"
+            )
+    return notes
 
 
 def _names(written: str | list[str] | None) -> list[str]:
