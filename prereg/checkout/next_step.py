@@ -42,6 +42,8 @@ class NextStep(NamedTuple):
 
 def next_step(workspace: Workspace, case: Case, findings: Sequence[Finding]) -> NextStep:
     """Return the next step, given all that `verify` finds."""
+    if operation := workspace.repo.operation_in_progress():
+        return NextStep(todo=_how_to_finish(operation))
     if published.holds_both_rivals(case):
         return _after_fork(workspace, case)
     if case.standing.has_ended:
@@ -54,6 +56,14 @@ def next_step(workspace: Workspace, case: Case, findings: Sequence[Finding]) -> 
     if signs and not may_sign(workspace, case):
         return NextStep(todo=f"a signer of the study must run `{step.command}`; you have no key")
     return step
+
+
+def _how_to_finish(operation: str) -> str:
+    return (
+        f"a {operation} is in progress, and the study is judged without it; resolve any conflict, "
+        f"keeping the rows of both sides, then `git add` those files and run "
+        f"`git {operation} --continue`"
+    )
 
 
 def _after_fork(workspace: Workspace, case: Case) -> NextStep:

@@ -39,7 +39,7 @@ def status(workspace: Workspace) -> Status:
         step = next_step(workspace, case, for_authors)
     return Status(
         study=report,
-        owed=tuple(_owed(workspace, case)),
+        owed=tuple(chore for chore in _owed(workspace, case) if chore != step.todo),
         next=workspace.for_this_study(step.command),
         undoable=step.undoable,
         todo=step.todo,

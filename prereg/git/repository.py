@@ -303,13 +303,14 @@ class Repository:
 
     def require_no_operation(self) -> None:
         """Raise an error if a merge, a rebase or the like has stopped half way."""
-        operation = self._operation_in_progress()
+        operation = self.operation_in_progress()
         if operation:
             raise SetupError(
                 f"a {operation} is in progress", f"finish it, or run `git {operation} --abort`"
             )
 
-    def _operation_in_progress(self) -> str:
+    def operation_in_progress(self) -> str:
+        """Return the name of git's command that has stopped half way, or "" if none has."""
         for marker, operation in _OPERATION_MARKERS.items():
             if (self.git_dir / marker).exists():
                 return operation

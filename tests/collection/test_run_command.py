@@ -127,7 +127,8 @@ def test_a_run_killed_with_prereg_is_open_until_it_is_finished(repo, tmp_path):
     elsewhere.run("sh", "-c", finding.hint.split("`")[3], env={"PREREG_HOME": str(tmp_path / "other-home")})
     assert "(1 killed)" in audited(elsewhere).headline
 
-    assert study.status().next == "prereg run --finish"
+    status = study.status()
+    assert status.next == "prereg run --finish" and status.todo not in status.owed
     repo.prereg("run", "--finish")
     repo.git("pull", "--no-edit", elsewhere.path, "main")
     assert repo.read(ALL) == "id,score\n2,6\n1,5\n"
@@ -208,6 +209,31 @@ def test_a_blind_study_gets_codes_only(repo, monkeypatch):
         run(repo, "file:results/log.txt:unit 1 had the treatment")
     assert "treatment" not in repo.git("log", "-p", "s1-preregistered..")
     assert [finding.split(":")[0] for finding in found(repo)] == ["run-unrecorded"]
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "end", "torn"),
+    [
+        ("a.csv", "id,score|1,5|2", "exit:1", "2"),
+        ("a.csv", "id,score|1,5|2,1", "kill", "2,1"),
+        ("a.csv", "id,score|1,5|2,1", "exit:1", ""),
+        ("a.jsonl", '{"id": 1}|{"id', "exit:1", '{"id'),
+        ("a.jsonl", '{"id": 1}|{"id": 2}', "kill", ""),
+    ],
+)
+def test_half_a_row_of_a_run_that_died_is_kept_out_of_the_data(repo, me, name, text, end, torn):
+    frozen(repo)
+    run(repo, f"file:results/{name}:{text}", end)
+    assert repo.read(f"results/{name}") == text.replace("|", "\n").removesuffix(torn)
+    assert "".join(file.read_text() for file in me.secrets.glob("runs/kept/*/results/*")) == torn
+    assert found(repo) == []
+
+
+def test_half_a_row_makes_nobody_open_a_blind_table(repo):
+    frozen(repo, BLINDING)
+    run(repo, f"file:{ALL}:id,condition,score|1,control,5|2,treatment,6|3,trea", "exit:1")
+    assert len(repo.read(ALL).splitlines()) == 3 and "trea" not in repo.read(ALL)
+    assert found(repo) == []
 
 
 def test_peoples_details_stay_out_of_a_file_that_runs_append_to(repo, monkeypatch):

@@ -179,6 +179,7 @@ def test_two_clones_that_appended_to_one_file(repo, tmp_path, joining, earlier_r
     run(repo, f"row:{ALL}:1,5")
     run(second, f"row:{ALL}:2,6", f"row:{ALL}:3,7")
     second.git("pull", joining, code=1)
+    assert "keeping the rows of both" in prereg.Study(path=second.path).status().todo
     second.stage({ALL: rows + "1,5\n2,6\n3,7\n"})
     second.git("rebase" if joining == "--rebase" else "merge", "--continue")
     assert found(second) == []

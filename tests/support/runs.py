@@ -23,6 +23,8 @@ for order in sys.argv[1:]:
             time.sleep(0.02)
     elif verb == "exit":
         sys.exit(int(path))
+    elif verb == "kill":
+        os.kill(os.getpid(), signal.SIGKILL)
     elif verb == "import":
         __import__(path)
 """

@@ -15,6 +15,7 @@ from prereg.checkout.collecting.products import Product, Products
 from prereg.checkout.collecting.run_copy import RunCopy, Stamp
 from prereg.checkout.collecting.run_folder import RunFolder, Underway
 from prereg.checkout.collecting.starting import VERB, tries
+from prereg.checkout.collecting.torn_lines import set_aside_torn_lines
 from prereg.checkout.gate import require_open
 from prereg.checkout.quick_gate import carried_pass
 from prereg.checkout.uncommitted import some
@@ -65,6 +66,8 @@ class _Ending:
         """Commit the end, and add to any error where the files are and how to go on."""
         where = f"all that run {self._run.id} wrote is kept in {self._folder.copy}"
         try:
+            if exit_status != 0 and not self._run.left:
+                self._set_aside_torn_lines(was_killed=exit_status is None or exit_status < 0)
             self._settle_status(exit_status)
             return self._commit()
         except PreregError as error:
@@ -74,6 +77,12 @@ class _Ending:
             message = f"{error.filename or 'the run'}: {error.strerror}"
             raise SetupError(message, f"{where}; mend that, then run `{FINISH}`") from error
 
+    def _set_aside_torn_lines(self, *, was_killed: bool) -> None:
+        written = self._copy.written(self._run.stand_ins)
+        self._notes += set_aside_torn_lines(
+            self._folder, self._copy, self._run.id, written, was_killed=was_killed
+        )
+
     def _settle_status(self, exit_status: int | None) -> None:
         """Store how the command ended. That is forgotten if its files are touched afterwards."""
         written = self._copy.written(self._run.stand_ins)
@@ -82,7 +91,8 @@ class _Ending:
             self._run = replace(self._run, exit_status=exit_status, left=_digest(written))
             self._folder.note(self._run)
         elif self._run.left != _digest(written):
-            self._run = replace(self._run, exit_status=None)
+            self._run = replace(self._run, exit_status=None, left=_digest(written))
+            self._folder.note(self._run)
 
     def _commit(self) -> Step:
         workspace = self._workspace

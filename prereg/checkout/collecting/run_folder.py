@@ -82,9 +82,13 @@ class RunFolder:
         except BlockingIOError:
             return True
 
+    def kept(self, run: str) -> Path:
+        """Return the folder for what a run wrote and no commit holds."""
+        return self.path.parents[1] / "kept" / run
+
     def keep(self, run: str, paths: Iterable[str]) -> Path:
         """Move files out of the copy for good, and return the folder that has them."""
-        kept = self.path.parents[1] / "kept" / run
+        kept = self.kept(run)
         for path in paths:
             (kept / path).parent.mkdir(parents=True, exist_ok=True)
             (self.copy / path).replace(kept / path)
