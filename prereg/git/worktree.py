@@ -19,16 +19,8 @@ from prereg.git.raw_changes import RAW_OPTIONS, RawChange, entry_of, read_raw_ch
 from prereg.git.repository import Repository
 from prereg.git.spelling import composed, spelled_otherwise
 from prereg.model.history import Entry, Files
+from prereg.model.litter import is_litter
 
-# These are written by editors, shells and interpreters, never by a researcher.
-_LITTER = {
-    "__pycache__",
-    ".ipynb_checkpoints",
-    ".DS_Store",
-    "Thumbs.db",
-    "desktop.ini",
-    ".Rhistory",
-}
 _OBJECT_NAME = re.compile(r"[0-9a-f]{40,64}")
 # Each of these features would let a scratch index skip files or depend on the real one.
 _PLAIN_INDEX = (
@@ -43,11 +35,6 @@ class IndexEntry(NamedTuple):
     oid: str
 
 
-def is_litter(path: str) -> bool:
-    """Return True if a path is, or lies inside, something that a tool leaves behind."""
-    return not _LITTER.isdisjoint(path.split("/"))
-
-
 def on_disk(
     root: Path, may_hold: Callable[[str], bool], *, follow_links: bool = False, folder: str = ""
 ) -> Iterator[str]:
@@ -55,7 +42,7 @@ def on_disk(
     with os.scandir(root / folder) as listing:
         entries = sorted(listing, key=lambda entry: entry.name)
     for entry in entries:
-        if entry.name == ".git" or entry.name in _LITTER:
+        if entry.name == ".git" or is_litter(entry.name):
             continue
         path = folder + entry.name
         if not entry.is_dir(follow_symlinks=follow_links):

@@ -16,6 +16,7 @@ from prereg.git.repository import Repository
 from prereg.guards import exposure
 from prereg.guards.joining import rival_events
 from prereg.guards.key_material import staged_key_material
+from prereg.guards.litter import staged_litter
 from prereg.guards.objections import Objections
 from prereg.guards.personal_data import staged_details
 from prereg.guards.staged_studies import StagedStudy, is_apart_from, staged_studies
@@ -49,6 +50,8 @@ def check_commit(repo: Repository) -> Objections:
         blocking = staged_key_material(objects, studies, base, changes)
         if not merged:  # What a merge brings in is in git already.
             blocking += staged_details(objects, studies, changes)
+            for study in studies:
+                blocking += staged_litter(study)
         for tip in merged:
             blocking += rival_events(objects, head, tip, first_step="git merge --abort")
         unsettled = []

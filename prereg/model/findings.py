@@ -56,7 +56,12 @@ RuleCode = Literal[
 ]
 # What stops a commit or a command before it happens, and so is never part of a verdict.
 GuardCode = Literal[
-    "key-material", "external-staged", "blinding-leak", "published-erased", "personal-data"
+    "key-material",
+    "litter-staged",
+    "external-staged",
+    "blinding-leak",
+    "published-erased",
+    "personal-data",
 ]
 FindingCode = RuleCode | GuardCode | ProblemCode
 

@@ -10,6 +10,7 @@ from prereg.model.blinding import Blinding
 from prereg.model.collection import Allocation, Collection
 from prereg.model.errors import StudyFileError
 from prereg.model.history import Files
+from prereg.model.litter import is_litter
 from prereg.model.patterns import Patterns
 from prereg.model.schedule import Schedule
 
@@ -130,8 +131,10 @@ class StudyFile(NamedTuple):
         return inputs
 
     def may_change(self, path: str) -> bool:
-        """Return True for a byproduct, or for DVC's own record of an external outcome."""
+        """Return True for a byproduct, unread litter, or DVC's record of an external outcome."""
         if self.byproducts.matches(path) or f"/{path}".endswith("/dvc.lock"):
+            return True
+        if is_unread_litter(path):
             return True
         if not path.endswith(".dvc"):
             return False
@@ -255,6 +258,11 @@ def _is_within(path: str, folder: str) -> bool:
 def is_table(path: str) -> bool:
     """Return True if the path ends in the suffix of a table format."""
     return path.lower().endswith(TABLE_SUFFIXES)
+
+
+def is_unread_litter(path: str) -> bool:
+    """Return True for litter that no plan reads as a table. No script is given it as data."""
+    return is_litter(path) and not is_table(path)
 
 
 def in_ledger(path: str) -> bool:

@@ -4,6 +4,7 @@ import subprocess
 import sys
 import time
 
+import prereg
 import pytest
 from tests.support.studies import RAW, STUDY_FILE, draft_files
 
@@ -94,3 +95,15 @@ def test_a_hooks_folder_in_the_work_tree_must_be_committed_to_reach_other_work_t
     repo.git("worktree", "add", "--quiet", tmp_path / "linked")
     (tmp_path / "linked/PROTOCOL.md").write_text("Edited")
     assert "protocol-changed" in repo.run("git", "commit", "-am", "Edit", cwd=tmp_path / "linked", code=1).output
+
+
+@pytest.mark.slow
+def test_a_script_is_not_given_litter_which_may_change_freely(repo):
+    script = "import os\nopen(os.environ['PREREG_OUT'] + '/seen.txt', 'w').write(str(os.listdir('results')))\n"
+    top = 'protocol = ["run.py"]\noutcomes = ["results/"]\n[analysis]\ncommand = ["python3", "run.py"]\n'
+    repo.commit({"s1.prereg.toml": top, "run.py": script})
+    study = prereg.Study(path=repo.path)
+    study.freeze()
+    repo.commit({"results/a.csv": "x\n1\n", "results/.DS_Store": "x\n2\n"})
+    study.analyze()
+    assert repo.read("report/final/seen.txt") == "['a.csv']"

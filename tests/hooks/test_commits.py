@@ -138,6 +138,13 @@ def test_the_secret_behind_assignments_is_blocked_until_the_seal(repo, me):
     assert committed(repo, copies[0]) == ""
 
 
+def test_litter_does_not_become_part_of_a_study(study_at):
+    study = study_at("frozen")
+    paths = ["results/~$data.xlsx", "results/.~lock.data.csv#", "analysis/__pycache__/run.pyc", "report/.DS_Store"]
+    all_blocked(study, [({path: "junk"}, "litter-staged") for path in paths])
+    assert committed(study, {"paper/.DS_Store": "junk"}) == ""
+
+
 def test_a_mapping_is_a_secret_until_it_is_revealed(study_at):
     study = study_at("unblinded")
     copy = {"paper/mapping.json": study.read(".prereg/s1/mapping.json")}

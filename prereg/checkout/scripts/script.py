@@ -29,7 +29,7 @@ from prereg.model.blinding import HIDDEN_CELL, ROW_CODE
 from prereg.model.errors import AnalysisFailed, TableError, Unavailable
 from prereg.model.evidence import Evidence
 from prereg.model.history import Files
-from prereg.model.study_file import StudyFile
+from prereg.model.study_file import StudyFile, is_unread_litter
 from prereg.plan import Plan
 from prereg.plan.script_results import RESULTS_FILES, ScriptResults, read_results, require_ids
 
@@ -160,11 +160,13 @@ def _is_lfs_pointer(file: Path) -> bool:
 def _copy_study(repo: Repository, evidence: Evidence, script: Script, copy: Path) -> None:
     """Put the frozen files into the copy, and the data under the names that the command knows."""
     by_commit = {script.commit: dict(script.frozen)}
-    data = {path: evidence.current[path] for path in script.data.values()}
+    # Litter may change without an amendment, so no result may depend on it.
+    given = {wanted: path for wanted, path in script.data.items() if not is_unread_litter(path)}
+    data = {path: evidence.current[path] for path in given.values()}
     by_commit.setdefault(evidence.revision, {}).update(data)
     for commit, files in by_commit.items():
         _copy_files(repo, evidence, commit, files, copy)
-    for wanted, path in script.data.items():
+    for wanted, path in given.items():
         if wanted != path:
             (copy / wanted).parent.mkdir(parents=True, exist_ok=True)
             (copy / path).rename(copy / wanted)

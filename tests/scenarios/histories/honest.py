@@ -54,6 +54,14 @@ def litter_in_the_ledger_that_changes_and_goes(lab):
     lab.commit({paths[0]: "more junk", paths[3]: None})
 
 
+@history("frozen", "verified", note="renamed or removed")
+def litter_among_the_outcomes_that_changes_and_goes(lab):
+    lab.commit({"results/.DS_Store": "junk", "results/.~lock.data.csv#": "junk"})
+    lab.collect()
+    lab.commit({"results/.DS_Store": "other", "results/.~lock.data.csv#": None})
+    lab.seal()
+
+
 @history("collected", "verified")
 def litter_that_an_earlier_release_attached_to_a_seal(lab):
     files = {LEDGER + ".DS_Store": b"junk", REPORT: "Effect: 3\n"}
