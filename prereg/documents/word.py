@@ -19,6 +19,7 @@ from lxml import etree
 
 _Table = list[list[list[str]]]  # rows of cells of paragraphs
 
+_RELATIONSHIPS = "http://schemas.openxmlformats.org/officeDocument/2006/relationships"
 _STYLES = "word/styles.xml"
 _TRACKED = {"ins": "inserted", "moveTo": "inserted", "del": "deleted", "moveFrom": "deleted"}
 # How docx2python writes what is not plain text, and how a reader is shown it.
@@ -62,6 +63,8 @@ def _with_revisions_as_text(data: bytes) -> io.BytesIO:
                 _mark_headings(root, levels)
                 # A text box is stored twice, the second time for old versions of Word.
                 etree.strip_elements(root, "{*}Fallback")
+                if "r" not in root.nsmap:  # docx2python needs it, even in a file with no links.
+                    etree.cleanup_namespaces(root, {"r": _RELATIONSHIPS}, keep_ns_prefixes=["r"])
                 target.writestr(name, etree.tostring(root))
     return copy
 

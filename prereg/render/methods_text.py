@@ -84,6 +84,9 @@ def _hypotheses_in_protocol(dossier: Dossier) -> Iterator[str]:
         yield f"As registered, {path} states: {_quoted(passage)}"
     if not passages:
         yield "The hypotheses are those stated in the registered protocol."
+    for path, passage in hypotheses.as_amended(dossier).items():
+        if passage:
+            yield f"As amended, {path} states: {_quoted(passage)}"
     if hypotheses.is_amended_late(dossier.report):
         yield "The study was amended after outcomes existed, as its deviations describe."
 

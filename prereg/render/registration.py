@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+import tomllib
 from collections.abc import Iterator, Mapping
+
+import tomli_w
 
 from prereg.model.changes import Version
 from prereg.model.deposit import DepositedStudy
@@ -83,7 +86,17 @@ def _texts(files: Mapping[str, Version]) -> dict[str, list[str]]:
     """Return the lines of each file that is prose, and of the study file. Code is left out."""
     texts = {}
     for path, version in sorted(files.items()):
-        if may_be_prose(path) or path.endswith(SUFFIX):
-            text = version.text or f"[{version.remark or 'this file cannot be shown as text'}]"
+        text = version.text or f"[{version.remark or 'this file cannot be shown as text'}]"
+        if path.endswith(SUFFIX):
+            texts[f"The settings in {path}"] = _without_comments(text).splitlines()
+        elif may_be_prose(path):
             texts[f"The text of {path}"] = text.splitlines()
     return texts
+
+
+def _without_comments(study_file: str) -> str:
+    """Return the settings alone, since a template's comments are advice to the author."""
+    try:
+        return tomli_w.dumps(tomllib.loads(study_file))
+    except tomllib.TOMLDecodeError:
+        return study_file

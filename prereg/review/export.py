@@ -97,6 +97,12 @@ def anonymous_deposit(
         left_out = loose_files.write(_folder_of(study, studies, folder), loose_files.copies(study))
         if left_out:
             notes.append(f"left out, since they cannot be made anonymous: {some(left_out)}")
+        documents = loose_files.documents(study)
+        if documents:
+            notes.append(
+                f"only the text is kept, and no picture, of {some(documents)}; "
+                "to keep a figure, add it to the report as PNG"
+            )
     return Deposit(studies, notes)
 
 

@@ -85,6 +85,14 @@ def copies(study: DepositedStudy) -> Iterator[tuple[str, bytes | None]]:
                 yield place, None
 
 
+def documents(study: DepositedStudy) -> list[str]:
+    """Return the Word files, PDFs and notebooks of which `copies` gives only the text."""
+    paths: set[str] = set()
+    for files in study.files.values():
+        paths.update(path for path, file in files.items() if is_document(path) and file.text)
+    return sorted(paths, key=lambda path: (not path.lower().endswith(".pdf"), path))
+
+
 def _place(folder: str, path: str) -> str:
     """Return "report/final/a.csv" for that file, and not "report/report/final/a.csv"."""
     if path.endswith(SUFFIX):  # Otherwise a deposit that is committed would repeat the study.

@@ -98,7 +98,8 @@ def test_nobody_is_named_in_any_byte(other, tmp_path):
     repo.commit(report)
     repo.prereg("seal")
     out = tmp_path / "out"
-    repo.prereg("export", "--anonymous", "--withhold", "Wendeline Pruitt", "--out", out)
+    said = repo.prereg("export", "--anonymous", "--withhold", "Wendeline Pruitt", "--out", out).stdout
+    assert re.search(r"only the text is kept.* of plan/file-\d+\.pdf", said)
 
     (study,) = prereg.verify(repo.path).studies
     secrets = [

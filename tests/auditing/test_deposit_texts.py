@@ -68,7 +68,7 @@ def test_replaced_attempts_are_not_counted_as_collected(repo, tmp_path):
 
 def test_a_registration_has_the_frozen_text_and_a_command_that_checks_it(repo, tmp_path):
     protocol = word(paragraph("H1: Naps help."))
-    study_file = 'protocol = ["P.docx"]\ninputs = ["pilot.csv"]\noutcomes = ["results/"]\n'
+    study_file = '# Uncomment me.\nprotocol = ["P.docx"]\ninputs = ["pilot.csv"]\noutcomes = ["results/"]\n'
     repo.commit({"s1.prereg.toml": study_file, "P.docx": protocol, "pilot.csv": "a\n4711\n"})
     repo.refuses("export", "--registration", finding="not-frozen")
     fingerprint = prereg.Study(path=repo.path).freeze().fingerprint
@@ -77,6 +77,7 @@ def test_a_registration_has_the_frozen_text_and_a_command_that_checks_it(repo, t
     sentences = [f"Fingerprint: {fingerprint}", "H1: Naps help.", "no outcome of the study", "seen before the freeze"]
     assert lacking(sentences, said.stdout) == []
     assert "harm" not in said.stdout and "a\n4711" not in said.stdout and "registry =" in said.stderr
+    assert "Uncomment" not in said.stdout and '"results/"' in said.stdout
     command = said.stdout.partition("run: ")[2].splitlines()[0].replace("REPOSITORY", ".")
     assert "in order so far" in repo.run(*command.split()).stdout
 

@@ -29,7 +29,7 @@ def _links(**targets):
 
 def word(body, author=AUTHOR, **parts):
     """`parts` are the contents of further parts, such as `footnotes`."""
-    namespaces = f'{_WORD} xmlns:r="{_KINDS}"'
+    namespaces = f'{_WORD} xmlns:r="{_KINDS}"' if parts else _WORD
     files = {
         "_rels/.rels": _links(officeDocument="word/document.xml"),
         "word/_rels/document.xml.rels": _links(**{name: f"{name}.xml" for name in parts}),
