@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
+from itertools import accumulate
 
 import numpy as np
 
@@ -149,6 +150,11 @@ class Frame:
                 return table.where(row)
             row -= len(table)
         return f"row {row + 1}"
+
+    def in_one_table(self, first: int, second: int) -> bool:
+        """Return True if no table ends between a row and a later one."""
+        ends = accumulate(len(table) for table in self.tables)
+        return not any(first < end <= second for end in ends)
 
     def written(self, row: int, name: str) -> str:
         """Return a cell as its file has it, or "" if it came from no file."""
