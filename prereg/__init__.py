@@ -73,6 +73,8 @@ if TYPE_CHECKING:
     from prereg.model.results import DataReport as DataReport
     from prereg.model.results import Estimate as Estimate
     from prereg.model.results import EventReport as EventReport
+    from prereg.model.results import LookEstimate as LookEstimate
+    from prereg.model.results import LookOutput as LookOutput
     from prereg.model.results import Ratio as Ratio
     from prereg.model.results import Reading as Reading
     from prereg.model.results import RelatedStudy as RelatedStudy
@@ -154,6 +156,8 @@ else:
         "Estimate": "prereg.model.results",
         "RelatedStudy": "prereg.model.results",
         "ResultReport": "prereg.model.results",
+        "LookEstimate": "prereg.model.results",
+        "LookOutput": "prereg.model.results",
         "SealedEstimate": "prereg.model.results",
         "BlindingReport": "prereg.model.results",
         "EventReport": "prereg.model.results",

@@ -56,6 +56,7 @@ class _Amendment(NamedTuple):
     replaces_seed: bool
     plan: dict[str, object]
     notes: tuple[str, ...]
+    left_open: tuple[Finding, ...]  # what it cannot declare
 
 
 def amend(workspace: Workspace, request: Request, confirm: Confirm) -> Step:
@@ -89,7 +90,7 @@ def amend(workspace: Workspace, request: Request, confirm: Confirm) -> Step:
             if not confirm(preview):
                 raise Refused("nothing was declared", "run it again when you are ready")
             step = _sign(workspace, case, commit, amendment, request)
-        step = witnessed(workspace, study, _as_judged(workspace, step))
+        step = witnessed(workspace, study, _as_judged(workspace, step, amendment.left_open))
         return with_round_notes(workspace, step) if amendment.replaces_seed else step
 
 
@@ -113,9 +114,7 @@ def _prepare(
     open_runs = {run.id for run in case.evidence.collection.runs if not run.end}
     under_way = [found for found in findings if found.content in open_runs]
     findings = [found for found in findings if found not in under_way]
-    for problem in (*findings, *under_way):
-        if not problem.declarable or problem in under_way:
-            notes.append(f"still open: {problem.message} [{problem.code}]")
+    undeclared = [found for found in findings if not found.declarable]
 
     sightings = search_outcomes(workspace, case, study)
     has_outcomes = any(sighting.path not in request.not_data for sighting in sightings)
@@ -133,6 +132,7 @@ def _prepare(
         replaces_seed=is_redraw,
         plan=plan,
         notes=tuple(notes),
+        left_open=(*undeclared, *under_way),
     )
 
 
@@ -192,8 +192,12 @@ def _preview(case: Case, amendment: _Amendment) -> Step:
         summary=f"would declare {count} change(s), {timing}",
         files=tuple(amendment.protocol.changed),
         declared=amendment.declared,
-        notes=(*_not_data_notes(amendment), *amendment.notes),
+        notes=(*_not_data_notes(amendment), *amendment.notes, *_still_open(amendment.left_open)),
     )
+
+
+def _still_open(findings: Sequence[Finding]) -> list[str]:
+    return [f"still open: {found.message} [{found.code}]" for found in findings]
 
 
 def _not_data_notes(amendment: _Amendment) -> list[str]:
@@ -238,13 +242,21 @@ def _sign(
     )
 
 
-def _as_judged(workspace: Workspace, step: Step) -> Step:
-    """Return the step with the timing and the weight that an auditor will compute."""
+def _as_judged(workspace: Workspace, step: Step, left_open: Sequence[Finding]) -> Step:
+    """Return the step with the timing, the weight and the findings that an auditor will see."""
     case = workspace.inspect()
     event = next(event for event in case.evidence.events if event.fingerprint == step.fingerprint)
     timing = timing_of(case, event).replace("-", " ")
     weight = weight_of(changes_of(case, event))
-    return step._replace(summary=f"amended study {step.study} as {step.tag}, {timing}; {weight}")
+    # A key that signs an amendment vouches for the keys before it, which can close that finding.
+    doubted = {found.message for found in open_findings(case) if found.code == "signer-changed"}
+    remaining = [
+        found for found in left_open if found.code != "signer-changed" or found.message in doubted
+    ]
+    return step._replace(
+        summary=f"amended study {step.study} as {step.tag}, {timing}; {weight}",
+        notes=(*step.notes, *_still_open(remaining)),
+    )
 
 
 def _present_signers(workspace: Workspace, case: Case, study: StudyFile) -> Signing:

@@ -14,6 +14,8 @@ from prereg.model.results import Step
 from prereg.model.study_file import StudyFile
 from prereg.plan import REPORT_JSON, read_report
 from prereg.plan.report.report_schema import LookState
+from prereg.rules.case import Case
+from prereg.rules.looks import looks_of
 
 
 def analyze(workspace: Workspace, progress: Progress = no_progress) -> Step:
@@ -42,7 +44,7 @@ def analyze(workspace: Workspace, progress: Progress = no_progress) -> Step:
             look = _look_in(run, study)
 
     how = " on dummy labels" if run.labels.kind == "dummy" else ""
-    notes = [] if run.labels.kind == "dummy" else [_note_on(look)]
+    notes = [] if run.labels.kind == "dummy" else [_note_on(look, case)]
     if any(path.startswith(study.as_registered_folder) for path in run.outputs):
         notes.append(f"the registered version was run too; see {study.as_registered_folder}")
     next_command = ""
@@ -69,7 +71,13 @@ def _look_in(run: Run, study: StudyFile) -> LookState | None:
     return report.look or None
 
 
-def _note_on(look: LookState | None) -> str:
+def _note_on(look: LookState | None, before: Case) -> str:
+    seen = [each.run.receipt.number for each in looks_of(before) if not each.is_registered]
+    if seen and (look is None or look.final):
+        return (
+            f"the result was first seen in analysis run {seen[0]}; "
+            "outcomes that arrive or change after a look must be declared"
+        )
     if look is None or look.final:
         which = "final look" if look else "look"
         return (

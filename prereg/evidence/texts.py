@@ -61,8 +61,13 @@ def bound_objects(
 
     Only content with the bound digest is taken, whatever a tag or a commit holds.
     """
+    trees = list(evidence.files.values())
+    for run in evidence.runs:  # What an earlier analysis wrote may be in no tagged commit.
+        if manifest.items() & run.receipt.outputs.items():
+            trees.append(evidence.history.files_at(run.commit))
+
     candidates = set()
-    for files in evidence.files.values():
+    for files in trees:
         for path in manifest.keys() & files.keys():
             if not files[path].oid.startswith(EXTERNAL):
                 candidates.add(files[path].oid)

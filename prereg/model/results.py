@@ -115,6 +115,16 @@ class SealedEstimate(NamedTuple):
     result: Estimate
 
 
+class LookEstimate(NamedTuple):
+    """What a result was at a look, after which data were added, dropped or changed."""
+
+    run: int  # the number of the analysis run
+    rows: int  # the size of the sample then; 0 if it is not known
+    is_first: bool  # no look came before it, not even a registered interim one
+    is_stated: bool  # the numbers are the authors' word, and were not computed again
+    result: Estimate
+
+
 # What a result is recomputed from: the outcomes, the tables that `prepare` made of them, or only
 # the numbers that the study's script wrote.
 ResultSource = Literal["outcomes", "prepared", "script"]
@@ -140,6 +150,15 @@ class ResultReport(NamedTuple):
     sealed_earlier: tuple[SealedEstimate, ...] = ()  # those that differ from the reported one
     source: ResultSource = "outcomes"
     reading: Reading = Reading()
+    first_look: LookEstimate | None = None  # None unless the data changed after a look at it
+
+
+class LookOutput(NamedTuple):
+    """Where to find what an analysis wrote, after which data were added, dropped or changed."""
+
+    run: int
+    commit: str
+    folder: str
 
 
 class ArmRows(NamedTuple):
@@ -175,6 +194,7 @@ class DataReport(NamedTuple):
     tables_moved: int = 0  # a script's tables, of which rows went to another folder or suffix
     rows_repeated: int = 0  # they have the key of an earlier row
     analysed_by_arm: tuple[ArmRows, ...] = ()  # the rows that no rule excluded; none while blind
+    first_look: LookOutput | None = None  # the earliest unregistered look at other data
 
 
 Shared = Literal["protocol", "outcomes", "rows"]

@@ -13,7 +13,7 @@ LARGEST_SHOWN = 1e100
 
 class LogEntry(NamedTuple):
     study: str
-    kind: str  # an event, "outcomes" or "analysis"
+    kind: str  # an event, "outcomes", "runs" or "analysis"
     title: str
     time: str  # UTC, ISO 8601
     time_source: str = "author-stated"
@@ -152,6 +152,7 @@ class Analysis(NamedTuple):
     outputs: Mapping[str, Version] = {}  # of the study's own command
     as_registered: Mapping[str, Version] = {}  # of that command as it was before the outcomes
     sealed_earlier: Mapping[str, Mapping[str, Version]] = {}  # outputs that differ, by seal
+    first_look: Mapping[str, Version] = {}  # outputs of a look at earlier data that differ
     before_corrections: Mapping[str, Version] = {}  # of that command on the data as collected
     by_hand: Mapping[str, Version] = {}  # the report's files that no recorded analysis wrote
     made_blind: tuple[str, ...] = ()  # the paths of such files from before the unblinding

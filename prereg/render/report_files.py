@@ -114,6 +114,7 @@ def _written(analysis: Analysis) -> list[list[Copy]]:
 def _runs(analysis: Analysis) -> Iterator[tuple[str, Mapping[str, Version]]]:
     yield _REGISTERED, analysis.as_registered
     yield _REPORTED, analysis.outputs
+    yield "At the first look", analysis.first_look
     yield "Before corrections", analysis.before_corrections
     for tag, files in analysis.sealed_earlier.items():
         yield f"As sealed by {tag}", files

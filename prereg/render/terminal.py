@@ -132,16 +132,16 @@ def note_lines(notes: Iterable[str], label: str = "note:") -> Iterator[str]:
         yield labelled(label, note, "yellow")
 
 
-def finding_lines(findings: Sequence[Finding], *, hints: bool = True) -> Iterator[str]:
+def finding_lines(findings: Sequence[Finding]) -> Iterator[str]:
     """Yield the findings, grouped by their code, with only the first few of each group."""
     by_code: dict[str, list[Finding]] = {}
     for finding in findings:
         by_code.setdefault(finding.code, []).append(finding)
     for group in by_code.values():
-        yield from _group_lines(group, hints=hints)
+        yield from _group_lines(group)
 
 
-def _group_lines(group: Sequence[Finding], *, hints: bool) -> Iterator[str]:
+def _group_lines(group: Sequence[Finding]) -> Iterator[str]:
     """Yield findings of one code. A hint that neighbours share stands once, after the last."""
     shown = group[:SHOWN_PER_CODE]
     hidden = len(group) - len(shown)
@@ -152,7 +152,7 @@ def _group_lines(group: Sequence[Finding], *, hints: bool) -> Iterator[str]:
         if is_last and hidden:
             yield f"  ... and {hidden:,} more"
         hint_ends_here = is_last or shown[position + 1].hint != finding.hint
-        if hints and finding.hint and hint_ends_here:
+        if finding.hint and hint_ends_here:
             yield "  " + labelled("hint:", finding.hint)
 
 

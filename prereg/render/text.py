@@ -36,12 +36,25 @@ def count(number: int, noun: str) -> str:
 def step_lines(step: Step) -> Iterator[str]:
     """Yield what a command did, and what to run next."""
     yield plain(step.summary)
-    yield from finding_lines(step.declared, hints=False)
+    yield from _declared_lines(step)
     if step.fingerprint:
         yield f"  fingerprint: {step.fingerprint}"
     yield from note_lines(step.notes)
     if step.next:
         yield labelled("next:", step.next)
+
+
+def _declared_lines(step: Step) -> Iterator[str]:
+    """Yield what an amendment declares, the first few of each kind. None of it is an error."""
+    label = "declared:" if step.tag else "to declare:"
+    by_code: dict[str, list[str]] = {}
+    for found in step.declared:
+        by_code.setdefault(found.code, []).append(found.message)
+    for code, messages in by_code.items():
+        for message in messages[:SHOWN_PER_CODE]:
+            yield labelled(label, f"{message} [{code}]")
+        if len(messages) > SHOWN_PER_CODE:
+            yield f"  ... and {len(messages) - SHOWN_PER_CODE:,} more"
 
 
 def heading(study: StudyReport, *, verdict: bool = True) -> str:

@@ -172,7 +172,11 @@ def _anonymous_report(report: StudyReport, redactor: Redactor) -> StudyReport:
         message = redactor.text(finding.message)
         findings.append(finding._replace(message=message, hint=redactor.text(finding.hint)))
     notes = tuple(redactor.text(note) for note in report.notes)
+    data = report.data
+    if data.first_look:  # A search for the commit would find the repository.
+        data = data._replace(first_look=data.first_look._replace(commit=""))
     report = report._replace(
+        data=data,
         events=events,
         blinding=blinding,
         findings=tuple(findings),
@@ -228,6 +232,7 @@ def _anonymous_analysis(analysis: Analysis, redactor: Redactor) -> Analysis:
         outputs=redactor.files(analysis.outputs),
         as_registered=redactor.files(analysis.as_registered),
         sealed_earlier=sealed,
+        first_look=redactor.files(analysis.first_look),
         before_corrections=redactor.files(analysis.before_corrections),
         by_hand=redactor.files(analysis.by_hand),
         pictures=pictures,
@@ -250,7 +255,11 @@ def _anonymous_result(result: ResultReport, redactor: Redactor) -> ResultReport:
     def redacted(estimate: Estimate | None) -> Estimate | None:
         return estimate._replace(note=redactor.text(estimate.note)) if estimate else None
 
+    look = result.first_look
+    if look:
+        look = look._replace(result=look.result._replace(note=redactor.text(look.result.note)))
     return result._replace(
+        first_look=look,
         as_registered=redacted(result.as_registered),
         before_corrections=redacted(result.before_corrections),
     )

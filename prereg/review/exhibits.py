@@ -31,6 +31,7 @@ def with_exhibits(objects: Objects, evidence: Evidence, analysis: Analysis) -> A
         as_registered=reader.read(analysis.as_registered),
         before_corrections=reader.read(analysis.before_corrections),
         sealed_earlier={tag: reader.read(files) for tag, files in analysis.sealed_earlier.items()},
+        first_look=reader.read(analysis.first_look),
         by_hand=reader.read(analysis.by_hand),
         pictures=reader.pictures,
     )

@@ -190,6 +190,7 @@ def _require_showable(
             *study.files.values(),
             *dossier.protocols.values(),
             *dossier.analysis.sealed_earlier.values(),
+            dossier.analysis.first_look,
             dossier.current or {},
         ]
         for files in groups:

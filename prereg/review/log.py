@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable, Mapping
-from itertools import groupby
+from collections import Counter
+from collections.abc import Callable, Collection, Mapping, Sequence
+from functools import partial
 
 from prereg.git.objects import Objects
+from prereg.model.collection_runs import CollectionRun
 from prereg.model.evidence import Event, Introduction
 from prereg.model.ledger import (
     AMENDMENT,
@@ -22,6 +24,7 @@ from prereg.model.stages import LabelKind
 from prereg.review.verify import Judged, Request, Results, audited
 from prereg.rules.case import Case
 
+_Runs = dict[int, CollectionRun]  # by their numbers, from 1
 _LABELS: Mapping[LabelKind, str] = {
     "dummy": "on dummy labels",
     "true": "on true labels",
@@ -71,6 +74,7 @@ def _entries(result: Judged) -> list[LogEntry]:
     case, report = result
     unplaced_outcomes = _outcomes_in_scope(case)
     unplaced_runs = dict(case.evidence.receipts)
+    unplaced_collection = dict(enumerate(case.evidence.collection.runs, 1))
     entries = []
     for event, event_report in zip(case.evidence.events, report.events, strict=True):
         # The first outcome stands before the first event that some outcome does not follow.
@@ -83,13 +87,19 @@ def _entries(result: Judged) -> list[LogEntry]:
         # A run stands before the first event that binds its receipt.
         attached = {ledger_path(report.id, name) for name in event.record.attachments}
         bound = [path for path in unplaced_runs if path in attached]
-        entries += _run_entries(report.id, [unplaced_runs.pop(path) for path in bound])
+        receipts = {path: unplaced_runs.pop(path) for path in bound}
+        collected = _take(unplaced_collection, partial(_is_not_after, case, event))
+        entries += _run_entries(case, receipts, collected)
         entries.append(_event_entry(case, event, event_report))
 
     if unplaced_outcomes:
         entries.append(_first_outcome_entry(case, unplaced_outcomes, "committed"))
-    entries += _run_entries(report.id, unplaced_runs.values())
+    entries += _run_entries(case, unplaced_runs, unplaced_collection)
     return entries
+
+
+def _is_not_after(case: Case, event: Event, commit: str) -> bool:
+    return not case.timeline.follows(commit, event)
 
 
 def _outcomes_in_scope(case: Case) -> set[Introduction]:
@@ -111,27 +121,69 @@ def _first_outcome_entry(case: Case, outcomes: Collection[Introduction], detail:
     )
 
 
-def _run_entries(study: str, receipts: Iterable[Receipt]) -> list[LogEntry]:
-    """Return one entry for each series of runs that saw the same kind of labels."""
-    in_order = sorted(receipts, key=lambda receipt: receipt.number)
+def _run_entries(case: Case, receipts: Mapping[str, Receipt], runs: _Runs) -> list[LogEntry]:
+    """Return the analyses between two events, and the collection runs among them.
+
+    Analyses share an entry unless their labels differ, or data were collected between two looks.
+    """
+    commits = {run.path: run.commit for run in case.evidence.runs}
+    unplaced = dict(runs)
     entries = []
-    for labels, group in groupby(in_order, key=lambda receipt: receipt.labels):
-        series = list(group)
-        first = series[0]
-        last = series[-1]
-        if len(series) == 1:
-            title = f"Analysis {last.number}"
-        else:
-            title = f"Analyses {first.number}-{last.number}"
-        entry = LogEntry(
-            study=study,
-            kind="analysis",
-            title=title,
-            time=iso_time(last.time),
-            detail=_LABELS[labels],
-        )
-        entries.append(entry)
-    return entries
+    series: list[Receipt] = []
+    before_series: _Runs = {}
+    for path, receipt in sorted(receipts.items(), key=lambda item: item[1].number):
+        earlier: _Runs = {}
+        if unplaced and path in commits:
+            ancestors = case.history.at_or_before([commits[path]])
+            earlier = _take(unplaced, ancestors.__contains__)
+        follows_new_data = bool(earlier) and receipt.labels != "dummy"
+        if series and (follows_new_data or receipt.labels != series[-1].labels):
+            entries += _collection_entries(case, before_series) + _analysis_entries(case, series)
+            series = []
+            before_series = {}
+        before_series |= earlier
+        series.append(receipt)
+    entries += _collection_entries(case, before_series) + _analysis_entries(case, series)
+    return entries + _collection_entries(case, unplaced)
+
+
+def _take(runs: _Runs, is_wanted: Callable[[str], bool]) -> _Runs:
+    """Remove and return the runs whose start is in a wanted commit."""
+    numbers = [number for number, run in runs.items() if is_wanted(run.commit)]
+    return {number: runs.pop(number) for number in numbers}
+
+
+def _collection_entries(case: Case, runs: _Runs) -> list[LogEntry]:
+    """Return one entry for a stretch of collection runs, or none if it is empty."""
+    if not runs:
+        return []
+    title = f"{len(runs):,} collection runs" if len(runs) > 1 else f"Collection run {min(runs):,}"
+    states = Counter(run.state for run in runs.values())
+    entry = LogEntry(
+        study=case.evidence.id,
+        kind="runs",
+        title=title,
+        time=iso_time(runs[max(runs)].start.time),
+        detail=", ".join(f"{count:,} {state}" for state, count in states.items()),
+    )
+    return [entry]
+
+
+def _analysis_entries(case: Case, series: Sequence[Receipt]) -> list[LogEntry]:
+    """Return one entry for a series of analyses, or none if it is empty."""
+    if not series:
+        return []
+    first = series[0]
+    last = series[-1]
+    title = f"Analyses {first.number}-{last.number}" if series[1:] else f"Analysis {last.number}"
+    entry = LogEntry(
+        study=case.evidence.id,
+        kind="analysis",
+        title=title,
+        time=iso_time(last.time),
+        detail=_LABELS[last.labels],
+    )
+    return [entry]
 
 
 def _event_entry(case: Case, event: Event, report: EventReport) -> LogEntry:

@@ -32,6 +32,7 @@ from prereg.review.claims import registered_claims
 from prereg.review.exhibits import with_exhibits
 from prereg.review.own_files import with_own_files
 from prereg.rules.case import Case
+from prereg.rules.looks import first_outdated_look
 from prereg.rules.standing import last_run
 
 
@@ -48,6 +49,7 @@ def reported(objects: Objects, case: Case, report: StudyReport) -> Analysis:
     if not case.standing.is_blind:
         analysis = _with_computed(analysis, report)
         analysis = analysis._replace(sealed_earlier=_sealed_earlier(objects, case))
+        analysis = analysis._replace(first_look=_at_first_look(objects, case))
         analysis = with_own_files(objects, case, study, analysis)
     try:
         _require_unblinded(case, report)
@@ -91,6 +93,24 @@ def _sealed_earlier(objects: Objects, case: Case) -> dict[str, dict[str, Version
         if differing:
             by_seal[event.name] = bound_versions(objects, case.evidence, differing)
     return by_seal
+
+
+def _at_first_look(objects: Objects, case: Case) -> dict[str, Version]:
+    """Return the files that a script wrote before the data changed, and its last run did not."""
+    run = first_outdated_look(case)
+    study = case.timeline.study_in(run.commit) if run else None
+    if not run or not study:
+        return {}
+    latest = last_run(case.evidence.receipts.values())
+    shown = latest.outputs if latest and latest != run.receipt else {}
+    differing = {}
+    for path, digest in run.receipt.outputs.items():
+        is_further_run = path.startswith(
+            (study.as_registered_folder, before_corrections_folder(study))
+        )
+        if shown.get(path) != digest and not study.is_plan_report(path) and not is_further_run:
+            differing[path] = digest
+    return bound_versions(objects, case.evidence, _without_rows(study, differing))
 
 
 def _require_unblinded(case: Case, report: StudyReport) -> None:

@@ -5,10 +5,11 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Literal
 
-from prereg.model.results import DataReport, Recomputed
+from prereg.model.evidence import Run
+from prereg.model.results import DataReport, LookOutput, Recomputed
 from prereg.rules.case import Case
 from prereg.rules.corrections import DataChange, data_changes
-from prereg.rules.looks import inputs_of, looks_of
+from prereg.rules.looks import first_outdated_look, inputs_of, looks_of
 
 
 def data_report(case: Case, recomputed: Recomputed, *, was_blind: bool) -> DataReport:
@@ -20,7 +21,7 @@ def data_report(case: Case, recomputed: Recomputed, *, was_blind: bool) -> DataR
 
     looks = looks_of(case)
     registered = {look.run.receipt.rows for look in looks if look.is_registered}
-    early = [look for look in looks if look.saw_final is False and not look.is_registered]
+    outdated = first_outdated_look(case)
     return DataReport(
         rows=recomputed.rows,
         cells_changed=sum(loss.cells_changed for loss in counted),
@@ -34,7 +35,7 @@ def data_report(case: Case, recomputed: Recomputed, *, was_blind: bool) -> DataR
         counted_by_author=any(loss.is_stated for loss in counted),
         looks=len({inputs_of(case, look) for look in looks}),
         registered_looks=len(registered),
-        arrived_after_look=bool(early),
+        arrived_after_look=outdated is not None,
         rows_without_value=recomputed.rows_without_value,
         rows_unread=recomputed.rows_unread,
         rows_unmerged=recomputed.rows_unmerged,
@@ -42,7 +43,14 @@ def data_report(case: Case, recomputed: Recomputed, *, was_blind: bool) -> DataR
         tables_moved=recomputed.tables_moved,
         rows_repeated=recomputed.rows_repeated,
         analysed_by_arm=recomputed.analysed_by_arm,
+        first_look=_output_of(case, outdated) if outdated else None,
     )
+
+
+def _output_of(case: Case, run: Run) -> LookOutput:
+    study = case.timeline.study_in(run.commit)
+    folder = f"{study.report}/final/" if study else ""
+    return LookOutput(run.receipt.number, run.commit, folder)
 
 
 def _when(

@@ -33,7 +33,7 @@ def headline(report: StudyReport) -> str:
     if [finding.code for finding in report.findings] == ["not-frozen"]:
         return "The study is not frozen yet."
     if report.is_blind:
-        counts = report.data._replace(rows_without_value={})
+        counts = report.data._replace(rows_without_value={}, first_look=None)
         report = report._replace(results=(), as_registered_files=(), data=counts)
 
     departures = list(_departures(report))
@@ -65,7 +65,7 @@ def headline(report: StudyReport) -> str:
     if report.missing and report.events:
         clauses.append(f"the study still lacks {listed(report.missing)}")
 
-    sentences = ["; ".join(clauses), comparison(report)]
+    sentences = ["; ".join(clauses), comparison(report), data.first_look_output(report)]
     return " ".join(_sentence(text, report) for text in sentences if text)
 
 

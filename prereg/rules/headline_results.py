@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from posixpath import commonpath
 from typing import NamedTuple
 
-from prereg.model.results import Estimate, ResultReport, StudyReport
+from prereg.model.results import Estimate, LookEstimate, ResultReport, StudyReport
 from prereg.rules.headline_amendments import amended_hypotheses
-from prereg.rules.wording import listed, p_value
+from prereg.rules.wording import counted, listed, p_value
 
 _MOST_NAMED = 4
 _MOST_COMPARED = 3
@@ -38,6 +38,8 @@ def as_reported(result: ResultReport) -> Variant:
 def other_variants(result: ResultReport) -> list[Variant]:
     """Return the versions of a result that stand beside the reported one."""
     variants = []
+    if result.first_look:
+        variants.append(Variant(_name_of(result.first_look), result.first_look.result))
     if result.as_registered:
         variants.append(Variant("as registered", result.as_registered))
     if result.before_corrections:
@@ -45,6 +47,17 @@ def other_variants(result: ResultReport) -> list[Variant]:
     for tag, estimate in result.sealed_earlier:
         variants.append(Variant(f"as sealed by {tag}", estimate))
     return variants
+
+
+def _name_of(look: LookEstimate) -> str:
+    """Return a name such as "at the first look (60 rows, the authors' word)"."""
+    name = "at the first look" if look.is_first else f"at the look in analysis run {look.run}"
+    details = []
+    if look.rows:
+        details.append(counted(look.rows, "row"))
+    if look.is_stated:
+        details.append("the authors' word")
+    return f"{name} ({', '.join(details)})" if details else name
 
 
 def _that_matter(report: StudyReport) -> Iterator[ResultReport]:
@@ -120,14 +133,14 @@ def _telling_variants(result: ResultReport) -> list[Variant]:
         result = result._replace(before_corrections=None)
     if "added" in result.changed:
         result = result._replace(as_registered=None)
-    seen = {(result.label, result.estimate, result.p)}
-    telling = []
+    telling: dict[tuple[object, ...], Variant] = {}
     for variant in other_variants(result):
         numbers = (variant.result.label, variant.result.estimate, variant.result.p)
-        if numbers not in seen:
-            seen.add(numbers)
-            telling.append(variant)
-    return telling
+        if numbers in telling:
+            variant = variant._replace(name=f"{telling[numbers].name} and {variant.name}")
+        telling[numbers] = variant
+    telling.pop((result.label, result.estimate, result.p), None)
+    return list(telling.values())
 
 
 def _keeps_its_label(result: ResultReport) -> bool:

@@ -65,6 +65,14 @@ def looks_of(case: Case) -> list[Look]:
     return looks
 
 
+def first_outdated_look(case: Case) -> Run | None:
+    """Return the earliest look, but for registered ones, after which the data grew or changed."""
+    for look in looks_of(case):
+        if look.saw_final is False and not look.is_registered:
+            return look.run
+    return None
+
+
 def inputs_of(case: Case, look: Look) -> tuple[int, str]:
     """Return a value that is equal for looks at the same protocol and data.
 

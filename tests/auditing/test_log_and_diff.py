@@ -1,5 +1,6 @@
 import prereg
 import pytest
+from tests.support import runs
 from tests.support.studies import PROTOCOL, STUDY_FILE
 
 
@@ -103,3 +104,18 @@ def test_a_draft(study_at):
     repo = study_at("draft")
     repo.refuses("diff", finding="not-frozen")
     assert "draft" in repo.prereg("log").stdout
+
+
+@pytest.mark.slow
+def test_the_log_has_a_line_for_each_stretch_of_collection_runs(repo):
+    study = runs.frozen(repo, '[analysis]\ncommand = ["sh", "-c", "echo 1 > $PREREG_OUT/one.txt"]\n')
+    runs.run(repo, f"row:{runs.ALL}:a,1")
+    runs.run(repo, "exit:1")
+    study.analyze()
+    runs.run(repo, f"row:{runs.ALL}:b,2")
+    study.amend("One more.")
+    runs.run(repo, f"row:{runs.ALL}:c,3")
+    (entries,) = repo.json("log")["timelines"]
+    titles = ["2 collection runs", "Analysis 1", "Collection run 3", "Amendment 1", "Collection run 4"]
+    assert [entry["title"] for entry in entries[2:]] == titles
+    assert entries[2]["detail"] == "1 succeeded, 1 failed"

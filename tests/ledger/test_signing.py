@@ -243,3 +243,18 @@ def test_a_lost_key_needs_the_auditors_word(study_at, me):
     study.prereg("gate", code=1)
     study.git("config", "--global", "gpg.ssh.allowedSignersFile", me.home / "allowed")
     study.prereg("gate")
+
+
+@pytest.mark.slow
+def test_an_amendment_does_not_call_open_what_it_closes(study_at, me):
+    study = study_at("frozen")
+    key = me.secrets / "signing-key"
+    first = key.read_bytes()
+    key.unlink()
+    study.prereg("amend", "--new-signer", "-m", "Another key")
+    study.write({"README.md": "Reworded.\n"})
+    assert "still open" in study.prereg("amend", "-m", "With the new key").stdout
+    key.write_bytes(first)
+    assert "still open" not in study.prereg("amend", "--new-signer", "-m", "The first key again").stdout
+    (left,) = prereg.verify(study.path).studies[0].findings
+    assert left.message.startswith("s1-amendment-3 is signed by a new key")

@@ -10,7 +10,6 @@ from msgspec.structs import replace
 from prereg import plan as plans
 from prereg.checkout.labelling import (
     Data,
-    analysis_of,
     labels_for,
     plan_in_force,
     read_data,
@@ -19,14 +18,16 @@ from prereg.checkout.labelling import (
 from prereg.checkout.outcomes import KeptElsewhere
 from prereg.checkout.recorded_output import RecordedOutput, output_among, scripted_ids
 from prereg.checkout.results.moved_batches import moved_batches, rows_to_add
+from prereg.checkout.results.other_sample import on_any_grid, without_added_levels
 from prereg.checkout.results.reproduction import Committed, course_before
-from prereg.checkout.sample.sample_size import outside_the_plan
+from prereg.checkout.sample.sample_size import is_complete, outside_the_plan
 from prereg.git.objects import Objects
 from prereg.model.errors import PreregError
 from prereg.model.evidence import Event
 from prereg.model.history import Entry, Files
 from prereg.model.study_file import StudyFile
 from prereg.plan import Course, Plan, Report
+from prereg.plan.engine.analysis import Analysed, Analysis
 from prereg.plan.spec.data_schema import NO_DESIGN
 from prereg.plan.spec.hypothesis_choices import hypothesis_choices
 from prereg.rules.amendments import is_superseded
@@ -98,13 +99,16 @@ def as_registered(objects: Objects, case: Case, first: Event, run: Committed) ->
         if new and added:
             changed = _changes(old, new, reads_other_data=True, has_other_code=has_other_code)
         data.outcomes.extend(added)
+        left_out = 0
+        if new and old.schedule != new.schedule:
+            data, left_out = without_added_levels(old, new, data)
 
         # A row that was found again must not count both as read and as removed.
         course = course_before(case, run)
         found_again = sum(batch.rows_removed for batch in batches)
         course = course._replace(removed=max(course.removed - found_again, 0))
         labels = labels_for(objects, case.evidence, study, blind=False, seed="")
-        analysis = analysis_of(old, study, data, labels)
+        analysis, gap = on_any_grid(old, study, data, labels)
         given = output.results_if_any(old)
         analysed = analysis.run(title="", labels=labels.kind, course=course, from_script=given)
     except KeptElsewhere as error:
@@ -114,14 +118,12 @@ def as_registered(objects: Objects, case: Case, first: Event, run: Committed) ->
     except PreregError as error:
         why_not = f"the registered plan cannot run on the final data: {error.message}"
         return Registered(old, None, why_not, changed)
-    caveat = _caveat(old, analysed.size.rows, course.removed)
+    caveat = _caveat(_other_sample(old, analysed, course, gap), left_out)
     return Registered(old, analysed.report, caveat, changed)
 
 
 def _judged_without_tables(plan: Plan, output: RecordedOutput) -> Report | None:
     """Return the plan's labels for a script's numbers, or None if a label depends on the rows."""
-    from prereg.plan.engine.analysis import Analysis  # This loads numpy.
-
     if plan.looks or scripted_ids(plan) != list(plan.hypotheses):
         return None
     analysis = Analysis(replace(plan, design=NO_DESIGN), [])
@@ -129,12 +131,29 @@ def _judged_without_tables(plan: Plan, output: RecordedOutput) -> Report | None:
     return analysis.run(title="", labels="open", course=Course(), from_script=given).report
 
 
-def _caveat(plan: Plan, rows: int, removed: int) -> str:
-    """Return the note for a sample that has lost rows and is not of the registered size, or ""."""
-    if not removed or not plan.reads_tables or plan.schedule.is_complete(rows):
-        return ""
+def _other_sample(plan: Plan, analysed: Analysed, course: Course, gap: str) -> str:
+    """Return how the sample is not the registered one, or "". `gap` is what its grid lacks."""
+    rows = analysed.size.rows
+    if not plan.reads_tables or plan.schedule.is_complete(rows):
+        return gap
     size = outside_the_plan(plan.schedule, rows)
-    return f"not the registered sample: {size}, after the removal of {counted(removed, 'row')}"
+    if course.removed:
+        return f"{size}, after the removal of {counted(course.removed, 'row')}"
+    look = analysed.report.look
+    has_stopped_by_rule = look and look.crossed and not look.final
+    if has_stopped_by_rule or is_complete(plan.schedule, analysed.size, course):
+        return gap
+    return size
+
+
+def _caveat(other_sample: str, left_out: int) -> str:
+    """Return the note that goes with each result as registered, or "" if none is needed."""
+    parts = []
+    if other_sample:
+        parts.append(f"not the registered sample: {other_sample}")
+    if left_out:
+        parts.append(f"without {counted(left_out, 'row')} of levels that were added later")
+    return "; ".join(parts)
 
 
 def _registered_files(

@@ -76,7 +76,7 @@ def rows_to_add(
         if len(lacking) == len(table):
             added.append(table)
         elif lacking:
-            added.append(_part_of(table, lacking))
+            added.append(part_of(table, lacking))
     return added
 
 
@@ -97,7 +97,8 @@ def _lacking(
     return [row.old for row in lost]
 
 
-def _part_of(table: Table, positions: Sequence[int]) -> Table:
+def part_of(table: Table, positions: Sequence[int]) -> Table:
+    """Return a table of the rows at these positions."""
     columns = {}
     for name, cells in table.as_text().items():
         columns[name] = [cells[position] for position in positions]

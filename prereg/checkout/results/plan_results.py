@@ -15,6 +15,7 @@ from prereg.checkout.results.before_corrections import (
     changes_that_reach,
     corrections_that_matter,
 )
+from prereg.checkout.results.first_look import at_first_look
 from prereg.checkout.results.missing_values import rows_without_value
 from prereg.checkout.results.reproduction import (
     Reproduction,
@@ -32,6 +33,7 @@ from prereg.plan import Plan
 from prereg.plan.report.result_schema import ReportedResult
 from prereg.plan.spec.hypothesis import Role
 from prereg.rules.case import Case
+from prereg.rules.looks import looks_of
 
 _DROPPED = "dropped"
 
@@ -67,7 +69,8 @@ def with_results(
         # An amendment took the whole plan out, which must not hide its results.
         sealed = Reproduction(committed_at(case, binding[-1]))
         registered = as_registered(objects, case, first, sealed.committed)
-        return so_far._replace(results=tuple(_results(sealed, reproductions, registered, None)))
+        dropped = tuple(_results(sealed, reproductions, registered, None))
+        return so_far._replace(results=_with_first_looks(objects, case, dropped))
     last = reproductions[-1] if reproductions else None
     if not last or not last.report or last.committed.event is not binding[-1]:
         return so_far
@@ -86,11 +89,20 @@ def with_results(
     results = tuple(each._replace(source=_source_of(each, plan)) for each in unsourced)
     return so_far._replace(
         findings=tuple(findings),
-        results=results,
+        results=_with_first_looks(objects, case, results),
         results_are_stated=last.computation is None,
         rows_without_value=rows_without_value(last, results),
         analysed_by_arm=arm_rows(last.computation.analysed.kept_by_arm if last.computation else ()),
     )
+
+
+def _with_first_looks(
+    objects: Objects, case: Case, results: Sequence[ResultReport]
+) -> tuple[ResultReport, ...]:
+    if all(look.saw_final for look in looks_of(case)):
+        return tuple(results)
+    looks = at_first_look(objects, case, [result.id for result in results])
+    return tuple(result._replace(first_look=looks.get(result.id)) for result in results)
 
 
 def _with_counts(so_far: Recomputed, last: Reproduction) -> Recomputed:
