@@ -7,6 +7,7 @@ from typing import Literal, NamedTuple
 
 from prereg.model.evidence import Content, Event, versions_of
 from prereg.model.history import Files
+from prereg.model.study_file import StudyFile, is_unread_litter
 from prereg.rules.timeline import Timeline
 
 
@@ -60,4 +61,13 @@ def compare(timeline: Timeline, event: Event, files: Files) -> Comparison:
         is_bound = study.is_frozen(path) or (event.seals and is_sealed(path))
         if is_bound and not entry.is_link:
             held[path] = entry.oid
-    return Comparison(event.manifest, held)
+    return Comparison(without_litter(study, event.manifest), without_litter(study, held))
+
+
+def without_litter(study: StudyFile, files: Mapping[str, str]) -> dict[str, str]:
+    """Return the files without those, such as `.DS_Store`, on which no result can depend."""
+    kept = {}
+    for path, content in files.items():
+        if not is_unread_litter(path) or study.is_frozen(path):
+            kept[path] = content
+    return kept

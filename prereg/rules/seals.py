@@ -11,7 +11,7 @@ from prereg.model.findings import DECLARE, Finding, finding
 from prereg.model.ledger import AMENDMENT, SEAL, UNBLIND, pointer_path
 from prereg.model.study_file import StudyFile
 from prereg.rules.case import Case
-from prereg.rules.comparison import Comparison, Difference, compare
+from prereg.rules.comparison import Comparison, Difference, compare, without_litter
 from prereg.rules.timeline import Timeline
 from prereg.rules.wording import restore_command, revision_of
 
@@ -145,7 +145,7 @@ def _check_second_seal(sealed: _Sealed, second: Event) -> Iterator[Finding]:
 def _only_adds_final_report(sealed: _Sealed, second: Event) -> bool:
     if sealed.seal.manifest is None or second.manifest is None:
         return True  # the unreadable manifest is reported as a defect
-    before = sealed.seal.manifest.items()
-    after = second.manifest.items()
+    before = without_litter(sealed.study, sealed.seal.manifest).items()
+    after = without_litter(sealed.study, second.manifest).items()
     folder = sealed.study.report + "/final/"
     return before <= after and all(path.startswith(folder) for path, _ in after - before)

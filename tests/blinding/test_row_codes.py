@@ -140,6 +140,20 @@ def test_made_up_values_never_stop_an_honest_study(repo, column, more, cell):
     assert estimate(repo) == pytest.approx(true_effect(raw))
 
 
+@pytest.mark.slow
+def test_litter_between_the_seal_and_the_unblinding_changes_nothing(repo):
+    study = start(repo, plan())
+    mask(repo, trial())
+    repo.write({"results/.DS_Store": "junk"})
+    commit_results(repo)
+    study.analyze()
+    study.seal()
+    repo.commit({"results/.DS_Store": "other", "report/.DS_Store": "junk"})
+    study.unblind()
+    repo.commit({"results/.DS_Store": None})
+    assert prereg.verify(repo.path).verdict == "verified"
+
+
 def test_mask_tells_of_a_typo_that_it_hides(repo):
     start(repo, plan('id = "text"\nx = { min = 0, max = 100 }', blinding='hide = ["x"]'))
     notes = mask(repo, trial(x=lambda row, _: 900 if row == 3 else 90))

@@ -60,6 +60,7 @@ def litter_among_the_outcomes_that_changes_and_goes(lab):
     lab.collect()
     lab.commit({"results/.DS_Store": "other", "results/.~lock.data.csv#": None})
     lab.seal()
+    lab.commit({"results/.DS_Store": "later", "report/.DS_Store": "junk"})
 
 
 @history("collected", "verified")
