@@ -17,6 +17,7 @@ from prereg.blinding.labelled_lines import Line, labelled_lines
 from prereg.blinding.leaks import Search, Unsearchable, text_of
 from prereg.blinding.phrases import Phrases
 from prereg.blinding.raw_tables import is_grid, label_columns, looks_like_data
+from prereg.model.allocation import KIT_NUMBER
 from prereg.model.errors import TableError
 from prereg.model.study_file import StudyFile
 from prereg.tables import Table
@@ -100,6 +101,12 @@ class Examiner:
         if self.is_pilot(path) or any(looks_like_data(table, other) for other in self._others):
             return False
         return looks_like_data(table, self._study) and not is_grid(table, self._blinding)
+
+    def is_kit_list(self, table: Table) -> bool:
+        """Return True if a labelled table has kit numbers, which the ledger ties to the units."""
+        if not self._study.allocation:
+            return False
+        return any(part.cells.find(KIT_NUMBER) is not None for part in table.parts)
 
     def is_pilot(self, path: str) -> bool:
         """Return True if the study file takes this path out of its outcomes."""

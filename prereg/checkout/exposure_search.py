@@ -315,7 +315,8 @@ class _HistorySearch:
             if file.oid in frozen:
                 continue
             self._add_kin(file, kinship(Rows(table), outcomes, self._study))
-            if not outcomes and self._examiner.is_like_raw_data(file.path, table):
+            may_be_raw = not outcomes and self._examiner.is_like_raw_data(file.path, table)
+            if may_be_raw or self._examiner.is_kit_list(table):
                 self._add_doubt("table", file)
         for file, lines in self._logs:
             if file.oid not in frozen:

@@ -18,6 +18,7 @@ from prereg.model.ledger import Digest, Text
 ASSIGNMENTS = "assignments/"
 LOSSES = "losses/"
 KIT_LISTS = "kit-lists/"
+KIT_NUMBER = "K[A-Z2-7]{5}-[0-9]{3,}"  # a pattern for what `kit_number` makes
 SECRETS = "secrets/"
 LOST_SECRETS = "lost-secrets/"
 CODE_BREAKS = "uses/break-"  # They are openings of the vault too.

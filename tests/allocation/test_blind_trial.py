@@ -111,6 +111,17 @@ def test_a_kit_list_stays_outside_and_is_safe_for_a_spreadsheet(repo, tmp_path):
     refusal(trial.study.kit_list, 2, out, stratum={"site": "a"}, kind=prereg.UsageError)
 
 
+@pytest.mark.parametrize("name", ["kits.csv", "kits.xlsx"])
+def test_a_kit_list_in_git_breaks_the_blinding(repo, tmp_path, name):
+    trial = Trial.frozen(repo, study_file(blinding=""))
+    prereg.install_hooks(repo.path)
+    trial.study.kit_list(4, tmp_path / name, stratum={"site": "leeds"})
+    repo.stage({f"pharmacy/{name}": (tmp_path / name).read_bytes()})
+    assert "blinding-broken" in repo.run("git", "commit", "-m", "All", code=1).output
+    repo.git("commit", "--no-verify", "-m", "All")
+    assert [found.code for found in trial.study.report().findings] == ["blinding-broken"]
+
+
 def test_ids_that_mask_hides_are_checked_at_the_unblinding(repo, tmp_path):
     trial = Trial.frozen(repo, study_file(blinding="", more='key = ["id"]\n'))
     units = [f"drug-study-{number}" for number in range(1, 7)]
