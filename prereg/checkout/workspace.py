@@ -73,6 +73,9 @@ def _choose_study(repo: Repository, wanted: str | None, on_disk: Collection[str]
 
     hint = f"choose one with --study: {', '.join(sorted(known))}"
     if wanted is None:
+        # A frozen script that calls prereg must go on working when a second study arrives.
+        if (calling := os.environ.get("PREREG_STUDY", "")) in known:
+            return calling
         if len(known) > 1:
             raise UsageError("this repository has several studies", hint, code="no-study")
         return known.pop()

@@ -236,6 +236,22 @@ def test_half_a_row_makes_nobody_open_a_blind_table(repo):
     assert found(repo) == []
 
 
+def test_a_run_that_calls_prereg_means_its_own_study(repo, monkeypatch):
+    frozen(repo)
+    repo.write({"s2.prereg.toml": 'protocol = ["OTHER.md"]\noutcomes = ["other/"]\n'})
+    monkeypatch.setenv("PREREG_STUDY", "s1")
+    assert prereg.Study(path=repo.path).id == "s1"
+
+
+def test_an_external_table_of_runs_may_be_saved_again(repo):
+    study = frozen(repo, top=PATHS + 'external = ["results/"]\n')
+    run(repo, f"row:{ALL}:1,5")
+    run(repo, f"row:{ALL}:2,6")
+    repo.write({ALL: "id;score\r\n2;6\r\n1;5\r\n"})
+    assert not study.record().notes
+    assert found(repo) == []
+
+
 def test_peoples_details_stay_out_of_a_file_that_runs_append_to(repo, monkeypatch):
     frozen(repo)
     monkeypatch.setenv("HEADER", "id,email,score")

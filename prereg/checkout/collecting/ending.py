@@ -26,7 +26,7 @@ from prereg.ledger import records
 from prereg.model.errors import PreregError, Refused, SetupError
 from prereg.model.results import Step
 from prereg.model.run_files import FINISH, End, Start, run_path
-from prereg.model.study_file import StudyFile
+from prereg.model.study_file import StudyFile, is_table
 from prereg.rules.case import Case
 from prereg.rules.wording import counted
 
@@ -150,9 +150,19 @@ class _Ending:
         quick_commits.publish(repo, workspace.journal, VERB, tip.branch, commit)
 
         self._keep_the_rest(tip.study)
+        if any(output.is_external and is_table(output.path) for output in end.outputs):
+            self._remember_rows(tip.study)
         paths = tuple(output.path for output in end.outputs)
         notes = tuple(placement.notes)
         return Step(workspace.id, summary, commit=commit.name, files=paths, notes=notes)
+
+    def _remember_rows(self, study: StudyFile) -> None:
+        from prereg.checkout.collecting.remembering import remember_rows  # It loads the readers.
+
+        try:
+            remember_rows(self._workspace, study)
+        except (OSError, PreregError) as error:  # The run has ended all the same.
+            self._notes.append(f"the rows could not be remembered for a later comparison: {error}")
 
     def _has_ended(self) -> bool:
         path = run_path(self._workspace.id, self._run.id, "end")
