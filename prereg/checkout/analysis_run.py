@@ -156,6 +156,7 @@ def _require_all_outcomes(
     if needed:
         raise Unavailable(
             f"some recorded outcomes are not on this machine: {some(needed)}",
+            "if newer files have taken their place, run `prereg record --forget-absent`; if not, "
             "put them there, or set PREREG_EXTERNAL to a folder laid out like the repository",
         )
 
