@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
 
 from prereg import tables
@@ -17,6 +18,7 @@ from prereg.tables.table import fold
 
 MAX_TABLE_BYTES = 2**31
 _JSON_LINES = (".jsonl", ".ndjson")
+_CONFLICT_MARKER = re.compile(rb"^(?:[<>]{7} .*|={7}\r?)(?:\n|\Z)", re.MULTILINE)
 
 
 class TableReader:
@@ -85,6 +87,10 @@ class TableReader:
         try:
             return Rows(tables.read(data, path, expect=self._expected))
         except TableError:
+            # A conflict that was committed as git left it has the rows of both sides.
+            without_markers, markers = _CONFLICT_MARKER.subn(b"", data)
+            if markers and markers % 3 == 0:
+                return self.parse(without_markers, path)
             # A run that was killed leaves half a line, which is no row yet.
             whole_lines, newline, rest = data.rpartition(b"\n")
             if rest and path.lower().endswith(_JSON_LINES):

@@ -187,6 +187,20 @@ def test_two_clones_that_appended_to_one_file(repo, tmp_path, joining, earlier_r
     assert found(second) == [f"run-unrecorded: {ALL} holds 1 row from no run on record"]
 
 
+@pytest.mark.parametrize(("kept", "expected"), [("1,5\n2,6\n", set()), ("1,5\n", {"outcome-rewritten"})])
+def test_a_conflict_that_was_committed_with_its_markers(repo, tmp_path, kept, expected):
+    frozen(repo)
+    second = repo.person.clone(repo, tmp_path / "second")
+    run(repo, f"row:{ALL}:1,5")
+    run(second, f"row:{ALL}:2,6")
+    second.git("pull", "--no-rebase", code=1)
+    second.git("commit", "--all", "-m", "Merge")
+    assert "<<<<<<<" in second.read(ALL)
+    second.commit({ALL: "id,score\n" + kept})
+    assert codes(second) - {"run-unrecorded"} == expected
+    assert bool(found(second)) == bool(expected)
+
+
 def test_a_run_that_an_amendment_did_not_know_of_makes_it_after_outcomes(repo, tmp_path):
     study = frozen(repo)
     second = repo.person.clone(repo, tmp_path / "second")
