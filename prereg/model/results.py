@@ -159,6 +159,8 @@ class LookOutput(NamedTuple):
     run: int
     commit: str
     folder: str
+    # The confirmatory results of then, while the study has none of its present data.
+    results: Mapping[str, LookEstimate] = {}
 
 
 class ArmRows(NamedTuple):
@@ -222,6 +224,7 @@ class Recomputed(NamedTuple):
     planned_at_first: tuple[int, int] | None = None
     shares_rows: frozenset[str] = frozenset()  # the other studies that have some of its rows
     allocated: AllocatedRows = AllocatedRows()
+    first_looks: Mapping[str, LookEstimate] = {}  # only while there are no `results`
     # `DataReport` says what these count.
     rows_without_value: Mapping[str, int] = {}
     rows_unread: int = 0

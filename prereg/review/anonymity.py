@@ -14,7 +14,14 @@ from prereg.model.audit import Audit, Edit
 from prereg.model.changes import FileChange, Version
 from prereg.model.collection_runs import RunsReport
 from prereg.model.exhibits import SVG, Picture
-from prereg.model.results import BlindingReport, Estimate, EventReport, ResultReport, StudyReport
+from prereg.model.results import (
+    BlindingReport,
+    Estimate,
+    EventReport,
+    LookEstimate,
+    ResultReport,
+    StudyReport,
+)
 from prereg.model.review import Analysis, Dossier
 from prereg.rules.verdict import summed_up
 
@@ -174,7 +181,9 @@ def _anonymous_report(report: StudyReport, redactor: Redactor) -> StudyReport:
     notes = tuple(redactor.text(note) for note in report.notes)
     data = report.data
     if data.first_look:  # A search for the commit would find the repository.
-        data = data._replace(first_look=data.first_look._replace(commit=""))
+        then = data.first_look.results
+        results = {name: _anonymous_look(look, redactor) for name, look in then.items()}
+        data = data._replace(first_look=data.first_look._replace(commit="", results=results))
     report = report._replace(
         data=data,
         events=events,
@@ -249,17 +258,18 @@ def _anonymous_picture(picture: Picture, redactor: Redactor) -> Picture:
     return Picture(why_hidden="its text could give the authors away")
 
 
+def _anonymous_look(look: LookEstimate, redactor: Redactor) -> LookEstimate:
+    return look._replace(result=look.result._replace(note=redactor.text(look.result.note)))
+
+
 def _anonymous_result(result: ResultReport, redactor: Redactor) -> ResultReport:
     """Return the result with its notes redacted, since an error can quote a cell or a path."""
 
     def redacted(estimate: Estimate | None) -> Estimate | None:
         return estimate._replace(note=redactor.text(estimate.note)) if estimate else None
 
-    look = result.first_look
-    if look:
-        look = look._replace(result=look.result._replace(note=redactor.text(look.result.note)))
     return result._replace(
-        first_look=look,
+        first_look=_anonymous_look(result.first_look, redactor) if result.first_look else None,
         as_registered=redacted(result.as_registered),
         before_corrections=redacted(result.before_corrections),
     )

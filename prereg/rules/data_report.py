@@ -43,14 +43,14 @@ def data_report(case: Case, recomputed: Recomputed, *, was_blind: bool) -> DataR
         tables_moved=recomputed.tables_moved,
         rows_repeated=recomputed.rows_repeated,
         analysed_by_arm=recomputed.analysed_by_arm,
-        first_look=_output_of(case, outdated) if outdated else None,
+        first_look=_output_of(case, outdated, recomputed) if outdated else None,
     )
 
 
-def _output_of(case: Case, run: Run) -> LookOutput:
+def _output_of(case: Case, run: Run, recomputed: Recomputed) -> LookOutput:
     study = case.timeline.study_in(run.commit)
     folder = f"{study.report}/final/" if study else ""
-    return LookOutput(run.receipt.number, run.commit, folder)
+    return LookOutput(run.receipt.number, run.commit, folder, recomputed.first_looks)
 
 
 def _when(

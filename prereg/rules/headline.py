@@ -20,7 +20,13 @@ from prereg.rules.allocation_report import allocation_remarks
 from prereg.rules.beacon import beacon_remarks
 from prereg.rules.blinding_report import headline_remarks, shared_codes
 from prereg.rules.headline_findings import open_findings
-from prereg.rules.headline_results import changed_labels, comparison, earlier_seals, not_recomputed
+from prereg.rules.headline_results import (
+    changed_labels,
+    comparison,
+    earlier_seals,
+    first_look_alone,
+    not_recomputed,
+)
 from prereg.rules.recorded_runs import run_remarks
 from prereg.rules.wording import listed, shortened
 
@@ -65,7 +71,7 @@ def headline(report: StudyReport) -> str:
     if report.missing and report.events:
         clauses.append(f"the study still lacks {listed(report.missing)}")
 
-    sentences = ["; ".join(clauses), comparison(report), data.first_look_output(report)]
+    sentences = ["; ".join(clauses), comparison(report), first_look_alone(report)]
     return " ".join(_sentence(text, report) for text in sentences if text)
 
 

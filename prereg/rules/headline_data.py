@@ -12,7 +12,7 @@ from prereg.rules.headline_amendments import (
     is_resized,
     late_changes,
 )
-from prereg.rules.wording import counted, listed, short, span, was
+from prereg.rules.wording import counted, listed, span, was
 
 _MOST_NAMED = 3
 _WHEN = {
@@ -63,18 +63,6 @@ def after_a_look(report: StudyReport) -> Iterator[str]:
     if has_arrived and not _has_finding(report, "data-after-look"):
         looks = f" ({data.looks:,} looks in all)" if data.looks > 1 else ""
         yield f"outcomes arrived or changed after a look at the result{looks}"
-
-
-def first_look_output(report: StudyReport) -> str:
-    """Return where the result of the first look is, if the report has no numbers of it, or ""."""
-    look = report.data.first_look
-    if look is None or any(result.first_look for result in report.results):
-        return ""
-    commit = f"commit {short(look.commit)}" if look.commit else "that run's commit"
-    return (
-        f"what analysis run {look.run} showed before the data changed is the authors' word, "
-        f"and is in {look.folder or 'the report'} at {commit}"
-    )
 
 
 def _has_finding(report: StudyReport, code: str) -> bool:

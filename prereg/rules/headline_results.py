@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from prereg.model.results import Estimate, LookEstimate, ResultReport, StudyReport
 from prereg.rules.headline_amendments import amended_hypotheses
-from prereg.rules.wording import counted, listed, p_value
+from prereg.rules.wording import counted, listed, p_value, short
 
 _MOST_NAMED = 4
 _MOST_COMPARED = 3
@@ -126,6 +126,26 @@ def comparison(report: StudyReport) -> str:
     return "; ".join(parts)
 
 
+def first_look_alone(report: StudyReport) -> str:
+    """Return what the first look showed, or where that is, unless it stands beside a result."""
+    look = report.data.first_look
+    if look is None or any(result.first_look for result in report.results):
+        return ""
+    if not look.results:
+        commit = f"commit {short(look.commit)}" if look.commit else "that run's commit"
+        return (
+            f"what analysis run {look.run} showed before the data changed is the authors' word, "
+            f"and is in {look.folder or 'the report'} at {commit}"
+        )
+    parts = []
+    for name, then in list(look.results.items())[:_MOST_COMPARED]:
+        prefix = f"for {name}, " if len(look.results) > 1 else ""
+        parts.append(f"{prefix}{_name_of(then)} {_in_brief(then.result, is_p_enough=False)}")
+    if len(look.results) > _MOST_COMPARED:
+        parts.append(f"that look showed {len(look.results) - _MOST_COMPARED} more")
+    return "; ".join(parts)
+
+
 def _telling_variants(result: ResultReport) -> list[Variant]:
     """Return each different version once. Corrections count if they give another label."""
     before = result.before_corrections
@@ -133,12 +153,13 @@ def _telling_variants(result: ResultReport) -> list[Variant]:
         result = result._replace(before_corrections=None)
     if "added" in result.changed:
         result = result._replace(as_registered=None)
+    name_of_look = _name_of(result.first_look) if result.first_look else ""
     telling: dict[tuple[object, ...], Variant] = {}
     for variant in other_variants(result):
         numbers = (variant.result.label, variant.result.estimate, variant.result.p)
-        if numbers in telling:
-            variant = variant._replace(name=f"{telling[numbers].name} and {variant.name}")
-        telling[numbers] = variant
+        same = telling.setdefault(numbers, variant)
+        if same is not variant and same.name == name_of_look:  # It must not displace the other.
+            telling[numbers] = variant._replace(name=f"{same.name} and {variant.name}")
     telling.pop((result.label, result.estimate, result.p), None)
     return list(telling.values())
 

@@ -52,7 +52,9 @@ def extended(repo, text=STUDY, **files):
 
 def test_every_report_gives_the_result_before_the_sample_was_extended(repo):
     lab = extended(repo)
-    assert "what analysis run 1 showed" in lab.report().headline.lower()
+    pending = lab.report()
+    assert pending.data.first_look.results["H1"].result.p == welch(FIRST)
+    assert "At the first look (20 rows) p = " in pending.headline
     assert "first seen in analysis run 1" in lab.study.analyze().notes[0]
     lab.study.seal()
     (report,) = repo.json("verify")["studies"]

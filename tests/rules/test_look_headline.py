@@ -29,3 +29,14 @@ def test_without_numbers_the_headline_says_where_the_output_is():
     assert "and is in report/final/ at commit aaaaaaa" in said(data=DATA)
     anonymous = DataReport(first_look=LookOutput(1, "", ""))
     assert said(data=anonymous).endswith("is in the report at that run's commit.")
+
+
+def test_until_the_new_data_are_analysed_the_look_stands_alone():
+    def alone(*names):
+        output = DATA.first_look._replace(results=dict.fromkeys(names, LOOK))
+        return said(data=DataReport(first_look=output)).partition(". ")[2]
+
+    assert alone("H1") == "At the first look (60 rows) p = 0.08 (null, estimate 2.1)."
+    several = alone("H1", "H2", "H3", "H4")
+    assert several.startswith("For H1, at the first look (60 rows) p = 0.08")
+    assert several.endswith("; that look showed 1 more.")

@@ -24,7 +24,7 @@ from prereg.model.results import LookEstimate
 from prereg.model.study_file import StudyFile
 from prereg.plan import REPORT_JSON, Plan, Report, Size
 from prereg.rules.case import Case
-from prereg.rules.looks import Look, looks_of
+from prereg.rules.looks import Look, first_outdated_look, looks_of
 
 
 def at_first_look(
@@ -34,21 +34,21 @@ def at_first_look(
 
     A registered interim look does not count. A result that was added late has a later first look.
     """
+    looks = looks_of(case)
+    if all(look.saw_final for look in looks):
+        return {}
     found: dict[str, LookEstimate] = {}
     shown_before: set[str] = set()
-    for look in looks_of(case):
+    for look in looks:
         run = look.run
-        event = case.timeline.last_event_in(run.commit)
-        if not event or not event.study or not event.study.plan:
+        study = case.timeline.study_in(run.commit)
+        plan = _plan_of(case, run)
+        if not study or not plan:
             continue
-        try:
-            plan = plan_in_force(case, event)
-        except PreregError:
-            continue  # Without its plan, nobody can tell which results the look had.
-        shown = plan.roles().keys() & set(results)
-        wanted = shown - found.keys()
+        shown = [name for name in plan.roles() if name in results]
+        wanted = [name for name in shown if name not in found]
         if wanted and not look.saw_final and not _is_interim(case, look, plan):
-            then, is_stated = _report_of(objects, case, event.study, plan, run)
+            then, is_stated = _report_of(objects, case, study, plan, run)
             for name in wanted:
                 estimate = then.estimate(name)
                 if estimate:
@@ -59,8 +59,29 @@ def at_first_look(
                         is_stated=bool(then.report) and (is_stated or name in scripted_ids(plan)),
                         result=estimate,
                     )
-        shown_before |= shown
+        shown_before.update(shown)
     return found
+
+
+def confirmatory_at_first_look(objects: Objects, case: Case) -> dict[str, LookEstimate]:
+    """Return what the first look showed of the results that were confirmatory then."""
+    run = first_outdated_look(case)
+    plan = _plan_of(case, run) if run and not case.standing.is_blind else None
+    if plan is None:
+        return {}
+    names = [name for name, role in plan.roles().items() if role == "confirmatory"]
+    return at_first_look(objects, case, names)
+
+
+def _plan_of(case: Case, run: Run) -> Plan | None:
+    """Return the plan that a run followed, or None if it had none that can be loaded."""
+    event = case.timeline.last_event_in(run.commit)
+    if not event or not event.study or not event.study.plan:
+        return None
+    try:
+        return plan_in_force(case, event)
+    except PreregError:
+        return None
 
 
 def _is_interim(case: Case, look: Look, plan: Plan) -> bool:

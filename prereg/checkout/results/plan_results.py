@@ -15,7 +15,7 @@ from prereg.checkout.results.before_corrections import (
     changes_that_reach,
     corrections_that_matter,
 )
-from prereg.checkout.results.first_look import at_first_look
+from prereg.checkout.results.first_look import at_first_look, confirmatory_at_first_look
 from prereg.checkout.results.missing_values import rows_without_value
 from prereg.checkout.results.reproduction import (
     Reproduction,
@@ -33,7 +33,6 @@ from prereg.plan import Plan
 from prereg.plan.report.result_schema import ReportedResult
 from prereg.plan.spec.hypothesis import Role
 from prereg.rules.case import Case
-from prereg.rules.looks import looks_of
 
 _DROPPED = "dropped"
 
@@ -73,7 +72,7 @@ def with_results(
         return so_far._replace(results=_with_first_looks(objects, case, dropped))
     last = reproductions[-1] if reproductions else None
     if not last or not last.report or last.committed.event is not binding[-1]:
-        return so_far
+        return so_far._replace(first_looks=confirmatory_at_first_look(objects, case))
     so_far = _with_counts(so_far, last)
     if last.committed.is_blind:
         return so_far
@@ -99,8 +98,6 @@ def with_results(
 def _with_first_looks(
     objects: Objects, case: Case, results: Sequence[ResultReport]
 ) -> tuple[ResultReport, ...]:
-    if all(look.saw_final for look in looks_of(case)):
-        return tuple(results)
     looks = at_first_look(objects, case, [result.id for result in results])
     return tuple(result._replace(first_look=looks.get(result.id)) for result in results)
 
