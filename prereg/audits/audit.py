@@ -77,7 +77,13 @@ def audit(
         return audited._replace(notes=(*notes, *audited.notes))
 
 
-def judge(objects: Objects, reading: Reading, unjudged: Audit, search: ContentSearch) -> Audit:
+def judge(
+    objects: Objects,
+    reading: Reading,
+    unjudged: Audit,
+    search: ContentSearch,
+    already_read: Iterable[Version] = (),
+) -> Audit:
     """Return the audit with all that a whole history shows."""
     history = reading.history
     roles = reading.roles
@@ -148,7 +154,9 @@ def judge(objects: Objects, reading: Reading, unjudged: Audit, search: ContentSe
             f"some versions of the protocol were not fetched; to see them, {FETCH_OBJECTS}"
         )
     # The text of a document is read only now, since nothing above may rest on it.
-    documents = read_documents(objects, [(file.path, file.entry.oid) for file in protocol_files])
+    documents = {version.digest: version for version in already_read if version.remark}
+    unread = [file for file in protocol_files if file.entry.oid not in documents]
+    documents |= read_documents(objects, [(file.path, file.entry.oid) for file in unread])
     texts = {path: documents.get(text.digest, text) for path, text in texts.items()}
     versions = {**versions, **documents}
     shown = {registered_in, *first_outcomes}

@@ -15,12 +15,12 @@ from prereg.audits.choosing import Pairing
 from prereg.audits.covering import cover
 from prereg.audits.inventory import Inventory
 from prereg.audits.protocols import Protocol, is_blank_form
+from prereg.audits.rehearsals import rehearsal_doubt
 from prereg.audits.roles import as_path, as_pattern, parse_roles
 from prereg.model.audit import Audit, FoundStudy
 
 _NOT_IN_ORDER = ("outcomes-first", "same-commit", "unordered")
 _APPENDED = "A section of results was added to the protocol's own file."
-_OTHERS_FOLLOW = "Other files that could be its outcomes follow the protocol too."
 
 
 class Examiner(NamedTuple):
@@ -64,7 +64,10 @@ class Examiner(NamedTuple):
         if protocol.gained_results:
             reasons.append(_APPENDED)
         if pairing.others and audit.order == "protocol-first":
-            reasons.append(_OTHERS_FOLLOW)
+            first = as_path(min(pairing.others, key=self.inventory.arrival), self.folder)
+            reasons.append(
+                f"Other files that could be its outcomes, from {first} on, follow it too."
+            )
         return FoundStudy(
             protocol=as_path(protocol.path, self.folder),
             protocol_pattern=as_pattern(protocol.path, self.folder),
@@ -85,6 +88,9 @@ class Examiner(NamedTuple):
             return protocol.doubt or pairing.doubt
         if audit.findings:
             return audit.findings[0].message
+        rehearsal = rehearsal_doubt(self.inventory, protocol, pairing.outcomes)
+        if rehearsal:
+            return rehearsal
         if audit.order not in _NOT_IN_ORDER:
             return ""
         if self.inventory.first_step_with(protocol.versions[0].digest) < protocol.arrival:
@@ -134,6 +140,5 @@ class Examiner(NamedTuple):
         roles = parse_roles(own_patterns, patterns, self.folder)
         paths = [path for path in outcomes.paths if roles.outcomes.matches(path)]
         reading = self.inventory.reading(roles, {*protocol.paths, *paths}, tagged)
-        return judge(
-            self.inventory.objects, reading, unjudged, self.inventory.sizes_of_earlier_content
-        )
+        search = self.inventory.sizes_of_earlier_content
+        return judge(self.inventory.objects, reading, unjudged, search, protocol.versions)

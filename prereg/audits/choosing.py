@@ -9,6 +9,7 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple, get_args
 
 from prereg.audits import names, worcs
+from prereg.audits.contents import Content, read_contents
 from prereg.audits.inventory import Inventory
 from prereg.audits.names import Sign
 from prereg.audits.outcome_files import (
@@ -22,12 +23,17 @@ from prereg.audits.outcome_files import (
 from prereg.audits.protocols import Protocol
 
 _SUREST_FIRST: tuple[Sign, ...] = get_args(Sign)
-RESULTS: tuple[Sign, ...] = ("results", "output", "figure")
+RESULTS: tuple[Sign, ...] = ("results", "output", "report")
 _SETS_ITSELF_APART = re.compile(
     r"\b(next|future|fresh) (corpus|data|sample|runs?|study|experiment)"
     r"|\b(earlier|previous|prior|exploratory) (results|runs)|\bpilot (data|results|runs?)",
     re.IGNORECASE,
 )
+_USES_EXISTING_DATA = re.compile(
+    r"\b(secondary (data|analysis)|(existing|public|publicly available) data)", re.IGNORECASE
+)
+_OBSERVED = "Their columns are those of participants' answers."
+_SIGN_OF_CONTENT: dict[Content, Sign] = {"observations": "data", "statistics": "report"}
 _RUNS_A_MODEL = re.compile(
     r"\b(fine-?tun|backtest|baseline model|training (set|run)|language model)",
     re.IGNORECASE,
@@ -50,6 +56,12 @@ class PossibleOutcomes:
     def __init__(self, inventory: Inventory, protocols: Sequence[Protocol]) -> None:
         self._inventory = inventory
         self.signs = find_outcome_files(inventory, protocols)
+        unclear = [path for path, sign in self.signs.items() if sign in ("raw", "data", "other")]
+        unclear = [path for path in unclear if not names.may_be_other_work(path)]
+        self._contents = read_contents(inventory, unclear)
+        for path, content in self._contents.items():
+            if self.signs[path] == "other":
+                self.signs[path] = _SIGN_OF_CONTENT.get(content, "other")
         self._start_of_work = start_of_work(inventory)
         self.arrival = {path: inventory.arrival(path) for path in self.signs}
         for path, step in recorded_by_worcs(inventory).items():
@@ -63,26 +75,62 @@ class PossibleOutcomes:
     def surest_of(self, protocol: Protocol, files: list[str], reason: str) -> Pairing:
         """Return a pairing with those of the files that are most surely outcomes."""
         sign = min((self.signs[path] for path in files), key=_SUREST_FIRST.index)
+        if sign in RESULTS and self._were_observed_first(protocol, files):
+            observations = self._observations(protocol, files)
+            return Pairing(observations, [], f"{reason} {_OBSERVED}")
+        return self._with_sign(protocol, files, sign, reason)
+
+    def _were_observed_first(self, protocol: Protocol, files: list[str]) -> bool:
+        """Return True if participants' answers were all there by the time of the protocol.
+
+        Results that come later were then computed from those, and cannot mend the order.
+        """
+        observations = self._observations(protocol, files)
+        if not observations or _speaks_of_earlier_work(protocol):
+            return False
+        first = min(self.arrival[path] for path in observations)
+        first_result = min(self.arrival[path] for path in files if self.signs[path] in RESULTS)
+        data = [path for path in files if self.signs[path] in ("raw", "data")]
+        last_data = max(self.arrival[path] for path in data)
+        return first < first_result and last_data <= protocol.arrival
+
+    def _with_sign(self, protocol: Protocol, files: list[str], sign: Sign, reason: str) -> Pairing:
         outcomes = [path for path in files if self.signs[path] == sign]
         others = [path for path in files if self.signs[path] != sign]
         if sign in RESULTS:
             doubt_if_early = self._doubt_of_results(protocol, outcomes, others)
             return Pairing(outcomes, self._without_inputs(others), reason, "", doubt_if_early)
 
-        named = paths_in_text(protocol)
-        names_results = any(names.is_output_folder(posixpath.dirname(path)) for path in named)
-        if names_results or (sign == "data" and expects_results(self._inventory, protocol.home)):
-            doubt = "the study has a folder of results that is not in git, so these could be inputs"
+        doubt = self._why_inputs(protocol, outcomes, sign)
+        if doubt and any(self.signs[path] == "report" for path in others):
+            return self._with_sign(protocol, files, "report", reason)
+        if doubt:
             return Pairing(outcomes, others, reason, doubt)
-        if sign == "data" and _RUNS_A_MODEL.search(protocol.versions[0].text or ""):
-            doubt = "the protocol speaks of running a model, so these could be its inputs"
-            return Pairing(outcomes, others, reason, doubt)
-        file_names = {posixpath.basename(path) for path in named}
+        file_names = {posixpath.basename(path) for path in paths_in_text(protocol)}
         tables = [path for path in outcomes if names.is_table(path) or worcs.is_record(path)]
         if not tables or any(posixpath.basename(path) in file_names for path in tables):
             return Pairing(outcomes, others, reason, "", "these files could be the study's inputs")
         observed = [path for path in outcomes if not names.is_derived(path)] or outcomes
         return Pairing(outcomes, others, reason, "", self.later_outcome(protocol, observed))
+
+    def _why_inputs(self, protocol: Protocol, data: Iterable[str], sign: Sign) -> str:
+        """Return why a study's data could be what it starts from, not what it finds, or ""."""
+        if self._observations(protocol, data):
+            return ""
+        named = paths_in_text(protocol)
+        names_results = any(names.is_output_folder(posixpath.dirname(path)) for path in named)
+        if names_results or (sign == "data" and expects_results(self._inventory, protocol.home)):
+            return "the study has a folder of results that is not in git, so these could be inputs"
+        if sign == "data" and _RUNS_A_MODEL.search(protocol.first_text):
+            return "the protocol speaks of running a model, so these could be its inputs"
+        return ""
+
+    def _observations(self, protocol: Protocol, files: Iterable[str]) -> list[str]:
+        """Return the tables of participants' answers, unless the study only reuses such tables."""
+        text = protocol.first_text
+        if _RUNS_A_MODEL.search(text) or _USES_EXISTING_DATA.search(text):
+            return []
+        return [path for path in files if self._contents.get(path) == "observations"]
 
     def _doubt_of_results(self, protocol: Protocol, results: list[str], others: list[str]) -> str:
         """Return why results that do not follow a protocol could be those of other work, or ""."""
@@ -91,11 +139,14 @@ class PossibleOutcomes:
                 return "the protocol speaks of earlier work, and these could be that"
             if all(_is_loose_note(path) for path in results):
                 return "these are notes, which could be about earlier work"
+        early = [path for path in results if self.arrival[path] <= protocol.arrival]
+        if early and all(_is_shown_in(protocol, path) for path in early):
+            return "the protocol shows these figures, so they could be part of the plan"
         records = [path for path in others if names.is_table(path) or path.endswith(".jsonl")]
         return self.later_outcome(protocol, results + records)
 
     def _without_inputs(self, files: list[str]) -> list[str]:
-        """Return the files without a few such as data/tasks.json, from which results are made."""
+        """Return the files without mere lists of names, and a few such as data/tasks.json."""
         inputs = set()
         for path in files:
             is_loose_data = self.signs[path] == "data" and not names.is_table(path)
@@ -103,6 +154,10 @@ class PossibleOutcomes:
                 inputs.add(path)
         in_folder = Counter(posixpath.dirname(path) for path in inputs)
         few = {path for path in inputs if in_folder[posixpath.dirname(path)] < SMALLEST_BATCH}
+        for path in files:
+            never_changed = len(self._inventory.versions[path]) == 1  # so it gained no column
+            if self._contents.get(path) == "labels" and never_changed:
+                few.add(path)
         return [path for path in files if path not in few]
 
     def later_outcome(self, protocol: Protocol, files: Sequence[str]) -> str:
@@ -126,7 +181,11 @@ class PossibleOutcomes:
 
 
 def _speaks_of_earlier_work(protocol: Protocol) -> bool:
-    return bool(_SETS_ITSELF_APART.search(protocol.versions[0].text or ""))
+    return bool(_SETS_ITSELF_APART.search(protocol.first_text))
+
+
+def _is_shown_in(protocol: Protocol, path: str) -> bool:
+    return names.is_figure(path) and names.stem_of(path) in protocol.first_text.lower()
 
 
 def _is_loose_note(path: str) -> bool:

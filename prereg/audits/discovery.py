@@ -15,6 +15,7 @@ from prereg.audits.inventory import Inventory
 from prereg.audits.pairing import Pairer
 from prereg.audits.protocols import Protocol, find_protocols
 from prereg.audits.roles import as_path, as_pattern
+from prereg.audits.unmerged import unmerged_protocols
 from prereg.git import remotes
 from prereg.git.graph import peel
 from prereg.git.objects import Objects
@@ -23,6 +24,7 @@ from prereg.model.audit import (
     Candidates,
     Discovery,
     FoundStudy,
+    UnmergedProtocol,
     audit_command,
     source_arguments,
 )
@@ -81,7 +83,12 @@ def discover(source: str, rev: str) -> Discovery:
         studies=tuple(as_path(path, folder) for path in study_files),
         command=command,
     )
-    return Discovery(tuple(found), revision, commits, candidates)
+    unmerged = []
+    for path, branch, _ in unmerged_protocols(inventory, refs):
+        if _is_in(path, folder):
+            command = shlex.join(["prereg", "audit", *source_arguments(source, branch)])
+            unmerged.append(UnmergedProtocol(as_path(path, folder), branch, command))
+    return Discovery(tuple(found), revision, commits, candidates, tuple(unmerged))
 
 
 def _drafts(protocols: Sequence[Protocol], files: PossibleOutcomes) -> list[Protocol]:

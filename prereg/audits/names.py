@@ -14,7 +14,7 @@ Sign = Literal[
     "output",  # runs/a.json, sweep_results.csv, RESULTS.md
     "raw",  # 00_rawdata/a.csv, or a file whose checksum a worcs project records
     "data",  # data/a.csv or a.sav, which could be an input too
-    "figure",  # fig_results.pdf
+    "report",  # fig_results.pdf, or a table that holds statistics
     "other",  # any other table, figures, and a batch of like files
 ]
 
@@ -38,7 +38,9 @@ def _any_word(words: str) -> re.Pattern[str]:
     return re.compile(rf"(?<![a-z])(?:{'|'.join(words.split())})(?![a-z])")
 
 
-_LITTER = re.compile(r"\.ds_store|thumbs\.db|desktop\.ini|\.rhistory|\.(git)?keep|\._.*|~\$.*")
+_LITTER = re.compile(
+    r"\.ds_store|thumbs\.db|desktop\.ini|\.r(app\.)?history|\.(git)?keep|\._.*|~\$.*"
+)
 # What knitr and Quarto keep between renderings.
 _RENDERING_CACHE = re.compile(r"_[0-9a-f]{32}\.(rdata|rdb|rdx)$|/__packages$|/execute-results")
 _ABOUT_THE_STUDY = re.compile(
@@ -50,8 +52,10 @@ _INSTALLED = re.compile(
 
 _REGISTRATION = re.compile(r"(?<![a-z])pre.?reg(?![nru])|pre.?regist|aspredicted")
 _PLAN = _any_word(
-    r"protocols? (pre)?analysis.?plan sap pap registration hypothes[ei]s (?<![_-])study(?=\.json)"
+    r"protocols? (pre)?analy(sis|tic|tical).?plan sap pap registration hypothes[ei]s "
+    r"(?<![_-])study(?=\.json)"
 )
+_ANALYSIS_PLAN = _any_word("(pre)?analy(sis|tic|tical).?plan sap pap")
 _PLAN_OF_A_STUDY = _any_word("(pre|statistical).?analysis.?plan (study|trial|research).?protocol")
 _NOT_THE_PLAN = _any_word(
     "templates? examples? fixtures? schema checklist amendments? addend(um|a) deviations? "
@@ -65,15 +69,15 @@ _TEST_FOLDER = re.compile(r"(^|/)(tests?|testthat|__tests__)/")
 _FOLDER_OF_DOCUMENTS = _any_word(
     r"docs? documents? documentation papers? manuscripts? writeup reports? notes plans? protocols? "
     r"pre.?reg\w* registrations? osf analysis archived? old superseded rendered materials "
-    r"planning (study.)?design methods? methodology specs? texts? writing admin "
+    r"planning (study.)?design methods? methodology specs? texts? writing admin irb ethics "
     r"(pre)?analysis.?plans? sap pap (replication|registered).reports? "
     r"rmd scripts? code vignettes supplement(al|ary)? results? outputs?"
 )
 _FOLDER_OF_STUDIES = re.compile(r"studies|experiments|research")
 _NO_LABEL = _any_word(
-    r"pre.?reg[a-z]* aspredicted registration protocols? hypothes[ei]s sap pap "
-    r"(pre.?|statistical.?)?analysis.?plan final draft signed frozen osf copy form "
-    r"\d{4}-?\d\d-?\d\d"
+    r"pre.?reg[a-z]* aspredicted registration ((study|trial|research|master).?)?protocols? "
+    r"(pre.?|statistical.?)?analy(sis|tic|tical).?plan hypothes[ei]s sap pap "
+    r"final draft signed frozen osf copy form \d{4}-?\d\d-?\d\d \d{5,}"
 )
 _VERSION_OR_PART = _any_word(
     r"(v|version.?|rev.?)\d+(\.\d+)* code scripts? materials appendix supplement(al|ary)? "
@@ -95,6 +99,8 @@ _INPUT = _any_word(
     "previous prior fake simulat[a-z]* synthetic examples? power stimuli stimulus "
     "materials prompts?"
 )
+_PILOT = _any_word("pilots? pretest")
+_STIMULI = _any_word("stimuli stimulus stims")
 _INPUT_STEM = re.compile(r"train|val|valid|dev|test|tasks|items|questions|problems|te?mp")
 _DRAWING = _any_word(r"architecture diagrams? schematic workflow dag logos? icons? assets(?=/)")
 _DERIVED = _any_word("clean(ed)? processed derived merged imputed tidy")
@@ -110,6 +116,11 @@ def suffix_of(path: str) -> str:
 def stem_of(path: str) -> str:
     """Return a file's name without its folder and its last suffix, in lower case."""
     return posixpath.splitext(posixpath.basename(path))[0].lower()
+
+
+def spaced(name: str) -> str:
+    """Return a name in lower case, with its words apart: "fakeData.csv" gives "fake data.csv"."""
+    return re.sub(r"(?<=[a-z]{2})(?=[A-Z])", " ", name).lower()
 
 
 def is_visible(path: str, is_folder: bool) -> bool:
@@ -138,6 +149,27 @@ def is_table(path: str) -> bool:
     return suffix_of(path) in (*TABLE_SUFFIXES, ".xls") and not path.endswith((".json", ".jsonl"))
 
 
+def is_figure(path: str) -> bool:
+    """Return True for a format that plots are saved in."""
+    return suffix_of(path) in _FIGURE_SUFFIXES
+
+
+def is_of_a_pilot(path: str) -> bool:
+    """Return True for a path such as "pilot/a.csv" or "PilotReport.Rmd"."""
+    return bool(_PILOT.search(spaced(path)))
+
+
+def is_stimulus(path: str) -> bool:
+    """Return True for a file in a folder such as "stimuli"."""
+    return bool(_STIMULI.search(posixpath.dirname(path).lower()))
+
+
+def may_be_other_work(path: str) -> bool:
+    """Return True for a name such as "simulated" or "preliminary", whatever the file holds."""
+    text = spaced(path)
+    return bool(_INPUT.search(text) or _PERHAPS_OTHER_WORK.search(text))
+
+
 def is_registration_tag(name: str) -> bool:
     """Return True for a tag such as "prereg-v1"."""
     return bool(_TAG.search(name.lower()))
@@ -152,6 +184,16 @@ def says_registration(path: str) -> bool:
 def says_study_plan(path: str) -> bool:
     """Return True for a name such as "pre-analysis plan", which only a study's plan would have."""
     return says_registration(path) or bool(_PLAN_OF_A_STUDY.search(stem_of(path)))
+
+
+def says_study_or_analysis_plan(path: str) -> bool:
+    """Return True for "SAP.md" too, but not for "rating_protocol.md", which may be a procedure."""
+    return says_study_plan(path) or bool(_ANALYSIS_PLAN.search(stem_of(path)))
+
+
+def names_a_study(label: str) -> bool:
+    """Return True for a label such as " study 2 " or " b ", as against an author's name."""
+    return any(len(word) == 1 or _NAMES_A_STUDY.fullmatch(word) for word in label.split())
 
 
 def is_archived(path: str) -> bool:
@@ -214,8 +256,8 @@ def subject_of(name: str) -> str:
 def words_of(text: str) -> str:
     """Return the words and numbers of a name, each with a space on both sides, or ""."""
     words = re.findall(r"\d+[a-z]?(?![a-z])|\d+|[a-z]+", text.lower())
-    spaced = "".join(f" {word.lstrip('0') or '0'}" for word in words)
-    return f"{spaced} " if spaced else ""
+    joined = "".join(f" {word.lstrip('0') or '0'}" for word in words)
+    return f"{joined} " if joined else ""
 
 
 def series_of(path: str) -> tuple[str, str, str] | None:
@@ -237,16 +279,17 @@ def sign_of(path: str, *, in_batch: bool = False) -> Sign | None:
     if not may_be_outcome(path) or is_litter(path) or is_companion(path) or _is_aside(path):
         return None
     text = path.lower()
-    if _NOT_OBSERVED.search(text) or _RENDERING_CACHE.search(text) or _is_copy_of_plan(text):
+    words = spaced(path)
+    if _NOT_OBSERVED.search(words) or _RENDERING_CACHE.search(text) or _is_copy_of_plan(text):
         return None
     sign = _sign_by_name(text)
-    if sign in ("data", "figure", "other") and _only_serves_the_study(text):
+    if sign in ("data", "report", "other") and _only_serves_the_study(text):
         return None
-    if _INPUT.search(text):
+    if _INPUT.search(words):
         return "other" if sign in ("results", "output") else None
     if not sign and in_batch and text.endswith(_DATA_SUFFIXES):
         return "other"
-    return "other" if sign and _PERHAPS_OTHER_WORK.search(text) else sign
+    return "other" if sign and _PERHAPS_OTHER_WORK.search(words) else sign
 
 
 def _is_copy_of_plan(path: str) -> bool:
@@ -282,7 +325,7 @@ def _sign_by_name(path: str) -> Sign | None:
     if name.endswith(_STATISTICS_SUFFIXES):
         return "data"
     if _RESULTS_FILE.search(name) and name.endswith(_FIGURE_SUFFIXES):
-        return "figure"
+        return "report"
     if is_table(path) or name.endswith(".jsonl") or _OTHER_FOLDER.search(folder):
         return "other"
     return None

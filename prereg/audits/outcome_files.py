@@ -40,7 +40,7 @@ def find_outcome_files(inventory: Inventory, protocols: Collection[Protocol]) ->
         sign = names.sign_of(within_home, in_batch=batch_sizes[batches[path]] >= SMALLEST_BATCH)
         if sign:
             signs[path] = sign
-    for path in _empty_reports(inventory, signs):
+    for path in (*_empty_reports(inventory, signs), *_made_from_stimuli(inventory, signs)):
         signs[path] = "other"
 
     followed = {old for path in signs.keys() - moved_away for old in inventory.paths_of(path)[1:]}
@@ -108,10 +108,17 @@ def _empty_reports(inventory: Inventory, paths: Collection[str]) -> list[str]:
     return [path for path, oid in first.items() if not _MEASUREMENT.search(texts[oid].text or "")]
 
 
+def _made_from_stimuli(inventory: Inventory, paths: Collection[str]) -> list[str]:
+    """Return the files of each folder in which many bear a stimulus's name, as transcripts do."""
+    stimuli = {names.stem_of(path) for path in inventory.versions if names.is_stimulus(path)}
+    namesakes = Counter(posixpath.dirname(path) for path in paths if names.stem_of(path) in stimuli)
+    return [path for path in paths if namesakes[posixpath.dirname(path)] >= SMALLEST_BATCH]
+
+
 def paths_in_text(protocol: Protocol) -> set[str]:
     """Return what reads like a path in a protocol's first text, with "*" for "<run>" or "{run}"."""
     paths = set()
-    for word in _PATH_IN_TEXT.findall(protocol.versions[0].text or ""):
+    for word in _PATH_IN_TEXT.findall(protocol.first_text):
         path = _VARIABLE_PART.sub("*", word.rstrip(".")).removeprefix("**").removesuffix("**")
         if "/" in path.lstrip("/") or names.sign_of(path):
             paths.add(path)

@@ -68,8 +68,7 @@ class Pairer:
         """Return one or two ways to pair a protocol, the one to prefer first."""
         labelled = self._labelled.get(protocol.path)
         if labelled:
-            reason = "Their paths carry the name of the protocol or of its folder."
-            return [self._files.surest_of(protocol, labelled, reason)]
+            return [self._by_label(protocol, labelled)]
         by_text = self._by_text(protocol)
         if by_text is None:
             return [self._by_folder(protocol)]
@@ -100,6 +99,17 @@ class Pairer:
                             labelled[near[0].path].append(path)
                         break
         return {path: files for path, files in labelled.items() if self._files.any_sure(files)}
+
+    def _by_label(self, protocol: Protocol, labelled: list[str]) -> Pairing:
+        reason = "Their paths carry the name of the protocol or of its folder."
+        pairing = self._files.surest_of(protocol, labelled, reason)
+        if not all(_is_same_study(each, protocol) for each in self._protocols_in[protocol.home]):
+            return pairing
+        # The label of a folder's only study, such as a trial's acronym, may not be on all data.
+        signs = ("raw",) if self._files.signs[pairing.outcomes[0]] in RESULTS else ("raw", "data")
+        files = self._unlabelled_in(protocol.home)
+        data = [path for path in files if self._files.signs[path] in signs]
+        return pairing._replace(others=pairing.others + data)
 
     def _named_by(self, protocol: Protocol) -> _Named:
         named = _Named(set(), set())
@@ -240,11 +250,20 @@ def _may_reach(protocol: Protocol, home: str | None) -> bool:
     return home is None or protocol.home.startswith(home)
 
 
+def _is_same_study(one: Protocol, other: Protocol) -> bool:
+    """Return True for a plan and its second version, or for prereg.qmd and prereg_smith.pdf."""
+    shorter, longer = sorted([names.subject_of(one.name), names.subject_of(other.name)], key=len)
+    if shorter == longer:
+        return True
+    formats_differ = names.suffix_of(one.path) != names.suffix_of(other.path)
+    return formats_differ and not shorter and not names.names_a_study(longer)
+
+
 def _is_rival(other: Protocol, protocol: Protocol, first_outcome: int) -> bool:
     """Return True if the outcomes that began at this step could be another protocol's."""
     if other is protocol:
         return False
-    is_same_study = names.subject_of(other.name) == names.subject_of(protocol.name)
+    is_same_study = _is_same_study(other, protocol)
     if protocol.arrival >= first_outcome:
         came_together = other.arrival == protocol.arrival
         return other.arrival < protocol.arrival or (came_together and not is_same_study)

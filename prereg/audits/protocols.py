@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import posixpath
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
 from prereg.audits import appended, names
@@ -12,7 +12,7 @@ from prereg.audits.history import NewFile
 from prereg.audits.inventory import Inventory
 from prereg.audits.judging import has_content
 from prereg.audits.moves import protocol_moves
-from prereg.evidence.texts import read_versions
+from prereg.evidence.texts import read_documents, read_versions
 from prereg.model.changes import Version
 
 _SPEAKS_OF_A_STUDY = re.compile(
@@ -33,7 +33,7 @@ class Protocol(NamedTuple):
     commits: tuple[str, ...]  # of each version
     arrival: int  # the step of the first
     removal: int | None  # the step at which it was deleted for good
-    doubt: str  # why it may not be one study's protocol, or ""
+    doubt: str = ""  # why it may not be one study's protocol
 
     @property
     def path(self) -> str:
@@ -44,6 +44,11 @@ class Protocol(NamedTuple):
     def name(self) -> str:
         """The latest of its file names that calls it a protocol, without the suffix."""
         return names.stem_of(next(filter(names.may_be_protocol, self.paths)))
+
+    @property
+    def first_text(self) -> str:
+        """The text of its first version, or "" if that cannot be read."""
+        return self.versions[0].text or ""
 
     @property
     def home(self) -> str:
@@ -82,13 +87,17 @@ def find_protocols(inventory: Inventory) -> list[Protocol]:
             continue
         versions = tuple(texts[file.entry.oid] for file in written)
         commits = tuple(file.commit for file in written)
-        doubt = _doubt(paths, versions)
+        doubt = ""
         if len(paths) > 1 and sum(path in inventory.current for path in paths) > 1:
             doubt = f"after a move, another file took the path {min(moved_away & set(paths))}"
         arrival = inventory.step[commits[0]]
         removal = _removal(inventory, paths)
         protocols.append(Protocol(paths, versions, commits, arrival, removal, doubt))
-    return sorted(_without_renderings(_likeliest(protocols)), key=lambda each: each.path)
+
+    # A Word file or a PDF is slow to read, so the names thin them out first.
+    protocols = _without_renderings(_without_lesser(protocols, _is_registration))
+    protocols = [_with_text_of_documents(inventory, protocol) for protocol in protocols]
+    return sorted(_likeliest(protocols), key=lambda each: each.path)
 
 
 def _follow(inventory: Inventory, named: Iterable[str]) -> list[tuple[int, str, str]]:
@@ -139,25 +148,48 @@ def _removal(inventory: Inventory, paths: tuple[str, ...]) -> int | None:
     return max(inventory.step[name] for name in commits)
 
 
-def _doubt(paths: tuple[str, ...], versions: tuple[Version, ...]) -> str:
-    """Return why a document may not be a protocol, or ""."""
-    latest = versions[-1].text
-    if any(names.says_study_plan(path) for path in paths):
-        return ""
-    if latest and _SPEAKS_OF_A_STUDY.search(latest):
-        return ""
-    return _NOT_KNOWN_AS_A_PLAN
+def _with_text_of_documents(inventory: Inventory, protocol: Protocol) -> Protocol:
+    """Return the protocol with the text of those versions that are Word files or PDFs."""
+    files = [(file.path, file.entry.oid) for file in _versions_at(inventory, protocol.paths)]
+    documents = read_documents(inventory.objects, files)
+    versions = tuple(documents.get(version.digest, version) for version in protocol.versions)
+    return protocol._replace(versions=versions)
+
+
+def _is_registration(protocol: Protocol) -> bool:
+    return any(names.says_registration(path) for path in protocol.paths)
+
+
+def _is_plan_of_a_study(protocol: Protocol) -> bool:
+    if any(names.says_study_plan(path) for path in protocol.paths):
+        return True
+    return bool(_SPEAKS_OF_A_STUDY.search(protocol.versions[-1].text or ""))
 
 
 def _likeliest(protocols: list[Protocol]) -> list[Protocol]:
-    """Return the protocols without lesser documents beside them, such as a lab's PROTOCOL.md."""
-    plans = [each for each in protocols if each.doubt != _NOT_KNOWN_AS_A_PLAN] or protocols
-    registered = [each for each in plans if any(map(names.says_registration, each.paths))]
-    homes = {each.home for each in registered}
-    others = [each for each in plans if each.home not in homes]
-    if registered:
-        others = [each for each in others if names.stem_of(each.path) != "readme"]
-    return registered + others
+    """Return those that are known to be a study's plan, or else all of them with a doubt."""
+    plans = [each for each in protocols if _is_plan_of_a_study(each)]
+    if not plans:
+        return [each._replace(doubt=_NOT_KNOWN_AS_A_PLAN) for each in protocols]
+    if any(_is_registration(each) for each in plans):
+        plans = [each for each in plans if not _is_readme(each)]
+    return _without_lesser(plans, _is_analysis_plan)
+
+
+def _is_readme(protocol: Protocol) -> bool:
+    return names.stem_of(protocol.path) == "readme" and not _is_registration(protocol)
+
+
+def _is_analysis_plan(protocol: Protocol) -> bool:
+    return any(map(names.says_study_or_analysis_plan, protocol.paths))
+
+
+def _without_lesser(
+    protocols: list[Protocol], is_greater: Callable[[Protocol], bool]
+) -> list[Protocol]:
+    """Return the protocols without those that share a study's folder with a greater one."""
+    homes = {each.home for each in protocols if is_greater(each)}
+    return [each for each in protocols if is_greater(each) or each.home not in homes]
 
 
 def _without_renderings(protocols: Iterable[Protocol]) -> list[Protocol]:

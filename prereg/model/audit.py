@@ -186,6 +186,14 @@ class FoundStudy(NamedTuple):
         return "incomplete" if self.audit is None or self.doubt else self.audit.verdict
 
 
+class UnmergedProtocol(NamedTuple):
+    """A protocol that is only on a branch which the audited revision has not merged."""
+
+    protocol: str
+    branch: str  # the full name of its ref
+    command: str = ""  # audits that branch
+
+
 class Discovery(NamedTuple):
     """Every study that `audit` found in a repository."""
 
@@ -193,6 +201,7 @@ class Discovery(NamedTuple):
     revision: str
     commits: int
     candidates: Candidates
+    unmerged: tuple[UnmergedProtocol, ...] = ()
 
     @property
     def verdict(self) -> Verdict:

@@ -31,6 +31,8 @@ def summary(discovery: Discovery) -> str:
     if not discovery.found:
         if discovery.candidates.studies:
             return "This repository uses prereg, so `verify` can check far more than an audit."
+        if discovery.unmerged:
+            return "No file on this branch is named like a protocol, so nothing was audited."
         return "No file is named like a preregistration or a protocol, so nothing was audited."
     studies = "1 study" if len(discovery.found) == 1 else f"{len(discovery.found):,} studies"
     tally = Counter(_standing(study) for study in discovery.found)
@@ -43,6 +45,14 @@ def overview(discovery: Discovery) -> list[tuple[str, FoundStudy]]:
     if len(discovery.found) <= _MOST_WITHOUT_OVERVIEW:
         return []
     return [(_standing(study), study) for study in discovery.found]
+
+
+def unmerged_sentence(discovery: Discovery) -> str:
+    """Return which protocols only other branches hold, or "" if there are none."""
+    if not discovery.unmerged:
+        return ""
+    paths = listed([each.protocol for each in discovery.unmerged], _MOST_NAMED)
+    return f"This audit leaves out {paths}, which only other branches hold."
 
 
 def _standing(study: FoundStudy) -> str:
@@ -114,6 +124,12 @@ def discovery_lines(discovery: Discovery, *, diff: bool) -> Iterator[str]:
         yield ""
         yield CAVEAT
         yield from limit_lines()
+    if discovery.unmerged:
+        yield ""
+        yield f"{plain(unmerged_sentence(discovery))} To audit them, run:"
+        commands = list(dict.fromkeys(each.command for each in discovery.unmerged))
+        for command in commands[:_MOST_NAMED]:
+            yield f"  {paint(command, 'bold')}"
     if candidates.studies:
         yield ""
         yield f"To check {plain(listed(candidates.studies, _MOST_NAMED))}, run:"
@@ -145,6 +161,7 @@ def discovery_fields(discovery: Discovery, *, diff: bool) -> dict[str, object]:
         "verdict": discovery.verdict,
         **discovery._asdict(),
         "found": [_study_fields(study, diff=diff) for study in discovery.found],
+        "unmerged": [each._asdict() for each in discovery.unmerged],
         "not_proved": NOT_PROVED,
     }
 

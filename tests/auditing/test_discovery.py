@@ -10,6 +10,7 @@ from prereg.audits.inventory import Inventory
 from prereg.audits.roles import parse_roles
 from prereg.git import remotes
 from prereg.git.objects import Objects
+from tests.support.documents import document
 
 PLAN = "".join(f"Rule {number} of the plan is fixed in advance.\n" for number in range(20))
 OTHER_PLAN = "".join(f"We predict effect {number}, with a sample size of 80.\n" for number in range(20))
@@ -17,6 +18,11 @@ FORM = "Enter your response here.\n" * 10
 WORCS = "worcs_version: 0.1.7\n"
 CHECKSUM = WORCS + "checksums:\n  df.csv: 4cef3987d8e21b0a2d527137b3c557ca\n"
 P = "PREREGISTRATION.md"
+ANSWERS = "participantId,condition,rt\n1,a,512\n"
+STATISTICS = "term,estimate,p.value\narm,0.4,0.03\n"
+TYPESET = "".join(f"Arm {number} & 0.81{number} & 0.40{number} \\\\\n" for number in range(3))
+COUNTRIES = "Country,ISO code\nChad,TCD\n"
+STIMULI = " ".join(f"stimuli/s{number}.wav" for number in range(10))
 
 
 def build(repo, *commits):
@@ -115,6 +121,27 @@ ONE_STUDY = {
     "the plan rendered among the output": (FIRST, f"{P} output/protocol_draft.pdf", "output/a.csv"),
     "a plan with pilot data": (GUESS, {P: "See the pilot data.\n", "results/me.csv": "1\n"}, "results/all.csv"),
     "an anonymised table": (LATE, "export_anonymised.xlsx", P),
+    "answers under any name": (FIRST, P, {"things.csv": ANSWERS}),
+    "a survey's export": (LATE, {"things.csv": "StartDate;ResponseId;Q1\n2020;R_1;4\n"}, P),
+    "a list of allocations": (GUESS, {"things.csv": "participant,arm\n1,a\n"}, P),
+    "a form for answers": (GUESS, {"things.csv": "participant,rt\n,\n"}, P),
+    "made-up answers": (NONE, {"fakeData.csv": ANSWERS}, P),
+    "answers, and results kept out of git": (FIRST, {".gitignore": "results/\n"}, P, {"data/a.csv": ANSWERS}),
+    "answers before results": (LATE, {"data/a.csv": ANSWERS}, P, "results/a.json"),
+    "answers before and after": (GUESS, {"data/a.csv": ANSWERS}, P, "data/b.csv results/a.json"),
+    "answers that are reused": (GUESS, {"data/a.csv": ANSWERS}, {P: "A secondary analysis.\n"}, "results/a.json"),
+    "statistics under any name": (FIRST, {P: "We fine-tune.\n"}, "data/a.csv", {"stats/a.csv": STATISTICS}),
+    "statistics of a power analysis": (GUESS, {"things.csv": "n,p_value,power\n80,0.05,0.8\n"}, P),
+    "a typeset table": (LATE, {"tables/main.tex": TYPESET}, P),
+    "the shell of a table": (GUESS, {"tables/main.tex": "Arm & x.xx & x.xx\n" * 3}, P),
+    "a list of countries": (FIRST, {"places.csv": COUNTRIES}, P, "results/a.csv"),
+    "a list that gained values": (GUESS, {"a.csv": COUNTRIES}, {"a.csv": "Country,gdp\nChad,1\n"}, P, "results/a.csv"),
+    "transcripts of stimuli": (GUESS, P, STIMULI, STIMULI.replace("stimuli", "output").replace("wav", "json")),
+    "a figure of the plan": (GUESS, {P: "![](output/bias.png)\n", "output/bias.png": "x"}),
+    "data from before a pilot": (GUESS, "data/anna.csv", "PilotReport.Rmd", P),
+    "an acronym on later data": (GUESS, "data/visits.csv", {"ACME_SAP.md": OTHER_PLAN}, "data/acme_labs.csv"),
+    "a plan beside procedures": (FIRST, {"SAP.md": OTHER_PLAN, "rating_protocol.md": OTHER_PLAN * 2}, "data/a.csv"),
+    "a plan among ethics papers": (FIRST, {"IRB/PAP.md": OTHER_PLAN}, "data/a.csv"),
     "odd names": (FIRST, {"-a [b]/prereg*.md": PLAN}, {"-a [b]/results/é.csv": "a\n"}),
 }
 
@@ -174,6 +201,18 @@ SEVERAL = {
         {"prereg.Rmd": "protocol-first", "prereg_code.Rmd": "protocol-first"},
         *("prereg.Rmd prereg_code.Rmd", "data/a.csv"),
     ),
+    "a trial's protocol and plan": (
+        {"study_protocol.md": "same-commit", "statistical_analysis_plan.md": "same-commit"},
+        "study_protocol.md statistical_analysis_plan.md data.csv",
+    ),
+    "a copy under its author's name": (
+        {"prereg.qmd": "protocol-first", "prereg_smith_080324.txt": "protocol-first"},
+        *("prereg.qmd prereg_smith_080324.txt", "data/a.csv"),
+    ),
+    "a second study in another format": (
+        {"prereg.qmd": "unknown", "prereg_study2.txt": "unknown"},
+        *("prereg.qmd prereg_study2.txt", "data/a.csv"),
+    ),
     "a file's version is not the plan's": (
         {"PREREG.md": "protocol-first", "PREREG_v2.md": "unknown"},
         *("PREREG.md", "results/stats_v2.json", "PREREG_v2.md"),
@@ -187,8 +226,43 @@ def test_several_studies(repo, name):
     expected, *commits = SEVERAL[name]
     discovery = build(repo, *commits)
     assert {study.protocol: study.order for study in discovery.found} == expected
+    fails = {"outcomes-first", "same-commit"} & set(expected.values())
     passes = set(expected.values()) == {"protocol-first"}
-    assert discovery.exit_code == (1 if "outcomes-first" in expected.values() else 0 if passes else 3)
+    assert discovery.exit_code == (1 if fails else 0 if passes else 3)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("name", "text", "expected"),
+    [
+        ("PAP.pdf", "We predict an effect.", FIRST),
+        ("SAP.docx", "A certificate.", GUESS),
+        ("prereg.docx", FORM, IN_DOUBT),
+    ],
+)
+def test_the_text_of_a_document_counts(repo, name, text, expected):
+    discovery = build(repo, {name: document(name, text)}, "data/a.csv")
+    assert (discovery.found[0].order, discovery.exit_code) == expected
+
+
+def test_files_that_are_committed_as_a_rehearsal_neither_pass_nor_accuse(repo):
+    repo.commit({"a/data/x.csv": ANSWERS, f"b/{P}": PLAN}, "Add fake data")
+    repo.commit({f"a/{P}": PLAN, "b/results/x.csv": "1\n"}, "Run the pilot")
+    assert [study.order for study in prereg.audit(repo.path).found] == ["unknown", "unknown"]
+    assert [study.order for study in build(repo, "b/results/y.csv").found] == ["unknown", "protocol-first"]
+
+
+@pytest.mark.slow
+def test_a_protocol_on_another_branch_is_pointed_out(repo, tmp_path):
+    repo.git("switch", "--quiet", "--create", "study")
+    build(repo, P, "results/a.csv")
+    repo.git("switch", "--quiet", "main")
+    url = repo.path.as_uri()
+    (unmerged,) = repo.json("audit", url, "--html", tmp_path / "page.html", code=3)["unmerged"]
+    assert (unmerged["protocol"], unmerged["branch"]) == (P, "refs/heads/study")
+    assert P in (tmp_path / "page.html").read_text()
+    assert unmerged["command"] in repo.prereg("audit", url, code=3).stdout
+    assert "1 protocol-first" in repo.run(*shlex.split(unmerged["command"])).stdout
 
 
 def test_a_deleted_draft_is_still_named(repo):
