@@ -34,6 +34,7 @@ _USES_EXISTING_DATA = re.compile(
 )
 _OBSERVED = "Their columns are those of participants' answers."
 _SIGN_OF_CONTENT: dict[Content, Sign] = {"observations": "data", "statistics": "report"}
+_RECRUITS = re.compile(r"\b(recruit|Prolific|MTurk|Mechanical Turk)")
 _RUNS_A_MODEL = re.compile(
     r"\b(fine-?tun|backtest|baseline model|training (set|run)|language model)",
     re.IGNORECASE,
@@ -121,14 +122,13 @@ class PossibleOutcomes:
         names_results = any(names.is_output_folder(posixpath.dirname(path)) for path in named)
         if names_results or (sign == "data" and expects_results(self._inventory, protocol.home)):
             return "the study has a folder of results that is not in git, so these could be inputs"
-        if sign == "data" and _RUNS_A_MODEL.search(protocol.first_text):
+        if sign == "data" and _runs_a_model(protocol):
             return "the protocol speaks of running a model, so these could be its inputs"
         return ""
 
     def _observations(self, protocol: Protocol, files: Iterable[str]) -> list[str]:
         """Return the tables of participants' answers, unless the study only reuses such tables."""
-        text = protocol.first_text
-        if _RUNS_A_MODEL.search(text) or _USES_EXISTING_DATA.search(text):
+        if _runs_a_model(protocol) or _USES_EXISTING_DATA.search(protocol.first_text):
             return []
         return [path for path in files if self._contents.get(path) == "observations"]
 
@@ -182,6 +182,12 @@ class PossibleOutcomes:
 
 def _speaks_of_earlier_work(protocol: Protocol) -> bool:
     return bool(_SETS_ITSELF_APART.search(protocol.first_text))
+
+
+def _runs_a_model(protocol: Protocol) -> bool:
+    """Return True for a study of a model. People who are recruited may have a training set too."""
+    text = protocol.first_text
+    return bool(_RUNS_A_MODEL.search(text)) and not _RECRUITS.search(text)
 
 
 def _is_shown_in(protocol: Protocol, path: str) -> bool:

@@ -313,7 +313,7 @@ def _sign_by_name(path: str) -> Sign | None:
     is_data = name.endswith(_DATA_SUFFIXES)
     if _RESULTS_FOLDER.search(folder):
         return "results"
-    if _OUTPUT_FOLDER.search(folder):
+    if _OUTPUT_FOLDER.search(folder) or name.endswith(".eval"):  # a log of Inspect
         return "output"
     if _RESULTS_FILE.search(name) and (is_data or name.endswith(".md")):
         return "output"

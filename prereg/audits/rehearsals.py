@@ -17,18 +17,18 @@ _REHEARSAL = re.compile(
 )
 
 
-def rehearsal_doubt(inventory: Inventory, protocol: Protocol, outcomes: list[str]) -> str:
+def rehearsal_doubt(inventory: Inventory, protocol: Protocol, outcomes: Iterable[str]) -> str:
     """Return why the files that an order rests on could be a rehearsal of the study, or "".
 
     The order rests on those that were written by the time of the protocol, or else on all.
     """
-    written = set()
+    written: set[str] = set()
     for outcome in outcomes:
         for path in inventory.paths_of(outcome):
             written.update(file.commit for file in inventory.versions[path])
     commits = sorted(written, key=inventory.step.__getitem__)
     early = [name for name in commits if inventory.step[name] <= protocol.arrival]
-    if _pilot_came_between(inventory, outcomes, protocol):
+    if early and inventory.step[early[0]] < _start_of_pilot(inventory) < protocol.arrival:
         return "these files are older than a pilot, so they could be part of it"
     word = _word_of_rehearsal(inventory, early or commits)
     if word:
@@ -36,12 +36,10 @@ def rehearsal_doubt(inventory: Inventory, protocol: Protocol, outcomes: list[str
     return ""
 
 
-def _pilot_came_between(inventory: Inventory, outcomes: list[str], protocol: Protocol) -> bool:
-    """Return True if a pilot's file came after all the early outcomes, and before the protocol."""
-    arrivals = [inventory.arrival(path) for path in outcomes]
-    last = max((step for step in arrivals if step <= protocol.arrival), default=protocol.arrival)
+def _start_of_pilot(inventory: Inventory) -> int:
+    """Return the step of the first file that is named for a pilot, or 0 if there is none."""
     pilots = filter(names.is_of_a_pilot, inventory.versions)
-    return any(last < inventory.arrival(path) < protocol.arrival for path in pilots)
+    return min(map(inventory.arrival, pilots), default=0)
 
 
 def _word_of_rehearsal(inventory: Inventory, commits: Iterable[str]) -> str:

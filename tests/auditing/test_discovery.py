@@ -116,6 +116,8 @@ ONE_STUDY = {
     ),
     "test data": (GUESS, P, "data/ex1-test-data.rds"),
     "a model's inputs": (GUESS, {P: "We fine-tune on the corpus.\n"}, "data/corpus.csv"),
+    "people's training set": (FIRST, {P: "We recruit 80 people, who hear a training set.\n"}, "data/a.csv"),
+    "logs of Inspect": (FIRST, P, "logs/a.eval"),
     "artwork": (FIRST, "figures/assets/brain.png", P, "results/a.csv"),
     "knitr's cache": (FIRST, f"{P} saved/setup_{'a' * 32}.RData", "data/a.csv"),
     "the plan rendered among the output": (FIRST, f"{P} output/protocol_draft.pdf", "output/a.csv"),
