@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator, Sequence
+import shlex
+from collections.abc import Iterable, Iterator, Sequence
 
 from prereg.model.allowed_keys import AllowedKeys, valid_at
 from prereg.model.evidence import Event, Tag, Trust
@@ -19,10 +20,16 @@ from prereg.rules.wording import short
 def tags_are_in_place(case: Case) -> Iterator[Finding]:
     """Report each record without its tag, and each tag without its record."""
     for event in case.evidence.events:
-        yield from _check_tag_of_record(case, event)
+        yield from _naming(event.name, _check_tag_of_record(case, event))
     events = {event.name: event for event in case.evidence.events}
     for tag in case.evidence.tags:
-        yield from _check_record_of_tag(case, tag, events.get(tag.name))
+        yield from _naming(tag.name, _check_record_of_tag(case, tag, events.get(tag.name)))
+
+
+def _naming(tag: str, findings: Iterable[Finding]) -> Iterator[Finding]:
+    """Yield the findings with this tag's name in the command that restores it."""
+    for found in findings:
+        yield found._replace(hint=found.hint.replace("tag TAG`", f"tag {shlex.quote(tag)}`"))
 
 
 def tagged_comparisons(timeline: Timeline) -> Iterator[Comparison]:
@@ -87,8 +94,8 @@ def tags_are_signed_by_listed_keys(case: Case) -> Iterator[Finding]:
     """Report each tag that no allowed key signed, and a study that no pinned key signed."""
     events = case.evidence.events
     trust = case.evidence.trust
-    for position in range(len(events)):
-        yield from _check_signer(events, position, trust)
+    for position, event in enumerate(events):
+        yield from _naming(event.name, _check_signer(events, position, trust))
 
     # A tag that is absent or unchecked might be by a pinned key.
     all_are_checked = all(event.tag and event.tag.signed_by is not None for event in events)
@@ -212,4 +219,5 @@ def tokens_are_for_their_tags(case: Case) -> Iterator[Finding]:
         for token in event.tokens:
             if token.state == "invalid":
                 message = f"{token.path} is not a timestamp of the tag {event.name}"
-                yield finding("witness-invalid", message, path=token.path)
+                found = finding("witness-invalid", message, path=token.path)
+                yield from _naming(event.name, [found])

@@ -3,6 +3,7 @@
 import errno
 import io
 import os
+import shutil
 import sys
 from pathlib import Path
 from types import SimpleNamespace
@@ -151,7 +152,9 @@ def test_external_outcomes_and_installed_packages_need_no_links(repo, without_li
     )
     files["analysis/run.py"] += 'assert open("node_modules/tool/index.js").read() == "tool"\n'
     repo.write(files | {".gitignore": "results/\nnode_modules/\n", "node_modules/tool/index.js": "tool"})
-    monkeypatch.setenv("PATH", os.defpath)  # Otherwise the tests' own environment would be copied.
+    # With the usual PATH, the tests' own environment would be copied.
+    git_folder = Path(shutil.which("git")).resolve().parent
+    monkeypatch.setenv("PATH", f"{git_folder}{os.pathsep}{os.defpath}")
     study = prereg.Study(path=repo.path)
     study.freeze()
     repo.write({"results/data.csv": RAW})

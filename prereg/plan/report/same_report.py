@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import re
+from functools import cache
 from typing import NamedTuple
 
 from msgspec import UNSET, Struct
-from msgspec.structs import fields
+from msgspec.structs import FieldInfo, fields
 
 from prereg.plan.report.report_json import parse_strictly
 from prereg.plan.report.report_schema import WORDING, Report
@@ -59,7 +60,7 @@ class _Comparison(NamedTuple):
         if config.tag_field and unread.pop(config.tag_field, None) != config.tag:
             return False
 
-        for field in fields(computed):
+        for field in _fields_of(type(computed)):
             value = getattr(computed, field.name)
             if value is UNSET:
                 continue
@@ -81,6 +82,12 @@ class _Comparison(NamedTuple):
         if isinstance(stored, float) and isinstance(computed, float):
             return abs(stored - computed) <= self.leeway.of(name, computed)
         return self.same(stored, computed)
+
+
+@cache
+def _fields_of(kind: type[Struct]) -> tuple[FieldInfo, ...]:
+    """Return a type's fields. msgspec would resolve its annotations anew for each object."""
+    return fields(kind)
 
 
 def _numbers_in(sentences: object) -> list[list[str]] | None:

@@ -42,6 +42,13 @@ def saved_in_two_other_formats(lab):
     lab.commit({"results/data.xlsx": None, "results/data.jsonl": tables.write(table, "a.jsonl")})
 
 
+@history("empty", "verified", note=GONE)
+def a_log_that_the_plan_never_read_given_another_suffix(lab):
+    _frozen(lab, WITH_PLAN)
+    lab.collect("Started.\n", "results/run.log")
+    lab.commit({"results/run.log": None, "results/run.txt": "Started.\n"})
+
+
 @history("collected", "verified", data=NOTHING)
 def a_table_split(lab):
     lab.commit({DATA: rows(5), OTHER: rows(5, 20)})
