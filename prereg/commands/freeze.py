@@ -12,6 +12,7 @@ from prereg.checkout.registered_plan import registered_plan
 from prereg.checkout.scripts.script_environment import untracked_notes
 from prereg.checkout.timestamps import witnessed
 from prereg.checkout.workspace import Workspace
+from prereg.git import remotes, worktree
 from prereg.git.commits import new_commit
 from prereg.model.beacon import terms_of
 from prereg.model.errors import Refused, VaultError
@@ -27,6 +28,7 @@ _SEEN_DATA = (
     "if it is pilot or earlier data, list it under `inputs`, and exclude it from `outcomes` "
     'with a "!" pattern; a file that was never committed can be moved to another folder instead'
 )
+_NO_REMOTE = "there is no remote; to publish, run `git remote add origin URL` and `prereg push`"
 
 
 def freeze(workspace: Workspace) -> Step:
@@ -45,6 +47,8 @@ def _register(workspace: Workspace, case: Case, study: StudyFile) -> Step:
     """Check the protocol, then commit it with the first record and sign the tag."""
     with new_commit(workspace.repo, case.evidence.revision) as commit:
         protocol = registering.stage_protocol(workspace, case, commit, study)
+        if study.external:  # Every clone then ignores the data, even one without the hooks.
+            commit.add_files(worktree.new_or_modified(workspace.repo, [".gitignore"]))
         _refuse_outcomes(workspace, case, study)
         draw = _draw_for(case, study)
         plan, warnings = registered_plan(workspace, study, protocol.frozen)
@@ -69,9 +73,10 @@ def _register(workspace: Workspace, case: Case, study: StudyFile) -> Step:
         )
         step = add_event(workspace, case, commit, event)
     untracked = untracked_notes(workspace.repo, study)
+    unshared = [] if remotes.remote_urls(workspace.repo) else [_NO_REMOTE]
     return step._replace(
         summary=f"froze study {study.id} as {step.tag}",
-        notes=(*warnings, *protocol.notes, *untracked, *secret.notes, *signing.notes),
+        notes=(*warnings, *protocol.notes, *untracked, *secret.notes, *signing.notes, *unshared),
         next="prereg push",
     )
 

@@ -64,8 +64,7 @@ def init(
     if study.external:
         _ignore_external_data(repo, study)
         notes.append(
-            "commit .gitignore, which keeps the data out of git; "
-            "run `prereg record` after each download"
+            ".gitignore keeps the data out of git; run `prereg record` after each download"
         )
     early = outcomes_on_disk(repo.root, study)
     if early:
