@@ -145,6 +145,8 @@ def _data(dossier: Dossier) -> Iterator[str]:
     for statement in statements.data_statements(report):
         yield f"Data: {statement}"
     yield from _sample(dossier.analysis)
+    for statement in statements.script_exclusions(dossier):
+        yield f"Script: {statement}"
     runs = f"{count(report.analysis_runs, 'run')} of the analysis"
     if report.blinding:
         runs += f", {dossier.runs.get('dummy', 0)} of them on dummy labels"

@@ -9,11 +9,12 @@ from typing import NamedTuple
 from prereg.model.allocation import AllocationReport, ArmFlow, UnitNote
 from prereg.model.results import ArmRows
 from prereg.model.review import Analysis, Dossier, RowCount
-from prereg.render.statements import number
+from prereg.render.statements import is_scripted, number
 from prereg.rules.wording import counted, shortened
 
 NOT_COLLECTED = ("replaced by a rerun", "came after the attempt that counts")
 
+_NOT_EXCLUDED = "not excluded by the plan"
 _MOST_REASONS = 8
 _LONGEST_REASON = 200
 
@@ -35,7 +36,7 @@ class Box(NamedTuple):
     @property
     def is_departure(self) -> bool:
         """Whether the step counts those who left the flow."""
-        return self.step not in ("allocated", "collected", "analysed")
+        return self.step not in ("allocated", "collected", "analysed", _NOT_EXCLUDED)
 
 
 class Branch(NamedTuple):
@@ -54,6 +55,23 @@ class Flow(NamedTuple):
 
 def flows(dossier: Dossier) -> list[Flow]:
     """Return the diagram of the allocation, or else one for each column that the plan compares."""
+    diagrams = _flows(dossier)
+    if not is_scripted(dossier.report):
+        return diagrams
+    return [
+        each._replace(branches=tuple(map(_before_a_script, each.branches))) for each in diagrams
+    ]
+
+
+def _before_a_script(branch: Branch) -> Branch:
+    """Return a branch that calls no row analysed, since a script chooses its own rows."""
+    boxes = []
+    for box in branch.boxes:
+        boxes.append(box._replace(step=_NOT_EXCLUDED) if box.step == "analysed" else box)
+    return branch._replace(boxes=tuple(boxes))
+
+
+def _flows(dossier: Dossier) -> list[Flow]:
     report = dossier.report
     if report.allocation:
         return [_of_units(report.allocation, is_blind=report.is_blind)]

@@ -6,11 +6,11 @@ import math
 from collections.abc import Iterator, Sequence
 
 from prereg.model.results import Estimate, Ratio, Reading, ResultReport, StudyReport
-from prereg.model.review import Result
+from prereg.model.review import Dossier, Result
 from prereg.rules.blinding_report import headline_remarks, shared_codes
 from prereg.rules.headline_data import corrections, stray_rows, without_value
 from prereg.rules.headline_results import Variant, as_reported, other_variants
-from prereg.rules.wording import counted, p_value, span, was
+from prereg.rules.wording import counted, listed, p_value, span, was
 
 IN_ORDER = "in order so far"
 
@@ -126,7 +126,41 @@ def result_remarks(result: ResultReport) -> Iterator[str]:
     if result.changed in (("added",), ("dropped",)):
         yield f"{result.changed[0]} after outcomes existed"
     elif result.changed:
-        yield f"changed after outcomes existed: {', '.join(result.changed)}"
+        changes = [_in_plain_words(aspect, result) for aspect in result.changed]
+        yield f"changed after outcomes existed: {', '.join(changes)}"
+
+
+def _in_plain_words(aspect: str, result: ResultReport) -> str:
+    if aspect != "definition":
+        return f"its {aspect}"
+    if result.source == "outcomes":
+        return "how the plan defines it"
+    return "the script that computes it, or how the plan defines it"
+
+
+def is_scripted(study: StudyReport) -> bool:
+    """Return True if some result's numbers are a script's, which the plan's rules do not reach."""
+    return any(result.source == "script" for result in study.results)
+
+
+def script_exclusions(dossier: Dossier) -> Iterator[str]:
+    """Yield which results the plan's exclusions do not reach, and where a count shows that."""
+    analysis = dossier.analysis
+    scripted = [result for result in dossier.report.results if result.source == "script"]
+    if not scripted or analysis.analysed is None:
+        return
+    if analysis.exclusions:
+        names = listed([result.id for result in scripted])
+        yield (
+            f"the plan's exclusions were not applied for {names}, "
+            "where the study's script got every row and chose those that it used"
+        )
+    for result in scripted:
+        if result.n > analysis.analysed:
+            yield (
+                f"the script's n for {result.id} is {result.n:,}, which is more than "
+                f"the {number(analysis.analysed)} rows that the plan's rules leave"
+            )
 
 
 def data_statements(study: StudyReport) -> Iterator[str]:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from fractions import Fraction
 
 from prereg.plan.engine.result import ExactInterval, Result
+from prereg.plan.report.result_schema import SCRIPT_COUNT
 from prereg.plan.script_results import ScriptResult
 from prereg.plan.spec.hypothesis import Hypothesis, ScriptTest
 
@@ -15,7 +16,7 @@ def scripted_result(name: str, hypothesis: Hypothesis, given: ScriptResult) -> R
     """Return a result that still lacks its family and its label."""
     test = hypothesis.test
     assert isinstance(test, ScriptTest)
-    result = Result(name, name, hypothesis, n=given.n, n_of="by the script's count")
+    result = Result(name, name, hypothesis, n=given.n, n_of=SCRIPT_COUNT)
     if given.estimate is None and given.p is not None and test.alternative == "two-sided":
         result.p = given.p
         result.note = f"{_SOURCE}; it gave no estimate, so the result has no direction"

@@ -8,9 +8,11 @@ from typing import get_args
 
 from msgspec import UNSET
 
+from prereg.plan.report import remarks
 from prereg.plan.report.markup import cell, escaped, table
 from prereg.plan.report.report_schema import CriterionState, ExclusionCount, Report
 from prereg.plan.report.result_markdown import details, result_row
+from prereg.plan.report.result_schema import ReportedResult
 from prereg.plan.spec.hypothesis import Role
 
 _ANSWERS = {True: "yes", False: "no", None: "undetermined"}
@@ -30,6 +32,8 @@ def _blocks(report: Report) -> Iterator[str]:
         warning = f"> **{report.warning}**"
     yield f"# {title}"
     yield warning
+    if report.amended:
+        yield remarks.AMENDED_STUDY[report.amended]
     for departure in report.sample.departures:
         yield f"**Not as planned:** {escaped(departure)}."
     yield _look(report)
@@ -64,15 +68,21 @@ def _results(report: Report) -> Iterator[str]:
     if report.look is not UNSET:
         head = ("Hypothesis", "Estimate", "Repeated interval", "p", "Threshold", "n", "Label")
     for role in get_args(Role):
-        rows = [result_row(result) for result in report.hypotheses if result.role == role]
-        if rows:
-            yield f"## {role.capitalize()} results"
-            yield table(head, rows)
+        results = [result for result in report.hypotheses if result.role == role]
+        if results:
+            yield f"## {role.capitalize()} results{_as_amended(results)}"
+            yield table(head, map(result_row, results))
+        if any(remarks.counts_too_many(report, result) for result in results):
+            yield remarks.MORE_THAN_LEFT
     if any(result.label == "null" for result in report.hypotheses):
         yield (
-            '"null" means not significant in the registered test. '
+            f'"null" means not significant in the registered test{_as_amended(report.hypotheses)}. '
             "It does not show that there is no effect."
         )
+
+
+def _as_amended(results: list[ReportedResult]) -> str:
+    return remarks.AS_AMENDED if any(result.amended for result in results) else ""
 
 
 def _decisions(report: Report) -> Iterator[str]:
@@ -112,6 +122,8 @@ def _data(report: Report) -> Iterator[str]:
     for count in report.exclusions:
         exclusions.append((count.rule, count.when, count.rows, count.units, count.undetermined))
     yield table(("Exclusion, in order", "When", "Rows", "Units", "Rows not judged"), exclusions)
+    if exclusions and any(map(remarks.is_scripted, report.hypotheses)):
+        yield remarks.OWN_EXCLUSIONS
     yield from _exclusions_by_arm(report.exclusions)
     statuses = [(count.status, count.policy, count.rows) for count in report.statuses]
     yield table(("Status", "Policy", "Rows"), statuses)

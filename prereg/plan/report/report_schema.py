@@ -12,13 +12,13 @@ from typing import Final, Literal
 from msgspec import UNSET, Struct, UnsetType
 
 from prereg.model.stages import LabelKind
-from prereg.plan.report.result_schema import ReportedResult
+from prereg.plan.report.result_schema import Lateness, ReportedResult
 from prereg.plan.spec.data_schema import Spending, StatusPolicy
 
 FORMAT: Final = 1
 
 # The fields that hold prose for a reader. A release may reword them, so they are never compared.
-WORDING = frozenset({"title", "warning", "statement", "note"})
+WORDING = frozenset({"title", "warning", "statement", "note", "amended"})
 
 GateStatus = Literal["passed", "failed", "undetermined", "not reached"]
 
@@ -104,6 +104,7 @@ class Report(Struct, frozen=True, kw_only=True):
     title: str
     labels: LabelKind
     warning: str | None
+    amended: Lateness | UnsetType = UNSET  # of the last substantive amendment, if it was late
     sample: Sample
     look: LookState | UnsetType = UNSET
     exclusions: list[ExclusionCount]

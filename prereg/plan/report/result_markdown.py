@@ -14,6 +14,7 @@ from prereg.plan.report.model_markdown import (
     tested_value,
 )
 from prereg.plan.report.model_schema import ModelFigures
+from prereg.plan.report.remarks import AMENDED_RESULT
 from prereg.plan.report.result_schema import (
     AnyTestFigures,
     Breakdown,
@@ -92,7 +93,8 @@ def details(result: ReportedResult, algorithm: str) -> Iterator[str]:
 
 
 def _inference_facts(result: ReportedResult) -> Iterator[str]:
-    verdict = f"{result.role.capitalize()}; {result.label}"
+    amended = AMENDED_RESULT[result.amended] if result.amended else ""
+    verdict = f"{result.role.capitalize()}{amended}; {result.label}"
     if result.note:
         verdict += f": {escaped(result.note.removeprefix('not estimable: '))}"
     yield verdict

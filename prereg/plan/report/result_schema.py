@@ -10,6 +10,9 @@ from prereg.plan.report.model_schema import ModelFigures
 from prereg.plan.spec.hypothesis import Alternative, Fit, IntervalMethod, Label, Role
 
 Stability = Literal["stable nonnegative", "stable nonpositive", "discordant", "not estimable"]
+Lateness = Literal["after-outcomes", "after-look"]  # of an amendment
+
+SCRIPT_COUNT = "by the script's count"  # the `n_of` of a scripted result
 
 
 class TestFigures(Struct, frozen=True, tag_field="name"):
@@ -183,6 +186,7 @@ class ReportedResult(Struct, frozen=True, kw_only=True):
     statement: str
     role: Role
     label: Label
+    amended: Lateness | UnsetType = UNSET  # if it was changed or added after outcomes existed
     note: str
     estimate: float | None
     interval: ReportedInterval | None

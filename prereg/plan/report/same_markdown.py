@@ -8,6 +8,7 @@ from typing import get_args
 
 from prereg.plan.report.markdown import markdown
 from prereg.plan.report.markup import escaped
+from prereg.plan.report.remarks import without_remarks
 from prereg.plan.report.report_schema import Report
 from prereg.plan.report.same_models import limits_of
 from prereg.plan.spec.hypothesis import Alternative, Label, Role
@@ -53,7 +54,7 @@ def _fact_pattern(report: Report) -> re.Pattern[str]:
 
 def _facts(text: str, fact: re.Pattern[str]) -> list[str]:
     facts = []
-    lines = text.splitlines()
+    lines = without_remarks(text).splitlines()
     for line, following in zip_longest(lines, lines[1:], fillvalue=""):
         is_head = following.startswith("| ---")
         if line.startswith("|") and not is_head:

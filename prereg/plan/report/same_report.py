@@ -62,7 +62,7 @@ class _Comparison(NamedTuple):
 
         for field in _fields_of(type(computed)):
             value = getattr(computed, field.name)
-            if value is UNSET:
+            if value is UNSET and field.name not in WORDING:
                 continue
             if field.name in unread:
                 agrees = self.same_field(field.name, unread.pop(field.name), value)
