@@ -22,6 +22,7 @@ from prereg.checkout.labelling import (
 )
 from prereg.checkout.masks.stand_in_notes import stand_in_notes
 from prereg.checkout.outside_git.external import Progress
+from prereg.checkout.outside_git.withholding import keep_withheld, withhold_rows
 from prereg.checkout.personal_files import without_personal_columns
 from prereg.checkout.recorded_output import (
     PREPARED,
@@ -29,6 +30,7 @@ from prereg.checkout.recorded_output import (
     prepared_tables,
     rests_on_code,
 )
+from prereg.checkout.results.amended_marks import with_amended_marks
 from prereg.checkout.runs import inputs_digest
 from prereg.checkout.sample.sample_size import course_of
 from prereg.checkout.scripts.held_output import held_output
@@ -52,6 +54,7 @@ from prereg.model.errors import AnalysisFailed, Refused, Unavailable
 from prereg.model.ledger import Receipt
 from prereg.model.study_file import StudyFile
 from prereg.plan import Course, Plan, Report, report_files
+from prereg.plan.report.remarks import notes_on_counts
 from prereg.rules.case import Case
 
 if TYPE_CHECKING:
@@ -92,7 +95,9 @@ def analysed(
         held_output(is_look=not case.standing.is_blind) as stdout,
         tempfile.TemporaryDirectory(prefix="prereg-") as folder,
     ):
-        yield _run(workspace, case, study, progress, Path(folder, "output"), stdout)
+        run = _run(workspace, case, study, progress, Path(folder, "output"), stdout)
+        yield run
+        keep_withheld(workspace, run.root)
 
 
 def _run(
@@ -126,7 +131,9 @@ def _run(
     # 4. Compute the plan's report, and check all that came out.
     keep_prepared(evidence, study, prepared, out)
     if ready:
-        _write_plan_report(out, _report_of(ready, study, labels, out))
+        report = _report_of(ready, case, study, labels, out)
+        _write_plan_report(out, report)
+        notes += notes_on_counts(report)
     outputs = checked_outputs(root, study, labels)
 
     # 5. If the commands or the data were changed, run them as they were too.
@@ -135,11 +142,13 @@ def _run(
     if labels.kind != "dummy" and ready:
         outputs += run_before_corrections(workspace, case, script, ready.plan, labels, root)
 
-    cleaned = without_personal_columns(study, root, outputs)
+    # 6. Keep rows of external data, and people's details, out of git.
+    admitted = withhold_rows(workspace, evidence, study, labels.key, root, outputs)
+    cleaned = without_personal_columns(study, root, admitted.outputs)
     return Run(
         root=root,
         outputs=cleaned.outputs,
-        notes=[*notes, *cleaned.notes],
+        notes=[*notes, *admitted.notes, *cleaned.notes],
         labels=labels,
         commit=evidence.revision,
         inputs=inputs_digest(input_digests),
@@ -187,7 +196,9 @@ def _input_digests(
     return workspace.digests(case, unread) | {path: known[path] for path in inputs if path in known}
 
 
-def _report_of(ready: _ReadyPlan, study: StudyFile, labels: Labels, out: Path) -> Report:
+def _report_of(
+    ready: _ReadyPlan, case: Case, study: StudyFile, labels: Labels, out: Path
+) -> Report:
     """Return the plan's report, with the results that the command has written into `out`."""
     analysed = ready.analysis.run(
         title=study.title or study.id,
@@ -195,7 +206,7 @@ def _report_of(ready: _ReadyPlan, study: StudyFile, labels: Labels, out: Path) -
         course=ready.course,
         from_script=results_in(out, ready.plan),
     )
-    return analysed.report
+    return with_amended_marks(analysed.report, case, ready.plan, case.timeline.events[-1])
 
 
 def _refuse_reserved_folders(out: Path, study: StudyFile, plan: Plan | None) -> None:

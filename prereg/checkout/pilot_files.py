@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 from prereg import tables
 from prereg.blinding.labels import columns_needed, condition_positions, with_conditions
 from prereg.checkout.outcome_search import search_outcomes
-from prereg.checkout.scripts.pilot import as_outcomes, prepared_pilot, script_results_on_pilot
+from prereg.checkout.recorded_output import scripted_ids
+from prereg.checkout.scripts.pilot import PilotRun, as_outcomes, prepared_pilot, script_on_pilot
 from prereg.checkout.workspace import Workspace
 from prereg.model.errors import AnalysisFailed, Refused, TableError, UsageError
 from prereg.model.path_columns import as_columns
@@ -17,6 +18,7 @@ from prereg.model.problems import Pilot
 from prereg.model.study_file import StudyFile
 from prereg.plan import Plan
 from prereg.plan.preflight.pilot_rows import try_pilot
+from prereg.plan.report.remarks import more_than_left
 from prereg.tables import Table
 
 
@@ -42,13 +44,22 @@ def pilot_of(workspace: Workspace, study: StudyFile, plan: Plan, paths: Sequence
     try:
         if plan.reads_tables:
             pilot = try_pilot(plan, _tables(workspace, study, plan, chosen))
-        if any(hypothesis.is_scripted for hypothesis in plan.hypotheses.values()):
-            # Its results are checked for their form, and dropped unseen.
-            script_results_on_pilot(workspace.repo, study, plan, _as_outcomes(study, files))
-            notes = (*notes, "your script ran, and wrote a result for each of its hypotheses")
+        if scripted_ids(plan) or (study.command and study.external):
+            run = script_on_pilot(workspace.repo, study, plan, _as_outcomes(study, files))
+            notes = (*notes, *_notes_on_script(run, pilot))
     except (TableError, AnalysisFailed) as error:
         pilot = pilot._replace(mismatches=(*pilot.mismatches, error.message))
     return pilot._replace(files=tuple(str(each.file) for each in chosen), notes=notes)
+
+
+def _notes_on_script(run: PilotRun, pilot: Pilot) -> Iterator[str]:
+    if run.sizes:
+        yield "your script ran, and wrote a result for each of its hypotheses"
+    left = pilot.rows - sum(pilot.excluded.values())
+    for name, n in run.sizes.items():
+        if pilot.rows and n > left:
+            yield more_than_left(name, n, left)
+    yield from run.notes
 
 
 def _files_in(paths: Sequence[Path]) -> list[_PilotFile]:

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 from prereg.checkout.outside_git.inputs import stage_external_inputs
 from prereg.checkout.personal_files import refuse_personal_files
+from prereg.checkout.registered_plan import load_plan
 from prereg.checkout.uncommitted import changed_protocol_in_git, pathspecs
 from prereg.checkout.workspace import Workspace
 from prereg.git import worktree
@@ -65,7 +66,8 @@ def stage_protocol(
     _refuse_two_roles(repo, study)
     _refuse_new_links(case, study, files)
     _refuse_shared_report(case, study)
-    _refuse_unregistered_script(repo, study, frozen)
+    _refuse_breakdown_by_unit(study)
+    refuse_unregistered_script(repo, study, frozen)
     in_git = {path: entry for path, entry in frozen.items() if path not in inputs.files}
     manifest = workspace.digests(case, in_git) | inputs.digests
     return StagedProtocol(sorted({*changed, *inputs.changed}), frozen, manifest, inputs.notes)
@@ -148,7 +150,23 @@ def _report_overlaps(study: StudyFile, other: StudyFile) -> bool:
     )
 
 
-def _refuse_unregistered_script(repo: Repository, study: StudyFile, frozen: Files) -> None:
+def _refuse_breakdown_by_unit(study: StudyFile) -> None:
+    """Refuse a plan whose own report would list the units of external data, each with a value."""
+    plan = load_plan(study) if study.external else None
+    for name, hypothesis in plan.hypotheses.items() if plan else ():
+        breakdowns = hypothesis.breakdowns
+        for column in (breakdowns.simple_effects, *breakdowns.subgroups):
+            names_units = (column,) in (hypothesis.estimand.unit, study.key)
+            if names_units and column not in study.public_columns:
+                raise Refused(
+                    f"the report of {name} would list each {column} of the external data in git",
+                    "take it out of `subgroups` and `simple_effects`; "
+                    "if it may be public, list it under `public_columns`",
+                    code="personal-data",
+                )
+
+
+def refuse_unregistered_script(repo: Repository, study: StudyFile, frozen: Collection[str]) -> None:
     """Refuse if the command names a file that the analysis could not see.
 
     Otherwise that would come out only when the data are in.
@@ -158,7 +176,7 @@ def _refuse_unregistered_script(repo: Repository, study: StudyFile, frozen: File
 
 
 def _refuse_unfrozen_words(
-    repo: Repository, study: StudyFile, frozen: Files, key: str, words: tuple[str, ...]
+    repo: Repository, study: StudyFile, frozen: Collection[str], key: str, words: tuple[str, ...]
 ) -> None:
     if words and "/" not in words[0]:
         words = words[1:]  # Such a program is looked for on PATH.

@@ -11,6 +11,7 @@ from prereg.checkout.events import NewEvent, add_event, listed_key, resumed
 from prereg.checkout.gate import gate, require_open
 from prereg.checkout.outside_git import dvc
 from prereg.checkout.outside_git.external import Progress, no_progress
+from prereg.checkout.outside_git.withholding import refuse_rows_in_report
 from prereg.checkout.personal_files import refuse_personal_files
 from prereg.checkout.runs import inputs_digest
 from prereg.checkout.sealing import refuse_unsound_results, sealed_manifest
@@ -44,6 +45,7 @@ def seal(workspace: Workspace, progress: Progress = no_progress) -> Step:
         with new_commit(workspace.repo, case.evidence.revision) as commit:
             report = changed_report(workspace.repo, case.evidence, study)
             refuse_personal_files(study, workspace.repo.root, report)
+            refuse_rows_in_report(workspace.repo, case.evidence, study, report)
             commit.add_files(report)
             manifest = sealed_manifest(workspace, case, study, commit)
             _require_report(study, manifest)

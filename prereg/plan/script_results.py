@@ -19,6 +19,7 @@ from prereg.model.errors import AnalysisFailed
 
 RESULTS_FILES = ("results.json", "results.csv")  # The first of these that exists counts.
 
+_FIELDS = ("id", "estimate", "low", "high", "p", "n")
 _HINT = (
     "the command must write $PREREG_OUT/results.json or results.csv, with `id`, `estimate`, "
     '`low`, `high`, `p` and `n` for each hypothesis that has test = "script"; mend it and amend'
@@ -58,8 +59,7 @@ def read_results(files: Mapping[str, bytes]) -> ScriptResults:
         if name not in files:
             continue
         try:
-            text = files[name].decode("utf-8-sig", errors="replace")
-            return _by_id(_json_rows(text) if name.endswith(".json") else _csv_rows(text))
+            return _by_id(_rows_in(name, files[name]))
         except (ValueError, csv.Error, RecursionError) as error:
             raise AnalysisFailed(f"{name} cannot be used: {error}", _HINT) from None
     raise AnalysisFailed("the analysis command wrote no results.json or results.csv", _HINT)
@@ -76,6 +76,35 @@ def require_ids(results: ScriptResults, registered: Collection[str]) -> None:
         faults.append(f'a result for {", ".join(unknown)}, where no hypothesis has test = "script"')
     if faults:
         raise AnalysisFailed(f"the analysis command gave {', and '.join(faults)}", _HINT)
+
+
+def without_other_fields(name: str, data: bytes, hypotheses: Collection[str]) -> bytes | None:
+    """Return a results file with only the fields that are read, as it is if it has no others.
+
+    Return None if it does not hold results of these hypotheses.
+    """
+    try:
+        rows = _rows_in(name, data)
+        ids = _by_id(rows).keys()
+    except (ValueError, csv.Error, RecursionError):
+        return None
+    if not ids <= set(hypotheses):
+        return None
+    if all(field in _FIELDS for row in rows for field in row):
+        return data
+    bare = [{field: _text(row, field) for field in _FIELDS} for row in rows]
+    if name.endswith(".json"):
+        return json.dumps(bare).encode()
+    text = io.StringIO()
+    writer = csv.DictWriter(text, _FIELDS, lineterminator="\n")
+    writer.writeheader()
+    writer.writerows(bare)
+    return text.getvalue().encode()
+
+
+def _rows_in(name: str, data: bytes) -> list[_Row]:
+    text = data.decode("utf-8-sig", errors="replace")
+    return _json_rows(text) if name.endswith(".json") else _csv_rows(text)
 
 
 def _json_rows(text: str) -> list[_Row]:

@@ -15,6 +15,7 @@ from prereg.rules.looks import inputs_of, looks_of, true_runs
 from prereg.rules.timeline import Timeline
 from prereg.rules.wording import short
 
+DIGEST_SUFFIX = ".sha256"  # of the file that stands in a report for one that was kept out of git
 # These list versions of other people's packages, and hold no code of the author's.
 _LOCK_FILE = re.compile(
     r"(^|/)([^/]*[.-]lock(\.(json|toml|ya?ml))?|pylock\.toml"
@@ -94,15 +95,17 @@ def equal_inputs_give_equal_results(case: Case) -> Iterator[Finding]:
     Then something outside the record, such as an unseeded random number, decides the result, and
     the author could run the analysis until they like it.
     """
-    first_results: dict[tuple[int, str], tuple[Run, list[str]]] = {}
+    first_runs: dict[tuple[int, str], Run] = {}
     for look in looks_of(case):
         run = look.run
         study = case.timeline.study_in(run.commit)
         if not study or not study.runs_code:  # a plan is recomputed, which settles more
             continue
-        results = _results_of(run, study)
-        first, expected = first_results.setdefault(inputs_of(case, look), (run, results))
-        if results != expected:
+        first = first_runs.setdefault(inputs_of(case, look), run)
+        # Where only one of the two runs kept a file out of git, the digests are of unlike things.
+        unlike = _withheld_by(first) ^ _withheld_by(run)
+        first_study = case.timeline.study_in(first.commit) or study
+        if _results_of(run, study, unlike) != _results_of(first, first_study, unlike):
             message = (
                 f"analysis runs {first.receipt.number} and {run.receipt.number} read the same "
                 "protocol and data, and gave different results"
@@ -110,12 +113,22 @@ def equal_inputs_give_equal_results(case: Case) -> Iterator[Finding]:
             yield finding("environment-changed", message, run.commit, run.path)
 
 
-def _results_of(run: Run, study: StudyFile) -> list[str]:
+def _withheld_by(run: Run) -> set[str]:
+    stand_ins = [path for path in run.receipt.outputs if path.endswith(DIGEST_SUFFIX)]
+    return {path.removesuffix(DIGEST_SUFFIX) for path in stand_ins}
+
+
+def _results_of(run: Run, study: StudyFile, ignored: set[str]) -> list[str]:
     """Return the digests of what the command wrote. Documents count only if that is all."""
-    outputs = {}
-    for path, digest in run.receipt.outputs.items():
+    outputs = []
+    plain = []
+    for committed, digest in run.receipt.outputs.items():
+        path = committed.removesuffix(DIGEST_SUFFIX)
         # The registered version may be the one whose missing seed an amendment supplied.
-        if not study.is_plan_report(path) and not path.startswith(study.as_registered_folder):
-            outputs[path] = digest
-    plain = [digest for path, digest in outputs.items() if not path.lower().endswith(_RENDERED)]
-    return sorted(plain or outputs.values())
+        is_as_registered = path.startswith(study.as_registered_folder)
+        if study.is_plan_report(path) or is_as_registered or path in ignored:
+            continue
+        outputs.append(digest)
+        if not path.lower().endswith(_RENDERED):
+            plain.append(digest)
+    return sorted(plain or outputs)

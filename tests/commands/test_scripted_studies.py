@@ -309,6 +309,6 @@ def test_both_commands_can_be_tried_on_a_pilot(repo):
         outcomes = pilot.as_outcomes(study, {"pilot.csv": RAW.encode()})
         return Repository(repo.path), study, load_plan(study), outcomes
 
-    assert pilot.script_results_on_pilot(*draft(SCRIPTED, SCRIPT))["H1"].estimate == 10000
+    assert pilot.script_on_pilot(*draft(SCRIPTED, SCRIPT)).sizes == {"H1": 200}
     (table,) = pilot.prepared_pilot(*draft(PREPARED, PREPARE))
     assert table.text("score")[1] == "200.0"

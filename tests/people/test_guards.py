@@ -59,12 +59,12 @@ def test_a_malformed_table_hides_nothing(path, text):
 
 @pytest.mark.slow
 def test_what_a_script_writes_is_committed_without_details(repo):
-    copy = "import os, shutil; shutil.copy('results/d.csv', os.environ['PREREG_OUT'])"
-    study = STUDY + f'external = ["results/"]\n[analysis]\ncommand = ["python3", "-c", "{copy}"]\n'
+    (repo.path.parent / "d.csv").write_text(export(2))
+    copy = f"import os, shutil; shutil.copy('{repo.path.parent.as_posix()}/d.csv', os.environ['PREREG_OUT'])"
+    study = STUDY + f'[analysis]\ncommand = ["python3", "-c", "{copy}"]\n'
     repo.write({"s.prereg.toml": study, "PROTOCOL.md": "# Protocol\n"})
     repo.prereg("freeze")
-    repo.write({"results/d.csv": export(2)})
-    repo.prereg("record")
+    repo.commit({"results/d.csv": "id\np0\n"})
     assert "committed without 'IPAddress', 'Q9'" in repo.prereg("analyze").output
     assert repo.read("report/final/d.csv") == "id,score\np0,0\np1,1\n"
     assert "mail.example" not in repo.git("cat-file", "--batch-all-objects", "--batch")

@@ -8,8 +8,11 @@ import tempfile
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
+from typing import NamedTuple
 
+from prereg.checkout.outside_git.withholding import notes_on_pilot
 from prereg.checkout.recorded_output import prepared_tables
+from prereg.checkout.registering import refuse_unregistered_script
 from prereg.checkout.scripts.held_output import STDERR
 from prereg.checkout.scripts.preparation import tables_in
 from prereg.checkout.scripts.script import Step, results_in, run_command
@@ -23,7 +26,6 @@ from prereg.model.errors import UsageError
 from prereg.model.patterns import has_wildcard, resolve
 from prereg.model.study_file import StudyFile
 from prereg.plan import Plan
-from prereg.plan.script_results import ScriptResults
 from prereg.tables import Table
 
 
@@ -69,12 +71,20 @@ def prepared_pilot(
         return prepared_tables(study, plan, tables_in(out))
 
 
-def script_results_on_pilot(
+class PilotRun(NamedTuple):
+    """What may be known of an analysis command's run on a pilot, which is no estimate."""
+
+    sizes: dict[str, int]  # the n of each scripted hypothesis
+    notes: list[str]  # on the files that would stay out of git
+
+
+def script_on_pilot(
     repo: Repository, study: StudyFile, plan: Plan, outcomes: Mapping[str, bytes]
-) -> ScriptResults:
-    """Return the results that the analysis command gives for pilot outcomes."""
+) -> PilotRun:
+    """Run the analysis command on pilot outcomes, check the form of its results, and drop them."""
     with _output_of(repo, study, outcomes, "analysis") as out:
-        return results_in(out, plan)
+        sizes = {name: result.n for name, result in results_in(out, plan).items()}
+        return PilotRun(sizes, notes_on_pilot(study, outcomes, out))
 
 
 @contextmanager
@@ -102,6 +112,7 @@ def _copy_draft(repo: Repository, study: StudyFile, copy: Path) -> list[str]:
     environment = environment_at(repo, repo.head(), study)
     visible = worktree.visible_files(repo, *pathspecs([study.protocol, study.inputs]))
     frozen = [path for path in visible if study.is_frozen(path)]
+    refuse_unregistered_script(repo, study, frozen)
     unrecorded = [*environment.untracked_locks, *environment.unregistered]
     for path in (study.path, *frozen, *environment.committed, *unrecorded):
         source = repo.root / path
