@@ -31,8 +31,7 @@ def finished(repo, template, downloads, reader, blind=False):
             repo.prereg("mask", "../download.csv", "--out", "results/data.csv", *withdrawn)
         assert repo.json("status")["studies"][0]["next"] == "prereg record"
         repo.prereg("record")
-    repo.git("add", "--all")
-    repo.git("commit", "-m", "Ignore the data")
+    assert repo.git("status", "--short") == ""
     for command in (["analyze"], ["seal"], *[["unblind", "--yes"]] * blind):
         repo.prereg(*command)
 
