@@ -131,6 +131,8 @@ def _sample(study: DepositedStudy) -> Iterator[str]:
     for name, policy, rows, _ in analysis.statuses:
         if rows and policy != "measured":
             yield f'The outcome is {policy} in {_rows(rows)} with the status "{name}".'
+    for statement in statements.script_exclusions(study.dossier):
+        yield f"{statement[0].upper()}{statement[1:]}."
     yield from _sizes_of_results(analysis)
     for departure in analysis.departures:
         yield f"Not as planned: {departure}."
@@ -180,15 +182,19 @@ def _actual_exclusions(study: DepositedStudy) -> Iterator[str]:
     if plan.rerun:
         yield plan.rerun
         yield "Only the attempt that counts, or the last that failed, is among the collected rows."
+    # If every result is a script's, the rules only counted rows.
+    only_counts = {result.source for result in study.dossier.report.results} == {"script"}
+    verb = "was met by" if only_counts else "excluded"
     for name, _, rows, _ in study.dossier.analysis.exclusions:
         if name in plan.exclusions:
-            yield f'The rule "{name}" ({plan.exclusions[name]}) excluded {_rows(rows)}.'
+            yield f'The rule "{name}" ({plan.exclusions[name]}) {verb} {_rows(rows)}.'
         else:
             yield f'We left out {_rows(rows)} as "{name}".'
     if len(plan.exclusions) > 1:
         yield "A row is counted under the first rule that it meets."
-    if study.dossier.analysis.analysed is not None:
-        yield f"That left {_rows(study.dossier.analysis.analysed)}."
+    left = study.dossier.analysis.analysed
+    if left is not None:
+        yield f"No rule was met by {_rows(left)}." if only_counts else f"That left {_rows(left)}."
 
 
 def _sizes_of_results(analysis: Analysis) -> Iterator[str]:
