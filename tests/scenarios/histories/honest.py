@@ -546,4 +546,4 @@ def a_replaced_key_that_a_co_author_signs_after(lab):
     lab.become("new")
     lab.amend(new_signer=True)
     lab.become("co-author")
-    lab.amend()
+    lab.amend(reason="Vouch for the new key")
