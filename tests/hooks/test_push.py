@@ -203,14 +203,15 @@ def test_rebases_and_squashes_that_keep_the_content_pass(guarded):
 
 
 @pytest.mark.slow
-def test_outcomes_that_were_never_fetched_are_not_forced_away(guarded, other, tmp_path):
+def test_outcomes_that_were_never_fetched_are_not_forced_away(guarded, other, tmp_path, request):
     study, remote = guarded
     prereg.Study("s1", study.path).push()
     theirs = other("colleague").clone(remote, tmp_path / "theirs")
     theirs.commit(OUTCOME)
     theirs.git("push")
     study.commit(NOTES)
-    refused(study, remote, "published-erased", "--force", "main")
+    is_on_server = request.node.callspec.id == "pre-receive"
+    refused(study, remote, "published-erased" if is_on_server else "revision-behind", "--force", "main")
     study.git("pull", "--no-rebase")
     study.git("push")
 
