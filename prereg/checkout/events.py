@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Collection, Mapping
 from typing import NamedTuple
 
-from prereg.checkout.published import require_up_to_date
+from prereg.checkout.published import require_published_runs, require_up_to_date
 from prereg.checkout.unblindings import notes_to_add
 from prereg.checkout.workspace import Workspace
 from prereg.git import remotes
@@ -22,6 +22,7 @@ from prereg.model.findings import Declaration
 from prereg.model.history import Files
 from prereg.model.ledger import (
     RECORD_NAME,
+    SEAL,
     UNBLIND,
     NamedRound,
     Record,
@@ -82,6 +83,8 @@ def add_event(workspace: Workspace, case: Case, commit: NewCommit, event: NewEve
         remote = remotes.default_remote(workspace.repo)
         if remote:
             require_up_to_date(workspace, case, remote)
+    if event.kind == SEAL:  # An amendment has asked before it was shown to its author.
+        require_published_runs(workspace, case)
 
     # 2. Write the record, which binds the manifest and all that is new in the ledger.
     commitment = previous.record.commitment if previous else event.commitment

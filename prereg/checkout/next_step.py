@@ -11,6 +11,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from prereg.checkout import published
+from prereg.checkout.collecting.runs_left import how_to_collect
 from prereg.checkout.collecting.unfinished import run_chores
 from prereg.checkout.events import may_sign
 from prereg.checkout.outcome_search import search_outcomes
@@ -177,7 +178,7 @@ def _while_open(
     if unrecorded_files(repo, case.evidence, study) or changed_files(repo, case.evidence, study):
         return NextStep("prereg record")
     uncommitted = changed_outcomes(repo, case.evidence, study)
-    if uncommitted and study.collection and study.collection.records_runs:
+    if uncommitted and study.records_runs:
         return NextStep(
             todo=f"no run wrote {some(uncommitted)} as it is now; commit it if it is a "
             "correction, or else move it away and collect with `prereg run`"
@@ -221,10 +222,10 @@ def _how_to_begin(workspace: Workspace, case: Case, study: StudyFile) -> str:
     for pattern in (*study.outcomes.each(), *study.external.each()):
         if pattern.written[0] not in patterns:
             patterns.append(pattern.written[0])
+    if study.records_runs:  # A run writes in its own copy, so no table here can be its data.
+        return f"{how_to_collect(case, study)}; no committed file matches {some(patterns)} yet"
     todo = "collect the outcomes"
-    if study.collection and study.collection.records_runs:
-        todo += " with `prereg run`"
-    elif case.standing.is_blind:
+    if case.standing.is_blind:
         todo += ", and pass them through `prereg mask`"
     todo += f"; no committed file matches {some(patterns)} yet"
 

@@ -12,9 +12,11 @@ from prereg.evidence.ledgers import study_of_tag
 from prereg.git import remotes
 from prereg.git.disk import write_durably
 from prereg.git.repository import Repository
+from prereg.git.syncing import NotInStep, SharedBranch
 from prereg.model.errors import Refused
 from prereg.model.evidence import Event, Tag
-from prereg.model.ledger import FREEZE, UNBLIND
+from prereg.model.ledger import FREEZE, UNBLIND, ledger_path
+from prereg.model.run_files import FOLDER
 from prereg.rules.case import Case
 from prereg.rules.chain import stray_records
 
@@ -56,6 +58,27 @@ def require_up_to_date(workspace: Workspace, case: Case, remote: str) -> None:
             "the two records cannot be joined; agree with its author, and never force a study's tag"
         )
     raise Refused(message, hint, code="revision-behind")
+
+
+def require_published_runs(workspace: Workspace, case: Case) -> None:
+    """Refuse if runs are pushed as they begin, and the remote's branch has one that this lacks.
+
+    An amendment or a seal would otherwise be made as if that run had not happened.
+    """
+    study = case.standing.study
+    if not study or not study.collection or not study.collection.publish:
+        return
+    if _has_unpublished_rewrite(case, unpublished_events(workspace.repo, case, {}), {}):
+        return  # A fetch would bring the old history back.
+    try:
+        shared = SharedBranch(workspace.repo, offline=workspace.offline)
+        lacking = shared.files_lacking(ledger_path(workspace.id, FOLDER))
+    except NotInStep:
+        return  # One may sign without a network. The timing is computed from history anyway.
+    if lacking:
+        message = "the remote has a run, or the end of one, that this branch lacks"
+        hint = f"run `{PULL}`, look at `prereg status`, and then run this again"
+        raise Refused(message, hint, code="revision-behind")
 
 
 def unseen_tags(case: Case, remote_tags: Mapping[str, str]) -> list[str]:

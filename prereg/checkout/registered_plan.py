@@ -11,6 +11,7 @@ from msgspec.structs import replace
 from prereg import plan as plans
 from prereg.checkout.allocating.problems import allocation_problems
 from prereg.checkout.uncommitted import pathspecs
+from prereg.checkout.unregistered_files import unregistered_files
 from prereg.checkout.workspace import Workspace
 from prereg.documents import MAX_DOCUMENT_BYTES, Extract, document_text, is_document
 from prereg.git import worktree
@@ -64,7 +65,7 @@ def _problems_among(
                 unread.append(Problem("text-unreadable", "warning", path, 1, remark, hint))
         elif _is_prose(file):
             prose[path] = file.read_text(encoding="utf-8-sig", errors="replace")
-    found = plans.check(plan, prose) + unread
+    found = plans.check(plan, prose) + unread + unregistered_files(workspace.repo, study, protocol)
     if freezing:
         found[:0] = unwritten_hypotheses(plan, prose)
     if plan:

@@ -12,6 +12,7 @@ from prereg.checkout.gate import require_whole_chain
 from prereg.checkout.naming_rounds import replaces_seed, stage_round, with_round_notes
 from prereg.checkout.not_data import declare_not_data
 from prereg.checkout.outcome_search import search_outcomes
+from prereg.checkout.published import require_published_runs
 from prereg.checkout.registered_plan import registered_plan
 from prereg.checkout.registering import Signing, StagedProtocol
 from prereg.checkout.results.recompute import recompute
@@ -22,13 +23,14 @@ from prereg.git.objects import Objects
 from prereg.model.errors import Refused, StudyFileError, UsageError
 from prereg.model.findings import Declaration, Finding, finding
 from prereg.model.ledger import AMENDMENT
-from prereg.model.results import Step
+from prereg.model.results import AFTER_EMPTY_RUNS, Step
 from prereg.model.study_file import StudyFile
 from prereg.rules.case import Case
 from prereg.rules.checklist import open_findings
 from prereg.rules.enrolment import was_enrolling
+from prereg.rules.repeats import notes_on_earlier_rows
 from prereg.rules.seals import moved_on
-from prereg.rules.timing import timing_after, timing_of, was_masked
+from prereg.rules.timing import follows_empty_runs, timing_after, timing_of, was_masked
 from prereg.rules.weight import changes_of, weight_of
 
 Confirm = Callable[[Step], bool]  # it is shown what would be declared
@@ -69,6 +71,8 @@ def amend(workspace: Workspace, request: Request, confirm: Confirm) -> Step:
             return resumed(workspace, interrupted)
         study = workspace.study_file()
         case = workspace.inspect(study)
+        if not request.rewritten_history:
+            require_published_runs(workspace, case)
 
         # 1. After a rewrite of history, mend the chain. Only then can the rest be judged.
         if request.rewritten_history:
@@ -247,6 +251,8 @@ def _as_judged(workspace: Workspace, step: Step, left_open: Sequence[Finding]) -
     case = workspace.inspect()
     event = next(event for event in case.evidence.events if event.fingerprint == step.fingerprint)
     timing = timing_of(case, event).replace("-", " ")
+    if follows_empty_runs(case, event):
+        timing = AFTER_EMPTY_RUNS
     weight = weight_of(changes_of(case, event))
     # A key that signs an amendment vouches for the keys before it, which can close that finding.
     doubted = {found.message for found in open_findings(case) if found.code == "signer-changed"}
@@ -255,7 +261,7 @@ def _as_judged(workspace: Workspace, step: Step, left_open: Sequence[Finding]) -
     ]
     return step._replace(
         summary=f"amended study {step.study} as {step.tag}, {timing}; {weight}",
-        notes=(*step.notes, *_still_open(remaining)),
+        notes=(*step.notes, *notes_on_earlier_rows(case, event), *_still_open(remaining)),
     )
 
 

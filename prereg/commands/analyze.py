@@ -4,11 +4,14 @@ from __future__ import annotations
 
 from prereg.checkout.allocating.early_refusal import refuse_before_analysis, with_shared_places
 from prereg.checkout.analysis_run import Run, analysed, stage_run
+from prereg.checkout.collecting.runs_left import hints_for_runs
 from prereg.checkout.events import may_sign, publish, resumed
 from prereg.checkout.gate import gate, require_open
 from prereg.checkout.outside_git.external import Progress, no_progress
+from prereg.checkout.sample.repeated_rows import refuse_unused_rerun
 from prereg.checkout.workspace import Workspace
 from prereg.git.commits import new_commit
+from prereg.git.objects import Objects
 from prereg.model.errors import UsageError
 from prereg.model.results import Step
 from prereg.model.study_file import StudyFile
@@ -35,7 +38,9 @@ def analyze(workspace: Workspace, progress: Progress = no_progress) -> Step:
         if not case.standing.is_blind:
             case = with_shared_places(workspace, case)
         refuse_before_analysis(workspace, case, study)
-        with analysed(workspace, case, study, progress) as run:
+        with Objects(repo) as objects:
+            refuse_unused_rerun(objects, case, study)
+        with hints_for_runs(case, study), analysed(workspace, case, study, progress) as run:
             # HEAD is read again, so that committing other work during a long run does not lose it.
             parent = repo.head()
             with new_commit(repo, parent) as commit:

@@ -27,6 +27,12 @@ from prereg.model.run_files import FINISH, End, run_path
 from prereg.model.study_file import StudyFile
 
 _INTERRUPTED = -2  # as if SIGINT had stopped a command
+_MOST_RUNS_COMPARED = 20  # To read all outcomes after each of many runs would take too long.
+_WHAT_IT_SEES = (
+    "the command sees only `protocol`, `inputs`, `outcomes` and `environment`; if it lacks a file "
+    "of this repository, a signer must add that to `protocol`, or a variable to `env` in "
+    "[collection], and amend; `prereg check` lists files that the code names"
+)
 
 
 def run(workspace: Workspace, arguments: Sequence[str], stdout: int | None) -> Ran:
@@ -38,8 +44,22 @@ def run(workspace: Workspace, arguments: Sequence[str], stdout: int | None) -> R
         with runner.shielded():
             status = runner.run(started.prepared, started.variables, lock, stdout)
             step = end_run(workspace, folder, started.copy, status)
-    notes = (*step.notes, *started.notes)
-    return Ran(started.run.id, status, step.summary, step.commit, step.files, notes)
+    notes = [*step.notes, *started.notes, *_on_repeats(workspace, started.passed, step)]
+    if status > 0 and not step.files:
+        notes.append(_WHAT_IT_SEES)
+    return Ran(started.run.id, status, step.summary, step.commit, step.files, tuple(notes))
+
+
+def _on_repeats(workspace: Workspace, passed: Pass, end: Step) -> list[str]:
+    """Return the notes on those of a run's rows that the plan's retry rule sets aside."""
+    is_early = 0 < passed.note.runs < _MOST_RUNS_COMPARED
+    if not passed.study.retries or not end.files or not is_early:
+        return []
+    from prereg.checkout.sample.repeated_rows import notes_on_new_files  # It loads numpy.
+
+    with workspace.turn():
+        case = workspace.recall()
+    return notes_on_new_files(workspace.repo, case, passed.study, end.files)
 
 
 @contextmanager
@@ -74,7 +94,8 @@ def in_process(
             staying = harness.take_from_work_tree(
                 workspace, study, folder, started.copy, uncommitted
             )
-            running.notes.extend(end_run(workspace, folder, started.copy, status).notes)
+            end = end_run(workspace, folder, started.copy, status)
+            running.notes.extend([*end.notes, *_on_repeats(workspace, started.passed, end)])
             if staying:
                 where = "was written outside `run.folder`, and is not part of the run"
                 running.notes.append(f"{some(staying)} {where}")

@@ -44,6 +44,15 @@ class SharedBranch:
             message = f"what others have pushed cannot be merged: {process.complaint(done)}"
             raise NotInStep(message, "run `git pull --no-rebase`, and see to what it says")
 
+    def files_lacking(self, folder: str) -> list[str]:
+        """Fetch the remote's branches, and return what only its branch has under a folder."""
+        theirs = self._fetch()
+        if not theirs or self._repo.is_ancestor(theirs, "HEAD"):
+            return []
+        options = ("-r", "-z", "--name-only", "--no-renames", "--diff-filter=A")
+        listing = self._repo.run("diff-tree", *options, "HEAD", theirs, "--", folder)
+        return process.nul_split(listing)
+
     def push(self, commit: str, tags: Iterable[str]) -> bool:
         """Put a commit on the remote's branch, with these tags. False if someone else was first."""
         expected = self._repo.resolve(self._tracking)

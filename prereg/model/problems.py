@@ -14,6 +14,7 @@ ProblemCode = Literal[
     "decisions-unchecked",
     "design-impossible",
     "direction-ignored",
+    "file-unregistered",
     "ids-may-restart",
     "level-not-in-design",
     "levels-unlisted",

@@ -8,9 +8,11 @@ from prereg.model.assurance import Assurance
 from prereg.model.beacon import BeaconReport
 from prereg.model.collection_runs import RunsReport
 from prereg.model.findings import EXIT_CODES, Declaration, Finding, Verdict, worst
+from prereg.model.repeats import Repeats
 from prereg.model.stages import EventKind, Stage, Timing, Weight
 
 TimeSource = Literal["witnessed", "author-stated"]
+AFTER_EMPTY_RUNS = "after a run that wrote no outcome"
 
 
 class Amended(NamedTuple):
@@ -39,6 +41,12 @@ class EventReport(NamedTuple):
     weight: Weight | Literal[""] = ""  # only an amendment has one
     amended: tuple[Amended, ...] = ()  # what an amendment did; the substantive come first
     follows_look: bool = False  # an analysis on true labels came before it
+    follows_empty_runs: bool = False  # it is late only since runs had begun, and none wrote data
+
+    @property
+    def timing_in_words(self) -> str:
+        """Return when an amendment was made, in a phrase such as "after outcomes"."""
+        return AFTER_EMPTY_RUNS if self.follows_empty_runs else self.timing.replace("-", " ")
 
     @property
     def changes(self) -> tuple[str, ...]:
@@ -195,6 +203,7 @@ class DataReport(NamedTuple):
     files_unmerged: int = 0  # further tables on such branches, whose rows could not be compared
     tables_moved: int = 0  # a script's tables, of which rows went to another folder or suffix
     rows_repeated: int = 0  # they have the key of an earlier row
+    repeats: Repeats = Repeats()
     analysed_by_arm: tuple[ArmRows, ...] = ()  # the rows that no rule excluded; none while blind
     first_look: LookOutput | None = None  # the earliest unregistered look at other data
 
@@ -232,6 +241,7 @@ class Recomputed(NamedTuple):
     files_unmerged: int = 0
     tables_moved: int = 0
     rows_repeated: int = 0
+    repeats: Repeats = Repeats()
     analysed_by_arm: tuple[ArmRows, ...] = ()
 
 
@@ -297,6 +307,14 @@ class StudyReport(NamedTuple):
     def amendments(self) -> tuple[EventReport, ...]:
         """Return the events that are amendments."""
         return tuple(event for event in self.events if event.event == "amendment")
+
+    @property
+    def when_amended(self) -> str:
+        """Return the phrase that is true of the latest substantive amendment that came late."""
+        late = [event for event in self.amendments if event.is_late_and_substantive]
+        if late and late[-1].follows_empty_runs:
+            return AFTER_EMPTY_RUNS
+        return "after outcomes existed"
 
 
 class Verification(NamedTuple):

@@ -89,6 +89,17 @@ class StudyFile(NamedTuple):
         return self.plan is not None and "design" in self.plan and not self.prepare
 
     @property
+    def retries(self) -> bool:
+        """Return True if the plan reads the outcomes, and the first attempt to succeed counts."""
+        rerun = self.plan.get("rerun") if self.plan else None
+        return self.plan_reads_outcomes and isinstance(rerun, dict) and "attempts" in rerun
+
+    @property
+    def records_runs(self) -> bool:
+        """Return True if every outcome must come from a run on record."""
+        return self.collection is not None and self.collection.records_runs
+
+    @property
     def commands(self) -> tuple[tuple[str, ...], ...]:
         """Return `prepare` and the analysis command, either of which may be empty."""
         return (self.prepare, self.command)

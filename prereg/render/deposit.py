@@ -127,7 +127,7 @@ def _deviations_of(dossier: Dossier) -> Iterator[Deviation]:
 
 def _amendment_sentences(number: int, amendment: Amendment) -> str:
     event, files = amendment
-    timing = event.timing.replace("-", " ")
+    timing = event.timing_in_words
     if event.follows_look:
         timing += ", with the result known"
     sentences = [

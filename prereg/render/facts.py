@@ -100,7 +100,7 @@ def _claim(claim: Claim, report: StudyReport) -> Iterator[str]:
         yield f'Before outcomes existed, {claim.id} ({role}) was: "{statement}" {method}'
     for change, position in claim.history:
         event = report.events[position]
-        yield f"{claim.id} was {change} {event.timing.replace('-', ' ')}, by {event.tag}"
+        yield f"{claim.id} was {change} {event.timing_in_words}, by {event.tag}"
     for result in claim.results:
         yield _reported(claim, result)
     for computed in claim.computed:

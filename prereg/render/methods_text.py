@@ -68,7 +68,8 @@ def hypothesis_paragraphs(study: DepositedStudy) -> Iterator[str]:
     """Yield what each hypothesis says, how it is tested, and whether that was changed late."""
     dossier = study.dossier
     if hypotheses.plan_name(dossier.report) == "amended":
-        yield "The plan was amended after outcomes existed, and is described here as amended."
+        when = dossier.report.when_amended
+        yield f"The plan was amended {when}, and is described here as amended."
     for claim in dossier.analysis.claims:
         yield " ".join(_claim(claim, study))
     yield from study.plan.rules
@@ -88,7 +89,7 @@ def _hypotheses_in_protocol(dossier: Dossier) -> Iterator[str]:
         if passage:
             yield f"As amended, {path} states: {_quoted(passage)}"
     if hypotheses.is_amended_late(dossier.report):
-        yield "The study was amended after outcomes existed, as its deviations describe."
+        yield f"The study was amended {dossier.report.when_amended}, as its deviations describe."
 
 
 def _claim(claim: Claim, study: DepositedStudy) -> Iterator[str]:
@@ -107,7 +108,7 @@ def _claim(claim: Claim, study: DepositedStudy) -> Iterator[str]:
 
 
 def _timing(event: EventReport) -> str:
-    timing = _TIMINGS[event.timing]
+    timing = event.timing_in_words if event.follows_empty_runs else _TIMINGS[event.timing]
     return f"{timing}, with the result known" if event.follows_look else timing
 
 

@@ -157,10 +157,11 @@ def _event_row(event: EventReport) -> list[str]:
     else:
         source = paint("author-stated", "dim")
     detail = plain(event.reason)
+    timing = event.timing_in_words if event.follows_empty_runs else event.timing
     if event.weight == "housekeeping":
-        detail = paint(f"housekeeping, {event.timing}: {event.reason}", "dim")
+        detail = paint(f"housekeeping, {timing}: {event.reason}", "dim")
     elif event.weight:
-        detail = plain(f"substantive, {event.timing}: {event.reason}")
+        detail = plain(f"substantive, {timing}: {event.reason}")
     return [plain(event.tag), utc(event.time), source, detail]
 
 

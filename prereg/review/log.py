@@ -208,7 +208,7 @@ def _event_entry(case: Case, event: Event, report: EventReport) -> LogEntry:
 
 def _timing_and_weight(amendment: EventReport) -> str:
     """Return a phrase such as "after outcomes, substantive". Housekeeping says so first."""
-    timing = amendment.timing.replace("-", " ")
+    timing = amendment.timing_in_words
     if amendment.weight == "housekeeping":
         return f"housekeeping, {timing}"
     if amendment.follows_look:

@@ -83,7 +83,7 @@ def results(report: StudyReport) -> Answer:
 
     plan = "registered plan"
     if any(result.changed for result in report.results):
-        plan = "plan, as it was amended after outcomes existed,"
+        plan = f"plan, as it was amended {report.when_amended},"
     reason = f"The {plan} was run again here and gives these results from the recorded rows"
     if report.analysed_by == "plan-and-script":
         reason += ", though the study's script was not run"

@@ -55,7 +55,7 @@ def order(report: StudyReport) -> Answer:
 
     reason = "Every outcome in the history was committed after the freeze"
     if any(event.is_late_and_substantive for event in report.amendments):
-        reason += ", though the study was amended after outcomes existed"
+        reason += f", though the study was amended {report.when_amended}"
     elif any(finding.code == "protocol-changed" for finding in report.findings):
         reason += ", though the protocol was changed later"
     return Answer("proved", f"{reason}.")
@@ -147,10 +147,11 @@ def _doubt_on_the_runs(report: StudyReport) -> str:
     if report.stage == "withdrawn":
         return "The outcomes of a withdrawn study are not checked against its runs"
     if _was_collection_amended_late(report):
-        return "The rules for recording runs were changed after outcomes existed"
+        return "The rules for recording runs were changed after collection had begun"
     if not report.collection.is_published:
         return "A run could have been undone before it was published"
-    if any(run.state not in ("succeeded", "failed") for run in report.collection.runs):
+    # A signal that stops only the command leaves prereg to record its status and all its files.
+    if any(run.exit_status is None for run in report.collection.runs):
         return "Not every run recorded its own end"
     was_removed = data.rows_removed or data.files_rewritten
     was_edited = "outcome-rewritten" in report.codes and data.cells_changed

@@ -42,6 +42,7 @@ def data_report(case: Case, recomputed: Recomputed, *, was_blind: bool) -> DataR
         files_unmerged=recomputed.files_unmerged,
         tables_moved=recomputed.tables_moved,
         rows_repeated=recomputed.rows_repeated,
+        repeats=recomputed.repeats,
         analysed_by_arm=recomputed.analysed_by_arm,
         first_look=_output_of(case, outdated, recomputed) if outdated else None,
     )

@@ -28,6 +28,7 @@ from prereg.rules.headline_results import (
     not_recomputed,
 )
 from prereg.rules.recorded_runs import run_remarks
+from prereg.rules.repeats import from_before_a_change, plain_repeats
 from prereg.rules.wording import listed, shortened
 
 _LONGEST_REASON = 200
@@ -44,6 +45,7 @@ def headline(report: StudyReport) -> str:
 
     departures = list(_departures(report))
     remarks = [
+        *plain_repeats(report.data.repeats),
         *data.without_value(report.data),
         *data.early_corrections(report),
         *data.registered_looks(report),
@@ -80,6 +82,7 @@ def _departures(report: StudyReport) -> Iterator[str]:
     yield from open_findings(report)
     yield from amendments.changed_hypotheses(report)
     yield from amendments.changed_plan(report)
+    yield from from_before_a_change(report.data.repeats, report.data.rows)
     yield from changed_labels(report)
     yield from data.after_a_look(report)
     yield from data.sample_size(report)
@@ -93,7 +96,7 @@ def _only_data_changed(report: StudyReport) -> str:
     """Return the opening for a deviated study in which no graver departure was found."""
     if report.data.changed_when:
         return "the protocol is as registered"
-    return "the study was amended after outcomes existed"
+    return f"the study was amended {report.when_amended}"
 
 
 def _withdrawal(report: StudyReport) -> Iterator[str]:

@@ -42,6 +42,8 @@ def when(report: StudyReport, event: EventReport) -> str:
     """Return what the authors could know at an event that came after outcomes existed."""
     if event.follows_look:
         return "after the result was known"
+    if event.follows_empty_runs:
+        return event.timing_in_words
     earlier = [other.event for other in report.events[: report.events.index(event)]]
     if "unblind" in earlier:
         return "after the unblinding"

@@ -113,13 +113,14 @@ def _attempts(case: Case) -> int:
     return study.collection.attempts if study and study.collection else 0
 
 
-def had_runs(case: Case, before: Event) -> bool:
-    """Return True if some run cannot be shown to have begun after an event."""
+def runs_before(case: Case, event: Event) -> list[CollectionRun]:
+    """Return the runs that cannot be shown to have begun after an event."""
+    runs = []
     for run in case.evidence.collection.runs:
-        is_squashed_with_it = run.commit in before.anchors and run.commit != before.commit
-        if not case.timeline.follows(run.commit, before) and not is_squashed_with_it:
-            return True
-    return False
+        is_squashed_with_it = run.commit in event.anchors and run.commit != event.commit
+        if not case.timeline.follows(run.commit, event) and not is_squashed_with_it:
+            runs.append(run)
+    return runs
 
 
 def runs_report(case: Case) -> RunsReport | None:

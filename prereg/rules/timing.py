@@ -10,7 +10,7 @@ from prereg.model.stages import Timing
 from prereg.rules.case import Case
 from prereg.rules.enrolment import was_enrolling
 from prereg.rules.novelty import signs_of_earlier_outcomes
-from prereg.rules.recorded_runs import had_runs
+from prereg.rules.recorded_runs import runs_before
 
 
 def timing_of(case: Case, amendment: Event) -> Timing:
@@ -30,19 +30,37 @@ def timing_after(events: Sequence[Event], outcomes_existed: bool) -> Timing:
     return "after-outcomes" if outcomes_existed else "before-outcomes"
 
 
+def follows_empty_runs(case: Case, amendment: Event) -> bool:
+    """Return True if runs came before an amendment, each ended with no outcome, and none shows.
+
+    The amendment is late all the same, since a run can print its results.
+    """
+    runs = runs_before(case, amendment)
+    for run in runs:
+        # Nobody knows what a run wrote that was closed afterwards.
+        if not run.end or run.end.outputs or run.end.exit_status is None:
+            return False
+    return bool(runs) and not _has_signs_of_outcomes(case, amendment)
+
+
 def _outcomes_existed(case: Case, amendment: Event) -> bool:
-    """Return True if the record, a link, ancestry, the vault, content, rows or a date says so.
+    """Return True if the record says so, a run had begun, or anything else shows outcomes."""
+    if amendment.record.outcomes_existed or runs_before(case, amendment):
+        return True
+    return _has_signs_of_outcomes(case, amendment)
+
+
+def _has_signs_of_outcomes(case: Case, amendment: Event) -> bool:
+    """Return True if a link, ancestry, the vault, content, rows or a date shows earlier outcomes.
 
     Assignments that could have informed the amendment count as outcomes.
     """
-    if amendment.record.outcomes_existed:
-        return True
     for declared in amendment.record.declares:
         if declared.code == "path-opaque" and case.evidence.hides_outcomes(declared.path):
             return True
     if case.timeline.outcomes_not_after(amendment) or was_masked(case, before=amendment):
         return True
-    if was_enrolling(case, before=amendment) or had_runs(case, before=amendment):
+    if was_enrolling(case, before=amendment):
         return True
     if any(number <= amendment.record.number for number in case.rows.late_amendments):
         return True

@@ -22,7 +22,7 @@ from prereg.rules.recorded_runs import runs_report
 from prereg.rules.related import overlapping, related_studies
 from prereg.rules.seals import moved_on
 from prereg.rules.standing import last_run, standing_after
-from prereg.rules.timing import timing_of
+from prereg.rules.timing import follows_empty_runs, timing_of
 from prereg.rules.weight import changes_of, weight_of
 
 _NOTHING = Recomputed()
@@ -157,4 +157,5 @@ def _describe(case: Case, event: Event) -> EventReport:
         weight=weight_of(changes) if event.kind == AMENDMENT else "",
         amended=tuple(changes),
         follows_look=follows_a_look(case.timeline, event),
+        follows_empty_runs=event.kind == AMENDMENT and follows_empty_runs(case, event),
     )

@@ -39,6 +39,7 @@ class Started(NamedTuple, Generic[Prepared]):
     prepared: Prepared
     variables: dict[str, str]  # what prereg tells the command
     notes: tuple[str, ...]
+    passed: Pass  # as it was before this run
 
 
 def tries() -> Iterator[int]:
@@ -94,7 +95,8 @@ def start_run(
                 folder.note(underway)
                 carried_to(workspace, passed.noting(runs=passed.note.runs + 1), commit.name)
                 variables["PREREG_SEED"] = passed.note.seed
-                return Started(underway, copy, prepared, variables, _count_of_attempts(passed))
+                notes = _count_of_attempts(passed)
+                return Started(underway, copy, prepared, variables, notes, passed)
         variables.update(_seed_and_units(workspace, folder, passed))
     raise AssertionError  # `tries` raises first.
 

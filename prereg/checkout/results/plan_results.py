@@ -23,6 +23,7 @@ from prereg.checkout.results.reproduction import (
     committed_reports,
     reproduce,
 )
+from prereg.checkout.sample.repeated_rows import Rows, repeats_among
 from prereg.checkout.sample.sample_findings import looks_outside_the_plan, seals_outside_the_plan
 from prereg.git.objects import Objects
 from prereg.model.evidence import Event
@@ -74,6 +75,10 @@ def with_results(
     if not last or not last.report or last.committed.event is not binding[-1]:
         return so_far._replace(first_looks=confirmatory_at_first_look(objects, case))
     so_far = _with_counts(so_far, last)
+    if last.computation:
+        plan, data, labels, *_ = last.computation
+        rows = Rows(last.committed.study, plan, last.committed.files, data, labels)
+        so_far = so_far._replace(repeats=repeats_among(objects, case, rows))
     if last.committed.is_blind:
         return so_far
 

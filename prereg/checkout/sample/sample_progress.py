@@ -2,10 +2,18 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from typing import NamedTuple
 
 from prereg import plan as plans
 from prereg.checkout import labelling
+from prereg.checkout.collecting.runs_left import hint_for, how_to_collect
+from prereg.checkout.sample.repeated_rows import (
+    Rows,
+    current_rows,
+    refuse_unused_rerun,
+    repeats_among,
+)
 from prereg.checkout.sample.sample_size import course_of, is_complete, require_due_look, way_forward
 from prereg.git.objects import Objects
 from prereg.git.repository import Repository
@@ -14,6 +22,7 @@ from prereg.model.schedule import Schedule
 from prereg.model.study_file import StudyFile
 from prereg.rules.case import Case
 from prereg.rules.looks import looks_of
+from prereg.rules.repeats import from_before_a_change, plain_repeats
 
 
 class SampleProgress(NamedTuple):
@@ -36,17 +45,27 @@ def progress_of(repo: Repository, case: Case, study: StudyFile) -> SampleProgres
         return SampleProgress(words, may_look=True, is_final=True)
     try:
         with Objects(repo) as objects:
-            sample = _count(objects, case, study, schedule)
+            read = current_rows(objects, case, study)
+            refuse_unused_rerun(objects, case, study, read)
+            sample = _count(read, schedule)
+            repeats = repeats_among(objects, case, read)
     except PreregError as error:
-        return SampleProgress(f"the plan cannot read the outcomes: {error.message}; {error.hint}")
+        words = f"{error.message}; {hint_for(error, case, study)}"
+        if error.code != "rerun-unused":
+            words = f"the plan cannot read the outcomes: {words}"
+        return SampleProgress(words)
 
     rows = sample.rows
-    size = f"{rows:,} of {planned} rows"
+    remarks = [*from_before_a_change(repeats, rows), *plain_repeats(repeats)]
+    size = "; ".join([f"{rows:,} of {planned} rows", *remarks])
     course = course_of(case, case.evidence.revision, case.evidence.current)
     if is_complete(schedule, sample, course):
         return SampleProgress(size, may_look=True, is_final=True)
 
-    waiting = SampleProgress(f"{size}; {way_forward(schedule, rows)}")
+    way = way_forward(schedule, rows)
+    if study.records_runs and rows < schedule.least:
+        way = f"{how_to_collect(case, study)}; {way}"
+    waiting = SampleProgress(f"{size}; {way}")
     due = schedule.interim_look(rows)
     if due is None or case.standing.is_blind:
         return waiting
@@ -66,21 +85,18 @@ def progress_of(repo: Repository, case: Case, study: StudyFile) -> SampleProgres
     return SampleProgress(f"{size}; the registered interim look {due + 1} is due", may_look=True)
 
 
-def _count(objects: Objects, case: Case, study: StudyFile, schedule: Schedule) -> plans.Size:
+def _count(read: Rows, schedule: Schedule) -> plans.Size:
     """Return the size of the sample as `analyze` counts it, without attempts that were rerun."""
-    plan = labelling.plan_in_force(case, case.timeline.events[-1])
-    files = labelling.tables_read_by(plan, study, case.evidence.current)
-    data = labelling.read_data(objects, case, study, plan, files)
-    is_blind = case.standing.is_blind
     try:
-        labels = labelling.labels_for(objects, case.evidence, study, blind=is_blind, seed="0")
-        return labelling.analysis_of(plan, study, data, labels).size
+        return labelling.analysis_of(read.plan, read.study, read.data, read.labels).size
     except TableError:
         # Part of a sample may well lack a level or a cell that the whole must have.
-        read = sum(len(table) for table in (*data.outcomes, *data.inputs))
-        if read >= schedule.least or schedule.interim_look(read) is not None:
+        rows = sum(map(len, read.tables))
+        with suppress(TableError):  # A run that failed early may have left a column out.
+            rows = int(read.standings().counts.sum())
+        if rows >= schedule.least or schedule.interim_look(rows) is not None:
             raise
-        return plans.Size(read)
+        return plans.Size(rows)
 
 
 def _has_crossed(repo: Repository, case: Case, study: StudyFile) -> bool:

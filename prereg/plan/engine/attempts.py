@@ -29,15 +29,29 @@ class Attempts(NamedTuple):
 
 def judge_attempts(frame: Frame, rerun: Rerun) -> Attempts:
     """Return what becomes of each attempt, or raise TableError if one is lacking or not allowed."""
-    key = (*rerun.per, rerun.attempt)
-    condition = frame.value(rerun.when, key)
-    failed = frame.groups(*key).widen(condition.true())
+    failed = failed_attempts(frame, rerun)
     if rerun.attempts:
-        attempts = _first_success(frame, rerun, failed, rerun.attempts)
+        attempts = _first_success(frame, rerun, failed)
     else:
         attempts = _one_rerun(frame, rerun, failed)
+    condition = frame.value(rerun.when, (*rerun.per, rerun.attempt))
     frame.require_defined(condition, attempts.collected & ~failed, rerun.when.text)
     return attempts
+
+
+def failed_attempts(frame: Frame, rerun: Rerun) -> Mask:
+    """Return the rows of each attempt in which some row meets the rule's condition."""
+    key = (*rerun.per, rerun.attempt)
+    return frame.groups(*key).widen(frame.value(rerun.when, key).true())
+
+
+def counting_attempts(frame: Frame, rerun: Rerun, failed: Mask) -> tuple[Array, Array]:
+    """Return, for each row, the number of its attempt and that of the attempt that counts."""
+    units = frame.groups(*rerun.per)
+    numbers = _attempt_numbers(frame, rerun)
+    counting = np.full(units.size, rerun.attempts)
+    np.minimum.at(counting, units.ids[~failed], numbers[~failed])
+    return numbers, counting[units.ids]
 
 
 def _one_rerun(frame: Frame, rerun: Rerun, failed: Mask) -> Attempts:
@@ -54,16 +68,12 @@ def _one_rerun(frame: Frame, rerun: Rerun, failed: Mask) -> Attempts:
     return Attempts(~replaced, {_REPLACED: replaced, FAILED_TWICE: failed & is_second})
 
 
-def _first_success(frame: Frame, rerun: Rerun, failed: Mask, most: int) -> Attempts:
+def _first_success(frame: Frame, rerun: Rerun, failed: Mask) -> Attempts:
     """Judge attempts of which the first success counts, or else the last one that is allowed."""
     units = frame.groups(*rerun.per)
-    numbers = _attempt_numbers(frame, rerun)
-    counting = np.full(units.size, most)
-    np.minimum.at(counting, units.ids[~failed], numbers[~failed])
-    counting = counting[units.ids]
-
+    numbers, counting = counting_attempts(frame, rerun, failed)
     collected = numbers == counting
-    hint = f"run it again, and keep this file; the plan asks for up to {most} attempts"
+    hint = f"run it again, and keep this file; the plan asks for up to {rerun.attempts} attempts"
     _refuse_giving_up(frame, rerun, ~units.widen(collected), hint)
     excluded = {
         _REPLACED: numbers < counting,
