@@ -166,8 +166,26 @@ def test_a_study_goes_on_without_its_rows_in_git(repo):
     study.seal()
     report = study.verify(reproduce=True).studies[0]
     assert (report.verdict, report.results[0].estimate) == ("verified", 0.2)
+    repo.prereg("export", "--out", "../deposit")
+    for name in ("methods.txt", "review.html"):
+        text = repo.read(f"../deposit/{name}")
+        assert "exclusions were not applied for H1" in text and "n for H1 is 60, which is more than the 51" in text
+        assert "R_0x" not in text and "excluded 9 rows" not in text
     objects = repo.git("cat-file", "--batch-all-objects", "--batch")
     assert "R_0x" not in objects and "sister" not in objects
+
+
+@pytest.mark.slow
+def test_cells_that_the_unblinding_restores_stay_out_too(repo):
+    blinding = '[blinding]\ncolumn = "arm"\nconditions = ["control", "treatment"]\nhide = ["comment"]\n'
+    quote = 'open("quote.txt", "w").write(max((line.split(",")[-1] for line in open(data)), key=len))\n'
+    repo.write({"s1.prereg.toml": PATHS + blinding + PLAN, "run.py": SCRIPT + quote, "../raw.csv": DATA.decode()})
+    for command in ("blind", "freeze", "mask ../raw.csv --out results/data.csv", "record", "analyze", "seal"):
+        repo.prereg(*command.split())
+    assert "quote.txt stays out of git" in repo.prereg("unblind", "--yes").output
+    assert COMMENT in repo.read(".git/prereg/withheld/s1/final/quote.txt")
+    assert "sister" not in repo.git("cat-file", "--batch-all-objects", "--batch")
+    assert repo.json("verify")["verdict"] == "verified"
 
 
 @pytest.mark.slow

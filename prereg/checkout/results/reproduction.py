@@ -19,6 +19,7 @@ from prereg.checkout.labelling import (
 )
 from prereg.checkout.outcomes import KeptElsewhere, contents
 from prereg.checkout.recorded_output import output_among, rests_on_code, scripted_ids
+from prereg.checkout.results.amended_marks import with_amended_marks
 from prereg.checkout.runs import inputs_digest
 from prereg.checkout.sample.sample_size import course_of
 from prereg.evidence.content import digests_of
@@ -32,6 +33,7 @@ from prereg.model.ledger import SEAL, WITHDRAWAL, Receipt
 from prereg.model.study_file import StudyFile
 from prereg.plan import REPORT_JSON, REPORT_MARKDOWN, Course, Plan, Report
 from prereg.plan.engine.analysis import Analysed
+from prereg.plan.report.remarks import notes_on_counts
 from prereg.plan.report.same_markdown import shows_the_same
 from prereg.plan.report.same_report import says_the_same
 from prereg.rules.case import Case
@@ -189,7 +191,7 @@ def _compute(objects: Objects, case: Case, run: Committed) -> Computation:
 def _compare(
     objects: Objects, case: Case, run: Committed, computation: Computation
 ) -> Reproduction:
-    report = computation.analysed.report
+    report = with_amended_marks(computation.analysed.report, case, computation.plan, run.event)
     findings = []
     is_identical = True
     for name, computed in plans.report_files(report).items():
@@ -203,7 +205,7 @@ def _compare(
         if stored is None or not agrees(stored, report):
             findings.append(_differs(run, name, "is not what the plan computes"))
 
-    notes = []
+    notes = list(notes_on_counts(report))
     if rests_on_code(computation.plan):
         if not findings:
             notes.append(_note_on_script(run, computation.plan))
@@ -244,7 +246,7 @@ def _take_on_trust(
     if not isinstance(error, KeptElsewhere):
         return Reproduction(run, findings=(unchecked,))
     findings = [unchecked] if demand_data else []
-    notes = (f"the results of {run.name} are the author's word: {error.message}",)
+    notes: tuple[str, ...] = (f"the results of {run.name} are the author's word: {error.message}",)
     try:
         stored = _stored(objects, case, run, REPORT_JSON)
         shown = _stored(objects, case, run, REPORT_MARKDOWN)
@@ -254,6 +256,8 @@ def _take_on_trust(
         return Reproduction(run, findings=tuple(findings), notes=notes)
 
     report = _bound_report(case, run, stored)
+    if report:
+        notes += tuple(notes_on_counts(report))
     if report is None:
         findings.append(_differs(run, REPORT_JSON, "is no report of the registered plan"))
     elif shown is not None and not shows_the_same(shown, report):
