@@ -83,6 +83,7 @@ def _results(dossier: Dossier) -> Iterator[str]:
 
     yield from _quoted("The analysis wrote", analysis.outputs)
     yield from _quoted("As registered, the analysis wrote", analysis.as_registered)
+    yield from _quoted("At the first look, the analysis wrote", analysis.first_look)
     yield from _quoted("Before corrections, the analysis wrote", analysis.before_corrections)
     yield from _quoted("Outside any recorded analysis, the authors added", analysis.by_hand)
     for tag, outputs in analysis.sealed_earlier.items():

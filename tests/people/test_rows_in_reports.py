@@ -182,7 +182,7 @@ def test_cells_that_the_unblinding_restores_stay_out_too(repo):
     repo.write({"s1.prereg.toml": PATHS + blinding + PLAN, "run.py": SCRIPT + quote, "../raw.csv": DATA.decode()})
     for command in ("blind", "freeze", "mask ../raw.csv --out results/data.csv", "record", "analyze", "seal"):
         repo.prereg(*command.split())
-    assert "quote.txt stays out of git" in repo.prereg("unblind", "--yes").output
+    assert "final/quote.txt" in repo.prereg("unblind", "--yes").output
     assert COMMENT in repo.read(".git/prereg/withheld/s1/final/quote.txt")
     assert "sister" not in repo.git("cat-file", "--batch-all-objects", "--batch")
     assert repo.json("verify")["verdict"] == "verified"
