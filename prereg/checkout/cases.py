@@ -6,12 +6,15 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from prereg import progress
+from prereg.evidence.branch_rows import losses_from_branches
 from prereg.evidence.content import read_content
 from prereg.evidence.gather import gather
 from prereg.evidence.row_answers import read_rows
 from prereg.evidence.shared_rows import sharing_rows
 from prereg.evidence.survey import Survey
+from prereg.evidence.table_reader import TableReader
 from prereg.model.evidence import Trust
+from prereg.rules.branches import branch_tables
 from prereg.rules.case import Case
 from prereg.rules.request import content_request, row_request
 from prereg.rules.timeline import Timeline
@@ -41,7 +44,13 @@ def case_of(
         with progress.step("comparing rows"):
             rows = read_rows(survey.objects, evidence, content, request)
         case = Case(timeline, content, rows)
-    # 5. In a blinded study, search all that was committed while the conditions had to stay hidden.
+    # 5. Where a squash may have taken rows from a branch that is still here, compare the two.
+    if branch_tables(timeline):
+        reader = TableReader(survey.objects, evidence.versions[-1], evidence.versions[:-1])
+        with progress.step("comparing rows with those on other branches"):
+            losses = losses_from_branches(reader, evidence.history, branch_tables(timeline))
+        case = Case(timeline, content, case.rows._replace(losses={**losses, **case.rows.losses}))
+    # 6. In a blinded study, search all that was committed while the conditions had to stay hidden.
     if not evidence.draw:
         return case
     from prereg.checkout.exposure_search import search_exposures

@@ -13,6 +13,7 @@ from prereg.model.findings import finding
 from prereg.model.history import Change, Commit, Entry
 from prereg.model.rows import Departure
 from prereg.rules import succession
+from prereg.rules.branches import original_of
 from prereg.rules.case import Case
 from prereg.rules.once import once
 from prereg.rules.succession import Fate, Succession, Version
@@ -42,6 +43,7 @@ class Loss(NamedTuple):
     step: Step
     fate: Fate
     breaks_seal: bool = False  # it is a change to sealed content, which has a finding of its own
+    original: str = ""  # the commit that has the version, if that is only on another branch
 
     @property
     def departure(self) -> Departure:
@@ -92,6 +94,14 @@ def losses(case: Case) -> Iterator[Loss]:
     for version, loss in in_doubt.items():
         if version not in settled:
             yield loss
+
+    # 3. The rows have told which tables of other branches were changed as they were merged.
+    for commit, path, oid in case.rows.losses:
+        original = original_of(timeline, path, oid)
+        if original:
+            step = Step(commit, original, (), [], is_plain=False)
+            fate = Fate((path, oid), heir=None, is_replaced=True, is_unknown=False)
+            yield Loss(step, fate, original=original)
 
 
 @once

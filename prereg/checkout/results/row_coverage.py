@@ -6,9 +6,13 @@ from prereg.checkout.results.moved_tables import count_moved_tables
 from prereg.checkout.results.repeated_keys import count_repeated_keys
 from prereg.checkout.results.small_tables import SmallTables, Version
 from prereg.checkout.results.stray_files import unmerged_versions, unread_versions
+from prereg.evidence.branch_rows import compare_branch
+from prereg.evidence.table_reader import TableReader
 from prereg.model.results import Recomputed
 from prereg.model.study_file import StudyFile
+from prereg.rules.branches import branch_tables
 from prereg.rules.case import Case
+from prereg.tables.rows import Row
 
 _NOT_COMPARED = (
     "the plan does not read some tables among the outcomes, and they were not compared with its "
@@ -23,6 +27,9 @@ def with_coverage(
     if not case.history.whole:
         return so_far
     unmerged = unmerged_versions(case, study)
+    partly_merged = _rows_left_behind(reader, case, unmerged)
+    left_behind = frozenset().union(*partly_merged.values())
+    unmerged = [version for version in unmerged if version not in partly_merged]
     rows_unmerged = _stray_rows(reader, case, study, unmerged)
     not_compared = unmerged
     if rows_unmerged is not None:
@@ -32,11 +39,25 @@ def with_coverage(
         so_far = so_far._replace(notes=(*so_far.notes, _NOT_COMPARED))
     return so_far._replace(
         rows_unread=rows_unread or 0,
-        rows_unmerged=rows_unmerged or 0,
+        rows_unmerged=(rows_unmerged or 0) + len(left_behind),
         files_unmerged=_count_new_files(case, study, not_compared),
         tables_moved=count_moved_tables(reader, case, study),
         rows_repeated=count_repeated_keys(reader, case, study),
     )
+
+
+def _rows_left_behind(
+    reader: SmallTables, case: Case, versions: list[Version]
+) -> dict[Version, frozenset[Row]]:
+    """Return the rows that were not merged, for those of these tables of which some rows were."""
+    tables = TableReader(reader.objects, reader.study, case.evidence.versions[:-1])
+    left_behind = {}
+    for table in branch_tables(case.timeline):
+        version = Version(*table.tip.version)
+        found = compare_branch(tables, case.history, table, set()) if version in versions else None
+        if found:
+            left_behind[version] = found.left_behind
+    return left_behind
 
 
 def _stray_rows(

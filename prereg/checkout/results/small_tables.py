@@ -46,7 +46,7 @@ class SmallTables:
     """The rows of those of a study's files that are small, in git, and in a text format."""
 
     def __init__(self, objects: Objects, study: StudyFile) -> None:
-        self._objects = objects
+        self.objects = objects
         self.study = study
         self._expected = [*study.key, *study.plan_columns]
         self._rows: dict[Version, Rows | None] = {}  # None for a file that is no table
@@ -81,7 +81,7 @@ class SmallTables:
             if not is_heavy and not version.oid.startswith(EXTERNAL):
                 light.append(version)
         light = light[:_MOST_FILES]
-        sizes = self._objects.sizes({version.oid for version in light})
+        sizes = self.objects.sizes({version.oid for version in light})
 
         affordable = []
         spent = 0
@@ -96,7 +96,7 @@ class SmallTables:
         self, versions: Collection[Version], naming: Sequence[str] = ()
     ) -> dict[Version, Rows]:
         unread = [version for version in versions if version not in self._rows]
-        blobs = self._objects.blobs({version.oid for version in unread}) if unread else {}
+        blobs = self.objects.blobs({version.oid for version in unread}) if unread else {}
         for version in unread:
             data = blobs.get(version.oid)
             if data is None or lfs_content(data):
