@@ -14,8 +14,8 @@ from prereg.evidence.table_reader import TableReader
 from prereg.model.branches import BranchTable
 from prereg.model.evidence import Introduction
 from prereg.model.history import Entry, Files, History
-from prereg.model.rows import Correction, Departure, RowLoss
-from prereg.tables.rows import Row, Rows, value_of
+from prereg.model.rows import Departure, RowLoss
+from prereg.tables.rows import Row, Rows
 
 _LEAST_DISTINCT = 0.9  # the share of rows that must differ, for an equal one to be the same one
 _LEAST_ROWS_WITHOUT_KEY = 8  # fewer can agree by chance
@@ -155,29 +155,36 @@ class _Comparison:
         if len(differing) >= len(arrived):
             return False
         # An export that has grown ends with rows which an earlier one lacks.
-        identities = rows.over(self._key or self._columns)
+        identities = self._identities(rows)
         while identities[-1] not in arrived_rows:
             identities.pop()
         return not lost_rows.isdisjoint(identities)
 
     def _loss(self, path: str, rows: Rows, merge: str, lost: set[_Cell]) -> RowLoss:
         """Return the changes between a version and the merge, as far as they touch these cells."""
+        if not lost:
+            return RowLoss()
+        lost_rows = self._rows_with(lost)
+        # Only a row that came with the merge can be a lost one under another key.
+        others = set(self._identities(rows))
+        for parent in self._history.commits[merge].parents:
+            for table in self._reader.read(self._places_at(parent)).values():
+                others.update(self._identities(table))
+        others -= lost_rows
+
+        gone = {path: self._without(rows, others)}
         came = self._reader.read(self._places_at(merge))
-        whole = losses_between(self._reader, {path: rows}, came, dict).get(path, RowLoss())
-        lost_rows = {cell.row for cell in lost}
-        corrections: list[Correction] = []
-        for correction in whole.corrections:
-            before = correction.before
-            row = tuple(value_of(before.get(name, "")) for name in self._key or self._columns)
-            if row in lost_rows:
-                corrections.append(correction)
-        removed = sum(correction.after is None for correction in corrections)
-        return whole._replace(
-            cells_changed=sum(len(correction.columns) for correction in corrections),
-            rows_removed=removed,
-            corrections=tuple(corrections),
-            is_ambiguous=whole.is_ambiguous and removed > 0,
-        )
+        came = {name: self._without(table, others) for name, table in came.items()}
+        return losses_between(self._reader, gone, came, dict).get(path, RowLoss())
+
+    def _identities(self, rows: Rows) -> list[Row]:
+        return rows.over(self._key or self._columns)
+
+    def _without(self, rows: Rows, unwanted: set[Row]) -> Rows:
+        import numpy as np  # slow to load, and seldom needed
+
+        is_wanted = [identity not in unwanted for identity in self._identities(rows)]
+        return Rows(rows.table.reordered(np.flatnonzero(is_wanted)))
 
     def _places_at(self, commit: str) -> Files:
         """Return those of a commit's files in which the table's rows may be."""

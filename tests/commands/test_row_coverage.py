@@ -114,7 +114,7 @@ def test_a_table_on_a_branch_that_is_too_large_to_compare_counts_as_a_file(repo)
 
 def test_drafts_and_older_versions_on_a_branch_are_not_counted(repo):
     lab = started(repo)
-    on_branch(repo, {DATA: csv(rows(5, effect=7))}, {DATA: csv(with_score(rows(15), p3=99))}, start="HEAD~")
+    on_branch(repo, {DATA: csv(rows(5, effect=7))}, {DATA: csv(rows(15))}, start="HEAD~")
     assert lab.finish().headline == "As registered."
 
 

@@ -134,3 +134,11 @@ def test_a_branch_made_after_the_rows_arrived_accuses_no_one(repo):
     )
     repo.git("checkout", "--quiet", "-")
     assert counts(lab) == (0, 0, 2)
+
+
+def test_a_removed_row_is_not_taken_for_an_older_one_with_the_same_values(repo):
+    lab = started(repo)
+    twin = ["p8", *FIRST[0][1:]]
+    branch(repo, [twin, *SECOND[1:]])
+    lab.collect([["p90", *SECOND[1][1:]], *SECOND[2:]], BATCH)
+    assert counts(lab) == (1, 1, 0)
