@@ -23,6 +23,7 @@ from prereg.model.ledger import Pointer, pointer_path
 from prereg.model.results import Step
 from prereg.model.study_file import StudyFile
 from prereg.rules.case import Case
+from prereg.rules.corrections import is_announced
 from prereg.rules.looks import true_runs
 from prereg.rules.wording import counted
 
@@ -62,8 +63,10 @@ def record(
         if update.pointers or update.dropped:
             require_open(case)
             _refuse_leaks(workspace, case, study, update)
+        if case.standing.is_open:
             recount.count()
             notes += _notes_on_changes(case, study, recount)
+        if update.pointers or update.dropped:
             step = _commit(workspace, update)
 
         # 3. Remember the rows for the next time.
@@ -118,24 +121,26 @@ def _refuse_leaks(workspace: Workspace, case: Case, study: StudyFile, update: Up
 
 def _notes_on_changes(case: Case, study: StudyFile, recount: Recount) -> Iterator[str]:
     """Yield what was lost, what could not be counted and why, and what may have moved."""
-    declare = f"declare that with `{AMEND}`"
+    declare = f"; declare that with `{AMEND}`"
+    if is_announced(case, case.evidence.revision):
+        declare = ""
     losses = {path: loss for path, loss in recount.losses.items() if loss}
     if losses:
         cells = counted(sum(loss.cells_changed for loss in losses.values()), "cell")
         rows = counted(sum(loss.rows_removed for loss in losses.values()), "row")
         note = f"{some(list(losses))} had {cells} changed and {rows} removed"
         is_expected = study.expects_corrections and not true_runs(case.timeline)
-        yield note if is_expected else f"{note}; {declare}"
+        yield note if is_expected else note + declare
 
     by_reason: dict[str, list[str]] = {}
     for path, reason in recount.uncounted.items():
         by_reason.setdefault(reason, []).append(path)
     for reason, paths in by_reason.items():
-        yield f"{some(paths)} did not only grow, and there is no count: {reason}; {declare}"
+        yield f"{some(paths)} did not only grow, and there is no count: {reason}{declare}"
 
     if recount.probably_moved:
         yield (
-            f"{some(recount.probably_moved)} is not here and stays recorded; if the new files "
+            f"{some(recount.probably_moved)} is not here and stays recorded; if newer files "
             "take its place, run `prereg record --forget-absent`"
         )
 

@@ -4,17 +4,18 @@ from __future__ import annotations
 
 from bisect import bisect_right
 from collections import Counter
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from itertools import accumulate
 from typing import NamedTuple
 
+from prereg.evidence.row_whereabouts import gone_for_good, later_versions, values_of
 from prereg.evidence.stated_rows import stated_losses
 from prereg.evidence.table_reader import TableReader
 from prereg.model.history import Entry, Files, History
 from prereg.model.ledger import Pointer
 from prereg.model.rows import Correction, Departure, Replacement, RowLoss, RowRequest
 from prereg.tables.matching import changed_cells, match_rows
-from prereg.tables.rows import Row, Rows, columns_of, stacked
+from prereg.tables.rows import Row, Rows, columns_of, stacked, value_of
 
 # A row's values by column, without its blanks. It is the same over any set of columns.
 _Values = frozenset[tuple[str, str]]
@@ -29,7 +30,8 @@ class _LostRow(NamedTuple):
 
 class _Comparison(NamedTuple):
     lost: list[_LostRow]
-    is_ambiguous: bool
+    has_key: bool
+    has_new_rows: bool
 
 
 class _Stack:
@@ -83,18 +85,22 @@ def _losses_in(
     comparison = _compare(reader, gone, came)
 
     # 2. Rows can also move to a file that grew, to one that was there already, or come back later.
-    #    So a row is lost only if the final data lack it too.
+    #    So a row is lost only if the data lack it both just after the step and in the end.
     lost = comparison.lost
     successors = list(came.values())
+    next_files: Files = {}
     if lost or not all(len(rows) for rows in gone.values()):
         start = _analysed(reader, history.files_at(step.start), also=gone)
-        if step.stays_apart:
-            others = start.keys() - gone.keys()
-            start = {path: entry for path, entry in start.items() if path not in others}
-            final = {path: entry for path, entry in final.items() if path not in others}
-        last = reader.read(final)
-        successors += last.values()
-        lost = _among(lost, _compare(reader, reader.read(start), last).lost)
+        if step.is_plain:
+            next_files = _analysed(reader, history.files_at(step.departures[0].commit), also={})
+        apart = start.keys() - gone.keys() if step.stays_apart else set()
+        first = reader.read(_without(start, apart))
+        successors += reader.read(_without(final, apart)).values()
+        for files in (next_files, final):
+            if lost and files:
+                later = reader.read(_without(files, apart))
+                lost = _among(lost, _compare(reader, first, later).lost)
+                lost = _found_by_key(reader, lost, gone, list(later.values()))
 
     # 3. A merge shows once more what a commit on one of its sides has lost.
     if not step.is_plain:
@@ -108,7 +114,11 @@ def _losses_in(
     for departure in step.departures:
         rows = gone.get(departure.path)
         if rows is not None and _is_only_its_rows(reader, rows, successors):
-            losses[departure] = _counted(reader, corrections[departure.path], comparison)
+            loss = _counted(reader, corrections[departure.path], comparison)
+            if loss.rows_removed:
+                remaining = reader.read(final if comparison.has_key else next_files)
+                loss = gone_for_good(reader, loss, departure.path, rows, remaining)
+            losses[departure] = loss
     return losses
 
 
@@ -125,12 +135,14 @@ def losses_between(
     comparison = _compare(reader, gone, came)
     lost = comparison.lost
     successors = list(came.values())
+    others = {}
     if lost or not all(len(rows) for rows in gone.values()):
         # No path begins with a slash, so a file's earlier rows and its new ones stay apart.
         others = {f"/{path}": rows for path, rows in read_others().items()}
         successors += others.values()
         if others:
             lost = _among(lost, _compare(reader, {**gone, **others}, {**came, **others}).lost)
+            lost = _found_by_key(reader, lost, gone, successors)
 
     corrections: dict[str, list[Correction]] = {path: [] for path in gone}
     for row in lost:
@@ -138,7 +150,8 @@ def losses_between(
     losses = {}
     for path, rows in gone.items():
         if _is_only_its_rows(reader, rows, successors):
-            losses[path] = _counted(reader, corrections[path], comparison)
+            loss = _counted(reader, corrections[path], comparison)
+            losses[path] = gone_for_good(reader, loss, path, rows, {**came, **others})
     return losses
 
 
@@ -147,7 +160,8 @@ def _compare(
 ) -> _Comparison:
     """Return the rows of `before` that do not live on in `after`."""
     if _only_gained_rows(before, after):
-        return _Comparison([], is_ambiguous=False)
+        has_grown = sum(map(len, after.values())) > sum(map(len, before.values()))
+        return _Comparison([], bool(reader.key), has_grown)
     columns = columns_of(before.values())
     key = reader.key_among(columns)
     old = _Stack(before, columns)
@@ -166,7 +180,32 @@ def _compare(
         names = tuple(columns[column] for column in changed)
         correction = Correction(written, new.origin(partner)[1], names)
         lost.append(_LostRow(path, values, _values(row, columns, [*key, *changed]), correction))
-    return _Comparison(lost, is_ambiguous=not key and matching.new_rows > 0)
+    return _Comparison(lost, bool(key), matching.new_rows > 0)
+
+
+def _found_by_key(
+    reader: TableReader, lost: list[_LostRow], gone: Mapping[str, Rows], later: Sequence[Rows]
+) -> list[_LostRow]:
+    """Return the lost rows, with those that another file has under their key as changed ones.
+
+    A second download may have come some steps before the first was removed.
+    """
+    paths = {row.path for row in lost if row.correction.after is None}
+    versions = {path: later_versions(reader, gone[path], later) for path in paths}
+    found = []
+    for row in lost:
+        before = row.correction.before
+        after = None
+        if row.correction.after is None:
+            after = versions[row.path].get(values_of(before, reader.key))
+        if after is None:
+            found.append(row)
+            continue
+        changed = [name for name, value in row.values if value_of(after.get(name, "")) != value]
+        if changed:
+            correction = Correction(before, after, tuple(sorted(changed)))
+            found.append(row._replace(correction=correction))
+    return found
 
 
 def _only_gained_rows(before: Mapping[str, Rows], after: Mapping[str, Rows]) -> bool:
@@ -191,6 +230,10 @@ def _among(lost: list[_LostRow], also_lost: list[_LostRow]) -> list[_LostRow]:
             left[row.values] -= 1
             both.append(row)
     return both
+
+
+def _without(files: Files, paths: Collection[str]) -> Files:
+    return {path: entry for path, entry in files.items() if path not in paths}
 
 
 def _analysed(reader: TableReader, files: Files, also: Mapping[str, object]) -> Files:
@@ -222,6 +265,7 @@ def _counted(
         cells_changed=sum(len(correction.columns) for correction in corrections),
         rows_removed=removed,
         corrections=tuple(corrections),
-        is_ambiguous=comparison.is_ambiguous and removed > 0,
+        is_ambiguous=not comparison.has_key and comparison.has_new_rows and removed > 0,
         spares_the_plan=spares_columns and not removed,
+        has_new_rows=comparison.has_new_rows,
     )

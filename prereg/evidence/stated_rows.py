@@ -53,7 +53,13 @@ def stated_losses(
         # `record` does not count the cells that the plan takes from a path.
         moved_to = now_at.get(digest, departure.path)
         if counted and values_in_path([study], moved_to) == values_in_path([study], departure.path):
-            losses[departure] = RowLoss(counted.cells_changed, counted.rows_removed, is_stated=True)
+            losses[departure] = RowLoss(
+                cells_changed=counted.cells_changed,
+                rows_removed=counted.rows_removed,
+                is_stated=True,
+                rows_gone=counted.rows_gone,
+                has_new_rows=counted.has_new_rows,
+            )
     return losses
 
 

@@ -24,6 +24,10 @@ class RowLoss(NamedTuple):
     # Rows without a key went while others came, so nobody can tell which stands for which.
     is_ambiguous: bool = False
     spares_the_plan: bool = False  # only cells changed, in columns that the plan does not declare
+    # How many of the removed rows are surely gone, and are not still there in another file or form.
+    rows_gone: int = 0
+    keys_gone: frozenset[tuple[str, ...]] = frozenset()  # theirs, if they have keys and are in git
+    has_new_rows: bool = False  # the same step brought rows that stand for no earlier one
 
     def __bool__(self) -> bool:
         """Return True if any cell or row was lost."""

@@ -10,6 +10,14 @@ class Schedule(NamedTuple):
     most: int
     interim: tuple[int, ...] = ()  # ascending, and all below `least`
 
+    @property
+    def most_removed(self) -> int:
+        """Return how many removed rows need not be replaced: a tenth of the sample, rounded up.
+
+        Nobody can tell a withdrawal from a row that was made up in order to be removed.
+        """
+        return -(-self.least // 10)
+
     def is_complete(self, rows: int) -> bool:
         """Return True if a sample of this size is the planned one."""
         return self.least <= rows <= self.most

@@ -11,8 +11,10 @@ from typing import NamedTuple
 
 from prereg.model.findings import DECLARE, FETCH_CONTENT, Finding, finding
 from prereg.model.history import Change
+from prereg.model.ledger import AMENDMENT
 from prereg.model.rows import Replacement, RowLoss
 from prereg.model.study_file import is_table
+from prereg.rules.amendments import substantive_amendments
 from prereg.rules.case import Case
 from prereg.rules.continuity import Loss, Step, losses
 from prereg.rules.looks import true_runs
@@ -47,7 +49,7 @@ class _Pool(NamedTuple):
 def outcomes_are_only_added_to(case: Case) -> Iterator[Finding]:
     """Report each change to collected data, unless the study registered such corrections."""
     for change in data_changes(case):
-        if change.loss.breaks_seal or change.is_expected:
+        if change.loss.breaks_seal or change.is_expected or is_announced(case, change.commit):
             continue
         lost = as_finding(case, change)
         is_unknown = change.rows is None and change.loss.fate.is_unknown
@@ -59,6 +61,26 @@ def outcomes_are_only_added_to(case: Case) -> Iterator[Finding]:
                 "is not here"
             )
             yield finding("history-shallow", message, lost.commit, lost.path, hint=FETCH_CONTENT)
+
+
+def is_announced(case: Case, commit: str) -> bool:
+    """Return True if the study was reopened for a change to its data in this commit.
+
+    A sealed study takes no change until it is amended, so that amendment has to come first. If it
+    lists nothing else, its reason is about what follows, up to the next analysis.
+    """
+    timeline = case.timeline
+    amendment = timeline.last_event_in(commit)
+    if amendment is None or amendment.kind != AMENDMENT or amendment.record.declares:
+        return False
+    has_reopened = any(event.seals for event in timeline.events_until(amendment)[-2:-1])
+    if not has_reopened or amendment not in substantive_amendments(case):
+        return False
+    for run in timeline.evidence.runs:
+        is_later = timeline.follows(run.commit, amendment)
+        if is_later and commit not in case.history.at_or_before([run.analysed or run.commit]):
+            return False
+    return True
 
 
 def data_changes(case: Case) -> list[DataChange]:

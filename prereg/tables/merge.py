@@ -34,6 +34,9 @@ class _Merged(Table):
     def where(self, row: int) -> str:
         return self._table_of_row[row].where(self._own_row[row])
 
+    def file_of(self, row: int) -> str:
+        return self._table_of_row[row].name
+
 
 def merged(tables: Iterable[Table]) -> list[Table]:
     """Return the same rows in the same order, joining short neighbours with the same columns.

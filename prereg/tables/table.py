@@ -175,6 +175,10 @@ class Table:
             return f"{self.name}, {place}"
         return self.name or place
 
+    def file_of(self, row: int) -> str:
+        """Return the name of the file that a row came from."""
+        return self.name
+
     def changed(self, set: Mapping[str, Sequence[str]], drop: Sequence[str] = ()) -> Table:
         """Return a copy with the columns of `set` replaced or added, and without those of `drop`.
 

@@ -8,6 +8,8 @@ from typing import NamedTuple
 from prereg.checkout.outside_git.hashing import Hashed
 from prereg.model.ledger import Counted, Pointer
 
+_APPENDED = Counted(0, 0, has_new_data=True, has_new_rows=True)
+
 
 class Update(NamedTuple):
     """How the ledger's pointers must change, by the paths of their outcomes."""
@@ -69,7 +71,7 @@ def grown_pointer(before: Pointer, sha256: str, size: int) -> Pointer:
     if sha256 == before.sha256:
         return before
     extends = {**before.extends, before.sha256: before.size}
-    replaces = carried_on(before.replaces, Counted(0, 0, has_new_data=True))
+    replaces = carried_on(before.replaces, _APPENDED)
     return Pointer(sha256, size, extends, replaces)
 
 
@@ -82,6 +84,9 @@ def carried_on(counts: Mapping[str, Counted], step: Counted) -> dict[str, Counte
             rows_removed=count.rows_removed + step.rows_removed,
             has_new_data=count.has_new_data or step.has_new_data,
             is_original=count.is_original,
+            # New rows may be the earlier removed ones, of which nothing is remembered.
+            rows_gone=step.rows_gone + (0 if step.has_new_rows else count.rows_gone),
+            has_new_rows=count.has_new_rows or step.has_new_rows,
         )
     return carried
 
@@ -92,7 +97,7 @@ def counts_since(earlier: Pointer, step: Counted) -> dict[str, Counted]:
     A pointer names them all, so that the counts survive a squash, and so that a look can be held
     against the last version however many lie between.
     """
-    counts = dict.fromkeys(earlier.extends, Counted(0, 0, has_new_data=True))
+    counts = dict.fromkeys(earlier.extends, _APPENDED)
     counts.update(earlier.replaces)
     counts[earlier.sha256] = Counted(0, 0, has_new_data=False, is_original=not earlier.replaces)
     return carried_on(counts, step)

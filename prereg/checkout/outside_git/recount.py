@@ -23,6 +23,7 @@ from prereg.checkout.outside_git.row_memory import (
 )
 from prereg.evidence.row_answers import have_same_rows
 from prereg.evidence.row_losses import losses_between
+from prereg.evidence.row_whereabouts import later_versions
 from prereg.evidence.table_reader import TableReader
 from prereg.git.repository import Repository
 from prereg.git.spelling import file_at
@@ -73,6 +74,7 @@ class Recount:
                 if self._study.analyses(path) == is_analysed:
                     paths.add(path)
             self._find_moved(paths)
+            self._find_replaced(paths)
             self._count_among(paths)
 
     def remember(self) -> None:
@@ -109,7 +111,7 @@ class Recount:
 
         for path, rows in before.items():
             loss = losses.get(path)
-            if loss is None or 2 * len(loss.corrections) > len(rows):
+            if loss is None or 2 * loss.rows_removed > len(rows):
                 continue
             if not loss and len(set(rows.over(rows.columns))) == len(rows) > 1:
                 update.forget(path)
@@ -117,6 +119,29 @@ class Recount:
                 self.probably_moved.append(path)
                 heirs = [heir for heir in came if heir not in update.recorded]
                 self._memory.note_heirs(update.recorded[path].sha256, heirs)
+
+    def _find_replaced(self, paths: Collection[str]) -> None:
+        """Drop the pointer of each absent table whose rows, by their keys, are all in another.
+
+        That is a download which was deleted only after the next one had been recorded.
+        """
+        update = self._update
+        absent = [path for path in update.absent if path in paths]
+        touched = {*update.absent, *update.pointers, *update.dropped}
+        here = [path for path in update.recorded if path in paths and path not in touched]
+        before = self._remembered(absent) if here and self._reader.key else {}
+        tables = self._remembered(here) if before else {}
+
+        for path, rows in before.items():
+            alike = {name: table for name, table in tables.items() if table.columns == rows.columns}
+            found = later_versions(self._reader, rows, list(alike.values()))
+            if 2 * len(found) <= len(rows):
+                continue
+            loss = losses_between(self._reader, {path: rows}, alike, dict).get(path)
+            if loss is not None and not loss:
+                update.forget(path)
+            elif path not in self.probably_moved:
+                self.probably_moved.append(path)
 
     def _count_among(self, paths: Collection[str]) -> None:
         update = self._update
@@ -163,7 +188,9 @@ class Recount:
                 self.losses[path] = losses[path]
         counted = [path for path in before if path in self.losses]
         if counted or not has_new_data:
-            self._state(counted, holders, heirs, has_new_data)
+            has_new_rows = bool(unread) or any(loss.has_new_rows for loss in losses.values())
+            no_loss = Counted(0, 0, has_new_data, has_new_rows=has_new_rows)
+            self._state(counted, holders, heirs, no_loss)
 
     def _losses_apart(
         self, before: Mapping[str, Rows], came: Mapping[str, Rows], joint: Mapping[str, RowLoss]
@@ -179,11 +206,11 @@ class Recount:
             successors |= new_tables
             loss = losses_between(self._reader, {path: before[path]}, successors, dict).get(path)
             if loss and len(loss.corrections) > len(joint[path].corrections):
-                larger[path] = loss
+                larger[path] = loss._replace(rows_gone=joint[path].rows_gone)
         return larger
 
     def _state(
-        self, counted: list[str], holders: list[str], heirs: list[str], has_new_data: bool
+        self, counted: list[str], holders: list[str], heirs: list[str], no_loss: Counted
     ) -> None:
         """Write the counts into the holders' pointers.
 
@@ -191,11 +218,15 @@ class Recount:
         The first holder also names every table whose path is gone.
         """
         update = self._update
-        no_loss = Counted(0, 0, has_new_data)
         counts = {}
         for path in counted:
             loss = self.losses[path]
-            step = Counted(loss.cells_changed, loss.rows_removed, has_new_data)
+            step = replace(
+                no_loss,
+                cells_changed=loss.cells_changed,
+                rows_removed=loss.rows_removed,
+                rows_gone=loss.rows_gone,
+            )
             counts[path] = counts_since(update.recorded[path], step)
 
         for path in holders:
@@ -285,6 +316,7 @@ def _reader_of_hashes(reader: TableReader, memory: RowMemory) -> TableReader:
     """Return a reader that knows the study's columns by the names that they have in memory."""
     hashed = copy(reader)
     hashed.key = memory.hashed(reader.key)
+    hashed.plan_columns = memory.hashed(reader.plan_columns)
     hashed.blinded = set(memory.hashed(reader.blinded))
     hashed.declared_columns = set(memory.hashed(reader.declared_columns))
     return hashed

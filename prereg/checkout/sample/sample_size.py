@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from itertools import chain
 
 from prereg.model.errors import Refused
 from prereg.model.findings import AMEND
@@ -11,7 +11,7 @@ from prereg.model.schedule import Schedule
 from prereg.model.study_file import StudyFile
 from prereg.plan import Course, Size
 from prereg.rules.case import Case
-from prereg.rules.corrections import DataChange, data_changes
+from prereg.rules.corrections import DataChange, data_changes, replacements
 from prereg.rules.looks import looks_of
 
 
@@ -26,17 +26,13 @@ def course_of(case: Case, commit: str, files: Files, *, before: int | None = Non
         is_earlier = before is None or receipt.number < before
         if path in files and is_earlier and receipt.labels != "dummy":
             looks.append(receipt.rows)
-    changes = changes_to_planned_tables(case)
-    if changes:
-        later = case.timeline.audited - case.history.at_or_before([commit])
-        changes = [change for change in changes if change.commit not in later]
     allocation = case.evidence.allocation
     allocated: set[str] = set()
     for filed in allocation.batches:
         if filed.path in files:
             allocated.update(place.unit for place in filed.batch.assigned)
     lost = {loss.event.unit for loss in allocation.losses if loss.path in files}
-    return Course(tuple(looks), _rows_removed(changes), len(allocated), len(lost & allocated))
+    return Course(tuple(looks), _rows_gone(case, commit), len(allocated), len(lost & allocated))
 
 
 def changes_to_planned_tables(case: Case) -> list[DataChange]:
@@ -59,22 +55,48 @@ def changes_to_analysed_files(case: Case, study: StudyFile) -> list[DataChange]:
     return changes
 
 
-def _rows_removed(changes: Iterable[DataChange]) -> int:
-    """Count the rows that were collected and then removed. One that went twice counts once."""
-    removed: dict[frozenset[tuple[str, str]], int] = {}
-    stated = 0
+def _rows_gone(case: Case, commit: str) -> int:
+    """Count the rows that were collected, and are surely no longer among a commit's data.
+
+    Git tells by its key whether a row came back. Of any other row that cannot be known, so it
+    counts only until more rows arrive.
+    """
+    changes = changes_to_planned_tables(case)
+    if not changes:
+        return 0
+    later = case.timeline.audited - case.history.at_or_before([commit])
+    arrivals = _arrivals(case) - later
+
+    keys: set[tuple[str, ...]] = set()
+    untraceable = 0
     for change in changes:
-        if change.rows is None:
+        if change.rows is None or not change.rows.rows_gone or change.commit in later:
             continue
-        if change.rows.is_stated:
-            stated += change.rows.rows_removed
-        here: dict[frozenset[tuple[str, str]], int] = {}
-        for correction in change.rows.corrections:
-            if correction.after is None:
-                row = frozenset(correction.before.items())
-                here[row] = here.get(row, 0) + 1
-                removed[row] = max(removed.get(row, 0), here[row])
-    return stated + sum(removed.values())
+        if change.rows.keys_gone:
+            keys |= change.rows.keys_gone
+        elif change.commit in case.timeline.audited:
+            is_last = arrivals <= case.history.at_or_before([change.commit])
+            untraceable += change.rows.rows_gone if is_last else 0
+    return len(keys) + untraceable
+
+
+def _arrivals(case: Case) -> set[str]:
+    """Return the audited commits that may have added rows to the plan's tables."""
+    only_rewritten: set[tuple[str, str]] = set()
+    for step in replacements(case):
+        losses = [case.rows.losses.get(departure) for departure in step.departures]
+        if all(loss is not None and not loss.has_new_rows for loss in losses):
+            only_rewritten.update((step.departures[0].commit, path) for path in step.came)
+
+    arrivals = set()
+    for commit, path, oid in case.evidence.introductions:
+        if commit not in case.timeline.audited or (commit, path) in only_rewritten:
+            continue
+        changes = chain.from_iterable(case.history.commits[commit].changes)
+        is_renamed = any(old and old.oid == oid for _, old, _ in changes)
+        if not is_renamed and any(version.plan_reads(path) for version in case.evidence.versions):
+            arrivals.add(commit)
+    return arrivals
 
 
 def is_complete(schedule: Schedule, size: Size, course: Course) -> bool:

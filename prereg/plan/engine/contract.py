@@ -34,6 +34,11 @@ from prereg.tables.table import shown
 _MOST_LEVELS_SHOWN = 20
 _IF_A_CODE = f"{MEND}; if it is a code for no value, the plan must list it in `missing`"
 _IF_IDS_RESTART = 'if ids start again at each site or the like, give their column `inside = "site"`'
+_IF_DOWNLOADED_AGAIN = (
+    "if one file is a newer download of the other, move the older one out of the outcomes, "
+    "then commit that, or run `prereg record` if they are external"
+)
+_IF_CHOICE_TEXT = "if the survey tool wrote choice text, download it again with numeric values"
 
 
 class _Fault(NamedTuple):
@@ -123,8 +128,9 @@ def _faults(name: str, column: Column, vector: Vector) -> Iterator[_Fault]:
 def _unreadable(column: Column, vector: Vector) -> _Fault:
     rows = vector.flawed(UNDEFINED)
     if column.type == "boolean":
-        return _Fault(rows, "is neither true nor false", "unknown-level", _IF_A_CODE)
-    hint = f"write a plain number such as 1234.5, with no unit; {_IF_A_CODE}"
+        hint = f"{_IF_CHOICE_TEXT}; {_IF_A_CODE}"
+        return _Fault(rows, "is neither true nor false", "unknown-level", hint)
+    hint = f"write a plain number such as 1234.5, with no unit; {_IF_CHOICE_TEXT}; {_IF_A_CODE}"
     return _Fault(rows, "is not a number", "table-invalid", hint)
 
 
@@ -161,9 +167,12 @@ def check_unique(plan: Plan, frame: Frame, rows: Mask) -> None:
     if not is_repeated.any():
         return
     first, second = np.flatnonzero(rows & (groups.ids == is_repeated.argmax()))[:2].tolist()
+    hint = f"the design has one row for each; {_IF_IDS_RESTART}; {MEND}"
+    if frame.file_of(first) != frame.file_of(second):
+        hint = f"{_IF_DOWNLOADED_AGAIN}; {_IF_IDS_RESTART}; {MEND}"
     raise TableError(
         f"{frame.where(second)}: {frame.describe(second, names)} repeats {frame.where(first)}",
-        f"the design has one row for each; {_IF_IDS_RESTART}; {MEND}",
+        hint,
         code="duplicate-cell",
     )
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
-from itertools import accumulate
 
 import numpy as np
 
@@ -151,10 +150,13 @@ class Frame:
             row -= len(table)
         return f"row {row + 1}"
 
-    def in_one_table(self, first: int, second: int) -> bool:
-        """Return True if no table ends between a row and a later one."""
-        ends = accumulate(len(table) for table in self.tables)
-        return not any(first < end <= second for end in ends)
+    def file_of(self, row: int) -> str:
+        """Return the name of a row's file, or "" if it came from none."""
+        for table in self.tables:
+            if row < len(table):
+                return table.file_of(row)
+            row -= len(table)
+        return ""
 
     def written(self, row: int, name: str) -> str:
         """Return a cell as its file has it, or "" if it came from no file."""

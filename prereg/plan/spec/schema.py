@@ -21,7 +21,7 @@ class Course(NamedTuple):
     """What has happened to a sample, which its tables do not show."""
 
     looks: tuple[int, ...] = ()  # its size at each earlier look
-    removed: int = 0  # rows that were collected, and then removed by a correction
+    removed: int = 0  # rows that were collected, and are gone by a correction
     allocated: int = 0  # units
     lost: int = 0  # those of them that are on record as lost
 
@@ -35,7 +35,8 @@ class Size(NamedTuple):
     def reaches(self, schedule: Schedule, course: Course) -> bool:
         """Return True if the plan asks for no more rows. Removed rows may be a lost unit's."""
         rows_lost = rows_of_the_lost(self.rows, course.allocated, course.lost)
-        return self.rows + self.forfeited + max(course.removed, rows_lost) >= schedule.least
+        removed = min(course.removed, schedule.most_removed)
+        return self.rows + self.forfeited + max(removed, rows_lost) >= schedule.least
 
 
 class Plan(Struct, frozen=True, kw_only=True):
