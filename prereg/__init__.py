@@ -70,6 +70,7 @@ if TYPE_CHECKING:
     from prereg.model.results import Amended as Amended
     from prereg.model.results import ArmRows as ArmRows
     from prereg.model.results import BlindingReport as BlindingReport
+    from prereg.model.results import Changes as Changes
     from prereg.model.results import DataReport as DataReport
     from prereg.model.results import Estimate as Estimate
     from prereg.model.results import EventReport as EventReport
@@ -152,6 +153,7 @@ else:
         "RunReport": "prereg.model.collection_runs",
         "RunsReport": "prereg.model.collection_runs",
         "Pilot": "prereg.model.problems",
+        "Changes": "prereg.model.results",
         "DataReport": "prereg.model.results",
         "Estimate": "prereg.model.results",
         "RelatedStudy": "prereg.model.results",

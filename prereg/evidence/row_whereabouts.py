@@ -18,13 +18,15 @@ def values_of(cells: Mapping[str, str], columns: Iterable[str]) -> Row:
 def later_versions(
     reader: TableReader, earlier: Rows, tables: Sequence[Rows]
 ) -> dict[Row, dict[str, str]]:
-    """Return, by key, the rows of `earlier` as the tables with all of its columns now have them.
+    """Return, by key, the rows of `earlier` as the tables of its kind now have them.
 
     A key that repeats on either side identifies no row, and is left out.
     """
     if not reader.key_among(list(earlier.columns)):
         return {}
-    alike = [table for table in tables if set(earlier.columns) <= set(table.columns)]
+    # Scores and demographics rightly share their keys. Only a plan says which columns matter.
+    needed = _identifying(reader, earlier) if reader.plan_columns else set(earlier.columns)
+    alike = [table for table in tables if needed <= set(table.columns)]
     counts_before = Counter(earlier.over(reader.key))
     counts_after = Counter(stacked(alike, reader.key))
     versions = {}
@@ -45,7 +47,7 @@ def gone_for_good(
     removed = [correction.before for correction in loss.corrections if correction.after is None]
     if not removed:
         return loss
-    needed = set(earlier.columns).intersection([*reader.key, *reader.plan_columns])
+    needed = _identifying(reader, earlier)
     alike = {name: table for name, table in remaining.items() if needed <= set(table.columns)}
 
     if reader.key_among(list(earlier.columns)):
@@ -59,3 +61,8 @@ def gone_for_good(
     rows = {values_of(row, earlier.columns) for row in removed}
     rows.difference_update(alike[path].over(earlier.columns))
     return loss._replace(rows_gone=len(rows))
+
+
+def _identifying(reader: TableReader, table: Rows) -> set[str]:
+    """Return the columns of a table that another must have to hold the same rows for the plan."""
+    return set(table.columns).intersection([*reader.key, *reader.plan_columns])

@@ -132,6 +132,8 @@ class Counted(Struct, frozen=True, omit_defaults=True):
     rows_removed: int
     has_new_data: bool  # rows were added, or blanks filled
     is_original: bool = False  # the earlier version had itself replaced none
+    rows_gone: int = 0  # those of the removed rows of which no other table has the key
+    has_new_rows: bool = False  # rows came that stand for no earlier one
 
     @property
     def is_same(self) -> bool:

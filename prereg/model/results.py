@@ -179,6 +179,17 @@ class ArmRows(NamedTuple):
     rows: int
 
 
+class Changes(NamedTuple):
+    """What was done to the data in one period of a study."""
+
+    when: Literal["while-blind", "before-look", "after-look"]
+    cells_changed: int = 0
+    rows_removed: int = 0
+    files_rewritten: int = 0
+    counted_by_author: bool = False
+    columns: tuple[str, ...] = ()  # those of the changed cells; none unless all are known
+
+
 class DataReport(NamedTuple):
     """How much data a study has, and what was done to it."""
 
@@ -192,6 +203,7 @@ class DataReport(NamedTuple):
     files_rewritten: int = 0  # outcomes that were changed, and could not be compared as rows
     # The latest point at which data were changed; "" if none were.
     changed_when: Literal["", "while-blind", "before-look", "after-look"] = ""
+    changes: tuple[Changes, ...] = ()  # the same counts for each period, the earliest first
     counted_by_author: bool = False  # some of the counts come from `record`, and are not checked
     looks: int = 0  # analyses on true labels, each on other data or another protocol
     registered_looks: int = 0

@@ -23,7 +23,7 @@ from prereg.rules.case import Case
 # These fields hold the tool's own words, by which the page decides what to show.
 _VOCABULARY = """
     analysed_by assurance changed_when code custody due event first_outcome_time kind label
-    media_type role source stage started state time time_source timing topic verdict weight
+    media_type role source stage started state time time_source timing topic verdict weight when
 """
 _FIXED_FIELDS = frozenset(_VOCABULARY.split())
 # These are text, but can hold pictures and metadata in forms that no redaction reads.

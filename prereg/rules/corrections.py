@@ -49,7 +49,9 @@ class _Pool(NamedTuple):
 def outcomes_are_only_added_to(case: Case) -> Iterator[Finding]:
     """Report each change to collected data, unless the study registered such corrections."""
     for change in data_changes(case):
-        if change.loss.breaks_seal or change.is_expected or is_announced(case, change.commit):
+        if change.loss.breaks_seal or change.is_expected:
+            continue
+        if change.loss.step.is_plain and is_announced(case, change.commit):
             continue
         lost = as_finding(case, change)
         is_unknown = change.rows is None and change.loss.fate.is_unknown

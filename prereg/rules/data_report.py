@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import Literal
 
 from prereg.model.evidence import Run
-from prereg.model.results import DataReport, LookOutput, Recomputed
+from prereg.model.results import Changes, DataReport, LookOutput, Recomputed
 from prereg.rules.case import Case
 from prereg.rules.corrections import DataChange, data_changes
 from prereg.rules.looks import first_outdated_look, inputs_of, looks_of
@@ -15,7 +15,7 @@ from prereg.rules.looks import first_outdated_look, inputs_of, looks_of
 def data_report(case: Case, recomputed: Recomputed, *, was_blind: bool) -> DataReport:
     """Return the counts, whether or not an amendment has declared what they count."""
     changes = data_changes(case)
-    counted = [change.rows for change in changes if change.rows is not None]
+    periods = _by_period(changes, was_blind=was_blind)
     uncounted = {change.loss.departure.path for change in changes if change.rows is None}
     copied = sum(count for count, _ in case.rows.seen.values())
 
@@ -24,15 +24,16 @@ def data_report(case: Case, recomputed: Recomputed, *, was_blind: bool) -> DataR
     outdated = first_outdated_look(case)
     return DataReport(
         rows=recomputed.rows,
-        cells_changed=sum(loss.cells_changed for loss in counted),
-        rows_removed=sum(loss.rows_removed for loss in counted),
+        cells_changed=sum(period.cells_changed for period in periods),
+        rows_removed=sum(period.rows_removed for period in periods),
         seen_before_freeze=copied + recomputed.rows_from_inputs,
         cells=recomputed.cells,
         planned=recomputed.planned,
         planned_at_first=recomputed.planned_at_first,
         files_rewritten=len(uncounted),
-        changed_when=_when(changes, was_blind=was_blind),
-        counted_by_author=any(loss.is_stated for loss in counted),
+        changed_when=periods[-1].when if periods else "",
+        changes=periods,
+        counted_by_author=any(period.counted_by_author for period in periods),
         looks=len({inputs_of(case, look) for look in looks}),
         registered_looks=len(registered),
         arrived_after_look=outdated is not None,
@@ -54,12 +55,32 @@ def _output_of(case: Case, run: Run, recomputed: Recomputed) -> LookOutput:
     return LookOutput(run.receipt.number, run.commit, folder, recomputed.first_looks)
 
 
-def _when(
-    changes: Sequence[DataChange], *, was_blind: bool
-) -> Literal["", "while-blind", "before-look", "after-look"]:
-    """Return the latest point at which any of the changes was made."""
-    if not changes:
-        return ""
-    if not all(change.is_before_look for change in changes):
-        return "after-look"
-    return "while-blind" if was_blind else "before-look"
+def _by_period(changes: Sequence[DataChange], *, was_blind: bool) -> tuple[Changes, ...]:
+    """Return the counts from before the first look and from after it, where there are any."""
+    early = [change for change in changes if change.is_before_look]
+    late = [change for change in changes if not change.is_before_look]
+    periods = []
+    if early:
+        periods.append(_summed(early, "while-blind" if was_blind else "before-look"))
+    if late:
+        periods.append(_summed(late, "after-look"))
+    return tuple(periods)
+
+
+def _summed(
+    changes: Sequence[DataChange], when: Literal["while-blind", "before-look", "after-look"]
+) -> Changes:
+    counted = [change.rows for change in changes if change.rows is not None]
+    uncounted = {change.loss.departure.path for change in changes if change.rows is None}
+    columns: set[str] = set()
+    if not any(loss.is_stated and loss.cells_changed for loss in counted):
+        for loss in counted:
+            columns.update(*[correction.columns for correction in loss.corrections])
+    return Changes(
+        when=when,
+        cells_changed=sum(loss.cells_changed for loss in counted),
+        rows_removed=sum(loss.rows_removed for loss in counted),
+        files_rewritten=len(uncounted),
+        counted_by_author=any(loss.is_stated for loss in counted),
+        columns=tuple(sorted(columns)),
+    )

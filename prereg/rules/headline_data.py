@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from prereg.model.results import DataReport, StudyReport
+from prereg.model.results import Changes, DataReport, StudyReport
 from prereg.model.schedule import rows_of_the_lost
 from prereg.rules.headline_amendments import (
     MAYBE_EARLIER,
@@ -23,21 +23,26 @@ _WHEN = {
 
 
 def corrections(data: DataReport) -> str:
-    """Return a clause such as "3 of 1,200 cells were corrected while blind", or "" if none were."""
-    if not data.changed_when:
-        return ""
+    """Return a clause for each period in which data were changed, or "" if none were."""
+    return "; ".join(_changes_in(period, data) for period in data.changes)
+
+
+def _changes_in(period: Changes, data: DataReport) -> str:
+    """Return a clause such as "3 of 1,200 cells were corrected while blind"."""
     parts = []
-    if data.cells_changed:
-        verb = "changed" if data.changed_when == "after-look" else "corrected"
-        cells = _share(data.cells_changed, data.cells, "cell")
-        parts.append(f"{cells} {was(data.cells_changed)} {verb}")
-    if data.rows_removed:
-        parts.append(f"{counted(data.rows_removed, 'row')} {was(data.rows_removed)} removed")
-    if data.files_rewritten:
-        files = counted(data.files_rewritten, "outcome file")
-        parts.append(f"{files} {was(data.files_rewritten)} rewritten or removed")
-    clause = f"{listed(parts) or 'data were changed'} {_WHEN[data.changed_when]}"
-    if data.counted_by_author:
+    if period.cells_changed:
+        verb = "changed" if period.when == "after-look" else "corrected"
+        cells = _share(period.cells_changed, data.cells, "cell")
+        if period.columns:
+            cells += f" (in {listed(period.columns, _MOST_NAMED)})"
+        parts.append(f"{cells} {was(period.cells_changed)} {verb}")
+    if period.rows_removed:
+        parts.append(f"{counted(period.rows_removed, 'row')} {was(period.rows_removed)} removed")
+    if period.files_rewritten:
+        files = counted(period.files_rewritten, "outcome file")
+        parts.append(f"{files} {was(period.files_rewritten)} rewritten or removed")
+    clause = f"{listed(parts) or 'data were changed'} {_WHEN[period.when]}"
+    if period.counted_by_author:
         clause += ", by the author's own count"
     return clause
 
@@ -49,16 +54,18 @@ def _share(count: int, whole: int | None, noun: str) -> str:
 
 
 def early_corrections(report: StudyReport) -> Iterator[str]:
-    """Yield the changes to the data, if all came before the first look."""
-    if report.data.changed_when in ("while-blind", "before-look"):
-        yield corrections(report.data)
+    """Yield the changes to the data that came before the first look."""
+    for period in report.data.changes:
+        if period.when != "after-look":
+            yield _changes_in(period, report.data)
 
 
 def after_a_look(report: StudyReport) -> Iterator[str]:
     """Yield what happened to the data once the result was known."""
     data = report.data
-    if data.changed_when == "after-look":
-        yield corrections(data)
+    for period in data.changes:
+        if period.when == "after-look":
+            yield _changes_in(period, data)
     has_arrived = data.arrived_after_look or declared_paths(report, "data-after-look")
     if has_arrived and not _has_finding(report, "data-after-look"):
         looks = f" ({data.looks:,} looks in all)" if data.looks > 1 else ""

@@ -57,7 +57,7 @@ def test_trial(me, tmp_path):
     assert "allocation-differs: in another arm than was allocated: P04" in said
     assert "interim look 1" in said
     assert "may be sealed now" not in said
-    assert "1 of 155 cells was corrected" in said
+    assert re.search(r"1 of 155 cells \(in \w+\) was corrected", said)
     assert "1 registered interim look was taken" in said
     assert "Not as planned" not in said
 

@@ -3,7 +3,7 @@
 import prereg
 import pytest
 from prereg.model.errors import TableError
-from tests.commands.test_results import EXPECTED, Lab, csv, rows, with_score
+from tests.commands.test_results import BLINDING, DATA, EXPECTED, Lab, csv, rows, welch, with_score
 
 pytestmark = pytest.mark.slow
 
@@ -76,7 +76,7 @@ def test_a_cumulative_download_replaces_the_one_before(survey):
     lab.save({SECOND: rows()})
     with pytest.raises(TableError, match="repeats") as caught:
         lab.study.analyze()
-    assert caught.value.hint.startswith("if one file is a newer download of the other")
+    assert caught.value.hint.startswith("if one file is a copy or an earlier download")
     assert lab.save({FIRST: None}) == ""
     report = lab.finish()
     assert (report.verdict, report.data.rows, report.data.changed_when) == ("verified", 20, "")
@@ -84,6 +84,30 @@ def test_a_cumulative_download_replaces_the_one_before(survey):
     lab.study.amend("A participant withdrew.")
     lab.save({SECOND: rows(start=1)})
     assert lab.counts() == (0, 1)
+
+
+def test_before_corrections_has_the_rows_of_a_file_that_was_sent_twice(repo):
+    lab = Survey(repo, EXPECTED, is_external=False)
+    lab.save({FIRST: rows()})
+    lab.save({SECOND: with_score(rows(), p1=50, p3=51)})
+    lab.save({FIRST: None})
+    report = lab.finish()
+    assert report.results[0].before_corrections.p == welch(rows())
+    assert "2 of 80 cells (in score) were corrected before the first analysis" in report.headline
+
+
+def test_a_blind_correction_is_not_counted_as_a_late_one(repo):
+    lab = Lab(repo, EXPECTED.replace('arm = ["control", "treatment"]\n', "") + BLINDING, {})
+    lab.collect(rows())
+    repo.commit({DATA: repo.read(DATA).replace(",40,", ",41,", 1)})
+    lab.finish()
+    lab.study.unblind()
+    lab.amend()
+    repo.commit({DATA: repo.read(DATA).replace(",47,", ",48,", 1)})
+    report = lab.finish()
+    assert (report.verdict, len(report.amendments)) == ("deviated", 1)
+    assert "1 of 80 cells (in score) was corrected while blind" in report.headline
+    assert "1 of 80 cells (in score) was changed after the result was known" in report.headline
 
 
 def test_a_file_with_other_rows_stays_recorded(repo):

@@ -40,7 +40,7 @@ def test_a_typo_and_a_switched_outcome_read_differently(repo):
     study.seal()
     study.unblind()
     assert study.verify().studies[0].headline == (
-        "The protocol is as registered; 1 of 200 cells was corrected while blind."
+        "The protocol is as registered; 1 of 200 cells (in score) was corrected while blind."
     )
     repo.write({"s1.prereg.toml": repo.read("s1.prereg.toml").replace('outcome = "score"', 'outcome = "id"')})
     study.amend("Clarify")
@@ -73,7 +73,8 @@ def test_the_deposit_leaves_out_nothing_that_the_page_says(repo):
         "as sealed by s1-sealed", "v2 (withdrawn; shares protocol)", "substantive", "changed raise", "Mend a cell",
     ]  # fmt: skip
     in_deposit = [
-        "1 of 200 cells was changed after the result was known", "40 rows, of 40 planned", "too_high", "score > 500",
+        "1 of 200 cells (in score) was changed after the result was known",
+        "40 rows, of 40 planned", "too_high", "score > 500",
         "The treatment raises the score.", "these frozen files have changed: PROTOCOL.md",
         "computed again from the outcomes",
         "registers no blinding", "rival freeze", "author-stated", "First outcome", report.events[0].key,

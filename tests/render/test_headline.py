@@ -6,6 +6,7 @@ import pytest
 from prereg import (
     Amended,
     BlindingReport,
+    Changes,
     DataReport,
     Declaration,
     Estimate,
@@ -121,7 +122,7 @@ def test_the_numbers_that_change_a_conclusion_come_first():
 
 def test_corrections():
     assert corrections(DataReport()) == ""
-    data = DataReport(cells_changed=3, cells=1200, changed_when="while-blind")
+    data = DataReport(cells=1200, changed_when="while-blind", changes=(Changes("while-blind", cells_changed=3),))
     harmless = H1._replace(before_corrections=Estimate("benefit", 2.0, 0.041))
     assert said(data=data, results=(harmless,)) == "As registered; 3 of 1,200 cells were corrected while blind."
     declared = amendment(declares=[("outcome-rewritten", "a.csv")])
@@ -139,7 +140,7 @@ def test_corrections():
 
 
 def test_counts_that_are_the_authors_are_said_to_be():
-    data = DataReport(rows_removed=2, files_rewritten=1, changed_when="before-look", counted_by_author=True)
+    data = DataReport(changes=(Changes("before-look", rows_removed=2, files_rewritten=1, counted_by_author=True),))
     assert said(data=data) == (
         "As registered; 2 rows were removed and 1 outcome file was rewritten or removed before the first analysis, "
         "by the author's own count."
@@ -153,7 +154,7 @@ def test_results_that_nobody_could_check_are_said_to_be():
 
 
 def test_data_after_a_look():
-    data = DataReport(cells_changed=1, changed_when="after-look", arrived_after_look=True, looks=3)
+    data = DataReport(changed_when="after-look", changes=(Changes("after-look", 1),), arrived_after_look=True, looks=3)
     assert said(amendment(declares=[("data-after-look", "")]), data=data) == (
         "1 cell was changed after the result was known; "
         "outcomes arrived or changed after a look at the result (3 looks in all)."

@@ -35,8 +35,9 @@ _MOST_LEVELS_SHOWN = 20
 _IF_A_CODE = f"{MEND}; if it is a code for no value, the plan must list it in `missing`"
 _IF_IDS_RESTART = 'if ids start again at each site or the like, give their column `inside = "site"`'
 _IF_DOWNLOADED_AGAIN = (
-    "if one file is a newer download of the other, move the older one out of the outcomes, "
-    "then commit that, or run `prereg record` if they are external"
+    "if one file is a copy or an earlier download of the other, move it out of the outcomes, "
+    "then commit, or run `prereg record` if it is external; rows that the other file keeps "
+    "need no amendment"
 )
 _IF_CHOICE_TEXT = "if the survey tool wrote choice text, download it again with numeric values"
 

@@ -184,7 +184,7 @@ def corrections_that_were_expected(lab):
     lab.collect(TYPO.removesuffix(LINES[-1]))
 
 
-@history("empty", "incomplete", REWRITTEN, data=(1, 0, 0))
+@history("empty", "deviated", data=(1, 0, 0))
 def an_expected_correction_that_comes_after_the_seal(lab):
     _frozen(lab, CLEANED)
     lab.collect()
