@@ -9,6 +9,7 @@ from __future__ import annotations
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from itertools import chain
 
 from prereg.blinding.hidden_cells import with_cells_restored
 from prereg.blinding.labels import BLANK, blinded_in, true_conditions
@@ -23,18 +24,26 @@ from prereg.checkout.outside_git.external import external_root
 from prereg.checkout.results.unit_rows import UnitNames
 from prereg.checkout.uncommitted import outcomes_on_disk
 from prereg.checkout.workspace import Workspace
+from prereg.collection.assignment_files import kit_number
 from prereg.git.objects import Objects
 from prereg.git.process import GitFailed
-from prereg.model.allocation import BrokenCode, CodeBreak
+from prereg.model.allocation import BrokenCode, CodeBreak, plain_form
 from prereg.model.errors import PreregError, Refused, UsageError
 from prereg.model.evidence import Evidence
 from prereg.model.ledger import MAPPING, ledger_path
 from prereg.model.path_columns import as_columns
 from prereg.model.study_file import StudyFile, is_table
+from prereg.rules.wording import listed
 from prereg.tables import Table
 
-Conditions = dict[str, list[str]]  # by blinded column; a unit in a crossover has several
+Sources = dict[str, list[str]]  # by condition, the kits or rows that give it to the unit
+Conditions = dict[str, Sources]  # by blinded column
 
+_MOST_ROWS_NAMED = 5
+_NOT_HERE = (
+    "check the id; if another site enrolled this unit, run `git pull` and try again; "
+    "if that site has not pushed, ask its operator to break the code"
+)
 _NOT_COMMITTED = (
     "no commit could be made now; `prereg push`, or the seal, puts the break in the ledger"
 )
@@ -65,7 +74,7 @@ def break_code(workspace: Workspace, unit: str, reason: str, access: Access) -> 
             with workspace.writing():
                 commit_entries(workspace, "use", "a code was broken", {}, commitment)
             return answer
-    return answer._replace(notes=(_NOT_COMMITTED,))
+    return answer._replace(notes=(*answer.notes, _NOT_COMMITTED))
 
 
 def _answer(
@@ -73,29 +82,77 @@ def _answer(
 ) -> BrokenCode:
     assert study.blinding
     unit = UnitNames([place.unit for place in evidence.allocation.places]).of(unit)
-    conditions = _as_allocated(evidence, unit, key)
+    allocated = _as_allocated(evidence, unit, key)
+    conditions = allocated
     if len(conditions) < len(study.blinding.columns):
         tables = list(_outcome_tables(workspace, evidence, study, key))
-        conditions = _in_rows(tables, study, unit, key) | conditions
+        conditions = _in_rows(tables, study, unit, key) | allocated
     if not conditions:
-        hint = "give its id as it stands in the outcomes, or as it was given to `prereg allocate`"
-        raise Refused(f"no assignment and no row gives {unit} a condition", hint)
-    by_column = {column: ", ".join(dict.fromkeys(names)) for column, names in conditions.items()}
-    if len(study.blinding.columns) == 1:
-        return BrokenCode(unit, "".join(by_column.values()))
-    return BrokenCode(unit, "; ".join(f"{column}: {by_column[column]}" for column in by_column))
+        raise Refused(f"no assignment and no row here gives {unit} a condition", _NOT_HERE)
+
+    answers = []
+    for column, sources in conditions.items():
+        name = f"{column}: " if len(study.blinding.columns) > 1 else ""
+        answers.append(name + _in_words(sources, is_allocated=column in allocated))
+    notes = [_note_on_kits(unit, sources) for sources in allocated.values()]
+    if any(len(conditions[column]) > 1 for column in conditions.keys() - allocated.keys()):
+        notes.append(
+            f"the rows of {unit} differ, as in a crossover or if two people share the id; "
+            "go by the row that concerns this emergency"
+        )
+    return BrokenCode(unit, "; ".join(answers), tuple(notes))
+
+
+def _in_words(sources: Sources, *, is_allocated: bool) -> str:
+    """Return the one condition, or else each condition with where it holds."""
+    if len(sources) == 1 and not (is_allocated and len(_places(sources)) > 1):
+        return next(iter(sources))
+    most = None if is_allocated else _MOST_ROWS_NAMED
+    return "; ".join(f"{name} for {listed(places, most)}" for name, places in sources.items())
+
+
+def _note_on_kits(unit: str, sources: Sources) -> str:
+    kits = _places(sources)
+    if len(kits) == 1:
+        return f"that is for {kits[0]}; check it against the kit that was given"
+    return (
+        f"{unit} was allocated {len(kits)} times, perhaps to different people; "
+        "go by the number on the kit that was given"
+    )
+
+
+def _places(sources: Sources) -> list[str]:
+    return list(chain.from_iterable(sources.values()))
+
+
+def _add(conditions: Conditions, column: str, condition: str, place: str) -> None:
+    places = conditions.setdefault(column, {}).setdefault(condition, [])
+    if place not in places:
+        places.append(place)
 
 
 def _as_allocated(evidence: Evidence, unit: str, key: Key) -> Conditions:
+    """Return the conditions of every assignment under this id, however a site has spelt it."""
     conditions: Conditions = {}
     allocation = evidence.allocation
     for filed in allocation.batches:
-        column = allocation.series[filed.batch.sequence - 1].design.column
-        codes = [place.arm for place in filed.batch.assigned if place.unit == unit]
-        if codes and column in key.columns:
-            for condition in filter(None, key.row_codes(column).read(codes)):
-                conditions.setdefault(column, []).append(condition)
+        sequence = filed.batch.sequence
+        column = allocation.series[sequence - 1].design.column
+        for place in filed.batch.assigned:
+            if plain_form(place.unit) != plain_form(unit) or column not in key.columns:
+                continue
+            (condition,) = key.row_codes(column).read([place.arm])
+            details = [f"{name}={value}" for name, value in place.stratum.items()]
+            if place.unit != unit:
+                details.append(f"allocated as {place.unit}")
+            kit = f"kit {kit_number(sequence, place.stratum, place.place)}"
+            if condition:
+                _add(conditions, column, condition, _with_details(kit, details))
     return conditions
+
+
+def _with_details(place: str, details: Sequence[str]) -> str:
+    return f"{place} ({', '.join(details)})" if details else place
 
 
 def _outcome_tables(
@@ -134,11 +191,24 @@ def _in_rows(tables: Sequence[Table], study: StudyFile, unit: str, key: Key) -> 
             continue
         # Only these rows are decoded, so that a damaged code elsewhere is no obstacle.
         own = _only(table, rows)
+        places = _row_names(table, rows, study, column)
         for blinded in blinded_in(own, study.blinding):
-            for position in true_conditions(own, blinded, key):
+            for position, place in zip(true_conditions(own, blinded, key), places, strict=True):
                 if position != BLANK:
-                    conditions.setdefault(blinded.column, []).append(blinded.conditions[position])
+                    _add(conditions, blinded.column, blinded.conditions[position], place)
     return conditions
+
+
+def _row_names(table: Table, rows: Sequence[int], study: StudyFile, unit_column: str) -> list[str]:
+    """Return phrases such as "row 3 of results/york.csv (period=2)"."""
+    assert study.blinding
+    unshown = (unit_column, *study.blinding.hidden_columns)
+    keys = {name: table.text(name) for name in study.key if table.has(name) and name not in unshown}
+    names = []
+    for row in rows:
+        details = [f"{name}={cells[row]}" for name, cells in keys.items()]
+        names.append(_with_details(f"row {row + 1} of {table.name}", details))
+    return names
 
 
 def _only(table: Table, rows: Sequence[int]) -> Table:

@@ -74,6 +74,7 @@ class SharedPlaces:
         way_on = pushing.way_past_protection(str(cause), exempt) or "try again"
         return Refused(
             f"the places on {self._remote} are out of reach, so nothing was done: {cause}",
-            f"{way_on}; or add --offline, if no other clone allocates in the same stratum",
+            f"{way_on}; or add --offline, if no other clone allocates in the same stratum "
+            "or could give out the same id",
             code="push-failed",
         )
