@@ -97,6 +97,9 @@ def _claim(claim: Claim, study: DepositedStudy) -> Iterator[str]:
     yield f"Hypothesis {claim.id} ({claim.role}) {verb}: {_quoted(claim.statement)}"
     if claim.id in study.plan.tests:
         yield study.plan.tests[claim.id]
+    for result in claim.results:  # A note may say that the data called for another test.
+        if result.note and result.label != "reported elsewhere":
+            yield f"The report notes on {claim.name_of(result)}: {result.note}."
     for kind, position in claim.history:
         yield f"{claim.id} was {kind} {_timing(study.dossier.report.events[position])}."
     registered = claim.registered

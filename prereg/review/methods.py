@@ -9,6 +9,7 @@ from prereg.plan.spec.hypothesis import DirectedTest, Estimand, Hypothesis, Test
 from prereg.plan.spec.hypothesis_tests import Correlation, Proportion, Rank
 from prereg.plan.spec.model import Model, ModelKind
 from prereg.plan.spec.model_test import JointTest
+from prereg.review.method_names import name_of_interval, name_of_test
 from prereg.rules.wording import listed
 
 _COEFFICIENTS: dict[ModelKind, str] = {
@@ -22,16 +23,6 @@ _MODELS: dict[ModelKind, str] = {
     "logistic": "logistic",
     "poisson": "Poisson",
     "cox": "Cox",
-}
-_TESTS = {
-    "t": "t test",
-    "sign-flip": "sign-flip test",
-    "permutation": "permutation test",
-    "proportion": "test of proportions",
-    "rank": "Wilcoxon rank test",
-    "correlation": "test of the correlation",
-    "script": "test",
-    "model": "test",
 }
 _SPENDING = {"obrien-fleming": "O'Brien-Fleming", "pocock": "Pocock"}
 
@@ -76,7 +67,7 @@ def method_of(hypothesis: Hypothesis) -> str:
     if model:
         method += f", with {model.errors} errors"
     if hypothesis.test:
-        method += f"; {_test_in_words(hypothesis.test)}"
+        method += f"; {_test_in_words(hypothesis, hypothesis.test)}"
     return method
 
 
@@ -94,11 +85,11 @@ def _model_in_words(model: Model) -> str:
     return f"the {_MODELS[model.kind]} model {model.formula.text}"
 
 
-def _test_in_words(test: Test) -> str:
+def _test_in_words(hypothesis: Hypothesis, test: Test) -> str:
     if isinstance(test, JointTest):
         return f"alpha {float(test.alpha):g}"
     has_no_name = test.name in ("model", "script")
-    words = "tested" if has_no_name else f"{test.name} test"
+    words = "tested" if has_no_name else name_of_test(hypothesis)
     if isinstance(test, DirectedTest):
         against = f" against {float(test.null):g}" if test.null or has_no_name else ""
         words += f"{against} ({test.alternative})"
@@ -121,6 +112,7 @@ def plan_in_words(plan: Plan | None) -> PlanInWords:
         sizes = listed([f"{rows:,}" for rows in plan.looks.at])
         spending = _SPENDING[plan.looks.spending]
         rules.append(f"Interim looks are planned at {sizes} rows, with {spending} alpha spending.")
+        rules.append("The level of each tested result's interval is raised to match its threshold.")
     if plan.criteria:
         criteria = [f"{name} ({rule.text})" for name, rule in plan.criteria.items()]
         rules.append(f"The results are held to these criteria: {'; '.join(criteria)}.")
@@ -168,10 +160,10 @@ def _in_sentences(hypothesis: Hypothesis) -> str:
     if estimand.separate:
         parts.append(f"separately for each {estimand.separate}")
     sentences = [f"{', '.join(parts)}.", _test_sentence(hypothesis)]
-    if hypothesis.interval and not hypothesis.test:
-        sentences.append(
-            f"It is given with a {float(100 * hypothesis.interval.level):g}% interval."
-        )
+    interval = hypothesis.interval
+    if interval and not hypothesis.is_scripted and not (model and model.is_joint):
+        level = f"{float(100 * interval.level):g}%"
+        sentences.append(f"Its {level} interval is {name_of_interval(interval)}.")
     return " ".join(sentences)
 
 
@@ -193,14 +185,13 @@ def _test_sentence(hypothesis: Hypothesis) -> str:
     if test is None:
         return "It is not tested."
     alpha = f"at alpha = {float(test.alpha):g}"
+    name = name_of_test(hypothesis)
     if isinstance(test, Tost):
-        margin = f"{float(test.margin):g}"
-        return f"Equivalence within a margin of {margin} is tested by two one-sided tests, {alpha}."
+        return (
+            f"Equivalence within a margin of {float(test.margin):g} is tested by {name}, {alpha}."
+        )
     if not isinstance(test, DirectedTest):
-        return f"They are tested jointly, {alpha}."
-    name = _TESTS[test.name]
-    if test.name == "t" and hypothesis.variance:
-        name = "Welch t test" if hypothesis.variance == "welch" else "t test with pooled variance"
+        return f"They are tested jointly by the {name}, {alpha}."
     null = f"{float(test.null):g}"
     if test.alternative == "two-sided":
         return f"It is compared with {null} by a two-sided {name}, {alpha}."
