@@ -178,9 +178,14 @@ def data_statements(study: StudyReport) -> Iterator[str]:
     if data.seen_before_freeze:
         seen = data.seen_before_freeze
         yield f"{counted(seen, 'row')} {was(seen)} seen before the freeze"
-    if data.looks > 1 or data.registered_looks:
-        looks = counted(data.looks, "look")
-        yield f"{looks} at the result, {data.registered_looks} of them registered as interim"
+    if data.registered_looks:
+        registered = counted(data.registered_looks, "registered interim look")
+        yield f"the result was seen {counted(data.looks, 'time')}, counting {registered}"
+    elif data.looks > 1:
+        yield (
+            f"the result was seen {data.looks:,} times, "
+            "since the analysis ran again after an amendment or a change to the data"
+        )
     if data.arrived_after_look:
         yield "outcomes arrived or changed after a look that was not registered"
 

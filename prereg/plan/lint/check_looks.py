@@ -31,7 +31,11 @@ def check_looks(plan: Plan) -> Iterator[Problem]:
 
 def _against_the_design(plan: Plan) -> Iterator[tuple[str, str]]:
     if plan.blinding:
-        yield "a blinded study cannot look at its result before the unblinding", _REMOVE
+        yield (
+            "a blinded study cannot look at its result before the unblinding",
+            f"{_REMOVE}; an independent operator can report to a monitoring committee, "
+            'as "A monitoring committee" in docs/custody.md shows',
+        )
     if plan.design.cells and plan.design.rows_per_cell == 1:
         yield (
             "the design needs a row in every cell, so it cannot be analysed part of the way",
