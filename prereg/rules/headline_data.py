@@ -143,12 +143,15 @@ def without_value(data: DataReport) -> Iterator[str]:
     counts = sorted(by_count, reverse=True)
     if len(counts) > _MOST_NAMED:
         rows = _share(counts[0], data.rows, "row")
-        yield f"up to {rows} have no value for each of {len(data.rows_without_value):,} results"
+        yield f"{len(data.rows_without_value):,} results each lack a value in up to {rows}"
         return
     for count in counts:
         verb = "has" if count == 1 else "have"
         results = listed(by_count[count], _MOST_NAMED)
-        yield f"{_share(count, data.rows, 'row')} {verb} no value for {results}"
+        if len(by_count[count]) > 1:  # They need not be the same rows.
+            yield f"{results} each lack a value in {_share(count, data.rows, 'row')}"
+        else:
+            yield f"{_share(count, data.rows, 'row')} {verb} no value for {results}"
 
 
 def stray_rows(data: DataReport) -> Iterator[str]:

@@ -61,7 +61,7 @@ class _VariablesOrigin(Origin):
     def left_out(self, table: Table, screen: Screen) -> tuple[str, ...]:
         phrases = []
         if any(variable.labels or variable.description for variable in self._variables):
-            phrases.append("the lists of labels, and the kinds of missing values")
+            phrases.append("the lists of labels and of missing-value codes")
         if self._others:
             phrases.append(counted(len(self._others), "other object"))
         return tuple(phrases)

@@ -276,8 +276,11 @@ def test_rounding_never_carries_a_p_value_to_a_threshold():
     ("counts", "clause"),
     [
         ({"H1": 160}, "160 of 200 rows have no value for H1"),
-        ({"H1": 1, "H2": 9, "H3": 9}, "9 of 200 rows have no value for H2 and H3; 1 of 200 rows has no value for H1"),
-        ({"H1": 1, "H2": 2, "H3": 3, "H4": 4}, "up to 4 of 200 rows have no value for each of 4 results"),
+        (
+            {"H1": 1, "H2": 9, "H3": 9},
+            "H2 and H3 each lack a value in 9 of 200 rows; 1 of 200 rows has no value for H1",
+        ),
+        ({"H1": 1, "H2": 2, "H3": 3, "H4": 4}, "4 results each lack a value in up to 4 of 200 rows"),
     ],
 )
 def test_rows_without_a_value_are_counted_unless_the_study_is_blind(counts, clause):

@@ -33,10 +33,6 @@ from prereg.tables import Table
 from prereg.tables.table import fold, shown
 
 _ROWS_OF_A_GROUP = 10
-_WHY_LEFT_OUT = (
-    "since only what the format can hold is written, and nothing beside the rows that names a "
-    "condition, a person, or a column that is hidden or dropped"
-)
 
 
 class Job(NamedTuple):
@@ -105,7 +101,7 @@ class Masker:
             raise UsageError(f"study {self._study.id} is not blinded", hint)
 
         left_out = tables.left_out(table, job.out, tells=self._tells())
-        self._notes += [f"left out: {part}, {_WHY_LEFT_OUT}" for part in left_out]
+        self._notes += [f"not copied to the masked file: {part}" for part in left_out]
         if self._path and not self._study.roles(self._path):
             self._notes.append(
                 f"{self._path} is no outcome of study {self._study.id}, so no analysis will read "
