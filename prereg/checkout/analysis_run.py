@@ -31,7 +31,7 @@ from prereg.checkout.recorded_output import (
     rests_on_code,
 )
 from prereg.checkout.results.amended_marks import with_amended_marks
-from prereg.checkout.runs import inputs_digest
+from prereg.checkout.runs import course_on_receipt, inputs_digest
 from prereg.checkout.sample.sample_size import course_of
 from prereg.checkout.scripts.held_output import held_output
 from prereg.checkout.scripts.other_runs import run_as_registered, run_before_corrections
@@ -71,6 +71,7 @@ class Run(NamedTuple):
     inputs: str  # the digest of all that the analysis could read
     environment: dict[str, str]
     rows: int  # the size of the sample, if a plan ran
+    course: dict[str, int]  # the other counts on which the plan's report depends
     notes: list[str]  # for the user
 
 
@@ -154,6 +155,7 @@ def _run(
         inputs=inputs_digest(input_digests),
         environment=environment_digests | environment.untracked_digests(),
         rows=ready.analysis.size.rows if ready else 0,
+        course=course_on_receipt(study, ready.course, ready.analysis.size.rows) if ready else {},
     )
 
 
@@ -253,6 +255,7 @@ def stage_run(
         environment=run.environment,
         outputs=workspace.digests(case, outputs),
         rows=run.rows,
+        course=run.course,
         dummy_labels=run.labels.method,
     )
     receipt_file = records.write(receipt)

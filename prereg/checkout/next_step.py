@@ -184,17 +184,19 @@ def _while_open(
             "correction, or else move it away and collect with `prereg run`"
         )
     if uncommitted:
-        return NextStep(todo=f"commit the outcomes: {some(uncommitted)}")
+        return NextStep(todo=_how_to_commit(workspace, uncommitted))
     has_data = any(study.is_data(path) for path in case.evidence.current)
     if not has_data:
         return NextStep(todo=_how_to_begin(workspace, case, study))
 
     # 2. Wait until the plan allows a look.
     remark = "" if true_runs(case.timeline) or case.standing.is_blind else _FIRST_LOOK
+    is_final = True
     if study.schedule:
         from prereg.checkout.sample.sample_progress import progress_of  # It loads the plan engine.
 
         progress = progress_of(repo, case, study)
+        is_final = progress.is_final and not (study.prepare and study.schedule.interim)
         if findings and not progress.is_final:
             later = f"one amendment can declare the findings before the next analysis: `{AMEND}`"
             return NextStep(todo=f"{progress.words}; {later}")
@@ -206,6 +208,11 @@ def _while_open(
             remark = f"{progress.words}; a look cannot be undone"
     if findings:
         return NextStep(AMEND, "if the collection is complete, declare the findings")
+    if case.evidence.allocation.series and is_final:
+        from prereg.checkout.results.allocated_rows import awaited_units  # It reads tables.
+
+        if awaited := awaited_units(repo, case).words:
+            return NextStep(todo=awaited)
 
     # 3. Analyse, and seal.
     if study.has_analysis:
@@ -214,6 +221,19 @@ def _while_open(
         if run.state != "current":
             return NextStep("prereg analyze", remark)
     return _seal(workspace, case, study)
+
+
+def _how_to_commit(workspace: Workspace, outcomes: list[str]) -> str:
+    """Return what to do about uncommitted outcomes, which a line in .gitignore may keep out."""
+    visible = worktree.visible_files(workspace.repo)
+    root = workspace.repo.root
+    ignored = [path for path in outcomes if path not in visible and (root / path).exists()]
+    if not ignored:
+        return f"commit the outcomes: {some(outcomes)}"
+    return (
+        f"git ignores the outcomes {some(ignored)}; if they may be published, take their line out "
+        "of .gitignore and commit them; if not, list them under `external` and amend"
+    )
 
 
 def _how_to_begin(workspace: Workspace, case: Case, study: StudyFile) -> str:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from prereg.checkout.gate import refuse_on
 from prereg.checkout.results.recompute import recompute
+from prereg.checkout.runs import is_overtaken
 from prereg.checkout.workspace import Workspace
 from prereg.git.commits import NewCommit
 from prereg.git.objects import Objects
@@ -11,7 +12,7 @@ from prereg.model.errors import Refused
 from prereg.model.study_file import StudyFile
 from prereg.rules.case import Case
 from prereg.rules.related import overlapping
-from prereg.rules.standing import standing_after
+from prereg.rules.standing import last_run, standing_after
 
 
 def sealed_manifest(
@@ -43,6 +44,10 @@ def refuse_unsound_results(workspace: Workspace, case: Case, study: StudyFile) -
     """Refuse unless the plan gives the committed reports, and its sample may be sealed."""
     if not study.plan:
         return
+    receipt = last_run(case.evidence.receipts.values())
+    if receipt and case.standing.is_open and is_overtaken(case, study, receipt):
+        message = "the last analysis is out of date, since the ledger has changed after it"
+        raise Refused(message, "run `prereg analyze`", code="analysis-stale")
     with Objects(workspace.repo) as objects:
         recomputed = recompute(objects, case, demand_data=False, sealing=True)
     refuse_on(recomputed.findings, f"the results of study {study.id} cannot be sealed")

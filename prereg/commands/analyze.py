@@ -9,6 +9,7 @@ from prereg.checkout.events import may_sign, publish, resumed
 from prereg.checkout.gate import gate, require_open
 from prereg.checkout.outside_git.external import Progress, no_progress
 from prereg.checkout.sample.repeated_rows import refuse_unused_rerun
+from prereg.checkout.sample.sample_progress import obstacle_to_seal
 from prereg.checkout.workspace import Workspace
 from prereg.git.commits import new_commit
 from prereg.git.objects import Objects
@@ -53,7 +54,10 @@ def analyze(workspace: Workspace, progress: Progress = no_progress) -> Step:
     if any(path.startswith(study.as_registered_folder) for path in run.outputs):
         notes.append(f"the registered version was run too; see {study.as_registered_folder}")
     next_command = ""
-    if look is None or look.final or look.crossed:
+    obstacle = obstacle_to_seal(repo, case, study, run.rows) if case.standing.is_blind else ""
+    if obstacle:
+        notes.append(f"the study cannot be sealed yet: {obstacle}")
+    elif look is None or look.final or look.crossed:
         if may_sign(workspace, case):
             next_command = "prereg seal"
         else:

@@ -123,6 +123,7 @@ class Receipt(Struct, frozen=True):
     outputs: dict[str, str] = {}
     rows: int = 0  # the size of the sample, if a plan ran
     dummy_labels: DummyMethod = "shuffled"
+    course: dict[str, int] = {}  # the counts, such as of lost units, on which the report depends
 
 
 class Counted(Struct, frozen=True, omit_defaults=True):

@@ -137,7 +137,7 @@ def _current_receipt(objects: Objects, case: Case, study: StudyFile) -> Receipt:
         raise _Withheld(f"The analysis has not been run{on_true_labels} yet.")
     if state == "other-inputs":
         raise _Withheld(
-            "The latest analysis is of another protocol or other outcomes than those here, "
+            "The protocol, the outcomes or the ledger changed after the latest analysis, "
             "so it is not shown."
         )
     return receipt

@@ -55,4 +55,5 @@ def _is_final_look(workspace: Workspace, case: Case, study: StudyFile) -> bool:
         return True
     if study.prepare:  # Only the analysis itself can count those rows.
         return False
-    return progress_of(workspace.repo, case, study).is_final
+    progress = progress_of(workspace.repo, case, study)
+    return progress.is_final or progress.is_enrolled

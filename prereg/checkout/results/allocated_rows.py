@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Iterator
+from typing import NamedTuple
 
 from prereg.checkout.labelling import labels_for
 from prereg.checkout.results.flow import flow_of, short_without
 from prereg.checkout.results.recomputed_arms import Arms, differs, recomputed_arms
 from prereg.checkout.results.unit_rows import Row, UnitRows, read_unit_rows
 from prereg.git.objects import Objects
+from prereg.git.repository import Repository
 from prereg.model.allocation import AllocatedRows, plain_form
 from prereg.model.collection import Allocation
 from prereg.model.errors import PreregError
@@ -17,6 +19,7 @@ from prereg.rules.allocation_report import losses_on_record
 from prereg.rules.case import Case
 
 _CORRECT = f"correct the rows; if they are true, {DECLARE}"
+_AWAITED = "allocated, with no row, and not recorded as lost"
 _ADD_OR_LOSE = 'add the rows, or record each loss: `prereg allocate UNIT --lost -m "REASON"`'
 
 
@@ -48,7 +51,7 @@ def check_allocated_rows(objects: Objects, case: Case, *, sealing: bool) -> Allo
     if is_final and not found.why_unchecked and not found.damage:
         hint = f"{DECLARE}; then seal again" if case.standing.is_sealed else _ADD_OR_LOSE
         missing = arms.by_unit.keys() - found.present - lost
-        findings += differs(missing, "allocated, with no row, and not recorded as lost", hint)
+        findings += differs(missing, _AWAITED, hint)
         if returned and short_without(objects, case, labels, len(returned)):
             hint = f"keep collecting; or set `total` to what was collected, and run `{AMEND}`"
             what = "the sample is complete only by counting as lost what has rows"
@@ -75,6 +78,28 @@ def check_allocated_rows(objects: Objects, case: Case, *, sealing: bool) -> Allo
         arms=public,
         returned=returned,
     )
+
+
+class Awaited(NamedTuple):
+    """The allocated units whose missing rows would stop a seal."""
+
+    words: str = ""  # their names and what to do; "" if there are none
+    absent: int = 0  # all units without a row, those on record as lost included
+
+
+def awaited_units(repo: Repository, case: Case) -> Awaited:
+    """Return the units that have neither a row, nor a recorded loss, nor a declaration."""
+    allocation = case.evidence.allocation
+    units = {place.unit for place in allocation.places}
+    if not units:
+        return Awaited()
+    with Objects(repo) as objects:
+        found = read_unit_rows(objects, case, allocation.series[-1].design, units, key=None)
+    absent = units - found.present
+    missing = next(differs(absent - losses_on_record(case).keys(), _AWAITED), None)
+    if not missing or found.why_unchecked or found.damage or case.declarations.cover(missing):
+        return Awaited()
+    return Awaited(f"{missing.message}; {_ADD_OR_LOSE}", len(absent))
 
 
 def _stray_rows(case: Case, design: Allocation, arms: Arms, found: UnitRows) -> Iterator[Finding]:

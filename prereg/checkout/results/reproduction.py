@@ -20,7 +20,7 @@ from prereg.checkout.labelling import (
 from prereg.checkout.outcomes import KeptElsewhere, contents
 from prereg.checkout.recorded_output import output_among, rests_on_code, scripted_ids
 from prereg.checkout.results.amended_marks import with_amended_marks
-from prereg.checkout.runs import inputs_digest
+from prereg.checkout.runs import inputs_digest, is_overtaken
 from prereg.checkout.sample.sample_size import course_of
 from prereg.evidence.content import digests_of
 from prereg.git.objects import Objects
@@ -126,8 +126,8 @@ def reproduce(objects: Objects, case: Case, run: Committed, *, demand_data: bool
     if run.is_rewritten and not _is_current(objects, case, run):
         note = f"the data of {run.name} went in a rewrite of history, so it was not reproduced"
         return Reproduction(run, _sealed_report(objects, case, run), notes=(note,))
-    if not run.is_sealed and not _is_current(objects, case, run):
-        message = "the latest report is of an earlier protocol or earlier outcomes"
+    if not run.is_sealed and _is_outdated(objects, case, run):
+        message = "the protocol, the outcomes or the ledger changed after the latest report"
         problem = finding("not-reproduced", message, run.commit, hint=_ANALYZE)
         return Reproduction(run, findings=(problem,) if demand_data else ())
 
@@ -142,6 +142,13 @@ def reproduce(objects: Objects, case: Case, run: Committed, *, demand_data: bool
         return Reproduction(
             run, findings=(finding("report-differs", message, run.commit, hint=hint),)
         )
+
+
+def _is_outdated(objects: Objects, case: Case, run: Committed) -> bool:
+    """Return True if an open study has moved on since its latest run."""
+    if run.receipt is None or not _is_current(objects, case, run):
+        return True
+    return is_overtaken(case, run.study, run.receipt)
 
 
 def _is_current(objects: Objects, case: Case, run: Committed) -> bool:

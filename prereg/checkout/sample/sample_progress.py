@@ -8,13 +8,20 @@ from typing import NamedTuple
 from prereg import plan as plans
 from prereg.checkout import labelling
 from prereg.checkout.collecting.runs_left import hint_for, how_to_collect
+from prereg.checkout.results.allocated_rows import awaited_units
 from prereg.checkout.sample.repeated_rows import (
     Rows,
     current_rows,
     refuse_unused_rerun,
     repeats_among,
 )
-from prereg.checkout.sample.sample_size import course_of, is_complete, require_due_look, way_forward
+from prereg.checkout.sample.sample_size import (
+    course_of,
+    is_complete,
+    outside_the_plan,
+    require_due_look,
+    way_forward,
+)
 from prereg.git.objects import Objects
 from prereg.git.repository import Repository
 from prereg.model.errors import PreregError, Refused, TableError
@@ -31,6 +38,7 @@ class SampleProgress(NamedTuple):
     words: str  # such as "40 of 200 rows", with what follows from that
     may_look: bool = False  # the plan allows an analysis of this sample
     is_final: bool = False  # the sample is complete, or the study may stop here
+    is_enrolled: bool = False  # it lacks only the rows, or the losses, of allocated units
 
 
 def progress_of(repo: Repository, case: Case, study: StudyFile) -> SampleProgress:
@@ -66,6 +74,10 @@ def progress_of(repo: Repository, case: Case, study: StudyFile) -> SampleProgres
     if study.records_runs and rows < schedule.least:
         way = f"{how_to_collect(case, study)}; {way}"
     waiting = SampleProgress(f"{size}; {way}")
+    awaited = awaited_units(repo, case)
+    would_be_complete = is_complete(schedule, sample, course._replace(lost=awaited.absent))
+    if awaited.words and would_be_complete:
+        waiting = SampleProgress(f"{size}; {awaited.words}", is_enrolled=True)
     due = schedule.interim_look(rows)
     if due is None or case.standing.is_blind:
         return waiting
@@ -83,6 +95,19 @@ def progress_of(repo: Repository, case: Case, study: StudyFile) -> SampleProgres
     except Refused:
         return waiting
     return SampleProgress(f"{size}; the registered interim look {due + 1} is due", may_look=True)
+
+
+def obstacle_to_seal(repo: Repository, case: Case, study: StudyFile, rows: int) -> str:
+    """Return why a sample that was just analysed on dummy labels cannot be sealed, or else ""."""
+    schedule = study.schedule
+    course = course_of(case, case.evidence.revision, case.evidence.current)
+    if schedule and not is_complete(schedule, plans.Size(rows), course):
+        if study.prepare:
+            return f"{outside_the_plan(schedule, rows)}; {way_forward(schedule, rows)}"
+        progress = progress_of(repo, case, study)
+        if not progress.is_final:
+            return progress.words
+    return awaited_units(repo, case).words
 
 
 def _count(read: Rows, schedule: Schedule) -> plans.Size:
