@@ -67,7 +67,7 @@ def test_each_estimate_is_named_for_what_it_is(repo):
         "log hazard ratio of arm[drug] in the Cox model Surv(days, cured) ~ arm",
         "coefficient of arm[drug] in the linear model post ~ arm + pre, with HC3 errors",
         "Tested together: the coefficients of site in the linear model post ~ site",
-        "share of cured; proportion test against 0.45 (two-sided)",
+        "share of cured; exact binomial test against 0.45 (two-sided)",
         "median shift in post, drug minus control",
         "Spearman's correlation of post with pre",
         "arm: control 1, drug 2",
