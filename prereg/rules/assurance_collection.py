@@ -156,8 +156,10 @@ def _doubt_on_the_runs(report: StudyReport) -> str:
     was_removed = data.rows_removed or data.files_rewritten
     was_edited = "outcome-rewritten" in report.codes and data.cells_changed
     is_unused = data.rows_unread or data.rows_unmerged or data.files_unmerged
-    if was_removed or was_edited or is_unused:
+    if was_removed or is_unused:
         return "Some of what was collected does not reach the analysis"
+    if was_edited:
+        return "Some of what the runs wrote was changed afterwards"
     return ""
 
 

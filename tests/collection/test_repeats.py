@@ -150,3 +150,19 @@ def test_check_and_freeze_name_the_files_that_the_code_would_lack(repo):
     found = [(problem.line, problem.message.split()[0]) for problem in study.check()]
     assert found == [(1, "scoring.py"), (2, "lib/text.py"), (4, "items.jsonl"), (5, "data/keys.csv")]
     assert sum("[file-unregistered]" in note for note in study.freeze().notes) == 4
+
+
+def test_repeats_are_found_while_the_study_is_blind(repo):
+    blinding = '[blinding]\ncolumn = "arm"\nconditions = ["placebo", "verum"]\n'
+    plan = PLAN.replace('"a", "b"', '"placebo", "verum"').replace("b = 1, a = -1", "verum = 1, placebo = -1")
+    study = runs.frozen(repo, blinding + 'within = ["id"]\n' + plan)
+
+    def collect_both(attempt):
+        rows = "".join(f"|{arm},{n},{attempt},{n % 3}" for arm in ("placebo", "verum") for n in range(6))
+        return runs.run(repo, f"file:results/{attempt}.csv:{HEADER}{rows}|")
+
+    collect_both(1)
+    repo.write(MENDED)
+    study.amend("Mend the scores")
+    assert "12 of the 12 rows" in " ".join(collect_both(2).notes)
+    assert refusal(study.analyze).code == "rerun-unused"
