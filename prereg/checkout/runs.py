@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from prereg.evidence.content import digests_of
 from prereg.git.objects import Objects
 from prereg.ledger.manifests import sha256, write_manifest
-from prereg.model.ledger import Receipt
+from prereg.model.ledger import Receipt, Record
 from prereg.model.study_file import StudyFile
 from prereg.rules.case import Case
 from prereg.rules.standing import RunState, last_run
@@ -59,7 +59,7 @@ def is_overtaken(case: Case, study: StudyFile, receipt: Receipt) -> bool:
     """
     if not study.plan:
         return False
-    if _has_other_choices(case, receipt):
+    if _has_other_rules(case, receipt):
         return True
     if not receipt.rows:
         return False
@@ -70,13 +70,20 @@ def is_overtaken(case: Case, study: StudyFile, receipt: Receipt) -> bool:
     return course_on_receipt(study, course, receipt.rows) != receipt.course
 
 
-def _has_other_choices(case: Case, receipt: Receipt) -> bool:
-    """Return True if an amendment since the run has registered other defaults for the plan."""
+def _has_other_rules(case: Case, receipt: Receipt) -> bool:
+    """Return True if an amendment since the run has registered another algorithm or convention."""
     timeline = case.timeline
     now = timeline.registration(timeline.events[-1])
     for run in case.evidence.runs:
         then = timeline.last_event_in(run.commit) if run.receipt == receipt else None
         if then:
-            choices = timeline.registration(then).record.plan.get("choices")
-            return choices != now.record.plan.get("choices")
+            return _rules_of(timeline.registration(then).record) != _rules_of(now.record)
     return False
+
+
+def _rules_of(record: Record) -> tuple[object, ...]:
+    """Return the choices that depend on the release. All others follow from the study file."""
+    choices = record.plan.get("choices")
+    if not isinstance(choices, dict):
+        return ()
+    return choices.get("algorithm"), choices.get("conventions")

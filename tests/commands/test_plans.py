@@ -113,6 +113,17 @@ def test_a_plan_runs_only_under_the_choices_on_record(analysed, monkeypatch, cha
     analysed.prereg("analyze", code=1)
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize("change", [{}, {"algorithm": "1.1"}])
+def test_an_amendment_that_changes_no_file_never_accuses_the_last_report(analysed, monkeypatch, change):
+    resolved = prereg.plan.resolved
+    monkeypatch.setattr(prereg.plan, "resolved", lambda plan: resolved(plan) | change)
+    study = prereg.Study(path=analysed.path)
+    study.amend("Nothing else changes")
+    assert study.report().findings == ()
+    assert ("prereg analyze" if change else "prereg seal") in analysed.prereg("status").output
+
+
 def test_a_command_beside_the_plan_is_never_run_by_an_auditor(repo, tmp_path):
     command = json.dumps(["sh", "-c", f'echo ran >> {tmp_path}/log; touch "$PREREG_OUT/figure.txt"'])
     repo.write({"s1.prereg.toml": f"{STUDY}\n[analysis]\ncommand = {command}\n"})
