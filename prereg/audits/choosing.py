@@ -15,6 +15,7 @@ from prereg.audits.names import Sign
 from prereg.audits.outcome_files import (
     SMALLEST_BATCH,
     expects_results,
+    files_read_by_analysis,
     find_outcome_files,
     paths_in_text,
     recorded_by_worcs,
@@ -33,7 +34,6 @@ _USES_EXISTING_DATA = re.compile(
     r"\b(secondary (data|analysis)|(existing|public|publicly available) data)", re.IGNORECASE
 )
 _OBSERVED = "Their columns are those of participants' answers."
-_SIGN_OF_CONTENT: dict[Content, Sign] = {"observations": "data", "statistics": "report"}
 _RECRUITS = re.compile(r"\b(recruit|Prolific|MTurk|Mechanical Turk)")
 _RUNS_A_MODEL = re.compile(
     r"\b(fine-?tun|backtest|baseline model|training (set|run)|language model)",
@@ -57,20 +57,36 @@ class PossibleOutcomes:
     def __init__(self, inventory: Inventory, protocols: Sequence[Protocol]) -> None:
         self._inventory = inventory
         self.signs = find_outcome_files(inventory, protocols)
-        unclear = [path for path, sign in self.signs.items() if sign in ("raw", "data", "other")]
-        unclear = [path for path in unclear if not names.may_be_other_work(path)]
-        self._contents = read_contents(inventory, unclear)
-        for path, content in self._contents.items():
-            if self.signs[path] == "other":
-                self.signs[path] = _SIGN_OF_CONTENT.get(content, "other")
+        self._contents = self._read_tables()
+        self._sharpen_signs()
         self._start_of_work = start_of_work(inventory)
         self.arrival = {path: inventory.arrival(path) for path in self.signs}
         for path, step in recorded_by_worcs(inventory).items():
             self.signs[path] = "raw"
             self.arrival[path] = step
 
+    def _read_tables(self) -> dict[str, Content]:
+        """Return what the tables hold that are named neither as results nor as other work."""
+        unclear = []
+        for path, sign in self.signs.items():
+            if sign not in RESULTS and not names.may_be_other_work(path):
+                unclear.append(path)
+        return read_contents(self._inventory, unclear)
+
+    def _sharpen_signs(self) -> None:
+        """Give a table whose name says nothing the sign of what it holds."""
+        analysed = files_read_by_analysis(self._inventory)
+        for path, content in self._contents.items():
+            if self.signs[path] != "other":
+                continue
+            is_analysed = content == "numbers" and posixpath.basename(path) in analysed
+            if content == "observations" or is_analysed:
+                self.signs[path] = "data"
+            elif content == "statistics":
+                self.signs[path] = "report"
+
     def any_sure(self, files: Iterable[str]) -> bool:
-        """Return True if any of the files is named as results or as data."""
+        """Return True if any of the files is marked as results or as data."""
         return any(self.signs[path] != "other" for path in files)
 
     def surest_of(self, protocol: Protocol, files: list[str], reason: str) -> Pairing:

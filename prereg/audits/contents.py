@@ -12,6 +12,7 @@ from prereg.audits.inventory import Inventory
 Content = Literal[
     "observations",  # participant_id,condition,rt
     "statistics",  # term,estimate,p_value, or a typeset table of numbers
+    "numbers",  # many rows of measurements, under any header
     "labels",  # country,iso_code
 ]
 
@@ -32,6 +33,9 @@ _DESIGN = re.compile(r"\b(power|nsims?|true effect)\b")
 _LABEL = re.compile(r".* (id|name|url|doi|path|filename) | (country|iso|fips|m 49) .*")
 _ROW_OF_NUMBERS = re.compile(r"&[^&\n]*\d\.\d\d[^&\n]*&[^&\n]*\d\.\d\d")
 _FEWEST_ROWS_OF_NUMBERS = 3
+_NUMBER_CELL = re.compile(r'(?<![^,;\t])"?-?\d+(?:\.\d+)?"?(?![^,;\t])')
+_FEWEST_NUMBERS_IN_ROW = 4  # A list of allocations has a number, a block and an arm.
+_FEWEST_MEASURED_ROWS = 20
 
 
 def read_contents(inventory: Inventory, paths: Iterable[str]) -> dict[str, Content]:
@@ -75,4 +79,5 @@ def _of_delimited_table(text: str) -> Content | None:
     has_answers = _RESPONSE.search(words) or (_AGE.search(words) and _SEX.search(words))
     if _SURVEY_EXPORT.search(words) or (has_people and has_answers):
         return "observations"
-    return None
+    measured = [row for row in rows if len(_NUMBER_CELL.findall(row)) >= _FEWEST_NUMBERS_IN_ROW]
+    return "numbers" if len(measured) >= _FEWEST_MEASURED_ROWS else None

@@ -65,6 +65,7 @@ _NOT_THE_PLAN = _any_word(
 _SAMPLE_FOLDER = _any_word("templates? examples? fixtures? skills vendor figures? figs img images")
 _ARCHIVE = _any_word("archived? old legacy superseded deprecated retracted")
 _REGISTRATION_FOLDER = re.compile(r"(^|/)[\d_-]*pre.?reg(istration)?s?/")
+_PLAN_FOLDER = re.compile(r"pap|(pre.?)?analysis.?plan")
 _TEST_FOLDER = re.compile(r"(^|/)(tests?|testthat|__tests__)/")
 _FOLDER_OF_DOCUMENTS = _any_word(
     r"docs? documents? documentation papers? manuscripts? writeup reports? notes plans? protocols? "
@@ -81,7 +82,7 @@ _NO_LABEL = _any_word(
 )
 _VERSION_OR_PART = _any_word(
     r"(v|version.?|rev.?)\d+(\.\d+)* code scripts? materials appendix supplement(al|ary)? "
-    r"chronology statement summary"
+    r"chronology statement summary details?"
 )
 _TAG = re.compile(r"pre.?reg|regist|osf|freez|frozen|protocol")
 
@@ -100,6 +101,7 @@ _INPUT = _any_word(
     "materials prompts?"
 )
 _PILOT = _any_word("pilots? pretest")
+_MADE_UP = _any_word("(fake|mock|dummy).?data")
 _STIMULI = _any_word("stimuli stimulus stims")
 _INPUT_STEM = re.compile(r"train|val|valid|dev|test|tasks|items|questions|problems|te?mp")
 _DRAWING = _any_word(r"architecture diagrams? schematic workflow dag logos? icons? assets(?=/)")
@@ -157,6 +159,18 @@ def is_figure(path: str) -> bool:
 def is_of_a_pilot(path: str) -> bool:
     """Return True for a path such as "pilot/a.csv" or "PilotReport.Rmd"."""
     return bool(_PILOT.search(spaced(path)))
+
+
+def is_made_up(path: str) -> bool:
+    """Return True for a table such as "fake_data.csv", unless it serves a program's tests."""
+    return is_table(path) and bool(_MADE_UP.search(path.lower())) and not _is_aside(path)
+
+
+def is_analysis_script(path: str) -> bool:
+    """Return True for a script in R or Stata, unless it is named for a pilot or a simulation."""
+    is_script = suffix_of(path) in (".r", ".rmd", ".qmd", ".do") and not _is_aside(path)
+    is_preparation = is_of_a_pilot(path) or may_be_other_work(path) or may_be_protocol(path)
+    return is_script and not is_preparation
 
 
 def is_stimulus(path: str) -> bool:
@@ -220,6 +234,8 @@ def may_be_protocol(path: str) -> bool:
         return True
     if is_settings or _INPUT.search(name):
         return False
+    if stem_of(name) == "readme" and _PLAN_FOLDER.fullmatch(posixpath.basename(folder)):
+        return True
     return bool(_REGISTRATION.search(posixpath.basename(folder)))
 
 

@@ -18,6 +18,9 @@ _PATH_IN_TEXT = re.compile(r"[\w./*<>{}-]+")
 _VARIABLE_PART = re.compile(r"<[^>]*>|\{[^}]*\}")
 SMALLEST_BATCH = 10  # files
 _RESULTS_FOLDER = re.compile(r"(?<![\w/])/?(results|outputs|runs)/|^/?results$", re.MULTILINE)
+_READS_A_TABLE = re.compile(
+    r"""\b(?:f?read|import|insheet)[^\n]{0,200}?["'/]([^"'/\n]{1,200}\.[ct]sv)["']"""
+)
 _MEASUREMENT = re.compile(r"\d\.\d|\d%|\d/\d")
 
 
@@ -99,6 +102,16 @@ def expects_results(inventory: Inventory, home: str) -> bool:
             oids.append(inventory.current[path].oid)
     texts = read_versions(inventory.objects, oids)
     return any(_RESULTS_FOLDER.search(version.text or "") for version in texts.values())
+
+
+def files_read_by_analysis(inventory: Inventory) -> set[str]:
+    """Return the names, without folders, of the tables that a script in R or Stata reads."""
+    scripts = filter(names.is_analysis_script, inventory.current)
+    oids = [inventory.current[path].oid for path in scripts]
+    read = set()
+    for script in read_versions(inventory.objects, oids).values():
+        read.update(_READS_A_TABLE.findall(script.text or ""))
+    return read
 
 
 def _empty_reports(inventory: Inventory, paths: Collection[str]) -> list[str]:

@@ -134,7 +134,7 @@ class Pairer:
         where = f"{protocol.home} is the study's own folder"
         if not protocol.home:
             where = "no other protocol has a better claim to them"
-        reason = f"Their names mark them as results or data, and {where}."
+        reason = f"Their names or columns mark them as results or data, and {where}."
         pairing = self._files.surest_of(protocol, files, reason)
 
         first = min(self._files.arrival[path] for path in pairing.outcomes)

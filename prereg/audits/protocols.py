@@ -16,8 +16,9 @@ from prereg.evidence.texts import read_documents, read_versions
 from prereg.model.changes import Version
 
 _SPEAKS_OF_A_STUDY = re.compile(
-    r"pre-?regist|hypothes[ie]s|sample size|analysis plan|primary (outcome|endpoint)"
-    r"|we (expect|predict|compare)|estimand|confirmatory|meta-analys[ei]s|statistical (model|test)",
+    r"pre-?regist|hypothes[ie]s|sample size|analysis plan|primary (outcome|endpoint|analysis)"
+    r"|we (expect|predict|compare)|estimand|confirmatory|meta-analys[ei]s|"
+    r"statistical (model|test|method|analys[ei]s)",
     re.IGNORECASE,
 )
 _NOT_KNOWN_AS_A_PLAN = "neither its name nor its text says that it is the plan of a study"

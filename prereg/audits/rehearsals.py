@@ -30,6 +30,9 @@ def rehearsal_doubt(inventory: Inventory, protocol: Protocol, outcomes: Iterable
     early = [name for name in commits if inventory.step[name] <= protocol.arrival]
     if early and inventory.step[early[0]] < _start_of_pilot(inventory) < protocol.arrival:
         return "these files are older than a pilot, so they could be part of it"
+    decisive = early[:1] or commits
+    if decisive and all(_brings_made_up_data(inventory, name) for name in decisive):
+        return "these files came with made-up data, so they could be a rehearsal"
     word = _word_of_rehearsal(inventory, early or commits)
     if word:
         return f'these files were committed with the word "{word}", so they could be a rehearsal'
@@ -40,6 +43,10 @@ def _start_of_pilot(inventory: Inventory) -> int:
     """Return the step of the first file that is named for a pilot, or 0 if there is none."""
     pilots = filter(names.is_of_a_pilot, inventory.versions)
     return min(map(inventory.arrival, pilots), default=0)
+
+
+def _brings_made_up_data(inventory: Inventory, commit: str) -> bool:
+    return any(names.is_made_up(path) for path, _ in inventory.history.commits[commit].introduced())
 
 
 def _word_of_rehearsal(inventory: Inventory, commits: Iterable[str]) -> str:

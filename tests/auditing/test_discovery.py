@@ -22,6 +22,8 @@ ANSWERS = "participantId,condition,rt\n1,a,512\n"
 STATISTICS = "term,estimate,p.value\narm,0.4,0.03\n"
 TYPESET = "".join(f"Arm {number} & 0.81{number} & 0.40{number} \\\\\n" for number in range(3))
 COUNTRIES = "Country,ISO code\nChad,TCD\n"
+NUMBERS = "a,b,c,d\n" + "1,0.5,-2,3\n" * 20
+READS = 'd <- read_csv(here("tables", "things.csv"))\n'
 STIMULI = " ".join(f"stimuli/s{number}.wav" for number in range(10))
 
 
@@ -136,6 +138,12 @@ ONE_STUDY = {
     "statistics of a power analysis": (GUESS, {"things.csv": "n,p_value,power\n80,0.05,0.8\n"}, P),
     "a typeset table": (LATE, {"tables/main.tex": TYPESET}, P),
     "the shell of a table": (GUESS, {"tables/main.tex": "Arm & x.xx & x.xx\n" * 3}, P),
+    "numbers that are analysed": (FIRST, P, {"things.csv": NUMBERS, "analysis.R": READS}),
+    "numbers for a power analysis": (GUESS, P, {"things.csv": NUMBERS, "power.R": READS}),
+    "words that an analysis reads": (GUESS, P, {"things.csv": "a,b\n" + "x,y\n" * 20, "analysis.R": READS}),
+    "output from made-up data": (GUESS, "data/fake_data.rds output/a.pdf", "output/b.pdf", P),
+    "only output from made-up data": (GUESS, P, "data/mock_data.csv output/a.pdf"),
+    "a plan as its folder's README": (FIRST, {"PAP/README.md": OTHER_PLAN}, "data/a.csv"),
     "a list of countries": (FIRST, {"places.csv": COUNTRIES}, P, "results/a.csv"),
     "a list that gained values": (GUESS, {"a.csv": COUNTRIES}, {"a.csv": "Country,gdp\nChad,1\n"}, P, "results/a.csv"),
     "transcripts of stimuli": (GUESS, P, STIMULI, STIMULI.replace("stimuli", "output").replace("wav", "json")),
