@@ -130,10 +130,13 @@ class PossibleOutcomes:
         observed = [path for path in outcomes if not names.is_derived(path)] or outcomes
         return Pairing(outcomes, others, reason, "", self.later_outcome(protocol, observed))
 
-    def _why_inputs(self, protocol: Protocol, data: Iterable[str], sign: Sign) -> str:
+    def _why_inputs(self, protocol: Protocol, data: list[str], sign: Sign) -> str:
         """Return why a study's data could be what it starts from, not what it finds, or ""."""
         if self._observations(protocol, data):
             return ""
+        decisive = [path for path in data if self.arrival[path] <= protocol.arrival] or data
+        if all(self._contents.get(path) in ("words", "labels") for path in decisive):
+            return f"{decisive[0]} began with no numbers in it, so it could be an input"
         named = paths_in_text(protocol)
         names_results = any(names.is_output_folder(posixpath.dirname(path)) for path in named)
         if names_results or (sign == "data" and expects_results(self._inventory, protocol.home)):

@@ -13,6 +13,7 @@ Content = Literal[
     "observations",  # participant_id,condition,rt
     "statistics",  # term,estimate,p_value, or a typeset table of numbers
     "numbers",  # many rows of measurements, under any header
+    "words",  # no number, apart from the first column's
     "labels",  # country,iso_code
 ]
 
@@ -79,5 +80,7 @@ def _of_delimited_table(text: str) -> Content | None:
     has_answers = _RESPONSE.search(words) or (_AGE.search(words) and _SEX.search(words))
     if _SURVEY_EXPORT.search(words) or (has_people and has_answers):
         return "observations"
+    if not any(_NUMBER_CELL.search(row, pos=1) for row in rows) and len(columns) > 1:
+        return "words"
     measured = [row for row in rows if len(_NUMBER_CELL.findall(row)) >= _FEWEST_NUMBERS_IN_ROW]
     return "numbers" if len(measured) >= _FEWEST_MEASURED_ROWS else None

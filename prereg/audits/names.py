@@ -86,8 +86,8 @@ _VERSION_OR_PART = _any_word(
 )
 _TAG = re.compile(r"pre.?reg|regist|osf|freez|frozen|protocol")
 
-_RESULTS_FOLDER = _any_word("results? outcomes?")
-_OUTPUT_FOLDER = _any_word("results? outcomes? outputs? runs")
+_RESULTS_FOLDER = _any_word("(?<!search.)results? outcomes?")
+_OUTPUT_FOLDER = _any_word("(?<!search.)results? outcomes? outputs? runs")
 _RESULTS_FILE = _any_word("results? findings")
 _RAW = _any_word("raw.?data data.?raw raw responses measurements anonymi[sz]ed de.?identified")
 _DATA = _any_word("[a-z]*(?<!meta)data datasets?")
@@ -98,7 +98,7 @@ _NOT_OBSERVED = _any_word(
 )
 _INPUT = _any_word(
     "previous prior fake simulat[a-z]* synthetic examples? power stimuli stimulus "
-    "materials prompts?"
+    "materials prompts? references(?=/)"
 )
 _PILOT = _any_word("pilots? pretest")
 _MADE_UP = _any_word("(fake|mock|dummy).?data")

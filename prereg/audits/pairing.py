@@ -140,7 +140,8 @@ class Pairer:
         first = min(self._files.arrival[path] for path in pairing.outcomes)
         rivals = []
         for other in self._protocols_in[protocol.home]:
-            if other.path not in self._labelled and _is_rival(other, protocol, first):
+            has_its_own = other.path in self._labelled and not _is_same_study(other, protocol)
+            if not has_its_own and _is_rival(other, protocol, first):
                 rivals.append(other)
         if protocol.removal is not None and protocol.removal < first:
             return pairing._replace(doubt="the protocol was deleted before these files came")

@@ -144,6 +144,11 @@ ONE_STUDY = {
     "output from made-up data": (GUESS, "data/fake_data.rds output/a.pdf", "output/b.pdf", P),
     "only output from made-up data": (GUESS, P, "data/mock_data.csv output/a.pdf"),
     "a plan as its folder's README": (FIRST, {"PAP/README.md": OTHER_PLAN}, "data/a.csv"),
+    "a list of sources": (GUESS, {P: PLAN, "data/urls.csv": "n,site,url\n1,a,b\n"}),
+    "only a list of sources": (GUESS, P, {"data/urls.csv": "n,site,url\n1,a,b\n"}),
+    "one measure": (FIRST, P, {"data/a.csv": "group,height\na,1.8\n"}),
+    "a task about search results": (NONE, P, "tasks/search-results/checks.json"),
+    "others' findings": (GUESS, P, "references/findings.md"),
     "a list of countries": (FIRST, {"places.csv": COUNTRIES}, P, "results/a.csv"),
     "a list that gained values": (GUESS, {"a.csv": COUNTRIES}, {"a.csv": "Country,gdp\nChad,1\n"}, P, "results/a.csv"),
     "transcripts of stimuli": (GUESS, P, STIMULI, STIMULI.replace("stimuli", "output").replace("wav", "json")),
@@ -222,6 +227,10 @@ SEVERAL = {
     "a second study in another format": (
         {"prereg.qmd": "unknown", "prereg_study2.txt": "unknown"},
         *("prereg.qmd prereg_study2.txt", "data/a.csv"),
+    ),
+    "a late copy of a numbered version": (
+        {"prereg_v4.md": "protocol-first", "docs/prereg.md": "unknown"},
+        *("prereg_v4.md", "results/v4/a.csv results/b.csv", "docs/prereg.md"),
     ),
     "a file's version is not the plan's": (
         {"PREREG.md": "protocol-first", "PREREG_v2.md": "unknown"},
