@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 import posixpath
-import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple, get_args
 
-from prereg.audits import names, worcs
+from prereg.audits import cues, names, worcs
 from prereg.audits.contents import Content, read_contents
 from prereg.audits.inventory import Inventory
 from prereg.audits.names import Sign
@@ -25,20 +24,8 @@ from prereg.audits.protocols import Protocol
 
 _SUREST_FIRST: tuple[Sign, ...] = get_args(Sign)
 RESULTS: tuple[Sign, ...] = ("results", "output", "report")
-_SETS_ITSELF_APART = re.compile(
-    r"\b(next|future|fresh) (corpus|data|sample|runs?|study|experiment)"
-    r"|\b(earlier|previous|prior|exploratory) (results|runs)|\bpilot (data|results|runs?)",
-    re.IGNORECASE,
-)
-_USES_EXISTING_DATA = re.compile(
-    r"\b(secondary (data|analysis)|(existing|public|publicly available) data)", re.IGNORECASE
-)
 _OBSERVED = "Their columns are those of participants' answers."
-_RECRUITS = re.compile(r"\b(recruit|Prolific|MTurk|Mechanical Turk)")
-_RUNS_A_MODEL = re.compile(
-    r"\b(fine-?tun|backtest|baseline model|training (set|run)|language model)",
-    re.IGNORECASE,
-)
+_MOST_CITED_TABLES = 2
 
 
 class Pairing(NamedTuple):
@@ -103,7 +90,7 @@ class PossibleOutcomes:
         Results that come later were then computed from those, and cannot mend the order.
         """
         observations = self._observations(protocol, files)
-        if not observations or _speaks_of_earlier_work(protocol):
+        if not observations or cues.speaks_of_earlier_work(protocol):
             return False
         first = min(self.arrival[path] for path in observations)
         first_result = min(self.arrival[path] for path in files if self.signs[path] in RESULTS)
@@ -141,26 +128,29 @@ class PossibleOutcomes:
         names_results = any(names.is_output_folder(posixpath.dirname(path)) for path in named)
         if names_results or (sign == "data" and expects_results(self._inventory, protocol.home)):
             return "the study has a folder of results that is not in git, so these could be inputs"
-        if sign == "data" and _runs_a_model(protocol):
+        if sign == "data" and cues.runs_a_model(protocol):
             return "the protocol speaks of running a model, so these could be its inputs"
         return ""
 
     def _observations(self, protocol: Protocol, files: Iterable[str]) -> list[str]:
         """Return the tables of participants' answers, unless the study only reuses such tables."""
-        if _runs_a_model(protocol) or _USES_EXISTING_DATA.search(protocol.first_text):
+        if cues.runs_a_model(protocol) or cues.reuses_data(protocol):
             return []
         return [path for path in files if self._contents.get(path) == "observations"]
 
     def _doubt_of_results(self, protocol: Protocol, results: list[str], others: list[str]) -> str:
         """Return why results that do not follow a protocol could be those of other work, or ""."""
         if min(self.arrival[path] for path in results) < protocol.arrival:
-            if _speaks_of_earlier_work(protocol):
+            if cues.speaks_of_earlier_work(protocol):
                 return "the protocol speaks of earlier work, and these could be that"
             if all(_is_loose_note(path) for path in results):
                 return "these are notes, which could be about earlier work"
         early = [path for path in results if self.arrival[path] <= protocol.arrival]
-        if early and all(_is_shown_in(protocol, path) for path in early):
+        if early and all(cues.shows_figure(protocol, path) for path in early):
             return "the protocol shows these figures, so they could be part of the plan"
+        cited = [path for path in early if self._contents.get(path) == "statistics"]
+        if 0 < len(cited) == len(early) <= _MOST_CITED_TABLES:
+            return f"the statistics in {cited[0]} could be taken from other studies"
         records = [path for path in others if names.is_table(path) or path.endswith(".jsonl")]
         return self.later_outcome(protocol, results + records)
 
@@ -185,7 +175,7 @@ class PossibleOutcomes:
         A file that only continues an earlier series raises none. Nor does anything for a protocol
         that came with the repository's first work, unless it speaks of earlier work itself.
         """
-        if protocol.arrival <= self._start_of_work and not _speaks_of_earlier_work(protocol):
+        if protocol.arrival <= self._start_of_work and not cues.speaks_of_earlier_work(protocol):
             return ""
         early = [path for path in files if self.arrival[path] <= protocol.arrival]
         series = {names.series_of(path) for path in early} - {None}
@@ -197,20 +187,6 @@ class PossibleOutcomes:
             if is_new or (is_shared and last > protocol.arrival):
                 return f"{path} was written after the protocol, so others could be earlier work"
         return ""
-
-
-def _speaks_of_earlier_work(protocol: Protocol) -> bool:
-    return bool(_SETS_ITSELF_APART.search(protocol.first_text))
-
-
-def _runs_a_model(protocol: Protocol) -> bool:
-    """Return True for a study of a model. People who are recruited may have a training set too."""
-    text = protocol.first_text
-    return bool(_RUNS_A_MODEL.search(text)) and not _RECRUITS.search(text)
-
-
-def _is_shown_in(protocol: Protocol, path: str) -> bool:
-    return names.is_figure(path) and names.stem_of(path) in protocol.first_text.lower()
 
 
 def _is_loose_note(path: str) -> bool:

@@ -31,8 +31,10 @@ _RESPONSE = re.compile(r"\b(rt|reaction time|responses?|ratings?|scores?|accurac
 _AGE = re.compile(r"\bage\b")
 _SEX = re.compile(r"\b(sex|gender)\b")
 _DESIGN = re.compile(r"\b(power|nsims?|true effect)\b")
-_LABEL = re.compile(r".* (id|name|url|doi|path|filename) | (country|iso|fips|m 49) .*")
-_ROW_OF_NUMBERS = re.compile(r"&[^&\n]*\d\.\d\d[^&\n]*&[^&\n]*\d\.\d\d")
+_LABEL = re.compile(
+    r".* (id|name|url|doi|path|filename) | country (or area |code )?| (iso|fips|m 49) .*"
+)
+_ROW_OF_NUMBERS = re.compile(r"&[^&]{0,40}\d\.\d\d[^&]{0,40}&[^&]{0,40}\d\.\d\d")
 _FEWEST_ROWS_OF_NUMBERS = 3
 _NUMBER_CELL = re.compile(r'(?<![^,;\t])"?-?\d+(?:\.\d+)?"?(?![^,;\t])')
 _FEWEST_NUMBERS_IN_ROW = 4  # A list of allocations has a number, a block and an arm.
@@ -72,14 +74,14 @@ def _of_delimited_table(text: str) -> Content | None:
         return None  # A power analysis has statistics too.
     if _STATISTIC.search(words):
         return "statistics"
-    if all(_LABEL.fullmatch(column) for column in columns):
-        return "labels"
 
     # A list of trials or of allocations names participants too, but has none of their answers.
     has_people = any(_PERSON.fullmatch(column) for column in columns)
     has_answers = _RESPONSE.search(words) or (_AGE.search(words) and _SEX.search(words))
     if _SURVEY_EXPORT.search(words) or (has_people and has_answers):
         return "observations"
+    if not has_people and all(_LABEL.fullmatch(column) for column in columns):
+        return "labels"
     if not any(_NUMBER_CELL.search(row, pos=1) for row in rows) and len(columns) > 1:
         return "words"
     measured = [row for row in rows if len(_NUMBER_CELL.findall(row)) >= _FEWEST_NUMBERS_IN_ROW]

@@ -1,7 +1,7 @@
 """Takes the text out of Word files, PDFs and notebooks, for a person to read.
 
-No verdict rests on this text, since it leaves out pictures and layout. The files can come from a
-stranger, so each is read by a process of its own, which is ended if it takes too much.
+No change is judged by this text, since it leaves out pictures and layout. The files can come from
+a stranger, so each is read by a process of its own, which is ended if it takes too much.
 """
 
 from __future__ import annotations

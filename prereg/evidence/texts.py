@@ -25,7 +25,7 @@ def read_versions(objects: Objects, oids: Iterable[str]) -> dict[str, Version]:
 def read_documents(objects: Objects, files: Iterable[tuple[str, str]]) -> dict[str, Version]:
     """Return the Word files, PDFs and notebooks among these paths and objects, by object.
 
-    Their text is for a person to read. Nothing may be judged by it.
+    Their text is for a person to read, and helps `audit` to find a study. No edit is judged by it.
     """
     paths = {oid: path for path, oid in files if is_document(path)}
     versions = {}
