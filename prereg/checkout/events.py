@@ -220,6 +220,11 @@ def listed_key(workspace: Workspace, case: Case) -> SigningKey:
     raise SetupError(message, _NOT_LISTED, code="signer-unlisted")
 
 
+def push_if_possible(workspace: Workspace) -> str:
+    """Return the command that publishes an event, or "" if there is no remote."""
+    return "prereg push" if workspace.repo.has_remote() else ""
+
+
 def may_sign(workspace: Workspace, case: Case) -> bool:
     """Return True if the user has a key for the next event of a frozen study."""
     try:

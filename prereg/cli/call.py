@@ -54,17 +54,9 @@ class Call:
 
     def done(self, step: prereg.Step) -> int:
         """Print what the command did, and return 0."""
-        if step.next == "prereg push" and not self._has_remote():
-            step = step._replace(next="")
         if self.study_id and step.next.startswith("prereg "):  # it may be one study of several
             step = step._replace(next=f"{step.next} --study {self.study_id}")
         return self.answer(render.text.step_lines(step), step._asdict())
-
-    def _has_remote(self) -> bool:
-        from prereg.git.remotes import remote_urls  # `--help` must not load these.
-        from prereg.git.repository import Repository
-
-        return bool(remote_urls(Repository(self.study.path)))
 
     def failed(self, error: PreregError) -> int:
         """Print the error, and return its exit code."""

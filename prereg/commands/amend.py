@@ -7,7 +7,14 @@ from typing import NamedTuple
 
 from prereg.checkout import registering, rewritten_history
 from prereg.checkout.allocation_secret import secret_to_commit
-from prereg.checkout.events import NewEvent, add_event, listed_key, listed_signers, resumed
+from prereg.checkout.events import (
+    NewEvent,
+    add_event,
+    listed_key,
+    listed_signers,
+    push_if_possible,
+    resumed,
+)
 from prereg.checkout.gate import require_whole_chain
 from prereg.checkout.naming_rounds import replaces_seed, stage_round, with_round_notes
 from prereg.checkout.not_data import declare_not_data
@@ -90,7 +97,7 @@ def amend(workspace: Workspace, request: Request, confirm: Confirm) -> Step:
             if request.dry_run:
                 return preview._replace(summary=f"{preview.summary}; nothing was written")
             if _repeats_the_last(case, amendment, request):
-                return witnessed(workspace, study, _signed_already(case))
+                return witnessed(workspace, study, _signed_already(workspace, case))
             if not confirm(preview):
                 raise Refused("nothing was declared", "run it again when you are ready")
             step = _sign(workspace, case, commit, amendment, request)
@@ -177,14 +184,14 @@ def _repeats_the_last(case: Case, amendment: _Amendment, request: Request) -> bo
     return has_same_reason and not asks_for_more and not has_news
 
 
-def _signed_already(case: Case) -> Step:
+def _signed_already(workspace: Workspace, case: Case) -> Step:
     last = case.timeline.events[-1]
     return Step(
         study=case.evidence.id,
         summary=f"{last.record.tag} has this reason, and nothing changed since; nothing was signed",
         tag=last.record.tag,
         fingerprint=last.fingerprint,
-        next="prereg push",
+        next=push_if_possible(workspace),
     )
 
 
@@ -242,7 +249,7 @@ def _sign(
         files=tuple(amendment.protocol.changed),
         declared=amendment.declared,
         notes=(*_not_data_notes(amendment), *amendment.notes, *secret.notes, *signing.notes),
-        next="prereg push",
+        next=push_if_possible(workspace),
     )
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from prereg.checkout import registering
 from prereg.checkout.allocation_secret import secret_to_commit
-from prereg.checkout.events import NewEvent, add_event, resumed
+from prereg.checkout.events import NewEvent, add_event, push_if_possible, resumed
 from prereg.checkout.gate import refuse_on
 from prereg.checkout.naming_rounds import stage_round, with_round_notes
 from prereg.checkout.outcome_search import outcomes_in_sight, unaudited_tips
@@ -12,7 +12,7 @@ from prereg.checkout.registered_plan import registered_plan
 from prereg.checkout.scripts.script_environment import untracked_notes
 from prereg.checkout.timestamps import witnessed
 from prereg.checkout.workspace import Workspace
-from prereg.git import remotes, worktree
+from prereg.git import worktree
 from prereg.git.commits import new_commit
 from prereg.model.beacon import terms_of
 from prereg.model.errors import Refused, VaultError
@@ -73,11 +73,11 @@ def _register(workspace: Workspace, case: Case, study: StudyFile) -> Step:
         )
         step = add_event(workspace, case, commit, event)
     untracked = untracked_notes(workspace.repo, study)
-    unshared = [] if remotes.remote_urls(workspace.repo) else [_NO_REMOTE]
+    unshared = [] if workspace.repo.has_remote() else [_NO_REMOTE]
     return step._replace(
         summary=f"froze study {study.id} as {step.tag}",
         notes=(*warnings, *protocol.notes, *untracked, *secret.notes, *signing.notes, *unshared),
-        next="prereg push",
+        next=push_if_possible(workspace),
     )
 
 

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from prereg.checkout import outcomes
 from prereg.checkout.allocating.early_refusal import refuse_unallocated_rows, with_shared_places
 from prereg.checkout.allocation_secret import reveal_secrets
-from prereg.checkout.events import NewEvent, add_event, listed_key, resumed
+from prereg.checkout.events import NewEvent, add_event, listed_key, push_if_possible, resumed
 from prereg.checkout.gate import gate, require_open
 from prereg.checkout.outside_git import dvc
 from prereg.checkout.outside_git.external import Progress, no_progress
@@ -72,7 +72,7 @@ def seal(workspace: Workspace, progress: Progress = no_progress) -> Step:
         step = step._replace(
             summary=f"sealed study {study.id} as {step.tag}",
             notes=tuple(notes),
-            next="prereg push",
+            next=push_if_possible(workspace),
         )
         return witnessed(workspace, study, step)
 

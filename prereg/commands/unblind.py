@@ -7,7 +7,14 @@ from pathlib import Path
 
 from prereg.checkout import outcomes
 from prereg.checkout.analysis_run import analysed, stage_run
-from prereg.checkout.events import NewEvent, add_event, add_to_ledger, listed_key, resumed
+from prereg.checkout.events import (
+    NewEvent,
+    add_event,
+    add_to_ledger,
+    listed_key,
+    push_if_possible,
+    resumed,
+)
 from prereg.checkout.gate import gate
 from prereg.checkout.labelling import (
     analysis_of,
@@ -96,7 +103,7 @@ def _with_next_step(workspace: Workspace, study: StudyFile, step: Step) -> Step:
             findings = recompute(objects, workspace.inspect(), demand_data=False).findings
     to_declare = [f"{found.message} [{found.code}]" for found in findings if found.declarable]
     if not to_declare:
-        return step._replace(next="prereg push")
+        return step._replace(next=push_if_possible(workspace))
     advice = f"declare that with `{AMEND}`, then run `prereg seal` and `prereg push`"
     return step._replace(notes=(*step.notes, *to_declare, advice), next=AMEND)
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from prereg.checkout.events import NewEvent, add_event, listed_key, resumed
+from prereg.checkout.events import NewEvent, add_event, listed_key, push_if_possible, resumed
 from prereg.checkout.gate import require_whole_chain
 from prereg.checkout.timestamps import witnessed
 from prereg.checkout.workspace import Workspace
@@ -33,5 +33,6 @@ def withdraw(workspace: Workspace, reason: str) -> Step:
         )
         with new_commit(workspace.repo, case.evidence.revision) as commit:
             step = add_event(workspace, case, commit, event)
-        step = step._replace(summary=f"withdrew study {study.id} as {step.tag}", next="prereg push")
+        summary = f"withdrew study {study.id} as {step.tag}"
+        step = step._replace(summary=summary, next=push_if_possible(workspace))
         return witnessed(workspace, study, step)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from prereg.checkout.events import push_if_possible
 from prereg.checkout.timestamps import ONE_IS_ENOUGH, obtain_tokens, owed_tokens
 from prereg.checkout.workspace import Workspace
 from prereg.model.errors import Refused
@@ -36,7 +37,11 @@ def witness(workspace: Workspace) -> Step:
     if not done:
         return _nothing_owed(workspace, case, notes)
     return Step(
-        workspace.id, done[0], commit=obtained.commit, notes=tuple(notes), next="prereg push"
+        workspace.id,
+        done[0],
+        commit=obtained.commit,
+        notes=tuple(notes),
+        next=push_if_possible(workspace),
     )
 
 

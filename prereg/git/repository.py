@@ -123,11 +123,19 @@ class Repository:
 
     def _is_set(self, key: str) -> bool | None:
         """Return whether a setting exists. Outside a session that is not known, and gives None."""
-        session = self._sessions.current()
-        if not session:
+        if not self._sessions.current():
             return None
-        names = session.once("settings", lambda: self.ask("config", "--list", "--name-only"))
-        return key.lower() in names.lower().split("\n")
+        return key.lower() in self._setting_names()
+
+    def _setting_names(self) -> list[str]:
+        with self.session() as session:
+            names = session.once("settings", lambda: self.ask("config", "--list", "--name-only"))
+        return names.lower().split("\n")
+
+    def has_remote(self) -> bool:
+        """Return True if the settings give any remote an address."""
+        names = self._setting_names()
+        return any(name.startswith("remote.") and name.endswith("url") for name in names)
 
     def _forget_settings(self) -> None:
         with self.session() as session:

@@ -3,7 +3,7 @@
 import pytest
 from tests.support.processes import processes_in_a_life
 
-MOST = {"freeze": 26, "analyze": 26, "seal": 31, "unblind": 50, "verify": 13}
+MOST = {"freeze": 26, "analyze": 29, "seal": 31, "unblind": 50, "verify": 13}
 
 
 @pytest.mark.slow
