@@ -33,6 +33,8 @@ def follows_exactly(values: Index, arms: Index, strata: Index) -> bool:
 
     For the arms X Y X Y, the doses 0 10 0 10 are fixed by the arm, and the batches 1 3 2 4 fix it.
     """
+    if not values.any():  # A constant follows nothing, and most columns have no gaps.
+        return False
     stratum_count = count_combinations(strata)
     arm_count = count_combinations(strata, arms)
     value_count = count_combinations(strata, values)

@@ -98,14 +98,13 @@ class Sample:
 
         That is so where 1 to 30 are controls, or the odd numbers are, or those that begin with C.
         """
-        pair_count = association.count_combinations(values.positions, self._arms)
-        has_one_arm_each = pair_count == len(values.texts)
+        arms = np.zeros(len(values.texts), dtype=np.intp)
+        arms[values.positions] = self._arms
+        has_one_arm_each = np.array_equal(arms[values.positions], self._arms)
         if not has_one_arm_each or any(map(is_hidden_cell, values.texts[:1])):
             return False
         if not is_declared and not _may_be_id(values):
             return False
-        arms = np.zeros(len(values.texts), dtype=np.intp)
-        arms[values.positions] = self._arms
         if len(arms) < association.LEAST_ROWS_FOR_A_PATTERN:
             return False
         if association.has_pattern(arms[_sorted_values(values)]):
