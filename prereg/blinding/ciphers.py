@@ -9,6 +9,7 @@ share a condition. docs/recovery.md gives the format, under "With stock tools".
 from __future__ import annotations
 
 import hashlib
+import io
 import re
 import struct
 from binascii import a2b_hex, b2a_hex, crc32, crc_hqx
@@ -17,7 +18,7 @@ from itertools import repeat
 from typing import TYPE_CHECKING, Literal
 
 from prereg.model.blinding import HIDDEN_CELL, ROW_CODE
-from prereg.tables.column import Packed
+from prereg.tables.column import BATCH_ROWS, Packed
 
 if TYPE_CHECKING:
     import numpy as np
@@ -32,7 +33,6 @@ _PLACE_BYTES = 2
 _BLOCK_BYTES = 16
 # RFC 5649 wraps 8 bytes by encrypting them as one block, after this header (section 4.1).
 _WRAP_HEADER = bytes.fromhex("a65959a6 00000008")
-_BATCH_ROWS = 4096  # whose texts stay in the processor's cache
 
 HiddenKind = Literal["N", "T"]  # a column of numbers, or of anything else
 
@@ -78,7 +78,7 @@ def _written(letter: str, encrypted: bytes, size: int) -> bytes:
 
 
 def _batches(rows: int) -> list[slice]:
-    return [slice(start, start + _BATCH_ROWS) for start in range(0, rows, _BATCH_ROWS)]
+    return [slice(start, start + BATCH_ROWS) for start in range(0, rows, BATCH_ROWS)]
 
 
 class RowCodes:
@@ -115,10 +115,10 @@ class RowCodes:
         blocks[:, 1] = tags << np.uint64(8 * _PLACE_BYTES) | places[positions]
 
         encrypt = self._block_cipher.encryptor().update
-        pieces = []
+        written = io.BytesIO()
         for batch in _batches(len(tags)):
-            pieces.append(_written("R", encrypt(blocks[batch].tobytes()), _BLOCK_BYTES))
-        codes = Packed(b"".join(pieces), width=1 + 2 * _BLOCK_BYTES)
+            written.write(_written("R", encrypt(blocks[batch].tobytes()), _BLOCK_BYTES))
+        codes = Packed(written.getvalue(), width=1 + 2 * _BLOCK_BYTES)
 
         blank_rows = np.flatnonzero(positions < 0)
         if not len(blank_rows):
@@ -173,15 +173,15 @@ class HiddenCells:
         long, so that their length tells nothing. A longer one is padded to its own power of two.
         """
         encrypt = self._cipher.encrypt
-        pieces = []
+        written = io.BytesIO()
         for batch in _batches(len(tags)):
             contents = _contents(tags[batch], literals[batch], width)
             if max(map(len, contents)) > width:
                 break
             encrypted = b"".join(map(encrypt, contents, repeat(None)))
-            pieces.append(_written(kind, encrypted, _BLOCK_BYTES + width))
+            written.write(_written(kind, encrypted, _BLOCK_BYTES + width))
         else:
-            return Packed(b"".join(pieces), width=1 + 2 * (_BLOCK_BYTES + width))
+            return Packed(written.getvalue(), width=1 + 2 * (_BLOCK_BYTES + width))
 
         contents = _contents(tags, literals, width)
         padded = [content.ljust(power_of_two(len(content))) for content in contents]

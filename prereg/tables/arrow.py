@@ -7,7 +7,7 @@ Python value is passed where Arrow wants data.
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property
 from typing import Any
@@ -17,7 +17,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from prereg.tables.column import INT64_DIGITS, Cells, Coded, Decimals, Packed
+from prereg.tables.column import BATCH_ROWS, INT64_DIGITS, Cells, Coded, Decimals, Packed
 
 _MOST_PLAIN_DIGITS = 40  # leading zeros included
 
@@ -61,8 +61,17 @@ def as_array(cells: Cells) -> pa.ChunkedArray:
 
 def take(source: pa.Array | pa.ChunkedArray | pa.Table, rows: NDArray[Any]) -> Any:
     """Return these rows of an array or a table."""
+    return source.take(_from_rows(rows))
+
+
+def take_later(source: pa.Array, rows: NDArray[Any]) -> pa.ChunkedArray:
+    """Return these rows of an array of strings. They are copied only when cast to strings."""
+    return pa.chunked_array([pa.DictionaryArray.from_arrays(_from_rows(rows), source)])
+
+
+def _from_rows(rows: NDArray[Any]) -> pa.Array:
     buffer = pa.py_buffer(np.ascontiguousarray(rows, np.int64))
-    return source.take(pa.Array.from_buffers(pa.int64(), len(rows), [None, buffer]))
+    return pa.Array.from_buffers(pa.int64(), len(rows), [None, buffer])
 
 
 def to_numpy(array: pa.ChunkedArray, dtype: str) -> NDArray[Any]:
@@ -103,12 +112,24 @@ def joined(pieces: Sequence[Any], separator: str) -> Any:
     return pc.binary_join_element_wise(*pieces, scalar(separator))
 
 
-def trimmed_rows(columns: Sequence[Cells], between: str, after: str) -> str:
-    """Return all rows as one text, with `between` between trimmed cells and `after` after rows."""
-    trimmed = [_trimmed(as_array(cells)) for cells in columns]
-    trimmed[-1] = joined([trimmed[-1], scalar(after)], "")
-    chunks = joined(trimmed, between).chunks
-    return b"".join(joined_bytes(chunk) for chunk in chunks if len(chunk)).decode()
+def trimmed_rows(columns: Sequence[Cells], between: str, after: str) -> Iterator[str]:
+    """Yield the trimmed rows in batches, each as the text that `joined_lines` gives."""
+    trimmed = [_as_arrow(cells).trimmed() for cells in columns]
+    table = pa.Table.from_arrays(trimmed, names=[""] * len(trimmed))
+    for batch in table.to_batches(BATCH_ROWS):
+        if len(batch):
+            yield str(joined_lines(batch, between, after), "utf-8")
+
+
+def joined_lines(batch: pa.RecordBatch, between: str, after: str) -> memoryview:
+    """Return the rows as UTF-8, with `between` between their cells and `after` after each row."""
+    *columns, last_column = (column.cast(pa.string()) for column in batch.columns)
+    line_ends = joined([last_column, scalar(after)], "")
+    return joined_bytes(joined([*columns, line_ends], between))
+
+
+def _as_arrow(cells: Cells) -> ArrowCells:
+    return cells if isinstance(cells, ArrowCells) else ArrowCells(as_array(cells))
 
 
 def _trimmed(array: pa.ChunkedArray) -> pa.ChunkedArray:
@@ -120,11 +141,17 @@ def number_ascii_values(columns: Sequence[Cells]) -> NDArray[np.intp] | None:
 
     Equal cells have equal numbers, which count from 0 in order of first appearance.
     """
-    chunks = [chunk for cells in columns for chunk in as_array(cells).chunks]
+    held = [_as_arrow(cells) for cells in columns]
+    chunks = [chunk for cells in held for chunk in cells.values.chunks]
     stacked = pa.chunked_array(chunks, pa.string())
     if not to_mask(pc.string_is_ascii(stacked)).all():
         return None
-    return _indices(_trimmed(stacked).dictionary_encode())
+    numbers = _indices(_trimmed(stacked).dictionary_encode())
+    pieces = []
+    for cells in held:
+        pieces.append(cells.for_each_row(numbers[: len(cells.values)]))
+        numbers = numbers[len(cells.values) :]
+    return np.concatenate(pieces)
 
 
 def _indices(encoded: pa.ChunkedArray) -> NDArray[np.intp]:
@@ -145,6 +172,19 @@ class ArrowCells(Cells):
     def array(self) -> pa.ChunkedArray:
         """Return the cells as chunks of strings, without nulls."""
         return self._array
+
+    @property
+    def values(self) -> pa.ChunkedArray:
+        """Return the cells in their order, perhaps without some that repeat an earlier one."""
+        return self.array
+
+    def for_each_row(self, for_each_value: NDArray[Any]) -> NDArray[Any]:
+        """Return, for each row, what is given for its entry in `values`."""
+        return for_each_value
+
+    def trimmed(self) -> pa.ChunkedArray:
+        """Return the cells without outer white space, in chunks that can be cast to strings."""
+        return _trimmed(self.array)
 
     def text(self, start: int = 0, stop: int | None = None) -> list[str]:
         cells: list[str] = self.array[start:stop].to_pylist()

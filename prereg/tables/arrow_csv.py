@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import codecs
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from typing import Literal
@@ -17,7 +17,7 @@ from prereg.tables import arrow, arrow_repeated
 from prereg.tables.column import Body, Cells
 
 _BLOCK_BYTES = 2**18
-_BATCH_ROWS = 50_000
+_BATCH_ROWS = 10_000
 _CHUNK_BYTES = 2**22
 _SAMPLE_BYTES = 2**20
 _MOST_THREADED_BYTES = 2**28  # With threads, Arrow may hold a second copy of the whole file.
@@ -130,12 +130,14 @@ def count_lines(utf8_rows: memoryview) -> int:
     return lines
 
 
-def write_rows(arrays: Sequence[pa.ChunkedArray], delimiter: str, newline: str) -> list[memoryview]:
-    """Return the rows as blocks of UTF-8. The cells have their quotes already."""
+def write_rows(
+    arrays: Sequence[pa.ChunkedArray], delimiter: str, newline: str
+) -> Iterator[memoryview]:
+    """Yield the rows as blocks of UTF-8. The cells have their quotes already."""
     table = pa.Table.from_arrays(arrays, names=[""] * len(arrays))
     batches = [batch for batch in table.to_batches(_BATCH_ROWS) if len(batch)]
     with ThreadPoolExecutor(2) as pool:
-        return list(pool.map(lambda batch: _lines(batch, delimiter, newline), batches))
+        yield from pool.map(lambda batch: arrow.joined_lines(batch, delimiter, newline), batches)
 
 
 def quoted(cells: Cells, delimiter: str, always: bool = False) -> pa.ChunkedArray:
@@ -152,9 +154,3 @@ def quoted(cells: Cells, delimiter: str, always: bool = False) -> pa.ChunkedArra
     escaped_delimiter = rf"\x{{{ord(delimiter):x}}}"
     needs_quotes = pc.match_substring_regex(array, rf'[{escaped_delimiter}"\r\n]')
     return pc.if_else(needs_quotes, all_quoted, array)
-
-
-def _lines(batch: pa.RecordBatch, delimiter: str, newline: str) -> memoryview:
-    *columns, last_column = batch.columns
-    line_ends = arrow.joined([last_column, arrow.scalar(newline)], "")
-    return arrow.joined_bytes(arrow.joined([*columns, line_ends], delimiter))

@@ -29,12 +29,20 @@ class RepeatedCells(ArrowCells):
     def array(self) -> pa.ChunkedArray:
         return self._array.cast(pa.string())
 
+    @property
+    def values(self) -> pa.ChunkedArray:
+        return self._values.array
+
+    def trimmed(self) -> pa.ChunkedArray:
+        has_no_space = self._values.trimmed().equals(self.values)
+        return self._array if has_no_space else super().trimmed()
+
     def text(self, start: int = 0, stop: int | None = None) -> list[str]:
         return ArrowCells(self._array[start:stop].cast(pa.string())).text()
 
     def coded(self) -> Coded:
         coded = self._values.coded()
-        return Coded(coded.values, self._for_each_row(coded.positions))
+        return Coded(coded.values, self.for_each_row(coded.positions))
 
     def holds(self, characters: str) -> bool:
         return self._values.holds(characters)
@@ -45,17 +53,16 @@ class RepeatedCells(ArrowCells):
         return super().find(pattern)
 
     def matching(self, pattern: str) -> NDArray[np.bool_]:
-        return self._for_each_row(self._values.matching(pattern))
+        return self.for_each_row(self._values.matching(pattern))
 
     def plain_decimals(self) -> Decimals:
-        return Decimals(*map(self._for_each_row, self._values.plain_decimals()))
+        return Decimals(*map(self.for_each_row, self._values.plain_decimals()))
 
     def take(self, rows: NDArray[np.intp]) -> pa.ChunkedArray:
-        positions = self._for_each_row(np.arange(len(self._values.array), dtype=np.int32))
+        positions = self.for_each_row(np.arange(len(self.values), dtype=np.int32))
         return self._values.take(positions[rows])
 
-    def _for_each_row(self, for_each_value: NDArray[Any]) -> NDArray[Any]:
-        """Return, for each row, what is given for its value."""
+    def for_each_row(self, for_each_value: NDArray[Any]) -> NDArray[Any]:
         result = np.empty(len(self._array), for_each_value.dtype)
         first_row = 0
         first_value = 0

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -41,12 +41,12 @@ class _Grid:
         offsets[1::2] = self._ends[:, last]
         buffers = [None, pa.py_buffer(offsets), pa.py_buffer(self._data)]
         pieces = pa.Array.from_buffers(pa.string(), len(offsets) - 1, buffers)
-        return pa.chunked_array([arrow.take(pieces, 2 * rows)])
+        return arrow.take_later(pieces, 2 * rows)
 
 
 def write_rows(
     table: Table, origin: DelimitedOrigin, newline: str, quoted: Collection[int | None]
-) -> list[memoryview] | None:
+) -> Iterator[memoryview] | None:
     """Return the rows as blocks of UTF-8, or None if the file is too irregular for this way."""
     if origin.regular_rows is None or len(origin.regular_rows) > _MOST_BYTES or newline == "\r":
         return None
@@ -69,14 +69,24 @@ def write_rows(
         if part.literals is not None:
             new = arrow_csv.quoted(part.cells, origin.delimiter, part.position in quoted)
             is_new = np.array([literal is not None for literal in part.literals])
-            cells = pc.if_else(arrow.from_mask(is_new), new, cells)
+            cells = pc.if_else(arrow.from_mask(is_new), new, cells.cast(pa.string()))
         columns.append(cells)
     width = len(origin.layout.head[origin.layout.header.row])
     if ends.shape[1] > width:
         columns.append(grid.cut(width, ends.shape[1] - 1, rows))
 
-    *blocks, last = arrow_csv.write_rows(columns, origin.delimiter, newline)
-    return [*blocks, last[: -len(newline)], memoryview(tail)]
+    blocks = arrow_csv.write_rows(columns, origin.delimiter, newline)
+    return _with_tail(blocks, newline, tail)
+
+
+def _with_tail(blocks: Iterator[memoryview], newline: str, tail: bytes) -> Iterator[memoryview]:
+    """Yield the blocks, with the tail in place of the last row's line end."""
+    latest = next(blocks)
+    for block in blocks:
+        yield latest
+        latest = block
+    yield latest[: -len(newline)]
+    yield memoryview(tail)
 
 
 def _line_ends_at_end(data: NDArray[np.uint8]) -> bytes:

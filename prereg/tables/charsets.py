@@ -6,7 +6,7 @@ import codecs
 import io
 import json
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable
 from functools import cached_property
 from typing import NamedTuple
 
@@ -23,10 +23,13 @@ class Charset(NamedTuple):
     encoding: str = "utf-8"
     mark: str = ""
 
-    def encode(self, text: str, utf8_blocks: Sequence[memoryview] = ()) -> bytes:
+    def encode(self, text: str, utf8_blocks: Iterable[memoryview] = ()) -> bytes:
         """Return the text and the blocks as a file, in UTF-8 with a mark if they do not fit."""
         if self.encoding == "utf-8":
-            return b"".join([(self.mark + text).encode(), *utf8_blocks])
+            file = io.BytesIO()  # Unlike `join`, this needs only one block at a time.
+            file.write((self.mark + text).encode())
+            file.writelines(utf8_blocks)
+            return file.getvalue()
         text += b"".join(utf8_blocks).decode()
         try:
             return (self.mark + text).encode(self.encoding)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import io
 import re
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, NamedTuple, overload
@@ -13,6 +14,7 @@ if TYPE_CHECKING:
     Index = NDArray[np.intp]
 
 INT64_DIGITS = 18  # any number of this many digits fits in 64 bits
+BATCH_ROWS = 4096  # whose texts stay in the processor's cache
 
 
 class Coded(Sequence[str]):
@@ -73,6 +75,14 @@ class Packed(Sequence[str]):
         import numpy as np
 
         return np.frombuffer(self.data, dtype=f"S{self.width}")
+
+    def select(self, rows: Index) -> Packed:
+        """Return the cells of these rows. They are copied in batches, which halves the memory."""
+        cells = self.as_array()
+        selected = io.BytesIO()
+        for start in range(0, len(rows), BATCH_ROWS):
+            selected.write(cells.take(rows[start : start + BATCH_ROWS]).tobytes())
+        return Packed(selected.getvalue(), self.width)
 
 
 def encode(cells: Sequence[str]) -> Coded:
@@ -179,7 +189,7 @@ class Cells:
         if isinstance(self.cells, Coded):
             return Cells(Coded(self.cells.values, self.cells.positions[rows]))
         if isinstance(self.cells, Packed):
-            return Cells(Packed(self.cells.as_array().take(rows).tobytes(), self.cells.width))
+            return Cells(self.cells.select(rows))
         return Cells(list(map(self.cells.__getitem__, rows.tolist())))
 
 

@@ -17,6 +17,9 @@ from prereg.tables.screen import Screen
 from prereg.tables.table import Column, Origin, Table
 
 LONG_BYTES = 300_000  # below this, importing Arrow costs more than it saves
+_USUAL_COLUMNS = (
+    300  # A wider table must be larger in step, since Arrow has a cost for each column.
+)
 
 
 class DelimitedOrigin(Origin):
@@ -93,7 +96,8 @@ def read(data: bytes, name: str, expect: Sequence[str], *, rows_only: bool) -> T
 
     body = None
     regular_rows = None
-    if len(data) >= LONG_BYTES and not layout.text.spaced and len(names) > 1:
+    is_long = len(data) >= LONG_BYTES * max(1, len(names) / _USUAL_COLUMNS)
+    if is_long and not layout.text.spaced and len(names) > 1:
         regular_rows = _utf8_rows(data, charset, layout)
         body = _read_with_arrow(regular_rows, layout, names)
     if body is None:
@@ -132,7 +136,7 @@ def _utf8_rows(data: bytes, charset: Charset, layout: Layout) -> memoryview:
     """Return all that stands under the header, as UTF-8."""
     start = layout.text.offset(layout.header.body)
     if charset.encoding == "utf-8":
-        top = layout.text.file.open().read(start)
+        top = layout.text.up_to(start)
         return memoryview(data)[len(charset.encode(top)) :]
     return memoryview(layout.text.content[start:].encode())
 

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from prereg.tables import grid
 from prereg.tables.charsets import Charset
 from prereg.tables.delimited import DelimitedOrigin
-from prereg.tables.dialect import DelimitedText, TextRow, usual_delimiter
+from prereg.tables.dialect import TextRow, usual_delimiter
 from prereg.tables.screen import Screen
 from prereg.tables.table import Column, Table
 
@@ -85,7 +85,9 @@ def _own_file(table: Table, origin: DelimitedOrigin, screen: Screen) -> bytes:
     if not body:
         return origin.charset.encode(top + text.content[text.offset(header.body) :])
     ends = [*(row.start for row in body[1:]), len(text.content)]
-    old = [_as_written(text, row, end) for row, end in zip(body, ends, strict=True)]
+    old = []
+    for row, end in zip(body, ends, strict=True):
+        old.append(_as_written(text.content, row, end, is_spaced=text.spaced))
     rows = [old[row] for row in table.file_rows()]
     lines = _lines(table, rows, style, width=len(origin.layout.head[header.row]))
     if table.order is None:
@@ -100,7 +102,7 @@ def _style(origin: DelimitedOrigin) -> Style:
     """Return the style that the file's header shows."""
     text, _, header = origin.layout
     row = next(islice(text.rows(), header.row, None))
-    names = _as_written(text, row, row.end)
+    names = _as_written(text.up_to(row.end), row, row.end, is_spaced=text.spaced)
     quoted: set[int | None] = set()
     for position, name in enumerate(names.cells):
         if name.lstrip(" ").startswith('"'):
@@ -110,33 +112,34 @@ def _style(origin: DelimitedOrigin) -> Style:
     return Style(text.delimiter, names.ending or "\n", text.spaced, frozenset(quoted))
 
 
-def _as_written(text: DelimitedText, row: TextRow, end: int) -> _Written:
+def _as_written(content: str, row: TextRow, end: int, *, is_spaced: bool) -> _Written:
     """Return a row's cells with their quotes and spaces, and what follows them up to `end`."""
     cells = []
     position = row.start
     for cell in row.cells:
         start = position
-        while text.spaced and text.content.startswith(" ", position):
+        while is_spaced and content.startswith(" ", position):
             position += 1
-        if text.content.startswith('"', position):
+        if content.startswith('"', position):
             position += cell.count('"') + 2
         position += len(cell)
-        cells.append(text.content[start:position])
+        cells.append(content[start:position])
         position += 1
-    return _Written(cells, text.content[max(position - 1, row.start) : end])
+    return _Written(cells, content[max(position - 1, row.start) : end])
 
 
 def _top(table: Table, origin: DelimitedOrigin, style: Style, screen: Screen) -> str:
     """Return all that stands above the first row: a "sep=" line, titles and headers."""
     text, head, header = origin.layout
     kept = grid.screened_top(table, head, header, screen)
-    pieces = [text.content[: text.start]]
+    content = text.up_to(text.offset(header.body))
+    pieces = [content[: text.start]]
     for number, row in enumerate(islice(text.rows(), header.body)):
         if number in kept.titles:
-            pieces.append(text.content[row.start : row.end])
+            pieces.append(content[row.start : row.end])
         if number not in kept.headers:
             continue
-        old = _as_written(text, row, row.end)
+        old = _as_written(content, row, row.end, is_spaced=text.spaced)
         cells = []
         for part, cell in zip(table.parts, kept.headers[number], strict=True):
             if part.position is not None and cell == grid.cell_at(row.cells, part.position):

@@ -39,6 +39,10 @@ class DelimitedText(NamedTuple):
         """Return the whole text. To read a long table needs only its first rows."""
         return self.file.whole
 
+    def up_to(self, end: int) -> str:
+        """Return the text before this offset, without decoding the rest."""
+        return self.file.open().read(end)
+
     def rows(self, *, strict: bool = True) -> Iterator[TextRow]:
         """Yield every row, blank ones too. If `strict`, refuse quotes that are out of place."""
         end = self.start

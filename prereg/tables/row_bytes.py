@@ -7,7 +7,7 @@ are derived from these bytes, so their form must never change.
 from __future__ import annotations
 
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from prereg.tables.column import Cells
 
@@ -22,17 +22,23 @@ def row_bytes(columns: Sequence[Cells], rows: int) -> list[bytes]:
     """Return the bytes of each row, over these columns."""
     if not columns or not rows:
         return [b""] * rows
-    escaped = [_escaped(cells) for cells in columns]
-    if not any(cells.is_arrow for cells in escaped):
-        trimmed = [map(str.strip, cells.text()) for cells in escaped]
-        lines = map(_BETWEEN_CELLS.join, zip(*trimmed, strict=True))
-        text = _AFTER_ROW.join(lines) + _AFTER_ROW
-    else:
+    result = []
+    for text in _batches([_escaped(cells) for cells in columns]):
+        composed = unicodedata.normalize("NFC", text)
+        result += composed.encode(errors="surrogatepass").split(_AFTER_ROW.encode())[:-1]
+    return result
+
+
+def _batches(columns: Sequence[Cells]) -> Iterator[str]:
+    """Yield the trimmed rows, many in each text."""
+    if any(cells.is_arrow for cells in columns):
         from prereg.tables import arrow
 
-        text = arrow.trimmed_rows(escaped, _BETWEEN_CELLS, _AFTER_ROW)
-    composed = unicodedata.normalize("NFC", text)
-    return composed.encode(errors="surrogatepass").split(_AFTER_ROW.encode())[:-1]
+        yield from arrow.trimmed_rows(columns, _BETWEEN_CELLS, _AFTER_ROW)
+    else:
+        trimmed = [map(str.strip, cells.text()) for cells in columns]
+        lines = map(_BETWEEN_CELLS.join, zip(*trimmed, strict=True))
+        yield _AFTER_ROW.join(lines) + _AFTER_ROW
 
 
 def _escaped(cells: Cells) -> Cells:

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from prereg import tables
 from prereg.blinding.row_groups import combinations
-from prereg.tables import arrow_csv, delimited
+from prereg.tables import arrow, arrow_csv, column, delimited, delimited_writing
 from prereg.tables.arrow_repeated import RepeatedCells
 from prereg.tables.charsets import LazyText
 
@@ -85,4 +85,27 @@ def test_a_table_for_reading_names_the_same_lines(read_both, body, lets_go):
 
 def test_a_long_file_is_never_decoded_whole(read_both, monkeypatch):
     monkeypatch.delattr(LazyText, "whole")
-    assert len(next(read_both(random_file(0)))) == 300
+    monkeypatch.setattr(delimited_writing, "LONG_ROWS", 0)
+    table = next(read_both(random_file(0)))
+    assert len(table) == 300
+    assert tables.write(table, "a.csv") == random_file(0)
+
+
+@pytest.mark.parametrize("words", [WORDS, ["a", "é", "e\u0301", ""]])
+def test_rows_have_the_same_bytes_in_many_batches(read_both, monkeypatch, words):
+    monkeypatch.setattr(arrow, "BATCH_ROWS", 7)
+    long, short = read_both(random_file(0, words))
+    assert long.row_bytes(long.columns) == short.row_bytes(short.columns)
+
+
+@pytest.mark.parametrize("tail", [b"", b"\n"])
+def test_a_reordered_file_is_written_alike_in_many_batches(read_both, monkeypatch, tail):
+    monkeypatch.setattr(delimited_writing, "LONG_ROWS", 0)
+    monkeypatch.setattr(arrow_csv, "_BATCH_ROWS", 7)
+    monkeypatch.setattr(column, "BATCH_ROWS", 7)
+    codes = [f"R{row:03}" for row in range(300)]
+    order = np.random.RandomState(0).permutation(300)
+    long, short = read_both(random_file(0) + tail)
+    quick = long.changed({"word": column.Packed("".join(codes).encode(), 4)}).reordered(order)
+    plain = short.changed({"word": codes}).reordered(order)
+    assert tables.write(quick, "a.csv") == tables.write(plain, "a.csv")
