@@ -350,9 +350,11 @@ class Study:
         return commands.witness.witness(self._workspace())
 
     @typed_errors()
-    def push(self, remote: str | None = None) -> Step:
-        """Push the branch and the study's tags together."""
-        return commands.push.push(self._workspace(), remote)
+    def push(self, remote: str | None = None, *, all_studies: bool = False) -> Step:
+        """Push the branch and the study's tags together, or with `all_studies`, every study's."""
+        others = [name for name in self.ids(self.path) if name != self.id] if all_studies else []
+        workspaces = [Workspace(self._repo, name, offline=self._offline) for name in others]
+        return commands.push.push([self._workspace(), *workspaces], remote)
 
     @typed_errors()
     def take_back(self) -> Step:

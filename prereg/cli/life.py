@@ -231,7 +231,9 @@ def witness(call: Call) -> int:
 @click.argument("remote", required=False)
 def push(call: Call, remote: str | None) -> int:
     """Push the branch and the study's tags together."""
-    return call.done(call.study.push(remote))
+    first, *others = _chosen_ids(call)
+    study = prereg.Study(first, offline=call.offline) if others else call.study
+    return call.done(study.push(remote, all_studies=bool(others)))
 
 
 @command("prereg take-back && git pull --no-rebase", name="take-back", offline=True)

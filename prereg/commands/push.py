@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 from prereg.checkout.code_breaks import pending_code_breaks
 from prereg.checkout.events import commit_entries
 from prereg.checkout.published import (
@@ -38,9 +40,9 @@ _EXTENTS = {
 _PULL_REQUEST = "push from a new branch (`git switch -c NAME`), and open a pull request"
 
 
-def push(workspace: Workspace, remote: str | None = None) -> Step:
-    """Push the current branch and the study's tags, by default to where `git push` would."""
-    repo = workspace.repo
+def push(workspaces: Sequence[Workspace], remote: str | None = None) -> Step:
+    """Push the current branch and the studies' tags, by default to where `git push` would."""
+    repo = workspaces[0].repo
     branch = repo.branch()
     if not branch:
         message = "HEAD is detached, so there is no branch to push"
@@ -53,14 +55,15 @@ def push(workspace: Workspace, remote: str | None = None) -> Step:
         )
         raise SetupError("git does not know where to push", hint)
 
-    case = workspace.inspect()
-    _refuse_broken_chain(case)
-    _note_undone_unblindings(workspace, case)
-    _note_code_breaks(workspace, case)
-    if any(event.declares_rewrite for event in case.timeline.events):
-        require_up_to_date(workspace, case, remote)  # since git would not stop a forced push
+    studies = [(workspace, workspace.inspect()) for workspace in workspaces]
+    for workspace, case in studies:
+        _refuse_broken_chain(case)
+        _note_undone_unblindings(workspace, case)
+        _note_code_breaks(workspace, case)
+        if any(event.declares_rewrite for event in case.timeline.events):
+            require_up_to_date(workspace, case, remote)  # since git would not stop a forced push
     purge = plan_purge(repo, remote, branch)
-    tags = own_tags(case)
+    tags = [tag for _, case in studies for tag in own_tags(case)]
     tag_refs = {f"refs/tags/{tag.name}" for tag in tags}.union(purge.tags)
     options = remotes.upstream_options(repo, remote, branch)
     result = pushing.push_with_tags(
@@ -69,16 +72,18 @@ def push(workspace: Workspace, remote: str | None = None) -> Step:
     if not result.accepted:
         if any("(already exists)" in line for line in result.messages):
             refuse_stand_ins(repo, remote, tags, remotes.advertised_refs(repo, remote))
-        require_up_to_date(workspace, case, remote)
+        for workspace, case in studies:
+            require_up_to_date(workspace, case, remote)
         raise _failure(result)
 
-    remember_pushed(workspace, tags)
+    for workspace, case in studies:
+        remember_pushed(workspace, own_tags(case))
     branch_name = branch.removeprefix("refs/heads/")
     summary = f"pushed {branch_name} and {len(tags)} tag(s) to {remote}"
     if purge.replaced:
         summary += ", in place of the history that was rewritten"
     notes = _notes_of_the_hooks(result.messages, pushed={tag.name for tag in tags})
-    return Step(workspace.id, summary, notes=(*purge.notes, *notes))
+    return Step(workspaces[0].id, summary, notes=(*purge.notes, *notes))
 
 
 def _note_undone_unblindings(workspace: Workspace, case: Case) -> None:

@@ -57,9 +57,8 @@ def _owed(workspace: Workspace, case: Case) -> Iterator[str]:
     for kept in owed_inputs(workspace.repo.root):
         yield f"mask the piped input that was kept: `{kept.resume_command}`"
     if count := _open_points(workspace, case):
-        yield (
-            f"look at {count} open point(s) in the protocol or plan before freezing: `prereg check`"
-        )
+        check = workspace.for_this_study("prereg check")
+        yield f"look at {count} open point(s) in the protocol or plan before freezing: `{check}`"
     if not installation.are_installed(workspace.repo):
         yield "install the hooks in this clone: `prereg hooks install`"
     if tags := unpushed_tags(workspace, case):
@@ -72,7 +71,7 @@ def _owed(workspace: Workspace, case: Case) -> Iterator[str]:
             "only it shows the order of what was squashed"
         )
     if tags := _unwitnessed_tags(case):
-        yield f"get a timestamp for {some(tags)}: `prereg witness`"
+        yield f"get a timestamp for {some(tags)}: `{workspace.for_this_study('prereg witness')}`"
     if _needs_backup(case):
         yield "back up this machine's key and vault: `prereg key export --out FILE`"
 
