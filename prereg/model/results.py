@@ -217,6 +217,10 @@ class DataReport(NamedTuple):
     rows_repeated: int = 0  # they have the key of an earlier row
     repeats: Repeats = Repeats()
     analysed_by_arm: tuple[ArmRows, ...] = ()  # the rows that no rule excluded; none while blind
+    files: int | None = None  # the outcome files that are left; None if nobody counted
+    rows_gone: int = 0  # they were collected and removed, so they are not among `rows`
+    gone_by_arm: tuple[ArmRows, ...] = ()  # none for a column in which that is not known
+    missing_by_arm: Mapping[str, tuple[ArmRows, ...]] = {}  # by result, its rows without a value
     first_look: LookOutput | None = None  # the earliest unregistered look at other data
 
 
@@ -255,6 +259,9 @@ class Recomputed(NamedTuple):
     rows_repeated: int = 0
     repeats: Repeats = Repeats()
     analysed_by_arm: tuple[ArmRows, ...] = ()
+    rows_gone: int = 0
+    gone_by_arm: tuple[ArmRows, ...] = ()
+    missing_by_arm: Mapping[str, tuple[ArmRows, ...]] = {}
 
 
 # What makes a study's report. "authors" stands for a study that registers no plan and no script.
@@ -274,7 +281,7 @@ class StudyReport(NamedTuple):
     events: tuple[EventReport, ...]
     revision: str
     commits: int
-    outcomes: int
+    outcomes: int  # the paths at which any commit has had one
     first_outcome_commit: str
     first_outcome_time: str
     analysis_runs: int

@@ -67,6 +67,8 @@ class Result(NamedTuple):
     n: float | None
     n_of: str  # what `n` counts
     curve: Curve | None
+    clusters: int = 0
+    cluster: str = ""  # the column that names them
 
 
 ClaimChangeKind = Literal["added", "changed", "dropped"]
@@ -102,6 +104,7 @@ class Claim(NamedTuple):
     computed: tuple[ResultReport, ...] = ()  # as `verify` has them, with their other versions
     registered: Wording | None = None  # before outcomes existed; None if it was added later
     keeps_its_axis: bool = False  # its scale, null and margin are still the registered ones
+    cluster: str = ""  # the column that names its clusters, if it has any
 
     @property
     def wording(self) -> Wording:

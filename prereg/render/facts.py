@@ -9,9 +9,9 @@ from collections.abc import Iterator, Mapping
 from typing import Literal, NamedTuple
 
 from prereg.model.changes import Version
-from prereg.model.results import Estimate, StudyReport
+from prereg.model.results import DataReport, Estimate, StudyReport
 from prereg.model.review import Analysis, Claim, Dossier, Result
-from prereg.render import assurance_text, flow, hypotheses, statements
+from prereg.render import assurance_text, flow, hypotheses, sample_text, statements
 from prereg.render.statements import label, number
 from prereg.render.text import count
 from prereg.rules.assurance import BEYOND_PROOF
@@ -124,7 +124,7 @@ def _reported(claim: Claim, result: Result) -> str:
     if result.adjusted_p is not None:
         parts.append(f"adjusted p = {p_value(result.adjusted_p, digits=4)}")
     if result.n:
-        parts.append(f"n = {number(result.n)} ({result.n_of})")
+        parts.append(sample_text.size(result))
     if result.note:
         parts.append(result.note)
     return f"{claim.name_of(result)}, as reported: {', '.join(parts)}"
@@ -145,27 +145,31 @@ def _data(dossier: Dossier) -> Iterator[str]:
     report = dossier.report
     for statement in statements.data_statements(report):
         yield f"Data: {statement}"
-    yield from _sample(dossier.analysis)
+    yield from _sample(dossier.analysis, report.data)
+    yield from sample_text.missing_values(report) if report.data.missing_by_arm else ()
     for statement in statements.script_exclusions(dossier):
         yield f"Script: {statement}"
     runs = f"{count(report.analysis_runs, 'run')} of the analysis"
     if report.blinding:
         runs += f", {dossier.runs.get('dummy', 0)} of them on dummy labels"
-    yield f"The history holds {count(report.outcomes, 'outcome file')}, and the ledger {runs}"
+    yield f"The study has {sample_text.outcome_files(report)}, and its ledger {runs}"
 
 
-def _sample(analysis: Analysis) -> Iterator[str]:
+def _sample(analysis: Analysis, data: DataReport) -> Iterator[str]:
     if analysis.planned:
         yield f"Rows planned: {span(analysis.planned)}"
     if analysis.planned_at_freeze and analysis.planned_at_freeze != analysis.planned:
         yield f"At the freeze, {span(analysis.planned_at_freeze)} rows were planned"
     if analysis.actual is not None:
         left = number(analysis.analysed)  # A script, or a missing value, can leave out more.
-        yield f"Rows collected: {number(analysis.actual)}; not excluded by the plan: {left}"
+        collected = number(analysis.actual + data.rows_gone)
+        if data.rows_gone:
+            collected += f"; removed: {data.rows_gone:,}{sample_text.by_arm(data.gone_by_arm)}"
+        yield f"Rows collected: {collected}; not excluded by the plan: {left}"
     for departure in analysis.departures:
         yield f"Not as planned: {departure}"
     for name, rule, rows, by_arm in analysis.exclusions:
-        arms = f" ({flow.arms_in_words(by_arm)})" if by_arm else ""
+        arms = sample_text.by_arm(by_arm)
         yield f"Rows excluded as {name} ({rule}): {number(rows)}{arms}"
     for name, policy, rows, _ in analysis.statuses:
         yield f"Rows with the status {name} ({policy}): {number(rows)}"

@@ -7,14 +7,18 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from prereg.model.allocation import AllocationReport, ArmFlow, UnitNote
-from prereg.model.results import ArmRows
+from prereg.model.results import ArmRows, DataReport
 from prereg.model.review import Analysis, Dossier, RowCount
+from prereg.render.sample_text import arm_name
 from prereg.render.statements import is_scripted, number
-from prereg.rules.wording import counted, shortened
+from prereg.rules.wording import counted, listed, shortened
 
 NOT_COLLECTED = ("replaced by a rerun", "came after the attempt that counts")
 
 _NOT_EXCLUDED = "not excluded by the plan"
+_AFTER_REMOVALS = "left in the data"
+_STAYING = ("allocated", "collected", "analysed", _NOT_EXCLUDED, _AFTER_REMOVALS)
+_MOST_NAMED = 3
 _MOST_REASONS = 8
 _LONGEST_REASON = 200
 
@@ -36,7 +40,13 @@ class Box(NamedTuple):
     @property
     def is_departure(self) -> bool:
         """Whether the step counts those who left the flow."""
-        return self.step not in ("allocated", "collected", "analysed", _NOT_EXCLUDED)
+        return self.step not in (
+            "allocated",
+            "collected",
+            "analysed",
+            _NOT_EXCLUDED,
+            _AFTER_REMOVALS,
+        )
 
 
 class Branch(NamedTuple):
@@ -74,13 +84,13 @@ def _before_a_script(branch: Branch) -> Branch:
 def _flows(dossier: Dossier) -> list[Flow]:
     report = dossier.report
     if report.allocation:
-        return [_of_units(report.allocation, is_blind=report.is_blind)]
+        return [_of_units(report.allocation, report.data, is_blind=report.is_blind)]
     analysis = dossier.analysis
     if analysis.withheld or analysis.actual is None:
         return []
     by_arm = report.data.analysed_by_arm
     columns = dict.fromkeys(count.column for count in by_arm)
-    return [_of_rows(analysis, by_arm, column) for column in columns]
+    return [_of_rows(analysis, report.data, column) for column in columns]
 
 
 def sentences(flow: Flow) -> Iterator[str]:
@@ -90,36 +100,23 @@ def sentences(flow: Flow) -> Iterator[str]:
         yield f"Flow of {flow.title}; {branch.arm or 'in all'}: {steps}"
 
 
-def arms_in_words(by_arm: Iterable[ArmRows]) -> str:
-    """Return counts such as "arm: control 2, treatment 1; site: a 3"."""
-    by_column: dict[str, list[str]] = {}
-    for column, arm, rows in by_arm:
-        if arm is not None or rows:
-            by_column.setdefault(column, []).append(f"{_name(arm)} {rows:,}")
-    return "; ".join(f"{column}: {', '.join(counts)}" for column, counts in by_column.items())
-
-
 def _in_words(box: Box) -> str:
     reasons = "; ".join(f"{reason.text}: {number(reason.total)}" for reason in box.reasons)
     return f"{number(box.total)} {box.step}" + (f" ({reasons})" if reasons else "")
 
 
-def _name(arm: str | None) -> str:
-    return "none given" if arm is None else arm
-
-
-def _of_units(allocation: AllocationReport, *, is_blind: bool) -> Flow:
+def _of_units(allocation: AllocationReport, data: DataReport, *, is_blind: bool) -> Flow:
     arms = allocation.flow
     if not arms or (is_blind and any(arm.arm for arm in arms)):
         arms = (ArmFlow("", allocation.allocated, len(allocation.lost), None, None),)
     branches = []
     for arm in arms:
         lost = [note for note in allocation.lost if not arm.arm or note.arm == arm.arm]
-        branches.append(Branch(arm.arm, tuple(_steps_of_units(arm, lost))))
+        branches.append(Branch(arm.arm, tuple(_steps_of_units(arm, lost, data))))
     return Flow(counted(allocation.allocated, "unit"), tuple(branches))
 
 
-def _steps_of_units(arm: ArmFlow, lost: Iterable[UnitNote]) -> Iterator[Box]:
+def _steps_of_units(arm: ArmFlow, lost: Iterable[UnitNote], data: DataReport) -> Iterator[Box]:
     yield Box("allocated", arm.allocated)
     yield Box("lost", arm.lost, _commonest(note.reason for note in lost))
     if arm.excluded is None or arm.analysed is None:
@@ -128,7 +125,28 @@ def _steps_of_units(arm: ArmFlow, lost: Iterable[UnitNote]) -> Iterator[Box]:
     if without_row > 0:
         yield Box("without a row", without_row)
     yield Box("excluded", arm.excluded)
-    yield Box("analysed", arm.analysed)
+    columns = [count.column for count in data.analysed_by_arm if count.arm == arm.arm]
+    # Should two columns have a level of this name, nothing here tells which was allocated.
+    column = columns[0] if len(columns) == 1 else ""
+    yield _last_box(ArmRows(column, arm.arm, arm.analysed), data)
+
+
+def _last_box(kept: ArmRows, data: DataReport) -> Box:
+    """Return what is left of an arm, which counts as analysed only if no result lacks a value."""
+    if not data.missing_by_arm:
+        return Box("analysed", kept.rows)
+    by_count: dict[int, list[str]] = {}
+    for result, counts in data.missing_by_arm.items():
+        if missing := _rows_of(kept, counts):
+            by_count.setdefault(missing, []).append(result)
+    reasons = []
+    for missing, results in by_count.items():
+        reasons.append(Reason(f"rows with no value for {listed(results, _MOST_NAMED)}", missing))
+    return Box(_NOT_EXCLUDED, kept.rows, tuple(reasons))
+
+
+def _rows_of(arm: ArmRows, counts: Iterable[ArmRows]) -> int:
+    return sum(count.rows for count in counts if (count.column, count.arm) == (arm.column, arm.arm))
 
 
 def _commonest(texts: Iterable[str]) -> tuple[Reason, ...]:
@@ -141,23 +159,26 @@ def _commonest(texts: Iterable[str]) -> tuple[Reason, ...]:
     return tuple(reasons)
 
 
-def _of_rows(analysis: Analysis, analysed: Iterable[ArmRows], column: str) -> Flow:
+def _of_rows(analysis: Analysis, data: DataReport, column: str) -> Flow:
+    knows_removals = any(count.column == column for count in data.gone_by_arm)
+    first_step = _AFTER_REMOVALS if data.rows_gone and not knows_removals else "collected"
     branches = []
     collected = 0
-    for kept in analysed:
+    for kept in data.analysed_by_arm:
         if kept.column != column:
             continue
         reasons = tuple(_exclusions_of(kept, analysis.exclusions))
         excluded = sum(reason.total for reason in reasons)
-        if kept.arm is None and not kept.rows and not excluded:
+        removed = _rows_of(kept, data.gone_by_arm)
+        total = kept.rows + excluded + removed
+        if kept.arm is None and not total:
             continue
-        collected += kept.rows + excluded
-        boxes = (
-            Box("collected", kept.rows + excluded),
-            Box("excluded", excluded, reasons),
-            Box("analysed", kept.rows),
-        )
-        branches.append(Branch(_name(kept.arm), boxes))
+        collected += total
+        boxes = [Box(first_step, total)]
+        if knows_removals:
+            boxes.append(Box("removed from the data", removed))
+        boxes += [Box("excluded", excluded, reasons), _last_box(kept, data)]
+        branches.append(Branch(arm_name(kept.arm), tuple(boxes)))
     return Flow(f"{counted(collected, 'row')}, by {column}", tuple(branches))
 
 

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from prereg.model.deposit import DepositedStudy
 from prereg.model.results import EventReport, StudyReport
 from prereg.model.review import Analysis, Claim, Dossier
-from prereg.render import hypotheses, statements
+from prereg.render import hypotheses, sample_text, statements
 from prereg.render.facts import verdict_fact
 from prereg.render.statements import number
 from prereg.rules.wording import counted, listed, span, utc, was
@@ -167,14 +167,17 @@ def planned_exclusions(study: DepositedStudy) -> Iterator[str]:
 
 def _actual_sample(analysis: Analysis, report: StudyReport) -> Iterator[str]:
     if analysis.actual is not None:
-        yield f"We collected {_rows(analysis.actual)}."
+        gone = report.data.rows_gone
+        yield f"We collected {_rows(analysis.actual + gone)}."
+        if gone:
+            arms = sample_text.by_arm(report.data.gone_by_arm)
+            yield f"We removed {gone:,} of them{arms}, which left {number(analysis.actual)}."
     elif report.data.rows is not None:
         yield f"The outcomes hold {_rows(report.data.rows)}."
     else:
-        yield f"The history holds {counted(report.outcomes, 'outcome file')}."
-    for name, rows in report.data.rows_without_value.items():
-        if rows:
-            yield f"A value that {name} needs was missing in {_rows(rows)}."
+        yield f"The study has {sample_text.outcome_files(report)}."
+    for sentence in sample_text.missing_values(report):
+        yield f"{sentence}."
 
 
 def _rows(count: float | None) -> str:
@@ -207,7 +210,7 @@ def _sizes_of_results(analysis: Analysis) -> Iterator[str]:
     for claim in analysis.claims:
         for result in claim.results:
             if result.n and claim.role == "confirmatory":
-                sizes.append(f"{claim.name_of(result)}, n = {number(result.n)} ({result.n_of})")
+                sizes.append(f"{claim.name_of(result)}, {sample_text.size(result)}")
     if sizes:
         yield f"The confirmatory results rest on: {'; '.join(sizes)}."
 

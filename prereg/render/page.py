@@ -32,6 +32,7 @@ from prereg.render import (
     hypotheses,
     passages,
     report_files,
+    sample_text,
     statements,
     text,
 )
@@ -257,6 +258,7 @@ def environment() -> jinja2.Environment:
         passages=passages,
         report_files=report_files,
         text=text,
+        sample_text=sample_text,
         statements=statements,
         verdict_title=_verdict_title,
         verdict_tone=_verdict_tone,

@@ -8,7 +8,7 @@ from prereg.model.copy_check import CopyCheck
 from prereg.model.findings import DECLARE
 from prereg.model.problems import Problem
 from prereg.model.results import EventReport, Status, Step, StudyReport, Verification
-from prereg.render import assurance_text, statements
+from prereg.render import assurance_text, sample_text, statements
 from prereg.render.terminal import (
     SHOWN_PER_CODE,
     VERDICT_COLOURS,
@@ -192,7 +192,7 @@ def _study_facts(study: StudyReport) -> Iterator[tuple[str, str]]:
         yield "data", statement
     examined = [
         count(study.commits, "commit"),
-        count(study.outcomes, "outcome"),
+        sample_text.outcome_files(study),
         count(study.analysis_runs, "analysis run"),
     ]
     yield "examined", ", ".join(examined)

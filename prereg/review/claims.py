@@ -99,6 +99,7 @@ def _claim(name: str, hypothesis: Hypothesis, history: list[ClaimChange]) -> Cla
         null=_null(hypothesis),
         margin=margin,
         history=tuple(history),
+        cluster=hypothesis.estimand.cluster or "",
     )
 
 

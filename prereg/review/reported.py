@@ -199,10 +199,11 @@ def _without_rows(study: StudyFile, outputs: dict[str, str]) -> dict[str, str]:
 def _with_results(analysis: Analysis, report: Report) -> Analysis:
     """Return the analysis with what a report says, or raise ValueError if it does not fit."""
     results: dict[str, list[Result]] = {claim.id: [] for claim in analysis.claims}
+    clusters = {claim.id: claim.cluster for claim in analysis.claims}
     for result in report.hypotheses:
         if result.hypothesis not in results:
             raise ValueError("it holds a hypothesis that was never registered")
-        results[result.hypothesis].append(_result(result))
+        results[result.hypothesis].append(_result(result, clusters[result.hypothesis]))
     claims = [claim._replace(results=tuple(results[claim.id])) for claim in analysis.claims]
     exclusions = map(_exclusion, report.exclusions)
     statuses = [RowCount(row.status, row.policy, _shown(row.rows)) for row in report.statuses]
@@ -238,7 +239,7 @@ def _criterion(state: CriterionState) -> Criterion:
     return Criterion(name=state.id, rule=state.rule, value=value, met=state.met)
 
 
-def _result(result: ReportedResult) -> Result:
+def _result(result: ReportedResult, cluster: str) -> Result:
     interval = result.interval
     return Result(
         variant=result.id.removeprefix(result.hypothesis).removeprefix("/"),
@@ -252,6 +253,8 @@ def _result(result: ReportedResult) -> Result:
         n=_shown(result.n),
         n_of=result.n_of,
         curve=_curve(result.curve) if result.curve else None,
+        clusters=int(_shown(result.clusters) or 0) if cluster else 0,
+        cluster=cluster,
     )
 
 

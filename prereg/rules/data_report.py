@@ -22,6 +22,7 @@ def data_report(case: Case, recomputed: Recomputed, *, was_blind: bool) -> DataR
     looks = looks_of(case)
     registered = {look.run.receipt.rows for look in looks if look.is_registered}
     outdated = first_outdated_look(case)
+    paths = {outcome.path for outcome in case.evidence.introductions}
     return DataReport(
         rows=recomputed.rows,
         cells_changed=sum(period.cells_changed for period in periods),
@@ -45,6 +46,10 @@ def data_report(case: Case, recomputed: Recomputed, *, was_blind: bool) -> DataR
         rows_repeated=recomputed.rows_repeated,
         repeats=recomputed.repeats,
         analysed_by_arm=recomputed.analysed_by_arm,
+        files=len(paths & case.timeline.final_files.keys()),
+        rows_gone=recomputed.rows_gone,
+        gone_by_arm=recomputed.gone_by_arm,
+        missing_by_arm=recomputed.missing_by_arm,
         first_look=_output_of(case, outdated, recomputed) if outdated else None,
     )
 

@@ -10,7 +10,7 @@ def test_push_without_a_study_publishes_the_tags_of_all(repo, tmp_path):
     repo.git("init", "--quiet", "--bare", origin)
     repo.git("remote", "add", "origin", origin)
     for name in ("a", "b", "draft"):
-        repo.commit({f"{name}.prereg.toml": f'protocol = ["README.md"]\noutcomes = ["{name}/"]\n'})
+        repo.commit({f"{name}.prereg.toml": f'protocol = ["README.md"]\noutcomes = ["{name}/"]\nreport = "r{name}/"\n'})
     for name in ("a", "b"):
         repo.prereg("freeze", "--study", name)
     assert "`prereg push`" in repo.prereg("status").stdout

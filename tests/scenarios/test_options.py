@@ -62,7 +62,7 @@ def test_the_verdict_sets_the_exit_code_and_strict_fails_a_deviation(lab):
 def test_the_report_counts_what_was_examined(lab):
     study = lab("collected")
     study.commit({"results/more.csv": rows(20, 40), "notes.md": "Notes\n"})
-    assert "5 commits, 2 outcomes, 0 analysis runs" in study.prereg("verify").stdout
+    assert "5 commits, 2 outcome files, 0 analysis runs" in study.prereg("verify").stdout
 
 
 def test_studies_over_the_same_outcomes_name_each_other(lab):

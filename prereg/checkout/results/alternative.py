@@ -21,6 +21,7 @@ class Alternative(NamedTuple):
     report: Report | None
     note: str = ""
     lacks_data: bool = False  # There is no report only because the data are kept elsewhere.
+    read_by_arm: tuple[ArmRows, ...] = ()
 
     def estimate(self, result: str) -> Estimate | None:
         """Return what the analysis gives for a result, or None if it has no such result."""

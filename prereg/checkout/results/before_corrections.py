@@ -11,7 +11,7 @@ from prereg.checkout.recorded_output import (
     rests_on_code,
     scripted_ids,
 )
-from prereg.checkout.results.alternative import Alternative
+from prereg.checkout.results.alternative import Alternative, arm_rows
 from prereg.checkout.results.reproduction import (
     Reproduction,
 )
@@ -77,15 +77,15 @@ def before_corrections(
         analysed = analysis(tables).run(
             title="", labels=labels.kind, course=course, from_script=given
         )
-        report = analysed.report
     except CannotUndo as reason:
         return Alternative(None, str(reason))
     except PreregError as error:
         return Alternative(None, error.message)
+    found = Alternative(analysed.report, read_by_arm=arm_rows(analysed.read_by_arm))
     if not kept:
-        return Alternative(report)
+        return found
     note = f"with {counted(kept, 'correction')} kept, since the original breaks the plan's contract"
-    return Alternative(report, note)
+    return found._replace(note=note)
 
 
 def corrections_that_matter(

@@ -17,6 +17,7 @@ from prereg.checkout.results.before_corrections import (
 )
 from prereg.checkout.results.first_look import at_first_look, confirmatory_at_first_look
 from prereg.checkout.results.missing_values import rows_without_value
+from prereg.checkout.results.removed_rows import removed_by_arm, rows_gone
 from prereg.checkout.results.reproduction import (
     Reproduction,
     committed_at,
@@ -31,9 +32,11 @@ from prereg.model.findings import Finding
 from prereg.model.ledger import WITHDRAWAL
 from prereg.model.results import Estimate, Recomputed, ResultReport, ResultSource, SealedEstimate
 from prereg.plan import Plan
+from prereg.plan.engine.analysis import Analysed
 from prereg.plan.report.result_schema import ReportedResult
 from prereg.plan.spec.hypothesis import Role
 from prereg.rules.case import Case
+from prereg.rules.corrections import DataChange
 
 _DROPPED = "dropped"
 
@@ -74,7 +77,7 @@ def with_results(
     last = reproductions[-1] if reproductions else None
     if not last or not last.report or last.committed.event is not binding[-1]:
         return so_far._replace(first_looks=confirmatory_at_first_look(objects, case))
-    so_far = _with_counts(so_far, last)
+    so_far = _with_counts(so_far, last)._replace(rows_gone=rows_gone(case, last))
     if last.computation:
         plan, data, labels, *_ = last.computation
         rows = Rows(last.committed.study, plan, last.committed.files, data, labels)
@@ -91,12 +94,30 @@ def with_results(
         findings += corrections_that_matter(objects, case, last, changes, uncorrected)
     unsourced = _results(last, reproductions[:-1], registered, uncorrected)
     results = tuple(each._replace(source=_source_of(each, plan)) for each in unsourced)
+    if last.computation:
+        so_far = _with_arms(so_far, last.computation.analysed, uncorrected, changes)
     return so_far._replace(
         findings=tuple(findings),
         results=_with_first_looks(objects, case, results),
         results_are_stated=last.computation is None,
         rows_without_value=rows_without_value(last, results),
-        analysed_by_arm=arm_rows(last.computation.analysed.kept_by_arm if last.computation else ()),
+    )
+
+
+def _with_arms(
+    so_far: Recomputed,
+    analysed: Analysed,
+    uncorrected: Alternative | None,
+    changes: Sequence[DataChange],
+) -> Recomputed:
+    """Return `so_far` with each arm's rows that were removed, were kept, or lack a value."""
+    before = uncorrected.read_by_arm if uncorrected else ()
+    after = arm_rows(analysed.read_by_arm)
+    missing = {name: arm_rows(rows) for name, rows in analysed.missing_by_arm.items() if rows}
+    return so_far._replace(
+        analysed_by_arm=arm_rows(analysed.kept_by_arm),
+        gone_by_arm=removed_by_arm(before, after, changes, so_far.rows_gone),
+        missing_by_arm=missing,
     )
 
 

@@ -45,6 +45,8 @@ class Analysed(NamedTuple):
     size: Size
     rows_from_inputs: Mapping[str, int]
     kept_by_arm: Sequence[ArmCount]  # the rows that no rule excluded
+    read_by_arm: Sequence[ArmCount]
+    missing_by_arm: Mapping[str, Sequence[ArmCount]]  # for each result, its rows without a value
 
 
 class Analysis:
@@ -131,6 +133,8 @@ class Analysis:
             size=self.size,
             rows_from_inputs={result.id: result.rows_from_inputs for result in results},
             kept_by_arm=count_by_arm(self._frame, arms_of(plan), selection.kept),
+            read_by_arm=count_by_arm(self._frame, arms_of(plan), np.ones_like(selection.kept)),
+            missing_by_arm={result.id: result.missing_by_arm for result in results},
         )
 
     def _is_short_only_by_losses(self, course: Course) -> bool:
@@ -160,10 +164,13 @@ class Analysis:
             result, estimate = measure(plan, layout, own_outcomes, earlier)
             if estimate:
                 add_diagnostics(plan, layout, own_outcomes[0], estimate, result)
-            used = self._from_inputs[layout.rows] & known_in_all(own_outcomes)
-            if hypothesis.model and used.any():
-                used &= complete_rows(hypothesis.model, layout)[1]
+            complete = known_in_all(own_outcomes)
+            if hypothesis.model and result.missing_rows:
+                complete = complete & complete_rows(hypothesis.model, layout)[1]
+            used = self._from_inputs[layout.rows] & complete
             result.rows_from_inputs = min(count(used), result.rows)
+            missing = frame.mask_of(layout.rows[~complete])
+            result.missing_by_arm = count_by_arm(frame, arms_of(plan), missing)
             results.append(result)
         return results
 

@@ -8,6 +8,7 @@ from typing import Final
 
 from msgspec import UNSET, Struct, UnsetType
 
+from prereg.plan.report.report_schema import ArmCount
 from prereg.plan.report.result_schema import (
     AnyTestFigures,
     FittedCurve,
@@ -74,6 +75,7 @@ class Result(Struct):
     clusters: int | None = None
     incomplete: int = 0
     missing_rows: int = 0
+    missing_by_arm: list[ArmCount] = []  # those of them that are known to belong to the result
     groups: list[GroupMean] = []
     success_only: float | None = None
     bounds: list[float | None] | None = None

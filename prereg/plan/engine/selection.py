@@ -22,6 +22,7 @@ from prereg.plan.engine.merged_ids import refuse_merged_ids
 from prereg.plan.engine.used_values import require_defined_values
 from prereg.plan.engine.vector import INFINITE, NEGATIVELY_INFINITE, Mask, Vector, count
 from prereg.plan.report.report_schema import ExclusionCount, Sample, StatusCount
+from prereg.plan.spec.conventions import FIRST_ALGORITHM
 from prereg.plan.spec.data_schema import Design, Rerun, Rule, Status
 from prereg.plan.spec.expression import Names
 from prereg.plan.spec.schema import Plan
@@ -195,7 +196,9 @@ def _departures(plan: Plan, frame: Frame, size: int, rows: Mask) -> Iterator[str
     """
     design = plan.design
     if not design.allows(size):
-        yield f"{size:,} rows were collected, not the planned {design.planned}"
+        # More may have been collected, and then removed. Released reports keep their bytes.
+        state = "were collected" if plan.algorithm == FIRST_ALGORITHM else "are in the data"
+        yield f"{size:,} rows {state}, not the planned {design.planned}"
     if design.cells:
         yield from _uneven_cells(design, frame, rows)
     for name, column in plan.contract.items():

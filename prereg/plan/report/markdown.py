@@ -13,6 +13,7 @@ from prereg.plan.report.markup import cell, escaped, table
 from prereg.plan.report.report_schema import CriterionState, ExclusionCount, Report
 from prereg.plan.report.result_markdown import details, result_row
 from prereg.plan.report.result_schema import ReportedResult
+from prereg.plan.spec.conventions import FIRST_ALGORITHM
 from prereg.plan.spec.hypothesis import Role
 
 _ANSWERS = {True: "yes", False: "no", None: "undetermined"}
@@ -114,8 +115,10 @@ def _data(report: Report) -> Iterator[str]:
     if sample.planned_most is not UNSET:
         planned += f" to {sample.planned_most:,}"
     yield "## Data"
+    # More may have been collected, and then removed. Released reports keep their bytes.
+    state = "collected" if report.algorithm == FIRST_ALGORITHM else "in the data"
     yield (
-        f"Rows: {planned} planned, {sample.actual:,} collected, "
+        f"Rows: {planned} planned, {sample.actual:,} {state}, "
         f"{sample.analysed:,} left after exclusions."
     )
     exclusions = []

@@ -138,7 +138,10 @@ def _sample_facts(result: ReportedResult, algorithm: str) -> Iterator[str]:
     if result.rows not in (0, result.n) or result.clusters:
         clusters = f" in {result.clusters:,} clusters" if result.clusters else ""
         yield f"n = {result.n:,} ({escaped(result.n_of)}){clusters}, from {result.rows:,} rows"
-    if result.missing_rows or result.incomplete:
+    if result.missing_rows and not result.incomplete and algorithm != FIRST_ALGORITHM:
+        rows = f"Rows left out for lack of a value: {result.missing_rows:,}"
+        yield f"{rows}; further units left out: 0"
+    elif result.missing_rows or result.incomplete:
         why = "in all, for that or for lack of a row"
         if algorithm == FIRST_ALGORITHM:  # Released reports keep their bytes.
             why = "as incomplete"
