@@ -40,13 +40,7 @@ class Box(NamedTuple):
     @property
     def is_departure(self) -> bool:
         """Whether the step counts those who left the flow."""
-        return self.step not in (
-            "allocated",
-            "collected",
-            "analysed",
-            _NOT_EXCLUDED,
-            _AFTER_REMOVALS,
-        )
+        return self.step not in _STAYING
 
 
 class Branch(NamedTuple):

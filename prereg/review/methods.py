@@ -65,10 +65,17 @@ def method_of(hypothesis: Hypothesis) -> str:
     else:
         method = f"Estimate: {scale_of(hypothesis)}{_direction(hypothesis.estimand)}"
     if model:
-        method += f", with {model.errors} errors"
+        method += f", with {_errors(model, hypothesis.estimand, 'errors')}"
     if hypothesis.test:
         method += f"; {_test_in_words(hypothesis, hypothesis.test)}"
     return method
+
+
+def _errors(model: Model, estimand: Estimand, noun: str) -> str:
+    """Return a phrase such as "HC3 errors" or "errors clustered by village"."""
+    if estimand.cluster:
+        return f"{noun} clustered by {estimand.cluster}"
+    return f"{model.errors} {noun}"
 
 
 def _direction(estimand: Estimand) -> str:
@@ -148,14 +155,14 @@ def _in_sentences(hypothesis: Hypothesis) -> str:
     if estimand.compared:
         parts.append(_comparison(estimand))
     if model:
-        parts.append(f"with {model.errors} standard errors")
+        parts.append(f"with {_errors(model, estimand, 'standard errors')}")
     if estimand.where:
         parts.append(f"among rows where {estimand.where.text}")
     if estimand.unit:
         parts.append(f"with {listed(estimand.unit)} as the unit")
     if estimand.within:
         parts.append(f"compared within each {listed(estimand.within)}")
-    if estimand.cluster:
+    if estimand.cluster and not model:
         parts.append(f"clustered by {estimand.cluster}")
     if estimand.separate:
         parts.append(f"separately for each {estimand.separate}")

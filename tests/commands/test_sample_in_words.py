@@ -43,7 +43,7 @@ def test_a_dropped_district_was_still_collected(repo, tmp_path):
     repo.commit({"results/north.csv": households(0, 36), "results/south.csv": households(36, 48)})
     repo.git("rm", "--quiet", "results/south.csv")
     repo.git("commit", "--quiet", "--no-verify", "-m", "Drop the south")
-    lab.study.amend("The south was fabricated.")
+    lab.amend("total = 48", "total = 36")
     lab.finish()
     repo.prereg("export", "--out", tmp_path / "deposit")
 

@@ -67,7 +67,7 @@ def test_expected_corrections_in_a_squash_are_counted_and_need_no_amendment(repo
         (KEYLESS, RAISED, BATCH, (0, 2, 0)),
         (STUDY, SECOND[::-1], BATCH, (0, 0, 0)),
         (STUDY, SECOND[:7], BATCH, (0, 0, 5)),
-        (SCRIPT, RAISED, "results/other-model.csv", (0, 0, 0)),
+        (SCRIPT, with_score(SECOND, p9=90), "results/other-model.csv", (0, 0, 1)),
     ],
     ids=["blanked", "removed", "renamed", "joined", "script", "no key", "sorted", "to come", "another file"],
 )
@@ -75,9 +75,7 @@ def test_the_tip_is_compared_with_what_was_merged(repo, text, merged, path, expe
     lab = started(repo, text)
     branch(repo, SECOND)
     lab.collect(merged, path)
-    assert counts(lab)[:2] == expected[:2]
-    if path == BATCH:
-        assert counts(lab)[2] == expected[2]
+    assert counts(lab) == expected
 
 
 def test_a_change_is_counted_once_though_two_branches_and_the_trunk_show_it(repo):

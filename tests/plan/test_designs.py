@@ -236,7 +236,7 @@ def test_one_subgroup_cannot_show_that_nothing_reverses():
 @pytest.mark.parametrize(
     ("design", "says"),
     [
-        ("total = 60", "6 rows were collected, not the planned 60"),
+        ("total = 60", "6 rows are in the data, not the planned 60"),
         (
             'total = 6\ncells = "arm"\nrows_per_cell = 3',
             "2 of 2 cells do not have the planned 3 rows; they have 2 to 4",

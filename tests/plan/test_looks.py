@@ -28,7 +28,7 @@ def nominal(shares, alpha=0.05, sides=2, final=False):
 def test_a_sample_within_the_range_is_as_planned():
     text = edited(TWO_ARMS, "total = 60", "total = { min = 50, max = 70 }")
     assert report(text, data(64, 0))["sample"]["departures"] == []
-    assert report(text, data(71, 0))["sample"]["departures"] == ["71 rows were collected, not the planned 50 to 70"]
+    assert report(text, data(71, 0))["sample"]["departures"] == ["71 rows are in the data, not the planned 50 to 70"]
 
 
 def test_the_thresholds_are_the_published_ones_for_three_even_looks():

@@ -94,7 +94,7 @@ def test_every_value_but_the_wording_is_compared(name):
 def test_a_departure_may_be_reworded_but_keeps_its_numbers():
     computed = plan.compute(load(TWO_ARMS), [tables.read(ROWS.encode(), "a.csv")], title="", labels="open")
     stored = msgspec.to_builtins(computed)
-    assert stored["sample"]["departures"] == ["6 rows were collected, not the planned 60"]
+    assert stored["sample"]["departures"] == ["6 rows are in the data, not the planned 60"]
     for departures, agrees in [
         (["There are 6 rows, and 60 were planned."], True),
         (["60 rows, not 6"], False),

@@ -30,11 +30,12 @@ def with_coverage(
     partly_merged = _rows_left_behind(reader, case, unmerged)
     left_behind = frozenset().union(*partly_merged.values())
     unmerged = [version for version in unmerged if version not in partly_merged]
-    rows_unmerged = _stray_rows(reader, case, study, unmerged)
+    # A branch's tip is no draft: the few rows that differ may be the ones that a squash changed.
+    rows_unmerged = _stray_rows(reader, case, study, unmerged, spares_drafts=False)
     not_compared = unmerged
     if rows_unmerged is not None:
         not_compared = [version for version in unmerged if version in reader.out_of_reach]
-    rows_unread = _stray_rows(reader, case, study, unread_versions(case, study))
+    rows_unread = _stray_rows(reader, case, study, unread_versions(case, study), spares_drafts=True)
     if rows_unread is None:
         so_far = so_far._replace(notes=(*so_far.notes, _NOT_COMPARED))
     return so_far._replace(
@@ -61,7 +62,12 @@ def _rows_left_behind(
 
 
 def _stray_rows(
-    reader: SmallTables, case: Case, study: StudyFile, versions: list[Version]
+    reader: SmallTables,
+    case: Case,
+    study: StudyFile,
+    versions: list[Version],
+    *,
+    spares_drafts: bool,
 ) -> int | None:
     """Return how many rows only these files have, or None if the study's own are out of reach."""
     if not versions:
@@ -71,7 +77,7 @@ def _stray_rows(
         return 0
     from prereg.checkout.results.stray_rows import count_stray_rows
 
-    return count_stray_rows(reader, case, study, list(tables.values()))
+    return count_stray_rows(reader, case, study, list(tables.values()), spares_drafts=spares_drafts)
 
 
 def _count_new_files(case: Case, study: StudyFile, versions: list[Version]) -> int:

@@ -17,7 +17,12 @@ _MOST_DRAFTS = 0.1  # the share of a table's rows that may differ from those wit
 
 
 def count_stray_rows(
-    reader: SmallTables, case: Case, study: StudyFile, others: Collection[Rows]
+    reader: SmallTables,
+    case: Case,
+    study: StudyFile,
+    others: Collection[Rows],
+    *,
+    spares_drafts: bool,
 ) -> int | None:
     """Return how many rows of the other tables the study lacks, or None if it is too large to tell.
 
@@ -26,6 +31,7 @@ def count_stray_rows(
     final = reader.all_of(counted_tables(case.timeline.final_files, study))
     if final is None:
         return None
+    most_drafts = _MOST_DRAFTS if spares_drafts else 0
     total = 0
     for shape in _shapes(study, list(final.values()) or list(others)):
         alike = [table for table in others if shape <= set(table.columns)]
@@ -35,7 +41,7 @@ def count_stray_rows(
         if not alike or not columns:
             continue
         own = [table for table in final.values() if shape <= set(table.columns)]
-        known = _Known(columns, [fold(column) for column in study.key], own)
+        known = _Known(columns, [fold(column) for column in study.key], own, most_drafts)
         if known.count_lacking(alike):
             known.add(reader.some_of(_earlier_tables(case, study)).values())
             total += known.count_lacking(alike)
@@ -78,8 +84,11 @@ def _shapes(study: StudyFile, tables: Sequence[Rows]) -> list[frozenset[str]]:
 class _Known:
     """The rows that a study has, over the columns by which other rows are compared with them."""
 
-    def __init__(self, columns: list[str], key: list[str], tables: Sequence[Rows]) -> None:
+    def __init__(
+        self, columns: list[str], key: list[str], tables: Sequence[Rows], most_drafts: float
+    ) -> None:
         self._columns = columns
+        self._most_drafts = most_drafts
         self._rows = Counter(stacked(tables, columns))
         self._key = [columns.index(column) for column in key if column in columns]
         identities = {self._identity(row) for row in self._rows}
@@ -118,7 +127,7 @@ class _Known:
                     differing.append(row)
             lacking.update(new)
             # A few rows that differ are drafts of the same rows. Many are another run.
-            if len(differing) > (len(rows) - len(new)) * _MOST_DRAFTS:
+            if len(differing) > (len(rows) - len(new)) * self._most_drafts:
                 lacking.update(differing)
         return len(lacking)
 
