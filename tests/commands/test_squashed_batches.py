@@ -43,7 +43,7 @@ def test_cells_changed_in_a_squash_are_corrections(repo):
     lab.study.amend("Two scores were mistyped.")
     report = lab.finish()
     assert report.verdict == "deviated"
-    assert "2 of 80 cells were corrected" in report.headline
+    assert "2 of 80 cells (in score) were corrected" in report.headline
     assert report.results[0].p == welch(FIRST + RAISED)
     assert report.results[0].before_corrections.p == welch(FIRST + SECOND)
 
