@@ -12,7 +12,7 @@ class Schedule(NamedTuple):
 
     @property
     def most_removed(self) -> int:
-        """Return how many removed rows need not be replaced: a tenth of the sample, rounded up.
+        """Return by how many rows a sample may shrink with no amendment: a tenth, rounded up.
 
         Nobody can tell a withdrawal from a row that was made up in order to be removed.
         """

@@ -15,6 +15,7 @@ from prereg.model.ledger import AMENDMENT
 from prereg.model.rows import Replacement, RowLoss
 from prereg.model.study_file import is_table
 from prereg.rules.amendments import substantive_amendments
+from prereg.rules.branches import against_branch
 from prereg.rules.case import Case
 from prereg.rules.continuity import Loss, Step, losses
 from prereg.rules.looks import true_runs
@@ -120,7 +121,8 @@ def as_finding(case: Case, change: DataChange) -> Finding:
             message += ", by the author's own count"
     may_be_a_summary = change.loss.fate.is_replaced and path.lower().endswith((".json", ".log"))
     hint = _DECLARE_OR_BYPRODUCT if may_be_a_summary else ""
-    return finding("outcome-rewritten", message, commit, path, content=oid, hint=hint)
+    found = finding("outcome-rewritten", message, commit, path, content=oid, hint=hint)
+    return against_branch(found, change.loss.original) if change.loss.original else found
 
 
 def replacements(case: Case) -> tuple[Replacement, ...]:

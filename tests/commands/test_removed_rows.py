@@ -3,7 +3,7 @@
 import prereg
 import pytest
 from prereg.model.errors import TableError
-from tests.commands.test_results import BLINDING, DATA, EXPECTED, Lab, csv, rows, welch, with_score
+from tests.commands.test_results import BLINDING, DATA, EXPECTED, STUDY, Lab, csv, rows, welch, with_score
 
 pytestmark = pytest.mark.slow
 
@@ -140,6 +140,15 @@ def test_removed_rows_stand_for_at_most_a_tenth_of_the_sample(survey):
     lab.save({FIRST: rows()})
     lab.save({FIRST: rows(17)})
     assert lab.is_short()
+
+
+def test_rows_whose_removal_was_declared_count_in_full(survey):
+    lab = survey(STUDY)
+    lab.save({FIRST: rows()})
+    lab.save({FIRST: rows(15)})
+    lab.study.amend("Five interviews were made up.")
+    report = lab.finish()
+    assert (report.verdict, report.findings) == ("deviated", ())
 
 
 @pytest.mark.parametrize("text", [EXPECTED, KEYLESS], ids=["key", "no key"])

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from itertools import chain
 
 from prereg.model.errors import Refused
@@ -32,7 +33,16 @@ def course_of(case: Case, commit: str, files: Files, *, before: int | None = Non
         if filed.path in files:
             allocated.update(place.unit for place in filed.batch.assigned)
     lost = {loss.event.unit for loss in allocation.losses if loss.path in files}
-    return Course(tuple(looks), _rows_gone(case, commit), len(allocated), len(lost & allocated))
+    changes = changes_to_planned_tables(case)
+    removed = _rows_gone(case, commit, changes)
+    declared = _rows_gone(case, commit, [change for change in changes if not change.is_expected])
+    return Course(
+        looks=tuple(looks),
+        removed=removed,
+        allocated=len(allocated),
+        lost=len(lost & allocated),
+        removed_as_expected=removed - declared,
+    )
 
 
 def changes_to_planned_tables(case: Case) -> list[DataChange]:
@@ -55,13 +65,12 @@ def changes_to_analysed_files(case: Case, study: StudyFile) -> list[DataChange]:
     return changes
 
 
-def _rows_gone(case: Case, commit: str) -> int:
+def _rows_gone(case: Case, commit: str, changes: Sequence[DataChange]) -> int:
     """Count the rows that were collected, and are surely no longer among a commit's data.
 
     Git tells by its key whether a row came back. Of any other row that cannot be known, so it
     counts only until more rows arrive.
     """
-    changes = changes_to_planned_tables(case)
     if not changes:
         return 0
     later = case.timeline.audited - case.history.at_or_before([commit])

@@ -24,6 +24,7 @@ class Course(NamedTuple):
     removed: int = 0  # rows that were collected, and are gone by a correction
     allocated: int = 0  # units
     lost: int = 0  # those of them that are on record as lost
+    removed_as_expected: int = 0  # those of the removed rows that needed no amendment
 
 
 class Size(NamedTuple):
@@ -35,7 +36,7 @@ class Size(NamedTuple):
     def reaches(self, schedule: Schedule, course: Course) -> bool:
         """Return True if the plan asks for no more rows. Removed rows may be a lost unit's."""
         rows_lost = rows_of_the_lost(self.rows, course.allocated, course.lost)
-        removed = min(course.removed, schedule.most_removed)
+        removed = course.removed - max(course.removed_as_expected - schedule.most_removed, 0)
         return self.rows + self.forfeited + max(removed, rows_lost) >= schedule.least
 
 
