@@ -44,6 +44,7 @@ if TYPE_CHECKING:
     from prereg.model.audit import Edit as Edit
     from prereg.model.audit import FoundStudy as FoundStudy
     from prereg.model.audit import Moment as Moment
+    from prereg.model.audit import UnmergedProtocol as UnmergedProtocol
     from prereg.model.beacon import BeaconReport as BeaconReport
     from prereg.model.changes import FileChange as FileChange
     from prereg.model.changes import Hunk as Hunk
@@ -67,6 +68,7 @@ if TYPE_CHECKING:
     from prereg.model.problems import Pilot as Pilot
     from prereg.model.problems import Preflight as Preflight
     from prereg.model.problems import Problem as Problem
+    from prereg.model.repeats import Repeats as Repeats
     from prereg.model.results import Amended as Amended
     from prereg.model.results import ArmRows as ArmRows
     from prereg.model.results import BlindingReport as BlindingReport
@@ -121,6 +123,8 @@ else:
         "Audit": "prereg.model.audit",
         "AuditedTag": "prereg.model.audit",
         "Candidates": "prereg.model.audit",
+        "UnmergedProtocol": "prereg.model.audit",
+        "Repeats": "prereg.model.repeats",
         "Discovery": "prereg.model.audit",
         "FoundStudy": "prereg.model.audit",
         "Edit": "prereg.model.audit",
