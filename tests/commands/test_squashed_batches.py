@@ -38,6 +38,7 @@ def test_cells_changed_in_a_squash_are_corrections(repo):
     (found,) = lab.report().findings
     assert found.code == "outcome-rewritten"
     assert "2 cells changed" in found.message
+    assert "git fetch --prune" in found.hint
     lab.refusal("analyze")
 
     lab.study.amend("Two scores were mistyped.")
@@ -140,3 +141,14 @@ def test_a_removed_row_is_not_taken_for_an_older_one_with_the_same_values(repo):
     branch(repo, [twin, *SECOND[1:]])
     lab.collect([["p90", *SECOND[1][1:]], *SECOND[2:]], BATCH)
     assert counts(lab) == (1, 1, 0)
+
+
+def test_the_tip_counts_though_a_merge_on_the_branch_set_a_newer_version_aside(repo):
+    lab = started(repo)
+    branch(repo, SECOND)
+    branch(repo, RAISED, name="draft", start="side")
+    repo.git("checkout", "--quiet", "side")
+    repo.git("merge", "--quiet", "--no-edit", "--no-verify", "--no-ff", "--strategy=ours", "draft")
+    repo.git("checkout", "--quiet", "-")
+    lab.collect(with_score(SECOND, p13=1), BATCH)
+    assert counts(lab) == (1, 0, 0)

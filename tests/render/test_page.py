@@ -20,7 +20,7 @@ def test_a_deviated_study_from_top_to_bottom(repo):
     assert "Observed shares by dose, and the fitted curve" in first.text
     repo.write({"PROTOCOL.md": PROTOCOL.replace("raises", "doubles"), "s1.prereg.toml": STUDY + amended})
     study.amend("We saw the direction")
-    assert "of another protocol" in page_of(repo).text and "77" not in page_of(repo).inside("b")
+    assert "changed after the latest analysis" in page_of(repo).text and "77" not in page_of(repo).inside("b")
     study.analyze()
     study.seal()
     page = page_of(repo)
