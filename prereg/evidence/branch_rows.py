@@ -15,7 +15,7 @@ from prereg.model.branches import BranchTable
 from prereg.model.evidence import Introduction
 from prereg.model.history import Entry, Files, History
 from prereg.model.rows import Departure, RowLoss
-from prereg.tables.rows import Row, Rows
+from prereg.tables.rows import Row, Rows, stacked
 
 _LEAST_DISTINCT = 0.9  # the share of rows that must differ, for an equal one to be the same one
 _LEAST_ROWS_WITHOUT_KEY = 8  # fewer can agree by chance
@@ -70,6 +70,8 @@ def compare_branch(
         written = [version for version in table.written if version.path == table.tip.path]
         last = {version.path: Entry(version.oid) for version in written[-1:]}
         table = table._replace(written=written, final=last)
+    if not table.written:
+        return None
     comparison = _Comparison(reader, history, table, tip, key)
     return comparison.result(reported) if comparison.can_tell() else None
 
@@ -87,9 +89,18 @@ class _Comparison:
         self._columns = list(tip.columns)
         self._key = key
         self._final = list(reader.read(table.final).values())
-        self._in_base = self._cells_in(self._places_at(table.base))
+        base = reader.read(self._places_at(table.base)).values()
+        # Only these rows are taken apart into cells, since a branch adds little to a large table.
+        self._touched = self._touched_since(base)
+        self._in_base = self._cells_of(base)
         self._added = self._added_by(tip)
         self._kept = self._cells_of(self._final)
+
+    def _touched_since(self, base: Iterable[Rows]) -> set[Row]:
+        """Return the identities of the tip's rows that these tables do not have as they are."""
+        known = set(stacked(base, self._columns))
+        rows = zip(self._identities(self._tip), self._tip.over(self._columns), strict=True)
+        return {identity for identity, row in rows if any(row) and row not in known}
 
     def can_tell(self) -> bool:
         """Return True if the study has cells of the branch, and not by chance."""
@@ -202,14 +213,15 @@ class _Comparison:
     def _cells_of(self, tables: Iterable[Rows]) -> set[_Cell]:
         cells: set[_Cell] = set()
         for rows in tables:
+            identities = self._identities(rows)
+            places = [place for place, row in enumerate(identities) if row in self._touched]
             if not self._key:
-                cells.update(_Cell(row) for row in rows.over(self._columns) if any(row))
-                continue
-            identities = rows.over(self._key)
-            for column in set(self._columns).difference(self._key):
-                for identity, value in zip(identities, rows.values(column), strict=True):
-                    if value:
-                        cells.add(_Cell(identity, column, value))
+                cells.update(_Cell(identities[place]) for place in places)
+            elif places:
+                for column in set(self._columns).difference(self._key):
+                    values = rows.values(column)
+                    filled = [place for place in places if values[place]]
+                    cells.update(_Cell(identities[at], column, values[at]) for at in filled)
         return cells
 
     def _rows_with(self, cells: set[_Cell]) -> frozenset[Row]:

@@ -152,3 +152,10 @@ def test_the_tip_counts_though_a_merge_on_the_branch_set_a_newer_version_aside(r
     repo.git("checkout", "--quiet", "-")
     lab.collect(with_score(SECOND, p13=1), BATCH)
     assert counts(lab) == (1, 0, 0)
+
+
+def test_a_branch_that_is_only_ahead_changes_nothing(repo):
+    lab = started(repo)
+    repo.commit({"results/notes.md": "The second site starts on Monday.\n"})
+    branch(repo, with_score(FIRST, p1=1) + SECOND, path=DATA)
+    assert counts(lab) == (0, 0, 0)
