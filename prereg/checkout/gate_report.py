@@ -114,10 +114,12 @@ def _carried_on(workspace: Workspace, carried: Carried) -> _Kept | None:
             vault_uses=blinding.vault_uses + len(since.uses),
             one_arm_batches=blinding.one_arm_batches + one_arm,
         )
+    new_files = sum(change.old is None for change in since.outcomes)
     report = report._replace(
         revision=carried.passed.head,
         commits=report.commits + len(since.commits),
-        outcomes=report.outcomes + sum(change.old is None for change in since.outcomes),
+        outcomes=report.outcomes + new_files,
+        data=report.data._replace(files=report.data.files + new_files),
         blinding=blinding,
     )
     return msgspec.structs.replace(kept, report=summed_up(report))

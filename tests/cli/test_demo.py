@@ -44,13 +44,13 @@ def test_factorial(me, tmp_path):
     folder = tmp_path / "a folder"
     labels = ("| benefit |", "| harm |", "| null |")
     reproduced = "report of factorial-sealed-2, byte for byte"
-    play(me, folder, "factorial", *labels, "11 checks passed", "256 collected", reproduced)
+    play(me, folder, "factorial", *labels, "11 checks passed", "256 in the data", reproduced)
     assert_a_blind_rerun_differs(me, folder, "factorial", "regret")
 
 
 def test_phase_boundary(me, tmp_path):
     calibration = "before-outcomes: Calibration"
-    expected = ("p02.5-preregistered", calibration, "1,350 collected", "Decision: Pass", "p02.5: verified")
+    expected = ("p02.5-preregistered", calibration, "1,350 in the data", "Decision: Pass", "p02.5: verified")
     play(me, tmp_path / "a folder", "phase-boundary", *expected)
 
 
