@@ -8,7 +8,14 @@ from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from itertools import accumulate
 from typing import NamedTuple
 
+from prereg.evidence.renamed_columns import (
+    may_hide_a_rename,
+    renames_between,
+    under_final_names,
+    vanished,
+)
 from prereg.evidence.row_whereabouts import gone_for_good, later_versions, values_of
+from prereg.evidence.stand_ins import with_stand_ins
 from prereg.evidence.stated_rows import stated_losses
 from prereg.evidence.table_reader import TableReader
 from prereg.model.history import Entry, Files, History
@@ -32,6 +39,7 @@ class _Comparison(NamedTuple):
     lost: list[_LostRow]
     has_key: bool
     has_new_rows: bool
+    added: Sequence[Mapping[str, str]] = ()  # the new rows, if rows with a key were also removed
 
 
 class _Stack:
@@ -56,12 +64,32 @@ def find_losses(
 
     A table that cannot be compared as rows is in neither.
     """
+    renames: dict[str, str] = {}
+    found = _find_losses(reader, history, request, pointers, renames)
+    if not renames:
+        return found
+    # A cell that was edited before its column was renamed must count under the final name too.
+    final = list(reader.read(request.final).values())
+    renaming = reader.renaming(lambda rows: under_final_names(rows, renames, final))
+    return _find_losses(renaming, history, request, pointers, {})
+
+
+def _find_losses(
+    reader: TableReader,
+    history: History,
+    request: RowRequest,
+    pointers: Mapping[str, Pointer],
+    renames: dict[str, str],
+) -> tuple[dict[Departure, RowLoss], frozenset[Departure]]:
+    """Compare the tables of each step, and add the renamed columns that it shows to `renames`."""
     losses = {}
     undecided = set()
     reported: set[_Values] = set()
     for step in request.replacements:
         losses.update(stated_losses(reader.study, history, step, pointers))
         found = _losses_in(reader, history, step, request.final, reported)
+        if any(found.values()):
+            renames.update(_renames_in(reader, step, request.final))
         may_live_on = reader.lacks_any(step.came) or reader.lacks_any(request.final)
         for departure in step.departures:
             loss = found.get(departure)
@@ -71,6 +99,19 @@ def find_losses(
                 losses[departure] = loss
         reader.keep_only(step.came, request.final)
     return losses, frozenset(undecided)
+
+
+def _renames_in(reader: TableReader, step: Replacement, final: Files) -> dict[str, str]:
+    """Return the new name of each column that left in a step, and came back then or later."""
+    gone = reader.read({departure.path: Entry(departure.oid) for departure in step.departures})
+    came = reader.read(step.came).values()
+    renames: dict[str, str] = {}
+    for rows in gone.values():
+        if vanished(rows, came):
+            last = reader.read(final).values()
+            renames |= renames_between(reader, rows, last, last)
+            renames |= renames_between(reader, rows, came, last)
+    return renames
 
 
 def _losses_in(
@@ -87,6 +128,7 @@ def _losses_in(
     # 2. Rows can also move to a file that grew, to one that was there already, or come back later.
     #    So a row is lost only if the data lack it both just after the step and in the end.
     lost = comparison.lost
+    added = comparison.added
     successors = list(came.values())
     next_files: Files = {}
     if lost or not all(len(rows) for rows in gone.values()):
@@ -99,7 +141,10 @@ def _losses_in(
         for files in (next_files, final):
             if lost and files:
                 later = reader.read(_without(files, apart))
-                lost = _among(lost, _compare(reader, first, later).lost)
+                whole = _compare(reader, first, later)
+                if files is next_files:
+                    added = whole.added
+                lost = _among(lost, whole.lost)
                 lost = _found_by_key(reader, lost, gone, list(later.values()))
 
     # 3. A merge shows once more what a commit on one of its sides has lost.
@@ -108,13 +153,17 @@ def _losses_in(
     reported.update(row.identity for row in lost)
 
     corrections: dict[str, list[Correction]] = {path: [] for path in gone}
-    for row in lost:
-        corrections[row.path].append(row.correction)
+    paired = with_stand_ins(reader, [row.correction for row in lost], added)
+    for row, correction in zip(lost, paired, strict=True):
+        corrections[row.path].append(correction)
     losses = {}
     for departure in step.departures:
         rows = gone.get(departure.path)
         if rows is not None and _is_only_its_rows(reader, rows, successors):
             loss = _counted(reader, corrections[departure.path], comparison)
+            if loss.cells_changed:
+                last = reader.read(final).get(departure.path)
+                loss = _with_doubt(reader, loss, rows, came.values(), last)
             if loss.rows_removed:
                 remaining = reader.read(final if comparison.has_key else next_files)
                 loss = gone_for_good(reader, loss, departure.path, rows, remaining)
@@ -132,6 +181,10 @@ def losses_between(
 
     `read_others` gives the tables that stayed as they were. It is called only if they matter.
     """
+    now = came.values()
+    gone = {
+        path: rows.renamed(renames_between(reader, rows, now, now)) for path, rows in gone.items()
+    }
     comparison = _compare(reader, gone, came)
     lost = comparison.lost
     successors = list(came.values())
@@ -151,6 +204,7 @@ def losses_between(
     for path, rows in gone.items():
         if _is_only_its_rows(reader, rows, successors):
             loss = _counted(reader, corrections[path], comparison)
+            loss = _with_doubt(reader, loss, rows, now, last=None)
             losses[path] = gone_for_good(reader, loss, path, rows, {**came, **others})
     return losses
 
@@ -180,7 +234,10 @@ def _compare(
         names = tuple(columns[column] for column in changed)
         correction = Correction(written, new.origin(partner)[1], names)
         lost.append(_LostRow(path, values, _values(row, columns, [*key, *changed]), correction))
-    return _Comparison(lost, bool(key), matching.new_rows > 0)
+    added = []
+    if key and any(partner is None for _, partner in matching.lost):
+        added = [new.origin(position)[1] for position in sorted(matching.spare)]
+    return _Comparison(lost, bool(key), matching.new_rows > 0, added)
 
 
 def _found_by_key(
@@ -253,6 +310,15 @@ def _is_only_its_rows(reader: TableReader, rows: Rows, successors: list[Rows]) -
     if reader.study.has_only_a_plan or not rows.table.has_surroundings:
         return True
     return any(rows.table.surroundings() == later.table.surroundings() for later in successors)
+
+
+def _with_doubt(
+    reader: TableReader, loss: RowLoss, earlier: Rows, came: Collection[Rows], last: Rows | None
+) -> RowLoss:
+    """Return the loss, marked if its cells may have gone into a column that the analysis reads."""
+    if loss.cells_changed and may_hide_a_rename(reader, earlier, came, last):
+        return loss._replace(has_replaced_column=True, spares_the_plan=False)
+    return loss
 
 
 def _counted(

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import copy
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 
 from prereg import tables
 from prereg.git.lfs import lfs_content, read_from_lfs
@@ -40,6 +41,13 @@ class TableReader:
         self.path_columns = set(map(fold, study.plan_files.columns))
         self.unavailable: set[str] = set()  # objects whose content is not here, or is too large
         self._rows: dict[str, Rows | None] = {}
+        self._rename: Callable[[Rows], Rows] = lambda rows: rows
+
+    def renaming(self, rename: Callable[[Rows], Rows]) -> TableReader:
+        """Return a reader that passes each table through `rename`."""
+        reader = copy.copy(self)
+        reader._rename = rename
+        return reader
 
     def read(self, files: Files) -> dict[str, Rows]:
         """Return, by path, those of the files that are here and can be read as tables."""
@@ -59,7 +67,7 @@ class TableReader:
         for path, oid in stored.items():
             rows = self._rows[oid]
             if rows is not None:
-                readable[path] = self.with_path_columns(rows, path)
+                readable[path] = self._rename(self.with_path_columns(rows, path))
         return readable
 
     def values_in(self, path: str) -> Mapping[str, str]:

@@ -12,6 +12,8 @@ class Correction(NamedTuple):
     before: Mapping[str, str]
     after: Mapping[str, str] | None  # None if the row was removed
     columns: tuple[str, ...] = ()  # those whose cells were changed
+    # A row that came as this one was removed, and so may be the same row under another key.
+    stand_in: Mapping[str, str] | None = None
 
 
 class RowLoss(NamedTuple):
@@ -23,6 +25,8 @@ class RowLoss(NamedTuple):
     is_stated: bool = False  # `record` counted, and nobody can check
     # Rows without a key went while others came, so nobody can tell which stands for which.
     is_ambiguous: bool = False
+    # A column went while one came that the analysis reads, and their values do not match.
+    has_replaced_column: bool = False
     spares_the_plan: bool = False  # only cells changed, in columns that the plan does not declare
     # How many of the removed rows are surely gone, and are not still there in another file or form.
     rows_gone: int = 0

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 
 from prereg.tables.table import Column, Table, fold
@@ -57,11 +57,12 @@ def _with_twins_sorted(table: Table) -> Sequence[Column]:
 class Rows:
     """The values of one table, by folded column name. A column is converted when first used."""
 
-    def __init__(self, table: Table) -> None:
+    def __init__(self, table: Table, names: Mapping[str, str] | None = None) -> None:
         self.table = table
+        self._names = names or {}  # for each renamed column, the name that it goes by
         self._parts: dict[str, Column] = {}
         for part in _with_twins_sorted(table):
-            name = fold(part.name)
+            name = self._names.get(fold(part.name), fold(part.name))
             while name in self._parts:  # a second column of one name must not hide the first
                 name += "'"
             self._parts[name] = part
@@ -72,6 +73,18 @@ class Rows:
 
     def __len__(self) -> int:
         return len(self.table)
+
+    def renamed(self, renames: Mapping[str, str]) -> Rows:
+        """Return the rows with these columns under new names, but for names that are taken."""
+        names: dict[str, str] = {}
+        for part in self.table.parts:
+            own = fold(part.name)
+            current = self._names.get(own, own)
+            new = renames.get(current, current)
+            is_taken = new in self.columns or new in names.values()
+            names[own] = current if is_taken else new
+        is_same = all(name in self.columns for name in names.values())
+        return self if is_same else Rows(self.table, names)
 
     def values(self, column: str) -> list[str]:
         """Return a column's values. A column that the table lacks is blank."""

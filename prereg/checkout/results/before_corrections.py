@@ -15,7 +15,7 @@ from prereg.checkout.results.alternative import Alternative, arm_rows
 from prereg.checkout.results.reproduction import (
     Reproduction,
 )
-from prereg.checkout.results.uncorrected import CannotUndo, undo
+from prereg.checkout.results.uncorrected import CannotUndo, as_replacements, rows_put_back, undo
 from prereg.checkout.sample.sample_size import changes_to_analysed_files, changes_to_planned_tables
 from prereg.git.objects import Objects
 from prereg.model.errors import PreregError
@@ -52,8 +52,33 @@ def before_corrections(
 ) -> Alternative:
     """Return what the reported plan gives once these changes are undone.
 
-    The study's own commands were run once for this, with every change undone.
+    Rows that came as others were removed may be new, or may be those others under new keys. Both
+    readings are tried, and one that changes a confirmatory label is preferred.
     """
+    as_new = _undone(objects, case, last, changes)
+    edits = as_replacements(changes, last.committed.study.key)
+    stand_ins = rows_put_back(changes) - rows_put_back(edits)
+    if not stand_ins or not as_new.report or not last.report:
+        return as_new
+    replaced = _undone(objects, case, last, edits)
+    if not replaced.report:
+        return replaced
+    assert last.computation
+    # The study's own commands ran only once, on the rows as replaced.
+    is_only_reading = rests_on_code(last.computation.plan)
+    if_new = set(_changed_labels(as_new.report, last.report))
+    if_replaced = set(_changed_labels(replaced.report, last.report))
+    if if_new - if_replaced or not (if_replaced or is_only_reading):
+        return as_new
+    note = f"with {counted(stand_ins, 'added row')} taken to replace removed ones"
+    notes = "; ".join(filter(None, [note, replaced.note]))
+    return replaced._replace(note=notes, read_by_arm=as_new.read_by_arm)
+
+
+def _undone(
+    objects: Objects, case: Case, last: Reproduction, changes: Sequence[DataChange]
+) -> Alternative:
+    """Return what the plan gives without the changes. Its commands ran once, with none of them."""
     if last.computation is None:
         return Alternative(None, "the data are not on this machine")
     plan, data, labels, course, _ = last.computation

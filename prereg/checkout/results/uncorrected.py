@@ -6,6 +6,7 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
 from prereg import tables
+from prereg.evidence.row_whereabouts import values_of
 from prereg.model.errors import TableError
 from prereg.model.rows import Correction
 from prereg.plan import Plan
@@ -88,7 +89,47 @@ def corrections_in(change: DataChange) -> Sequence[Correction]:
         raise CannotUndo(f"the earlier version of {path} is not in the repository")
     if change.rows.is_ambiguous:
         raise CannotUndo(f"without a `key`, nothing tells which rows of {path} replaced which")
+    if change.rows.has_replaced_column:
+        raise CannotUndo(f"nothing tells whether a new column of {path} replaced the one that went")
     return change.rows.corrections
+
+
+def as_replacements(changes: Sequence[DataChange], key: Sequence[str]) -> list[DataChange]:
+    """Return the changes as if each removed row had been edited into its stand-in.
+
+    A stand-in that was later removed for good is in no result, and so replaces nothing.
+    """
+
+    def identity(row: Mapping[str, str]) -> Row:
+        return values_of(row, map(fold, key))
+
+    removed_later: set[Row] = set()
+    read = []
+    for change in reversed(changes):
+        corrections = []
+        for each in change.rows.corrections if change.rows else ():
+            is_edit = each.stand_in is not None and identity(each.stand_in) not in removed_later
+            corrections.append(_as_edit(each) if is_edit else each)
+        removed_later.update(identity(each.before) for each in corrections if each.after is None)
+        rows = change.rows._replace(corrections=tuple(corrections)) if change.rows else change.rows
+        read.append(change._replace(rows=rows))
+    return read[::-1]
+
+
+def rows_put_back(changes: Sequence[DataChange]) -> int:
+    """Return how many whole rows are added to the data when these changes are undone."""
+    count = 0
+    for change in changes:
+        corrections = change.rows.corrections if change.rows else ()
+        count += sum(correction.after is None for correction in corrections)
+    return count
+
+
+def _as_edit(correction: Correction) -> Correction:
+    before = correction.before
+    after = correction.stand_in or {}
+    changed = [name for name in before if value_of(before[name]) != value_of(after.get(name, ""))]
+    return Correction(before, after, tuple(changed))
 
 
 class _RowHistory:

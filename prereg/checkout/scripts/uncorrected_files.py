@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from prereg import tables
 from prereg.checkout.labelling import read_table
 from prereg.checkout.outcomes import contents
-from prereg.checkout.results.uncorrected import CannotUndo, corrections_in, undo
+from prereg.checkout.results.uncorrected import CannotUndo, as_replacements, corrections_in, undo
 from prereg.git.objects import Objects
 from prereg.model.history import Entry
 from prereg.model.study_file import StudyFile
@@ -25,7 +25,7 @@ def uncorrected_files(
 ) -> dict[str, bytes]:
     """Return what each changed file would hold without the changes, or raise CannotUndo."""
     by_path: dict[str, list[DataChange]] = {}
-    for change in changes:
+    for change in as_replacements(changes, study.key):
         by_path.setdefault(change.loss.departure.path, []).append(change)
 
     files = {}

@@ -1,0 +1,99 @@
+"""Recognises a column that went while another came with its values, as one renamed column."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Collection, Mapping, Sequence
+
+from prereg.evidence.table_reader import TableReader
+from prereg.tables.rows import Row, Rows, columns_of, stacked
+
+# Two unrelated columns of yes and no agree in half their rows.
+_LEAST_SHARE_KEPT = 0.75
+
+
+def renames_between(
+    reader: TableReader, earlier: Rows, later: Collection[Rows], final: Collection[Rows]
+) -> dict[str, str]:
+    """Return the later name of each column of `earlier` that was renamed.
+
+    A column that the analysis can still ask for is never renamed, since it has lost its values.
+    """
+    needed = columns_read(reader)
+    in_use = needed if reader.study.has_only_a_plan else needed.union(columns_of(final))
+    went = [name for name in vanished(earlier, later) if name not in in_use]
+    if not went:
+        return {}
+    came = [name for name in columns_of(later) if name not in earlier.columns]
+
+    # The key goes first, since it tells in which rows to compare the other columns.
+    renames = _pairs(reader, earlier, later, went, [name for name in came if name in reader.key])
+    went = [name for name in went if name not in renames]
+    came = [name for name in came if name not in reader.key]
+    return renames | _pairs(reader, earlier.renamed(renames), later, went, came)
+
+
+def under_final_names(rows: Rows, renames: Mapping[str, str], final: Collection[Rows]) -> Rows:
+    """Return a table with its columns renamed, unless one of the final tables has them all."""
+    if any(set(rows.columns) <= set(table.columns) for table in final):
+        return rows
+    for _ in renames:  # A column may have been renamed several times.
+        rows = rows.renamed(renames)
+    return rows
+
+
+def may_hide_a_rename(
+    reader: TableReader, earlier: Rows, later: Collection[Rows], last: Rows | None
+) -> bool:
+    """Return True if a column went while one came that the analysis may read.
+
+    One that the study file names may also come afterwards, up to `last`, the file's final version.
+    """
+    came = set(columns_of(later)).difference(earlier.columns)
+    if reader.study.has_only_a_plan:
+        came &= columns_read(reader)
+    if last is not None:
+        came |= columns_read(reader).intersection(last.columns).difference(earlier.columns)
+    return bool(came and vanished(earlier, later))
+
+
+def vanished(earlier: Rows, later: Collection[Rows]) -> list[str]:
+    """Return the columns that had values, and that none of the later tables has."""
+    kept = set(columns_of(later))
+    return [name for name in earlier.columns if name not in kept and any(earlier.values(name))]
+
+
+def columns_read(reader: TableReader) -> set[str]:
+    """Return the columns that the study file names."""
+    return {*reader.key, *reader.plan_columns, *reader.declared_columns, *reader.blinded}
+
+
+def _pairs(
+    reader: TableReader, earlier: Rows, later: Collection[Rows], went: list[str], came: list[str]
+) -> dict[str, str]:
+    """Give each column that went the one that came with most of its values, in the same rows."""
+    kept = set(columns_of(later))
+    shared = [name for name in earlier.columns if name in kept]
+    identity = reader.key if reader.key_among(shared) else shared
+    new_cells = {name: _cells(later, identity, name) for name in came}
+    needed = columns_read(reader)
+
+    candidates = []
+    for old in went if came else ():
+        before = _cells([earlier], identity, old)
+        for new, after in new_cells.items():
+            same = sum(min(before[cell], after[cell]) for cell in before.keys() & after.keys())
+            if same and same >= _LEAST_SHARE_KEPT * min(before.total(), after.total()):
+                # An exact copy under a third name must not hide edits in the column that is read.
+                candidates.append((new not in needed, -same, old, new))
+
+    renames: dict[str, str] = {}
+    for *_, old, new in sorted(candidates):
+        if old not in renames and new not in renames.values():
+            renames[old] = new
+    return renames
+
+
+def _cells(tables: Collection[Rows], identity: Sequence[str], column: str) -> Counter[Row]:
+    """Count a column's values, each together with what identifies its row."""
+    return Counter(row for row in stacked(tables, [*identity, column]) if row[-1])
