@@ -119,7 +119,7 @@ def _carried_on(workspace: Workspace, carried: Carried) -> _Kept | None:
         revision=carried.passed.head,
         commits=report.commits + len(since.commits),
         outcomes=report.outcomes + new_files,
-        data=report.data._replace(files=report.data.files + new_files),
+        data=report.data._replace(files=(report.data.files or 0) + new_files),
         blinding=blinding,
     )
     return msgspec.structs.replace(kept, report=summed_up(report))

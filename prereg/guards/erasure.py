@@ -124,7 +124,8 @@ def _not_continued(objects: Objects, old: Case, files: Files, newest: Files) -> 
     if not departures:
         return Erased([], [])
 
-    step = Replacement(tuple(departures), old.evidence.revision, newest, is_plain=True)
+    # No commit makes this step, so the rows may be sought only among the newest outcomes.
+    step = Replacement(tuple(departures), old.evidence.revision, newest, is_plain=False)
     request = RowRequest(replacements=(step,), final=newest)
     content = old.content._replace(pointers=pointers)
     losses = read_rows(objects, old.evidence, content, request).losses

@@ -85,6 +85,19 @@ def test_a_mend_that_reached_no_row_is_said_to_have_reached_none(repo):
     )
 
 
+def test_a_new_command_is_a_change_to_the_collection_and_a_new_analysis_is_not(repo):
+    repo.write({"check.py": "import os\nopen(os.environ['PREREG_OUT'] + '/check.txt', 'w').write('ok')\n"})
+    top = runs.PATHS.replace('"collect.py"', '"collect.py", "check.py"')
+    study = runs.frozen(repo, '[analysis]\ncommand = ["python3", "check.py"]\n' + PLAN, top)
+    collect(repo, "a", 1, 1)
+    repo.write({"check.py": repo.read("check.py") + "# mended\n"})
+    assert "a new run does not replace them" not in " ".join(study.amend("Mend the check").notes)
+    repo.write(
+        {"s1.prereg.toml": repo.read("s1.prereg.toml").replace('"python3", "collect', '"python3", "-u", "collect')}
+    )
+    assert "before the change to the collection's command" in " ".join(study.amend("Unbuffered").notes)
+
+
 def test_rows_of_two_versions_in_one_file_are_told_apart(repo, monkeypatch):
     monkeypatch.setenv("HEADER", HEADER)
     study = runs.frozen(repo, PLAN)

@@ -159,6 +159,8 @@ def test_weaker_evidence_lowers_one_entry(fields, expected):
 def test_a_sentence_says_what_its_entry_does_not_cover():
     assert "amended after outcomes" in reason("order", events=(FREEZE, LATE))
     assert "changed later" in reason("order", findings=(finding("protocol-changed", ""),))
+    rewritten = (finding("outcome-rewritten", ""),)
+    assert "changed afterwards" in reason("all_runs", findings=rewritten, data=DataReport(cells_changed=1))
     assert reason("time").endswith("by 2026-01-01 12:00 UTC.")
     assert "later than the date of the first outcome" in reason("time", first_outcome_time="2026-01-01T11:00:00Z")
     assert reason("time", first_outcome_time="33658-09-27T01:46:40Z") == reason("time")
