@@ -22,6 +22,7 @@ from prereg.model.history import Entry, Files, History
 from prereg.model.ledger import Pointer
 from prereg.model.rows import Correction, Departure, Replacement, RowLoss, RowRequest
 from prereg.tables.matching import changed_cells, match_rows
+from prereg.tables.overlap import share_copies, without_copies
 from prereg.tables.rows import Row, Rows, columns_of, stacked, value_of
 
 # A row's values by column, without its blanks. It is the same over any set of columns.
@@ -86,7 +87,7 @@ def _find_losses(
     undecided = set()
     reported: set[_Values] = set()
     for step in request.replacements:
-        losses.update(stated_losses(reader.study, history, step, pointers))
+        losses.update(stated_losses(reader.study, history, step, request.final, pointers))
         found = _losses_in(reader, history, step, request.final, reported)
         if any(found.values()):
             renames.update(_renames_in(reader, step, request.final))
@@ -138,6 +139,8 @@ def _losses_in(
         apart = start.keys() - gone.keys() if step.stays_apart else set()
         first = reader.read(_without(start, apart))
         successors += reader.read(_without(final, apart)).values()
+        stayed = {path: rows for path, rows in first.items() if path not in gone}
+        lost = _not_copied(reader, lost, gone, came, stayed)
         for files in (next_files, final):
             if lost and files:
                 later = reader.read(_without(files, apart))
@@ -193,6 +196,7 @@ def losses_between(
         # No path begins with a slash, so a file's earlier rows and its new ones stay apart.
         others = {f"/{path}": rows for path, rows in read_others().items()}
         successors += others.values()
+        lost = _not_copied(reader, lost, gone, came, others)
         if others:
             lost = _among(lost, _compare(reader, {**gone, **others}, {**came, **others}).lost)
             lost = _found_by_key(reader, lost, gone, successors)
@@ -238,6 +242,28 @@ def _compare(
     if key and any(partner is None for _, partner in matching.lost):
         added = [new.origin(position)[1] for position in sorted(matching.spare)]
     return _Comparison(lost, bool(key), matching.new_rows > 0, added)
+
+
+def _not_copied(
+    reader: TableReader,
+    lost: list[_LostRow],
+    gone: Mapping[str, Rows],
+    came: Mapping[str, Rows],
+    stayed: Mapping[str, Rows],
+) -> list[_LostRow]:
+    """Return the lost rows, but for those without a key that another table held as well.
+
+    Batches may have been merged some steps before they were removed. If the merged table loses a
+    row, that is its own loss.
+    """
+    if not lost or (reader.key and reader.key_among(columns_of(gone.values()))):
+        return lost
+    originals = without_copies(gone)
+    if len(originals) < len(gone):
+        lost = _among(lost, _compare(reader, originals, came).lost)
+    if lost and stayed and share_copies(originals.values(), stayed):
+        lost = _among(lost, _compare(reader, originals, without_copies(stayed)).lost)
+    return lost
 
 
 def _found_by_key(

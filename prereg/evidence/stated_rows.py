@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Mapping
 
 from prereg.evidence.ledger_files import read_pointers
@@ -13,6 +14,9 @@ from prereg.model.path_columns import values_in_path
 from prereg.model.rows import Departure, Replacement, RowLoss, RowRequest
 from prereg.model.study_file import StudyFile
 
+# A version's digest, with the cells that the plan takes from its path.
+_Copy = tuple[str, frozenset[tuple[str, str]]]
+
 
 def pointers_for(
     objects: Objects, history: History, request: RowRequest, known: Mapping[str, Pointer]
@@ -22,6 +26,8 @@ def pointers_for(
     for step in request.replacements:
         oids.update(departure.oid for departure in step.departures)
         oids.update(entry.oid for entry in _written(history, step).values())
+    if any(oid.startswith(EXTERNAL) for oid in oids):
+        oids.update(entry.oid for entry in request.final.values())
     for files in request.looks.values():
         oids.update(entry.oid for entry in files.values())
     unread = [oid for oid in oids if oid.startswith(EXTERNAL) and oid not in known]
@@ -29,17 +35,23 @@ def pointers_for(
 
 
 def stated_losses(
-    study: StudyFile, history: History, step: Replacement, pointers: Mapping[str, Pointer]
+    study: StudyFile,
+    history: History,
+    step: Replacement,
+    final: Files,
+    pointers: Mapping[str, Pointer],
 ) -> dict[Departure, RowLoss]:
     """Return what `record` counted for the external tables among the departures.
 
     A count holds only if it stands in a table that the analysis reads, or if the analysis did not
-    read the departed table either.
+    read the departed table either. A version that is back in the end has lost no row.
     """
     stated: dict[tuple[str, bool], Counted] = {}
     now_at = {}
+    digests = {}
     for path, entry in _written(history, step).items():
         if entry.oid in pointers:
+            digests[path] = pointers[entry.oid].sha256
             now_at[pointers[entry.oid].sha256] = path
             for digest, count in pointers[entry.oid].replaces.items():
                 stated[digest, study.analyses(path)] = count
@@ -50,6 +62,9 @@ def stated_losses(
             continue
         digest = pointers[departure.oid].sha256
         counted = stated.get((digest, study.analyses(departure.path)))
+        if counted and digests.get(departure.path) == digest:
+            # The file is unchanged. The count is from an earlier file that had the same bytes.
+            counted = Counted(0, 0, has_new_data=False)
         # `record` does not count the cells that the plan takes from a path.
         moved_to = now_at.get(digest, departure.path)
         if counted and values_in_path([study], moved_to) == values_in_path([study], departure.path):
@@ -60,7 +75,31 @@ def stated_losses(
                 rows_gone=counted.rows_gone,
                 has_new_rows=counted.has_new_rows,
             )
+
+    if any(loss.rows_removed for loss in losses.values()):
+        # Of two equal files, the one that stayed does not bring back the one that went.
+        then = _copies(study, history.files_at(step.start), pointers)
+        now = _copies(study, final, pointers)
+        for departure, loss in losses.items():
+            copy = _copy_of(study, departure.path, pointers[departure.oid].sha256)
+            if now[copy] >= max(then[copy], 1):
+                losses[departure] = loss._replace(rows_removed=0, rows_gone=0)
     return losses
+
+
+def _copies(study: StudyFile, files: Files, pointers: Mapping[str, Pointer]) -> Counter[_Copy]:
+    """Return how many of the analysed external files are each version, or begin with it."""
+    copies: Counter[_Copy] = Counter()
+    for path, entry in files.items():
+        if entry.oid in pointers and study.analyses(path):
+            pointer = pointers[entry.oid]
+            for digest in (pointer.sha256, *pointer.extends):
+                copies[_copy_of(study, path, digest)] += 1
+    return copies
+
+
+def _copy_of(study: StudyFile, path: str, digest: str) -> _Copy:
+    return digest, frozenset(values_in_path([study], path).items())
 
 
 def _written(history: History, step: Replacement) -> Files:

@@ -44,6 +44,7 @@ def data_report(case: Case, recomputed: Recomputed, *, was_blind: bool) -> DataR
         files_unmerged=recomputed.files_unmerged,
         tables_moved=recomputed.tables_moved,
         rows_repeated=recomputed.rows_repeated,
+        rows_identical=recomputed.rows_identical,
         repeats=recomputed.repeats,
         analysed_by_arm=recomputed.analysed_by_arm,
         files=len(paths & case.timeline.final_files.keys()),

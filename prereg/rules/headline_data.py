@@ -178,3 +178,6 @@ def stray_rows(data: DataReport) -> Iterator[str]:
     if data.rows_repeated:
         verb = "repeats" if data.rows_repeated == 1 else "repeat"
         yield f"{_share(data.rows_repeated, data.rows, 'row')} {verb} the key of another row"
+    if data.rows_identical:
+        verb = "is" if data.rows_identical == 1 else "are"
+        yield f"{_share(data.rows_identical, data.rows, 'row')} {verb} identical to an earlier row"
