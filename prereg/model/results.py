@@ -216,6 +216,7 @@ class DataReport(NamedTuple):
     tables_moved: int = 0  # a script's tables, of which rows went to another folder or suffix
     rows_repeated: int = 0  # they have the key of an earlier row
     rows_identical: int = 0  # they equal an earlier row, in a study without a key
+    rows_outside: int = 0  # the outcomes lack them, and a table that is none has most of theirs
     repeats: Repeats = Repeats()
     analysed_by_arm: tuple[ArmRows, ...] = ()  # the rows that no rule excluded; none while blind
     files: int | None = None  # the outcome files that are left; None if nobody counted
@@ -259,6 +260,7 @@ class Recomputed(NamedTuple):
     tables_moved: int = 0
     rows_repeated: int = 0
     rows_identical: int = 0
+    rows_outside: int = 0
     repeats: Repeats = Repeats()
     analysed_by_arm: tuple[ArmRows, ...] = ()
     rows_gone: int = 0

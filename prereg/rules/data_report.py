@@ -45,6 +45,7 @@ def data_report(case: Case, recomputed: Recomputed, *, was_blind: bool) -> DataR
         tables_moved=recomputed.tables_moved,
         rows_repeated=recomputed.rows_repeated,
         rows_identical=recomputed.rows_identical,
+        rows_outside=recomputed.rows_outside,
         repeats=recomputed.repeats,
         analysed_by_arm=recomputed.analysed_by_arm,
         files=len(paths & case.timeline.final_files.keys()),

@@ -162,6 +162,11 @@ def stray_rows(data: DataReport) -> Iterator[str]:
             f"{rows} with the plan's columns {was(data.rows_unread)} committed "
             "only in files that it does not read"
         )
+    if data.rows_outside:
+        yield (
+            "a table that is not an outcome has most of the study's rows, and also "
+            f"{counted(data.rows_outside, 'row')} that the outcomes lack or have with other values"
+        )
     unmerged = []
     if data.rows_unmerged:
         unmerged.append(counted(data.rows_unmerged, "further row"))

@@ -56,6 +56,16 @@ def share_copies(first: Collection[Rows], second: Mapping[str, Rows]) -> bool:
     return _hardly_repeat(theirs) and (ours & theirs).total() >= enough
 
 
+def is_source_of(table: Rows, data: Collection[Rows]) -> bool:
+    """Return True if a table has most of the data's rows, with all their columns."""
+    columns = columns_of(data)
+    if not set(columns) <= set(table.columns):
+        return False
+    rows = Counter(stacked(data, columns))
+    shared = rows & Counter(table.over(columns))
+    return _hardly_repeat(rows) and shared.total() >= _LEAST_COPIED_SHARE * rows.total()
+
+
 def count_identical(tables: Mapping[str, Rows]) -> int:
     """Return how many rows of tables with the same columns look like repeats of an earlier one."""
     rows = Counter(stacked(tables.values(), columns_of(tables.values())))

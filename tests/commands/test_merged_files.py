@@ -2,7 +2,7 @@
 
 import pytest
 from tests.commands.test_removed_rows import EXPECTED, FIRST, KEYLESS, SECOND, Survey
-from tests.commands.test_results import rows
+from tests.commands.test_results import rows, with_score
 from tests.commands.test_row_coverage import SCRIPT
 
 pytestmark = pytest.mark.slow
@@ -63,3 +63,18 @@ def test_an_external_download_that_is_back_has_lost_no_row(repo, in_two_steps):
     lab.save({B: None, SECOND: rows()})
     assert lab.counts() == (0, 0)
     assert lab.finish().verdict == "verified"
+
+
+@pytest.mark.parametrize("text", [NO_KEY, EXPECTED], ids=["script", "plan"])
+@pytest.mark.parametrize(
+    ("raw", "count"),
+    [(rows(22), 2), (with_score(rows(), p1=1, p2=2), 2), (rows(), 0), (rows(40, start=20), 0), (rows(effect=3), 0)],
+    ids=["left out", "edited", "the same", "a pilot", "derived"],
+)
+def test_a_raw_export_that_differs_is_counted(repo, text, raw, count):
+    lab = Survey(repo, text, is_external=False)
+    lab.save({"raw/export.csv": raw})
+    lab.save({A: rows()})
+    report = lab.report()
+    assert (report.data.rows_outside, report.findings) == (count, ())
+    assert ("2 rows that the outcomes lack" in report.headline) == bool(count)

@@ -295,6 +295,12 @@ def test_rows_without_a_value_are_counted_unless_the_study_is_blind(counts, clau
         ({"rows_unread": 1}, "1 further row with the plan's columns was committed only in files that it does not read"),
         ({"rows_unmerged": 8}, "8 further rows were committed only on branches that were not merged"),
         ({"files_unmerged": 1}, "1 outcome file was committed only on branches that were not merged"),
+        ({"rows_identical": 1}, "1 of 71 rows is identical to an earlier row"),
+        (
+            {"rows_outside": 2},
+            "a table that is not an outcome has most of the study's rows, and also "
+            "2 rows that the outcomes lack or have with other values",
+        ),
         ({"rows_repeated": 11}, "11 of 71 rows repeat the key of another row"),
         (
             {"tables_moved": 2},

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from prereg.checkout.results.moved_tables import count_moved_tables
+from prereg.checkout.results.raw_exports import count_rows_outside
 from prereg.checkout.results.repeated_keys import count_identical_rows, count_repeated_keys
 from prereg.checkout.results.small_tables import SmallTables, Version
 from prereg.checkout.results.stray_files import unmerged_versions, unread_versions
@@ -45,6 +46,7 @@ def with_coverage(
         tables_moved=count_moved_tables(reader, case, study),
         rows_repeated=count_repeated_keys(reader, case, study),
         rows_identical=count_identical_rows(reader, case, study),
+        rows_outside=count_rows_outside(reader, case, study),
     )
 
 

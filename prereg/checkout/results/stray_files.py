@@ -26,7 +26,7 @@ def unread_versions(case: Case, study: StudyFile) -> list[Version]:
         return []
     paths = {outcome.path for outcome in case.evidence.introductions}
     unread = {path for path in paths if study.is_outcome(path) and not study.plan_reads(path)}
-    unread -= _accounted_for(case, unread)
+    unread -= accounted_for(case, unread)
     if not unread:
         return []
     versions = [version for version in collected_versions(case) if version.path in unread]
@@ -37,7 +37,7 @@ def _has_no_table_suffix(version: Version) -> bool:
     return not any(suffix in version.path.lower() for suffix in TABLE_SUFFIXES)
 
 
-def _accounted_for(case: Case, paths: set[str]) -> set[str]:
+def accounted_for(case: Case, paths: set[str]) -> set[str]:
     """Return the paths that another study analyses, or that the plan excluded by name in time."""
     first = case.timeline.registration(last_before_outcomes(case)).study
     accounted = {path for path in paths if first and first.plan_files.excludes(path)}
@@ -62,7 +62,7 @@ def unmerged_versions(case: Case, study: StudyFile) -> list[Version]:
     left_out = _commits_left_out(case)
     introduced = {outcome.version for outcome in outcomes if outcome.commit in left_out}
     paths = {path for path, _ in introduced if study.is_table(path) and study.is_outcome(path)}
-    paths -= _accounted_for(case, paths)
+    paths -= accounted_for(case, paths)
     if not paths:
         return []
 
