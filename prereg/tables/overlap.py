@@ -46,9 +46,15 @@ def without_copies(tables: Mapping[str, Rows]) -> dict[str, Rows]:
 
 
 def share_copies(first: Collection[Rows], second: Mapping[str, Rows]) -> bool:
-    """Return True if most rows of one side were copied from or to the other."""
+    """Return True if most rows of one side were copied from or to the other.
+
+    Two tables with just the same rows may be two runs, or two people who gave the same answers.
+    """
     columns = columns_of(first)
     alike = {path: rows for path, rows in second.items() if set(columns) <= set(rows.columns)}
+    contents = {tuple(sorted(rows.over(columns))) for rows in first}
+    if any(tuple(sorted(rows.over(columns))) in contents for rows in alike.values()):
+        return False
     ours = Counter(stacked(first, columns))
     theirs = Counter(stacked(without_copies(alike).values(), columns))
     smaller = min(ours.total(), theirs.total())
