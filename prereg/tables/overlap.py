@@ -38,8 +38,9 @@ def without_copies(tables: Mapping[str, Rows]) -> dict[str, Rows]:
     for path in paths[1:]:
         rows = Counter(tables[path].over(columns))
         is_smaller = len(tables[path]) < len(tables[paths[0]])
-        if is_smaller and (rows < last_copy or rows <= room):
-            room -= rows
+        is_nested = _fits(rows, last_copy) and rows.total() < last_copy.total()
+        if is_smaller and (is_nested or _fits(rows, room)):
+            room.subtract(rows)
             last_copy = rows
             del originals[path]
     return originals
@@ -79,6 +80,11 @@ def count_identical(tables: Mapping[str, Rows]) -> int:
     if filled.total() == len(filled) or _have_an_id(filled):
         return filled.total() - len(filled)
     return rows.total() - sum(map(len, without_copies(tables).values()))
+
+
+def _fits(rows: Counter[Row], room: Counter[Row]) -> bool:
+    """Return `rows <= room`, without going through all of a large room for each small table."""
+    return all(count <= room[row] for row, count in rows.items())
 
 
 def _hardly_repeat(rows: Counter[Row]) -> bool:
