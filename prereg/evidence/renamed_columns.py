@@ -1,4 +1,4 @@
-"""Recognises a column that went while another came with its values, as one renamed column."""
+"""Recognises a new column that has the values of an earlier one, as that column renamed."""
 
 from __future__ import annotations
 
@@ -10,6 +10,9 @@ from prereg.tables.rows import Row, Rows, columns_of, stacked
 
 # Two unrelated columns of yes and no agree in half their rows.
 _LEAST_SHARE_KEPT = 0.75
+# Two honest ratings on a short scale, or two counts that are mostly 0, can agree in most rows.
+_LEAST_DISTINCT_VALUES = 10
+_MOST_SHARE_OF_ONE_VALUE = 1 / 3
 
 
 def renames_between(
@@ -33,10 +36,26 @@ def renames_between(
     return renames | _pairs(reader, earlier.renamed(renames), later, went, came)
 
 
+def copies_between(
+    reader: TableReader, earlier: Rows, added: Collection[str], final: Collection[Rows]
+) -> dict[str, str]:
+    """Return, for each column of `earlier` that was copied, the added column that is its copy.
+
+    Only an original that no analysis reads counts, so a follow-up is no copy of its baseline.
+    The copy is judged in the final tables, since it may have been added blank and filled later.
+    """
+    needed = columns_read(reader) | reader.ever_declared
+    originals = [name for name in earlier.columns if name not in needed]
+    originals = [name for name in originals if _is_varied(earlier.values(name))]
+    return _pairs(reader, earlier, final, originals, list(added), may_be_partial=False)
+
+
 def under_final_names(rows: Rows, renames: Mapping[str, str], final: Collection[Rows]) -> Rows:
-    """Return a table with its columns renamed, unless one of the final tables has them all."""
-    if any(set(rows.columns) <= set(table.columns) for table in final):
-        return rows
+    """Return a table with its columns renamed, unless a final table has only the old names."""
+    new_names = {renames[name] for name in rows.columns if name in renames}
+    for table in final:
+        if set(rows.columns) <= set(table.columns) and new_names.isdisjoint(table.columns):
+            return rows
     for _ in renames:  # A column may have been renamed several times.
         rows = rows.renamed(renames)
     return rows
@@ -68,8 +87,21 @@ def columns_read(reader: TableReader) -> set[str]:
     return {*reader.key, *reader.plan_columns, *reader.declared_columns, *reader.blinded}
 
 
+def _is_varied(values: Sequence[str]) -> bool:
+    """Return True if a second measurement would hardly repeat most of these values exactly."""
+    counts = Counter(filter(None, values))
+    if len(counts) < _LEAST_DISTINCT_VALUES:
+        return False
+    return max(counts.values()) <= _MOST_SHARE_OF_ONE_VALUE * counts.total()
+
+
 def _pairs(
-    reader: TableReader, earlier: Rows, later: Collection[Rows], went: list[str], came: list[str]
+    reader: TableReader,
+    earlier: Rows,
+    later: Collection[Rows],
+    went: list[str],
+    came: list[str],
+    may_be_partial: bool = True,
 ) -> dict[str, str]:
     """Give each column that went the one that came with most of its values, in the same rows."""
     kept = set(columns_of(later))
@@ -83,7 +115,8 @@ def _pairs(
         before = _cells([earlier], identity, old)
         for new, after in new_cells.items():
             same = sum(min(before[cell], after[cell]) for cell in before.keys() & after.keys())
-            if same and same >= _LEAST_SHARE_KEPT * min(before.total(), after.total()):
+            compared = min(before.total(), after.total()) if may_be_partial else before.total()
+            if same and same >= _LEAST_SHARE_KEPT * compared:
                 # An exact copy under a third name must not hide edits in the column that is read.
                 candidates.append((new not in needed, -same, old, new))
 

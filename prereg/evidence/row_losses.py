@@ -9,6 +9,7 @@ from itertools import accumulate
 from typing import NamedTuple
 
 from prereg.evidence.renamed_columns import (
+    copies_between,
     may_hide_a_rename,
     renames_between,
     under_final_names,
@@ -89,6 +90,8 @@ def _find_losses(
     for step in request.replacements:
         losses.update(stated_losses(reader.study, history, step, request.final, pointers))
         found = _losses_in(reader, history, step, request.final, reported)
+        if found and reader.study.has_only_a_plan:
+            renames.update(_copies_in(reader, step, request.final))
         if any(found.values()):
             renames.update(_renames_in(reader, step, request.final))
         may_live_on = reader.lacks_any(step.came) or reader.lacks_any(request.final)
@@ -113,6 +116,17 @@ def _renames_in(reader: TableReader, step: Replacement, final: Files) -> dict[st
             renames |= renames_between(reader, rows, last, last)
             renames |= renames_between(reader, rows, came, last)
     return renames
+
+
+def _copies_in(reader: TableReader, step: Replacement, final: Files) -> dict[str, str]:
+    """Return the columns that a step copied into one that the plan reads, each with its copy."""
+    gone = reader.read({departure.path: Entry(departure.oid) for departure in step.departures})
+    added = reader.declared_columns.intersection(columns_of(reader.read(step.came).values()))
+    added = added.difference(columns_of(gone.values()), reader.key)
+    copies: dict[str, str] = {}
+    for rows in gone.values() if added else ():
+        copies |= copies_between(reader, rows, added, reader.read(final).values())
+    return copies
 
 
 def _losses_in(

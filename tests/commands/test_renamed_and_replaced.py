@@ -49,6 +49,46 @@ def test_edits_in_a_renamed_column_are_counted_and_undone(repo, between):
     assert report.results[0].before_corrections.p == welch(COLLECTED)
 
 
+def beside(table, name, values):
+    header, *lines = csv(table).splitlines()
+    return f"{header},{name}\n" + "".join(f"{line},{value}\n" for line, value in zip(lines, values, strict=True))
+
+
+SCORES = [row[2] for row in COLLECTED]
+COPIED = beside(RAISED, "Q5", SCORES)
+BLANK = beside([[name, arm, "", other] for name, arm, _, other in COLLECTED], "Q5", SCORES)
+
+
+@pytest.mark.parametrize(
+    ("versions", "cells"),
+    [([COPIED], 2), ([BLANK, COPIED], 2), ([COPIED, csv(RAISED)], 22)],
+    ids=["kept", "blank first", "dropped later"],
+)
+def test_edits_in_a_copied_column_are_counted_and_undone(repo, versions, cells):
+    report = declared(collected(repo, STUDY, exported(COLLECTED, score="Q5"), *versions))
+    assert (report.verdict, report.data.cells_changed) == ("deviated", cells)
+    assert report.results[0].before_corrections.p == welch(COLLECTED)
+
+
+@pytest.mark.parametrize(
+    ("name", "values", "edits"),
+    [
+        ("Q5", SCORES, {}),
+        ("baseline", SCORES, {"p5": 52, "p11": 52}),
+        ("rater", [n % 7 for n in range(20)], {"p5": 6, "p11": 6}),
+        ("count", [max(0, n - 10) for n in range(20)], {"p5": 1, "p11": 0}),
+        ("Q5", SCORES, {f"p{n}": 60 for n in range(6)}),
+    ],
+    ids=["exact copy", "both are read", "short scale", "mostly 0", "another measure"],
+)
+def test_a_new_column_may_resemble_an_old_one(repo, name, values, edits):
+    text = STUDY.replace('other = "number"', 'other = "number"\nbaseline = "number"') if name == "baseline" else STUDY
+    first = with_score(COLLECTED, **{f"p{n}": value for n, value in enumerate(values)})
+    lab = collected(repo, text, exported(first, score=name), beside(with_score(first, **edits), name, values))
+    report = lab.finish()
+    assert (report.verdict, report.data.cells_changed) == ("verified", 0)
+
+
 def test_rows_removed_as_the_key_is_renamed_are_counted_and_put_back(repo):
     report = declared(collected(repo, STUDY, exported(COLLECTED, id="participant"), csv(COLLECTED[2:])))
     assert (report.data.cells_changed, report.data.rows_removed) == (0, 2)
