@@ -6,7 +6,9 @@ from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 
 from prereg.evidence.table_reader import TableReader
+from prereg.model.evidence import Evidence
 from prereg.tables.rows import Row, Rows, columns_of, stacked
+from prereg.tables.table import fold
 
 # Two unrelated columns of yes and no agree in half their rows.
 _LEAST_SHARE_KEPT = 0.75
@@ -36,18 +38,32 @@ def renames_between(
     return renames | _pairs(reader, earlier.renamed(renames), later, went, came)
 
 
-def copies_between(
-    reader: TableReader, earlier: Rows, added: Collection[str], final: Collection[Rows]
-) -> dict[str, str]:
-    """Return, for each column of `earlier` that was copied, the added column that is its copy.
+def columns_registered(evidence: Evidence) -> set[str]:
+    """Return the plan's columns, as last registered while no outcome was committed.
 
-    Only an original that no analysis reads counts, so a follow-up is no copy of its baseline.
-    The copy is judged in the final tables, since it may have been added blank and filled later.
+    Later amendments do not count, or one that only declared an original would hide its copy.
     """
-    needed = columns_read(reader) | reader.ever_declared
+    study = evidence.versions[0]
+    for event in evidence.events:
+        paths = [path for commit in event.anchors for path in evidence.history.files_at(commit)]
+        if any(map(evidence.is_outcome, paths)):
+            break
+        study = event.study or study
+    return set(map(fold, study.declared_columns)) if study.has_only_a_plan else set()
+
+
+def copies_between(
+    reader: TableReader, earlier: Rows, later: Collection[Rows], registered: Collection[str]
+) -> dict[str, str]:
+    """Return, for each column of `earlier` that was copied, the registered one that is its copy.
+
+    Only an original that the plan does not read counts, so a follow-up is no copy of its baseline.
+    """
+    needed = {*registered, *reader.key, *reader.blinded}
     originals = [name for name in earlier.columns if name not in needed]
     originals = [name for name in originals if _is_varied(earlier.values(name))]
-    return _pairs(reader, earlier, final, originals, list(added), may_be_partial=False)
+    added = [name for name in registered if name not in (*earlier.columns, *reader.key)]
+    return _pairs(reader, earlier, later, originals, added, may_be_partial=False)
 
 
 def under_final_names(rows: Rows, renames: Mapping[str, str], final: Collection[Rows]) -> Rows:

@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Mapping
 
 from prereg.evidence.content import digests_of
+from prereg.evidence.renamed_columns import columns_registered
 from prereg.evidence.row_losses import find_losses
 from prereg.evidence.seen_rows import find_seen_rows
 from prereg.evidence.stated_rows import pointers_for, without_resaved
@@ -29,7 +30,8 @@ def read_rows(
     pointers = pointers_for(objects, evidence.history, request, content.pointers)
 
     # 1. Where a table was rewritten or removed, find the cells and rows that were lost.
-    losses, undecided = find_losses(reader, evidence.history, request, pointers)
+    registered = columns_registered(evidence)
+    losses, undecided = find_losses(reader, evidence.history, request, pointers, registered)
 
     # 2. Where the files have changed since a look, find whether the data have.
     saw_final = {}

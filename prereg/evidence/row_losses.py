@@ -60,20 +60,25 @@ class _Stack:
 
 
 def find_losses(
-    reader: TableReader, history: History, request: RowRequest, pointers: Mapping[str, Pointer]
+    reader: TableReader,
+    history: History,
+    request: RowRequest,
+    pointers: Mapping[str, Pointer],
+    registered: Collection[str],
 ) -> tuple[dict[Departure, RowLoss], frozenset[Departure]]:
     """Return what became of each departed table's rows, and the tables whose content is lacking.
 
-    A table that cannot be compared as rows is in neither.
+    A table that cannot be compared as rows is in neither. `registered` names the plan's columns
+    that may turn out to be copies of others.
     """
     renames: dict[str, str] = {}
-    found = _find_losses(reader, history, request, pointers, renames)
+    found = _find_losses(reader, history, request, pointers, registered, renames)
     if not renames:
         return found
     # A cell that was edited before its column was renamed must count under the final name too.
     final = list(reader.read(request.final).values())
     renaming = reader.renaming(lambda rows: under_final_names(rows, renames, final))
-    return _find_losses(renaming, history, request, pointers, {})
+    return _find_losses(renaming, history, request, pointers, (), {})
 
 
 def _find_losses(
@@ -81,6 +86,7 @@ def _find_losses(
     history: History,
     request: RowRequest,
     pointers: Mapping[str, Pointer],
+    registered: Collection[str],
     renames: dict[str, str],
 ) -> tuple[dict[Departure, RowLoss], frozenset[Departure]]:
     """Compare the tables of each step, and add the renamed columns that it shows to `renames`."""
@@ -90,8 +96,8 @@ def _find_losses(
     for step in request.replacements:
         losses.update(stated_losses(reader.study, history, step, request.final, pointers))
         found = _losses_in(reader, history, step, request.final, reported)
-        if found and reader.study.has_only_a_plan:
-            renames.update(_copies_in(reader, step, request.final))
+        if found and registered:
+            renames.update(_copies_in(reader, step, request.final, registered))
         if any(found.values()):
             renames.update(_renames_in(reader, step, request.final))
         may_live_on = reader.lacks_any(step.came) or reader.lacks_any(request.final)
@@ -118,14 +124,21 @@ def _renames_in(reader: TableReader, step: Replacement, final: Files) -> dict[st
     return renames
 
 
-def _copies_in(reader: TableReader, step: Replacement, final: Files) -> dict[str, str]:
-    """Return the columns that a step copied into one that the plan reads, each with its copy."""
+def _copies_in(
+    reader: TableReader, step: Replacement, final: Files, registered: Collection[str]
+) -> dict[str, str]:
+    """Return the columns that a step copied into a registered one, each with its copy."""
     gone = reader.read({departure.path: Entry(departure.oid) for departure in step.departures})
-    added = reader.declared_columns.intersection(columns_of(reader.read(step.came).values()))
-    added = added.difference(columns_of(gone.values()), reader.key)
+    came = reader.read(step.came)
+    added = set(columns_of(came.values())).difference(columns_of(gone.values()))
+    if added.isdisjoint(registered):
+        return {}
+    # A copy is judged in the final tables, since it may have been added blank and filled later.
+    last = reader.read(final).values()
     copies: dict[str, str] = {}
-    for rows in gone.values() if added else ():
-        copies |= copies_between(reader, rows, added, reader.read(final).values())
+    for rows in gone.values():
+        found = copies_between(reader, rows, last, registered)
+        copies |= {old: new for old, new in found.items() if new in added}
     return copies
 
 

@@ -37,9 +37,6 @@ class TableReader:
         self.key = [fold(column) for column in study.key]
         self.plan_columns = [fold(column) for column in study.plan_columns]
         self.declared_columns = set(map(fold, study.declared_columns))
-        self.ever_declared: set[str] = set()
-        for version in self._versions:
-            self.ever_declared.update(map(fold, version.declared_columns))
         self._expected = [*study.key, *study.plan_columns]
         self.path_columns = set(map(fold, study.plan_files.columns))
         self.unavailable: set[str] = set()  # objects whose content is not here, or is too large

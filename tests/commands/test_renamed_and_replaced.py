@@ -89,6 +89,17 @@ def test_a_new_column_may_resemble_an_old_one(repo, name, values, edits):
     assert (report.verdict, report.data.cells_changed) == ("verified", 0)
 
 
+@pytest.mark.parametrize(("is_late", "expected"), [(False, ("verified", 0)), (True, ("deviated", 2))])
+def test_only_an_amendment_before_the_outcomes_makes_an_original_a_measure_of_its_own(repo, is_late, expected):
+    versions = [exported(COLLECTED, score="Q5"), COPIED]
+    lab = collected(repo, STUDY, *(versions if is_late else []))
+    lab.amend('other = "number"', 'other = "number"\nQ5 = "number"')
+    for version in [] if is_late else versions:
+        repo.commit({DATA: version})
+    report = lab.finish()
+    assert (report.verdict, report.data.cells_changed) == expected
+
+
 def test_rows_removed_as_the_key_is_renamed_are_counted_and_put_back(repo):
     report = declared(collected(repo, STUDY, exported(COLLECTED, id="participant"), csv(COLLECTED[2:])))
     assert (report.data.cells_changed, report.data.rows_removed) == (0, 2)
