@@ -170,7 +170,8 @@ class Cells:
         regex = re.compile(pattern)
         coded = self.coded()
         matches = [bool(regex.fullmatch(value.strip())) for value in coded.values]
-        return np.array(matches, bool)[coded.positions]
+        by_row: NDArray[np.bool_] = np.array(matches, bool)[coded.positions]
+        return by_row
 
     def packed(self, width: int) -> Packed:
         """Return the trimmed cells, which must all be ASCII text of this length."""
