@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import io
-import struct
 import warnings
 
 from PIL import Image, ImageOps
@@ -15,7 +14,6 @@ MOST_PIXELS = 40_000_000
 LONGEST_SIDE = 2000
 _JPEG_QUALITY = 90
 _RASTER_SIGNATURES = (b"\x89PNG", b"\xff\xd8")
-_DAMAGE = (OSError, SyntaxError, TypeError, ValueError, struct.error)  # as Pillow reports it
 _UNREADABLE = Picture(why_hidden="it cannot be read as a PNG, JPEG or SVG image")
 _TOO_LARGE = Picture(why_hidden=f"it has more than {MOST_PIXELS:,} pixels")
 
@@ -39,7 +37,7 @@ def _raster(data: bytes) -> Picture:
             return _redrawn(image)
     except Image.DecompressionBombError:
         return _TOO_LARGE
-    except _DAMAGE:
+    except Exception:  # Pillow has no one error for damage, and each version adds kinds.
         return _UNREADABLE
 
 
