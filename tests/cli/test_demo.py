@@ -86,6 +86,6 @@ def test_an_installed_copy_runs_the_demo(me, tmp_path, source):
         assert "prereg/py.typed" in zipfile.ZipFile(package).namelist()
     me.run(*pip, "install", package, env=REAL_ENVIRONMENT)
     assert "quickstart: verified" in me.run(venv / "bin/prereg", "demo", env={"PATH": os.defpath}).stdout
-    path = {"PATH": f"{venv / 'bin'}{os.pathsep}{os.defpath}"}
+    path = {"PATH": os.pathsep.join([str(venv / "bin"), me.env["PATH"]])}
     assert me.run("git", "prereg", "--version", env=path).stdout.startswith("prereg 0.")
     assert me.init(tmp_path / "repo").run("prereg", "init", "p1", "--template", "short", env=path).returncode == 0
