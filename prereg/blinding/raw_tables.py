@@ -14,7 +14,7 @@ from prereg.blinding.needles import is_distinctive
 from prereg.model.blinding import HIDDEN_CELL, Blinding
 from prereg.model.study_file import StudyFile
 from prereg.tables import Table
-from prereg.tables.copies import copied_rows
+from prereg.tables.copies import CopySearch
 from prereg.tables.rows import Row, Rows, columns_of, stacked
 from prereg.tables.table import fold
 
@@ -137,7 +137,7 @@ def _has_measures(rows: Sequence[Row], key: Sequence[int]) -> bool:
 
 
 def _are_copied(raw_rows: Sequence[Row], own_rows: Sequence[Row], key: Sequence[int]) -> bool:
-    return _has_measures(raw_rows, key) and bool(copied_rows(own_rows, raw_rows, key))
+    return _has_measures(raw_rows, key) and bool(CopySearch(own_rows, key).copied_from(raw_rows))
 
 
 def _as_reordered(raw_rows: Sequence[Row], own_rows: Sequence[Row]) -> Kinship:

@@ -14,7 +14,7 @@ from prereg.evidence.table_reader import TableReader
 from prereg.model.blinding import HIDDEN_CELL
 from prereg.model.history import Entry, Files
 from prereg.model.study_file import OTHER_NAMES_OF_TABLES, is_table
-from prereg.tables.copies import copied_rows
+from prereg.tables.copies import CopySearch
 from prereg.tables.rows import Rows, stacked
 
 MAX_SEARCHED_BYTES = 2**28
@@ -183,6 +183,7 @@ def _search(
         key = [position for position, column in enumerate(filled) if column in reader.key]
 
     own_rows = stacked(outcomes.values(), filled)
+    search = CopySearch(own_rows, key, any_order=bool(reader.blinded))
     sources: dict[int, str] = {}
     ids = {row[key[0]] for row in own_rows} if key else set()
     for group in candidates:
@@ -192,7 +193,7 @@ def _search(
         earlier_rows = []
         for rows in tables:
             earlier_rows += rows.over(_names_in(rows, filled, ids))
-        for position in copied_rows(own_rows, earlier_rows, key, any_order=bool(reader.blinded)):
+        for position in search.copied_from(earlier_rows):
             sources.setdefault(position, tables[0].table.name)
 
     start = 0

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Collection, Mapping, Sequence
 from functools import cache, cached_property
+from typing import TYPE_CHECKING
 
 from prereg import progress
 from prereg.evidence.ledgers import Ledgers, study_of_record
@@ -17,6 +18,9 @@ from prereg.model.evidence import versions_of
 from prereg.model.history import Files
 from prereg.model.ledger import FREEZE
 from prereg.model.study_file import LEDGER, StudyFile, in_ledger, study_id_of, texts_of
+
+if TYPE_CHECKING:
+    from prereg.tables.rows import Rows
 
 
 class Survey:
@@ -39,6 +43,8 @@ class Survey:
     ) -> None:
         self.objects = objects
         self.memory = memory
+        # By content, path and expected columns, the tables that were parsed for an earlier study.
+        self.small_tables: dict[tuple[bytes, str, tuple[str, ...]], Rows | None] = {}
 
         # 1. The ledgers say which studies there are, and which paths each has ever named.
         self.ledgers = Ledgers(objects, refs, revision)

@@ -25,24 +25,38 @@ _MANY_DIGITS = re.compile(r"-?(?=(?:0\.0*)?[1-9](?:\.?[0-9]){4})[0-9]*\.[0-9]+(?
 _FEWEST_REPEATS = 3
 
 
-def copied_rows(
-    rows: Sequence[Row], earlier: Sequence[Row], key: Sequence[int], *, any_order: bool = False
-) -> set[int]:
-    """Return the positions of the rows that are copies of earlier ones.
+class CopySearch:
+    """Tells which of some rows are copies, for one earlier table after another.
 
     All rows are over the same columns. `key` has the positions of those that identify a row.
     Without any, the first columns that tell all the rows apart serve. If none do, rows are paired
     by position, or also in `any_order`.
     """
-    if not rows or not earlier:
-        return set()
-    width = len(rows[0])
-    key = key or _leading_key(rows, width)
-    measures = [column for column in range(width) if column not in key]
-    if not key or not measures:
-        copies = _copies_in_same_order(rows, earlier)
-        return _copies_in_any_order(rows, earlier) if any_order and not copies else copies
 
+    def __init__(self, rows: Sequence[Row], key: Sequence[int], *, any_order: bool = False) -> None:
+        width = len(rows[0]) if rows else 0
+        self._rows = rows
+        self._any_order = any_order
+        self._key = key or _leading_key(rows, width)
+        self._measures = [column for column in range(width) if column not in self._key]
+        self._measured = {_part(row, self._measures) for row in rows}
+
+    def copied_from(self, earlier: Sequence[Row]) -> set[int]:
+        """Return the positions of the rows that are copies of these earlier ones."""
+        # Every sign of a copy needs some row with the same measures, and most tables have none.
+        if not any(_part(row, self._measures) in self._measured for row in earlier):
+            return set()
+        if self._key and self._measures:
+            return _copies_by_key(self._rows, earlier, self._key, self._measures)
+        copies = _copies_in_same_order(self._rows, earlier)
+        if self._any_order and not copies:
+            return _copies_in_any_order(self._rows, earlier)
+        return copies
+
+
+def _copies_by_key(
+    rows: Sequence[Row], earlier: Sequence[Row], key: Sequence[int], measures: list[int]
+) -> set[int]:
     by_key: dict[Row, list[Row]] = {}
     for row in earlier:
         by_key.setdefault(_part(row, key), []).append(row)

@@ -4,7 +4,7 @@ import itertools
 import random
 
 import pytest
-from prereg.tables.copies import copied_rows
+from prereg.tables.copies import CopySearch
 from prereg.tables.matching import Lost, changed_cells, match_rows
 from prereg.tables.rows import value_of
 
@@ -79,18 +79,18 @@ def test_an_honest_second_run_on_the_same_items_is_no_copy(values, count):
     for _ in range(20_000 // count // 4):
         difficulty = [chance.random() for _ in range(count)]
         pilot, study = (_answers(chance, count, values, difficulty) for _ in range(2))
-        assert copied_rows(study, pilot, [0]) == set()
+        assert CopySearch(study, [0]).copied_from(pilot) == set()
 
 
 @pytest.mark.parametrize(("values", "count"), [(1, 60), (5, 20), (100, 8)])
 def test_a_pilot_among_new_rows_is_a_copy(values, count):
     chance = random.Random(count)
     study = _answers(chance, 200, values, [chance.random() for _ in range(200)])
-    assert copied_rows(study, study[:count], [0]) == set(range(count))
+    assert CopySearch(study, [0]).copied_from(study[:count]) == set(range(count))
 
 
 def test_rows_that_nothing_identifies_are_paired_by_position():
     chance = random.Random(3)
     study, other = ([(chance.choice("01"),) for _ in range(100)] for _ in range(2))
-    assert copied_rows(study, study[:50], []) == set(range(50))
-    assert copied_rows(study, other, []) == set()
+    assert CopySearch(study, []).copied_from(study[:50]) == set(range(50))
+    assert CopySearch(study, []).copied_from(other) == set()
