@@ -198,7 +198,9 @@ class Study:
 
         The columns of `ask`, or else all of the coder's, must be complete.
         """
-        return commands.sheet.join_sheet(self.id, path_list(sources), Path(sheet), Path(out), ask)
+        return commands.sheet.join_sheet(
+            self._workspace(), path_list(sources), Path(sheet), Path(out), ask
+        )
 
     @typed_errors()
     def freeze(self) -> Step:

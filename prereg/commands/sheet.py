@@ -11,6 +11,7 @@ from pathlib import Path
 
 from prereg import tables
 from prereg.blinding.ciphers import is_hidden_cell
+from prereg.checkout.outcome_writing import write_outcome
 from prereg.checkout.sheets.coder_view import View, coder_view
 from prereg.checkout.sheets.row_ids import ID, row_ids, rows_in_sheet
 from prereg.checkout.workspace import Workspace
@@ -61,7 +62,7 @@ def write_sheet(
 
 
 def join_sheet(
-    study: str, sources: Sequence[Path], finished: Path, out: Path, ask: Sequence[str]
+    workspace: Workspace, sources: Sequence[Path], finished: Path, out: Path, ask: Sequence[str]
 ) -> Step:
     """Write the tables again, with the coder's answers beside the rows that they belong to."""
     _refuse_existing(out)
@@ -88,7 +89,7 @@ def join_sheet(
     if sheet.origin.format == "json":  # A judge's numbers stay numbers.
         for name in answered:
             joined = joined.with_literals(name, _in_order(sheet.literals(name), sheet_rows))
-    write_durably(out, tables.write(joined, out.name, keep_layout=True))
+    write_outcome(workspace.repo, out, tables.write(joined, out.name, keep_layout=True))
     summary = f"joined {', '.join(answers)} to {len(table):,} row(s), in {out}"
     notes = []
     if any(part.cells.find(ROW_CODE) is not None for part in table.parts):
@@ -96,7 +97,7 @@ def join_sheet(
             "if the answers are outcomes, keep this file out of git, and let `prereg mask "
             f"{shlex.quote(str(out))} --out OUTCOME` write it in place of the table that was coded"
         )
-    return Step(study, summary, files=(str(out),), notes=tuple(notes))
+    return Step(workspace.id, summary, files=(str(out),), notes=tuple(notes))
 
 
 def _refuse_existing(out: Path) -> None:

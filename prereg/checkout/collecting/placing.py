@@ -12,7 +12,6 @@ from __future__ import annotations
 
 import hashlib
 import os
-import shutil
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -20,10 +19,10 @@ from msgspec.structs import replace
 
 from prereg.checkout.collecting.products import Product, beside
 from prereg.checkout.collecting.run_folder import RunFolder
+from prereg.checkout.outcome_writing import copy_outcome, write_outcome
 from prereg.checkout.outside_git.external import external_root
 from prereg.evidence.growth import compare_content
 from prereg.git import quick_commits, worktree
-from prereg.git.disk import write_durably
 from prereg.git.names import blob_name
 from prereg.git.repository import Repository
 from prereg.ledger import records
@@ -149,7 +148,7 @@ class Placement:
             place = external_root(self._repo) / path
             if before or (place.exists() and _digest(place) != pointer.sha256):
                 path = self._beside(path)
-            _put(source, external_root(self._repo) / path)
+            copy_outcome(self._repo, source, external_root(self._repo) / path)
             before = ""
         file = records.write(pointer)
         self.pointers[pointer_path(self._study.id, path)] = file
@@ -174,7 +173,7 @@ class Placement:
         is_recorded = hashlib.sha256(earlier).hexdigest() == recorded.sha256
         if stacked is None or not is_recorded or here not in (earlier, stacked):
             return None
-        write_durably(place, stacked, place.stat().st_mode & 0o777, is_exact=True)
+        write_outcome(self._repo, place, stacked)
 
         from prereg.checkout.outside_git.pointer_update import grown_pointer  # It loads threads.
 
@@ -222,13 +221,3 @@ def _keeps_all(path: str, current: bytes, data: bytes) -> bool:
 def _digest(file: Path) -> str:
     with file.open("rb") as stream:
         return hashlib.file_digest(stream, "sha256").hexdigest()
-
-
-def _put(source: Path, place: Path) -> None:
-    """Copy a file, so that a crash leaves all of it or none."""
-    place.parent.mkdir(parents=True, exist_ok=True)
-    partial = place.with_name(f".{place.name}.partial")
-    shutil.copyfile(source, partial)
-    with partial.open("ab") as stream:
-        os.fsync(stream.fileno())
-    partial.replace(place)

@@ -4,11 +4,10 @@ from __future__ import annotations
 
 import os
 import sys
-from contextlib import suppress
 from pathlib import Path
 
+from prereg.checkout.outcome_writing import write_outcome
 from prereg.checkout.outside_git.external import external_root
-from prereg.git.disk import write_durably
 from prereg.git.repository import Repository
 
 PIPE = "-"  # in place of a file: standard input, or standard output
@@ -47,23 +46,5 @@ def write_out(repo: Repository, out: str, data: bytes) -> None:
     """Write the data. A file is replaced in one step, keeps its mode, and may be behind a link."""
     if is_stream(out):
         write_stream(out, data)
-        return
-
-    file = Path(out).resolve()
-    file.parent.mkdir(parents=True, exist_ok=True)
-    # A partial file beside the outcomes would be one of them, if this process were killed.
-    scratch = _scratch_folder(file, [repo.git_dir / "prereg", external_root(repo) / ".prereg"])
-    if file.exists():
-        write_durably(file, data, file.stat().st_mode & 0o7777, scratch=scratch, is_exact=True)
     else:
-        write_durably(file, data, scratch=scratch)
-
-
-def _scratch_folder(file: Path, choices: list[Path]) -> Path:
-    """Return the first of the folders that is on the file's disk, or else the file's own."""
-    for folder in choices:
-        with suppress(OSError):
-            if folder.parent.stat().st_dev == file.parent.stat().st_dev:
-                folder.mkdir(exist_ok=True)
-                return folder
-    return file.parent
+        write_outcome(repo, Path(out).resolve(), data)
