@@ -47,7 +47,23 @@ def end_run(workspace: Workspace, folder: RunFolder, copy: RunCopy, exit_status:
 
 def finish_run(workspace: Workspace, folder: RunFolder) -> Step:
     """Commit the end of a run that was cut short or refused. The caller holds its folder."""
-    return _Ending(workspace, folder, RunCopy(folder)).commit(None)
+    run = folder.underway()
+    assert run
+    copy = RunCopy(folder)
+    if _never_began(workspace, run, copy):
+        folder.release()
+        return Step(workspace.id, f"run {run.id} never began, and does not count")
+    return _Ending(workspace, folder, copy).commit(None)
+
+
+def _never_began(workspace: Workspace, run: Underway, copy: RunCopy) -> bool:
+    """Return True if the run was cut short before its start was on any record."""
+    was_pushed = records.read_as(run.start.encode(), Start).is_published
+    if was_pushed or run.left or copy.written(run.stand_ins):
+        return False
+    with workspace.turn():
+        recorded = workspace.recall().evidence.collection.runs
+    return all(other.id != run.id for other in recorded)
 
 
 class _Ending:

@@ -30,7 +30,7 @@ _STATE = "run.json"
 
 
 class Underway(msgspec.Struct, frozen=True):
-    """A run whose start is committed, and whose end is not."""
+    """A run whose start is committed, or is about to be, and whose end is not."""
 
     id: str
     start: str  # the text of its file in the ledger

@@ -89,10 +89,12 @@ def start_run(
                 commit = quick_commits.write(repo, passed.head, summary, files)
                 if shared and not shared.push(commit.name, [event.name for event in passed.events]):
                     continue
-                quick_commits.publish(repo, workspace.journal, VERB, passed.branch, commit)
+
+                # 4. The folder learns of the run before the branch, so `--finish` always finds it.
                 is_blinded = passed.study.blinding is not None
                 underway = Underway(run, start.decode(), is_blinded, environment.installed)
                 folder.note(underway)
+                quick_commits.publish(repo, workspace.journal, VERB, passed.branch, commit)
                 carried_to(workspace, passed.noting(runs=passed.note.runs + 1), commit.name)
                 variables["PREREG_SEED"] = passed.note.seed
                 notes = _count_of_attempts(passed)
