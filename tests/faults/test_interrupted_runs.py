@@ -2,15 +2,13 @@
 
 import errno
 import os
-import shutil
 import signal
-from itertools import count
 from pathlib import Path
 
 import pytest
 from prereg.checkout import outcome_writing
 from prereg.git import quick_commits
-from tests.faults.test_interruptions import run_forked
+from tests.faults.test_interruptions import interruptions, run_forked
 from tests.support.runs import ALL, PATHS, frozen, run
 from tests.support.studies import BLINDING
 
@@ -42,12 +40,7 @@ def test_all_that_the_command_wrote_is_kept_once(repo, me, tmp_path, tmp_path_fa
     run(repo, *rows_with(1, 2))
     collected = tmp_path / "collected"
     command = ["run", "--", *rows_with(3, 4), "file:log.txt:A log", f"file:{collected}:yes"]
-    start = shutil.copytree(tmp_path, tmp_path_factory.mktemp("start"), symlinks=True, dirs_exist_ok=True)
-    for step in count(1):
-        status, reached = run_forked(repo, command, fault, step)
-        if not reached:
-            break
-        assert status == -signal.SIGKILL if fault == "kill" else status in (0, 2), step
+    for step, _ in interruptions(repo, command, fault, tmp_path, tmp_path_factory):
         assert run_forked(repo, ["run", "--finish"])[0] == 0, step
         assert scores_in(repo) == ([1, 2, 3, 4] if collected.exists() else [1, 2]), step
         logs = [log.read_text() for log in me.secrets.glob("runs/kept/*/log.txt")]
@@ -55,9 +48,6 @@ def test_all_that_the_command_wrote_is_kept_once(repo, me, tmp_path, tmp_path_fa
         assert [file.name for file in repo.path.glob("results/*")] == ["all.csv"], step
         assert study.report().findings == (), step
         assert repo.git("status", "--porcelain", "-uall") == "", step
-        shutil.rmtree(tmp_path)
-        shutil.copytree(start, tmp_path, symlinks=True)
-    assert (status, step > 3) == (0, True)
 
 
 def test_a_start_that_was_never_committed_costs_no_attempt(repo, monkeypatch):

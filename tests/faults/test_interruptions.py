@@ -63,6 +63,20 @@ def run_forked(repo, command, fault=None, step=0):
     return os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]), reached.is_symlink()
 
 
+def interruptions(repo, command, fault, tmp_path, tmp_path_factory):
+    """Yields each write step with the exit status after a fault there, always from the same files."""
+    start = shutil.copytree(tmp_path, tmp_path_factory.mktemp("start"), symlinks=True, dirs_exist_ok=True)
+    for step in count(1):
+        status, reached = run_forked(repo, command, fault, step)
+        if not reached:
+            break
+        assert status == -signal.SIGKILL if fault == "kill" else status in (0, 2), step
+        yield step, status
+        shutil.rmtree(tmp_path)
+        shutil.copytree(start, tmp_path, symlinks=True)
+    assert (status, step > 3) == (0, True)
+
+
 def verdict(repo):
     (study,) = prereg.verify(repo.path).studies
     return study.verdict, [event.event for event in study.events], study.analysis_runs
@@ -200,12 +214,7 @@ def test_running_it_again_finishes(study_at, tmp_path, tmp_path_factory, prepare
     repo, command, finished = prepare(study_at, tmp_path)
     repo.stage({"staged.txt": "Staged.\n"})
     repo.write({"staged.txt": "Edited since.\n"})
-    start = shutil.copytree(tmp_path, tmp_path_factory.mktemp("start"), symlinks=True, dirs_exist_ok=True)
-    for step in count(1):
-        status, reached = run_forked(repo, command, fault, step)
-        if not reached:
-            break
-        assert status == -signal.SIGKILL if fault == "kill" else status in (0, 2), step
+    for step, status in interruptions(repo, command, fault, tmp_path, tmp_path_factory):
         assert "missing" not in repo.run("git", "fsck", "--no-dangling").output, step
         assert_no_mapping_in_the_clear(repo)
         if status:
@@ -214,9 +223,6 @@ def test_running_it_again_finishes(study_at, tmp_path, tmp_path_factory, prepare
         changes = set(repo.git("status", "--porcelain", "-uall").splitlines()) - {"M s1.prereg.toml"}
         assert changes == {"AM staged.txt"}, step
         assert (repo.git("show", ":staged.txt"), repo.read("staged.txt")) == ("Staged.", "Edited since.\n")
-        shutil.rmtree(tmp_path)
-        shutil.copytree(start, tmp_path, symlinks=True)
-    assert (status, step > 3) == (0, True)
 
 
 def test_a_branch_that_moved_without_its_tag_is_completed(study_at):
