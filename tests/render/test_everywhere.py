@@ -32,7 +32,7 @@ def lacking(facts, texts):
 def test_a_typo_and_a_switched_outcome_read_differently(repo):
     study = analysed(repo, blinded=True)
     rows = [line.split(",") for line in repo.read("results/data.csv").splitlines()]
-    rows[1][2] = "1"
+    rows[1][2] = str(int(rows[1][2]) + 1)  # Masking shuffles the rows, so any score may be here.
     repo.commit({"results/data.csv": "".join(",".join(row) + "\n" for row in rows)})
     assert repo.json("gate")["ok"] and "note: results/data.csv had 1 cell changed" in repo.prereg("gate").stdout
     study.amend("A typo")
