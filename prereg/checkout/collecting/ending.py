@@ -49,21 +49,19 @@ def finish_run(workspace: Workspace, folder: RunFolder) -> Step:
     """Commit the end of a run that was cut short or refused. The caller holds its folder."""
     run = folder.underway()
     assert run
-    copy = RunCopy(folder)
-    if _never_began(workspace, run, copy):
+    if run.is_starting and not _is_on_record(workspace, run):
         folder.release()
         return Step(workspace.id, f"run {run.id} never began, and does not count")
-    return _Ending(workspace, folder, copy).commit(None)
+    return _Ending(workspace, folder, RunCopy(folder)).commit(None)
 
 
-def _never_began(workspace: Workspace, run: Underway, copy: RunCopy) -> bool:
-    """Return True if the run was cut short before its start was on any record."""
-    was_pushed = records.read_as(run.start.encode(), Start).is_published
-    if was_pushed or run.left or copy.written(run.stand_ins):
-        return False
+def _is_on_record(workspace: Workspace, run: Underway) -> bool:
+    """Return True if the start of the run has reached the remote, or any branch here."""
+    if records.read_as(run.start.encode(), Start).is_published:  # It was pushed first.
+        return True
     with workspace.turn():
         recorded = workspace.recall().evidence.collection.runs
-    return all(other.id != run.id for other in recorded)
+    return any(other.id == run.id for other in recorded)
 
 
 class _Ending:

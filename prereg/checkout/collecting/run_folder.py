@@ -36,6 +36,7 @@ class Underway(msgspec.Struct, frozen=True):
     start: str  # the text of its file in the ledger
     is_blinded: bool
     stand_ins: list[str]  # the folders of the copy that lead to installed packages
+    is_starting: bool = False  # The start may not be committed yet, and the command has not begun.
     exit_status: int | None = None
     left: str = ""  # a digest of the files' sizes and times when the command ended
 

@@ -7,6 +7,8 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from typing import Generic, NamedTuple, TypeVar
 
+from msgspec.structs import replace
+
 from prereg.checkout import addresses
 from prereg.checkout.collecting.run_copy import RunCopy
 from prereg.checkout.collecting.run_folder import RunFolder, Underway
@@ -90,11 +92,12 @@ def start_run(
                 if shared and not shared.push(commit.name, [event.name for event in passed.events]):
                     continue
 
-                # 4. The folder learns of the run before the branch, so `--finish` always finds it.
+                # 4. Note the run in its folder first, so that `--finish` finds it after a crash.
                 is_blinded = passed.study.blinding is not None
                 underway = Underway(run, start.decode(), is_blinded, environment.installed)
-                folder.note(underway)
+                folder.note(replace(underway, is_starting=True))
                 quick_commits.publish(repo, workspace.journal, VERB, passed.branch, commit)
+                folder.note(underway)
                 carried_to(workspace, passed.noting(runs=passed.note.runs + 1), commit.name)
                 variables["PREREG_SEED"] = passed.note.seed
                 notes = _count_of_attempts(passed)
