@@ -6,21 +6,26 @@ import os
 import stat
 import sys
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from typing import BinaryIO
 
 _JUNCTION = 0xA0000003  # Windows's tag for the link to a folder that any account may make
 _SECONDS_BEFORE_RETRIES = (0.01, 0.05, 0.2, 0.5, 1)
 
 
-def write_durably(
-    path: Path,
-    data: bytes,
-    mode: int = 0o666,
-    *,
-    is_exact: bool = False,
-    scratch: Path | None = None,
-) -> None:
-    """Replace a file in one step, and return only when the change has reached the disk.
+def write_durably(path: Path, data: bytes, mode: int = 0o666) -> None:
+    """Replace a file in one step, and return only when the change has reached the disk."""
+    with replacing(path, mode) as stream:
+        stream.write(data)
+
+
+@contextmanager
+def replacing(
+    path: Path, mode: int, *, is_exact: bool = False, scratch: Path | None = None
+) -> Iterator[BinaryIO]:
+    """Yield a stream whose content durably replaces the file when the block ends.
 
     The umask applies to the mode, unless that `is_exact`. The data are first written beside the
     file, or else in `scratch`, which must be on the same disk.
@@ -33,7 +38,7 @@ def write_durably(
     partial = (scratch or path.parent) / f".{path.name}.{os.getpid()}.partial"
     try:
         with open(partial, "wb", opener=open_with_mode) as stream:
-            stream.write(data)
+            yield stream
             stream.flush()
             os.fsync(stream.fileno())
         if is_exact:

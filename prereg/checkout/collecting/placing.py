@@ -19,7 +19,7 @@ from msgspec.structs import replace
 
 from prereg.checkout.collecting.products import Product, beside
 from prereg.checkout.collecting.run_folder import RunFolder
-from prereg.checkout.outcome_writing import copy_outcome, write_outcome
+from prereg.checkout.outcome_writing import write_outcome
 from prereg.checkout.outside_git.external import external_root
 from prereg.evidence.growth import compare_content
 from prereg.git import quick_commits, worktree
@@ -148,7 +148,7 @@ class Placement:
             place = external_root(self._repo) / path
             if before or (place.exists() and _digest(place) != pointer.sha256):
                 path = self._beside(path)
-            copy_outcome(self._repo, source, external_root(self._repo) / path)
+            write_outcome(self._repo, external_root(self._repo) / path, source)
             before = ""
         file = records.write(pointer)
         self.pointers[pointer_path(self._study.id, path)] = file
