@@ -104,7 +104,16 @@ def test_check_says_that_a_scan_has_no_text(repo):
     assert (problem.code, problem.severity) == ("text-unreadable", "warning")
 
 
-@pytest.mark.parametrize("text", ["H1: TODO", "- **H2a.** TBD", "## Hypotheses\n\nTODO: what"])
+@pytest.mark.parametrize(
+    "text",
+    [
+        "H1: TODO",
+        "- **H2a.** TBD",
+        "## Hypotheses\n\nTODO: what",
+        "H1: therapy raises TODO.",
+        "**H2**: a gain of 0.5 in TBD",
+    ],
+)
 def test_freeze_refuses_a_hypothesis_that_is_not_written(repo, text):
     repo.commit({"P.qmd": text, "s.prereg.toml": STUDY.format("P.qmd")})
     with pytest.raises(prereg.Refused) as refusal:

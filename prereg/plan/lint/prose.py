@@ -20,6 +20,7 @@ _METHOD = (
     r"|non-?parametric)\b"
 )
 _SAME_SENTENCE = r"[^.;|]{0,40}?"
+_INSIDE_A_SENTENCE = r"(?:[^.\n]|\.\d)*?"  # A decimal point ends no sentence.
 _PLACEHOLDER = r"(?-i:\b(?:TODO|TBD)\b)"
 
 
@@ -36,12 +37,13 @@ _TEMPLATE_TEXT = _Wording(
     message="template text is left in",
     hint="replace it with what you will do; in a hypothesis, it stops the freeze",
 )
-# The placeholder comes straight after a label such as "H1:" or "## Hypotheses".
+# The placeholder comes straight after a label such as "H1" or "## Hypotheses", or anywhere in the
+# first sentence after a label with a colon or a full stop, as in "H1: therapy raises TODO".
 _UNWRITTEN_HYPOTHESIS = _Wording(
     code="template-text",
     pattern=(
         r"(?m)^[-#*\d.) \t]{0,12}(?:H\d+[a-z]?|hypothes[ie]s(?: H?\d+)?)"
-        rf"[*:.\s-]{{1,12}}{_PLACEHOLDER}"
+        rf"(?:[*:.\s-]{{1,12}}|\**[:.]{_INSIDE_A_SENTENCE}){_PLACEHOLDER}"
     ),
     message="a hypothesis is not written yet",
     hint="say what you expect, then freeze",
